@@ -1,0 +1,1 @@
+"""The manifest language: models, expressions, checker and topology. Only loading touches files."""

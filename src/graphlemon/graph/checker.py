@@ -1,0 +1,352 @@
+"""Finding what would go wrong in a well-formed manifest, before anything is spent."""
+
+import re
+from collections import ChainMap
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from graphlib import CycleError, TopologicalSorter
+
+from graphlemon.graph import advice
+from graphlemon.graph.data import MAX_ITEMS, Json, Location, describe, shorten, spell_location
+from graphlemon.graph.inference import Inference, Scope
+from graphlemon.graph.inputs import has_default
+from graphlemon.graph.models import Jury, Manifest, Node, Perspective
+from graphlemon.graph.outlines import (
+    BOOLEAN,
+    NUMBER,
+    TEXT,
+    UNKNOWN,
+    Absence,
+    Outline,
+    list_of,
+    of_schema,
+    of_value,
+    record,
+)
+from graphlemon.graph.problems import Place, Report
+from graphlemon.graph.schemas import mismatch
+from graphlemon.graph.sites import Site, body_names, check_names, sites
+from graphlemon.graph.syntax import is_plain, parse_expression, parse_template
+from graphlemon.graph.tally import INCONCLUSIVE
+from graphlemon.graph.topology import dependencies, final_nodes
+from graphlemon.graph.values import ExpressionError, suggest
+
+_MAX_CYCLES = 20
+_TOP = Scope({}).bind(
+    nodes=record(), inputs=record(), failures=record(), run=record(id=TEXT, base=TEXT)
+)
+_FAILURES = list_of(record(path=TEXT, error=TEXT))
+_OUTPUTS = {
+    "agent": TEXT,
+    "text": TEXT,
+    "run": record(code=NUMBER, stdout=TEXT, stderr=TEXT, lines=list_of(TEXT)),
+    "ask": record(approved=BOOLEAN, note=TEXT),
+}
+_BOUND = {
+    **dict.fromkeys(("item", "previous", "output", "rejection"), UNKNOWN),
+    "index": NUMBER,
+    "round": NUMBER,
+    "seen": list_of(UNKNOWN),
+    "angle": TEXT,
+}
+_DOTTED = re.compile(r"\b(nodes|inputs|failures)\.([^\s.|()\[\]{},'\"=<>!+*/~:%]+)")
+_TAG = re.compile(r"\{[{%][^{}]*")
+
+
+@dataclass(frozen=True)
+class Known:
+    """The names that a manifest may use."""
+
+    skills: Collection[str] = ()
+    profiles: Collection[str] = ()
+    obstacles: Callable[[Manifest], Iterable[tuple[Node, str, str]]] | None = None
+    """Finds what would stop a run on this machine: each a node, its key and the complaint."""
+
+
+def check(manifest: Manifest, known: Known, report: Report) -> None:
+    """Add the problems of a manifest whose parts are registered in the report."""
+    _Checker(known, report).graph(manifest, _TOP, {})
+    for node, key, complaint in known.obstacles(manifest) if known.obstacles else ():
+        if not report.is_damaged(node):
+            report.error(report.place(node).at(key), complaint)
+
+
+class _Checker:
+    def __init__(self, known: Known, report: Report) -> None:
+        self.known = known
+        self.report = report
+        self.file_results: dict[int, Outline] = {}
+
+    def graph(self, graph: Manifest, outer: Scope, handed: dict[str, Outline]) -> Outline:
+        """Check a graph, and outline its result."""
+        outputs = dict.fromkeys(graph.by_id, UNKNOWN)
+        inputs = {
+            name: of_schema(schema) if schema else handed.get(name, UNKNOWN)
+            for name, schema in graph.inputs.items()
+        }
+        scope = outer.bind(
+            nodes=_inside(outputs, outer.names["nodes"]),
+            failures=_inside(dict.fromkeys(graph.by_id, _FAILURES), outer.names["failures"]),
+            inputs=UNKNOWN
+            if self.report.is_damaged(graph)
+            else _inside(inputs, outer.names["inputs"]),
+        )
+        before = len(self.report.problems)
+        order = self.order(graph)
+        is_sound = len(self.report.problems) == before
+        for node in order:
+            outputs[node.node_id] = self.node(node, scope)
+        if is_sound and not any(map(self.report.is_damaged, graph.nodes)):
+            advice.review(graph, self.report)
+        if graph.has("result"):
+            site = Site(("result",), "value", graph.result, ())
+            return self.site(site, self.report.place(graph), scope)
+        if not is_sound:
+            return UNKNOWN
+        return Outline("object", {node_id: outputs[node_id] for node_id in final_nodes(graph)})
+
+    def order(self, graph: Manifest) -> list[Node]:
+        """The nodes, upstream ones first if no cycle prevents it."""
+        twins = [node for node in graph.nodes if graph.by_id[node.node_id] is not node]
+        first: dict[str, Node] = {}
+        for node in graph.nodes if twins else ():
+            if first.setdefault(node.node_id, node) is not node:
+                place = self.report.place(node).at("node_id")
+                self.report.error(place, "is the id of an earlier node too. Rename one of them")
+        edges = {node_id: list(each) for node_id, each in dependencies(graph).items()}
+        for _ in range(_MAX_CYCLES):
+            try:
+                return [
+                    *twins,
+                    *map(graph.by_id.__getitem__, TopologicalSorter(edges).static_order()),
+                ]
+            except CycleError as error:
+                cycle = error.args[1][::-1]
+                edges[cycle[0]].remove(cycle[1])
+                names = cycle if len(cycle) <= 20 else [*cycle[:10], "…", *cycle[-10:]]
+                self.report.error(
+                    self.report.place(graph.by_id[cycle[0]]),
+                    f"waits for itself, in the cycle {' -> '.join(names)}. "
+                    "Remove one of these references; a loop is written with 'repeat'",
+                )
+        return graph.nodes
+
+    def node(self, node: Node, scope: Scope) -> Outline:
+        """Check a node, and outline its output."""
+        place, damaged = self.report.place(node), self.report.is_damaged(node)
+        if damaged:
+            # The modifier that binds a name may be the part that was left out.
+            scope = scope.bind(**dict.fromkeys(_BOUND, UNKNOWN))
+        self.names(node, place, scope)
+        self.command(node, place)
+        bound, found = dict(_BOUND), {}
+
+        def within(names: tuple[str, ...]) -> Scope:
+            return scope.bind(**{name: bound[name] for name in names})
+
+        own = list(sites(node))
+        for site in (each for each in own if "output" not in each.names):
+            before = len(self.report.problems)
+            found[site.location] = self.site(site, place, within(site.names))
+            if site.location == ("for_each",):
+                bound["item"] = found[site.location].item
+            elif site.location == ("when",) and isinstance(node.when, str):
+                sound = all(each.severity != "error" for each in self.report.problems[before:])
+                scope = Scope(scope.names, (*scope.conditions, node.when) if sound else ())
+
+        output = self.body(node, found, within(body_names(node)))
+        bound["output"] = output = UNKNOWN if damaged else output
+        for each in node.verify:
+            self.node(each, within(check_names(node)))
+        if node.best_of:
+            bound["output"] = output = _contest(output)
+        for site in (each for each in own if "output" in each.names):
+            outline = self.site(site, place, within(site.names))
+            if node.repeat and node.repeat.until_dry:
+                output = list_of(outline.item.present())
+                inference = Inference(
+                    scope, partial(self.report.add, place.at("repeat", "until_dry", "key"))
+                )
+                for key in node.repeat.until_dry.key:
+                    inference.field(output.item, key.split(".")[0], "each item", optional=False)
+        return UNKNOWN if damaged else _outermost(node, output)
+
+    def body(self, node: Node, found: dict[Location, Outline], scope: Scope) -> Outline:
+        """The outline of what one execution gives, after checking a nested graph."""
+        output = found.get(("value",)) or _OUTPUTS.get(node.kind, UNKNOWN)
+        if node.jury:
+            return _verdict(node.jury, scope.names.get("item"))
+        if graph := node.graph:
+            self.handover(node, graph)
+            if not graph.closed:
+                output = self.graph(graph, scope, {n: found["inputs", n] for n in node.inputs})
+            elif id(graph) in self.file_results:
+                output = self.file_results[id(graph)]
+            else:
+                output = self.file_results[id(graph)] = self.graph(graph, _TOP, {})
+        if node.output_schema is None:
+            return output
+        return of_schema(node.output_schema)
+
+    def handover(self, node: Node, graph: Manifest) -> None:
+        if self.report.is_damaged(node) or self.report.is_damaged(graph):
+            return
+        place = self.report.place(node)
+        for name, source in node.inputs.items():
+            if name not in graph.inputs:
+                hint = suggest(name, graph.inputs) or " Declare it there, under 'inputs'."
+                cause = f"hands its graph '{name}', which that does not take."
+                self.report.error(place.at("inputs", name), cause + hint)
+            elif not isinstance(source, str) and (reason := mismatch(source, graph.inputs[name])):
+                cause = f"hands its graph a '{name}' that does not fit: {reason}"
+                self.report.error(place.at("inputs", name), cause)
+        for name, schema in graph.inputs.items():
+            if name not in node.inputs and not has_default(schema):
+                cause = f"does not hand its graph the input '{name}'. Add it under 'inputs'"
+                self.report.error(place.at("graph"), cause)
+
+    def names(self, node: Node, place: Place, scope: Scope) -> None:
+        for location, what, name, choices in self.named(node, scope):
+            if name not in choices:
+                hint = suggest(name, choices) or f" There is no {what} yet."
+                cause = f"names the {what} '{name}', which does not exist."
+                self.report.error(place.at(*location), cause + hint)
+        if node.is_check and node.jury and "pass" not in node.jury.categories:
+            cause = "is a jury without the category 'pass', so it could never pass. Add it"
+            self.report.error(place.at("jury", "categories"), cause)
+
+    def named(
+        self, node: Node, scope: Scope
+    ) -> Iterator[tuple[Location, str, str, Collection[str]]]:
+        for index, name in enumerate(node.depends_on):
+            yield ("depends_on", index), "node", name, scope.members("nodes")
+        for index, name in enumerate(node.skills):
+            yield ("skills", index), "skill", name, self.known.skills
+        if node.profile:
+            yield ("profile",), "profile", node.profile, self.known.profiles
+        for name, seat in node.jury.perspectives.items() if node.jury else ():
+            if isinstance(seat, Perspective) and seat.profile:
+                yield ("jury", "perspectives", name), "profile", seat.profile, self.known.profiles
+
+    def command(self, node: Node, place: Place) -> None:
+        if isinstance(node.run, str) and "{{" in node.run:
+            self.report.error(
+                place.at("run"),
+                "has {{ in a shell line, which is never a template, so that data cannot become "
+                'code. Pass the value in env and write "$NAME", or make run an argv list',
+            )
+
+    def site(self, site: Site, place: Place, scope: Scope) -> Outline:
+        """Check an expression or template, and outline its value."""
+        key, place = spell_location(site.location), place.at(*site.location)
+        source = site.source
+        if not isinstance(source, str):
+            return self.literal(site, key, place)
+        if site.form == "template" and is_plain(source):
+            return TEXT
+        if fix := _needs_brackets(site, scope):
+            self.report.error(place, fix)
+            return UNKNOWN
+        hint = "" if site.form != "value" else " Text needs quotes of its own: \"'like this'\"."
+        if key == "writes":
+            hint = f' Globs go in a list: ["{shorten(source)}"].'
+        if key == "best_of.angles":
+            hint = f' Angles go in a list: ["{shorten(source)}"].'
+        try:
+            parsed = (parse_template if site.form == "template" else parse_expression)(source)
+            inference = Inference(scope, partial(self.report.add, place), hint).expecting(parsed)
+            if site.form == "condition":
+                inference.condition(parsed)
+                return BOOLEAN
+            outline = inference.infer(parsed)
+        except ExpressionError as error:
+            cause = str(error)
+            if key in ("writes", "best_of.angles") and cause.startswith("bad syntax"):
+                cause = f"a lone text is an expression.{hint}"
+            self.report.error(place, f"has a mistake in {key}: {cause}")
+            return UNKNOWN
+        except RecursionError:
+            self.report.error(place, f"has a mistake in {key}: it nests too deeply. Split it up")
+            return UNKNOWN
+        if site.form == "list" and outline.is_not("array"):
+            cause = f"needs a list for {key}, but `{shorten(source)}` is {outline.words}."
+            self.report.error(place, cause + _list_hint(outline))
+            return UNKNOWN
+        return outline
+
+    def literal(self, site: Site, key: str, place: Place) -> Outline:
+        value = site.source
+        if site.form == "condition" and not isinstance(value, bool):
+            self.report.error(place, f"needs true or false for {key}, not {describe(value)}")
+        elif site.form == "list" and not isinstance(value, list):
+            fix = f". Write range({value})" if type(value) is int else ""
+            self.report.error(place, f"needs a list for {key}, not {describe(value)}{fix}")
+        elif site.form == "list" and len(value) > MAX_ITEMS:
+            self.report.error(place, f"has over the limit of {MAX_ITEMS:,} items. Batch them")
+        elif text := advice.stray_reference(value):
+            self.report.warn(
+                place,
+                f"has `{shorten(text)}` inside a literal, where it stays text. To evaluate it, "
+                f"put all of {key} in quotes, as one expression: \"{{'a': nodes.a}}\"",
+            )
+        return of_value(value)
+
+
+def _inside(own: dict[str, Outline], outer: Outline) -> Outline:
+    """A graph's own names over those of the graph around it."""
+    fields: Json = outer.fields
+    return UNKNOWN if fields is None else Outline("object", ChainMap(own, fields))
+
+
+def _verdict(jury: Jury, item: Outline | None) -> Outline:
+    vote = Outline("string", enum=tuple(jury.categories))
+    return record(
+        category=Outline("string", enum=(*jury.categories, INCONCLUSIVE)),
+        detail=TEXT,
+        judgments=list_of(record(juror=TEXT, category=vote, detail=TEXT)),
+        **({"item": item} if item else {}),
+    )
+
+
+def _contest(output: Outline) -> Outline:
+    entry = record(
+        output=output, angle=TEXT, commit=TEXT, diff=TEXT, score=NUMBER, notes=list_of(TEXT)
+    )
+    return record(winner=output, others=list_of(output), ranking=list_of(entry))
+
+
+def _outermost(node: Node, output: Outline) -> Outline:
+    """A node's output, from that of one item."""
+    if node.on_error == "continue":
+        output = replace(output, absence=Absence(node.node_id, f"'{node.node_id}' fails"))
+    if node.has("for_each"):
+        output = list_of(output)
+    if node.has("when") and node.when is not True:
+        when = node.when if isinstance(node.when, str) else None
+        output = replace(
+            output, absence=Absence(node.node_id, f"'{node.node_id}' is skipped", when)
+        )
+    return output
+
+
+def _needs_brackets(site: Site, scope: Scope) -> str | None:
+    """`nodes.a-b` would be a subtraction, and `nodes.1` an index."""
+    code = " ".join(_TAG.findall(site.source)) if site.form == "template" else site.source
+    for table, name in _DOTTED.findall(code):
+        if not name.isidentifier() and name in scope.members(table):
+            return (
+                f"reads {table}.{name}, but a dot cannot reach that name. Write {table}['{name}']"
+            )
+    return None
+
+
+def _list_hint(outline: Outline) -> str:
+    lists = [key for key, field in (outline.fields or {}).items() if field.type == "array"]
+    if lists:
+        return f" Did you mean its '{lists[0]}'?"
+    return {
+        "string": " Use '| lines', or give its node an output_schema of type array.",
+        "object": " Use '| items', '| keys' or '| values'.",
+        "number": " Use range(…).",
+    }.get(str(outline.type), "")

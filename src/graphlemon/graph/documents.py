@@ -1,0 +1,152 @@
+"""Reading a YAML 1.2 or JSON file as plain JSON data that remembers its lines."""
+
+import json
+import math
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from graphlemon.graph.data import MAX_MANIFEST_BYTES, Json, Location
+from graphlemon.graph.marks import MAX_NESTING, TOO_DEEP, TOO_LARGE, DocumentError, Mark
+
+_JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[\[\]{}\n]|[^\s,:\[\]{}"]+')
+
+
+@dataclass(frozen=True)
+class Document:
+    file: str
+    data: Json
+    # Only a message needs lines, so JSON finds them on demand.
+    marks: Callable[[], Mark] = lambda: Mark(1)
+    # The lines where a # that looks like part of the text began a YAML comment.
+    cut_lines: Sequence[int] = ()
+
+    def mark(self, location: Location) -> Mark:
+        """The mark of a place, or of the nearest place around it."""
+        mark = self.marks()
+        for step in location:
+            if step not in mark.inner:
+                return Mark(mark.line)
+            mark = mark.inner[step]
+        return mark
+
+
+def read_data(path: Path) -> Json:
+    return read_document(path).data
+
+
+def read_document(path: Path) -> Document:
+    file = str(path)
+    try:
+        with path.open("rb") as stream:
+            content = stream.read(MAX_MANIFEST_BYTES + 1)
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", error)
+        raise DocumentError(file, 1, f"cannot be read: {cause}. Check the path.") from None
+    if len(content) > MAX_MANIFEST_BYTES:
+        raise DocumentError(file, 1, TOO_LARGE)
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise DocumentError(file, line, "this is not UTF-8 text. Save it as UTF-8.") from None
+    return parse_document(text, file)
+
+
+def parse_document(text: str, file: str) -> Document:
+    """Text is JSON if the file's name says so or if it parses as JSON, and otherwise YAML."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if not text.strip():
+        return Document(file, None)
+    if text.lstrip().startswith("```"):
+        raise DocumentError(file, 1, "this is wrapped in a Markdown fence. Remove the ``` lines.")
+    try:
+        return _parse_json(text, file)
+    except json.JSONDecodeError as error:
+        if file.lower().endswith(".json"):
+            cause = f"{error.msg.removesuffix(' at')} at column {error.colno}"
+            fix = "JSON needs double quotes, and allows no comments or trailing commas."
+            raise DocumentError(file, error.lineno, f"bad JSON: {cause}. {fix}") from None
+
+    from graphlemon.graph.yaml_reader import parse_yaml
+
+    data, marks, cut_lines = parse_yaml(text, file)
+    return Document(file, data, lambda: marks, cut_lines)
+
+
+def measure(data: Json, file: str) -> int:
+    """About how many bytes the data is as JSON. Refuses what is too much, or is not JSON."""
+    size, level = 0, [data]
+    for _ in range(MAX_NESTING + 1):
+        inner: list[Json] = []
+        for value in level:
+            if isinstance(value, dict) and all(isinstance(key, str) for key in value):
+                inner += (*value, *value.values())
+            elif isinstance(value, list):
+                inner += value
+            elif isinstance(value, str) and not re.search("[\ud800-\udfff]", value):
+                size += len(value.encode())
+            elif not (value is None or isinstance(value, int) or _is_finite(value)):
+                raise DocumentError(file, 1, f"{value!a:.60} is not a JSON value. Replace it.")
+            size += 1
+            if size + len(inner) > MAX_MANIFEST_BYTES:
+                raise DocumentError(file, 1, TOO_LARGE)
+        if not (level := inner):
+            return size
+    raise DocumentError(file, 1, TOO_DEEP)
+
+
+def _is_finite(value: object) -> bool:
+    return isinstance(value, float) and math.isfinite(value)
+
+
+def _parse_json(text: str, file: str) -> Document:
+    marks = cache(lambda: _json_marks(text, file))
+    faulty = False
+
+    def mapping(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
+        nonlocal faulty
+        built = dict(pairs)
+        faulty |= len(built) < len(pairs)
+        return built
+
+    def constant(_: str) -> None:
+        nonlocal faulty
+        faulty = True
+
+    try:
+        data = json.loads(text, object_pairs_hook=mapping, parse_constant=constant)
+    except RecursionError:
+        raise DocumentError(file, 1, TOO_DEEP) from None
+    except json.JSONDecodeError:
+        raise
+    except ValueError:
+        raise DocumentError(file, 1, "a number is too long. Put it in quotes.") from None
+    if faulty:
+        marks()  # Meets the fault again, and raises with its line.
+    measure(data, file)
+    return Document(file, data, marks)
+
+
+def _json_marks(text: str, file: str) -> Mark:
+    """The marks of text that is known to be valid JSON."""
+    top, line = Mark(1), 1
+    stack = [(top, "[")]
+    keyed: Mark | None = None
+    for token in _JSON_TOKEN.findall(text):
+        parent, bracket = stack[-1]
+        if token == "\n":
+            line += 1
+        elif token in ("NaN", "Infinity", "-Infinity"):
+            raise DocumentError(file, line, f"{token} is not a JSON value. Replace it.")
+        elif token in ("]", "}"):
+            stack.pop()
+        elif bracket == "{" and keyed is None:
+            keyed = parent.add(json.loads(token), Mark(line), file)
+        else:
+            mark, keyed = keyed or parent.add(len(parent.inner), Mark(line), file), None
+            if token in ("[", "{"):
+                stack.append((mark, token))
+    return top.inner[0]

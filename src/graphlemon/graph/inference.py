@@ -1,0 +1,287 @@
+"""Checking one expression or template against the outlines of the names that it can see."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from jinja2 import nodes as tree
+
+from graphlemon.graph.data import TYPE_WORDS, Json, describe, shorten
+from graphlemon.graph.expressions import CONDITION_HINT
+from graphlemon.graph.filters import DEFAULTS, FILTERS
+from graphlemon.graph.keys import either
+from graphlemon.graph.outlines import (
+    BOOLEAN,
+    NUMBER,
+    TEXT,
+    UNKNOWN,
+    Absence,
+    Outline,
+    any_of,
+    list_of,
+    of_value,
+    record,
+)
+from graphlemon.graph.predicates import PRESENCE
+from graphlemon.graph.problems import Severity
+from graphlemon.graph.references import source_reads
+from graphlemon.graph.syntax import TEST_ARGUMENT, parse_expression, spell
+from graphlemon.graph.values import field_hint, suggest
+
+_TABLES = ("nodes", "inputs", "failures")
+_PATCH = record(file=TEXT, lines=NUMBER, binary=BOOLEAN, text=TEXT)
+_LOOP = record(index=NUMBER, index0=NUMBER, length=NUMBER, first=BOOLEAN, last=BOOLEAN)
+_EQUALITY = ("eq", "ne", "==", "!=", "equalto", "in", "notin")
+_HOMES = {
+    **dict.fromkeys(("item", "index"), "inside 'for_each', and not in its 'when'"),
+    **dict.fromkeys(("round", "previous", "seen"), "inside 'repeat'"),
+    "output": "in 'until', 'until_dry' and checks",
+    "angle": "inside 'best_of'",
+    "rejection": "in the body of a node that has 'verify' or 'writes'",
+}
+
+
+@dataclass(frozen=True)
+class Scope:
+    names: Mapping[str, Outline]
+    # The `when` of this node and of those around it.
+    conditions: tuple[str, ...] = ()
+
+    def bind(self, **names: Outline) -> "Scope":
+        return Scope({**self.names, **names}, self.conditions)
+
+    def members(self, table: str) -> Mapping[str, Outline]:
+        return self.names[table].fields or {}
+
+
+@dataclass(frozen=True)
+class Inference:
+    scope: Scope
+    say: Callable[[Severity, str], None]
+    # What to suggest for a name that is like no other.
+    hint: str = ""
+    # The references that something tests for presence, and so may be absent.
+    optional: frozenset[str] = frozenset()
+    # Inside a branch, where the author has presumably ruled null out.
+    guarded: bool = False
+
+    def expecting(self, *trees: tree.Node) -> "Inference":
+        """This inference, aware of what the trees and the enclosing conditions test for."""
+        every = (*trees, *map(parse_expression, self.scope.conditions))
+        return replace(self, optional=frozenset(name for each in every for name in _tested(each)))
+
+    def condition(self, node: tree.Node) -> None:
+        match node:
+            case tree.And() | tree.Or():
+                self.condition(node.left)
+                self.branch().condition(node.right)
+            case tree.Not():
+                self.condition(node.node)
+            case _ if (outline := self.infer(node)).is_not("boolean"):
+                cause = f"needs true or false, but {spell(node)} is {outline.words}."
+                self.say("error", f"{cause} {CONDITION_HINT}")
+
+    def branch(self, **names: Outline) -> "Inference":
+        return replace(self, scope=self.scope.bind(**names), guarded=True)
+
+    def infer(self, node: tree.Node) -> Outline:
+        match node:
+            case tree.Const():
+                return of_value(node.value)
+            case tree.Name():
+                return self.name(node.name)
+            case tree.Getitem(node=tree.Name(name=table), arg=tree.Const()) if table in _TABLES:
+                return self.member(table, node)
+            case tree.Getitem(arg=tree.Const(value=str(key))):
+                optional = spell(node) in self.optional
+                return self.field(self.infer(node.node), key, spell(node.node), optional=optional)
+            case tree.Getitem():
+                owner, key_outline = self.infer(node.node), self.infer(node.arg)
+                if isinstance(node.arg, tree.Slice):
+                    return replace(owner, enum=None)
+                return owner.item if key_outline.type == "number" else UNKNOWN
+            case tree.Filter():
+                return self.filter(node)
+            case tree.And() | tree.Or():
+                sides = [self.infer(node.left), self.branch().infer(node.right)]
+                return any_of(sides)
+            case tree.CondExpr():
+                self.infer(node.test)
+                sides = [self.branch().infer(e) if e else TEXT for e in (node.expr1, node.expr2)]
+                return any_of(sides)
+            case tree.If():
+                self.infer(node.test)
+                for part in (*node.body, *node.elif_, *node.else_):
+                    self.branch().infer(part)
+                return UNKNOWN
+            case tree.For():
+                self.loop(node)
+                return UNKNOWN
+        return self.combine(node, [self.infer(child) for child in node.iter_child_nodes()])
+
+    def combine(self, node: tree.Node, parts: list[Outline]) -> Outline:
+        """The outline of a node that only combines its children."""
+        match node:
+            case tree.Compare(ops=[tree.Operand(op=test, expr=other)]):
+                self.compare(parts[0], spell(node.expr), test, other)
+            case tree.Test(args=[other]):
+                self.compare(parts[0], spell(node.node), node.name, other)
+            case tree.List():
+                return list_of(any_of(parts))
+            case tree.Pair():
+                return parts[1]
+            case tree.Dict():
+                keys = [getattr(pair.key, "value", None) for pair in node.items]
+                fields = {str(key): part for key, part in zip(keys, parts, strict=True)}
+                return Outline("object", None if None in keys else fields)
+            case tree.Concat():
+                return TEXT
+            case tree.BinExpr() | tree.Neg():
+                return Outline(parts[0].type)
+        return BOOLEAN if isinstance(node, tree.Compare | tree.Test | tree.Not) else UNKNOWN
+
+    def loop(self, node: tree.For) -> None:
+        items = self.infer(node.iter)
+        names = {name.name: UNKNOWN for name in node.target.find_all(tree.Name)}
+        if isinstance(node.target, tree.Name):
+            names[node.target.name] = items.item.present() if node.test else items.item
+        inner = replace(self, scope=self.scope.bind(**{**names, "loop": _LOOP}))
+        for part in (*filter(None, [node.test]), *node.body):
+            inner.infer(part)
+        for part in node.else_:
+            self.infer(part)
+
+    def name(self, name: str) -> Outline:
+        if name in ("nodes", "failures"):
+            self.say("error", f"uses '{name}' without a fixed id. Write {name}.x or {name}['x']")
+        elif name in self.scope.names:
+            return self.scope.names[name]
+        elif name not in self.optional:
+            self.say("error", f"uses the unknown name '{name}'.{self.name_hint(name)}")
+        return UNKNOWN
+
+    def name_hint(self, name: str) -> str:
+        for table in ("nodes", "inputs"):
+            if name in self.scope.members(table):
+                return f" Did you mean '{table}.{name}'?"
+        if name in _HOMES:
+            return f" It exists only {_HOMES[name]}."
+        if name.lower() in ("yes", "no", "on", "off"):
+            return " Write true or false."
+        close = suggest(name, self.scope.names)
+        return close if close.endswith("?") else self.hint or close
+
+    def member(self, table: str, node: tree.Getitem) -> Outline:
+        members, key = self.scope.names[table].fields, getattr(node.arg, "value", None)
+        if members is None or key in members:
+            return (members or {}).get(str(key), UNKNOWN)
+        hint = suggest(str(key), members) or " Declare it under 'inputs' at the top of the graph."
+        self.say("error", f"reads {spell(node)}, which does not exist.{hint}")
+        return UNKNOWN
+
+    def field(self, owner: Outline, key: str, name: str, *, optional: bool) -> Outline:
+        if owner.absence and not optional and not self.rules_out(owner.absence):
+            self.say(
+                "warning",
+                f"reads '{key}' of {name}, which is null if {owner.absence.reason}. "
+                "Test it with 'is none', or use default, coalesce or compact",
+            )
+        if owner.fields and key in owner.fields:
+            return owner.fields[key]
+        if owner.is_not("object") and not optional:
+            hint = field_hint(str(owner.type), key)
+            if not hint and re.fullmatch(r"output|nodes(\.\w+|\[.*\])", name):
+                hint = " An output_schema would give it fields."
+            self.say("error", f"reads '{key}' of {name}, which is {owner.words}.{hint}")
+        elif owner.fields is not None and not optional:
+            hint = suggest(key, owner.fields)
+            self.say("error", f"reads '{key}' of {name}, which has no such field.{hint}")
+        return UNKNOWN
+
+    def rules_out(self, absence: Absence) -> bool:
+        return self.guarded or any(
+            absence.node_id in source_reads(when).nodes
+            or (absence.when is not None and absence.when in when)
+            for when in self.scope.conditions
+        )
+
+    def compare(self, outline: Outline, name: str, test: str, other: tree.Node) -> None:
+        if outline.enum is None or test not in _EQUALITY:
+            return
+        if test.endswith("in") != isinstance(other, tree.List):
+            return
+        for value in other.items if isinstance(other, tree.List) else [other]:
+            if isinstance(value, tree.Const) and value.value not in (*outline.enum, None):
+                hint = suggest(str(value.value), map(str, outline.enum))
+                cause = f"compares {name} with {describe(value.value)}, which it can never be."
+                self.say("warning", cause + hint)
+
+    def filter(self, node: tree.Filter) -> Outline:
+        assert node.node is not None
+        given, chosen, name = self.infer(node.node), FILTERS[node.name], spell(node.node)
+        for argument in (*node.args, *node.kwargs):
+            self.infer(argument)
+        if given.is_not(*chosen.takes):
+            wanted = either([TYPE_WORDS[each] for each in chosen.takes])
+            cause = f"applies '{node.name}' to {name}, which is {given.words}."
+            self.say("error", f"{cause} It needs {wanted}")
+            return UNKNOWN
+        item, picked = given.item, self.picked(node, given.item)
+        match node.name:
+            case "map":
+                return list_of(UNKNOWN if node.args or len(node.kwargs) > 1 else picked)
+            case "flatten" if not node.args and not node.kwargs and item.type == "array":
+                return list_of(item.item)
+            case "batch" | "pack":
+                return list_of(list_of(item))
+            case "patches":
+                return list_of(_PATCH)
+            case "split" | "lines" | "keys":
+                return list_of(TEXT)
+            case "compact" | "select" | "reject":
+                return list_of(item.present())
+            case "selectattr" | "rejectattr" if _tests_presence(node):
+                return list_of(UNKNOWN)
+            case "list" if given.type == "array":
+                return given
+        if chosen.gives in ("same", "item"):
+            return replace(given, enum=None, absence=None) if chosen.gives == "same" else item
+        return Outline(chosen.gives)
+
+    def picked(self, node: tree.Filter, item: Outline) -> Outline:
+        """The outline of what a filter picks from each item, by `attribute` or as `selectattr`."""
+        keywords: dict[Json, tree.Node] = {each.key: each.value for each in node.kwargs}
+        path = node.args[0] if TEST_ARGUMENT.get(node.name) else keywords.get("attribute")
+        name = "each item"
+        if path is not None:
+            if not isinstance(path, tree.Const) or not isinstance(path.value, str):
+                return UNKNOWN
+            optional = "default" in keywords or _tests_presence(node)
+            for key in path.value.split("."):
+                if key.isdecimal() or "," in key:
+                    return UNKNOWN
+                item, name = self.field(item, key, name, optional=optional), f"'{shorten(key)}'"
+        match node.args[TEST_ARGUMENT.get(node.name, len(node.args)) :]:
+            case [tree.Const(value=str(test)), other]:
+                self.compare(item, name, test, other)
+        return item
+
+
+def _tests_presence(node: tree.Filter) -> bool:
+    return any(getattr(test, "value", None) in PRESENCE for test in node.args[1:2])
+
+
+def _tested(root: tree.Node) -> Iterator[str]:
+    """The references under `is defined`, `default` or `'key' in`, and those on the way to them."""
+    for node in (root, *root.find_all((tree.Filter, tree.Test, tree.Compare))):
+        subject: tree.Node | None = None
+        match node:
+            case tree.Filter() | tree.Test() if node.name in (*DEFAULTS, *PRESENCE):
+                subject = node.node
+            case tree.Compare(ops=[tree.Operand(op="in" | "notin", expr=owner)]):
+                yield spell(tree.Getitem(owner, node.expr, "load"))
+        while isinstance(subject, tree.Getitem):
+            yield spell(subject)
+            subject = subject.node
+        if isinstance(subject, tree.Name) and subject.name in _HOMES:
+            yield subject.name

@@ -1,0 +1,328 @@
+"""From a file to a checked manifest, with every problem that it has.
+
+A faulty key is reported and then left out, so that the checker still sees the rest.
+"""
+
+import json
+import os
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from graphlemon.graph.checker import Known, check
+from graphlemon.graph.data import MAX_DEPTH, MAX_MANIFEST_BYTES, Json, describe, shorten
+from graphlemon.graph.documents import Document, measure, read_document
+from graphlemon.graph.inputs import has_default
+from graphlemon.graph.keys import CHECK_KINDS, KINDS, MAY_BE_EMPTY, either, misplaced
+from graphlemon.graph.marks import TOO_LARGE, DocumentError
+from graphlemon.graph.models import Check, Manifest, Model, Node
+from graphlemon.graph.problems import InvalidGraph, Place, Problem, Report
+from graphlemon.graph.schemas import Generated, mismatch, schema_problem, unknown_keywords
+from graphlemon.graph.wording import explain, keys_of, meant_key, unknown_key
+
+__all__ = ["InvalidGraph", "Known", "Loaded", "Problem", "load", "load_data"]
+
+M = TypeVar("M", bound=Model)
+N = TypeVar("N", bound=Node)
+
+_CUT_SHORT = "YAML takes the # here, and all after it, for a comment. If it is text, use quotes."
+
+
+@dataclass(frozen=True)
+class Loaded:
+    manifest: Manifest | None  # None if any problem is an error.
+    problems: list[Problem]
+
+    def require(self) -> Manifest:
+        if self.manifest is None:
+            raise InvalidGraph(self.problems)
+        return self.manifest
+
+
+def load(path: Path, known: Known) -> Loaded:
+    loader = _Loader(drawn=False)
+    return loader.load(lambda: loader.file(path, _Context(None)), known)
+
+
+def load_data(
+    data: Json,
+    known: Known,
+    *,
+    file: str = "<graph>",
+    folder: Path | None = None,
+    drawn: bool = False,
+) -> Loaded:
+    """Load a manifest that is already data. One that an agent drew may not name files or code."""
+    loader = _Loader(drawn=drawn)
+
+    def build() -> Manifest | None:
+        loader.size = measure(data, file)
+        return loader.graph(data, Place(Document(file, data), (), "The graph"), _Context(folder))
+
+    return loader.load(build, known)
+
+
+@dataclass(frozen=True)
+class _Context:
+    folder: Path | None
+    depth: int = 0
+    including: tuple[Path, ...] = ()
+
+
+class _Loader:
+    def __init__(self, *, drawn: bool) -> None:
+        self.drawn = drawn
+        self.report = Report()
+        self.size = 0
+        self.documents: dict[Path, tuple[Document, int] | None] = {}
+        self.graphs: dict[tuple[Path, int], tuple[Manifest | None, int]] = {}
+
+    def load(self, build: Callable[[], Manifest | None], known: Known) -> Loaded:
+        manifest = None
+        try:
+            if manifest := build():
+                check(manifest, known, self.report)
+        except DocumentError as error:
+            self.report.problems.append(Problem("error", error.file, error.line, error.message))
+        problems = sorted(dict.fromkeys(self.report.problems), key=lambda p: (p.file, p.line))
+        failed = any(problem.severity == "error" for problem in problems)
+        return Loaded(None if failed else manifest, problems)
+
+    def grow(self, size: int, file: str) -> None:
+        self.size += size
+        if self.size > MAX_MANIFEST_BYTES:
+            raise DocumentError(file, 1, TOO_LARGE)
+
+    def read(self, path: Path) -> Document | None:
+        if path not in self.documents:
+            self.documents[path] = None
+            try:
+                document = read_document(path)
+                self.documents[path] = document, measure(document.data, document.file)
+            except DocumentError as error:
+                self.report.note("error", error.file, error.line, error.message)
+            else:
+                for line in document.cut_lines:
+                    self.report.note("warning", document.file, line, _CUT_SHORT)
+        if found := self.documents[path]:
+            self.grow(found[1], str(path))
+        return found[0] if found else None
+
+    def locate(self, name: str, place: Place, context: _Context) -> Path | None:
+        """The file that a manifest names, if it may name one and it exists."""
+        path = (context.folder or Path()) / name
+        if self.drawn:
+            self.report.error(place, f"names the file {shorten(name)!r}. Write its content inline")
+        elif not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises on a long name
+            self.report.error(
+                place,
+                f"names the file {shorten(name)!r}, which is not in {context.folder or Path()}. "
+                "Give a path from there, or write a mapping in its place",
+            )
+        else:
+            return path
+        return None
+
+    def file(self, path: Path, context: _Context) -> Manifest | None:
+        # A file is built once however often it is included, but its size counts each time.
+        if not (document := self.read(path)):
+            return None
+        key, before = (path.resolve(), context.depth), self.size
+        if key in self.graphs:
+            self.grow(self.graphs[key][1], document.file)
+        else:
+            inner = _Context(path.parent, context.depth, (*context.including, key[0]))
+            graph = self.graph(document.data, Place(document, (), "The graph"), inner, closed=True)
+            self.graphs[key] = graph, self.size - before
+        return self.graphs[key][0]
+
+    def nested(self, node: dict[str, Json], place: Place, context: _Context) -> Manifest | None:
+        raw, inner = node["graph"], replace(context, depth=context.depth + 1)
+        if inner.depth > MAX_DEPTH:
+            self.report.error(
+                place, f"nests graphs over the limit of {MAX_DEPTH} levels. Flatten it"
+            )
+            return None
+        if not isinstance(raw, str):
+            own = place._replace(subject=f"The graph of {place.subject}")
+            handed = node["inputs"] if isinstance(node.get("inputs"), dict) else {}
+            return self.graph(raw, own, inner, handed=handed)
+        path = self.locate(raw, place, context)
+        if path and path.resolve() in context.including:
+            cycle = " -> ".join(each.name for each in (*context.including, path))
+            self.report.error(place, f"includes a file that includes it: {cycle}. Use 'repeat'")
+            return None
+        return self.file(path, inner) if path else None
+
+    def graph(
+        self,
+        raw: Json,
+        place: Place,
+        context: _Context,
+        *,
+        closed: bool = False,
+        handed: Collection[str] = (),
+    ) -> Manifest | None:
+        if not isinstance(raw, dict):
+            found = "empty" if raw is None else describe(raw)
+            self.report.error(place, f"is {found}. Write a mapping with a list under 'nodes'")
+            return None
+        fields = self.known_fields(raw, Manifest, place)
+        if isinstance(inputs := fields.get("inputs", {}), dict) and (inputs or handed):
+            # An inline graph need not declare what its node hands it.
+            fields["inputs"] = {name: {} for name in handed} | {
+                name: self.input_schema(schema, place.at("inputs", name), context)
+                for name, schema in inputs.items()
+            }
+        if isinstance(fields.get("nodes"), list):
+            fields["nodes"] = [
+                self.node(node, Node, place.at("nodes", index), context, f"Node {index + 1}")
+                for index, node in enumerate(fields["nodes"])
+            ]
+        fields |= {"closed": closed, "folder": context.folder and context.folder.resolve()}
+        manifest = self.validate(Manifest, fields, place)
+        damaged = manifest is None
+        if damaged and "nodes" in fields:
+            manifest = Manifest.model_validate(fields)
+        if manifest:
+            self.report.register(manifest, place, damaged=damaged)
+        return manifest
+
+    def node(self, raw: Json, model: type[N], place: Place, context: _Context, name: str) -> N:
+        """The node, or as much of it as is sound."""
+        place = place._replace(subject=name)
+        if not isinstance(raw, dict):
+            example = "run: make test" if model.is_check else "node_id: review"
+            self.report.error(place, f"is {describe(raw)}. Write a mapping, such as '{example}'")
+            return self.salvage(model, {}, place)
+        if isinstance(raw.get("node_id"), str) and raw["node_id"] and not model.is_check:
+            place = place._replace(subject=f"'{shorten(raw['node_id'])}'")
+        before = len(self.report.problems)
+        fields = self.known_fields(raw, model, place)
+        if not any(kind in fields or kind in raw for kind in KINDS):
+            kinds = either(CHECK_KINDS if model.is_check else KINDS)
+            self.report.error(place, f"has no kind. Give it one of {kinds}")
+        for key, complaint in list(misplaced(fields, check=model.is_check)):
+            self.report.error(place.at(key), complaint)
+            fields.pop(key, None)
+        if self.drawn and "call" in fields:
+            self.report.error(
+                place.at("call"), "has 'call', which a drawn graph may not. Use 'run'"
+            )
+        damaged = len(self.report.problems) > before
+        damaged |= not self.resolve(fields, place, context)
+        if node := self.validate(model, fields, place):
+            self.report.register(node, place, damaged=damaged)
+            return node
+        # Even a bad id is kept, or each reference to it would be an error too.
+        if isinstance(raw.get("node_id"), str | int | float):
+            fields["node_id"] = _as_typed(raw["node_id"], place.at("node_id"))
+        return self.salvage(model, fields, place)
+
+    def resolve(self, fields: dict[str, Json], place: Place, context: _Context) -> bool:
+        """Build the node's inner parts in place. False if one had to be left out."""
+        if "run" in fields:
+            fields["run"] = _as_typed(fields["run"], place.at("run"))
+        if "env" in fields and isinstance(fields["env"], dict):
+            fields["env"] = _as_typed(fields["env"], place.at("env"))
+        if isinstance(fields.get("verify"), list):
+            fields["verify"] = [
+                self.node(
+                    raw, Check, place.at("verify", i), context, f"Check {i + 1} of {place.subject}"
+                )
+                for i, raw in enumerate(fields["verify"])
+            ]
+        built: dict[str, Json] = {
+            key: self.schema(fields[key], place.at(key), context)
+            for key in ("input_schema", "output_schema")
+            if key in fields
+        }
+        if "graph" in fields:
+            built["graph"] = self.nested(fields, place.at("graph"), context)
+        fields |= built
+        return all(part is not None for part in built.values())
+
+    def schema(self, raw: Json, place: Place, context: _Context) -> Json:
+        """The schema itself, given inline or as a file; None if it is faulty."""
+        if isinstance(raw, Generated):
+            return dict(raw)
+        name = f"'{place.location[-1]}'"
+        if isinstance(raw, str) and not raw.isalpha():
+            path = self.locate(raw, place, context)
+            if not (document := path and self.read(path)):
+                return None
+            raw, place = document.data, Place(document, (), place.subject)
+        if problem := schema_problem(raw):
+            self.report.error(place, f"has a bad schema for {name}: {problem}")
+            return None
+        for remark in unknown_keywords(raw):
+            self.report.warn(place, f"has a doubtful schema for {name}: {remark}")
+        return raw
+
+    def input_schema(self, raw: Json, place: Place, context: _Context) -> Json:
+        schema = self.schema({} if raw is None else raw, place, context)
+        if schema is None:
+            return {"default": None}
+        # A default of null is how an input of any type is made optional.
+        default = schema["default"] if has_default(schema) else None
+        if default is not None and (reason := mismatch(default, schema)):
+            fix = " Put it in quotes" if schema.get("type") == "string" else " Change one of them"
+            complaint = f"gives '{place.location[-1]}' a default that its schema refuses: {reason}."
+            self.report.error(place.at("default"), complaint + fix)
+        return schema
+
+    def known_fields(
+        self, raw: dict[str, Json], model: type[Model], place: Place
+    ) -> dict[str, Json]:
+        """The fields without unknown or empty ones. A misspelt key counts as what was meant."""
+        fields, keys = {}, keys_of(model)
+        for key, value in raw.items():
+            if key not in keys:
+                self.report.error(place.at(key), unknown_key(key, model))
+                if (meant := meant_key(key, model)) and meant not in raw and value is not None:
+                    fields[meant] = value
+            elif value is not None or key in ("value", "result"):
+                fields[key] = value
+            elif key not in MAY_BE_EMPTY:
+                fix = "Give it a value (in quotes, if it starts with #) or remove it"
+                self.report.error(place.at(key), f"has nothing after '{key}'. {fix}")
+        return fields
+
+    def validate(self, model: type[M], fields: dict[str, Json], place: Place) -> M | None:
+        """The model; or None, with the faulty fields reported and removed."""
+        try:
+            return model.model_validate(fields)
+        except ValidationError as error:
+            # An error about the whole node concerns its keys, and has been reported already.
+            for location, complaint in list(explain(error, fields, place)):
+                if location:
+                    self.report.error(place.at(*location), complaint)
+                    fields.pop(str(location[0]), None)
+            return None
+
+    def salvage(self, model: type[N], fields: dict[str, Json], place: Place) -> N:
+        """A node from the sound fields of a faulty one, for the checker's eyes only."""
+        sound = {key: value for key, value in fields.items() if value is not None}
+        node_id = sound.pop("node_id", f"#{place.location[-1]}")
+        if not any(kind in sound for kind in KINDS):
+            sound["value"] = True
+        for key, _ in list(misplaced(sound, check=model.is_check)):
+            sound.pop(key, None)
+        node = model.model_validate({**sound, "node_id": "_"})
+        node = node.model_copy(update={"node_id": node_id})
+        self.report.register(node, place, damaged=True)
+        return node
+
+
+def _as_typed(value: Json, place: Place) -> Json:
+    """Numbers and booleans in a command as the text that was typed: [python, 3.10], [sleep, 1]."""
+    if isinstance(value, int | float):
+        return place.document.mark(place.location).spelling or json.dumps(value)
+    if isinstance(value, list):
+        return [_as_typed(item, place.at(index)) for index, item in enumerate(value)]
+    if isinstance(value, dict):
+        return {key: _as_typed(item, place.at(key)) for key, item in value.items()}
+    return value

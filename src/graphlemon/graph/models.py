@@ -1,0 +1,325 @@
+"""A manifest as typed data. Each description is shown by editors."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic.json_schema import SkipJsonSchema
+
+from graphlemon.graph.data import MAX_ITEMS, Json
+from graphlemon.graph.keys import CHECK_KINDS, KINDS, Kind, either, misplaced
+from graphlemon.graph.tally import INCONCLUSIVE
+
+MAX_SEATS = 1000
+SCEPTIC = (
+    "Be a sceptic. Try to refute the claim in the question, look at the evidence yourself, and "
+    "accept only what you could not refute."
+)
+
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_DURATION_PART = r"([0-9]+(?:\.[0-9]+)?) *(ms|s|m|h|d) *"
+# Persian and the Indic scripts spell words with the two zero-width joiners.
+_ID_PUNCTUATION = "_-\u200c\u200d"
+
+
+def _identifier(text: str) -> str:
+    if not 0 < len(text) <= 200:
+        raise ValueError("must be 1 to 200 characters long")
+    for character in text:
+        if character not in _ID_PUNCTUATION and unicodedata.category(character)[0] not in "LMN":
+            raise ValueError(f"holds {character!r}. Use only letters, digits, '_' and '-'")
+    return text
+
+
+def _function(text: str) -> str:
+    module, _, function = text.partition(":")
+    if not all(part.isidentifier() for part in (*module.split("."), *function.split("."))):
+        raise ValueError(f"is {text!r}. Write module:function, such as helpers:count_words")
+    return text
+
+
+def _variable(text: str) -> str:
+    if not text or "=" in text or "\0" in text:
+        raise ValueError("cannot be the name of an environment variable")
+    return text
+
+
+def _whole(number: Json) -> Json:
+    """JSON does not tell 2.0 from 2."""
+    return int(number) if isinstance(number, float) and number.is_integer() else number
+
+
+def _seconds(timeout: float | str) -> float:
+    if not isinstance(timeout, str):
+        return timeout
+    return float(timeout) if timeout.isdecimal() else seconds_in(timeout) or 0
+
+
+def seconds_in(duration: str) -> float | None:
+    """None unless it is written as in `90s` or `1d 12h`."""
+    if not re.fullmatch(f"(?:{_DURATION_PART})+", duration):
+        return None
+    return sum(float(n) * _SECONDS[unit] for n, unit in re.findall(_DURATION_PART, duration))
+
+
+def _duration(timeout: float | str) -> float | str:
+    if not 0 < _seconds(timeout) <= 365 * _SECONDS["d"]:
+        raise ValueError(
+            f"is {timeout!r}. Write seconds or a duration (90s, 10m, 2h), up to a year"
+        )
+    return timeout
+
+
+Id = Annotated[str, AfterValidator(_identifier)]
+Text = Annotated[str, Field(pattern=r"\S")]
+Count = Annotated[int, Field(ge=0, le=MAX_ITEMS), BeforeValidator(_whole)]
+Positive = Annotated[int, Field(ge=1, le=MAX_ITEMS), BeforeValidator(_whole)]
+Seats = Annotated[int, Field(ge=1, le=MAX_SEATS), BeforeValidator(_whole)]
+Schema = dict[str, Json] | bool
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", strict=True)
+
+    def has(self, field: str) -> bool:
+        """Whether the field was given. Null counts as given only where it is a literal."""
+        return field in self.__pydantic_fields_set__ and (
+            getattr(self, field) is not None or field in ("value", "result")
+        )
+
+    @cached_property
+    def memo(self) -> dict[str, Any]:
+        """Room for what other modules derive from this model, which never changes."""
+        return {}
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        copy = super().model_copy(update=update, deep=deep)
+        # Pydantic copies cached properties too, and they would describe the original.
+        for cached in copy.__dict__.keys() - type(self).model_fields.keys():
+            del copy.__dict__[cached]
+        return copy
+
+
+class Perspective(Model):
+    brief: Text = Field(description="What this juror looks for. A template.")
+    model: Text | None = Field(default=None, description="This juror's model. A template.")
+    profile: Text | None = Field(default=None, description="This juror's agent profile.")
+
+
+class Jury(Model):
+    question: Text = Field(description="What the jurors decide. A template.")
+    categories: list[Text] = Field(
+        default=["pass", "fail"], min_length=2, description="The answers."
+    )
+    perspectives: dict[Id, Text | Perspective] = Field(
+        default={},
+        min_length=1,
+        max_length=MAX_SEATS,
+        description="A brief for each juror, by name.",
+    )
+    jurors: Seats | None = Field(
+        default=None, description="Seats this many sceptics with one brief."
+    )
+    brief: Text | None = Field(default=None, description="The brief of all `jurors`. A template.")
+
+    @model_validator(mode="after")
+    def _is_coherent(self) -> Self:
+        if self.has("perspectives") == self.has("jurors"):
+            raise ValueError("needs exactly one of 'perspectives' and 'jurors', such as jurors: 3")
+        if self.has("perspectives") and self.has("brief"):
+            raise ValueError("has 'brief', which goes with 'jurors'. Each perspective is a brief")
+        if len(set(self.categories)) < len(self.categories):
+            raise ValueError("names a category twice. Remove one")
+        if INCONCLUSIVE in self.categories:
+            raise ValueError(f"cannot offer '{INCONCLUSIVE}', the name of a split vote. Rename it")
+        return self
+
+    @cached_property
+    def seats(self) -> dict[str, Perspective]:
+        briefs = self.perspectives or {
+            f"juror{number + 1}": self.brief or SCEPTIC for number in range(self.jurors or 0)
+        }
+        return {
+            name: Perspective(brief=seat) if isinstance(seat, str) else seat
+            for name, seat in briefs.items()
+        }
+
+
+class UntilDry(Model):
+    items: Json = Field(default="output", description="The list that a round found. An expression.")
+    key: list[Text] = Field(
+        default=[], description="The fields that identify an item; by default, all."
+    )
+    rounds: Positive = Field(
+        default=2, description="How many rounds in a row must find nothing new."
+    )
+
+
+class Repeat(Model):
+    until: Json = Field(
+        default=None, description="Stops when this expression is true. Sees `output`."
+    )
+    until_dry: UntilDry | None = Field(default=None, description="Stops when nothing new turns up.")
+    max_rounds: Positive = Field(description="The most rounds to run.")
+    on_limit: Literal["fail", "continue"] | None = Field(
+        default=None, description="What reaching `max_rounds` does. By default only `until` fails."
+    )
+
+    @model_validator(mode="after")
+    def _has_one_end(self) -> Self:
+        if self.has("until") == self.has("until_dry"):
+            raise ValueError("needs exactly one of 'until' and 'until_dry'")
+        return self
+
+
+class BestOf(Model):
+    angles: Annotated[list[Text], Field(min_length=1, max_length=MAX_SEATS)] | Text = Field(
+        description="One try for each: a list of templates, or an expression."
+    )
+    criteria: Text = Field(description="What the judges score by. A template.")
+    judges: Seats = Field(default=1, description="How many judges score the tries.")
+
+
+class Node(Model):
+    is_check: ClassVar[bool] = False
+
+    node_id: Id = Field(description="Letters of any script, digits, `_` and `-`.")
+    description: str = Field(default="", description="A note for readers.")
+    depends_on: list[str] = Field(default=[], description="Nodes to wait for without reading them.")
+
+    agent: Text | None = Field(
+        default=None, description="The prompt of one agent call. A template."
+    )
+    run: Text | Annotated[list[str], Field(min_length=1)] | None = Field(
+        default=None,
+        description="A shell line, which is never a template, or an argv of templates.",
+    )
+    value: Json = Field(default=None, description="An expression.")
+    text: Text | None = Field(default=None, description="A template, whose text is the output.")
+    call: Annotated[str, AfterValidator(_function)] | None = Field(
+        default=None, description="A Python function, as module:function."
+    )
+    graph: "Manifest | None" = Field(default=None, description="A nested graph, inline or a file.")
+    plan: Text | None = Field(
+        default=None, description="A goal to draw and run a graph for. A template."
+    )
+    jury: Jury | None = Field(default=None, description="Independent jurors, tallied by code.")
+    ask: Text | None = Field(default=None, description="A question for a person. A template.")
+
+    model: Text | None = Field(default=None, description="The agents' model. A template.")
+    effort: Literal["low", "medium", "high", "xhigh", "max"] | None = Field(
+        default=None, description="How hard the agents think."
+    )
+    profile: Text | None = Field(default=None, description="The agents' profile.")
+    skills: list[Text] = Field(default=[], description="The skills that the agents are given.")
+    tools: list[Text] | None = Field(default=None, description="The tools that the agents may use.")
+    env: dict[Annotated[str, AfterValidator(_variable)], str] = Field(
+        default={}, description="The command's extra environment variables. Templates."
+    )
+    ok_codes: list[Annotated[int, BeforeValidator(_whole)]] = Field(
+        default=[0], min_length=1, description="Exit codes that mean success."
+    )
+
+    inputs: dict[str, Json] = Field(default={}, description="What the node is handed. Expressions.")
+    input_schema: Schema | None = Field(
+        default=None, description="A JSON Schema, inline or a file."
+    )
+    output_schema: Schema | None = Field(
+        default=None, description="A JSON Schema, inline or a file."
+    )
+    writes: list[Text] | Text | None = Field(
+        default=None, description="The paths that it may change: a list of globs, or an expression."
+    )
+    strays: Literal["reject", "drop"] = Field(
+        default="reject", description="What becomes of new files outside `writes`."
+    )
+    when: Json = Field(default=None, description="Skips the node if this expression is false.")
+    for_each: Json = Field(
+        default=None, description="Runs once for each `item` of this expression."
+    )
+    concurrency: Positive | None = Field(default=None, description="The most items to run at once.")
+    repeat: Repeat | None = Field(default=None, description="Runs in rounds.")
+    best_of: BestOf | None = Field(
+        default=None, description="Tries several angles and keeps the best."
+    )
+    verify: "list[Check]" = Field(default=[], description="Checks that the output must pass.")
+    regenerate: Count = Field(default=1, description="How often it may go on after a rejection.")
+    retries: Count | None = Field(
+        default=None, description="Retries after a fault: 2 for agents, else 0."
+    )
+    timeout: Annotated[int | float | str, AfterValidator(_duration)] | None = Field(
+        default=None, description="Seconds, or a duration such as 10m."
+    )
+    on_error: Literal["fail", "continue"] = Field(
+        default="fail", description="With `continue`, a failure becomes null."
+    )
+
+    @model_validator(mode="after")
+    def _keys_go_together(self) -> Self:
+        given = sorted(key for key in self.model_fields_set if self.has(key))
+        for _, complaint in misplaced(given, check=self.is_check):
+            raise ValueError(complaint)
+        if not any(kind in given for kind in KINDS):
+            kinds = either(CHECK_KINDS if self.is_check else KINDS)
+            raise ValueError(f"has no kind. Give it one of {kinds}")
+        return self
+
+    @cached_property
+    def kind(self) -> Kind:
+        return next(kind for kind in KINDS if self.has(kind))
+
+    @property
+    def timeout_seconds(self) -> float | None:
+        return None if self.timeout is None else _seconds(self.timeout)
+
+    @property
+    def writes_anywhere(self) -> bool:
+        return self.writes is not None or (self.graph is not None and self.graph.writes_anywhere)
+
+
+class Check(Node):
+    is_check: ClassVar[bool] = True
+
+    node_id: Id = Field(default="check", description="A name for readers.")
+
+
+class Manifest(Model):
+    name: str = Field(default="", description="What to call the graph.")
+    description: str = Field(default="", description="What the graph is for.")
+    inputs: dict[str, Schema] = Field(
+        default={},
+        description="A JSON Schema for each input, which is required unless it has a default.",
+    )
+    nodes: list[Node] = Field(min_length=1, description="The work.")
+    result: Json = Field(
+        default=None, description="An expression; by default the final nodes' outputs."
+    )
+    isolate: bool = Field(default=False, description="Runs in worktrees although nothing writes.")
+
+    # The loader sets these two; authors cannot. A closed graph is a file's, and sees no outer name.
+    closed: SkipJsonSchema[bool] = False
+    folder: SkipJsonSchema[Path | None] = Field(default=None, strict=False)
+
+    @cached_property
+    def writes_anywhere(self) -> bool:
+        return any(node.writes_anywhere for node in self.nodes)
+
+    def walk(self) -> Iterator[Node]:
+        """Every node and check, those of nested graphs too."""
+        for node in self.nodes:
+            yield node
+            yield from node.verify
+            if node.graph:
+                yield from node.graph.walk()
+
+    @cached_property
+    def by_id(self) -> dict[str, Node]:
+        return {node.node_id: node for node in self.nodes}
+
+
+for _model in (Node, Check, Manifest):
+    _model.model_rebuild()

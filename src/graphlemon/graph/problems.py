@@ -1,0 +1,87 @@
+"""Problems with a manifest, and the places that they point to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from graphlemon.errors import BadInput
+from graphlemon.graph.data import Location
+from graphlemon.graph.documents import Document
+from graphlemon.graph.marks import DocumentError
+from graphlemon.graph.models import Model
+
+Severity = Literal["error", "warning"]
+
+MAX_ERRORS = 200
+
+
+@dataclass(frozen=True)
+class Problem:
+    severity: Severity
+    file: str
+    line: int
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}: {self.message}"
+
+
+class InvalidGraph(BadInput):
+    """The message lists the errors; `problems` has the warnings too."""
+
+    def __init__(self, problems: Sequence[Problem]) -> None:
+        super().__init__("\n".join(str(each) for each in problems if each.severity == "error"))
+        self.problems = list(problems)
+
+
+class Place(NamedTuple):
+    """A part of a document, and what messages call the node or graph that it belongs to."""
+
+    document: Document
+    location: Location
+    subject: str
+
+    def at(self, *steps: str | int) -> "Place":
+        return Place(self.document, (*self.location, *steps), self.subject)
+
+
+@dataclass
+class Report:
+    """The problems so far, and where each node and graph came from."""
+
+    problems: list[Problem] = field(default_factory=list)
+    # By id(), because equal models come from different places. Holding them keeps ids unique.
+    _origins: dict[int, tuple[Model, Place, bool]] = field(default_factory=dict)
+    _errors: int = 0
+
+    def register(self, model: Model, place: Place, *, damaged: bool) -> None:
+        self._origins[id(model)] = (model, place, damaged)
+
+    def place(self, model: Model) -> Place:
+        return self._origins[id(model)][1]
+
+    def is_damaged(self, model: Model) -> bool:
+        """Whether the loader had to leave part of it out, so that little follows from the rest."""
+        return self._origins[id(model)][2]
+
+    def error(self, place: Place, predicate: str) -> None:
+        self.add(place, "error", predicate)
+
+    def warn(self, place: Place, predicate: str) -> None:
+        self.add(place, "warning", predicate)
+
+    def add(self, place: Place, severity: Severity, predicate: str) -> None:
+        """Record a sentence about the place's subject, such as "has no kind"."""
+        stop = "" if predicate.endswith((".", "?")) else "."
+        line = place.document.mark(place.location).line
+        self.note(severity, place.document.file, line, f"{place.subject} {predicate}{stop}")
+
+    def note(self, severity: Severity, file: str, line: int, message: str) -> None:
+        # Messages quote the manifest, which must not reach a terminal as control codes.
+        shown = "".join(ascii(c)[1:-1] if c < " " or "\x7f" <= c < "\xa0" else c for c in message)
+        self.problems.append(Problem(severity, file, line, shown))
+        self._errors += severity == "error"
+        if self._errors == MAX_ERRORS:
+            raise DocumentError(
+                file, line, f"the check stops at {MAX_ERRORS} errors. Mend them first."
+            )
