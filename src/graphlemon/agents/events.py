@@ -1,0 +1,172 @@
+"""Reads Claude Code's event stream: what the agent did, what it spent and how its turn ended."""
+
+import json
+from typing import Any
+
+from graphlemon.agents.answers import ANSWER_TOOL
+from graphlemon.agents.prices import estimate
+from graphlemon.agents.protocol import Activity, ActivityKind, Ending, Replied, Report, Spent
+
+Event = dict[str, Any]
+
+LONGEST_ACTIVITY = 4000
+
+_BY_ERROR = {
+    "authentication_failed": Ending.LOGIN,
+    "billing_error": Ending.CREDIT,
+    "rate_limit": Ending.LIMIT,
+    "invalid_request": Ending.REFUSED,
+    "model_not_found": Ending.REFUSED,
+}
+_UNREACHED = ("server_error", "unknown")
+_BY_STATUS = {
+    401: Ending.LOGIN,
+    402: Ending.CREDIT,
+    403: Ending.LOGIN,
+    408: Ending.OUTAGE,
+    409: Ending.FAULT,
+    429: Ending.LIMIT,
+    500: Ending.SERVER_ERROR,
+    **dict.fromkeys((502, 503, 504, 529), Ending.OUTAGE),
+}
+
+
+class Observer:
+    """Follows one process. Events that it does not know are ignored."""
+
+    def __init__(self, report: Report) -> None:
+        self.spent = Spent()
+        self.model: str | None = None
+        self.denials: list[str] = []
+        self.resets_at: float | None = None
+        self.last_said = ""
+        self.last_answer: Event | None = None
+        """The input of the latest call to the answer tool, as the model gave it."""
+        self.in_pieces = False
+        """Whether the latest text only continues one that was cut off."""
+        self.tools_at_work: set[str] = set()
+        self._report = report
+        self._settled = Spent()
+        self._api_error: str | None = None
+        self._calls: dict[str, str] = {}
+        self._responses: dict[str | None, Event] = {}
+        self._known_responses: set[str] = set()
+        self._said_last = False
+
+    def see(self, event: Event) -> None:
+        match event:
+            case {"type": "stream_event", "event": streamed}:
+                self._count(streamed, event.get("parent_tool_use_id"))
+            case {"type": "assistant", "error": str(error)}:
+                self._api_error = error
+            case {"type": "assistant" | "user", "message": {"content": list(blocks)} as message}:
+                # After a broken stream, Claude Code may ask again without streaming.
+                if message.get("stop_reason") and message["id"] not in self._known_responses:
+                    self._known_responses.add(message["id"])
+                    self._charge(message["model"], message["usage"])
+                for block in blocks:
+                    self._see_block(block, event["type"])
+            case {"type": "system", "subtype": "permission_denied", "tool_use_id": call_id}:
+                self._log("denied", self._calls.get(call_id, ""))
+            case {"type": "system", "subtype": "api_retry"}:
+                self.tools_at_work.clear()  # The calls of a broken response never get a result.
+                cause = event.get("error_status") or event.get("error")
+                self._log("retry", f"The request failed ({cause}); trying again.")
+            case {"type": "rate_limit_event", "rate_limit_info": {"status": "rejected"} as limit}:
+                self.resets_at = limit.get("resetsAt")
+            case {"type": "result"}:
+                self._settle(event)
+
+    def begin_turn(self) -> None:
+        self._said_last = self.in_pieces = False
+
+    def api_ending(self, result: Event) -> Ending:
+        """What a turn that ended in an error means. Texts change, so only fields are read."""
+        if self._api_error in _BY_ERROR:
+            return _BY_ERROR[self._api_error]
+        status = result.get("api_error_status") or 0
+        if self._api_error and not status:  # A request that got no response, or a part of one.
+            return Ending.OUTAGE if self._api_error in _UNREACHED else Ending.FAULT
+        return _BY_STATUS.get(status, Ending.REFUSED if 400 <= status < 500 else Ending.FAULT)
+
+    def _see_block(self, block: Event, role: str) -> None:
+        match block:
+            case {"type": "text", "text": text} if role == "assistant":
+                self.last_said, self._said_last = text, True
+                self._log("say", text)
+            case {"type": "text"} if self._said_last:  # Claude Code has asked for the rest.
+                self.in_pieces = True
+            case {"type": "tool_use", "id": call_id, "name": name, "input": arguments}:
+                self._said_last = self.in_pieces = False
+                if name == ANSWER_TOOL:
+                    self.last_answer = arguments
+                self._calls[call_id] = _describe(name, arguments)
+                self.tools_at_work.add(call_id)
+                self._log("tool", self._calls[call_id])
+            case {"type": "tool_result", "tool_use_id": call_id}:
+                self.tools_at_work.discard(call_id)
+                self._log("error" if block.get("is_error") else "result", text_of(block))
+
+    def _count(self, streamed: Event, subagent: str | None) -> None:
+        # The usage on `assistant` events is stale: only `message_delta` has the output tokens.
+        match streamed:
+            case {"type": "message_start", "message": message}:
+                self._responses[subagent] = message
+                self._known_responses.add(message["id"])
+                if subagent is None:
+                    self.model, self._api_error = message["model"], None
+            case {"type": "message_delta", "usage": usage} if subagent in self._responses:
+                message = self._responses.pop(subagent)
+                latest = {key: count for key, count in usage.items() if count}
+                self._charge(message["model"], message["usage"] | latest)
+
+    def _charge(self, model: str, usage: Event) -> None:
+        spent = estimate(model, usage)
+        if spent.output_tokens:  # Claude Code's own messages in the model's name have none.
+            self._report(Replied())
+        self.spent += spent
+        self._report(self.spent)
+
+    def _settle(self, result: Event) -> None:
+        self.denials += [
+            _describe(denial["tool_name"], denial["tool_input"])
+            for denial in result.get("permission_denials", ())
+        ]
+        # `total_cost_usd` would count earlier processes of the conversation again. This figure does
+        # not, and it includes requests that were not streamed, such as compaction.
+        if by_model := result.get("model_usage_since_last_result"):
+            self.spent = self._settled + sum(map(_as_spent, by_model.values()), Spent())
+            self._report(self.spent)
+        self._settled = self.spent
+
+    def _log(self, kind: ActivityKind, text: str) -> None:
+        if len(text) > LONGEST_ACTIVITY:
+            text = f"{text[: LONGEST_ACTIVITY // 2]}\n[…]\n{text[-LONGEST_ACTIVITY // 2 :]}"
+        self._report(Activity(kind, well_formed(text)))
+
+
+def text_of(block: Event) -> str:
+    """The text of a tool's result, which is a string or a list of blocks."""
+    content = block.get("content", "")
+    return content if isinstance(content, str) else "\n".join(p.get("text", "") for p in content)
+
+
+def well_formed(text: str) -> str:
+    """Replaces lone surrogates, which the API refuses and UTF-8 cannot hold."""
+    return text.encode(errors="replace").decode()
+
+
+def _describe(tool: str, arguments: Event) -> str:
+    subjects = (arguments.get(key) for key in ("command", "file_path", "pattern", "url"))
+    subject = next(filter(None, subjects), None) if tool != ANSWER_TOOL else None
+    return well_formed(f"{tool}: {subject or json.dumps(arguments, ensure_ascii=False)}")
+
+
+def _as_spent(usage: Event) -> Spent:
+    return Spent(
+        usage["costUSD"],
+        usage["inputTokens"],
+        usage["outputTokens"],
+        usage["cacheReadInputTokens"],
+        usage["cacheCreationInputTokens"],
+    )

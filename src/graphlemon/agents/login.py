@@ -1,0 +1,131 @@
+"""How agents authenticate. graphlemon has no login of its own: it uses Claude Code's."""
+
+import json
+import os
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from graphlemon.errors import BadInput, Fault
+from graphlemon.process import Command, run
+from graphlemon.settings import FORGE_VARIABLES
+
+# Agents load no settings file, which would bring hooks and permissions along, so these are copied.
+_LOGIN_SETTINGS = (
+    *("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh"),
+    *("proxyAuthHelper", "forceLoginMethod", "forceLoginOrgUUID", "model", "modelOverrides"),
+)
+# Prefixes of what Claude Code sets for its children. graphlemon may be one; its agents are not.
+_PARENT_SESSION = (
+    *("CLAUDECODE", "CLAUDE_PID", "CLAUDE_EFFORT", "CLAUDE_SESSION_", "CLAUDE_PROJECT_DIR"),
+    *("CLAUDE_ENV_FILE", "CLAUDE_AGENT_SDK_", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_EXECPATH"),
+    *("CLAUDE_CODE_SESSION_", "CLAUDE_CODE_CHILD_", "CLAUDE_CODE_SSE_PORT", "CLAUDE_CODE_SDK_"),
+    *("CLAUDE_CODE_MESSAGING_", "CLAUDE_CODE_BRIDGE_"),
+)
+# Inherited from a git hook, these would point an agent's git at the user's checkout.
+GIT_PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+
+
+class NoLogin(BadInput):
+    pass
+
+
+@dataclass(frozen=True)
+class Login:
+    env: Mapping[str, str] = field(repr=False)
+    """The whole environment of an agent process."""
+    settings: Mapping[str, Any] = field(repr=False)
+    """Claude Code settings."""
+    billing: str
+    """What will be billed, such as "your Claude subscription"."""
+
+    @property
+    def home(self) -> Path:
+        return _home(self.env)
+
+    @property
+    def config_dir(self) -> Path:
+        """Where Claude Code keeps credentials and transcripts."""
+        return config_dir_of(self.env)
+
+
+def find_binary(binary: Path | None = None) -> Path:
+    """The binary that was asked for, else the pinned one."""
+    if binary is not None:
+        if not (binary.is_file() and os.access(binary, os.X_OK)):
+            raise BadInput(f"{binary} is not a program. Give the path of a Claude Code binary.")
+        return binary.absolute()
+    # Importing the SDK would take over a second, and only its binary is needed.
+    spec = find_spec("claude_agent_sdk")
+    if spec and spec.origin and (found := Path(spec.origin).parent / "_bundled/claude").is_file():
+        return found
+    raise BadInput(
+        "The claude-agent-sdk package has no Claude Code binary here. "
+        "Reinstall graphlemon on Linux or macOS, where that package comes as a wheel."
+    )
+
+
+async def user_login(binary: Path | None = None) -> Login:
+    """The login that the user's own Claude Code would use. Finding it costs no model request."""
+    theirs = _read_settings(config_dir_of(os.environ) / "settings.json")
+    dropped = _PARENT_SESSION + GIT_PLACES + FORGE_VARIABLES
+    env = {name: text for name, text in os.environ.items() if not name.startswith(dropped)}
+    env |= {name: str(value) for name, value in theirs.get("env", {}).items()}
+    settings = {key: theirs[key] for key in _LOGIN_SETTINGS if key in theirs}
+    binary = find_binary(binary)
+    status = await _status(binary, env, settings)
+    if not status.get("loggedIn"):
+        raise NoLogin(
+            "Claude Code is not logged in. Set ANTHROPIC_API_KEY, or run "
+            f"`{shlex.quote(str(binary))} auth login`. "
+            "Without a model, try `graphlemon demo`, or run a graph with `--script auto`."
+        )
+    return Login(env, settings, _billing(status, env))
+
+
+def _home(env: Mapping[str, str]) -> Path:
+    return Path(env.get("HOME") or Path.home())
+
+
+def config_dir_of(env: Mapping[str, str]) -> Path:
+    return Path(env.get("CLAUDE_CONFIG_DIR") or _home(env) / ".claude").absolute()
+
+
+def _read_settings(file: Path) -> dict[str, Any]:
+    try:
+        settings = json.loads(file.read_text(encoding="utf-8-sig").strip() or "{}")
+    except FileNotFoundError:
+        return {}
+    except (OSError, ValueError) as error:
+        raise BadInput(f"{file}: {error}. Mend it: agents take their login from it.") from None
+    if not isinstance(settings, dict) or not isinstance(settings.get("env", {}), dict):
+        raise BadInput(f"{file}: the settings and their `env` must be JSON objects.")
+    return settings
+
+
+async def _status(binary: Path, env: dict[str, str], settings: dict[str, Any]) -> dict[str, Any]:
+    with TemporaryDirectory(prefix="graphlemon-") as folder:
+        file = Path(folder, "settings.json")
+        file.write_text(json.dumps(settings))
+        argv = (str(binary), "--setting-sources=", f"--settings={file}", "auth", "status")
+        finished = await run(Command(argv, Path(folder), env))
+    try:
+        return dict(json.loads(finished.stdout))
+    except (ValueError, TypeError):
+        said = finished.stderr.decode(errors="replace").strip()
+        raise Fault(f"`{binary} auth status` gave no status. {said}".strip()) from None
+
+
+def _billing(status: Mapping[str, Any], env: Mapping[str, str]) -> str:
+    if (provider := status.get("apiProvider", "firstParty")) != "firstParty":
+        return f"your {provider} account"
+    if env.get("ANTHROPIC_AUTH_TOKEN"):
+        return "the token in ANTHROPIC_AUTH_TOKEN"
+    # A key wins over a subscription, which is the surprise that this phrase is there to prevent.
+    if source := status.get("apiKeySource"):
+        return f"the API key from {source}"
+    return "your Claude subscription"

@@ -1,0 +1,187 @@
+"""What the rest of graphlemon knows of an agent: a call goes in, a result comes out."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import Literal, Protocol
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
+
+from graphlemon.process import Confinement
+
+
+class AgentCall(BaseModel):
+    """One question to an agent. Plain data, so that it can travel to another machine."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    path: str
+    """The node's path. Every request carries it in the header `x-graphlemon-node`."""
+    prompt: str
+    system: str = ""
+    model: str | None = None
+    effort: str | None = None
+    tools: tuple[str, ...] = ()
+    """Claude Code's names for them, such as `Read` and `Bash`."""
+    output_schema: JsonValue = None
+    """Any JSON Schema. Without one, the output is the agent's last message."""
+    budget_usd: float
+    """This call's share. It can be overshot by one request."""
+    idle_seconds: float = 600.0
+    """How long it may be silent, with no tool at work, before it counts as hung."""
+    conversation: str
+    """A UUID, which must be new unless `resume` is set."""
+    resume: bool = False
+    """Continue the conversation, with `prompt` as its next message."""
+
+
+@dataclass(frozen=True)
+class Fence:
+    """What an agent may touch besides its working folder. The most specific path wins."""
+
+    hidden: tuple[Path, ...] = ()
+    readable: tuple[Path, ...] = ()
+    writable: tuple[Path, ...] = ()
+    domains: tuple[str, ...] = ()
+    sandbox: bool = False
+    """Whether shell commands are held to the fence too. The file tools always are."""
+
+    def confinement(self, cwd: Path, *, writable: bool) -> Confinement:
+        """The same for a command, whose network can only be open or closed."""
+        return Confinement(
+            writable=(cwd,) * writable + self.writable,
+            hidden=self.hidden,
+            readable=(cwd, *self.readable),
+            network=bool(self.domains),
+        )
+
+
+class Extension(BaseModel, extra="allow"):
+    """A hook or an MCP server, as Claude Code's settings have it."""
+
+    command: str | None = None
+    args: list[str] | None = None
+    env: dict[str, str] = {}
+
+
+class HookGroup(BaseModel, extra="allow"):
+    hooks: list[Extension]
+
+
+class Extensions(BaseModel):
+    hooks: dict[str, list[HookGroup]] = {}
+    servers: dict[str, Extension] = Field(default={}, alias="mcpServers")
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where, on this machine, a call runs."""
+
+    cwd: Path
+    env: Mapping[str, str] = field(default_factory=dict)
+    """Added to the environment of the agent's shell. Claude Code itself gets none of it."""
+    locks: tuple[int, ...] = ()
+    """File descriptors that stay open until the agent's last process has ended."""
+    fence: Fence | None = None
+    extensions: Extensions = field(default_factory=Extensions)
+
+
+@dataclass(frozen=True)
+class Spent:
+    """The running total of one call. It never counts earlier calls of the same conversation.
+
+    The cost is an estimate, which a later report may correct in either direction.
+    """
+
+    cost_usd: float = 0.0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+
+    def __add__(self, other: "Spent") -> "Spent":
+        return Spent(
+            self.cost_usd + other.cost_usd,
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+            self.cache_read_tokens + other.cache_read_tokens,
+            self.cache_write_tokens + other.cache_write_tokens,
+        )
+
+
+@dataclass(frozen=True)
+class Placed:
+    """The worktree in which a call has begun."""
+
+    worktree: str
+
+
+@dataclass(frozen=True)
+class Replied:
+    """A whole response has come. Cost does not show that, because broken ones are billed too."""
+
+
+@dataclass(frozen=True)
+class Queued:
+    """Whether the job is waiting for a worker, which its timeout does not count."""
+
+    waiting: bool
+
+
+ActivityKind = Literal["say", "tool", "result", "error", "denied", "retry"]
+
+
+@dataclass(frozen=True)
+class Activity:
+    """One line of a node's log."""
+
+    kind: ActivityKind
+    text: str
+
+
+class Ending(StrEnum):
+    DONE = "done"
+    FAULT = "fault"
+    """Worth retrying: a crash, or no valid answer."""
+    SERVER_ERROR = "server_error"
+    """This request's fault, or the start of an outage. The conversation can be resumed."""
+    OUTAGE = "outage"
+    """The model is overloaded or out of reach. The conversation can be resumed."""
+    HUNG = "hung"
+    """It was stopped for its silence. The conversation can be resumed."""
+    MOVED = "moved"
+    """Its worker is shutting down. The conversation can be resumed on another."""
+    REFUSED = "refused"
+    """A retry cannot mend it: a bad request, or a script's failed expectation."""
+    LIMIT = "limit"
+    """A usage or rate limit."""
+    LOGIN = "login"
+    CREDIT = "credit"
+    BUDGET = "budget"
+    """The call's share is used up. The conversation can be resumed with a new one."""
+    LOST = "lost"
+    """The conversation cannot be resumed. Start a new one, under a new UUID."""
+
+
+@dataclass(frozen=True)
+class AgentResult:
+    ending: Ending
+    output: JsonValue = None
+    error: str = ""
+    spent: Spent = Spent()
+    model: str | None = None
+    denials: tuple[str, ...] = ()
+    """The tool calls that were not permitted."""
+    resets_at: float | None = None
+    """When a limit ends, in seconds since the epoch, if that is known."""
+
+
+News = Queued | Spent | Activity | Placed | Replied
+Report = Callable[[News], None]
+
+
+class Agent(Protocol):
+    async def run(self, call: AgentCall, place: Place, report: Report) -> AgentResult:
+        """Runs the call to its end. Cancelling it ends every process that it started."""
+        ...

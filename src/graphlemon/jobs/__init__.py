@@ -1,0 +1,1 @@
+"""Leaf jobs, and the executors that run them."""

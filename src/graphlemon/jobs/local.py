@@ -1,0 +1,277 @@
+"""The executor that runs jobs on this machine."""
+
+import asyncio
+import os
+import shlex
+import tempfile
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from graphlemon import process
+from graphlemon.agents.fence import temporary_root
+from graphlemon.agents.login import GIT_PLACES
+from graphlemon.agents.protocol import Activity, Agent, Ending, News, Place, Placed, Report
+from graphlemon.errors import Fault
+from graphlemon.graph.data import MAX_OUTPUT_BYTES
+from graphlemon.hiding import Secrets
+from graphlemon.jobs.confinement import Area, Policy
+from graphlemon.jobs.customs import Customs
+from graphlemon.jobs.installed import activated
+from graphlemon.jobs.logs import Log
+from graphlemon.jobs.protocol import (
+    AgentJob,
+    CommandJob,
+    DiffJob,
+    Job,
+    JobKey,
+    MergeJob,
+    Outcome,
+    RecoveryJob,
+    ResolutionJob,
+    Site,
+    UnresolvedJob,
+)
+from graphlemon.jobs.slots import Slots
+from graphlemon.process.room import Room
+from graphlemon.process.temporary import held
+from graphlemon.text import tail
+from graphlemon.workspace import Identity, Store, Worktree, checkout, disk, recover
+
+MAX_REPORT_BYTES = 4 * MAX_OUTPUT_BYTES
+
+
+class SetupFailed(Fault):
+    """The repository's set-up command failed in a worktree."""
+
+
+@dataclass(frozen=True)
+class LocalExecutor:
+    policy: Policy
+    folder: Path
+    """The user's folder: where jobs without a store run, and where `copy` files come from."""
+    author: Identity | None
+    agent: Callable[[], Awaitable[Agent]]
+    """Called when one is first needed, so that a graph of commands needs no login."""
+    customs: Customs = field(default_factory=Customs)
+    room: Room = field(default_factory=Room)
+    secrets: Secrets = field(default_factory=Secrets)
+    slots: Slots = field(default_factory=Slots)
+
+    @property
+    def sandboxed(self) -> bool:
+        return self.policy.sandboxed
+
+    def survives(self, key: JobKey) -> bool:
+        return False
+
+    async def execute(self, key: JobKey, job: Job, report: Report) -> Outcome:
+        match job:
+            case MergeJob(store, commits):
+                merged = await Store(Path(store)).merge(commits, pin=str(key))
+                left = {"conflicts": merged.conflicts, "rest": merged.rest}
+                return Outcome(output=left, commit=merged.commit)
+            case ResolutionJob(store, conflicted, commit):
+                mended = await Store(Path(store)).mend_merge(conflicted, commit, pin=str(key))
+                return Outcome(commit=mended)
+            case DiffJob(store, old, new, paths):
+                return Outcome(output=await Store(Path(store)).diff(old, new, paths))
+            case UnresolvedJob():
+                return Outcome(output=await _unresolved(job))
+            case RecoveryJob(store, worktree, cut_off):
+                salvaged = await recover(Store(Path(store)), worktree, _salvage(cut_off))
+                return Outcome(output=salvaged or Store(Path(store)).pinned(cut_off))
+        with Log(self.policy.home, key, self.secrets) as log:
+            return await self._at(job, key, log, report)
+
+    async def _at(
+        self, job: AgentJob | CommandJob, key: JobKey, log: Log, report: Report
+    ) -> Outcome:
+        site = job.site
+
+        async def work(area: Area) -> Outcome:
+            if isinstance(job, CommandJob):
+                return await self._run(job, area, log)
+            return await self._ask(job, area, log, report)
+
+        if site.store is None or site.commit is None:
+            async with _temporary() as scratch:
+                self.policy.furnish(area := Area(self.folder, scratch, scratch))
+                return await work(area)
+        async with self._worktree(site, key) as (worktree, area):
+            try:
+                if isinstance(job, CommandJob) or "Bash" in job.call.tools:
+                    area = replace(area, set_up=await self._set_up(site, worktree, area, log))
+            except SetupFailed as error:
+                if isinstance(job, CommandJob) or site.setup is None:
+                    raise
+                # A change can break set-up, as with a misspelt dependency, and must be mendable.
+                await worktree.mark_set_up("")
+                told = f'<input name="setup_failure">\nIn your working folder, {error}\n</input>'
+                prompt = f"{job.call.prompt}\n\n{told}"
+                job = replace(job, call=job.call.model_copy(update={"prompt": prompt}))
+            if not site.writes:
+                return replace(await work(area), commit=site.commit, worktree=str(area.cwd))
+            try:
+                outcome = await work(area)
+            except (asyncio.CancelledError, Fault):
+                await self._commit(worktree, site, key, Outcome())
+                raise
+            return await self._commit(worktree, site, key, outcome)
+
+    @asynccontextmanager
+    async def _worktree(self, site: Site, key: JobKey) -> AsyncIterator[tuple[Worktree, Area]]:
+        assert site.store is not None
+        assert site.commit is not None
+        store = Store(Path(site.store))
+        prefer = Path(site.worktree) if site.worktree else None
+        salvage = _salvage(str(key)) if site.writes else None
+        async with (
+            checkout(store, site.commit, prefer=prefer, salvage=salvage) as worktree,
+            _temporary() as temporary,
+        ):
+            with self.slots.held(worktree) as (slot, lock):
+                locks = (*worktree.locks, lock)
+                area = Area(worktree.path, worktree.scratch, temporary, store, slot, locks)
+                worktree.provide(self.folder, self.policy.settings.copied)
+                self.policy.furnish(area)
+                yield worktree, area
+
+    async def _commit(self, worktree: Worktree, site: Site, key: JobKey, done: Outcome) -> Outcome:
+        parent = site.parent or site.commit
+        assert parent is not None
+        assert self.author is not None
+        snapshot = await worktree.snapshot(
+            parent=parent,
+            writes=site.writes[0],
+            within=site.writes[1:],
+            message=site.message,
+            author=self.author,
+            pin=str(key),
+        )
+        return replace(
+            done,
+            commit=snapshot.commit,
+            added_outside=tuple(one.path for one in snapshot.outside if one.status == "A"),
+            changed_outside=tuple(one.path for one in snapshot.outside if one.status != "A"),
+            submodules=snapshot.submodules,
+            worktree=str(worktree.path),
+        )
+
+    async def _set_up(self, site: Site, worktree: Worktree, area: Area, log: Log) -> bool:
+        """Whether there is a set-up."""
+        command = site.setup or self.policy.settings.setup
+        recipe = f"GRAPHLEMON_SLOT={area.slot} {command}"  # What it makes may hold the number.
+        if not command or not await worktree.needs_setup(recipe):
+            return bool(command)
+        job = CommandJob(Site(), ("sh", "-c", command), confined=True)
+        ran = (await self._run(job, area, log)).output
+        if ran["code"]:
+            # npm gives the cause first, and then pages of help.
+            said = (ran["stdout"] + ran["stderr"]).strip()
+            raise SetupFailed(
+                f"the set-up command `{command}` exited with {ran['code']}:\n"
+                + (said if len(said) < 2400 else f"{said[:900]}\n{tail(said, 1500)}")
+            )
+        await worktree.mark_set_up(recipe)
+        return True
+
+    async def _run(self, job: CommandJob, area: Area, log: Log) -> Outcome:
+        if job.confined:
+            env = activated(self.policy.environment(area), area)
+        else:
+            env = {**os.environ, "GRAPHLEMON_SLOT": str(area.slot)}
+            env |= self.policy.redirections(area, env)
+            for name in GIT_PLACES if area.store else ():
+                env.pop(name, None)
+        if job.collect:
+            reports = Path(tempfile.mkdtemp(prefix="reports-", dir=area.scratch)).resolve()
+            env["GRAPHLEMON_REPORTS"] = str(reports)
+        command = process.Command(
+            job.argv,
+            area.cwd,
+            env | {"PWD": str(area.cwd)} | job.env,
+            locks=area.locks,
+            confinement=self.policy.confinement(area) if job.confined else None,
+        )
+        log.entry("run", shlex.join(job.argv))
+        stdin = job.stdin.encode()
+        with log.stream() as out, log.stream() as errors:
+            ended = await process.run(
+                command, stdin=stdin, limit=MAX_OUTPUT_BYTES, on_output=out, on_errors=errors
+            )
+        output = {
+            "code": ended.code,
+            "stdout": ended.stdout.decode(errors="replace"),
+            "stderr": ended.stderr.decode(errors="replace"),
+        }
+        if ended.code:
+            self.room.check(f"{output['stdout']}{output['stderr']}")
+        if job.collect:
+            output["reports"] = _reports(reports)
+        return Outcome(output=output)
+
+    async def _ask(self, job: AgentJob, area: Area, log: Log, report: Report) -> Outcome:
+        agent = await self.agent()
+
+        def relay(news: News) -> None:
+            if isinstance(news, Activity):
+                log.activity(news)
+            report(news)
+
+        system = "\n\n".join(filter(None, [job.call.system, self.customs.notes]))
+        prompt = job.call.prompt
+        if job.site.worktree not in (None, str(area.cwd)):
+            prompt += f" That folder has moved from {job.site.worktree} to {area.cwd}."
+        call = job.call.model_copy(update={"system": system, "prompt": prompt})
+        if area.store:
+            report(Placed(str(area.cwd)))
+        log.entry("prompt", call.prompt)
+        variables, fence = activated(self.policy.variables(area), area), self.policy.fence(area)
+        place = Place(area.cwd, variables, area.locks, fence, self.customs.extensions)
+        result = await agent.run(call, place, relay)
+        report(result.spent)
+        if result.ending is not Ending.DONE:
+            log.entry(result.ending, result.error)
+        return Outcome(
+            result.ending,
+            result.output,
+            self.secrets.hide(result.error),
+            model=result.model,
+            denials=result.denials,
+            resets_at=result.resets_at,
+        )
+
+
+def _salvage(key: str) -> str:
+    return f"{key}/salvaged"
+
+
+@asynccontextmanager
+async def _temporary() -> AsyncIterator[Path]:
+    folder = Path(tempfile.mkdtemp(dir=temporary_root(), prefix=""))
+    try:
+        with held(folder):
+            yield folder
+    finally:
+        with suppress(Fault):
+            await disk.in_thread(disk.remove, folder)
+
+
+async def _unresolved(job: UnresolvedJob) -> list[str]:
+    store = Store(Path(job.store))
+    edited = {change.path for change in await store.changes(job.conflicted, job.commit)}
+    marked = await store.conflict_markers(job.commit, job.paths)
+    return [path for path in job.paths if path in marked or path not in edited]
+
+
+def _reports(folder: Path) -> list[str]:
+    """Agents' code could have made these files, so none is read through a link."""
+    found = sorted(folder.glob("*"))
+    files = [file for file in found if file.is_file() and file.resolve().parent == folder]
+    if sum(file.stat().st_size for file in files) > MAX_REPORT_BYTES:
+        raise process.TooMuchOutput(
+            f"The test reports are over {MAX_REPORT_BYTES:,} bytes. Make the tests print less."
+        )
+    return [file.read_text(encoding="utf-8-sig", errors="replace") for file in files]

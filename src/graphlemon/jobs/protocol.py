@@ -1,0 +1,135 @@
+"""The leaves of a graph as plain data, and what runs them."""
+
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from graphlemon.agents.protocol import AgentCall, Ending, Report
+from graphlemon.graph.data import Json
+
+
+@dataclass(frozen=True)
+class Site:
+    """The files that a job works on: a commit in a store, or with no store the run's folder."""
+
+    store: str | None = None
+    commit: str | None = None
+    writes: tuple[tuple[str, ...], ...] = ()
+    """The job's own globs, then those of the nodes around it. A change must match them all."""
+    parent: str | None = None
+    """What the job's commit stands on, when `commit` is an earlier try of the same work."""
+    message: str = ""
+    setup: str | None = None
+    """Stands in for that of the settings. If this one fails, an agent is told, and goes on."""
+    worktree: str | None = None
+    """The worktree to use if it is free, for a conversation that knows its paths."""
+
+
+@dataclass(frozen=True)
+class AgentJob:
+    site: Site
+    call: AgentCall
+
+
+@dataclass(frozen=True)
+class CommandJob:
+    """Its output is `{code, stdout, stderr}`, and `reports` if it collects them."""
+
+    site: Site
+    argv: tuple[str, ...]
+    env: dict[str, str] = field(default_factory=dict)
+    stdin: str = ""
+    confined: bool = False
+    """Whether it runs code that an agent wrote."""
+    collect: bool = False
+    """Whether to return the files that it leaves in `$GRAPHLEMON_REPORTS`."""
+
+
+@dataclass(frozen=True)
+class MergeJob:
+    """Its output is `{conflicts, rest}`: paths left with markers, and commits not yet merged."""
+
+    store: str
+    commits: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class DiffJob:
+    """Its output is the text of the diff."""
+
+    store: str
+    old: str
+    new: str
+    paths: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class UnresolvedJob:
+    """Its output is those of `paths` that `commit` has left as they were, or with markers."""
+
+    store: str
+    conflicted: str
+    commit: str
+    paths: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ResolutionJob:
+    """Makes the merge `conflicted` again with the files of `commit`, leaving no markers behind."""
+
+    store: str
+    conflicted: str
+    commit: str
+
+
+@dataclass(frozen=True)
+class RecoveryJob:
+    """Its output is the commit with the edits of a job that was cut off, if it had made any."""
+
+    store: str
+    worktree: str | None
+    key: str
+
+
+Job = AgentJob | CommandJob | MergeJob | ResolutionJob | DiffJob | UnresolvedJob | RecoveryJob
+
+
+@dataclass(frozen=True)
+class JobKey:
+    run_id: str
+    path: str
+    attempt: int
+
+    def __str__(self) -> str:
+        return f"{self.run_id}/{self.path}/{self.attempt}"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    ending: Ending = Ending.DONE
+    output: Json = None
+    error: str = ""
+    commit: str | None = None
+    added_outside: tuple[str, ...] = ()
+    """New files that `writes` does not allow. Like `changed_outside`, they are not in `commit`."""
+    changed_outside: tuple[str, ...] = ()
+    submodules: tuple[str, ...] = ()
+    """Those that hold any of these files."""
+    worktree: str | None = None
+    model: str | None = None
+    denials: tuple[str, ...] = ()
+    resets_at: float | None = None
+
+
+class Executor(Protocol):
+    @property
+    def sandboxed(self) -> bool:
+        """Whether confinement is enforced."""
+        ...
+
+    def survives(self, key: JobKey) -> bool:
+        """Whether a job has outlived the pass that started it. `execute` will then rejoin it."""
+        ...
+
+    async def execute(self, key: JobKey, job: Job, report: Report) -> Outcome:
+        """Runs the job to its end. Cancelling it ends its processes and keeps its edits."""
+        ...

@@ -1,0 +1,122 @@
+"""Where a fleet's interpreters post jobs, and its workers leave news, files and outcomes.
+
+Both sides are fenced: an interpreter by its run's epoch, and a worker by its job's lease.
+"""
+
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from graphlemon.graph.data import Json
+from graphlemon.journal.database import Database, JournalError
+from graphlemon.journal.records import ENDED, RunRecord
+from graphlemon.journal.tables import files, jobs, nodes, runs
+
+
+@dataclass(frozen=True)
+class Posting:
+    run_id: str
+    token: str
+    """Its name in Temporal, which is told nothing else."""
+    lease: int
+    """How many workers have begun it. Only the last may write."""
+    cancelled: bool
+    news: Json
+    outcome: Json
+
+
+@dataclass(frozen=True)
+class Bill:
+    """What an agent has spent. Its worker enters it, since the run may have no owner to do so."""
+
+    path: str
+    attempt: int
+    cost_usd: float
+    usage: Json
+
+
+class Board:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def post(self, run: RunRecord, key: str, job: Json) -> str:
+        """Gives the token. A job that an earlier owner posted under this key stands."""
+        with self._database.transaction(write=True) as connection:
+            _require_owner(connection, run)
+            if found := _posting(connection, run_id=run.id, key=key):
+                return found.token
+            fresh = {"token": (token := uuid.uuid4().hex), "lease": 0, "cancelled": False}
+            connection.execute(jobs.insert(), {"run_id": run.id, "key": key, "job": job, **fresh})
+            return token
+
+    def cancel(self, run: RunRecord, token: str) -> None:
+        """A job that has just finished stands, for the run's next pass to collect."""
+        unfinished = jobs.update().filter_by(token=token).where(jobs.c.outcome.is_(None))
+        with self._database.transaction(write=True) as connection:
+            _require_owner(connection, run)
+            connection.execute(unfinished.values(cancelled=True))
+
+    def find(self, **which: str) -> Posting | None:
+        """By its `token`, or its `run_id` and `key`. It counts as cancelled once its run ends."""
+        with self._database.transaction() as connection:
+            return _posting(connection, **which)
+
+    def job(self, token: str) -> Json:
+        with self._database.transaction() as connection:
+            return connection.scalar(sa.select(jobs.c.job).filter_by(token=token))
+
+    def take(self, token: str) -> Posting | None:
+        """A new lease, unless the job is over."""
+        with self._database.transaction(write=True) as connection:
+            if (found := _posting(connection, token=token)) is None or found.outcome is not None:
+                return None
+            connection.execute(jobs.update().filter_by(token=token).values(lease=found.lease + 1))
+            return _posting(connection, token=token)
+
+    def write(
+        self,
+        taken: Posting,
+        changes: Mapping[str, Json],
+        *,
+        appended: Mapping[str, bytes],
+        replaced: Mapping[str, bytes],
+        bill: Bill | None = None,
+    ) -> bool:
+        """Whether the lease still held. If not, nothing was written."""
+        ours = jobs.update().filter_by(token=taken.token, lease=taken.lease)
+        with self._database.transaction(write=True) as connection:
+            if not connection.execute(ours.values(lease=taken.lease, **changes)).rowcount:
+                return False
+            if bill:
+                row = {"run_id": taken.run_id, "path": bill.path, "attempt": bill.attempt}
+                spent = {"cost_usd": bill.cost_usd, "usage": bill.usage}
+                connection.execute(nodes.update().filter_by(**row).values(spent))
+            for name in replaced:
+                connection.execute(files.delete().filter_by(run_id=taken.run_id, name=name))
+            for name, data in {**appended, **replaced}.items():
+                file = {"run_id": taken.run_id, "name": name}
+                size = connection.scalar(sa.select(sa.func.max(files.c.ends_at)).filter_by(**file))
+                piece = {"ends_at": (size or 0) + len(data), "data": data}
+                connection.execute(files.insert(), file | piece)
+            return True
+
+    def read(self, run_id: str, name: str, start: int = 0) -> bytes:
+        """A file's bytes from `start` on."""
+        query = sa.select(files.c.ends_at, files.c.data).filter_by(run_id=run_id, name=name)
+        query = query.where(files.c.ends_at > start).order_by(files.c.ends_at)
+        with self._database.transaction() as connection:
+            return b"".join(data[start - end :] for end, data in connection.execute(query))
+
+
+def _posting(connection: sa.Connection, **which: str) -> Posting | None:
+    cancelled = (jobs.c.cancelled | runs.c.status.in_(ENDED)).label("cancelled")
+    query = sa.select(*jobs.c["run_id", "token", "lease", "news", "outcome"], cancelled)
+    found = connection.execute(query.filter_by(**which).join_from(jobs, runs)).mappings().first()
+    return Posting(**found) if found else None
+
+
+def _require_owner(connection: sa.Connection, run: RunRecord) -> None:
+    if connection.scalar(sa.select(runs.c.epoch).filter_by(id=run.id)) != run.epoch:
+        raise JournalError(f"Another process has taken over run {run.id}, so this one stops.")

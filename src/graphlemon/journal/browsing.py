@@ -1,0 +1,127 @@
+"""What displays ask of the journal. Nothing here loads all runs, or all of a run's outputs."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from graphlemon.graph.data import Json
+from graphlemon.journal.database import Database
+from graphlemon.journal.records import Event, NodeRecord, Status
+from graphlemon.journal.rows import READ_NODES, node_from
+from graphlemon.journal.tables import events, nodes, runs
+
+_TALLIED = ("station", "jury")
+
+
+class Span(NamedTuple):
+    """An attempt or a ruling, without its inputs and output."""
+
+    path: str
+    attempt: int
+    kind: str
+    status: str
+    superseded: bool
+    started_at: float
+    ended_at: float | None
+    cost_usd: float
+    error: str | None
+
+
+_READ_SPANS = f"SELECT {', '.join(Span._fields)} FROM {nodes.name} WHERE run_id = ?"
+
+
+@dataclass(frozen=True)
+class Selection:
+    statuses: Collection[str] = ()
+    """As they are stored, where a run whose owner was killed is still running."""
+    search: str = ""
+    ended_since: float | None = None
+
+    def condition(self) -> sa.ColumnElement[bool]:
+        tests: list[sa.ColumnElement[bool]] = []
+        if self.statuses:
+            # The index of ends is the narrower, and SQLite would take that of statuses.
+            status = runs.c.status if self.ended_since is None else runs.c.status.concat("")
+            tests.append(status.in_(self.statuses))
+        if self.search:
+            columns = runs.c["id", "title", "repo"]
+            tests.append(sa.or_(*(one.icontains(self.search, autoescape=True) for one in columns)))
+        if self.ended_since is not None:
+            tests.append(runs.c.ended_at >= self.ended_since)
+        return sa.and_(sa.true(), *tests)
+
+
+class Browsing:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def count(self, which: Selection) -> int:
+        query = sa.select(sa.func.count()).select_from(runs).where(which.condition())
+        with self._database.transaction() as connection:
+            return connection.scalar(query) or 0
+
+    def ids(self, which: Selection, limit: int, offset: int = 0) -> list[str]:
+        """The newest first."""
+        order = runs.c.created_at if which.ended_since is None else runs.c.ended_at
+        query = sa.select(runs.c.id).where(which.condition()).order_by(order.desc())
+        with self._database.transaction() as connection:
+            return list(connection.scalars(query.limit(limit).offset(offset)))
+
+    def costs(self, ids: Sequence[str]) -> dict[str, float]:
+        query = sa.select(nodes.c.run_id, sa.func.sum(nodes.c.cost_usd)).group_by(nodes.c.run_id)
+        with self._database.transaction() as connection:
+            return dict(connection.execute(query.where(nodes.c.run_id.in_(ids))).all())
+
+    def repositories(self, latest: int) -> list[str]:
+        """Those of the latest runs, the most recent first."""
+        query = sa.select(runs.c.repo).order_by(runs.c.created_at.desc()).limit(latest)
+        with self._database.transaction() as connection:
+            return list(dict.fromkeys(filter(None, connection.scalars(query))))
+
+    def spans(self, run_id: str) -> list[Span]:
+        with self._database.transaction():
+            return list(map(Span._make, self._database.query(_READ_SPANS, run_id)))
+
+    def at(self, run_id: str, path: str) -> list[NodeRecord]:
+        """Every attempt and ruling at one path, in the order of their numbers."""
+        return self._nodes("path = ? ORDER BY attempt", run_id, path)
+
+    def verdicts(self, run_id: str) -> list[NodeRecord]:
+        """The rows of stations and juries, superseded ones too."""
+        return self._nodes("kind IN (?, ?) ORDER BY started_at", run_id, *_TALLIED)
+
+    def station(self, run_id: str) -> Json:
+        """The name and the round of a task's latest visit."""
+        query = sa.select(nodes.c.inputs).filter_by(run_id=run_id, kind="station", superseded=False)
+        with self._database.transaction() as connection:
+            return connection.scalar(query.order_by(nodes.c.started_at.desc()).limit(1))
+
+    def running(self, run_id: str, limit: int) -> list[str]:
+        """The paths of the agents and commands that are at work."""
+        query = sa.select(nodes.c.path).filter_by(run_id=run_id, status=Status.RUNNING)
+        query = query.where(nodes.c.attempt > 0, nodes.c.kind.in_(("agent", "run"))).limit(limit)
+        with self._database.transaction() as connection:
+            return list(connection.scalars(query.order_by(nodes.c.started_at.desc())))
+
+    def events(
+        self,
+        run_id: str | None,
+        after: int = 0,
+        limit: int | None = None,
+        types: Sequence[str] = (),
+    ) -> list[Event]:
+        """Those of one run, or of all."""
+        query = sa.select(events).where(events.c.seq > after).order_by(events.c.seq).limit(limit)
+        if run_id is not None:
+            query = query.where(events.c.run_id == run_id)
+        if types:
+            query = query.where(events.c.type.in_(types))
+        with self._database.transaction() as connection:
+            return [Event(**row) for row in connection.execute(query).mappings()]
+
+    def _nodes(self, condition: str, *values: str) -> list[NodeRecord]:
+        with self._database.transaction():
+            found = self._database.query(f"{READ_NODES} AND {condition}", *values)
+        return list(map(node_from, found))

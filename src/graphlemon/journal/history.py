@@ -1,0 +1,77 @@
+"""The journal as retention sees it. A trimmed run keeps what its report and a revision need."""
+
+import time
+from collections.abc import Iterator
+
+import sqlalchemy as sa
+
+from graphlemon.errors import BadInput
+from graphlemon.graph.data import Json
+from graphlemon.journal.database import Database
+from graphlemon.journal.tables import events, files, jobs, nodes, runs
+
+_TRIMMED = "run_trimmed"
+
+
+class History:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def last_event_at(self, run_id: str) -> float | None:
+        query = sa.select(events.c.at).filter_by(run_id=run_id).order_by(events.c.seq.desc())
+        with self._database.transaction() as connection:
+            found: float | None = connection.scalar(query.limit(1))
+        return found
+
+    def conversations(self) -> dict[str, set[str]]:
+        """By run."""
+        query = sa.select(*nodes.c["run_id", "conversation"]).where(nodes.c.conversation != "")
+        found: dict[str, set[str]] = {}
+        with self._database.transaction() as connection:
+            for run_id, conversation in connection.execute(query):
+                found.setdefault(run_id, set()).add(conversation)
+        return found
+
+    def is_trimmed(self, run_id: str) -> bool:
+        query = sa.select(events.c.seq).filter_by(run_id=run_id, type=_TRIMMED)
+        with self._database.transaction() as connection:
+            return connection.scalar(query) is not None
+
+    def require_whole(self, run_id: str) -> None:
+        if self.is_trimmed(run_id):
+            raise BadInput(
+                f"Retention has kept only the summary of run {run_id}, so it cannot be redone. "
+                "Start a new run, or `revise` a task."
+            )
+
+    def detail_bytes(self, run_id: str) -> int:
+        """Roughly what `trim` would free of nodes and events."""
+        with self._database.transaction() as connection:
+            return sum(connection.scalar(query) or 0 for query in _detail_sizes(run_id))
+
+    def trim(self, run_id: str, spec: Json) -> None:
+        """Only the run's owner may do this, and nobody can resume it afterwards."""
+        mark = {"run_id": run_id, "type": _TRIMMED, "at": time.time()}
+        with self._database.transaction(write=True) as connection:
+            connection.execute(runs.update().filter_by(id=run_id).values(spec=spec))
+            connection.execute(
+                nodes.update().where(_inner(run_id)).values(inputs=None, output=None)
+            )
+            connection.execute(events.delete().where(_of_nodes(run_id)))
+            for table in (jobs, files):
+                connection.execute(table.delete().filter_by(run_id=run_id))
+            connection.execute(events.insert(), mark)
+
+
+def _inner(run_id: str) -> sa.ColumnElement[bool]:
+    return (nodes.c.run_id == run_id) & (nodes.c.kind != "station")
+
+
+def _of_nodes(run_id: str) -> sa.ColumnElement[bool]:
+    return (events.c.run_id == run_id) & events.c.path.is_not(None)
+
+
+def _detail_sizes(run_id: str) -> Iterator[sa.Executable]:
+    for column in nodes.c["inputs", "output"]:
+        yield sa.select(sa.func.sum(sa.func.length(column))).where(_inner(run_id))
+    yield sa.select(sa.func.sum(sa.func.length(events.c.data))).where(_of_nodes(run_id))

@@ -1,0 +1,228 @@
+"""The journal of a home: what any process may read, and how one comes to own a run."""
+
+import shutil
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
+from importlib.util import find_spec
+from operator import attrgetter
+from pathlib import Path
+from typing import Any, Self
+
+import sqlalchemy as sa
+
+from graphlemon.errors import BadInput, did_you_mean
+from graphlemon.graph.data import Json
+from graphlemon.journal import rows, tables
+from graphlemon.journal.board import Board
+from graphlemon.journal.browsing import Browsing
+from graphlemon.journal.database import Database, JournalError
+from graphlemon.journal.history import History
+from graphlemon.journal.holds import Holds
+from graphlemon.journal.ledger import Ledger
+from graphlemon.journal.memos import Memos, read_memo, write_memo
+from graphlemon.journal.ownership import Locks
+from graphlemon.journal.queue import Queue, Ticket, enter
+from graphlemon.journal.recent import Recent
+from graphlemon.journal.records import Event, Failure, NodeRecord, RunRecord, Status
+from graphlemon.journal.sqlite import Sqlite
+from graphlemon.journal.writer import ANSWERED, CANCEL_ASKED, RunJournal
+from graphlemon.process.room import Room
+from graphlemon.settings import Fleet, load_fleet, run_folder
+
+_RUN_COLUMNS = [column for column in tables.runs.c if column.name != "spec"]
+
+
+class AlreadyTaken(BadInput):
+    """A ticket's origin has made a run before."""
+
+
+class Journal:
+    def __init__(self, home: Path, *, own: bool = False) -> None:
+        """With `own` it is the home's SQLite file, even if the home has joined a fleet."""
+        self.home, self.fleet = home, None if own else load_fleet(home)
+        try:
+            home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._database = _open(self.fleet) if self.fleet else Sqlite(home)
+        except OSError as error:
+            Room().check(error)
+            raise BadInput(
+                f"{home}: {error.strerror}. Set GRAPHLEMON_HOME to a folder that you can write."
+            ) from None
+        except JournalError as error:  # Nothing has started, and trying again will not help.
+            raise BadInput(str(error)) from None
+        self.memos, self.queue = Memos(self._database), Queue(self._database)
+        self.locks, self.board = Locks(self._database), Board(self._database)
+        self.holds, self.ledger = Holds(self.memos), Ledger(self._database, self.locks)
+        self.history, self.recent = History(self._database), Recent(self._database)
+        self.browsing = Browsing(self._database)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._database.close()
+
+    def has(self, run_id: str) -> bool:
+        return bool(self._rows(sa.select(tables.runs.c.id).where(tables.runs.c.id == run_id)))
+
+    def run(self, run_id: str) -> RunRecord:
+        if found := self._runs(tables.runs.c.id == run_id):
+            return found[0]
+        hint = did_you_mean(run_id, [run.id for run in self.runs()])
+        raise BadInput(f"There is no run '{run_id}'.{hint} `graphlemon ls` lists the runs.")
+
+    def runs(self) -> list[RunRecord]:
+        """Every run, the newest first."""
+        return self._runs(sa.true())
+
+    def runs_with(self, *statuses: Status) -> list[RunRecord]:
+        # A run whose owner was killed is interrupted, though its row says that it is running.
+        stored = {*statuses, Status.RUNNING} if Status.INTERRUPTED in statuses else statuses
+        found = self._runs(tables.runs.c.status.in_(stored))
+        return [run for run in found if run.status in statuses]
+
+    def runs_called(self, ids: Sequence[str]) -> list[RunRecord]:
+        return self._runs(tables.runs.c.id.in_(ids))
+
+    def runs_ended_since(self, moment: float) -> list[RunRecord]:
+        ids = sa.select(tables.runs.c.id).where(tables.runs.c.ended_at >= moment)
+        return self._runs(tables.runs.c.id.in_(ids))  # Or SQLite would scan all, in their order.
+
+    def is_owned(self, run_id: str) -> bool:
+        return self.locks.is_owned(run_id)
+
+    def is_kept_here(self, run_id: str) -> bool:
+        """In a fleet's journal, a foreground run belongs to the machine that started it."""
+        return self.fleet is None or run_folder(self.home, run_id).is_dir()
+
+    def spec(self, run_id: str) -> Json:
+        """All that the run froze at its start."""
+        query = sa.select(tables.runs.c.spec).where(tables.runs.c.id == run_id)
+        return self._rows(query)[0]["spec"]
+
+    def costs(self) -> dict[str, float]:
+        nodes = tables.nodes.c
+        query = sa.select(nodes.run_id, sa.func.sum(nodes.cost_usd).label("cost"))
+        return {row["run_id"]: row["cost"] for row in self._rows(query.group_by(nodes.run_id))}
+
+    def nodes(self, run_id: str) -> list[NodeRecord]:
+        """Every attempt and ruling, superseded ones too, in the order of their numbers."""
+        with self._database.transaction():
+            found = self._database.query(rows.READ_NODES, run_id)
+        return sorted(map(rows.node_from, found), key=attrgetter("attempt"))
+
+    def events(self, run_id: str, after: int = 0) -> list[Event]:
+        events = tables.events
+        query = sa.select(events).where(events.c.run_id == run_id, events.c.seq > after)
+        return [Event(**row) for row in self._rows(query.order_by(events.c.seq))]
+
+    def record_answer(self, question: NodeRecord, value: Json) -> None:
+        """An answer is an event, because anyone may append one while the owner writes nodes."""
+        data = {"attempt": question.attempt, "value": value}
+        event = {"run_id": question.run_id, "type": ANSWERED, "path": question.path, "data": data}
+        with self._database.transaction(write=True) as connection:
+            connection.execute(tables.events.insert(), event | {"at": time.time()})
+            enter(connection, question.run_id, answered=True)
+
+    def ask_to_cancel(self, run: RunRecord) -> None:
+        """Tells the run's present owner, and no later one."""
+        event = {"run_id": run.id, "type": CANCEL_ASKED, "data": {"epoch": run.epoch}}
+        with self._database.transaction(write=True) as connection:
+            connection.execute(tables.events.insert(), event | {"at": time.time()})
+
+    def run_from(self, origin: str) -> str | None:
+        """The id of the run that an origin made, if it has made one."""
+        found: str | None = self.memos.get(f"origin/{origin}")
+        return found
+
+    @contextmanager
+    def create(
+        self, run: RunRecord, spec: Json, ticket: Ticket | None = None
+    ) -> Iterator[RunJournal]:
+        with ExitStack() as held:
+            if not self.has(run.id):
+                held.enter_context(self.locks.owning(run.id))
+            self.require_unused(run.id)
+            run_folder(self.home, run.id).mkdir(parents=True, exist_ok=True)
+            with self._database.transaction(write=True) as connection:
+                connection.execute(tables.runs.insert(), asdict(run) | {"spec": spec})
+                if ticket:
+                    _take_origin(connection, ticket.origin, run.id)
+                    enter(connection, run.id, ticket)
+            yield RunJournal(self._database, run, [])
+
+    def discard(self, run_id: str) -> None:
+        """Forgets a run that was refused before it spent anything, so that its id is free."""
+        with self._database.transaction(write=True) as connection:
+            for table in (one for one in tables.metadata.sorted_tables if "run_id" in one.c):
+                connection.execute(table.delete().filter_by(run_id=run_id))
+            connection.execute(tables.runs.delete().filter_by(id=run_id))
+        shutil.rmtree(run_folder(self.home, run_id) / "logs", ignore_errors=True)
+
+    def require_unused(self, run_id: str) -> None:
+        if self.has(run_id):
+            raise BadInput(
+                f"There is already a run '{run_id}'. Choose another --id, or continue that one "
+                f"with: graphlemon resume {run_id}"
+            )
+
+    @contextmanager
+    def claim(self, run_id: str, *, by_force: bool = False) -> Iterator[RunJournal]:
+        """Takes a run over. From here on, an earlier owner's writes are refused."""
+        self.run(run_id)
+        runs, nodes = tables.runs, tables.nodes
+        with self.locks.owning(run_id, by_force=by_force):
+            with self._database.transaction(write=True) as connection:
+                connection.execute(
+                    runs.update().where(runs.c.id == run_id).values(epoch=runs.c.epoch + 1)
+                )
+                for table, key in ((runs, runs.c.id), (nodes, nodes.c.run_id)):
+                    abandoned = table.update().where(
+                        key == run_id, table.c.status == Status.RUNNING
+                    )
+                    connection.execute(abandoned.values(status=Status.INTERRUPTED))
+                connection.execute(tables.seats.delete().filter_by(run_id=run_id))
+                connection.execute(
+                    tables.queue.update().filter_by(run_id=run_id).values(answered=False)
+                )
+            yield RunJournal(self._database, self.run(run_id), self.nodes(run_id))
+
+    def _runs(self, which: sa.ColumnElement[bool]) -> list[RunRecord]:
+        query = sa.select(*_RUN_COLUMNS).where(which).order_by(tables.runs.c.created_at.desc())
+        found = [RunRecord(**_typed(row)) for row in self._rows(query)]
+        for run in found:
+            if run.status == Status.RUNNING and not self.is_owned(run.id):
+                # Its owner may have finished since we read the row, so look once more.
+                again = sa.select(tables.runs.c.status).where(tables.runs.c.id == run.id)
+                if self._rows(again)[0]["status"] != Status.RUNNING:
+                    return self._runs(which)
+                run.status = Status.INTERRUPTED
+        return found
+
+    def _rows(self, query: sa.Executable) -> list[dict[str, Any]]:
+        with self._database.transaction() as connection:
+            return [dict(row) for row in connection.execute(query).mappings()]
+
+
+def _open(fleet: Fleet) -> Database:
+    if not all(map(find_spec, ("psycopg", "temporalio"))):
+        raise BadInput("config.toml names a fleet, which needs: pip install 'graphlemon[fleet]'")
+    from graphlemon.journal.postgres import Postgres
+
+    return Postgres(fleet.database)
+
+
+def _take_origin(connection: sa.Connection, origin: str | None, run_id: str) -> None:
+    if origin is not None:
+        if earlier := read_memo(connection, f"origin/{origin}"):
+            raise AlreadyTaken(f"{origin} has been taken already, as run {earlier}.")
+        write_memo(connection, f"origin/{origin}", run_id)
+
+
+def _typed(row: Mapping[str, Any]) -> dict[str, Any]:
+    lists = {
+        name: [Failure(*pair) for pair in row[name]] for name in {"failures", "waits"} & {*row}
+    }
+    return {**row, **lists}

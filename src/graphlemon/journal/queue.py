@@ -1,0 +1,69 @@
+"""The runs that the service looks after, in the order in which it should start them."""
+
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from graphlemon.journal.database import Database
+from graphlemon.journal.records import UNFINISHED, Status
+from graphlemon.journal.tables import queue, runs
+
+
+@dataclass(frozen=True)
+class Ticket:
+    """How a run joins the queue."""
+
+    priority: int = 0
+    """The highest goes first."""
+    after: tuple[str, ...] = ()
+    """Runs that must be done first."""
+    origin: str | None = None
+    """Names what asked for the run, such as an issue. No origin ever makes a second run."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    run_id: str
+    priority: int
+    after: list[str]
+    answered: bool
+    """Whether a question has been answered since the run last started."""
+    status: str
+    parked: str | None
+    scripted: bool
+    has_agents: bool
+    in_fleet: bool
+    epoch: int
+
+
+class Queue:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def entries(self) -> list[Entry]:
+        """Those of runs that have not ended."""
+        facts = runs.c["status", "parked", "scripted", "has_agents", "in_fleet", "epoch"]
+        query = sa.select(queue, *facts).join(runs)
+        query = query.where(runs.c.status.in_((Status.QUEUED, *UNFINISHED)))
+        with self._database.transaction() as connection:
+            found = connection.execute(query.order_by(queue.c.priority.desc(), runs.c.created_at))
+            return [Entry(**row) for row in found.mappings()]
+
+    def add(self, run_id: str) -> None:
+        with self._database.transaction(write=True) as connection:
+            enter(connection, run_id)
+
+    def remove(self, run_id: str) -> None:
+        with self._database.transaction(write=True) as connection:
+            connection.execute(queue.delete().filter_by(run_id=run_id))
+
+
+def enter(
+    connection: sa.Connection, run_id: str, ticket: Ticket | None = None, *, answered: bool = False
+) -> None:
+    """A run that is there already keeps its place."""
+    change = {"answered": answered or queue.c.answered}
+    if not connection.execute(queue.update().filter_by(run_id=run_id).values(change)).rowcount:
+        ticket = ticket or Ticket()
+        place = {"priority": ticket.priority, "after": list(ticket.after)}
+        connection.execute(queue.insert(), {"run_id": run_id, "answered": answered, **place})

@@ -1,0 +1,20 @@
+"""The one supervisor that starts, confines and stops every child: none outlives its owner."""
+
+from graphlemon.process.child import Child, Finished, run, spawn
+from graphlemon.process.command import CannotStart, Command, Confinement, TooMuchOutput
+from graphlemon.process.owners import supervising, sweep
+from graphlemon.process.probe import sandbox_problem
+
+__all__ = [
+    "CannotStart",
+    "Child",
+    "Command",
+    "Confinement",
+    "Finished",
+    "TooMuchOutput",
+    "run",
+    "sandbox_problem",
+    "spawn",
+    "supervising",
+    "sweep",
+]

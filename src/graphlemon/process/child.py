@@ -1,0 +1,173 @@
+"""Start a child under a supervisor and talk to it."""
+
+import asyncio
+import marshal
+import os
+import socket
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager
+from dataclasses import dataclass
+from io import FileIO
+
+from graphlemon.errors import Fault
+from graphlemon.process import sandbox
+from graphlemon.process.command import CannotStart, Command, TooMuchOutput
+from graphlemon.process.forkserver import fork_supervisor
+from graphlemon.process.leash import Leash
+from graphlemon.process.owners import new_tag, with_tag
+
+MB = 1024 * 1024
+LONGEST_LINE = 64 * MB
+
+_Sink = Callable[[bytes], None] | None
+
+
+@dataclass
+class Child:
+    command: Command
+    stdin: asyncio.StreamWriter
+    stdout: asyncio.StreamReader
+    stderr: asyncio.StreamReader
+    _leash: Leash
+    _sandbox_report: asyncio.StreamReader | None
+    _report: bytes = b""
+
+    async def wait(self) -> int:
+        """The exit code, 128+N for signal N, once the whole tree is gone.
+
+        Raises `CannotStart` if the sandbox around the program failed to run it.
+        """
+        await self._leash.gone.wait()
+        exited = self._leash.reply("exited")
+        if exited is None:
+            raise Fault(f"Lost {self.command.program!r}: its supervisor was killed. Try again.")
+        if self._sandbox_report:
+            self._report += await self._sandbox_report.read()
+            if sandbox.never_ran(int(exited), self._report):
+                raise CannotStart.because(self.command, "the sandbox could not run it")
+        return int(exited)
+
+
+@dataclass(frozen=True)
+class Finished:
+    code: int
+    stdout: bytes
+    stderr: bytes
+
+
+@asynccontextmanager
+async def spawn(command: Command) -> AsyncIterator[Child]:
+    """Run a command for the length of a block. However the block ends, the whole tree is gone."""
+    async with AsyncExitStack() as stack:
+        try:
+            child = await _start(command, stack)
+        except OSError as error:
+            raise CannotStart.because(command, error.strerror or str(error)) from error
+        yield child
+
+
+async def run(
+    command: Command,
+    *,
+    stdin: bytes = b"",
+    limit: int = 16 * MB,
+    on_output: _Sink = None,
+    on_errors: _Sink = None,
+) -> Finished:
+    """Run a command to its end. `limit` covers stdout and stderr together."""
+    stdout, stderr = bytearray(), bytearray()
+
+    async def collect(stream: asyncio.StreamReader, output: bytearray, sink: _Sink) -> None:
+        while chunk := await stream.read(MB):
+            output += chunk
+            if len(stdout) + len(stderr) > limit:
+                raise TooMuchOutput(
+                    f"Stopped {command.program!r}: it wrote more than {limit:,} bytes. "
+                    "Make it print less, or send its output to a file."
+                )
+            if sink:
+                sink(chunk)
+
+    async with spawn(command) as child:
+        if not child.stdin.is_closing():
+            child.stdin.write(stdin)  # Buffered: it flows while we read, or is dropped unread.
+            child.stdin.close()
+        readers = [
+            asyncio.create_task(collect(child.stdout, stdout, on_output)),
+            asyncio.create_task(collect(child.stderr, stderr, on_errors)),
+        ]
+        try:
+            await asyncio.gather(*readers)  # A TaskGroup would wrap the error in a group.
+        finally:
+            for reader in readers:
+                reader.cancel()
+        try:
+            return Finished(await child.wait(), bytes(stdout), bytes(stderr))
+        except CannotStart:
+            raise CannotStart.because(command, stderr.decode(errors="replace").strip()) from None
+
+
+async def _start(command: Command, stack: AsyncExitStack) -> Child:
+    leash = Leash(new_tag())
+    wrapped = command.confinement is not None and sandbox.REPORTS
+    request = _request(command, leash.tag, wrapped)
+    # The far ends close first, so that the leash also ends when no supervisor ever got them.
+    with ExitStack() as far_ends:
+        ours, theirs = socket.socketpair()
+        stack.enter_context(ours)
+        far_ends.enter_context(theirs)
+        pipes = [_pipe(stack, far_ends, inward=n > 0) for n in range(4 if wrapped else 3)]
+        stdin = await _writer(pipes[0][0], stack)
+        stdout, stderr, *report = [await _reader(near, stack) for near, _ in pipes[1:]]
+        await leash.connect(ours)
+        stack.push_async_callback(leash.stop)
+        theirs.setblocking(True)
+        held = (*command.locks, *[pipes[0][0].fileno()] * command.endless_stdin)
+        fork_supervisor([theirs.fileno(), *(far.fileno() for _, far in pipes), *held])
+    leash.request(request)
+    await leash.answered.wait()
+    if leash.reply("started") is None:
+        cause = leash.reply("failed") or "its supervisor died"
+        raise CannotStart.because(command, cause if command.cwd.is_dir() else "no such folder")
+    return Child(command, stdin, stdout, stderr, leash, report[0] if report else None)
+
+
+def _request(command: Command, tag: str, wrapped: bool) -> bytes:
+    if not command.program:
+        raise CannotStart.because(command, "the command is empty")
+    try:
+        argv = [os.fsencode(word) for word in sandbox.confine(command)]
+        env = {os.fsencode(k): os.fsencode(v) for k, v in with_tag(command.env, tag).items()}
+        cwd = os.fsencode(command.cwd.absolute())
+        return marshal.dumps((argv, cwd, env, tag, wrapped, command.seconds_to_finish))
+    except ValueError as error:
+        raise CannotStart.because(command, str(error)) from error
+
+
+def _pipe(stack: AsyncExitStack, far_ends: ExitStack, *, inward: bool) -> tuple[FileIO, FileIO]:
+    """Our end and the child's. Not a socket pair, on which opening /dev/stdout fails."""
+    read, write = map(FileIO, os.pipe(), "rw")
+    near, far = (read, write) if inward else (write, read)
+    return stack.enter_context(near), far_ends.enter_context(far)
+
+
+async def _reader(pipe: FileIO, stack: AsyncExitStack) -> asyncio.StreamReader:
+    reader = asyncio.StreamReader(LONGEST_LINE)
+    protocol = asyncio.StreamReaderProtocol(reader)
+    transport, _ = await asyncio.get_running_loop().connect_read_pipe(lambda: protocol, pipe)
+    stack.callback(transport.close)
+    return reader
+
+
+async def _writer(pipe: FileIO, stack: AsyncExitStack) -> asyncio.StreamWriter:
+    loop = asyncio.get_running_loop()
+    protocol = asyncio.StreamReaderProtocol(asyncio.StreamReader())  # For its flow control.
+    transport, _ = await loop.connect_write_pipe(lambda: protocol, pipe)
+
+    @stack.callback
+    def abort() -> None:
+        # asyncio fails on aborting a pipe that has finished closing.
+        if not transport.is_closing() or transport.get_write_buffer_size():
+            transport.abort()
+
+    return asyncio.StreamWriter(transport, protocol, None, loop)

@@ -1,0 +1,57 @@
+"""What to run, and the ways in which running it can fail."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from graphlemon.errors import Fault
+
+
+@dataclass(frozen=True)
+class Confinement:
+    """What a command may touch. All else is read-only, but for a private /tmp and /dev/shm.
+
+    The most specific path wins; for one and the same path, hidden beats writable beats readable.
+    Symbolic links stand for their targets, and missing paths are skipped.
+    """
+
+    writable: tuple[Path, ...] = ()
+    hidden: tuple[Path, ...] = ()
+    readable: tuple[Path, ...] = ()
+    network: bool = True
+
+
+@dataclass(frozen=True)
+class Command:
+    """`env` is the whole environment: only the owner's tag is added.
+
+    `locks` are locked file descriptors. The supervisor, not the child, holds copies of them until
+    the child's whole tree is gone, even if the engine dies first. Release yours by closing it:
+    `LOCK_UN` would release the supervisor's too.
+    """
+
+    argv: Sequence[str]
+    cwd: Path
+    env: Mapping[str, str] = field(repr=False)  # It may hold credentials.
+    locks: tuple[int, ...] = ()
+    confinement: Confinement | None = None
+    endless_stdin: bool = False
+    """The supervisor keeps it open, so that the child does not see it end if the engine dies."""
+    seconds_to_finish: float = 0
+    """How long it may go on after a stop or the engine's death, if half of its work does harm."""
+
+    @property
+    def program(self) -> str:
+        return str(self.argv[0]) if self.argv else ""
+
+
+class CannotStart(Fault):
+    """The program never ran."""
+
+    @classmethod
+    def because(cls, command: Command, cause: str) -> "CannotStart":
+        return cls(f"Cannot start {command.program!r} in {command.cwd}: {cause.rstrip('.')}.")
+
+
+class TooMuchOutput(Fault):
+    """The program wrote more than its limit, and was stopped."""

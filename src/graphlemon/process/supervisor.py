@@ -1,0 +1,213 @@
+"""The fork server, and the supervisor that it forks for each child.
+
+This file runs as a script under `python -I -S`, so it may import only the standard library.
+
+The engine sends the server one byte with file descriptors: a socket called the leash, the child's
+streams, then the locks. It writes the request on the leash. The supervisor answers there with the
+line `failed REASON`, or with `started` and later `exited CODE`. End of file from the engine, which
+its death also causes, means "stop". End of file from the supervisor means "the tree is gone".
+"""
+
+import marshal
+import os
+import select
+import signal
+import socket
+import sys
+import time
+from contextlib import suppress
+
+GRACE = 0.5  # Seconds from TERM to KILL.
+PATIENCE = 10.0  # A process of another user, or one stuck in the kernel, must not hang the engine.
+MAX_FDS = 253  # The most that Linux passes in one message.
+
+_CATCHABLE = {int(n) for n in signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}}
+_STOP_SIGNALS = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP}
+_PR_SET_CHILD_SUBREAPER = 36
+
+if sys.platform == "linux":
+    import ctypes
+
+    _prctl = ctypes.CDLL(None).prctl
+
+    def adopt_orphans() -> bool:
+        return bool(_prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0)
+else:
+
+    def adopt_orphans() -> bool:
+        return False
+
+
+def descendants(root: int) -> list[int]:
+    children: dict[int, list[int]] = {}
+    for pid in filter(str.isdigit, os.listdir("/proc")):  # noqa: PTH208 (pathlib is slow to import)
+        with suppress(OSError, IndexError), open(f"/proc/{pid}/stat", "rb", 0) as stat:  # noqa: PTH123
+            parent = int(stat.read().rpartition(b")")[2].split()[1])
+            children.setdefault(parent, []).append(int(pid))
+    found = [root]
+    for member in found:
+        found += children.pop(member, ())
+    return found[1:]
+
+
+def marked(group: int, tag: str) -> list[int]:
+    """The live processes in this group or with this tag: the tree, where no subreaper holds it."""
+    import subprocess
+
+    argv = ["/bin/ps", "axeww", "-o", "pid=,pgid=,stat=,command="]
+    rows = (line.split() for line in subprocess.check_output(argv, env={}).splitlines())
+    return [
+        int(row[0])
+        for row in rows
+        if len(row) > 3 and row[0].isdigit() and not row[2].startswith(b"Z")
+        if row[1] == b"%d" % group or any(word.endswith(tag.encode()) for word in row[3:])
+    ]
+
+
+class Tree:
+    """A child and everything that it starts."""
+
+    def __init__(self, tag: str) -> None:
+        self.tag = tag
+        self.is_subreaper = adopt_orphans()
+        self.main = 0
+        self.code: int | None = None
+        self.signals, wakeup = os.pipe()
+        os.set_blocking(wakeup, False)
+        signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
+        for number in (signal.SIGCHLD, *_STOP_SIGNALS):
+            signal.signal(number, lambda *_: None)
+
+    def start(
+        self, argv: list[bytes], cwd: bytes, env: dict[bytes, bytes], streams: list[int]
+    ) -> None:
+        os.chdir(cwd)
+        os.setsid()  # Not by posix_spawn, which cannot in Pythons built for an old C library.
+        os.putenv(b"PATH", env.get(b"PATH", os.defpath))  # The search uses our PATH, not env's.
+        self.main = os.posix_spawnp(
+            argv[0],
+            argv,
+            env,
+            file_actions=[(os.POSIX_SPAWN_DUP2, fd, n) for n, fd in enumerate(streams)],
+            setpgroup=0,
+            setsigdef=_CATCHABLE,
+        )
+
+    def watch(self, leash: socket.socket) -> None:
+        """Return when the main child has exited, or when told to stop."""
+        while self.code is None:
+            if leash.fileno() in select.select([leash.fileno(), self.signals], [], [])[0]:
+                return
+            if _STOP_SIGNALS.intersection(os.read(self.signals, 4096)):
+                return
+            self._reap()
+
+    def let_finish(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while self.code is None and time.monotonic() < deadline:
+            time.sleep(0.02)
+            self._reap()
+
+    def end(self, *, wrapped: bool) -> None:
+        # A sandbox that gets TERM kills its contents at once, which would cost them their grace.
+        members = [pid for pid in self._members() if not (wrapped and pid == self.main)]
+        _send(members, signal.SIGTERM)
+        _send(members, signal.SIGCONT)
+        began = time.monotonic()
+        while self._remains() and (waited := time.monotonic() - began) < PATIENCE:
+            if waited >= GRACE:
+                _send(self._members(), signal.SIGKILL)
+            if select.select([self.signals], [], [], 0.02)[0]:
+                os.read(self.signals, 4096)
+
+    def _remains(self) -> bool:
+        return self._reap() or (not self.is_subreaper and bool(self._members()))
+
+    def _members(self) -> list[int]:
+        if not self.is_subreaper:
+            return marked(self.main, self.tag)
+        # A subreaper without children has no descendants, so the usual case needs no search.
+        return descendants(os.getpid()) if self._reap() else []
+
+    def _reap(self) -> bool:
+        """Collect the children that have exited, and say whether any are left."""
+        try:
+            while True:
+                pid, status = os.waitpid(-1, os.WNOHANG)
+                if pid == 0:
+                    return True
+                if pid == self.main and self.code is None:
+                    code = os.waitstatus_to_exitcode(status)
+                    self.code = code if code >= 0 else 128 - code
+        except ChildProcessError:
+            return False
+
+
+def _send(pids: list[int], number: int) -> None:
+    for pid in pids:
+        with suppress(ProcessLookupError, PermissionError):
+            os.kill(pid, number)
+
+
+def _close(fds: list[int]) -> None:
+    for fd in fds:
+        os.close(fd)
+
+
+def _tell(leash: socket.socket, line: str) -> None:
+    with suppress(OSError):  # The engine may be dead; the tree must still be ended.
+        leash.sendall(f"{line}\n".encode())
+
+
+def supervise(leash: socket.socket, fds: list[int]) -> None:
+    with leash.makefile("rb") as request:
+        argv, cwd, env, tag, wrapped, seconds_to_finish = marshal.load(request)
+    count = 4 if wrapped else 3  # A sandbox reports on a fourth stream.
+    streams, locks = fds[:count], fds[count:]
+    tree = Tree(tag)
+    try:
+        tree.start(argv, cwd, env, streams)
+    except (OSError, ValueError) as error:
+        _close(fds)
+        _tell(leash, f"failed {error.strerror if isinstance(error, OSError) else error}")
+        return
+    try:
+        _close(streams)
+        _tell(leash, "started")
+        tree.watch(leash)
+        tree.let_finish(seconds_to_finish)
+    finally:
+        tree.end(wrapped=wrapped)
+    _close(locks)
+    if tree.code is not None:
+        _tell(leash, f"exited {tree.code}")
+
+
+def _reap_supervisors(*_: object) -> None:
+    """Left to the kernel, their trees' CPU time would be missing from `time graphlemon`."""
+    with suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+
+
+def serve(control: socket.socket) -> None:
+    signal.pthread_sigmask(signal.SIG_SETMASK, ())
+    signal.signal(signal.SIGCHLD, _reap_supervisors)
+    while fds := socket.recv_fds(control, 1, MAX_FDS)[1]:
+        control.sendall(b".")
+        for fd in fds:
+            os.set_inheritable(fd, False)
+        with socket.socket(fileno=fds.pop(0)) as leash:
+            if os.fork() == 0:
+                try:
+                    control.close()
+                    supervise(leash, fds)
+                    leash.close()  # Sooner than exiting would.
+                finally:
+                    os._exit(0)
+            _close(fds)  # Before the leash, whose closing promises that the locks are free.
+
+
+if __name__ == "__main__":
+    # Standard input stays open on the null device, so that no received descriptor lands on it.
+    serve(socket.socket(fileno=int(sys.argv[1])))

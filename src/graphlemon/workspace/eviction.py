@@ -1,0 +1,32 @@
+"""Emptying a pool of worktrees, beside runs that may want one at any moment."""
+
+import os
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, asynccontextmanager
+from pathlib import Path
+
+from graphlemon.workspace.disk import locked, try_lock
+from graphlemon.workspace.store import Store
+from graphlemon.workspace.worktree import unsaved_pin
+
+
+def slots_of(store: Store) -> list[Path]:
+    return sorted(store.pool_path.glob("[0-9]*"))
+
+
+def unsaved_in(slot: Path) -> list[Path]:
+    """The folders whose edits are on no pin."""
+    return [*slot.glob("unsaved-*"), *([slot / "work"] if unsaved_pin(slot) else [])]
+
+
+@asynccontextmanager
+async def vacant(store: Store) -> AsyncIterator[list[Path] | None]:
+    """All its slots, or None if one is in use. Every job of the home waits, so be brief."""
+    async with locked(store.pools_lock):
+        with ExitStack() as held:
+            for slot in (slots := slots_of(store)):
+                if (lock := try_lock(slot / "flock")) is None:
+                    yield None
+                    return
+                held.callback(os.close, lock)
+            yield slots

@@ -1,0 +1,153 @@
+"""A worktree's files, compared with a commit's by walking the disk.
+
+Git's own walk stops at nested repositories and read-only folders, and trusts `.gitignore`.
+"""
+
+import hashlib
+import os
+import stat
+from collections.abc import Collection, Mapping
+from functools import cached_property
+from pathlib import Path
+
+from graphlemon.workspace import disk, kinds
+from graphlemon.workspace.filling import Filled
+
+# Tools write these inside an installed environment merely by running.
+_CHURN = {".cache", ".vite", ".vite-temp", ".tmp", ".lock"}
+_FOLDER = "folder"
+_SECONDS_UNSEEN = 2
+
+
+class Files:
+    def __init__(self, root: Path, commit: Filled) -> None:
+        self.root = root
+        self.commit = commit
+        self.tracked = commit.files
+
+    @cached_property
+    def folders(self) -> set[str]:
+        """Those that the commit has."""
+        return {*self.commit.submodules, *_folders_of([*self.tracked, *self.commit.submodules])}
+
+    def sweep(self, made: Mapping[str, str], index: Path) -> None:
+        """Delete all but the commit's files and what set-up `made`."""
+        kept = self.folders | _folders_of(made) | {name for name in made if made[name] == _FOLDER}
+        # Git puts back a file that was made read-only, unless that was in the second in which
+        # git wrote it. Such a file is in a folder that changed just before the index did.
+        lately = index.stat().st_mtime - _SECONDS_UNSEEN if index.exists() else 0
+        tracked, folders = self.tracked, self.folders
+        for prefix, folder, found in disk.listings(self.root, kept.__contains__):
+            is_young = folder.st_ctime >= lately
+            for each in found:
+                name = prefix + each.name
+                if name in tracked and _is_storable(each):
+                    stays = name not in folders
+                    if is_young:
+                        disk.make_writable(each.path)
+                elif each.is_dir(follow_symlinks=False):
+                    stays = name in kept or name in made
+                else:
+                    stays = name in made and name not in kept and name not in tracked
+                if not stays:
+                    disk.remove(self.root / name)
+
+    def inventory(self, skip: Collection[str]) -> dict[str, str]:
+        """Each untracked thing, with a stamp that changes when it does."""
+        clones = {".git", *(f"{path}/.git" for path in self.commit.submodules)}
+
+        def wanted(name: str) -> bool:
+            return not (kinds.is_cache(name) or name in clones or name in skip)
+
+        def enter(name: str) -> bool:
+            return name in self.folders or (wanted(name) and not self._is_environment(name))
+
+        return {
+            name: self._stamp(name)
+            for name, _ in disk.walk(self.root, enter)
+            if wanted(name) and name not in self.tracked and name not in self.folders
+        }
+
+    def intact(self, made: Mapping[str, str]) -> bool:
+        try:
+            return all(self._stamp(name) == stamp for name, stamp in made.items())
+        except (FileNotFoundError, NotADirectoryError):
+            return False
+
+    def _is_environment(self, name: str) -> bool:
+        """Whether this folder is an installer's, to be kept or dropped as a whole."""
+        return kinds.is_installed(name) or os.path.lexists(self.root / name / "pyvenv.cfg")
+
+    def _stamp(self, name: str) -> str:
+        def counts(inner: str) -> bool:
+            return not (kinds.is_cache(inner) or inner.rpartition("/")[2] in _CHURN)
+
+        status = (self.root / name).lstat()
+        if not stat.S_ISDIR(status.st_mode):
+            return _file_stamp(status)
+        if not self._is_environment(name):
+            return _FOLDER
+        stamps = sorted(
+            (inner, _file_stamp(status))
+            for inner, status in disk.walk(self.root / name, counts)
+            if counts(inner) and not stat.S_ISDIR(status.st_mode)
+        )
+        return hashlib.sha256(repr(stamps).encode()).hexdigest()
+
+    def survey(
+        self, made: Mapping[str, str], provided: Collection[str]
+    ) -> tuple[set[str], set[str]]:
+        """The files that may be work, tracked or new, and the tracked ones that are gone."""
+        closed = set(provided)
+
+        def is_noise(name: str) -> bool:
+            return kinds.is_cache(name) or kinds.is_installed(name) or kinds.is_git_folder(name)
+
+        def enter(name: str) -> bool:
+            if name in closed:
+                return False
+            return name in self.folders or not (is_noise(name) or self._is_environment(name))
+
+        def may_be_work(name: str, file: os.DirEntry[str]) -> bool:
+            if name in made or is_noise(name):
+                return False
+            return not kinds.is_placeholder(name) or file.stat(follow_symlinks=False).st_size > 0
+
+        present = {
+            name
+            for prefix, _, found in disk.listings(self.root, enter)
+            for each in found
+            if _is_storable(each)
+            and ((name := prefix + each.name) in self.tracked or may_be_work(name, each))
+        }
+        present -= closed
+        missing = self.tracked.keys() - present - closed
+        return present, {name for name in missing if closed.isdisjoint(disk.parents(name))}
+
+    def make_writable(self, names: Collection[str]) -> None:
+        for name in names:
+            disk.make_writable(f"{self.root}/{name}")
+
+    def is_untouched(self, name: str) -> bool:
+        """Whether a tracked file is its blob, byte for byte."""
+        path, entry = self.root / name, self.tracked[name]
+        if path.is_symlink():
+            return False
+        header = f"blob {path.stat().st_size}\0".encode()
+        algorithm = "sha1" if len(entry.object_id) == 40 else "sha256"
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, lambda: hashlib.new(algorithm, header))
+        return digest.hexdigest() == entry.object_id
+
+
+def _folders_of(names: Collection[str]) -> set[str]:
+    innermost = {name.rpartition("/")[0] for name in names} - {""}
+    return innermost | {folder for name in innermost for folder in disk.parents(name)}
+
+
+def _is_storable(entry: os.DirEntry[str]) -> bool:
+    return entry.is_file(follow_symlinks=False) or entry.is_symlink()
+
+
+def _file_stamp(status: os.stat_result) -> str:
+    return f"{status.st_mode:o} {status.st_size} {status.st_mtime_ns}"

@@ -1,0 +1,139 @@
+"""Runs git, deaf to hooks and to the variables that would point it at another repository."""
+
+import os
+import shutil
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from graphlemon.errors import BadInput, Fault
+from graphlemon.process import Command, Finished, run
+
+OUTPUT_LIMIT = 1 << 30
+
+_SETTINGS = {
+    "core.hooksPath": os.devnull,
+    "core.fsmonitor": "false",
+    "core.fsync": "objects,pack-metadata,reference",
+    "core.fsyncMethod": "batch",
+    "core.splitIndex": "false",
+    "core.quotePath": "false",
+    "fetch.fsckObjects": "false",  # The user already has this history, warts and all.
+    "gc.auto": "0",
+    "maintenance.auto": "false",
+    "merge.conflictStyle": "diff3",  # A resolver needs the ancestor to see who changed what.
+    "protocol.file.allow": "always",
+    "protocol.version": "2",  # Only this one serves a commit by its id.
+}
+_ALWAYS = {
+    "LC_ALL": "C",
+    "GIT_LITERAL_PATHSPECS": "1",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_TERMINAL_PROMPT": "0",
+}
+# The GIT_ variables that say who the user is and where their settings are.
+_PERSONAL = ("GIT_AUTHOR_", "GIT_CONFIG_", "GIT_EXEC_PATH")
+
+# A fetch that brings objects and leaves no other trace.
+FETCH = (
+    "fetch",
+    "--quiet",
+    "--no-tags",
+    "--no-prune",
+    "--no-write-fetch-head",
+    "--no-write-commit-graph",
+    "--no-auto-maintenance",
+    "--no-recurse-submodules",
+    "--stdin",
+)
+
+
+@dataclass(frozen=True)
+class Identity:
+    name: str
+    email: str
+
+
+GRAPHLEMON = Identity("graphlemon", "graphlemon@localhost")
+
+
+@dataclass(frozen=True)
+class Git:
+    """Git, aimed at one repository. `locks` stay held until each call's processes are gone."""
+
+    cwd: Path
+    env: Mapping[str, str] = field(repr=False)
+    locks: tuple[int, ...] = ()
+    seconds_to_finish: float = 0
+
+    @classmethod
+    def of_user(cls, folder: Path) -> "Git":
+        """With the user's settings, which say what they ignore and whose repositories to trust."""
+        inherited = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith("GIT_") or name.startswith(_PERSONAL)
+        }
+        return cls(folder, inherited | _ALWAYS)
+
+    @classmethod
+    def of_store(cls, path: Path) -> "Git":
+        """With no settings but the store's own, so no filter or merge driver is defined."""
+        isolated = {
+            "PATH": os.environ.get("PATH", os.defpath),
+            "GIT_DIR": str(path),
+            "GIT_CONFIG_GLOBAL": os.devnull,
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_ATTR_NOSYSTEM": "1",
+        }
+        return cls(path, isolated | _ALWAYS)
+
+    @property
+    def folder(self) -> Path:
+        """A store's git folder."""
+        return Path(self.env["GIT_DIR"])
+
+    def using(self, **env: str | Path) -> "Git":
+        return replace(self, env={**self.env, **{name: str(env[name]) for name in env}})
+
+    def holding(self, *locks: int) -> "Git":
+        return replace(self, locks=self.locks + locks)
+
+    async def attempt(self, *args: str, stdin: bytes = b"") -> Finished:
+        program = shutil.which("git")
+        if program is None:
+            raise BadInput("git is not on PATH. Install git 2.38 or newer.")
+        if not self.cwd.is_dir():
+            raise Fault(f"{self.cwd} is gone. Put it back, or start a new run.")
+        settings = [word for item in _SETTINGS.items() for word in ("-c", "=".join(item))]
+        command = Command(
+            (program, *settings, *args),
+            self.cwd,
+            dict(self.env),
+            locks=self.locks,
+            seconds_to_finish=self.seconds_to_finish,
+        )
+        return await run(command, stdin=stdin, limit=OUTPUT_LIMIT)
+
+    async def output(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
+        finished = await self.attempt(*args, stdin=stdin)
+        if finished.code not in ok:
+            raise Fault(f"{self.cwd}: git {args[0]} failed: {complaint(finished)}")
+        return finished.stdout
+
+    async def text(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> str:
+        return os.fsdecode(await self.output(*args, stdin=stdin, ok=ok)).removesuffix("\n")
+
+    async def records(
+        self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)
+    ) -> list[str]:
+        """The output of a command that was given `-z`."""
+        return os.fsdecode(await self.output(*args, stdin=stdin, ok=ok)).split("\0")[:-1]
+
+
+def terminated(records: Iterable[str], end: str = "\0") -> bytes:
+    return os.fsencode("".join(record + end for record in records))
+
+
+def complaint(finished: Finished) -> str:
+    return finished.stderr.decode(errors="replace").strip() or f"exit code {finished.code}"

@@ -1,0 +1,61 @@
+"""What kind of file a path is, going by its name."""
+
+import fnmatch
+import re
+
+
+def _matcher(patterns: list[str]) -> re.Pattern[str]:
+    return re.compile("|".join(map(fnmatch.translate, patterns)))
+
+
+# Left behind by running things. Untracked, they are never anyone's work.
+CACHES = """
+    __pycache__ *.pyc *.pyo .pytest_cache .mypy_cache .ruff_cache .hypothesis .import_linter_cache
+    .coverage .coverage.* .eslintcache .nyc_output .DS_Store
+""".split()  # noqa: SIM905
+INSTALLED = ["node_modules", ".venv", ".tox", ".nox", "*.egg-info"]
+
+_DEPENDENCY_FILES = """
+    pyproject.toml setup.py setup.cfg *requirements*.txt *requirements*.in *constraints*.txt
+    Pipfile Pipfile.lock poetry.lock pdm.lock uv.lock uv.toml pylock*.toml pixi.toml pixi.lock
+    environment.yml environment.yaml .python-version .tool-versions
+    package.json package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml pnpm-workspace.yaml
+    bun.lock bun.lockb deno.json deno.lock .npmrc .yarnrc.yml .nvmrc
+    go.mod go.sum go.work go.work.sum Cargo.toml Cargo.lock rust-toolchain rust-toolchain.toml
+""".split()  # noqa: SIM905
+
+# An agent's sandbox guards these names by mounting over them, which leaves empty files.
+_PLACEHOLDERS = """
+    .bashrc .bash_profile .zshrc .zprofile .profile .gitconfig .gitmodules .ripgreprc .mcp.json
+    .vscode .idea .claude
+""".split()  # noqa: SIM905
+
+_cache = _matcher(CACHES)
+_installed = _matcher(INSTALLED)
+_dependency = _matcher(_DEPENDENCY_FILES)
+
+
+def _base(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def is_cache(path: str) -> bool:
+    return bool(_cache.match(_base(path)))
+
+
+def is_installed(path: str) -> bool:
+    return bool(_installed.match(_base(path)))
+
+
+def is_git_folder(path: str) -> bool:
+    return _base(path).lower() == ".git"
+
+
+def is_placeholder(path: str) -> bool:
+    """Whether an empty, untracked file here is a sandbox's. `.gitkeep` and its like are work."""
+    return _base(path) in _PLACEHOLDERS or ".claude" in path.split("/")
+
+
+def is_dependency_file(path: str) -> bool:
+    in_requirements = "requirements" in path.split("/") and path.endswith((".txt", ".in"))
+    return in_requirements or bool(_dependency.match(_base(path)))

@@ -1,0 +1,69 @@
+"""A store's pool of worktrees. A slot belongs to whoever holds its lock."""
+
+import asyncio
+import itertools
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from graphlemon.workspace.disk import locked, try_lock
+from graphlemon.workspace.store import Store
+from graphlemon.workspace.worktree import Worktree, unsaved_pin
+
+
+@asynccontextmanager
+async def checkout(
+    store: Store, commit: str, *, prefer: Path | None = None, salvage: str | None = None
+) -> AsyncIterator[Worktree]:
+    """A worktree at exactly `commit`: the one at `prefer` if that is free, else the first free.
+
+    With `salvage`, if the block does not reach its end, the edits left behind are committed under
+    that pin when the worktree is next taken.
+    """
+    async with locked(store.pools_lock):
+        slot, lock = _take_slot(store, prefer)
+    try:
+        worktree = Worktree(store, slot, lock, salvage)
+        await worktree.take_over()
+        await worktree.reset(commit)
+        yield worktree
+        await worktree.release()
+    finally:
+        os.close(lock)
+
+
+async def recover(store: Store, worktree: str | None, salvage: str) -> str | None:
+    """The edits that were left behind for this pin, once their writer's last process is gone."""
+    for slot in _slot_of(store, Path(worktree) if worktree else None):
+        folder = store.pool_path / str(slot)
+        while unsaved_pin(folder) == salvage:
+            if not await save_stranded(store, slot):
+                await asyncio.sleep(0.05)
+    return store.pinned(salvage)
+
+
+async def save_stranded(store: Store, slot: int) -> bool:
+    """Commits the edits that a kill has left in a slot. False if it is not free."""
+    if (lock := try_lock(store.pool_path / str(slot) / "flock")) is None:
+        return False
+    try:
+        abandoned = Worktree(store, slot, lock, None)
+        await abandoned.take_over()
+        await abandoned.release()
+    finally:
+        os.close(lock)
+    return True
+
+
+def _slot_of(store: Store, path: Path | None) -> list[int]:
+    ours = path and path.parent.parent == store.pool_path and path.parent.name.isdecimal()
+    return [int(path.parent.name)] if path and ours else []
+
+
+def _take_slot(store: Store, prefer: Path | None) -> tuple[int, int]:
+    slots = itertools.chain(_slot_of(store, prefer), itertools.count())
+    while True:
+        slot = next(slots)
+        if (lock := try_lock(store.pool_path / str(slot) / "flock")) is not None:
+            return slot, lock

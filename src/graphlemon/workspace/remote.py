@@ -1,0 +1,104 @@
+"""A remote of the user's repository. We read its branches, and push the one that was asked for."""
+
+import asyncio
+import os
+import re
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from graphlemon.errors import BadInput, Fault
+from graphlemon.text import listed, tail
+from graphlemon.workspace.git import FETCH, Git, complaint, terminated
+from graphlemon.workspace.repository import Repository
+
+_TIMEOUT = 600
+_TRANSPORT = ("GIT_SSH", "GIT_SSL_", "GIT_PROXY_")
+_NO_PROMPTS = {"GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
+_HELPER = (
+    '!f() { test "$1" != get || '
+    'printf "username=x-access-token\\npassword=%s\\n" "$GRAPHLEMON_FORGE_TOKEN"; }; f'
+)
+# Each of these overrules a setting that would push more than the one branch, or ask for a key.
+PUSH = ("push", "--no-verify", "--no-follow-tags", "--no-recurse-submodules", "--no-signed")
+
+
+def networked(git: Git) -> Git:
+    """With the user's ways of reaching a server, and asking nothing."""
+    transport = {name: text for name, text in os.environ.items() if name.startswith(_TRANSPORT)}
+    return git.using(**transport, **_NO_PROMPTS)
+
+
+def listed_tip(listing: str, ref: str) -> str | None:
+    """From the output of `ls-remote`, which also lists refs that merely end in this one."""
+    lines = listing.splitlines()
+    return next((line.split("\t")[0] for line in lines if line.endswith(f"\t{ref}")), None)
+
+
+async def find_remote(repository: Repository, wanted: str | None) -> tuple[str, str]:
+    """The name and URL of the wanted remote, or else of `origin` or the only one."""
+    names = (await repository.git.text("remote")).splitlines()
+    name = wanted or (names[0] if len(names) == 1 else "origin")
+    if name not in names:
+        fix = (
+            f"Set `remote` to one of: {listed(names)}."
+            if names
+            else "Run: git remote add origin URL"
+        )
+        raise BadInput(f"{repository.root} has no remote named {name!r}. {fix}")
+    return name, await repository.git.text("remote", "get-url", "--push", "--", name)
+
+
+@dataclass(frozen=True)
+class Remote:
+    """Reached with the user's own git credentials, or failing that at `url` with `token`."""
+
+    repository: Repository
+    name: str
+    url: str
+    token: str = field(repr=False)
+
+    async def fetch(self, branch: str) -> str | None:
+        """The tip of its branch, if it has one. The commits are brought here, and no ref moves."""
+        ref = f"refs/heads/{branch}"
+        tip = listed_tip(await self._git(("ls-remote",), ref), ref)
+        if tip and not await self.repository.holds(tip, tip):
+            await self._git((*FETCH, "--refmap="), stdin=terminated([tip], "\n"))
+        return tip
+
+    async def rehearse(self, commit: str, branch: str) -> None:
+        """Fails if we may not push at all."""
+        await self._git((*PUSH, "--dry-run"), f"{commit}:refs/heads/{branch}")
+
+    async def upload_large_files(self, commit: str) -> None:
+        """What the hook of git-lfs would do before a push, since we run no hooks."""
+        await self._git(("lfs", "push"), commit)
+
+    async def push(self, commit: str, branch: str, *, expected: str | None) -> None:
+        """Puts `branch` at `commit`, provided that it is at `expected` (None: absent)."""
+        ref = f"refs/heads/{branch}"
+        await self._git((*PUSH, f"--force-with-lease={ref}:{expected or ''}"), f"{commit}:{ref}")
+
+    async def _git(self, command: tuple[str, ...], *refs: str, stdin: bytes = b"") -> str:
+        own = networked(self.repository.git)
+        site = "{0.scheme}://{0.netloc}".format(urlsplit(self.url))
+        # The user's helpers are cleared, because git would hand them the token to store.
+        helpers = ("-c", "credential.helper=", "-c", f"credential.{site}.helper={_HELPER}")
+        ways: list[tuple[Git, tuple[str, ...], str]] = [
+            (own, ("-c", f"remote.{self.name}.mirror=false"), self.name),
+            (own.using(GRAPHLEMON_FORGE_TOKEN=self.token), helpers, self.url),
+        ]
+        complaints = []
+        for git, settings, where in ways:
+            try:
+                async with asyncio.timeout(_TIMEOUT):
+                    done = await git.attempt(*settings, *command, "--", where, *refs, stdin=stdin)
+            except TimeoutError:
+                raise Fault(f"git {command[0]} to {self.name} took over {_TIMEOUT} s.") from None
+            if done.code == 0:
+                return os.fsdecode(done.stdout)
+            said = re.sub(r"(?<=://)[^/\s]*@", "", complaint(done))
+            complaints.append(tail(said.replace(self.token, "[hidden]"), 600))
+        raise Fault(
+            f"git {command[0]} failed for the remote {self.name}.\n"
+            f"With your own credentials: {complaints[0]}\nWith the token: {complaints[1]}"
+        )

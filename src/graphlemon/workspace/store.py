@@ -1,0 +1,304 @@
+"""A store: a private bare repository that holds all that the engine commits."""
+
+import os
+import time
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from graphlemon.errors import BadInput, Fault
+from graphlemon.workspace import exchange, layout, trees
+from graphlemon.workspace.disk import in_thread, locked, parents
+from graphlemon.workspace.git import FETCH, GRAPHLEMON, Git, Identity, complaint, terminated
+from graphlemon.workspace.intake import take_contents
+from graphlemon.workspace.repository import Repository
+from graphlemon.workspace.trees import Change
+
+
+@dataclass(frozen=True)
+class Merged:
+    """With `conflicts`, `commit` holds their markers and `rest` is still to be merged."""
+
+    commit: str
+    conflicts: list[str]
+    rest: list[str]
+
+
+@dataclass(frozen=True)
+class Store:
+    """Every commit made here is on disk, and reachable from its `pin`, before it is returned.
+
+    A pin is any string. Its first segment, the run id, groups the refs.
+    """
+
+    path: Path
+
+    @property
+    def git(self) -> Git:
+        return Git.of_store(self.path)
+
+    @property
+    def readable_paths(self) -> list[Path]:
+        """What git must be able to read in one of this store's worktrees."""
+        return [self.path, *layout.lenders(self.path)]
+
+    @property
+    def pool_path(self) -> Path:
+        """The folder of this store's worktrees."""
+        return self._home / "worktrees" / self.path.parent.name / self.path.name
+
+    @property
+    def pools_lock(self) -> Path:
+        """Held for the instant in which any slot of the home is taken, or any pool emptied."""
+        return self._home / "locks" / "pools"
+
+    @property
+    def use_lock(self) -> Path:
+        """Outside the mirror, which it outlives. Its date is that of the last use."""
+        return self._home / "locks" / self.path.name
+
+    @asynccontextmanager
+    async def in_use(self) -> AsyncIterator[None]:
+        """Keeps `gc` from a mirror and its sealed stores, whose newest objects have no pin yet."""
+        async with locked(self.use_lock, shared=True) as lock:
+            os.utime(lock)
+            yield
+
+    @property
+    def _home(self) -> Path:
+        return self.path.parent.parent
+
+    @classmethod
+    async def mirror(cls, home: Path, repository: Repository, commit: str, *, pin: str) -> "Store":
+        """The repository's mirror, now holding `commit`, its history and the tags in it.
+
+        It takes in nothing else: another branch may hold a task's Benchmark.
+        """
+        async with cls._of(home, repository, like=commit) as store:
+            await store.take(repository, commit, pin=pin)
+        return store
+
+    @classmethod
+    async def unborn(cls, home: Path, repository: Repository, *, pin: str) -> tuple["Store", str]:
+        """The mirror of a repository that has no commit, and an empty commit to start from."""
+        tree = await repository.git.text("hash-object", "-t", "tree", "--stdin")
+        async with cls._of(home, repository, like=tree) as store:
+            await store.git.output("mktree")
+            now = int(time.time())
+            commit = await trees.commit_tree(store.git, tree, [], "Start", GRAPHLEMON, now)
+            return store, await store.pin(commit, pin)
+
+    @classmethod
+    @asynccontextmanager
+    async def _of(cls, home: Path, repository: Repository, *, like: str) -> AsyncIterator["Store"]:
+        """`like` is any id of the repository's, whose length tells its hash function."""
+        root = repository.root
+        name = layout.safe_name(root.name, key=f"{root}:{len(like)}", length=16)
+        store = cls(home.resolve() / "stores" / name)
+        async with store.in_use():
+            async with locked(store.path / "store.flock"):
+                await in_thread(layout.create_mirror, store.path, like)
+            yield store
+
+    async def take(self, repository: Repository, commit: str, *, pin: str) -> None:
+        async with locked(self.path / "store.flock") as lock:
+            await self._fetch(repository, commit, lock)
+        await self.pin(commit, pin)
+        await self._take_contents(repository, commit)
+
+    async def _take_contents(self, repository: Repository, commit: str) -> None:
+        async def fetch(submodule: Path, linked: str) -> None:
+            async with locked(self.path / "store.flock") as lock:
+                await self._copy(Repository(submodule), {linked}, lock)
+
+        await take_contents(self.git, repository.root, commit, fetch)
+
+    async def _fetch(self, repository: Repository, commit: str, lock: int) -> None:
+        reached = await _tags(repository, f"--merged={commit}")
+        await self._copy(repository, {commit, *reached.values()}, lock)
+        earlier = layout.read_tags(self.path).items() - reached.items()
+        standing = earlier & (await _tags(repository)).items() if earlier else set()
+        await in_thread(layout.write_tags, self.path, dict(standing) | reached)
+
+    async def _copy(self, repository: Repository, objects: set[str], lock: int) -> None:
+        # Whoever left this held our lock, and so is gone.
+        (self.path / "shallow.lock").unlink(missing_ok=True)
+        # A repository that was shallow may have been deepened since.
+        depth = "--unshallow" if (self.path / "shallow").exists() else "--update-shallow"
+        git = Git.of_user(self.path).using(GIT_DIR=self.path).holding(lock)
+        wanted = terminated(objects, "\n")
+        fetched = await git.attempt(*FETCH, depth, str(repository.root), stdin=wanted)
+        if fetched.code != 0:
+            if await repository.is_partial():
+                raise BadInput(
+                    f"{repository.root} is a partial clone, which lacks files of its history. "
+                    "Use a clone made without --filter; a shallow one (--depth) will do."
+                )
+            raise Fault(f"Could not copy the history of {repository.root}: {complaint(fetched)}")
+
+    async def sealed(self, name: str) -> "Store":
+        """A second store that sees this one's commits, while this one never sees its own."""
+        store = self.sealed_at(name)
+        async with locked(store.path / "store.flock"):
+            await in_thread(layout.create_sealed, store.path, self.path)
+        return store
+
+    def sealed_at(self, name: str) -> "Store":
+        return Store(self._home / "sealed" / layout.safe_name(name, key=self.path.name, length=16))
+
+    async def take_dirty(self, repository: Repository, base: str, *, pin: str) -> str:
+        """`base` with the user's changed and untracked files as they are on disk."""
+        present, gone = await repository.dirty_paths()
+        with trees.temporary_index(self.path) as index:
+            ours = self.git.using(GIT_INDEX_FILE=index)
+            # Their git reads the files, because their settings say how one becomes a blob.
+            theirs = repository.git.using(
+                GIT_INDEX_FILE=index, GIT_OBJECT_DIRECTORY=self.path / "objects"
+            )
+            await ours.output("read-tree", base)
+            await trees.stage(theirs, present=present, gone=gone)
+            tree = await ours.text("write-tree")
+        if tree == await self.tree(base):
+            return await self.pin(base, pin)
+        date = await trees.latest_date(self.git, base)
+        author = await repository.identity()
+        message = "Take along uncommitted changes"
+        commit = await trees.commit_tree(self.git, tree, [base], message, author, date)
+        await self._take_contents(repository, commit)
+        return await self.pin(commit, pin)
+
+    async def pin(self, commit: str, pin: str) -> str:
+        await in_thread(layout.write_ref, self.path, layout.ref_name(pin), commit)
+        if url := exchange.of(self.path):
+            await exchange.send(self.path, url, pin, commit)
+        return commit
+
+    def pinned(self, pin: str) -> str | None:
+        """The commit last kept under `pin`."""
+        return layout.read_ref(self.path, layout.ref_name(pin))
+
+    async def changes(self, old: str, new: str) -> list[Change]:
+        return [edit.change for edit in await trees.edits(self.git, old, new)]
+
+    async def diff(self, old: str, new: str, paths: Sequence[str] = ()) -> str:
+        patch = await self.git.output("diff-tree", "-p", "-M", old, new, "--", *paths)
+        return patch.decode(errors="replace")
+
+    async def read(self, commit: str, path: str) -> bytes | None:
+        """A file's content; None if there is no file at `path`."""
+        if {"", ".", ".."} & set(path.split("/")):
+            return None
+        entry = (await trees.entries(self.git, commit, path)).get(path)
+        if entry is None or entry.mode == trees.GITLINK:
+            return None
+        return await self.git.output("cat-file", "blob", entry.object_id)
+
+    async def files(self, commit: str) -> list[str]:
+        listed = await trees.entries(self.git, commit)
+        return [path for path, entry in listed.items() if entry.mode != trees.GITLINK]
+
+    async def tree(self, commit: str) -> str:
+        return await self.git.text("rev-parse", "--verify", commit + "^{tree}")
+
+    async def log_subjects(self, commit: str, n: int) -> list[str]:
+        log = await self.git.output("log", "-z", "--format=%s", f"--max-count={n}", commit, "--")
+        return log.decode(errors="replace").split("\0")[:-1]
+
+    async def conflict_markers(self, commit: str, paths: Sequence[str]) -> list[str]:
+        """Those of `paths` that still hold markers. A row of `=` alone may be a heading."""
+        return await self._grep(commit, "^(<{7,}|[|]{7,}|>{7,}) ", paths)
+
+    async def mentions(self, commit: str, text: str) -> bool:
+        """Whether any file holds this line of text."""
+        query = ("grep", "-qF", "-f", "-", commit, "--")
+        return (await self.git.attempt(*query, stdin=text.encode(errors="replace"))).code == 0
+
+    async def _grep(self, commit: str, pattern: str, paths: Sequence[str]) -> list[str]:
+        if not paths:
+            return []
+        found = await self.git.records("grep", "-lzE", pattern, commit, "--", *paths, ok=(0, 1))
+        return [record.removeprefix(commit + ":") for record in found]
+
+    async def merge(self, commits: Sequence[str], *, pin: str) -> Merged:
+        """Fold `commits` in order, up to the first conflict. The same ones give the same commit."""
+        heads = list(dict.fromkeys(commits))
+        if len(heads) > 1:
+            independent = set((await self.git.text("merge-base", "--independent", *heads)).split())
+            heads = [head for head in heads if head in independent]
+        merged, *rest = heads
+        date = await trees.latest_date(self.git, *heads) if rest else 0
+        conflicts: list[str] = []
+        # A marker names the ancestor, and the length of a short id varies with the store's size.
+        git = self.git.using(
+            GIT_CONFIG_COUNT="1", GIT_CONFIG_KEY_0="core.abbrev", GIT_CONFIG_VALUE_0="no"
+        )
+        while rest and not conflicts:
+            pair = [merged, rest.pop(0)]
+            options = ("--write-tree", "-z", "--name-only", "--no-messages")
+            tree, *conflicts = await git.records("merge-tree", *options, *pair, ok=(0, 1))
+            message = "Merge parallel work"
+            merged = await trees.commit_tree(self.git, tree, pair, message, GRAPHLEMON, date)
+        return Merged(await self.pin(merged, pin), conflicts, rest)
+
+    async def mend_merge(self, conflicted: str, resolved: str, *, pin: str) -> str:
+        """A merge of the same parents as `conflicted`, with the files of `resolved`."""
+        pair = (await self.git.text("rev-parse", conflicted + "^@")).split()
+        date = await trees.latest_date(self.git, conflicted)
+        message = "Merge parallel work, resolving its conflicts"
+        tree = resolved + "^{tree}"
+        made = await trees.commit_tree(self.git, tree, pair, message, GRAPHLEMON, date)
+        return await self.pin(made, pin)
+
+    async def overlay(
+        self,
+        onto: str,
+        source: str,
+        paths: Sequence[str],
+        *,
+        message: str,
+        author: Identity,
+        pin: str,
+    ) -> str:
+        """A commit on `onto` with these files or folders as they are in `source`, or are not."""
+        chosen = {path.removesuffix("/") for path in paths}
+        wanted = [
+            edit
+            for edit in await trees.edits(self.git, onto, source)
+            if not chosen.isdisjoint([edit.path, *parents(edit.path)])
+        ]
+        tree = await trees.edited_tree(self.git, onto, wanted)
+        date = await trees.latest_date(self.git, onto, source)
+        commit = await trees.commit_tree(self.git, tree, [onto], message, author, date)
+        return await self.pin(commit, pin)
+
+    async def with_files(
+        self, onto: str, files: Mapping[str, str], *, message: str, author: Identity, pin: str
+    ) -> str:
+        """A commit on `onto` in which these files have these texts."""
+        edits = []
+        for path, text in files.items():
+            content = text.encode(errors="replace")
+            blob = trees.Entry(
+                "100644", await self.git.text("hash-object", "-w", "--stdin", stdin=content)
+            )
+            edits.append(trees.Edit(path, blob, blob))
+        tree = await trees.edited_tree(self.git, onto, edits)
+        date = await trees.latest_date(self.git, onto)
+        commit = await trees.commit_tree(self.git, tree, [onto], message, author, date)
+        return await self.pin(commit, pin)
+
+    async def squash(
+        self, commit: str, parent: str | None, *, message: str, author: Identity, pin: str
+    ) -> str:
+        """One commit on `parent` with the files of `commit`."""
+        under = [parent] if parent else []
+        date = await trees.latest_date(self.git, commit, *under)
+        made = await trees.commit_tree(self.git, commit + "^{tree}", under, message, author, date)
+        return await self.pin(made, pin)
+
+
+async def _tags(repository: Repository, *only: str) -> dict[str, str]:
+    shape = "--format=%(refname) %(objectname)"
+    listing = await repository.git.text("for-each-ref", shape, *only, "refs/tags")
+    return dict(line.split(" ") for line in listing.split("\n") if line)

@@ -1,0 +1,321 @@
+"""One worktree, in a slot folder of its store's pool.
+
+    work/       the files, and a `.git` of the agent's that the engine never reads
+    scratch/    for temporary files
+    index       the engine's own; its git folder is the store
+    state.json  what must be known after a kill
+
+Only the first two are for the agent to write.
+"""
+
+import hashlib
+import json
+import os
+import shutil
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from graphlemon.errors import BadInput, Fault
+from graphlemon.process.room import complains_of_room
+from graphlemon.workspace import disk, kinds, layout, lfs, trees
+from graphlemon.workspace.disk import in_thread
+from graphlemon.workspace.files import Files
+from graphlemon.workspace.filling import Filled, fill
+from graphlemon.workspace.git import GRAPHLEMON, Git, Identity, terminated
+from graphlemon.workspace.store import Store
+from graphlemon.workspace.trees import Change, Edit
+from graphlemon.workspace.writes import split_by_writes
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """`whole` is a commit of all the work, also what is `outside`, if anything is."""
+
+    commit: str
+    changed: list[str]
+    outside: list[Change]
+    whole: str | None = None
+    submodules: tuple[str, ...] = ()
+    """Those in which something was changed, which is always `outside`."""
+
+
+@dataclass
+class _State:
+    commit: str = ""
+    # The pin for edits that nobody has saved. Set only while the files are a node's work.
+    salvage: str | None = None
+    # A digest of the command and dependency files of the last set-up that finished.
+    setup: str | None = None
+    made: dict[str, str] = field(default_factory=dict)
+    provided: list[str] = field(default_factory=list)
+
+
+def unsaved_pin(slot_folder: Path) -> str | None:
+    """The pin for the edits in a slot, if it has any that nobody has saved."""
+    state = slot_folder / "state.json"
+    return _State(**json.loads(state.read_bytes())).salvage if state.exists() else None
+
+
+class Worktree:
+    def __init__(self, store: Store, slot: int, lock: int, salvage: str | None) -> None:
+        self.store = store
+        self.slot = slot
+        self.locks: tuple[int, ...] = (lock,)
+        self._folder = store.pool_path / str(slot)
+        self.path = self._folder / "work"
+        self.scratch = self._folder / "scratch"
+        self._index = self._folder / "index"
+        self._salvage = salvage
+        self._state = _State()
+        self._saved = b""
+        self._files = Files(self.path, Filled())
+        self._sources: dict[str, Path] = {}
+        self._git = store.git.holding(lock)
+
+    def _git_on(self, index: Path) -> Git:
+        return replace(self._git, cwd=self.path).using(
+            GIT_WORK_TREE=self.path, GIT_INDEX_FILE=index
+        )
+
+    async def take_over(self) -> None:
+        """Learn how the last user left the slot, and save any edits that a kill stranded."""
+        await in_thread(self._load)
+        if self._state.salvage is None:
+            return
+        try:
+            self._files = Files(self.path, await fill(self._git, self._state.commit))
+            await self.snapshot(
+                parent=self._state.commit,
+                writes=["*"],
+                message="Save the work of an interrupted node",
+                author=GRAPHLEMON,
+                pin=self._state.salvage,
+            )
+        except Fault as fault:
+            if complains_of_room(fault):
+                raise  # The edits can be saved once there is room.
+            await in_thread(self._set_aside, self.path, "unsaved")
+
+    async def release(self) -> None:
+        """Say that nothing here is left to save."""
+        await self._record(salvage=None)
+
+    async def reset(self, commit: str) -> None:
+        """Make the files exactly those of `commit`, with what set-up made and what was provided."""
+        await self._record(salvage=None)
+        self._files = Files(self.path, await fill(self._git, commit))
+        self._state.commit = commit
+        await in_thread(self._clear)
+        await self._restore()
+        await self._record(salvage=self._salvage, provided=list(self._sources))
+
+    async def _restore(self) -> None:
+        """Put back the commit's files, once all others have been swept away."""
+        check_out = ("read-tree", "--reset", "-u", self._files.commit.tree)
+        if (await self._git_on(self._index).attempt(*check_out)).code != 0:
+            # The index is only a cache, and a power cut can leave it torn.
+            await in_thread(disk.remove, self._index)
+            await self._git_on(self._index).output(*check_out)
+        await in_thread(self._furnish)
+        if not (filled := self._files.commit).is_plain:
+            for path, one in {"": filled, **filled.submodules}.items():
+                if one:
+                    await self._index_clone(self.path / path, one)
+
+    async def _index_clone(self, folder: Path, filled: Filled) -> None:
+        """An agent's git must see the commit's gitlinks and pointers, and no change in them."""
+        git = self._git_on(folder / ".git/index")
+        await git.output("read-tree", "--reset", filled.commit)
+        if names := terminated(filled.pointers):
+            await git.output("update-index", "--skip-worktree", "-z", "--stdin", stdin=names)
+
+    def _clear(self) -> None:
+        disk.remove(self._index.with_suffix(".lock"))
+        try:
+            self._files.sweep(self._state.made, self._index)
+        except OSError:
+            self._set_aside(self.path, "undeletable")
+            self.path.mkdir()
+
+    def _set_aside(self, path: Path, why: str) -> None:
+        """For what would block the slot for ever, such as files that a container left as root."""
+        path.rename(self._folder / f"{why}-{time.time_ns()}")
+
+    def _furnish(self) -> None:
+        made = self._state.made
+        outermost = [name for name in made if made.keys().isdisjoint(disk.parents(name))]
+        for path, filled in {"": self._files.commit, **self._files.commit.submodules}.items():
+            (self.path / path).mkdir(parents=True, exist_ok=True)
+            if filled:
+                prefix = path and path + "/"
+                own = [name.removeprefix(prefix) for name in outermost if name.startswith(prefix)]
+                hide = [*kinds.CACHES, *kinds.INSTALLED, *map(layout.literal_pattern, own)]
+                clone = self.path / path / ".git"
+                layout.create_clone(clone, self.store.path, filled.commit, hide, tags=not path)
+        # With its date, from which git knows which entries are too young to trust.
+        shutil.copy2(self._index, self.path / ".git/index")
+        for name, source in self._sources.items():
+            self._copy_in(source, name)
+
+    async def needs_setup(self, command: str) -> bool:
+        """Whether to run `command` now. If so, all that the last set-up made has been cleared.
+
+        It is needed again when it or a dependency file changed, or someone altered what it made.
+        Ask before any work is done here.
+        """
+        if self._state.setup == self._setup_digest(command) and await in_thread(
+            self._files.intact, self._state.made
+        ):
+            return False
+        had_made = bool(self._state.made)
+        await self._record(salvage=None, setup=None, made={})
+        if had_made:
+            await in_thread(self._clear)
+            await self._restore()
+        return True
+
+    async def mark_set_up(self, command: str) -> None:
+        """Keep what `command` made, through resets and out of commits; undo its other changes."""
+        self._state.made = await in_thread(self._files.inventory, self._sources)
+        await in_thread(self._files.sweep, self._state.made, self._index)
+        await self._restore()
+        await self._record(salvage=self._salvage, setup=self._setup_digest(command))
+
+    def _setup_digest(self, command: str) -> str:
+        files = [item for item in self._files.tracked.items() if kinds.is_dependency_file(item[0])]
+        linked = [one.commit for one in self._files.commit.submodules.values() if one]
+        # Installed scripts name the worktree's own path, so they break when the home moves.
+        facts = [command, str(self.path), files, linked]
+        return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
+
+    def provide(self, source_root: Path, names: Sequence[str]) -> None:
+        """Copy in files or folders such as `.env`, if they exist. They are never committed."""
+        for name in names:
+            path = PurePosixPath(name)
+            if path.is_absolute() or not path.parts or {"..", ".git"} & set(path.parts):
+                raise BadInput(
+                    f"Cannot copy {name!r} into a worktree. Name a file by its path from the "
+                    "repository's root, without '..' or '.git'."
+                )
+            if (source_root / path).exists():
+                self._sources[str(path)] = source_root / path
+        with disk.as_fault():
+            # Record first, or a kill would let a secret be salvaged as work.
+            if self._state.provided != list(self._sources):
+                self._state.provided = list(self._sources)
+                self._save()
+            for name, source in self._sources.items():
+                self._copy_in(source, name)
+
+    def _copy_in(self, source: Path, name: str) -> None:
+        for folder in reversed(list(disk.parents(name))):
+            if (self.path / folder).is_symlink():
+                raise BadInput(f"Cannot copy {name!r}: {folder} is a link. Name the real path.")
+            disk.make_folder(self.path / folder)
+        disk.remove(self.path / name)
+        (shutil.copytree if source.is_dir() else shutil.copy)(source, self.path / name)
+        if disk.is_folder(self.path / ".git/info"):
+            with (self.path / ".git/info/exclude").open("ab") as exclude:
+                exclude.write(os.fsencode(layout.literal_pattern(name) + "\n"))
+
+    async def snapshot(
+        self,
+        *,
+        parent: str,
+        writes: Sequence[str],
+        message: str,
+        author: Identity,
+        pin: str,
+        within: Sequence[Sequence[str]] = (),
+    ) -> Snapshot:
+        """Commit on `parent` the files on disk that differ from it and match `writes`.
+
+        `within` holds the `writes` of enclosing nodes, each of which must match too.
+        """
+
+        async def commit(tree: str) -> str:
+            now = int(time.time())
+            return await trees.commit_tree(self._git, tree, [parent], message, author, now)
+
+        base = self._files.commit if parent == self._state.commit else await fill(self._git, parent)
+        with trees.temporary_index(self._folder) as index:
+            git = self._git_on(index)
+            await self._stage(git, index)
+            staged = await trees.edits(git, base.tree, None)
+            edits = await in_thread(self._real, staged, base)
+            inside, outside = split_by_writes(edits, writes, *within, submodules=base.submodules)
+
+            async def tree_of(chosen: list[Edit]) -> str:
+                if chosen == staged and base.is_plain:
+                    return await self._with_pointers(await git.text("write-tree"), chosen)
+                tree = await trees.edited_tree(self._git, parent, chosen)
+                return await self._with_pointers(tree, chosen)
+
+            made, whole = parent, None
+            if outside:
+                whole = await self.store.pin(await commit(await tree_of(edits)), pin + "/:whole")
+            if inside:
+                made = await self.store.pin(await commit(await tree_of(inside)), pin)
+        changed = [edit.path for edit in inside]
+        entered = {folder for edit in outside for folder in disk.parents(edit.path)}
+        submodules = tuple(sorted(entered & base.submodules.keys()))
+        return Snapshot(made, changed, [edit.change for edit in outside], whole, submodules)
+
+    async def _with_pointers(self, tree: str, edits: list[Edit]) -> str:
+        paths = [*self._files.tracked, *(edit.path for edit in edits)]
+        if not lfs.attributes_files(paths):
+            return tree
+        pointers = await lfs.as_pointers(self._git, self.path, tree, edits)
+        return await trees.edited_tree(self._git, tree, pointers) if pointers else tree
+
+    async def _stage(self, git: Git, index: Path) -> None:
+        await in_thread(shutil.copy2, self._index, index)
+        present, gone = await in_thread(self._files.survey, self._state.made, self._state.provided)
+        if new := present - self._files.tracked.keys():
+            # This command refuses literal pathspecs; "./" keeps a leading colon from being magic.
+            ignored = await git.using(GIT_LITERAL_PATHSPECS="0").records(
+                *("check-ignore", "--no-index", "-z", "--stdin"),
+                stdin=terminated("./" + name for name in new),
+                ok=(0, 1),
+            )
+            new -= {name.removeprefix("./") for name in ignored}
+        present = new | present.intersection(await git.records("diff-files", "--name-only", "-z"))
+        await in_thread(self._files.make_writable, present)
+        await trees.stage(git, present=present, gone=gone)
+
+    def _real(self, staged: list[Edit], base: Filled) -> list[Edit]:
+        """Without line endings normalised in untouched files, or a pointer that git put back."""
+        edits = []
+        for edit in staged:
+            given = self._files.tracked.get(edit.path)
+            rehashed = given and given.mode == edit.new.mode and given != edit.new
+            if given and rehashed and self._files.is_untouched(edit.path):
+                edit = replace(edit, new=given)
+            if edit.new not in (edit.old, base.pointers.get(edit.path)):
+                edits.append(edit)
+        return edits
+
+    async def _record(self, **facts: Any) -> None:
+        self._state = replace(self._state, **facts)
+        await in_thread(self._save)
+
+    def _save(self) -> None:
+        content = json.dumps(asdict(self._state)).encode()
+        if content != self._saved:
+            disk.write_durably(self._folder / "state.json", content, staging=self._folder)
+            self._saved = content
+
+    def _load(self) -> None:
+        for leftover in (self.scratch, *self._folder.glob("draft-*")):
+            try:
+                disk.remove(leftover)
+            except OSError:
+                self._set_aside(leftover, "undeletable")
+        self.scratch.mkdir(mode=0o700)
+        disk.make_folder(self.path)
+        if (state := self._folder / "state.json").exists():
+            self._saved = state.read_bytes()
+            self._state = _State(**json.loads(self._saved))
