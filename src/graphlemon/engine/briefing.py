@@ -1,0 +1,39 @@
+"""Putting an agent's prompt together, and the agents that the engine itself sends out."""
+
+import json
+from collections.abc import Mapping
+
+from graphlemon.engine.results import Result
+from graphlemon.engine.scope import Scope
+from graphlemon.graph.data import Json
+from graphlemon.graph.models import Node
+
+AGENT_KEYS = {"model", "effort", "profile", "skills", "tools"}
+
+
+def with_data(prompt: str, data: Mapping[str, Json]) -> str:
+    """The prompt, then each value between tags that the value itself cannot close."""
+    parts = [prompt.strip()]
+    for name, value in data.items():
+        text = value if isinstance(value, str) else json.dumps(value, indent=1, ensure_ascii=False)
+        tag = "input"
+        while f"</{tag}>" in text:
+            tag += "_"
+        parts.append(f"<{tag} name={json.dumps(name, ensure_ascii=False)}>\n{text}\n</{tag}>")
+    return "\n\n".join(parts)
+
+
+def agent_keys(node: Node) -> dict[str, Json]:
+    """The keys of a jury, plan or best_of node that are meant for the agents under it."""
+    return node.model_dump(mode="json", exclude_unset=True, include=AGENT_KEYS)
+
+
+def errand(**keys: Json) -> Node:
+    """An agent node whose prompt is the name `briefing`, so that no text is rendered twice."""
+    given = {key: value for key, value in keys.items() if value is not None}
+    return Node.model_validate({"node_id": "errand", "agent": "{{ briefing }}", **given})
+
+
+async def send(scope: Scope, briefing: str, **keys: Json) -> Result:
+    """Runs an errand in a context of its own. `scope` must already be `after` what it is about."""
+    return await scope.run.run_node(scope.seeing(briefing=briefing, rejection=None), errand(**keys))

@@ -1,0 +1,76 @@
+"""What a node is handed, what it must give back, and where it may write."""
+
+from dataclasses import replace
+
+from graphlemon.engine.results import Result
+from graphlemon.engine.scope import Scope
+from graphlemon.errors import BadInput, Fault
+from graphlemon.graph.data import Json
+from graphlemon.graph.expressions import evaluate, render_glob
+from graphlemon.graph.models import Node
+from graphlemon.graph.schemas import mismatch
+from graphlemon.jobs.protocol import Outcome, Site
+from graphlemon.journal import NodeRecord
+from graphlemon.text import first_line, listed
+
+
+def handed(scope: Scope, node: Node, row: NodeRecord) -> dict[str, Json]:
+    """The node's `inputs`, evaluated, checked and noted on its row."""
+    inputs = {name: evaluate(expr, scope.names) for name, expr in (node.inputs or {}).items()}
+    row.inputs = inputs or None
+    if node.input_schema is not None and (why := mismatch(inputs, node.input_schema)):
+        raise BadInput(f"its inputs do not match input_schema: {why}")
+    return inputs
+
+
+def promised(node: Node, result: Result) -> Result:
+    if node.output_schema is not None and (why := mismatch(result.output, node.output_schema)):
+        raise Fault(f"its output does not match output_schema: {why}")
+    return result
+
+
+def globs(scope: Scope, node: Node) -> tuple[str, ...]:
+    if not isinstance(node.writes, str):
+        return tuple(render_glob(glob, scope.names) for glob in node.writes or ())
+    found = evaluate(node.writes, scope.names)
+    if not (isinstance(found, list) and all(isinstance(glob, str) for glob in found)):
+        raise BadInput(f"`writes: {node.writes}` must give a list of globs, but gave {found!r}.")
+    return tuple(found)
+
+
+def limited(scope: Scope, node: Node) -> Scope:
+    """The scope of a node's children, which may write no more than it may."""
+    if not node.has("writes"):
+        return scope
+    own = globs(scope, node)
+    rights = replace(scope.rights, writes=(own, *scope.rights.writes))
+    return replace(scope, rights=rights).after(own)
+
+
+def site(scope: Scope, node: Node) -> Site:
+    if not node.has("writes"):
+        return Site(scope.store, scope.commit, setup=scope.setup)
+    subject = first_line(node.description or f"Run {scope.path}")
+    return Site(
+        scope.store,
+        scope.commit,
+        writes=limited(scope, node).rights.writes,
+        parent=scope.parent,
+        setup=scope.setup,
+        message=f"{subject}\n\nGraphlemon-Run: {scope.run.id}\nGraphlemon-Node: {scope.path}\n",
+    )
+
+
+def finished(node: Node, place: Site, outcome: Outcome, output: Json) -> Result:
+    """A job's result, marked as rejected if the job changed what it may not."""
+    strays = outcome.changed_outside + (() if node.strays == "drop" else outcome.added_outside)
+    rejection = None
+    if strays:
+        allowed = " and within ".join(listed(one, 20) or "nothing" for one in place.writes)
+        rejection = (
+            f"It changed files outside its `writes`, and those changes were undone: "
+            f"{listed(strays)}. It may change only: {allowed}."
+        )
+        if outcome.submodules:
+            rejection += f" No `writes` reaches into a submodule: {listed(outcome.submodules)}."
+    return promised(node, Result(output, outcome.commit, rejection=rejection))

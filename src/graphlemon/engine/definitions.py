@@ -1,0 +1,38 @@
+"""Which of a node's keys decide its result, and so go into its fingerprint."""
+
+from graphlemon.engine.results import digest
+from graphlemon.graph.data import Json
+from graphlemon.graph.models import Node
+
+# Editing these changes how work is done, never what finished work means.
+_OPERATIONAL = {"description", "concurrency", "retries", "timeout"}
+# Outermost first. The first three reach a node's result by its edges, or by a ruling of their own.
+_MODIFIERS = (
+    *("node_id", "depends_on", "when"),
+    *("for_each", "on_error", "repeat", "best_of", "verify", "regenerate"),
+)
+
+
+def inward(node: Node, modifier: str) -> str:
+    """The node from this modifier inwards: more rounds or items repeat no finished work."""
+    return _without(node, _MODIFIERS.index(modifier))
+
+
+def body(node: Node) -> str:
+    """The node without its modifiers."""
+    return _without(node, len(_MODIFIERS))
+
+
+def _without(node: Node, outer: int) -> str:
+    key = f"definition without {outer}"
+    if key not in node.memo:
+        left_out = {*_OPERATIONAL, *_MODIFIERS[:outer], "graph", "verify"}
+        parts: list[Json] = [node.model_dump(mode="json", exclude_unset=True, exclude=left_out)]
+        if "verify" not in _MODIFIERS[:outer]:
+            parts.append([_without(check, 0) for check in node.verify])
+        if graph := node.graph:
+            parts.append(graph.model_dump(exclude_unset=True, include={"inputs", "result"}))
+            parts.append([_without(inner, 0) for inner in graph.nodes])
+        node.memo[key] = digest(*parts)
+    found: str = node.memo[key]
+    return found

@@ -1,0 +1,94 @@
+"""Where edges meet: merging the commits that flow along them, and resolving conflicts."""
+
+import asyncio
+from collections.abc import Iterable
+from functools import partial
+
+from graphlemon.engine.briefing import errand, with_data
+from graphlemon.engine.leaves import execute, look
+from graphlemon.engine.modifiers.verify import regenerating
+from graphlemon.engine.results import NodeFailed, Result, Stopped
+from graphlemon.engine.scope import Scope
+from graphlemon.engine.steps import failure, step, withdraw
+from graphlemon.jobs.protocol import MergeJob, ResolutionJob, UnresolvedJob
+from graphlemon.journal import NodeRecord, RunJournal
+from graphlemon.text import listed
+
+_KIND = "merge"
+
+
+def journalled_merges(journal: RunJournal) -> dict[frozenset[str], NodeRecord]:
+    merges = (row for row in journal.rows() if row.kind == _KIND and row.stamp)
+    return {frozenset(row.inputs): row for row in merges if not row.superseded}
+
+
+async def join(scope: Scope, commits: Iterable[str | None]) -> str | None:
+    """One commit that holds all of these, each of which descends from the scope's own."""
+    parents = [commit for commit in dict.fromkeys(commits) if commit and commit != scope.commit]
+    if len(parents) < 2:
+        return parents[0] if parents else scope.commit
+    run, key = scope.run, frozenset(parents)
+    # Once per set of parents: two resolutions of one conflict would conflict further down.
+    async with run.merging.setdefault(key, asyncio.Lock()):
+        if earlier := run.merges.get(key):
+            run.visited.add(earlier.path)
+            return earlier.commit
+        if key in run.unmerged:
+            raise run.unmerged[key]
+        try:
+            merged = await step(scope, _KIND, parents, partial(_merge, scope, parents))
+        except Stopped as stop:
+            run.unmerged[key] = stop
+            raise
+        run.merges[key] = run.journal.last_attempt(scope.path)  # type: ignore[assignment]
+        return merged.commit
+
+
+async def _merge(scope: Scope, parents: list[str], row: NodeRecord) -> Result:
+    assert scope.store is not None
+    row.inputs = parents
+    resolutions = 0
+    while True:
+        async with scope.run.admission.slots.held(scope.priority):
+            merged = await execute(scope, row, MergeJob(scope.store, tuple(parents)))
+        commit, conflicts = merged.commit, merged.output["conflicts"]
+        if conflicts:
+            resolver = scope.child(f":resolve[{resolutions}]").on(commit)
+            resolutions += 1
+            try:
+                resolved = await _resolve(resolver, conflicts)
+            except NodeFailed as stop:
+                error = f"the merge conflict in {listed(conflicts)} is unresolved ({stop})"
+                raise failure(scope, error, retry=False) from None
+            job = ResolutionJob(scope.store, commit or "", resolved.commit or "")
+            commit = (await execute(scope, row, job)).commit
+        assert commit is not None
+        if not merged.output["rest"]:
+            return Result(None, commit)
+        parents = [commit, *merged.output["rest"]]
+
+
+async def _resolve(scope: Scope, conflicts: list[str]) -> Result:
+    node = errand(
+        description="Resolve a merge conflict",
+        profile="resolver",
+        writes=[f"/{{{{ conflicts[{index}] }}}}" for index in range(len(conflicts))],
+        output_schema={
+            "type": "object",
+            "required": ["resolved", "note"],
+            "properties": {"resolved": {"type": "boolean"}, "note": {"type": "string"}},
+        },
+    )
+
+    async def judge(tried: Scope, result: Result) -> str | None:
+        if not result.output["resolved"]:
+            withdraw(tried, tried.run.journal.last_attempt(tried.path))
+            raise failure(tried, result.output["note"], retry=False)
+        assert scope.store is not None
+        job = UnresolvedJob(scope.store, scope.commit or "", result.commit or "", tuple(conflicts))
+        left = await look(tried, job)
+        return f"These files are still in conflict: {listed(left)}." if left else None
+
+    briefing = with_data("Resolve the merge conflicts in these files.", {"files": conflicts})
+    scope = scope.seeing(briefing=briefing, conflicts=conflicts, rejection=None)
+    return await regenerating(scope, node, judge)

@@ -1,0 +1,167 @@
+"""`agent`: one Claude Code process in a fresh context."""
+
+import uuid
+from contextlib import nullcontext, suppress
+from dataclasses import asdict, replace
+from functools import partial
+
+from graphlemon.agents.protocol import AgentCall, Ending, News, Placed, Replied, Spent
+from graphlemon.engine import contracts, definitions
+from graphlemon.engine.briefing import with_data
+from graphlemon.engine.budget import Parked, Share
+from graphlemon.engine.leaves import execute, look
+from graphlemon.engine.results import Result, Waiting
+from graphlemon.engine.scope import Scope
+from graphlemon.engine.setbacks import Paused, Setbacks
+from graphlemon.engine.steps import attempt, recall, rule, ruled_out
+from graphlemon.errors import BadInput
+from graphlemon.graph.expressions import render
+from graphlemon.graph.models import Node
+from graphlemon.jobs.protocol import AgentJob, JobKey, RecoveryJob, Site
+from graphlemon.journal import Failure, NodeRecord, Status
+
+READING = ("Read", "Grep", "Glob")
+SHELL = ("Bash",)
+EDITING = ("Write", "Edit")
+DEFAULT_TIMEOUT_SECONDS = 2 * 3600
+
+_GO_ON = (
+    "You were paused. Finish the task, and give your whole answer. Any programs that you had "
+    "started are gone, and your last steps may be missing from this conversation, but your edits "
+    "are in your working folder."
+)
+_REJECTED = (
+    "An earlier try at this was rejected. Any edits that it made are in your working folder. "
+    "Go on from that work, mend what the reasons below name, and give a complete answer again."
+)
+
+
+async def run(scope: Scope, node: Node) -> Result:
+    fingerprint = scope.fingerprint(definitions.body(node))
+    if found := recall(scope, fingerprint):
+        return found
+    admission = scope.run.admission
+    timeout = node.timeout_seconds or DEFAULT_TIMEOUT_SECONDS
+    setbacks = Setbacks(scope)
+    while True:
+        try:
+            async with (
+                admission.login_retry if setbacks.login_doubted else nullcontext(),
+                admission.agent(scope.path, scope.priority, setbacks.delay) as share,
+            ):
+                work = partial(_call, scope, node, share, setbacks)
+                with suppress(Paused):
+                    return await attempt(scope, "agent", fingerprint, work, timeout=timeout)
+        except Parked as parked:
+            scope.run.journal.run.parked = scope.run.journal.run.parked or parked.cause
+            rule(scope, "agent", Status.WAITING, event="node_waiting", error=str(parked))
+            raise Waiting(waits=[Failure(scope.path, str(parked))]) from None
+        except BadInput as error:
+            raise ruled_out(scope, "agent", error) from None
+
+
+def tools_of(scope: Scope, node: Node) -> tuple[str, ...]:
+    """The tools of a node's agents."""
+    possible = READING + (SHELL if scope.store else ()) + (EDITING if node.has("writes") else ())
+    chosen = tuple(node.tools or ()) if node.has("tools") else None
+    if chosen is None:
+        preferred = scope.library.profile(node.profile).tools
+        impossible = {*SHELL, *EDITING} - {*possible}
+        chosen = (
+            possible if preferred is None else tuple(t for t in preferred if t not in impossible)
+        )
+    elif not scope.store and (changing := [t for t in chosen if t in SHELL + EDITING]):
+        raise BadInput(
+            f"it asks for {', '.join(changing)}, but this graph runs in your own folder, where "
+            "agents only read. Add `isolate: true` at the top of the manifest."
+        )
+    allowed = scope.rights.tools
+    return chosen if allowed is None else tuple(tool for tool in chosen if tool in allowed)
+
+
+def _cut_short(scope: Scope, row: NodeRecord) -> list[NodeRecord]:
+    """The attempts, the latest first, whose conversation and edits this one takes up."""
+    attempts = {one.attempt: one for one in scope.run.journal.at(scope.path)}
+    found: list[NodeRecord] = []
+    for number in range(row.attempt - 1, 0, -1):
+        one = attempts[number]
+        if one.superseded or one.status not in (Status.WAITING, Status.INTERRUPTED):
+            break
+        if not one.conversation or (found and one.conversation != found[0].conversation):
+            break
+        found.append(one)
+    # A conversation that never got a reply cannot be resumed.
+    return found if any(one.cost_usd for one in found) else []
+
+
+async def _as_left(scope: Scope, site: Site, earlier: list[NodeRecord]) -> Site:
+    commit = None
+    for one in earlier if site.store and site.writes else ():
+        assert site.store is not None
+        key = str(JobKey(one.run_id, one.path, one.attempt))
+        if commit := one.commit or await look(scope, RecoveryJob(site.store, one.worktree, key)):
+            break
+    worktree = next((one.worktree for one in earlier if one.worktree), None)
+    parent = site.parent or site.commit
+    return replace(site, commit=commit or site.commit, parent=parent, worktree=worktree)
+
+
+async def _call(
+    scope: Scope, node: Node, share: Share, setbacks: Setbacks, row: NodeRecord
+) -> Result:
+    profile = scope.library.profile(node.profile)
+    earlier = _cut_short(scope, row)
+    share.spent = share.counted = row.cost_usd
+    row.conversation = (earlier[0] if earlier else row).conversation or str(uuid.uuid4())
+    prompt = _prompt(scope, node, row)
+    site = contracts.site(scope, node)
+    if earlier:
+        prompt, site = _GO_ON, await _as_left(scope, site, earlier)
+    row.model = (render(node.model, scope.names) if node.model else None) or profile.model
+    call = AgentCall(
+        path=scope.path,
+        prompt=prompt,
+        system=scope.library.instructions(node.profile, node.skills or ()),
+        model=row.model,
+        effort=node.effort or profile.effort,
+        tools=tools_of(scope, node),
+        output_schema=node.output_schema,
+        budget_usd=share.amount,
+        idle_seconds=scope.run.admission.settings.idle_timeout,
+        conversation=row.conversation,
+        resume=bool(earlier),
+    )
+    account = partial(_account, scope, share, setbacks, row)
+    outcome = await execute(scope, row, AgentJob(site, call), account)
+    row.model = row.model or outcome.model  # Where none was named, Claude Code chose.
+    for denial in outcome.denials:
+        scope.run.journal.note("tool_denied", scope.path, error=denial)
+    if outcome.ending is Ending.DONE:
+        return contracts.finished(node, site, outcome, outcome.output)
+    if outcome.ending is Ending.LOST:
+        row.conversation = None
+    raise setbacks.after(outcome)
+
+
+def _prompt(scope: Scope, node: Node, row: NodeRecord) -> str:
+    assert node.agent is not None
+    prompt = with_data(render(node.agent, scope.names), contracts.handed(scope, node, row))
+    if not prompt:
+        raise BadInput("its prompt is empty. Give the agent something to do.")
+    if reasons := scope.names.get("rejection"):
+        earlier = {"rejected_answer": scope.names.get("rejected_output"), "reasons": reasons}
+        prompt = with_data(f"{prompt}\n\n{_REJECTED}", earlier)
+    return prompt
+
+
+def _account(scope: Scope, share: Share, setbacks: Setbacks, row: NodeRecord, news: News) -> None:
+    if isinstance(news, Placed):
+        row.worktree = news.worktree
+        scope.run.journal.save(row)
+    elif isinstance(news, Spent):
+        row.usage = asdict(news)
+        row.cost_usd = share.spent = row.usage.pop("cost_usd")
+        scope.run.journal.save(row)
+        scope.run.journal.flush()  # Before the next request, so that a kill hides only that one.
+    elif isinstance(news, Replied):
+        setbacks.model_replied()

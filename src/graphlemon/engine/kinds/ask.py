@@ -1,0 +1,70 @@
+"""`ask`: a question to a person. It holds no process while it waits."""
+
+import asyncio
+
+from graphlemon.engine import contracts, definitions
+from graphlemon.engine.briefing import with_data
+from graphlemon.engine.results import Result, Waiting
+from graphlemon.engine.scope import Scope
+from graphlemon.engine.steps import TIMED, failure, step
+from graphlemon.errors import BadInput
+from graphlemon.graph.data import Json
+from graphlemon.graph.expressions import render
+from graphlemon.graph.models import Node
+from graphlemon.graph.schemas import mismatch
+from graphlemon.journal import Failure, NodeRecord, Status
+
+APPROVAL = {
+    "type": "object",
+    "required": ["approved"],
+    "properties": {"approved": {"type": "boolean"}, "note": {"type": "string"}},
+    "additionalProperties": False,
+}
+
+
+async def run(scope: Scope, node: Node, *, negotiable: bool = False) -> Result:
+    """A refusal fails the node, unless it is `negotiable` and the refusal has a note."""
+
+    async def work(row: NodeRecord) -> Result:
+        assert node.ask is not None
+        question = with_data(render(node.ask, scope.names), contracts.handed(scope, node, row))
+        row.inputs = {"question": question, "schema": node.output_schema}
+        scope.run.journal.save(row)
+        if recorded := scope.run.journal.answer(row):
+            answer = recorded.data["value"]
+        elif scope.run.asker:
+            row.error = question
+            scope.run.journal.save(row, "node_prompted")
+            await scope.run.journal.committed()
+            answer = await scope.run.asker(scope.path, question, node.output_schema)
+        else:
+            answer = await _answered_meanwhile(scope, row, question)
+        row.error = None
+        if node.output_schema is None:
+            if why := mismatch(answer, APPROVAL):
+                raise BadInput(f"its answer is neither an approval nor a refusal: {why}")
+            answer = {"note": "", **answer}
+            if not (answer["approved"] or (negotiable and answer["note"].strip())):
+                note = f": {answer['note']}" if answer["note"] else ""
+                raise failure(scope, f"it was refused{note}", retry=False)
+        return contracts.promised(node, Result(answer, scope.commit))
+
+    return await step(scope, "ask", definitions.body(node), work, timeout=node.timeout_seconds)
+
+
+async def _answered_meanwhile(scope: Scope, row: NodeRecord, question: str) -> Json:
+    """Stays for an answer while the rest of the run is at work, unless a timeout would count it."""
+    journal, slots = scope.run.journal, scope.run.admission.slots
+    while not TIMED.get():
+        commits = journal.commits
+        await asyncio.sleep(0.1 if slots.busy else 0.01)
+        if idle := not slots.busy and journal.commits == commits:
+            journal.read_messages()  # An answer may have come since the run last listened.
+        if recorded := journal.answer(row):
+            return recorded.data["value"]
+        if idle:
+            break
+        if slots.busy and row.status != Status.WAITING:
+            row.status, row.error = Status.WAITING, question
+            journal.save(row, "node_asked", error=question)
+    raise Waiting(waits=[Failure(scope.path, question)])

@@ -1,0 +1,23 @@
+"""`graph`: a nested manifest."""
+
+from graphlemon.engine import contracts, definitions
+from graphlemon.engine.results import Result
+from graphlemon.engine.scheduler import run_graph
+from graphlemon.engine.scope import Scope
+from graphlemon.engine.steps import step
+from graphlemon.graph.inputs import bind_inputs
+from graphlemon.graph.models import Manifest, Node
+from graphlemon.journal import NodeRecord
+
+
+async def run(scope: Scope, node: Node) -> Result:
+    async def work(row: NodeRecord) -> Result:
+        manifest = node.graph
+        assert isinstance(manifest, Manifest)
+        inputs = contracts.handed(scope, node, row)
+        declared = {name: inputs[name] for name in inputs if name in manifest.inputs}
+        inputs |= bind_inputs(manifest, inputs if manifest.closed else declared)
+        result = await run_graph(contracts.limited(scope, node), manifest, inputs, nested=True)
+        return contracts.promised(node, result)
+
+    return await step(scope, "graph", definitions.body(node), work, timeout=node.timeout_seconds)

@@ -1,0 +1,70 @@
+"""`jury`: jurors that see nothing of one another, and a tally by code."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from graphlemon.engine import contracts, definitions
+from graphlemon.engine.briefing import agent_keys, send, with_data
+from graphlemon.engine.results import Result, Stopped, Waiting, stopped_by
+from graphlemon.engine.scope import Scope
+from graphlemon.engine.steps import failure, settled, step
+from graphlemon.graph.data import Json
+from graphlemon.graph.expressions import render
+from graphlemon.graph.models import Node
+from graphlemon.graph.tally import Undecided, tally
+from graphlemon.journal import NodeRecord
+
+
+async def run(scope: Scope, node: Node) -> Result:
+    return await step(scope, "jury", definitions.body(node), partial(_deliberate, scope, node))
+
+
+def vote_schema(categories: Sequence[str]) -> Json:
+    # The detail comes first, so that a model gives its reasons before it commits to a vote.
+    detail = {"type": "string", "description": "What you found, and the evidence for it."}
+    return {
+        "type": "object",
+        "required": ["detail", "category"],
+        "properties": {"detail": detail, "category": {"type": "string", "enum": list(categories)}},
+        "additionalProperties": False,
+    }
+
+
+async def _deliberate(scope: Scope, node: Node, row: NodeRecord) -> Result:
+    jury = node.jury
+    assert jury is not None
+    inputs = contracts.handed(scope, node, row)
+    question = render(jury.question, scope.names)
+    if node.verify and (reasons := scope.names.get("rejection")):
+        inputs = {**inputs, "why an earlier verdict was rejected": reasons}
+    shared = with_data(question, inputs)
+    briefs = {name: render(seat.brief, scope.names) for name, seat in jury.seats.items()}
+
+    async def juror(name: str) -> Result:
+        seat, brief = jury.seats[name], briefs[name]
+        own = seat.model_dump(exclude_none=True, exclude={"brief"})
+        # What all jurors share goes first, where prompt caching can apply.
+        return await send(
+            scope.child(name).after(question, inputs, brief),
+            f"{shared}\n\nYour perspective ({name}): {brief}\n\n"
+            f"Vote for one of: {', '.join(jury.categories)}.",
+            **{"profile": "juror"} | agent_keys(node) | own,
+            output_schema=vote_schema(jury.categories),
+            retries=node.retries,
+            # Each juror's own: time in the queue is not counted, and one that hangs is outvoted.
+            timeout=node.timeout,
+        )
+
+    ends = dict(zip(jury.seats, await settled(map(juror, jury.seats)), strict=True))
+    stops = [end for end in ends.values() if isinstance(end, Stopped)]
+    if any(isinstance(stop, Waiting) for stop in stops):
+        raise stopped_by(stops)
+    votes = {name: end.output if isinstance(end, Result) else None for name, end in ends.items()}
+    try:
+        verdict: Json = dict(tally(votes))
+    except Undecided as undecided:
+        raise stopped_by([failure(scope, str(undecided)), *stops]) from None
+    if node.has("for_each"):
+        verdict["item"] = scope.names["item"]
+    absent = tuple(one for stop in stops for one in stop.failures)
+    return contracts.promised(node, Result(verdict, scope.commit, absent))

@@ -1,0 +1,17 @@
+"""`value`: an expression."""
+
+from graphlemon.engine import contracts, definitions
+from graphlemon.engine.results import Result
+from graphlemon.engine.scope import Scope
+from graphlemon.engine.steps import step
+from graphlemon.graph.expressions import evaluate
+from graphlemon.graph.models import Node
+from graphlemon.journal import NodeRecord
+
+
+async def run(scope: Scope, node: Node) -> Result:
+    async def work(row: NodeRecord) -> Result:
+        contracts.handed(scope, node, row)
+        return contracts.promised(node, Result(evaluate(node.value, scope.names), scope.commit))
+
+    return await step(scope, "value", definitions.body(node), work)

@@ -1,0 +1,54 @@
+"""Handing a job to the executor."""
+
+import asyncio
+from functools import partial
+
+from graphlemon.agents.protocol import News, Queued, Report
+from graphlemon.engine.results import Result
+from graphlemon.engine.scope import Scope
+from graphlemon.engine.steps import TIMED, Work, attempt, recall
+from graphlemon.graph.data import Json
+from graphlemon.jobs.protocol import Job, JobKey, Outcome
+from graphlemon.journal import NodeRecord
+
+
+async def leaf(
+    scope: Scope, kind: str, definition: Json, work: Work, *, timeout: float | None = None
+) -> Result:
+    """Journals work that takes a slot. Only leaves do, so nesting cannot deadlock."""
+    fingerprint = scope.fingerprint(definition)
+    if found := recall(scope, fingerprint):
+        return found
+    slots = scope.run.admission.slots
+    await slots.take(scope.priority)
+    try:
+        return await attempt(scope, kind, fingerprint, work, timeout=timeout)
+    finally:
+        slots.release()
+
+
+async def execute(
+    scope: Scope, row: NodeRecord, job: Job, report: Report = lambda news: None
+) -> Outcome:
+    # Record first: recovery cannot find the work of a job that the journal never saw.
+    scope.run.journal.save(row)
+    await scope.run.journal.committed()
+    key = JobKey(row.run_id, row.path, row.attempt)
+    outcome = await scope.run.executor.execute(key, job, partial(_relay, row, report))
+    row.commit, row.worktree = outcome.commit, outcome.worktree
+    scope.run.room.check()
+    return outcome
+
+
+def _relay(row: NodeRecord, report: Report, news: News) -> None:
+    if not isinstance(news, Queued):
+        report(news)
+    elif (timed := TIMED.get()) and timed[0] is row:
+        _, deadline, seconds = timed
+        deadline.reschedule(None if news.waiting else asyncio.get_running_loop().time() + seconds)
+
+
+async def look(scope: Scope, job: Job) -> Json:
+    """Runs a job that only reads a store, and so needs no row of its own."""
+    key = JobKey(scope.run.id, scope.path, 0)
+    return (await scope.run.executor.execute(key, job, lambda news: None)).output

@@ -1,0 +1,106 @@
+"""`best_of`: one isolated try from each angle. Judges score them, and one commit flows on."""
+
+from functools import partial
+
+from graphlemon.engine import definitions
+from graphlemon.engine.briefing import agent_keys, send, with_data
+from graphlemon.engine.leaves import look
+from graphlemon.engine.results import Result, Stopped, Waiting, failures_of, stopped_by
+from graphlemon.engine.scope import Scope
+from graphlemon.engine.steps import Body, failure, require_all, settled, step
+from graphlemon.graph.data import Json
+from graphlemon.graph.expressions import ExpressionError, render, render_each
+from graphlemon.graph.models import MAX_SEATS, BestOf, Node
+from graphlemon.jobs.protocol import DiffJob
+from graphlemon.journal import NodeRecord
+from graphlemon.text import head
+
+_LONGEST_DIFF = 40_000
+_SCORE = {
+    "type": "object",
+    "required": ["note", "score"],
+    "properties": {
+        "note": {"type": "string", "description": "Its faults, and what is worth taking from it."},
+        "score": {"type": "number", "minimum": 0, "maximum": 10},
+    },
+}
+
+
+def applies(node: Node) -> bool:
+    return node.best_of is not None
+
+
+async def run(scope: Scope, node: Node, body: Body) -> Result:
+    work = partial(_contest, scope, node, body)
+    return await step(scope, node.kind, definitions.inward(node, "best_of"), work)
+
+
+async def _contest(scope: Scope, node: Node, body: Body, _: NodeRecord) -> Result:
+    spec = node.best_of
+    assert spec is not None
+    angles = render_each(spec.angles, scope.names, most=MAX_SEATS)
+    ends = await settled(
+        body(scope.child(f":angle[{index}]").seeing(angle=angle).after(angle))
+        for index, angle in enumerate(angles)
+    )
+    stops = [end for end in ends if isinstance(end, Stopped)]
+    if any(isinstance(stop, Waiting) for stop in stops):
+        raise stopped_by(stops)
+    tries = {index: end for index, end in enumerate(ends) if isinstance(end, Result)}
+    if not tries:
+        raise stopped_by([failure(scope, "every one of its tries failed"), *stops])
+    entries = {index: await _entry(scope, result) for index, result in tries.items()}
+    judged = scope.after([result.stamp for result in tries.values()])
+    cards = await _scorecards(judged, node, spec, entries) if len(tries) > 1 else []
+    for index, entry in entries.items():
+        marks = [card.output[_label(index)] for card in cards]
+        entry["angle"], entry["commit"] = angles[index], tries[index].commit
+        entry["score"] = sum(mark["score"] for mark in marks) / len(marks) if marks else None
+        entry["notes"] = [mark["note"] for mark in marks]
+    # The sort is stable, so a tie goes to the first.
+    best, *rest = ranking = sorted(entries.values(), key=lambda entry: -(entry["score"] or 0))
+    output = {
+        "winner": best["output"],
+        "others": [entry["output"] for entry in rest],
+        "ranking": ranking,
+    }
+    lost = tuple(one for stop in stops for one in stop.failures)
+    return Result(output, best["commit"], lost + failures_of(tries.values()))
+
+
+async def _entry(scope: Scope, result: Result) -> Json:
+    diff = ""
+    if scope.store and scope.commit and result.commit and result.commit != scope.commit:
+        diff = await look(scope, DiffJob(scope.store, scope.commit, result.commit))
+    return {"output": result.output, "diff": head(diff, _LONGEST_DIFF)}
+
+
+async def _scorecards(scope: Scope, node: Node, spec: BestOf, entries: Json) -> list[Result]:
+    criteria = render(spec.criteria, scope.names)
+    labels = [_label(index) for index in entries]
+    schema = {"type": "object", "required": labels, "properties": dict.fromkeys(labels, _SCORE)}
+    keys = agent_keys(node) if node.kind != "agent" else {"model": node.model}
+    try:
+        render(node.model or "", scope.names)
+    except ExpressionError:  # It reads `angle`: the tries differ by model, and no one is theirs.
+        keys["model"] = None
+
+    async def judge(seat: int) -> Result:
+        # Each judge starts at another try, because models favour what they read first.
+        order = list(entries)[seat % len(entries) :] + list(entries)[: seat % len(entries)]
+        prompt = f"Score each try from 0 to 10 by these criteria.\n\n{criteria}"
+        data = {
+            f"{_label(index)} {part}": value
+            for index in order
+            for part, value in entries[index].items()
+            if part == "output" or value
+        }
+        inner = scope.child(f":judge[{seat}]").after(criteria)
+        briefing = with_data(prompt, data)
+        return await send(inner, briefing, **{"profile": "judge"} | keys, output_schema=schema)
+
+    return require_all(await settled(map(judge, range(spec.judges))))
+
+
+def _label(index: int) -> str:
+    return f"try_{index}"

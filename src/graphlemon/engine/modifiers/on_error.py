@@ -1,0 +1,53 @@
+"""`on_error: continue`: a failure becomes null, and is listed in the run's failures."""
+
+from collections.abc import Sequence
+
+from graphlemon.engine import definitions
+from graphlemon.engine.results import NodeFailed, Result, failures_of
+from graphlemon.engine.scope import Scope
+from graphlemon.engine.steps import Body, cause, recall_ruling, rule, settle, withdraw
+from graphlemon.graph.models import Node
+from graphlemon.journal import Failure, Status
+
+
+def applies(node: Node) -> bool:
+    return node.on_error == "continue"
+
+
+async def run(scope: Scope, node: Node, body: Body) -> Result:
+    return await tolerating(scope, node.kind, definitions.inward(node, "on_error"), body)
+
+
+async def tolerating(scope: Scope, kind: str, definition: str, body: Body) -> Result:
+    # The null is journalled: dependants have acted on it, so a resume must not try again.
+    fingerprint = scope.fingerprint(["tolerated", definition])
+    if found := recall_ruling(scope, fingerprint):
+        return found
+    try:
+        return await body(scope)
+    except NodeFailed as stop:
+        replaced = scope.run.journal.ruling(scope.path)
+        ruling = rule(
+            scope,
+            kind,
+            Status.FAILED,
+            fingerprint=fingerprint,
+            event="node_tolerated",
+            error=cause(scope.path, stop),
+            inputs=replaced and replaced.inputs,  # Where `verify` counts its generations.
+        )
+        return await settle(scope, ruling, Result(None, scope.commit, tuple(stop.failures)))
+
+
+def require_a_success(
+    scope: Scope, places: Sequence[str], results: Sequence[Result], what: str
+) -> None:
+    """Fails a node whose items, or rounds, were all let pass."""
+    rulings = [scope.run.journal.ruling(place) for place in places]
+    if rulings and all(
+        one and not one.superseded and one.status == Status.FAILED for one in rulings
+    ):
+        for ruling in rulings:
+            withdraw(scope, ruling)
+        own = Failure(scope.path, f"every one of its {len(places)} {what} failed")
+        raise NodeFailed([own, *failures_of(results)])

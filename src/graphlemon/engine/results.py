@@ -1,0 +1,70 @@
+"""How a node ends: with a result, or with one of two exceptions that stop its dependants."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from graphlemon.graph.data import Json
+from graphlemon.journal import Failure, NodeRecord
+
+# Fingerprints are stored, so this form may never change.
+_canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False).encode
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    output: Json
+    commit: str | None
+    failures: tuple[Failure, ...] = ()
+    """What failed inside without failing the node."""
+    rejection: str | None = None
+    """Set when the work strayed outside its `writes`."""
+    stamp: str = ""
+
+
+def result_of(row: NodeRecord) -> Result:
+    return Result(row.output, row.commit, tuple(row.failures), row.rejection, row.stamp or "")
+
+
+def failures_of(results: Iterable[Result]) -> tuple[Failure, ...]:
+    return tuple(failure for result in results for failure in result.failures)
+
+
+class Stopped(Exception):
+    """A node has no result. `failures` and `waits` name the paths where that began."""
+
+    def __init__(self, failures: Iterable[Failure] = (), waits: Iterable[Failure] = ()) -> None:
+        self.failures = list(dict.fromkeys(failures))
+        self.waits = list(waits)
+
+    def __str__(self) -> str:
+        return "; ".join(f"{path}: {why}" for path, why in self.waits or self.failures)
+
+
+class NodeFailed(Stopped):
+    def __init__(self, failures: Iterable[Failure], *, retry: bool = True) -> None:
+        super().__init__(failures)
+        self.retry = retry
+
+
+class Rejected(NodeFailed):
+    """Nothing crashed: the work was done, and its last generation did not pass its checks."""
+
+
+class Waiting(Stopped):
+    """Only a person can move this on: with an answer, a login or a budget."""
+
+
+def stopped_by(stops: Sequence[Stopped], tolerated: Iterable[Failure] = ()) -> Stopped:
+    """One stop for several. Waiting wins, because the rest of a graph must finish first."""
+    failures = [*(failure for stop in stops for failure in stop.failures), *tolerated]
+    if waits := [wait for stop in stops for wait in stop.waits]:
+        return Waiting(failures, waits)
+    retry = any(isinstance(stop, NodeFailed) and stop.retry for stop in stops)
+    rejected = all(isinstance(stop, Rejected) for stop in stops)
+    return (Rejected if rejected else NodeFailed)(failures, retry=retry)
+
+
+def digest(*parts: Json) -> str:
+    return hashlib.blake2b(_canonical(parts).encode(), digest_size=16).hexdigest()

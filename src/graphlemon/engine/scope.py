@@ -1,0 +1,113 @@
+"""Where a node runs: its path, the names that it sees, its commit and its rights."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from graphlemon import paths
+from graphlemon.engine.admission import Admission
+from graphlemon.engine.results import Result, Stopped, digest
+from graphlemon.engine.slots import Priority
+from graphlemon.graph.data import Json
+from graphlemon.jobs.protocol import Executor
+from graphlemon.journal import NodeRecord, RunJournal
+from graphlemon.library import Library
+from graphlemon.process.room import Room
+
+if TYPE_CHECKING:
+    from graphlemon.graph.models import Node
+
+Asker = Callable[[str, str, Json], Awaitable[Json]]
+"""Puts a question to a person at once, given its path, text and the answer's schema."""
+
+
+@dataclass
+class Run:
+    """What all the nodes of one run share."""
+
+    journal: RunJournal
+    executor: Executor
+    admission: Admission
+    base: str | None
+    run_node: "Callable[[Scope, Node], Awaitable[Result]]"
+    """The interpreter, through which kinds and modifiers run their children."""
+    tests: asyncio.Semaphore
+    """Held by each run of a test suite, which may need a database to itself."""
+    asker: Asker | None = None
+    room: Room = field(default_factory=Room)
+    merges: dict[frozenset[str], NodeRecord] = field(default_factory=dict)
+    merging: dict[frozenset[str], asyncio.Lock] = field(default_factory=dict)
+    unmerged: dict[frozenset[str], Stopped] = field(default_factory=dict)
+    visited: set[str] = field(default_factory=set)
+    """The paths that this pass has reached."""
+
+    @property
+    def id(self) -> str:
+        return self.journal.run.id
+
+
+@dataclass(frozen=True, slots=True)
+class Rights:
+    """Limits that enclosing nodes put on everything inside them."""
+
+    writes: tuple[tuple[str, ...], ...] = ()
+    tools: frozenset[str] | None = None
+    confined: bool = False
+
+
+@dataclass(frozen=True)
+class Scope:
+    run: Run
+    library: Library
+    path: str = ""
+    names: Mapping[str, Json] = field(default_factory=dict)
+    visible: Mapping[str, Result] = field(default_factory=dict)
+    """The results of the nodes that may be read from here."""
+    lineage: str = ""
+    """A digest of all that came in from outside. It is part of every fingerprint."""
+    store: str | None = None
+    commit: str | None = None
+    parent: str | None = None
+    """The commit that the node was given, while `commit` holds its rejected work."""
+    rights: Rights = Rights()
+    folder: Path | None = None
+    setup: str | None = None
+    """Stands in for the set-up command of the settings."""
+    priority: Priority = ()
+    depth: int = 0
+    """How many graphs are around this place."""
+
+    def but(self, **changes: object) -> "Scope":
+        """`dataclasses.replace`, at a fifth of its cost. Every node makes several of these."""
+        copy = object.__new__(Scope)
+        copy.__dict__.update(self.__dict__, **changes)
+        return copy
+
+    def child(self, name: str) -> "Scope":
+        return self.but(path=paths.child(self.path, name), parent=None)
+
+    def at(self, path: str) -> "Scope":
+        return self.but(path=path)
+
+    def on(self, commit: str | None) -> "Scope":
+        return self.but(commit=commit)
+
+    def set_up_by(self, command: str) -> "Scope":
+        return self.but(setup=command)
+
+    def after(self, *causes: Json) -> "Scope":
+        """Makes results here depend on `causes`: if those change, they are redone."""
+        return self.but(lineage=digest(self.lineage, *causes))
+
+    def behind(self, place: int) -> "Scope":
+        """Queues the leaves here behind those of siblings with a lower place."""
+        return self.but(priority=(*self.priority, place))
+
+    def seeing(self, **names: Json) -> "Scope":
+        """Adds names. The caller says with `after` what they came from."""
+        return self.but(names={**self.names, **names})
+
+    def fingerprint(self, definition: Json) -> str:
+        return digest(self.lineage, definition, self.commit)
