@@ -1,0 +1,1 @@
+"""The Org Graph: Planner, Coder, Validator and jury, from a task to a tested branch."""

@@ -1,0 +1,132 @@
+"""What the stations' agents answer. Each description is read by a model."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from graphlemon.graph.data import Json
+
+
+class Artifact(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Scaffold(Artifact):
+    stack: str = Field(description="The language, layout and test runner, in a sentence.")
+    title: str = Field(min_length=1, description="The subject of the scaffold's commit.")
+    setup_command: str
+    test_command: str
+
+
+class Brd(Artifact):
+    why: str
+    for_whom: str
+    out_of_scope: list[str]
+
+
+class Requirement(Artifact):
+    id: str = Field(description="R1, R2 and so on.")
+    text: str
+    proof: Literal["test", "command", "existing_suite", "review"]
+    command: str = Field(default="", description="The shell line, for the proof `command`.")
+    unchanged: bool = Field(default=False, description="For a `test` proof: it holds already.")
+
+
+class Prd(Artifact):
+    title: str = Field(min_length=1, description="One line of up to 72 characters.")
+    summary: str
+    interface: str
+    requirements: list[Requirement] = Field(min_length=1)
+    assumptions: list[str] = []
+    superseded_tests: list[str] = []
+    may_change: list[str] = []
+    risk: Literal["low", "high"]
+
+    def proved_by(self, proof: str) -> list[Requirement]:
+        return [one for one in self.requirements if one.proof == proof]
+
+
+class Module(Artifact):
+    name: str = Field(description="Letters, digits and underscores.")
+    purpose: str
+    interface: str
+    writes: list[str] = Field(min_length=1)
+    test_command: str
+
+
+class Sdd(Artifact):
+    overview: str
+    modules: list[Module] = Field(min_length=1)
+
+
+class Coverage(Artifact):
+    requirement: str = Field(description="Its id.")
+    ids: list[str] = Field(min_length=1)
+
+
+class Benchmark(Artifact):
+    files: list[str] = Field(description="Paths from the repository's root.")
+    command: str
+    tests: list[Coverage]
+    status: Literal["done", "prd_wrong"] = "done"
+    objection: str = Field(default="", description="With `prd_wrong`: which requirement, and why.")
+
+    def ids_for(self, requirement: Requirement) -> list[str]:
+        return [id for one in self.tests if one.requirement == requirement.id for id in one.ids]
+
+
+class Account(Artifact):
+    summary: str = Field(description="What you changed and what you ran, in a few sentences.")
+    status: Literal["done", "blocked", "requirement_wrong"]
+
+
+class Review(Artifact):
+    detail: str
+    category: Literal["pass", "fail"]
+
+
+class Amendment(Artifact):
+    skill: Literal[
+        "requirements", "design", "acceptance-tests", "implementation", "qa-task-validation"
+    ]
+    addition: str = Field(min_length=1, description="Markdown.")
+
+
+def as_check(objections: Iterable[str]) -> bool | str:
+    """What a `call` check returns: true, or its reasons."""
+    return "\n".join(objections) or True
+
+
+def check_prd(output: Json) -> bool | str:
+    return as_check(prd_objections(Prd.model_validate(output)))
+
+
+def prd_objections(prd: Prd) -> Iterator[str]:
+    yield from repeats((one.id for one in prd.requirements), "requirement")
+    for requirement in prd.proved_by("command"):
+        if not requirement.command.strip():
+            yield f"{requirement.id} has the proof `command` and no `command`. Give the shell line."
+    for glob in prd.may_change:
+        if not glob.strip("*/. "):
+            yield f"`may_change` holds {glob!r}, which unlocks everything. Name the files."
+
+
+def check_sdd(output: Json) -> bool | str:
+    names = [module.name for module in Sdd.model_validate(output).modules]
+    taken = [f"The name '{name}' is taken." for name in names if name in ("together", "integrator")]
+    return as_check([*repeats(names, "module"), *bad_names(names), *taken])
+
+
+def repeats(names: Iterable[str], what: str) -> Iterator[str]:
+    for name, count in Counter(names).items():
+        if count > 1:
+            yield f"More than one {what} is called '{name}'. Give each its own name."
+
+
+def bad_names(names: Iterable[str]) -> Iterator[str]:
+    for name in names:
+        if not re.fullmatch(r"[\w-]{1,60}", name):
+            yield f"{name!r} cannot be a name. Use up to 60 letters, digits, '_' and '-'."

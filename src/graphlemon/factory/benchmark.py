@@ -1,0 +1,181 @@
+"""The Benchmark: checking it, and keeping it in the sealed store."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import PurePosixPath
+
+from graphlemon.engine.functions import nesting
+from graphlemon.engine.scope import Scope
+from graphlemon.factory.artifacts import Benchmark, Prd, Requirement, as_check
+from graphlemon.factory.case import Case, case_of
+from graphlemon.factory.gates.running import NOT_STARTED, TIMED_OUT, failing, printed
+from graphlemon.factory.gates.suite import among
+from graphlemon.factory.guard import violations
+from graphlemon.factory.runners import MOCHA_STOPPED, TestRun, matches
+from graphlemon.factory.services import run_served
+from graphlemon.graph.data import Json
+from graphlemon.text import listed
+
+# In these languages, tests of a function that does not exist yet fail without a report.
+_COMPILED = (".go", ".rs", ".ts", ".tsx", ".java", ".kt", ".cs", ".c", ".cc", ".cpp", ".swift")
+_NOT_PARSED = re.compile(
+    # For Node, the import of a name that does not exist yet is a SyntaxError too.
+    r"\b(SyntaxError|IndentationError|TabError)\b(?!.*(an export named|Named export) ')"
+    r"|syntax error|invalid JS syntax|Transform failed with"
+)
+_IMPORT_LATE = " For it to run today, import what is new inside the tests that need it."
+_JAVASCRIPT = re.compile(r".+\.[cm]?[jt]sx?")
+
+
+async def add_benchmark(scope: Scope, case: Case, onto: str, source: str, files: list[str]) -> str:
+    """A sealed commit: `onto`, with these files as they are in `source`."""
+    pin = f"{scope.run.id}/{scope.path}/:benchmark/{onto}/{source}"
+    message = "Add acceptance tests"
+    return await case.sealed.overlay(
+        onto, source, files, message=message, author=case.author, pin=pin
+    )
+
+
+async def with_benchmark(scope: Scope, case: Case, commit: str) -> str:
+    if case.benchmark is None:
+        return commit
+    return await add_benchmark(scope, case, commit, case.plan["commit"], case.benchmark.files)
+
+
+async def taken_paths(case: Case, code: str) -> list[str]:
+    """The Benchmark's paths that someone else has used since it was written."""
+    files = case.benchmark.files if case.benchmark else []
+    return await _taken(case, code, case.plan["commit"], files)
+
+
+async def _taken(case: Case, code: str, source: str, files: list[str]) -> list[str]:
+    """Those of the files in `source` that would replace something in the base, or in `code`."""
+    made = [one.path for one in await case.mirror.changes(case.base, code) if one.status == "A"]
+
+    async def is_taken(path: str) -> bool:
+        if path in made:  # Both may have needed the same empty `__init__.py`.
+            return await case.mirror.read(code, path) != await case.sealed.read(source, path)
+        nested = any(one.startswith(f"{path}/") or path.startswith(f"{one}/") for one in made)
+        return nested or await case.mirror.read(case.base, path) is not None
+
+    return [path for path in files if await is_taken(path)]
+
+
+async def sources(case: Case, commit: str, files: list[str]) -> dict[str, str]:
+    found = {path: await case.sealed.read(commit, path) for path in files}
+    return {path: data.decode(errors="replace") for path, data in found.items() if data is not None}
+
+
+@nesting
+async def check_benchmark(scope: Scope, output: Json, prd: Json) -> bool | str:
+    case, benchmark, wanted = (
+        case_of(scope),
+        Benchmark.model_validate(output),
+        Prd.model_validate(prd),
+    )
+    assert scope.commit is not None
+    if benchmark.status == "prd_wrong":  # No Benchmark comes of this: it goes back to the Planner.
+        return bool(benchmark.objection.strip()) or "Say in `objection` what is wrong with the PRD."
+    changes = {one.path: one.status for one in await case.sealed.changes(case.base, scope.commit)}
+    if objections := [*_file_objections(benchmark, changes), *_gaps(benchmark, wanted)]:
+        return as_check(objections)
+    if case.code != case.base and (
+        taken := await _taken(case, case.code, scope.commit, benchmark.files)
+    ):
+        return f"The Coder has files of its own at {listed(taken)}. Use other paths."
+    commit = await add_benchmark(scope, case, case.base, scope.commit, benchmark.files)
+    if objections := await violations(
+        case.sealed, case.base, commit, superseded=[], may_change=[], commands=[]
+    ):
+        return as_check(objections)
+    run = await run_served(scope.on(commit), benchmark.command)
+    if objection := _run_objection(benchmark, run):
+        return objection
+    texts = await sources(case, commit, benchmark.files)
+    return as_check(
+        objection
+        for requirement in wanted.proved_by("test")
+        for objection in _result_objections(requirement, benchmark, run, texts)
+    )
+
+
+def _file_objections(benchmark: Benchmark, changes: Mapping[str, str]) -> Iterator[str]:
+    if not benchmark.files:
+        yield "`files` is empty. List the Benchmark's files."
+    if altered := [path for path, status in changes.items() if status != "A"]:
+        yield f"The Benchmark is new files only. Put these back as they were: {listed(altered)}."
+    if absent := [path for path in benchmark.files if path not in changes]:
+        new = listed([path for path, status in changes.items() if status == "A"]) or "none"
+        yield f"`files` names what is not a new file: {listed(absent)}. The new files are: {new}."
+
+
+def _gaps(benchmark: Benchmark, prd: Prd) -> Iterator[str]:
+    for requirement in prd.proved_by("test"):
+        if not benchmark.ids_for(requirement):
+            yield f"{requirement.id} has the proof `test`, and `tests` lists no test for it."
+    known = [requirement.id for requirement in prd.requirements]
+    for name in {one.requirement for one in benchmark.tests}.difference(known):
+        yield f"`tests` names the requirement {name!r}, and the PRD has only: {listed(known)}."
+
+
+def _run_objection(benchmark: Benchmark, run: TestRun) -> str | None:
+    shown = printed(benchmark.command, run)
+    if any(
+        _NOT_PARSED.search(run.messages.get(name, "")) for name in _load_failures(benchmark, run)
+    ):
+        return f"The Benchmark does not parse. {shown}"
+    if not run.tests and not _uncompiled(benchmark, run):
+        return f"The command must report each test's result, and it reported none. {shown}"
+    return None
+
+
+def _uncompiled(benchmark: Benchmark, run: TestRun) -> bool:
+    """Whether a compiler may have stopped at what does not exist yet, and its whole package too."""
+    return (
+        any(PurePosixPath(path).suffix in _COMPILED for path in benchmark.files)
+        and run.code not in (0, NOT_STARTED, TIMED_OUT, 127)
+        and (not run.tests or bool(_load_failures(benchmark, run)))
+    )
+
+
+def _load_failures(benchmark: Benchmark, run: TestRun) -> list[str]:
+    """Failures that belong to no listed test, as when a file imports what does not exist yet."""
+    ids = [id for one in benchmark.tests for id in one.ids]
+    return [name for name in failing(run) if not among(name, ids)]
+
+
+def _in_unloaded_script(name: str, run: TestRun, texts: Mapping[str, str]) -> bool:
+    """Node's runner and mocha put no file in an id, and mocha joins several titles into one."""
+    unloaded = [*texts] if MOCHA_STOPPED in failing(run) else failing(run)
+    scripts = [texts[file] for file in unloaded if file in texts and _JAVASCRIPT.fullmatch(file)]
+    return any(all(word in script for word in name.split()) for script in scripts)
+
+
+def _result_objections(
+    requirement: Requirement, benchmark: Benchmark, run: TestRun, texts: Mapping[str, str]
+) -> Iterator[str]:
+    source = "\n".join(texts.values())
+    for id in benchmark.ids_for(requirement):
+        found = run.matching(id)
+        statuses = {status for reported, status in found.items() if matches(id, reported)}
+        name = re.split(r"::|\.| > |/", id.partition("[")[0])[-1]
+        unloaded = "failed" in found.values() and not requirement.unchanged
+        awaited = name in source and (unloaded or _uncompiled(benchmark, run))
+        awaited |= not requirement.unchanged and _in_unloaded_script(name, run, texts)
+        if not statuses and not awaited:
+            reported = listed(list(run.tests or ())) or "nothing"
+            hint = _IMPORT_LATE if MOCHA_STOPPED in failing(run) else ""
+            yield f"{id} was not reported. The command reported: {reported}.{hint}"
+        elif "skipped" in statuses:
+            yield f"{id} is skipped, and a skipped test proves nothing."
+        elif requirement.unchanged and "failed" in statuses:
+            yield (
+                f"{id} fails now, but the PRD marks {requirement.id} as `unchanged`. If it does "
+                "not hold today, answer `prd_wrong`."
+            )
+        elif not requirement.unchanged and statuses == {"passed"}:
+            yield (
+                f"{id} passes before the change, so it cannot show {requirement.id}. Make it test "
+                "what is new, or keep it in the file and leave it out of `tests`. If the "
+                "whole requirement holds already, answer `prd_wrong`."
+            )

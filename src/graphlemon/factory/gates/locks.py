@@ -1,0 +1,30 @@
+"""Gate 3: existing tests and the runner's settings are as they were, beyond the PRD's lists."""
+
+from graphlemon.engine.functions import nesting
+from graphlemon.engine.scope import Scope
+from graphlemon.factory.artifacts import Prd
+from graphlemon.factory.case import case_of
+from graphlemon.factory.gates.verdicts import Problem, gate, read_gate
+from graphlemon.factory.guard import tampering, violations
+from graphlemon.graph.data import Json
+from graphlemon.text import listed
+
+
+@nesting
+async def guard_gate(scope: Scope, prd: Json, code: str, suite: Json) -> Json:
+    case, allowed, ran = case_of(scope), Prd.model_validate(prd), read_gate("suite", suite)
+    found = await violations(
+        case.mirror,
+        case.base,
+        code,
+        superseded=allowed.superseded_tests,
+        may_change=allowed.may_change,
+        commands=[case.commands["test"], *case.settings.checks],
+    )
+    found += await tampering(case.mirror, case.base, code, may_change=allowed.may_change)
+    if ran.lost:
+        found.append(
+            f"These tests passed before, and are now skipped or not run: {listed(ran.lost)}. "
+            "Make them run again."
+        )
+    return gate([Problem(summary=sentence) for sentence in found])

@@ -1,0 +1,43 @@
+"""The Coder's own checks: each module's quick test command, read against the baseline."""
+
+from graphlemon.engine.functions import nesting
+from graphlemon.engine.scope import Scope
+from graphlemon.factory.artifacts import Prd, as_check
+from graphlemon.factory.case import case_of
+from graphlemon.factory.gates.running import failing, printed
+from graphlemon.factory.gates.suite import among, new_failures, tell_flaky
+from graphlemon.factory.services import run_served
+from graphlemon.graph.data import Json
+
+_MOST_SHOWN = 10
+
+
+@nesting
+async def check_module(scope: Scope, command: str, prd: Json) -> bool | str:
+    return as_check(await _faults(scope, command, Prd.model_validate(prd)))
+
+
+@nesting
+async def run_together(scope: Scope, modules: Json, prd: Json) -> list[str]:
+    """What fails once the modules are merged."""
+    commands = dict.fromkeys(module["test_command"] for module in modules.values())
+    faults = []
+    for index, command in enumerate(commands if len(modules) > 1 else ()):
+        faults += await _faults(scope.child(f"module[{index}]"), command, Prd.model_validate(prd))
+    return faults
+
+
+async def _faults(scope: Scope, command: str, prd: Prd) -> list[str]:
+    if not command.strip():
+        return []
+    run = await run_served(scope, command)
+    if not failing(run):
+        return [printed(command, run)] if run.code else []
+    # A superseded test may be another module's to update. The Validator holds the whole to it.
+    new = new_failures(case_of(scope).baseline, run)
+    real, _ = await tell_flaky(
+        scope, command, [n for n in new if not among(n, prd.superseded_tests)]
+    )
+    return [
+        f"`{command}`: {name} fails.\n{run.messages.get(name, '')}" for name in real[:_MOST_SHOWN]
+    ]

@@ -1,0 +1,94 @@
+"""Running a test command or a check as a journalled child, confined."""
+
+import re
+from collections.abc import Callable
+
+from graphlemon.engine.leaves import execute, leaf
+from graphlemon.engine.results import Result
+from graphlemon.engine.scope import Scope
+from graphlemon.engine.steps import time_limit
+from graphlemon.factory.case import case_of
+from graphlemon.factory.runners import TestRun, read_results, reporting
+from graphlemon.graph.data import Json
+from graphlemon.jobs.local import SetupFailed
+from graphlemon.jobs.protocol import CommandJob, Site
+from graphlemon.journal import NodeRecord
+from graphlemon.process import TooMuchOutput
+from graphlemon.text import tail
+
+# As a shell reports a command that was cut short, and one that could not be started.
+TIMED_OUT, NOT_STARTED = 124, 126
+_COMPLAINT = re.compile(
+    r"\w\.\w{1,8}(?::\d+|\(\d+,\d+\))|^ +\d+:\d+ |^Would reformat", re.MULTILINE
+)
+
+
+def apart(scope: Scope) -> Scope:
+    """The Coder's commit in the Coder's store: only what is printed there may be shown to it.
+
+    Beside the Benchmark, its code could print that in a form that no redaction knows. But no
+    verdict comes from here, since its shell can write this store's caches.
+    """
+    case = case_of(scope)
+    return case.within(scope, case.mirror, case.code)
+
+
+async def run_tests(scope: Scope, command: str) -> TestRun:
+    def read(ran: Json) -> Json:
+        results = read_results(ran["code"], ran["stdout"], ran["stderr"], ran["reports"])
+        return results.model_dump(mode="json")
+
+    async with scope.run.tests:
+        return TestRun.model_validate(await _run(scope, command, reporting(command), read))
+
+
+async def run_check(scope: Scope, command: str) -> Json:
+    """A linter's exit code and output, and how many places it complains of."""
+
+    def read(ran: Json) -> Json:
+        text = ran["stdout"] + ran["stderr"]
+        return {
+            "code": ran["code"],
+            "complaints": len(_COMPLAINT.findall(text)),
+            "output": tail(text),
+        }
+
+    return await _run(scope, command, command, read)
+
+
+async def _run(scope: Scope, command: str, line: str, read: Callable[[Json], Json]) -> Json:
+    """A hang or a broken set-up is a result too, because the code under test can cause either."""
+    seconds = case_of(scope).settings.test_timeout
+    job = CommandJob(
+        Site(scope.store, scope.commit, setup=scope.setup),
+        ("sh", "-c", line),
+        confined=True,
+        collect=True,
+    )
+
+    async def work(row: NodeRecord) -> Result:
+        row.inputs = {"command": command}
+        try:
+            async with time_limit(row, seconds):
+                ran = (await execute(scope, row, job)).output
+        except TimeoutError:
+            ran = _cut_short(TIMED_OUT, f"It was stopped after {seconds:g} s (`test_timeout`).")
+        except TooMuchOutput as error:
+            ran = _cut_short(TIMED_OUT, str(error))
+        except SetupFailed as error:
+            ran = _cut_short(NOT_STARTED, str(error))
+        return Result(read(ran), scope.commit)
+
+    return (await leaf(scope, "run", command, work)).output
+
+
+def _cut_short(code: int, why: str) -> Json:
+    return {"code": code, "stdout": "", "stderr": why, "reports": []}
+
+
+def failing(run: TestRun) -> list[str]:
+    return [name for name, status in (run.tests or {}).items() if status == "failed"]
+
+
+def printed(command: str, run: TestRun) -> str:
+    return f"`{command}` exited with {run.code}:\n{run.output}".rstrip(":\n")

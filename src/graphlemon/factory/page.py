@@ -1,0 +1,85 @@
+"""The report as one page of Markdown that also reads well in a terminal."""
+
+from collections.abc import Iterable, Iterator
+
+from graphlemon.graph.data import Json
+from graphlemon.text import duration, first_line, head, listed
+
+_GATE_NAMES = {
+    "acceptance": "Acceptance",
+    "suite": "The repository's suite",
+    "guard": "Locked tests and settings",
+    "checks": "Checks, and a change at all",
+}
+
+
+def page(report: Json, *, scripted: bool) -> str:
+    doubts = ["The model was scripted: this shows the machinery, not a model's skill."] * scripted
+    sections = {
+        "Asked": [head(report["task"].strip(), 600)],
+        "Changed": _changes(report),
+        "Requirements": (
+            f"- {one['id']} {one['result']} ({one['proof']}): {_line(one['text'], 200)}"
+            for one in report["requirements"]
+        ),
+        "Assumed": (f"- {_line(one, 200)}" for one in report["assumptions"]),
+        "Gates": _gates(report),
+        "Failed rounds": (line for setback in report["setbacks"] for line in _setback(setback)),
+        "Not verified": (f"- {doubt}" for doubt in report["not_verified"] + doubts),
+        "Time and cost": map(_station, report["stations"]),
+    }
+    title = first_line(report["title"] or report["task"], 100)
+    return "\n\n".join([f"# {title}", *filter(None, map(_section, sections, sections.values()))])
+
+
+def _section(heading: str, lines: Iterable[str]) -> str:
+    body = "\n".join(lines)
+    return body and f"## {heading}\n{body}"
+
+
+def _changes(report: Json) -> Iterator[str]:
+    if report["changed"]:
+        yield _line(report["summary"], 600)
+        yield f"- Files: {listed(report['changed'], 15)}"
+        lists = {
+            "Acceptance tests": report["acceptance_tests"],
+            "Old tests and settings that the plan unlocked": report["unlocked"],
+            "Dropped as scratch files": report["dropped"],
+        }
+        yield from (f"- {label}: {listed(names)}" for label, names in lists.items() if names)
+    if report["stack"]:
+        yield f"- No test runner was found. Stack: {_line(report['stack'], 200)}"
+    if report["pull_request"]:
+        yield f"- Pull request: {report['pull_request']}"
+    if report["skills_branch"]:
+        yield f"- A skill was amended on the way, and is offered on {report['skills_branch']}"
+
+
+def _gates(report: Json) -> Iterator[str]:
+    for name, gate in report["gates"].items():
+        count = "" if gate["tests"] is None else f" ({gate['tests']} passing)"
+        notes = gate["notes"] if gate["status"] != "unverified" else []
+        yield " ".join([f"- {_GATE_NAMES[name]}: {gate['status']}{count}.", *notes])
+    if review := report["review"]:
+        yield f"- Review: {review['category']}. {_line(review['detail'], 600)}"
+
+
+def _setback(setback: Json) -> Iterator[str]:
+    yield f"- Round {setback['round']}: {_line(' '.join(setback['problems']), 400)}"
+    if "judgments" not in setback:
+        yield f"  No jury was needed. Route: {setback['route']}."
+        return
+    votes = ", ".join(f"{one['juror']}: {one['category']}" for one in setback["judgments"])
+    yield f"  Verdict: {setback['root_cause_category']} ({votes}). Route: {setback['route']}."
+    yield f"  {_line(setback['root_cause_detail'], 400)}"
+
+
+def _station(station: Json) -> str:
+    facts = [duration(station["seconds"]) if station["seconds"] is not None else "unfinished"]
+    if calls := station["agent_calls"]:
+        facts += [f"{calls} agent{'s' * (calls > 1)}", f"${station['cost_usd']:.2f}"]
+    return f"- {station['path']}: {', '.join(facts)}"
+
+
+def _line(text: str, limit: int) -> str:
+    return head(" ".join(text.split()), limit)

@@ -1,0 +1,55 @@
+"""The merge queue: when its branch has moved on, a task is merged onto it and gated again."""
+
+from graphlemon import paths
+from graphlemon.engine.joins import join
+from graphlemon.engine.results import NodeFailed
+from graphlemon.engine.scope import Scope
+from graphlemon.engine.steps import failure
+from graphlemon.factory import baseline, validator
+from graphlemon.factory.benchmark import taken_paths
+from graphlemon.factory.case import Case
+from graphlemon.factory.landing import tidy_commits
+from graphlemon.graph.data import Json
+from graphlemon.jobs.delivery import branch_of, deliver
+from graphlemon.text import listed
+
+
+async def merge(scope: Scope, case: Case) -> Json:
+    """In the mirror and without the Benchmark, because a fixer may go on from the result."""
+    branch, pin = case.task.branch, f"{scope.run.id}/{scope.path}/:tip"
+    tip = await case.repository.branch_tip(branch)
+    if tip is None or not (case.parent and await case.repository.holds(tip, case.parent)):
+        why = f"The branch {branch} was deleted or rewritten after the task started."
+        raise await _set_aside(scope, case, why)
+    await case.mirror.take(case.repository, tip, pin=pin)
+    scope = case.within(scope, case.mirror, case.origin)
+    try:
+        base = await join(scope.child(":scaffold"), [tip, case.base])
+        commit = await join(scope.child(":change"), [base, case.code])
+    except NodeFailed as stop:
+        raise await _set_aside(scope, case, f"On {branch}, {stop.failures[0].error}") from None
+    rows = scope.run.journal.rows()
+    resolved = any(row.kind == "agent" and paths.is_within(row.path, scope.path) for row in rows)
+    return {"verdict": "merged", "onto": tip, "base": base, "commit": commit, "resolved": resolved}
+
+
+async def measure_again(scope: Scope, case: Case) -> Json:
+    measured = await baseline.measure(scope, case)
+    if taken := await taken_paths(case, case.code):
+        problem = f"{case.task.branch} now has files of its own at {listed(taken)}."
+        return {**measured, "verdict": "clashed", "problem": problem}
+    return {**measured, "verdict": "measured_again"}
+
+
+async def validate_again(scope: Scope, case: Case) -> Json:
+    """A clean merge keeps its review. What a resolver wrote has had none."""
+    review = None if case.latest("merge")["resolved"] else case.latest("validator")["review"]
+    return await validator.validate(scope, case, review)
+
+
+async def _set_aside(scope: Scope, case: Case, why: str) -> NodeFailed:
+    branch = f"{branch_of(scope.run.id)}-unmerged"
+    await deliver(
+        case.repository, case.sealed, await tidy_commits(scope, case), scope.run.id, branch
+    )
+    return failure(scope, f"{why}\nThe tested change is on {branch}, for you to merge.")

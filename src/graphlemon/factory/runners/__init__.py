@@ -1,0 +1,24 @@
+"""Finding a repository's test command, and reading what it did, test by test."""
+
+from graphlemon.factory.runners.detection import Commands, detect, detect_at
+from graphlemon.factory.runners.diagnosis import cannot_run, unreachable
+from graphlemon.factory.runners.ids import matches
+from graphlemon.factory.runners.mocha import MOCHA_STOPPED
+from graphlemon.factory.runners.outcomes import Status
+from graphlemon.factory.runners.results import TestRun, read_results
+from graphlemon.factory.runners.wrapping import narrowed, reporting
+
+__all__ = [
+    "MOCHA_STOPPED",
+    "Commands",
+    "Status",
+    "TestRun",
+    "cannot_run",
+    "detect",
+    "detect_at",
+    "matches",
+    "narrowed",
+    "read_results",
+    "reporting",
+    "unreachable",
+]

@@ -1,0 +1,117 @@
+"""Test ids, which agents and runners spell in different ways."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+_CASE = re.compile(r"([^\[]*::\w+|[\w.]+)\[(.*)\]", re.S)
+_UNITTEST_TITLE = re.compile(r"(\w+) \(([\w.]+?)(?:\.\1)?\)")
+_FILE = re.compile(r".+\.(py|rs|go|[cm]?[jt]sx?)")
+_MODULE = re.compile(r"test_\w*|\w*_tests?")
+
+
+class _Id(NamedTuple):
+    parts: tuple[str, ...]
+    case: str | None
+    folders: int  # How many leading parts a runner may leave out.
+    file_at: int | None = None  # Which part is spelled as a Python file.
+
+
+@lru_cache(maxsize=1 << 16)
+def _parse(text: str) -> _Id:
+    text, case = text.strip(), None
+    if found := _UNITTEST_TITLE.fullmatch(text):
+        text = f"{found[2]}.{found[1]}"
+    if found := _CASE.fullmatch(text):
+        text, case = found[1], found[2]
+    first, *rest = re.split(r"::| > | › ", text)
+    names = [part for name in rest for part in _split(name)]
+    if not (file := _FILE.fullmatch(first)):
+        parts = _split(first)
+        return _Id((*parts, *names), case, _packages(parts))
+    *folders, name = [part for part in first.split("/") if part not in ("", ".")]
+    folders = [part for folder in folders for part in folder.split(".") if part]
+    if file[1] == "py":
+        path = (*folders, *name.split(".")[:-1])
+        return _Id((*path, *names), case, len(folders), len(path) - 1)
+    if file[1] == "go" and names:  # Go reports a test's package, and never its file.
+        return _Id((*folders, *names), case, len(folders))
+    # Node's runner and Rust's unit tests may leave out the file as well.
+    return _Id((*folders, name.removesuffix(".rs"), *names), case, len(folders) + bool(names))
+
+
+def _split(name: str) -> list[str]:
+    """A sentence is one name, whatever punctuation it has."""
+    return [name] if " " in name else [part for part in re.split(r"[./]", name) if part]
+
+
+def _packages(parts: list[str]) -> int:
+    """How many parts of a dotted name come before its module."""
+    for at, part in enumerate(parts):
+        if part[:1].isupper():
+            return max(at - 1, 0)
+    return next((at for at, part in enumerate(parts) if _MODULE.fullmatch(part)), 0)
+
+
+def _distance(wanted: _Id, reported: _Id) -> int | None:
+    """How many leading parts only one of the two has. None if they mean different tests."""
+    ours, theirs = wanted.parts, reported.parts
+    if not ours or wanted.case not in (None, reported.case):
+        return None
+    for extra in range(len(theirs) - len(ours) + 1):
+        if theirs[extra : extra + len(ours)] == ours and _same_file(wanted, reported, extra):
+            return extra
+    for extra in range(1, wanted.folders + 1):
+        if theirs[: len(ours) - extra] == ours[extra:] and _same_file(wanted, reported, -extra):
+            return extra
+    return wanted.folders if theirs == (_sentence(wanted),) else None
+
+
+def _same_file(wanted: _Id, reported: _Id, shift: int) -> bool:
+    """The file test_a.py is not the function test_a."""
+    return wanted.file_at is None or reported.file_at in (None, wanted.file_at + shift)
+
+
+def _sentence(wanted: _Id) -> str:
+    """Mocha joins the titles of a test and its suites with spaces."""
+    return " ".join(wanted.parts[wanted.folders :])
+
+
+def matches(test_id: str, reported_id: str) -> bool:
+    """Whether `test_id` means the reported test, or a file, class or function that holds it."""
+    return _distance(_parse(test_id), _parse(reported_id)) is not None
+
+
+class Index:
+    """Reported ids, to be looked up by what an agent wrote."""
+
+    def __init__(self, reported_ids: Iterable[str]) -> None:
+        self._holding: dict[str, dict[str, _Id]] = defaultdict(dict)
+        self._ending: dict[str, dict[str, _Id]] = defaultdict(dict)
+        for text in reported_ids:
+            reported = _parse(text)
+            for part in reported.parts:
+                self._holding[part][text] = reported
+            if reported.parts and reported.case is None:
+                self._ending[reported.parts[-1]][text] = reported
+
+    def find(self, test_id: str) -> list[str]:
+        """If some ids match from their first part, those under another prefix are not meant."""
+        wanted = _parse(test_id)
+        named = [self._holding.get(part, {}) for part in wanted.parts[wanted.folders :]]
+        candidates = min(named, key=len, default={}) or self._holding.get(_sentence(wanted), {})
+        distances = {text: _distance(wanted, reported) for text, reported in candidates.items()}
+        exact = [text for text, distance in distances.items() if distance == 0]
+        return exact or [text for text, distance in distances.items() if distance is not None]
+
+    def around(self, test_id: str) -> list[str]:
+        """Entries for the file, package or class that holds this test."""
+        parts, _, folders, _ = _parse(test_id)
+        return [
+            text
+            for size in range(1, len(parts))
+            for text, reported in self._ending.get(parts[size - 1], {}).items()
+            if _distance(_Id(parts[:size], None, min(folders, size - 1)), reported) is not None
+        ]

@@ -1,0 +1,50 @@
+"""What `mocha --reporter=json` prints. Its TAP would run together with what the tests print."""
+
+import re
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic.alias_generators import to_camel
+
+from graphlemon.factory.runners.outcomes import Outcome, Report
+
+# One file that does not load ends the whole run, and mocha does not always say which it was.
+MOCHA_STOPPED = "mocha stopped at a file that does not load"
+_REPORT = re.compile(r'\{\n  "stats": \{\n(?:  .*\n)*+\}')
+_NOT_LOADED = re.compile(r"^[^\w\n]*Exception during run: ", re.M)
+_LIBRARY_FRAME = re.compile(r"\n +at .*(node_modules|node:).*")
+
+
+class _Json(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, defer_build=True)
+
+
+class _Test(_Json):
+    full_title: str
+    err: dict[str, Any] = {}
+
+
+class _Run(_Json):
+    passes: list[_Test]
+    pending: list[_Test]
+    failures: list[_Test]
+
+
+def read_mocha(stdout: str, stderr: str) -> Report:
+    try:
+        runs = [_Run.model_validate_json(text) for text in _REPORT.findall(stdout)]
+    except ValidationError:
+        return None
+    errors = [_LIBRARY_FRAME.sub("", error) for error in _NOT_LOADED.split(stderr)[1:]]
+    outcomes = [Outcome(MOCHA_STOPPED, "failed", error) for error in errors]
+    for run in runs:
+        outcomes += [Outcome(test.full_title, "passed") for test in run.passes]
+        outcomes += [Outcome(test.full_title, "skipped") for test in run.pending]
+        outcomes += [Outcome(test.full_title, "failed", _why(test.err)) for test in run.failures]
+    return outcomes if runs or outcomes else None
+
+
+def _why(error: dict[str, Any]) -> str:
+    text = _LIBRARY_FRAME.sub("", str(error.get("stack") or error.get("message", "")))
+    compared = [f"{side}: {error[side]}" for side in ("actual", "expected") if side in error]
+    return "\n".join([text, *compared])

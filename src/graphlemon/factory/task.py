@@ -1,0 +1,54 @@
+"""A task, with the stations that it froze at its start."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from graphlemon.graph.models import Manifest
+
+MAX_TASK_CHARACTERS = 100_000
+
+Land = Literal["branch", "merge", "pr"]
+
+
+class Delivered(BaseModel):
+    """The work that a revision takes further."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    run_id: str
+    words: str
+    prd: dict[str, Any]
+    commits_since: list[str]
+
+
+class Task(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    text: str
+    stations: dict[str, Manifest]
+    branch: str
+    """The branch that is created, or moved."""
+    land: Land = "branch"
+    target: str | None = None
+    """The user's branch that the task started from."""
+    issue: int | None = None
+    approve_plan: bool = False
+    unborn: bool = False
+    """Whether the repository has no commit, so that the task starts from an empty one of ours."""
+    revises: Delivered | None = None
+
+    @property
+    def moves_a_branch(self) -> bool:
+        """Whether it lands on a branch that exists, and that others may move meanwhile."""
+        return self.land == "merge" or self.revises is not None
+
+    @property
+    def words(self) -> str:
+        if self.revises is None:
+            return self.text
+        since = "; ".join(self.revises.commits_since) or "none"
+        return (
+            f"{self.revises.words}\n\nThat has been delivered, and is in the repository. Commits "
+            f"made since, which must be kept: {since}.\nThe author now asks:\n\n{self.text}"
+        )

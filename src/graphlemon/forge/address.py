@@ -1,0 +1,88 @@
+"""From a remote's URL to its forge, which decides where a token may go."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+from urllib.parse import unquote, urlsplit
+
+from graphlemon.errors import BadInput
+from graphlemon.settings import FORGE_TOKENS, ForgeHost
+
+_API_PATHS = {"github": "/api/v3", "gitea": "/api/v1"}
+_RUN_BY_GITHUB = re.compile(r"(?:www\.|ssh\.)?(github\.com)|([a-z0-9-]+\.ghe\.com)")
+_SCP = re.compile(r"((?:[^/]*@)?(?:\[[^/]+\]|[^/:]+)):(?!//)(.+)")
+
+
+@dataclass(frozen=True)
+class Address:
+    kind: Literal["github", "gitea"]
+    host: str
+    api: str
+    repository: str
+    """As `owner/name`."""
+    guessed: bool = False
+    """Whether nothing says what runs on this host, so that it must show itself to be Gitea."""
+
+    @property
+    def clone_url(self) -> str:
+        """Made from the API's address, so that git shows the token to no other server."""
+        site = self.api.removesuffix(_API_PATHS[self.kind])
+        if site == self.api and self.kind == "github":
+            site = site.replace("://api.", "://", 1)
+        return f"{site}/{self.repository}.git"
+
+    @property
+    def variable(self) -> str:
+        is_enterprise = self.api.endswith(_API_PATHS["github"])
+        names = FORGE_TOKENS["enterprise" if is_enterprise else self.kind]
+        return next((name for name in names if os.environ.get(name, "").strip()), names[0])
+
+    def token(self) -> str:
+        token = os.environ.get(self.variable, "").strip()
+        if not token:
+            fix = f" If it is not Gitea: {how_to_name(self.host)}" if self.guessed else ""
+            raise BadInput(f"There is no token for {self.host}. Set {self.variable}.{fix}")
+        if not re.fullmatch(r"[!-~]+", token):
+            raise BadInput(f"{self.variable} holds spaces or other stray characters. Set it again.")
+        return token
+
+
+def address_of(url: str, forges: Mapping[str, ForgeHost]) -> Address:
+    """No message quotes `url`, which may hold a password."""
+    scp = _SCP.fullmatch(url)
+    try:
+        parts = urlsplit(f"ssh://{scp[1]}/{scp[2]}" if scp else url)
+        host, _ = parts.hostname, parts.port
+    except ValueError:
+        host = None
+    names = [name for name in parts.path.split("/") if name] if host else []
+    if not host or len(names) < 2:
+        raise BadInput("its URL is not that of a forge, such as https://HOST/OWNER/NAME.git.")
+    *prefix, owner, name = names
+    repository = unquote(f"{owner}/{name.removesuffix('.git')}")
+    if not re.fullmatch(r"[\w-][\w.-]*/(?!\.+$)[\w.-]+", repository, re.ASCII):
+        raise BadInput("its URL does not end in OWNER/NAME. Mend it with `git remote set-url`.")
+
+    server = parts.netloc.rpartition("@")[2].lower()
+    named = {key.lower(): forge for key, forge in forges.items()}
+    forge = named.get(server) or named.get(host)
+    if not (forge and forge.api) and (own := _RUN_BY_GITHUB.fullmatch(host)):
+        return Address("github", host, f"https://api.{own[1] or own[2]}", repository)
+    if not forge and any(one.kind == "gitea" for one in forges.values()):
+        raise BadInput(f"{host} is not one of your forges. {how_to_name(host)}")
+    if parts.scheme in ("http", "https"):
+        site = "/".join([f"{parts.scheme}://{server}", *prefix])
+    else:  # An ssh port and path say nothing of the web server's.
+        site = f"https://[{host}]" if ":" in host else f"https://{host}"
+    kind = forge.kind if forge else "gitea"
+    api = forge.api.rstrip("/") if forge and forge.api else site + _API_PATHS[kind]
+    return Address(kind, host, api, repository, guessed=forge is None)
+
+
+def how_to_name(host: str) -> str:
+    return (
+        f'Add forges."{host}" = {{kind = "github"}} to config.toml in graphlemon\'s home, '
+        'or {kind = "gitea"}, with api = "URL" if its API is elsewhere.'
+    )

@@ -1,0 +1,175 @@
+"""What GitHub and Gitea have in common, since Gitea's API copies GitHub's."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import partial
+from typing import Any, ClassVar, Literal, NamedTuple
+from urllib.parse import quote
+
+from graphlemon.errors import BadInput, GraphlemonError
+from graphlemon.forge.protocol import Comment, Issue, PullRequest, Unvouched
+from graphlemon.forge.rest import Refused, Rest
+
+WRITING = ("write", "admin", "owner")
+_PUSH_DELAYS = (0.5, 1, 2, 4, 8)
+
+
+class Event(NamedTuple):
+    kind: Literal["labelled", "renamed"]
+    who: str
+    when: datetime
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class Host(ABC):
+    token_that_may_ask: ClassVar[str]
+
+    rest: Rest
+    name: str
+    identity: str
+    default_branch: str
+    _rights: dict[str, bool | None] = field(default_factory=dict, init=False)
+
+    @property
+    def path(self) -> str:
+        return f"/repos/{self.name}"
+
+    @abstractmethod
+    async def find(self, branch: str, target: str) -> PullRequest | None: ...
+
+    @abstractmethod
+    async def _events(self, number: int) -> list[Event]:
+        """Oldest first."""
+
+    @abstractmethod
+    async def _require_same_body(self, issue: Any, since: datetime) -> None:
+        """Raises Unvouched unless only writers can have edited it."""
+
+    async def issue(self, number: int, label: str | None = None) -> Issue:
+        try:
+            found = await self.rest.get(f"{self.path}/issues/{number}")
+        except Refused as refusal:
+            if refusal.status not in (404, 410):
+                raise
+            raise BadInput(f"{self.name} has no issue {number}. Check the number.") from None
+        if found.get("pull_request"):
+            raise BadInput(f"#{number} of {self.name} is a pull request. --issue takes an issue.")
+        if label is not None:  # After the text was read, so that no edit in it can be missed.
+            await self._require_vouched(found, label)
+        said = await self.rest.pages(f"{self.path}/issues/{number}/comments", per_page=100)
+        comments = (Comment(login_of(one["user"]), one["body"] or "") for one in said)
+        kept = [comment for comment in comments if await self._may_write(comment.author)]
+        return Issue(
+            title=found["title"],
+            body=found.get("body") or "",
+            is_open=found["state"] == "open",
+            by_a_writer=bool(await self._may_write(login_of(found["user"]))),
+            comments=tuple(kept),
+            left_out=len(said) - len(kept),
+        )
+
+    async def labelled(self, label: str) -> dict[int, str]:
+        # Each forge ignores the other's parameters, and Gitea a label that it does not know.
+        found = await self.rest.pages(
+            f"{self.path}/issues", labels=label, state="open", type="issues", per_page=100, limit=50
+        )
+        return {
+            one["number"]: one["updated_at"]
+            for one in sorted(found, key=lambda one: one["number"])
+            if _bears(one, label) and not one.get("pull_request")
+        }
+
+    async def require_pull_requests(self) -> None:
+        await self._probe_pull_requests()
+
+    async def _probe_pull_requests(self, *harmless: int) -> None:
+        # No endpoint tells a token's rights. They are checked before a request's fields are, and
+        # a request with no fields can open nothing.
+        try:
+            await self.rest.send("POST", f"{self.path}/pulls")
+        except Refused as refusal:
+            if refusal.status not in (400, 422, *harmless):
+                raise BadInput(
+                    f"No pull request can be opened on {self.name}: {refusal} Check that the "
+                    "repository takes them, and that the token may write them."
+                ) from None
+
+    async def open(self, branch: str, target: str, title: str, body: str) -> PullRequest:
+        fields = {"head": branch, "base": target, "title": title, "body": body}
+        send = partial(self.rest.send, "POST", f"{self.path}/pulls", **fields)
+        try:
+            for delay in _PUSH_DELAYS:
+                try:
+                    return pull_request_of(await send())
+                except Refused as refused:  # Gitea learns of a pushed branch from a queue.
+                    if refused.status != 404:
+                        raise
+                await asyncio.sleep(delay)
+            return pull_request_of(await send())
+        except GraphlemonError:
+            # Either it is a duplicate (GitHub's 422, Gitea's 409), or only the answer was lost.
+            if found := await self.find(branch, target):
+                return found
+            raise
+
+    async def describe(self, number: int, body: str) -> None:
+        await self.rest.send("PATCH", f"{self.path}/pulls/{number}", body=body)
+
+    async def _require_vouched(self, issue: Any, label: str) -> None:
+        events = await self._events(issue["number"])
+        sets = [at for at, one in enumerate(events) if one.label.lower() == label.lower()]
+        if not (sets and _bears(issue, label) and issue["state"] == "open"):
+            raise Unvouched("it is not open with a label that someone is known to have set.")
+        labelling, *later = events[sets[-1] :]
+        await self._require_writer(labelling.who, "set the label")
+        for event in later:
+            if event.kind == "renamed":
+                await self._require_writer(event.who, "changed the title after the label was set")
+        await self._require_same_body(issue, labelling.when)
+
+    async def _require_writer(self, login: str, deed: str) -> None:
+        may = await self._may_write(login)
+        if may is None:
+            raise Unvouched(
+                f"{login} {deed}, and the token may not ask whether they have write access. "
+                f"Use {self.token_that_may_ask}."
+            )
+        if not may:
+            raise Unvouched(f"{login or 'an app or deleted user'} {deed}, without write access.")
+
+    async def _may_write(self, login: str) -> bool | None:
+        if login and login not in self._rights:
+            self._rights[login] = await self._ask_rights(login)
+        return self._rights.get(login, False)
+
+    async def _ask_rights(self, login: str) -> bool | None:
+        """None if the token may not ask."""
+        path = f"{self.path}/collaborators/{quote(login, safe='')}/permission"
+        try:
+            return (await self.rest.get(path))["permission"] in WRITING
+        except Refused as refusal:
+            if refusal.status not in (403, 404):
+                raise
+            return None if refusal.status == 403 else False
+
+
+def login_of(user: Any) -> str:
+    """Empty for a user who no longer exists."""
+    return str((user or {}).get("login", ""))
+
+
+def best_of(pulls: list[Any]) -> PullRequest | None:
+    return max(map(pull_request_of, pulls), key=lambda one: (one.is_open, one.number), default=None)
+
+
+def pull_request_of(data: Any) -> PullRequest:
+    return PullRequest(
+        data["number"], data["html_url"], data["body"] or "", data["state"] == "open"
+    )
+
+
+def _bears(issue: Any, label: str) -> bool:
+    return any(one["name"].lower() == label.lower() for one in issue["labels"] or ())

@@ -1,0 +1,56 @@
+"""A forge's Markdown: what it hides in an issue, and what it would act on in a pull request."""
+
+import re
+
+from graphlemon.text import printable
+
+MOST_CHARACTERS = 65_536
+"""GitHub's limit on a body."""
+
+_CUT = "\n\n(Cut to fit.)"
+# Where a mention, a reference, a tag, an entity, an escape, a link or a fence would begin.
+_LIVE = re.compile(
+    r"[@<&\\](?=\S)|[#!](?=[^\s#])|\](?=[(\[:])|:(?=//)|\bwww(?=\.)|\bGH(?=-)|`(?=``)|~(?=~~)",
+    re.IGNORECASE,
+)
+# Code, which a page shows as it is, or else a comment, which it does not show.
+_UNSEEN = re.compile(
+    r"(^ {0,3}(`{3,}|~{3,})[^`\n]*\n.*?(?:^ {0,3}\2|\Z)|(?<![`\\])`[^`\n]+`)"
+    r"|^ {0,3}<!--.*?(?:-->|\Z)|<!--.*?(-->|\Z)",
+    re.DOTALL | re.MULTILINE,
+)
+_TAGS = re.compile("[\U000e0000-\U000e007f]")
+
+
+def as_shown(text: str) -> str:
+    """Without the commonest ways to say something to an agent that a reader would not see."""
+
+    def shown(found: re.Match[str]) -> str:
+        is_unclosed_within_a_line = found[3] == ""
+        return found[0] if found[1] or is_unclosed_within_a_line else ""
+
+    return _UNSEEN.sub(shown, _TAGS.sub("", text.replace("\r\n", "\n")))
+
+
+def inert(text: str) -> str:
+    """Looks the same, but pings nobody, closes nothing, and holds no HTML, link or image.
+
+    An invisible word joiner breaks each of them up. Unlike a backslash it also stays unseen in a
+    code span, so nothing depends on parsing the text just as the forge does.
+    """
+    return _LIVE.sub("\\g<0>\u2060", printable(text))
+
+
+def with_report(body: str, run_id: str, report: str, closes: int | None) -> str:
+    """`body` with this run's report added or renewed. What people and other runs wrote stays."""
+    start, end = f"<!-- graphlemon {run_id} -->", f"<!-- /graphlemon {run_id} -->"
+    before, _, rest = body.partition(start)
+    after = rest.partition(end)[2].strip()
+    before = before.strip() if body else f"Closes #{closes}" if closes else ""
+    before, after = _fitted(before, MOST_CHARACTERS * 5 // 8), _fitted(after, MOST_CHARACTERS // 8)
+    room = MOST_CHARACTERS - len(before + start + end + after) - len("\n\n") * 4
+    return "\n\n".join(filter(None, (before, start, _fitted(inert(report), room), end, after)))
+
+
+def _fitted(text: str, room: int) -> str:
+    return text if len(text) <= room else text[: room - len(_CUT)] + _CUT

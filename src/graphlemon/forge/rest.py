@@ -1,0 +1,138 @@
+"""JSON over HTTP with one server: paging, rate limits, and a token that goes nowhere else."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import httpx
+
+from graphlemon.errors import BadInput, Fault
+from graphlemon.text import duration, head, printable
+
+MOST_WAITING = 180.0
+"""Seconds that one request may spend waiting out rate limits."""
+MOST_PAGES = 50
+_MOST_TRIES = 4
+_MOST_REDIRECTS = 3
+
+
+class Refused(BadInput):
+    """The forge understood, and said no."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class RateLimited(Fault):
+    def __init__(self, root: str, seconds: float) -> None:
+        super().__init__(f"{root} limits your requests. Try again in {duration(seconds)}.")
+        self.seconds = seconds
+
+
+@dataclass(frozen=True)
+class Rest:
+    client: httpx.AsyncClient
+    root: str
+    token: str = field(default="", repr=False)
+    sleep: Callable[[float], Awaitable[None]] = asyncio.sleep
+
+    async def get(self, path: str, **query: str | int) -> Any:
+        return self._data(await self._ask("GET", httpx.URL(self.root + path, params=query)))
+
+    async def send(self, method: str, path: str, **fields: object) -> Any:
+        return self._data(await self._ask(method, httpx.URL(self.root + path), fields))
+
+    async def pages(self, path: str, **query: str | int) -> list[Any]:
+        url, items = httpx.URL(self.root + path, params=query), []
+        for _ in range(MOST_PAGES):
+            response = await self._ask("GET", url)
+            items += self._data(response)
+            if "next" not in response.links:
+                return items
+            # Behind a proxy, a forge may call itself by another name than ours for it.
+            url = url.copy_with(raw_path=url.join(response.links["next"]["url"]).raw_path)
+        raise BadInput(f"{self.root}{path} has more than {MOST_PAGES} pages, which is the limit.")
+
+    async def _ask(self, method: str, url: httpx.URL, body: Any = None) -> httpx.Response:
+        """Only a read is tried again after a fault: a write may have happened all the same."""
+        waited = 0.0
+        for tries in range(_MOST_TRIES):
+            try:
+                response = await self._follow(method, url, body)
+            except httpx.HTTPError as error:
+                cause, wait = self._quoted(str(error) or type(error).__name__), None
+            else:
+                if response.is_success:
+                    return response
+                cause, wait = self._complaint(response), _rate_limit(response, tries)
+                if wait is None and not response.is_server_error:
+                    raise Refused(response.status_code, f"{method} {url} was refused ({cause}).")
+            last = tries + 1 == _MOST_TRIES
+            if wait is None:
+                if last or method != "GET":
+                    break
+                wait = 0.25 * 2**tries
+            elif last or waited + wait > MOST_WAITING:
+                raise RateLimited(self.root, wait)
+            waited += wait
+            await self.sleep(wait)
+        raise Fault(f"{self.root} is not answering ({cause}). Try again when it is back.")
+
+    async def _follow(self, method: str, url: httpx.URL, body: Any) -> httpx.Response:
+        headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
+        for _ in range(_MOST_REDIRECTS + 1):
+            if _origin(url) != _origin(httpx.URL(self.root)):
+                raise BadInput(
+                    f"{self.root} points to another server, {_origin(url)}, which will not be "
+                    "given your token. If the forge has moved, change the remote's URL."
+                )
+            response = await self.client.request(method, url, json=body, headers=headers)
+            if not (response.next_request and response.next_request.method == method):
+                break
+            url = response.next_request.url
+        return response
+
+    def _data(self, response: httpx.Response) -> Any:
+        try:
+            return response.json()
+        except ValueError:
+            raise Fault(
+                f"{response.url} did not answer in JSON. Check that {self.root} is a forge's API."
+            ) from None
+
+    def _complaint(self, response: httpx.Response) -> str:
+        try:
+            said = response.json()
+            details = (
+                one.get("message") if isinstance(one, dict) else one
+                for one in said.get("errors") or ()
+            )
+            words = ": ".join(map(str, filter(None, (said.get("message"), *details))))
+        except (ValueError, AttributeError):
+            words = ""
+        return f"{response.status_code}: {self._quoted(words or response.reason_phrase)}"
+
+    def _quoted(self, words: str) -> str:
+        return printable(head(words.replace(self.token, "[hidden]") if self.token else words, 400))
+
+
+def _origin(url: httpx.URL) -> str:
+    return f"{url.scheme}://{url.netloc.decode()}"
+
+
+def _rate_limit(response: httpx.Response, tries: int) -> float | None:
+    """The wait that GitHub's manual asks for, or None if this is no rate limit."""
+    if response.status_code not in (403, 429):
+        return None
+    headers = response.headers
+    if (seconds := headers.get("retry-after", "")).isdecimal():
+        return float(seconds)
+    reset = headers.get("x-ratelimit-reset", "")
+    if headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
+        return max(float(reset) - time.time(), 0) + 1
+    if response.status_code == 429 or "rate limit" in response.text.lower():
+        return 60.0 * 2.0**tries
+    return None

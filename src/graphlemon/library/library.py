@@ -1,0 +1,105 @@
+"""Finding and reading the library's files. A run freezes what it read at its start."""
+
+import re
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from graphlemon.errors import BadInput
+from graphlemon.graph.documents import read_data
+from graphlemon.graph.loader import Known
+from graphlemon.settings import REPOSITORY_FOLDER
+
+_BUNDLED = Path(__file__).parent
+DEMO = _BUNDLED / "demo"
+_FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n", re.DOTALL)
+
+
+class Profile(BaseModel):
+    """Who an agent is. A node's own keys win over these."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    prompt: str = ""
+    model: str | None = None
+    effort: Literal["low", "medium", "high", "xhigh", "max"] | None = None
+    tools: list[str] | None = None
+    skills: list[str] = []
+
+
+class Library(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    profiles: dict[str, Profile]
+    skills: dict[str, str]
+
+    @classmethod
+    def load(cls, project: Path) -> "Library":
+        skills = {file.parent.name: _text(file) for file in _files(project, "skills/*/SKILL.md")}
+        profiles = {
+            file.stem: _profile(file, skills) for file in _files(project, "profiles/*.yaml")
+        }
+        return cls(profiles=profiles, skills=skills)
+
+    @property
+    def known(self) -> Known:
+        return Known(skills=self.skills.keys(), profiles=self.profiles.keys())
+
+    def profile(self, name: str | None) -> Profile:
+        return self.profiles[name or "default"]
+
+    def instructions(self, profile: str | None, skills: Iterable[str]) -> str:
+        """An agent's system prompt: its profile, then each of its skills in full."""
+        chosen = self.profile(profile)
+        texts = (self.skills[name] for name in dict.fromkeys([*chosen.skills, *skills]))
+        return "\n\n".join(
+            [chosen.prompt.strip(), *(_FRONT_MATTER.sub("", t).strip() for t in texts)]
+        )
+
+    def amended(self, skills: dict[str, str]) -> "Library":
+        return self.model_copy(update={"skills": self.skills | skills})
+
+
+def station_files(project: Path) -> dict[str, Path]:
+    return {file.stem: file for file in _files(project, "stations/*.yaml")}
+
+
+def recipes(project: Path) -> dict[str, Path]:
+    return {file.stem: file for file in _files(project, "recipes/*.yaml")}
+
+
+def _files(project: Path, pattern: str) -> list[Path]:
+    """The bundled files, then the repository's, so that the repository's win."""
+    folders = (_BUNDLED, project / REPOSITORY_FOLDER)
+    return [file for folder in folders for file in sorted(folder.glob(pattern))]
+
+
+def _text(file: Path) -> str:
+    try:
+        return file.read_text(encoding="utf-8-sig")
+    except (OSError, ValueError) as error:
+        raise BadInput(f"{file}: {error}. It must be a text file in UTF-8.") from None
+
+
+_read_once = cache(read_data)
+
+
+def _profile(file: Path, skills: dict[str, str]) -> Profile:
+    read = _read_once if file.is_relative_to(_BUNDLED) else read_data
+    try:
+        profile = Profile.model_validate(read(file))
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise BadInput(
+            f"{file}: {'.'.join(map(str, first['loc'])) or 'the file'}: {first['msg']}. "
+            f"A profile is a mapping with any of: {', '.join(Profile.model_fields)}."
+        ) from None
+    if unknown := [name for name in profile.skills if name not in skills]:
+        raise BadInput(
+            f"{file}: there is no skill '{unknown[0]}'. "
+            f"Add {REPOSITORY_FOLDER}/skills/{unknown[0]}/SKILL.md, or remove the name."
+        )
+    return profile
