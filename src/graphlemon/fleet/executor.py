@@ -1,0 +1,135 @@
+"""The executor that hands agents and commands to a fleet's workers. Merges and diffs stay here."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from temporalio.client import Client, WorkflowFailureError
+from temporalio.service import RPCError
+
+from graphlemon.agents.protocol import Placed, Queued, Replied, Report, Spent
+from graphlemon.errors import Fault
+from graphlemon.fleet import errands, parcels
+from graphlemon.graph.data import Json
+from graphlemon.jobs.protocol import (
+    AgentJob,
+    CommandJob,
+    Executor,
+    Job,
+    JobKey,
+    Outcome,
+    RecoveryJob,
+)
+from graphlemon.journal import Journal, JournalError, RunRecord
+from graphlemon.settings import Fleet
+from graphlemon.workspace import exchange
+
+_LOOK_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class FleetExecutor:
+    fleet: Fleet
+    client: Client
+    journal: Journal
+    run: RunRecord
+    mirror: Path | None
+    local: Executor
+
+    @property
+    def sandboxed(self) -> bool:
+        return self.local.sandboxed
+
+    def survives(self, key: JobKey) -> bool:
+        found = self.journal.board.find(run_id=key.run_id, key=str(key))
+        return found is not None and not found.cancelled
+
+    async def execute(self, key: JobKey, job: Job, report: Report) -> Outcome:
+        if isinstance(job, RecoveryJob):
+            return await self._recover(job)
+        if not isinstance(job, AgentJob | CommandJob):
+            return await self.local.execute(key, job, report)
+        packed = parcels.pack(parcels.Parcel(key, job, self.sandboxed), self.mirror)
+        token = self.journal.board.post(self.run, str(key), packed)
+        try:
+            outcome = parcels.unpack_end(await self._end_of(token, report))
+        except asyncio.CancelledError:
+            with suppress(JournalError):  # Then the run's next owner rejoins the job.
+                self.journal.board.cancel(self.run, token)
+                # The row is about to be saved, over whatever cost its worker has entered.
+                posting = self.journal.board.find(token=token)
+                if spent := posting and posting.news and posting.news.get("spent"):
+                    report(Spent(**spent))
+            raise
+        if job.site.store and job.site.writes:
+            await self._obtain(Path(job.site.store), outcome.commit)
+        return outcome
+
+    async def _end_of(self, token: str, report: Report) -> Json:
+        ended = asyncio.Event()
+        carrier = asyncio.create_task(self._carry(token, ended))
+        try:
+            return await self._follow(token, carrier, ended, report)
+        finally:
+            carrier.cancel()
+
+    async def _carry(self, token: str, ended: asyncio.Event) -> None:
+        """Until it is cancelled, since an errand can end with no outcome.
+
+        That happens when a thawed worker takes the lease from the one that Temporal chose.
+        """
+        while True:
+            # Temporal is away, or has forgotten the errand.
+            with suppress(Fault, RPCError, WorkflowFailureError):
+                errand = await errands.send(self.client, self.fleet, errands.JOBS, token)
+                await errand.result()
+                ended.set()
+            await asyncio.sleep(1)
+
+    async def _follow(
+        self, token: str, carrier: asyncio.Task[None], ended: asyncio.Event, report: Report
+    ) -> Json:
+        """The journal has the truth. Temporal only says when to look at it sooner."""
+        lease, heard = 0, dict[str, Json]()
+        report(Queued(waiting=True))
+        while True:
+            if carrier.done():
+                carrier.result()
+            posting = None
+            with suppress(JournalError):
+                posting = self.journal.board.find(token=token)
+            if posting:
+                if posting.lease != lease:
+                    lease = posting.lease
+                    report(Queued(waiting=False))
+                _relay(heard, heard := posting.news or {}, report)
+                if posting.outcome is not None:
+                    return posting.outcome
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_LOOK_SECONDS):
+                    await ended.wait()
+            ended.clear()
+
+    async def _recover(self, job: RecoveryJob) -> Outcome:
+        """The edits of a cancelled job, once its worker has stopped it."""
+        posting = self.journal.board.find(run_id=self.run.id, key=job.key)
+        if not (posting and posting.lease):
+            return Outcome()
+        end = posting.outcome or await self._end_of(posting.token, lambda news: None)
+        await self._obtain(Path(job.store), commit := end.get("commit"))
+        return Outcome(output=commit)
+
+    async def _obtain(self, store: Path, commit: str | None) -> None:
+        url = exchange.of(store)
+        assert url is not None
+        await exchange.obtain(store, url, self.run.id, [commit])
+
+
+def _relay(before: Json, now: Json, report: Report) -> None:
+    if now.get("worktree") != before.get("worktree"):
+        report(Placed(now["worktree"]))
+    if now.get("spent") != before.get("spent"):
+        report(Spent(**now["spent"]))
+    if now.get("replies") != before.get("replies"):
+        report(Replied())
