@@ -1,0 +1,15 @@
+import atexit
+import gc
+
+from graphlemon.cli import main
+
+
+def launch() -> None:
+    # Imports and journals make long-lived objects, which the defaults would scan over and over.
+    gc.set_threshold(50_000, 20, 20)
+    atexit.register(gc.freeze)
+    main(prog_name="graphlemon")
+
+
+if __name__ == "__main__":
+    launch()

@@ -1,0 +1,1 @@
+"""The public API, and all the wiring behind it."""

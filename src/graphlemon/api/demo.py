@@ -1,0 +1,53 @@
+"""The demo: a task on a small bundled repository, with a scripted model."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from graphlemon.api.driver import Watcher
+from graphlemon.api.tasks import run_task
+from graphlemon.api.views import RunView
+from graphlemon.errors import BadInput
+from graphlemon.journal import Journal
+from graphlemon.library import DEMO
+from graphlemon.process import Command, run
+from graphlemon.settings import home_folder
+
+TASK = (
+    "Add slugify(title) and reading_minutes(text) to textkit.\n"
+    "They are for a blog's URLs and bylines. Titles often have accents."
+)
+TEST = "python3 -m unittest discover -v"
+SCRIPT = DEMO / "script.yaml"
+
+
+async def run_demo(*, id: str | None = None, watcher: Watcher | None = None) -> RunView:
+    sample = await new_sample()
+    return await run_task(TASK, repo=sample, test=TEST, script=SCRIPT, id=id, watcher=watcher)
+
+
+async def new_sample() -> Path:
+    """A fresh copy of the sample, in graphlemon's home."""
+    home = home_folder()
+    with Journal(home):  # Makes the home, or says why it cannot.
+        (home / "demos").mkdir(exist_ok=True)
+    folder = Path(tempfile.mkdtemp(prefix="textkit-", dir=home / "demos"))
+    await make_sample(folder)
+    return folder
+
+
+async def make_sample(folder: Path) -> None:
+    """Makes `folder` a git repository that holds the sample in one commit."""
+    ignore = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(DEMO / "sample", folder, ignore=ignore, dirs_exist_ok=True)
+    # None of the user's git settings: they could ask for a signature, or run a hook.
+    env = {"PATH": os.environ.get("PATH", os.defpath), "GIT_CONFIG_NOSYSTEM": "1"}
+    identity = "-c user.name=graphlemon -c user.email=graphlemon@localhost"
+    line = f"git init -q -b main && git add -A && git {identity} commit -q -m 'Count words'"
+    ended = await run(Command(("sh", "-c", line), folder, env))
+    if ended.code:
+        said = ended.stderr.decode(errors="replace").strip()
+        raise BadInput(
+            f"The demo's repository could not be made: {said}. Install git 2.38 or newer."
+        )

@@ -1,0 +1,1 @@
+"""The journal as data for displays. Everything here only reads."""

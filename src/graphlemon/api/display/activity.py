@@ -1,0 +1,71 @@
+"""An attempt's log, read back as its prompt and its entries. Of a long one, only the ends."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import get_args
+
+from graphlemon.agents.protocol import ActivityKind, Ending
+from graphlemon.graph.data import Json
+from graphlemon.jobs.logs import fetched_log
+from graphlemon.jobs.protocol import JobKey
+from graphlemon.journal import Journal
+from graphlemon.text import first_line
+
+_END_BYTES, _GLANCE_BYTES = 2**17, 2**14
+_MOST_ENTRIES = 400
+_LABELS = "|".join((*get_args(ActivityKind), *Ending))
+_ENTRY = re.compile(rf"^\[({_LABELS})\] ", re.MULTILINE)
+# A prompt's inputs may quote a log, so its first entry is sought outside them.
+_INPUT_OR_ENTRY = re.compile(
+    rf"^<(input_*) name=.*?^</\1>|{_ENTRY.pattern}", re.MULTILINE | re.DOTALL
+)
+# As `shlex.join` wrote it, so that a script of several lines ends where its quotes do.
+_COMMAND = re.compile(r"""(?:"'"|'[^']*'|[^\n])*+""")
+_SHELL_LINE = re.compile(r"""sh -c '((?:'"'"'|[^'])*+)'""")
+_GAP = "\n[…] `graphlemon logs` prints all of it.\n"
+
+
+def activity(journal: Journal, key: JobKey) -> tuple[str | None, list[Json]]:
+    """An agent's prompt, and what it or a command did."""
+    text = _ends(fetched_log(journal, key), _END_BYTES)
+    if not text.startswith("[prompt] "):
+        command, printed = _command_and_output(text)
+        return None, _entries([("run", command), ("printed", printed)])
+    starts = (found.start() for found in _INPUT_OR_ENTRY.finditer(text) if not found[1])
+    end = next(starts, len(text))
+    _, *parts = _ENTRY.split(text[end:])
+    entries = _entries(list(zip(parts[::2], parts[1::2], strict=True)))
+    return text[len("[prompt] ") : end].rstrip(), entries[-_MOST_ENTRIES:]
+
+
+def latest_activity(journal: Journal, key: JobKey) -> str | None:
+    text = _ends(fetched_log(journal, key), _GLANCE_BYTES)
+    if text.startswith("[run] "):
+        command, printed = _command_and_output(text)
+        return first_line([" ".join(command.split()), *printed.strip().splitlines()][-1])
+    said = re.findall(r"^\[(?:say|tool|retry)\] (.+)", text, re.MULTILINE)
+    return first_line(said[-1]) if said else None
+
+
+def _command_and_output(log: str) -> tuple[str, str]:
+    text = log.removeprefix("[run] ")
+    command = next(_COMMAND.finditer(text))[0]
+    printed = text[len(command) + 1 :]
+    if quoted := _SHELL_LINE.fullmatch(command):  # It is shown as its author wrote it.
+        command = quoted[1].replace("'\"'\"'", "'")
+    return command, printed
+
+
+def _entries(pairs: list[tuple[str, str]]) -> list[Json]:
+    return [{"kind": kind, "text": text.rstrip()} for kind, text in pairs if text.strip()]
+
+
+def _ends(file: Path, size: int) -> str:
+    with suppress(FileNotFoundError), file.open("rb") as stream:
+        data = stream.read(size)
+        if (length := file.stat().st_size) > 2 * size:
+            stream.seek(length - size)
+            data += _GAP.encode()
+        return (data + stream.read(size)).decode(errors="replace")
+    return ""

@@ -1,0 +1,66 @@
+"""Putting a new run in the journal, to be driven at once or queued."""
+
+import time
+from collections.abc import Sequence
+
+from graphlemon.api.couriers import notifying
+from graphlemon.api.driver import Watcher, drive
+from graphlemon.api.spec import Spec, Submission
+from graphlemon.api.views import RunView, view_run
+from graphlemon.api.wiring import wired
+from graphlemon.errors import BadInput
+from graphlemon.journal import Journal, RunRecord, Status, Ticket
+from graphlemon.process.room import resumable
+from graphlemon.text import printable
+
+
+async def start(
+    journal: Journal, run_id: str, title: str, spec: Spec, watcher: Watcher, notices: Sequence[str]
+) -> RunView:
+    record = _record(run_id, title, spec, Status.RUNNING)
+    async with notifying(journal), wired(journal.home, run_id, spec) as wiring:
+        with journal.create(record, spec.frozen()) as owned, resumable(run_id):
+            try:
+                await drive(journal, owned, spec, wiring, watcher, notices, first=True)
+            except BadInput:  # The task's baseline refused it, before any agent ran.
+                journal.discard(run_id)
+                raise
+    return view_run(journal, run_id)
+
+
+async def enqueue(
+    journal: Journal,
+    run_id: str,
+    title: str,
+    spec: Spec,
+    submission: Submission,
+    ticket: Ticket | None,
+) -> RunView:
+    """Without a ticket it joins no queue, and is the caller's to resume."""
+    for earlier in ticket.after if ticket else ():
+        journal.run(earlier)
+    record = _record(run_id, title, spec, Status.QUEUED)
+    spec = spec.model_copy(update={"submission": submission})
+    if journal.fleet:
+        from graphlemon.api.travel import sent
+
+        spec = await sent(journal.fleet, run_id, spec)
+        record.in_fleet, record.repo = True, spec.exchange.url if spec.exchange else None
+    with journal.create(record, spec.frozen(), ticket) as owned:
+        if ticket:
+            owned.note("run_queued", None, priority=ticket.priority, after=list(ticket.after))
+            owned.flush()
+    return view_run(journal, run_id)
+
+
+def _record(run_id: str, title: str, spec: Spec, status: Status) -> RunRecord:
+    return RunRecord(
+        id=run_id,
+        kind="task" if spec.task else "graph",
+        title=printable(title),
+        created_at=time.time(),
+        scripted=spec.script is not None,
+        has_agents=spec.needs_agents,
+        status=status,
+        repo=str(spec.folder) if spec.source else None,
+    )

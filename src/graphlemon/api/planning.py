@@ -1,0 +1,64 @@
+"""Having an agent draw a manifest that a person can read, edit and keep."""
+
+import copy
+import io
+import json
+from pathlib import Path
+
+from graphlemon.api.driver import Watcher
+from graphlemon.api.graphs import run_graph
+from graphlemon.api.views import RunView
+from graphlemon.engine.briefing import with_data
+from graphlemon.engine.functions import nesting
+from graphlemon.engine.kinds.agent import EDITING, READING, SHELL
+from graphlemon.engine.kinds.plan import draw
+from graphlemon.engine.scope import Scope
+from graphlemon.errors import BadInput
+from graphlemon.graph.data import Json
+
+
+async def plan_graph(
+    goal: str,
+    *,
+    budget: float | None = None,
+    script: str | Path | None = None,
+    watcher: Watcher | None = None,
+) -> RunView:
+    """A run whose result is the drawn manifest, as data. The drawing itself is not run."""
+    if not goal.strip():
+        raise BadInput("The goal is empty. Say what the graph should do.")
+    manifest = {
+        "name": "plan",
+        "inputs": {"goal": {"type": "string"}},
+        "nodes": [
+            {"node_id": "plan", "call": f"{__name__}:drawing", "inputs": {"goal": "inputs.goal"}}
+        ],
+        "result": "nodes.plan",
+    }
+    return await run_graph(manifest, {"goal": goal}, budget=budget, script=script, watcher=watcher)
+
+
+@nesting
+async def drawing(scope: Scope, goal: str) -> Json:
+    rights = {"tools": [*READING, *SHELL, *EDITING], "writes": ["**"], "commands": True}
+    briefing = (
+        "Draw a Work Graph that reaches this goal. A person will read it, keep it and run it "
+        "again, so give it a `name` and a `description`, and turn what will differ between runs "
+        f"into `inputs` with defaults.\n\n{goal}"
+    )
+    drawn = await draw(scope.child(":draw"), with_data(briefing, {"rights": rights}), lambda _: [])
+    return drawn.output["manifest"]
+
+
+def manifest_text(manifest: Json, *, as_json: bool = False) -> str:
+    if as_json:
+        return json.dumps(manifest, indent=2, ensure_ascii=False) + "\n"
+    from ruamel.yaml import YAML
+    from ruamel.yaml.scalarstring import walk_tree
+
+    manifest, text, writer = copy.deepcopy(manifest), io.StringIO(), YAML()
+    walk_tree(manifest)  # Prompts of several lines become literal blocks.
+    writer.width = 100
+    writer.indent(mapping=2, sequence=4, offset=2)
+    writer.dump(manifest, text)
+    return text.getvalue()

@@ -1,0 +1,98 @@
+"""What a new run settles before anything is spent."""
+
+import secrets
+import unicodedata
+from pathlib import Path
+
+from graphlemon.agents.scripted.script import Script, load_script
+from graphlemon.api.commands import with_found_commands
+from graphlemon.api.spec import Source, Spec
+from graphlemon.errors import BadInput
+from graphlemon.jobs.delivery import branch_of
+from graphlemon.journal import Journal
+from graphlemon.text import listed, require_text
+from graphlemon.workspace import Repository, Store
+
+
+def new_id(journal: Journal, wanted: str | None) -> str:
+    if wanted is None:
+        return "".join(secrets.choice("abcdefghjkmnpqrstuvwxyz23456789") for _ in range(8))
+    if not _is_id(wanted):
+        raise BadInput(
+            f"{wanted[:80]!r} cannot be a run's id, which becomes part of a branch name. "
+            "Use up to 64 letters and digits, with '_', '-' or single dots between them."
+        )
+    journal.require_unused(wanted)
+    return wanted
+
+
+def _is_id(text: str) -> bool:
+    if not all(c in "._-\u200c\u200d" or unicodedata.category(c)[0] in "LMN" for c in text):
+        return False
+    fits = len(text) <= 64 and len(text.encode()) <= 200  # It names a file too.
+    return fits and all(text.split(".")) and not text.startswith("-") and not text.endswith(".lock")
+
+
+def script_of(given: str | Path | None) -> Script | None:
+    if given is None:
+        return None
+    return Script.automatic() if given == "auto" else load_script(Path(given))
+
+
+def refuse_made_up_answers(script: str | Path | None, budget: float | None) -> None:
+    """With no budget no agent is asked, and a task only measures its baseline."""
+    if script == "auto" and budget != 0:
+        raise BadInput(
+            "--script auto makes up answers and writes no code, so no task can pass with it. "
+            "For a free trial run `graphlemon demo`, or give --script a file."
+        )
+
+
+async def settled(home: Path, run_id: str, spec: Spec) -> tuple[Spec, list[str]]:
+    """Decides what a submitted run left open, now that it starts."""
+    if spec.submission is None:
+        return spec, []
+    notices, changes = list(spec.submission.notices), dict[str, object](submission=None)
+    if branch := spec.submission.follows:
+        repository = Repository(spec.folder)
+        # The branch of a repository with no commits has no tip yet.
+        if await repository.branch_tip(branch) or not (spec.task and spec.task.unborn):
+            base = f"refs/heads/{branch}"
+            changes["source"], _ = await take_source(home, repository, run_id, base=base)
+            changes["task"] = spec.task and spec.task.model_copy(update={"unborn": False})
+    spec, found = await with_found_commands(spec.model_copy(update=changes))
+    return spec, notices + found
+
+
+async def take_source(
+    home: Path,
+    repository: Repository,
+    run_id: str,
+    *,
+    base: str = "HEAD",
+    dirty: bool = False,
+    unborn: bool = False,
+) -> tuple[Source, list[str]]:
+    """Mirrors the starting commit. Also gives what the user should know about it."""
+    require_text(str(home), "The name of graphlemon's home")
+    if await repository.branch_tip(branch_of(run_id)):
+        raise BadInput(
+            f"{repository.root} already has a branch {branch_of(run_id)}. Choose another --id."
+        )
+    if unborn:
+        mirror, commit = await Store.unborn(home, repository, pin=f"{run_id}/:base")
+    else:
+        commit = await repository.resolve(base)
+        mirror = await Store.mirror(home, repository, commit, pin=f"{run_id}/:base")
+    notices = []
+    if dirty:
+        async with mirror.in_use():
+            commit = await mirror.take_dirty(repository, commit, pin=f"{run_id}/:dirty")
+    elif base == "HEAD" and await repository.is_dirty():
+        notices.append("Uncommitted changes are left out; --dirty takes them along.")
+    if base == "HEAD" and (changed := await repository.changed_submodules()):
+        notices.append(
+            f"Submodules are as HEAD names them, without your changes: {listed(changed)}."
+        )
+    author = await repository.identity()
+    return Source(mirror=mirror.path, base=commit, author=(author.name, author.email)), notices

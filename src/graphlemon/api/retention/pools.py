@@ -1,0 +1,62 @@
+"""Worktrees and package caches, which can be made again.
+
+A store's go together, because what set-up installed in a worktree may lean on the cache.
+"""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from graphlemon.api.retention.sweep import Sweep, last_change, size_of
+from graphlemon.jobs.confinement import cache_folder
+from graphlemon.workspace import Store, disk, pins
+from graphlemon.workspace.eviction import slots_of, unsaved_in, vacant
+from graphlemon.workspace.pool import save_stranded
+from graphlemon.workspace.worktree import unsaved_pin
+
+_KIND = "worktrees and caches"
+
+
+async def evict(
+    sweep: Sweep, *, ended: Collection[Store], most_bytes: float, explain: bool = True
+) -> None:
+    """Keeps the most recently used that fit in `most_bytes`."""
+    stores = [*pins.mirrors(sweep.home), *pins.sealed_stores(sweep.home)]
+    used = {store: last_change(folders_of(sweep, store)) for store in stores}
+    for store in sorted(stores, key=lambda store: -used[store]):
+        if not (folders := folders_of(sweep, store)):
+            continue
+        with sweep.trying(store.pool_path):
+            for slot in () if sweep.dry_run else filter(unsaved_pin, slots_of(store)):
+                await save_stranded(store, int(slot.name))
+        with sweep.trying(store.pool_path):
+            if store in ended:
+                why = "its task has ended"
+            elif sweep.is_old(used[store]):
+                why = "not used lately"
+            elif (size := await disk.in_thread(size_of, folders)) > most_bytes:
+                why = "over `cache_gb`" if most_bytes else "there is no room to spare"
+            else:
+                most_bytes -= size
+                sweep.keep(_KIND, store.pool_path, "used lately", folders)
+                continue
+            if not await empty(sweep, store, why) and explain:
+                sweep.keep(_KIND, store.pool_path, "in use", folders)
+            for slot in slots_of(store) if explain else ():
+                for folder in slot.glob("unsaved-*"):
+                    advice = f"Take what you need from {folder}, and delete it."
+                    sweep.keep("edits", folder, "they could not be committed", [folder], advice)
+
+
+def folders_of(sweep: Sweep, store: Store) -> list[Path]:
+    return sweep.present([*slots_of(store), cache_folder(sweep.home, store.path)])
+
+
+async def empty(sweep: Sweep, store: Store, why: str) -> bool:
+    """False if a job is at work there. A slot with edits that are on no pin stays."""
+    async with vacant(store) as slots:
+        if slots is None:
+            return False
+        kept = [slot for slot in slots if unsaved_in(slot) and not sweep.dry_run]
+        moved = sweep.set_aside([one for one in folders_of(sweep, store) if one not in kept])
+    await sweep.delete(_KIND, store.pool_path, why, moved)
+    return True

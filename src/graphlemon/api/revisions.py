@@ -1,0 +1,119 @@
+"""Taking a delivered task further."""
+
+from pathlib import Path
+
+from graphlemon.api.driver import Watcher
+from graphlemon.api.new_runs import enqueue, start
+from graphlemon.api.preparation import new_id, refuse_made_up_answers, script_of, take_source
+from graphlemon.api.runs import resume
+from graphlemon.api.spec import Spec, Submission
+from graphlemon.api.tasks import require_task
+from graphlemon.api.travel import stand_in_for
+from graphlemon.api.views import RunView
+from graphlemon.errors import BadInput
+from graphlemon.factory.report import visits_of
+from graphlemon.factory.stations import load_stations
+from graphlemon.factory.task import Delivered, Task
+from graphlemon.journal import Journal, RunRecord, Status, Ticket
+from graphlemon.library import Library
+from graphlemon.process import supervising
+from graphlemon.settings import home_folder, load_settings
+from graphlemon.text import first_line
+from graphlemon.workspace import Repository
+
+
+async def revise(
+    id: str,
+    text: str,
+    *,
+    revision_id: str | None = None,
+    approve_plan: bool = False,
+    jobs: int | None = None,
+    budget: float | None = None,
+    node_budget: float | None = None,
+    max_agent_calls: int | None = None,
+    script: str | Path | None = None,
+    watcher: Watcher | None = None,
+    ticket: Ticket | None = None,
+) -> RunView:
+    """A new run that starts at the tip of a task's branch, and lands on that same branch."""
+    require_task(text)
+    refuse_made_up_answers(script, budget)
+    home = home_folder()
+    with Journal(home) as journal, supervising(home):
+        last = _last_revision(journal, id)
+        earlier = Spec.model_validate(journal.spec(last.id))
+        assert earlier.task is not None
+        assert last.commit is not None
+        if earlier.script and script is None:
+            raise BadInput(f"Run {last.id} was scripted, so its revision needs a --script too.")
+        repository, branch = await Repository.find(earlier.folder), earlier.task.branch
+        outputs = {visit.station: visit.output for visit in visits_of(journal.nodes(last.id))}
+        commands = {name: line or None for name, line in outputs["landing"]["commands"].items()}
+        flags = {"jobs": jobs, "budget": budget, "max_agent_calls": max_agent_calls}
+        flags["node_budget"] = node_budget
+        settings = load_settings(home, repository.root, commands | flags)
+        run_id, library = new_id(journal, revision_id), Library.load(repository.root)
+        root, author = repository.root, await repository.identity()
+        reaching = settings
+        if last.in_fleet:  # Its branch is in the exchange, and so the revision is a fleet's too.
+            repository = await stand_in_for(home, earlier)
+            reaching = settings.model_copy(update={"remote": None})
+        if earlier.task.land == "pr":
+            from graphlemon.factory.pull_requests import catch_up
+
+            await catch_up(repository, reaching, earlier.task, run_id)
+        if (tip := await repository.branch_tip(branch)) is None:
+            raise BadInput(
+                f"{last.repo} no longer has the branch {branch}. If it was merged, start a "
+                "new task with `graphlemon do`."
+            )
+        source, notices = await take_source(home, repository, run_id, base=tip)
+        source = source.model_copy(update={"author": (author.name, author.email)})
+        delivered = Delivered(
+            run_id=last.id,
+            words=outputs["landing"]["words"],
+            prd=outputs["planner"]["prd"],
+            commits_since=await repository.subjects(last.commit, source.base),
+        )
+        task = Task(
+            text=text,
+            stations=load_stations(root, library),
+            approve_plan=approve_plan,
+            revises=delivered,
+            **earlier.task.model_dump(include={"branch", "land", "target", "issue"}),
+        )
+        spec = Spec(
+            folder=root,
+            settings=settings,
+            library=library,
+            script=script_of(script),
+            source=source,
+            task=task,
+        )
+        title = first_line(text)
+        if not (ticket or last.in_fleet):
+            return await start(journal, run_id, title, spec, watcher or Watcher(), notices)
+        submission = Submission(follows=None, notices=notices)
+        queued = await enqueue(journal, run_id, title, spec, submission, ticket)
+    return queued if ticket else await resume(run_id, watcher=watcher)
+
+
+def _last_revision(journal: Journal, id: str) -> RunRecord:
+    """The run itself, or the newest that was delivered on top of it."""
+    last = journal.run(id)
+    if last.kind != "task" or last.status != Status.DONE:
+        raise BadInput(
+            f"Run {id} is not a delivered task, so there is nothing to revise. "
+            f"See: graphlemon show {id}"
+        )
+    for run in reversed(journal.runs()):
+        if (run.kind, run.status, run.repo, run.branch) == (
+            "task",
+            Status.DONE,
+            last.repo,
+            last.branch,
+        ):
+            revises = journal.spec(run.id)["task"].get("revises")
+            last = run if revises and revises["run_id"] == last.id else last
+    return last

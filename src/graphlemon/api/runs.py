@@ -1,0 +1,233 @@
+"""Runs that exist already: resuming or cancelling one, and answering its questions."""
+
+import asyncio
+import shlex
+import time
+from collections.abc import Sequence
+from contextlib import nullcontext, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from graphlemon import paths
+from graphlemon.api import travel
+from graphlemon.api.couriers import notifying
+from graphlemon.api.driver import Watcher, conclude, drive
+from graphlemon.api.graphs import require_functions
+from graphlemon.api.manifests import Graph, examine
+from graphlemon.api.preparation import script_of, settled
+from graphlemon.api.readiness import in_worktrees
+from graphlemon.api.spec import Spec
+from graphlemon.api.views import RunView, view_run
+from graphlemon.api.wiring import Wiring, wired
+from graphlemon.engine.kinds.ask import APPROVAL
+from graphlemon.errors import BadInput, Fault, did_you_mean
+from graphlemon.graph.data import Json
+from graphlemon.graph.inputs import bind_inputs
+from graphlemon.graph.schemas import mismatch
+from graphlemon.journal import (
+    ENDED,
+    UNFINISHED,
+    Journal,
+    NodeRecord,
+    Owned,
+    RunJournal,
+    RunRecord,
+    Status,
+)
+from graphlemon.process import supervising
+from graphlemon.process.room import resumable
+from graphlemon.settings import home_folder
+
+_CANCEL_SECONDS = 30
+
+
+async def resume(
+    id: str,
+    *,
+    from_path: str | Sequence[str] = (),
+    graph: Graph | None = None,
+    jobs: int | None = None,
+    budget: float | None = None,
+    node_budget: float | None = None,
+    max_agent_calls: int | None = None,
+    script: str | Path | None = None,
+    watcher: Watcher | None = None,
+    queued: bool = False,
+) -> RunView:
+    """Continues a run. `from_path` redoes nodes, and `graph` redoes what an edit changed.
+
+    With `queued`, it returns at once and leaves the rest to the service.
+    """
+    home, redone = home_folder(), [from_path] if isinstance(from_path, str) else from_path
+    flags = {"jobs": jobs, "budget": budget, "node_budget": node_budget}
+    flags["max_agent_calls"] = max_agent_calls
+    with Journal(home) as journal, supervising(home):
+        async with nullcontext() if queued else notifying(journal):
+            with journal.claim(id) as owned:
+                if owned.run.status != Status.DONE or redone or graph is not None:
+                    journal.history.require_whole(id)
+                    spec = _revised(Spec.model_validate(journal.spec(id)), flags, script, graph)
+                    stale = [row for path in redone for row in _redone(owned, path)]
+                    if queued:
+                        _hand_over(journal, owned, spec, stale)
+                    else:
+                        await _go_on_here(journal, owned, spec, watcher or Watcher(), stale)
+        return view_run(journal, id)
+
+
+def _hand_over(journal: Journal, owned: RunJournal, spec: Spec, stale: list[NodeRecord]) -> None:
+    journal.queue.add(owned.run.id)
+    owned.supersede(stale)
+    owned.save_spec(spec.frozen())
+    conclude(owned, Status.QUEUED)
+
+
+async def _go_on_here(
+    journal: Journal, owned: RunJournal, spec: Spec, watcher: Watcher, stale: list[NodeRecord]
+) -> None:
+    try:
+        await go_on(journal, owned, spec, watcher, stale)
+    except asyncio.CancelledError:
+        journal.queue.remove(owned.run.id)  # Or a service would undo the user's Ctrl-C.
+        raise
+
+
+async def go_on(
+    journal: Journal,
+    owned: RunJournal,
+    spec: Spec,
+    watcher: Watcher,
+    stale: Sequence[NodeRecord] = (),
+) -> None:
+    """One more pass over a run, or the first over one that was submitted."""
+    home, run = journal.home, owned.run
+    if not (run.in_fleet or (spec.folder.is_dir() and journal.is_kept_here(run.id))):
+        raise BadInput(
+            f"The run works in {spec.folder}, which is gone or on another machine. "
+            "Put it back, then resume."
+        )
+    journal.history.require_whole(run.id)
+    first = spec.submission is not None
+    spec, notices = await (travel.taken_up if run.in_fleet else settled)(home, run.id, spec)
+    here = await travel.arrived(home, run.id, spec) if run.in_fleet else spec
+    if spec.manifest:
+        require_functions(spec.manifest)
+    async with wired(home, run.id, here) as wiring:
+        if run.in_fleet:
+            wiring = await _with_workers(journal, run, here, wiring, watcher)
+        # These share a transaction with the event that says that the run resumed.
+        owned.supersede(stale)
+        owned.save_spec(spec.frozen())
+        with resumable(run.id):
+            await drive(journal, owned, here, wiring, watcher, notices, first=first)
+
+
+async def _with_workers(
+    journal: Journal, run: RunRecord, here: Spec, wiring: Wiring, watcher: Watcher
+) -> Wiring:
+    from graphlemon.fleet.errands import connect
+    from graphlemon.fleet.executor import FleetExecutor
+
+    assert journal.fleet is not None
+    # A worker waits for Temporal to come back. A person is told, as it may be a wrong key.
+    client = await connect(journal.fleet, lazy=watcher.is_service)
+    mirror = here.source.mirror if here.source else None
+    executor = FleetExecutor(journal.fleet, client, journal, run, mirror, wiring.executor)
+    return replace(wiring, executor=executor)
+
+
+async def cancel(id: str) -> RunView:
+    """Ends a run, whoever has it. Its work is kept, and `resume` can still take it up."""
+    deadline, told = time.monotonic() + _CANCEL_SECONDS, None
+    with Journal(home_folder()) as journal:
+        deadline += journal.fleet.lost_after if journal.fleet else 0  # Its owner may be frozen.
+        while (run := journal.run(id)).status != Status.CANCELLED:
+            if run.status in (Status.DONE, Status.FAILED):
+                raise BadInput(f"Run {id} has ended ({run.status}), so there is nothing to cancel.")
+            if time.monotonic() > deadline:
+                raise Fault(f"The process that has run {id} does not respond. End that process.")
+            if not journal.is_owned(id):
+                with suppress(Owned), journal.claim(id) as owned:
+                    if owned.run.status not in ENDED:
+                        conclude(owned, Status.CANCELLED)
+                continue
+            if told != run.epoch:
+                journal.ask_to_cancel(run)
+                told = run.epoch
+            await asyncio.sleep(0.05)
+        return view_run(journal, id)
+
+
+def show(id: str) -> RunView:
+    """A run as it stands now."""
+    with Journal(home_folder()) as journal:
+        return view_run(journal, id)
+
+
+def answer(id: str, value: Json, path: str | None = None) -> str:
+    """Records the answer to a waiting question, and gives its path."""
+    with Journal(home_folder()) as journal:
+        question = _question(journal, id, path)
+        schema = question.inputs["schema"]
+        if why := mismatch(value, APPROVAL if schema is None else schema):
+            fix = "Use --approve or --reject" if schema is None else "Give --value JSON that does"
+            raise BadInput(f"{question.path}: the answer does not fit its schema: {why}. {fix}.")
+        journal.record_answer(question, {"note": "", **value} if schema is None else value)
+        return question.path
+
+
+def _revised(spec: Spec, flags: Json, script: str | Path | None, graph: Graph | None) -> Spec:
+    changes: dict[str, Json] = {"settings": spec.settings.overridden(flags)}
+    if script is not None:
+        if spec.script is None:
+            raise BadInput("This run uses a real model, and stays that way. Leave --script out.")
+        new = script_of(script)
+        files = (*spec.script.files, *(new.files if new else ()))
+        changes["script"] = new and new.model_copy(update={"files": tuple(dict.fromkeys(files))})
+    if graph is not None:
+        if spec.task:
+            raise BadInput("This run is a task, which draws its own graphs. Leave --graph out.")
+        manifest = examine(graph, spec.folder, spec.library).require()
+        if not spec.exchange and in_worktrees(manifest) != (spec.source is not None):
+            raise BadInput(
+                "The edit changes whether the graph runs in worktrees, so none of its results "
+                "carry over. Start a new run."
+            )
+        given = {name: value for name, value in spec.inputs.items() if name in manifest.inputs}
+        bind_inputs(manifest, given)
+        changes |= {"manifest": manifest, "inputs": given}
+    return spec.model_copy(update=changes)
+
+
+def _redone(owned: RunJournal, path: str) -> list[NodeRecord]:
+    """The rows at, under and around a path. What follows from them is redone by its fingerprint."""
+    rows = [row for row in owned.rows() if not row.superseded]
+    if not any(row.path == path for row in rows):
+        hint = did_you_mean(path, {row.path for row in rows})
+        raise BadInput(
+            f"Run {owned.run.id} has no node '{path}'.{hint} "
+            f"`graphlemon show {owned.run.id} --nodes` lists them."
+        )
+    return [row for row in rows if paths.is_within(row.path, path) or _holds(row, path)]
+
+
+def _holds(row: NodeRecord, path: str) -> bool:
+    """Whether the row's result was made from that at `path`."""
+    return paths.is_within(path, row.path) and not (row.attempt and paths.follows(path, row.path))
+
+
+def _question(journal: Journal, id: str, path: str | None) -> NodeRecord:
+    run = journal.run(id)
+    asked = {
+        row.path: row
+        for row in journal.nodes(id)
+        if row.kind == "ask" and row.status in UNFINISHED and row.inputs and not row.superseded
+    }
+    if not asked:
+        raise BadInput(f"Run {id} ({run.status}) has no open question. See: graphlemon show {id}")
+    if path is None and len(asked) == 1:
+        return next(iter(asked.values()))
+    if path is None or path not in asked:
+        cause = "has several questions" if path is None else f"has no question at '{path}'"
+        raise BadInput(f"Run {id} {cause}. Name one of: {' '.join(map(shlex.quote, asked))}")
+    return asked[path]

@@ -1,0 +1,79 @@
+"""All that a run freezes at its start. This is a stored format."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from graphlemon.agents.scripted.script import Script
+from graphlemon.factory.task import Task
+from graphlemon.graph.models import Manifest
+from graphlemon.library import Library
+from graphlemon.settings import Settings
+from graphlemon.workspace import Repository
+from graphlemon.workspace.stand_in import StandIn
+
+
+class Source(BaseModel):
+    """Where a run's worktrees come from."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    mirror: Path
+    base: str
+    author: tuple[str, str]
+
+
+class Submission(BaseModel):
+    """What a queued run leaves open until it first starts."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    follows: str | None
+    """The branch from whose tip, as it is by then, the run starts."""
+    notices: list[str]
+    awaited: bool = False
+    """For a fleet: that branch was not in the user's repository, so the base is a placeholder."""
+
+
+class Exchange(BaseModel):
+    """How the machines of a fleet reach a run's repository."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    url: str
+    forge: str | None = None
+    """The remote that takes its pull request."""
+
+
+class Spec(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    folder: Path
+    """The repository's root, or for a run without worktrees the folder that it runs in."""
+    settings: Settings
+    library: Library
+    script: Script | None = None
+    source: Source | None = None
+    head: str | None = None
+    """The folder's commit, if it has one, for a run without worktrees."""
+    manifest: Manifest | None = None
+    inputs: dict[str, Any] = {}
+    task: Task | None = None
+    submission: Submission | None = None
+    exchange: Exchange | None = None
+
+    def frozen(self) -> dict[str, Any]:
+        # Settings in full, so that a later release's defaults do not change a run under way.
+        settings = self.settings.model_dump(mode="json")
+        return self.model_dump(mode="json", exclude_unset=True) | {"settings": settings}
+
+    @property
+    def repository(self) -> Repository:
+        return StandIn(self.folder, self.exchange.url) if self.exchange else Repository(self.folder)
+
+    @property
+    def needs_agents(self) -> bool:
+        nodes = self.manifest.walk() if self.manifest else ()
+        thinking = (node.kind in ("agent", "jury", "plan") or node.best_of for node in nodes)
+        return self.task is not None or any(thinking)

@@ -1,0 +1,118 @@
+"""A run as programs and people see it. The JSON of these classes is a public contract."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from graphlemon.graph.data import Json
+from graphlemon.graph.keys import KINDS
+from graphlemon.journal import RULING, Event, Journal, NodeRecord, RunRecord, Status
+
+
+@dataclass(frozen=True)
+class NodeView:
+    path: str
+    kind: str
+    status: str
+    attempts: int = 0
+    output: Json = None
+    model: str | None = None
+    cost_usd: float = 0.0
+    started_at: str | None = None
+    ended_at: str | None = None
+    error: str | None = None
+    commit: str | None = None
+
+
+@dataclass(frozen=True)
+class RunView:
+    id: str
+    status: str
+    result: Json
+    failures: list[dict[str, str]]
+    cost_usd: float
+    repo: str | None
+    branch: str | None
+    commit: str | None
+    kind: str
+    title: str
+    scripted: bool
+    waiting: list[dict[str, str]]
+    started_at: str
+    ended_at: str | None
+    parked: str | None
+    nodes: list[NodeView] = field(default_factory=list)
+    obstacle: str | None = None
+    """Why a queued or parked run does not go. The commands `ls` and `show` fill this in."""
+
+    def node(self, path: str) -> NodeView:
+        return {node.path: node for node in self.nodes}[path]
+
+    def as_json(self) -> dict[str, Any]:
+        return vars(self) | {"nodes": [vars(node) for node in self.nodes]}
+
+
+def view_run(journal: Journal, run_id: str) -> RunView:
+    run, rows = journal.run(run_id), journal.nodes(run_id)
+    by_path: dict[str, list[NodeRecord]] = {}
+    for row in sorted(rows, key=lambda row: row.started_at):
+        if not row.superseded:
+            by_path.setdefault(row.path, []).append(row)
+    nodes = [_view_node(standing, run) for standing in by_path.values()]
+    if run.status != Status.DONE:
+        for node in (journal.spec(run_id).get("manifest") or {}).get("nodes", ()):
+            if node["node_id"] not in by_path:
+                kind = next(kind for kind in KINDS if kind in node)
+                nodes.append(NodeView(node["node_id"], kind, Status.PENDING.value))
+    return summarise(run, sum(row.cost_usd for row in rows), nodes)
+
+
+def summarise(run: RunRecord, cost: float, nodes: Iterable[NodeView] = ()) -> RunView:
+    return RunView(
+        id=run.id,
+        status=str(run.status),
+        result=run.result,
+        failures=[{"path": path, "error": error} for path, error in run.failures],
+        cost_usd=round(float(cost), 6),
+        repo=run.repo,
+        branch=run.branch,
+        commit=run.commit,
+        kind=run.kind,
+        title=run.title,
+        scripted=run.scripted,
+        waiting=[{"path": path, "reason": reason} for path, reason in run.waits],
+        started_at=iso(run.created_at),
+        ended_at=iso(run.ended_at) if run.ended_at else None,
+        parked=run.parked,
+        nodes=list(nodes),
+    )
+
+
+def view_event(event: Event) -> dict[str, Any]:
+    fixed = {"seq": event.seq, "at": iso(event.at), "type": event.type, "path": event.path}
+    return fixed | {"data": event.data or {}}
+
+
+def iso(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="microseconds")
+
+
+def _view_node(rows: list[NodeRecord], run: RunRecord) -> NodeView:
+    attempts = [row for row in rows if row.attempt != RULING]
+    outcome = next((row for row in rows if row.attempt == RULING), rows[-1])
+    last = attempts[-1] if attempts else outcome
+    abandoned = outcome.status == Status.RUNNING and run.status != Status.RUNNING
+    return NodeView(
+        path=outcome.path,
+        kind=outcome.kind,
+        status=str(Status.INTERRUPTED if abandoned else outcome.status),
+        attempts=len(attempts),
+        output=outcome.output,
+        model=last.model,
+        cost_usd=round(sum((row.cost_usd for row in attempts), 0.0), 6),
+        started_at=iso(rows[0].started_at),
+        ended_at=iso(outcome.ended_at) if outcome.ended_at else None,
+        error=outcome.error or last.error,
+        commit=outcome.commit,
+    )

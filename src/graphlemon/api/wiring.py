@@ -1,0 +1,130 @@
+"""Builds the executor that a run's spec asks for."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from graphlemon.agents.fence import temporary_root
+from graphlemon.agents.login import find_binary, user_login
+from graphlemon.agents.protocol import Agent
+from graphlemon.api.spec import Spec
+from graphlemon.errors import BadInput
+from graphlemon.hiding import Secrets, secrets_of_run
+from graphlemon.jobs.confinement import Policy, checkouts_of
+from graphlemon.jobs.customs import Customs, from_commit, from_folder, read_customs
+from graphlemon.jobs.local import LocalExecutor
+from graphlemon.jobs.protocol import Executor
+from graphlemon.process import sandbox_problem
+from graphlemon.process.room import Room
+from graphlemon.settings import HomeSettings, Settings, load_home_settings, run_folder
+from graphlemon.workspace import Identity, Repository, Store
+
+if TYPE_CHECKING:
+    from graphlemon.agents.claude_code import ClaudeCode
+
+ANY_LOGIN = "your login"
+"""What is billed, before Claude Code has been asked."""
+
+
+@dataclass(frozen=True)
+class Wiring:
+    executor: Executor
+    billing: str | None
+    """What the agents will bill; None if there are none, or the model is scripted."""
+    unconfined: str | None
+    """Why agents and their code run without a sandbox, if they do."""
+    shared: HomeSettings
+    room: Room
+    claude: Callable[[], Awaitable["ClaudeCode"]]
+    secrets: Secrets
+
+
+@asynccontextmanager
+async def wired(home: Path, run_id: str, spec: Spec) -> AsyncIterator[Wiring]:
+    """Raises BadInput, with nothing spent, if there is no login or a required sandbox."""
+    async with AsyncExitStack() as held:
+        if spec.source:
+            await held.enter_async_context(Store(spec.source.mirror).in_use())
+        room = Room(home, temporary_root(), others=[spec.folder])
+        agents = _Agents(spec, run_folder(home, run_id) / "claude", held)
+        login = None
+        if spec.needs_agents and spec.script is None:
+            login = (await agents.get()).login
+        billing = login.billing if login else None
+        secrets = secrets_of_run(home, spec.settings, spec.folder, login.env if login else None)
+        unconfined = await _why_unconfined(spec)
+        sandboxed = _needs_sandbox(spec) and unconfined is None
+        author = Identity(*spec.source.author) if spec.source else None
+        policy, customs = await _policy(home, spec, sandboxed), await _customs(spec)
+        executor = LocalExecutor(policy, spec.folder, author, agents.agent, customs, room, secrets)
+        shared = load_home_settings(home)
+        yield Wiring(executor, billing, unconfined, shared, room, agents.get, secrets)
+
+
+async def _policy(home: Path, spec: Spec, sandboxed: bool) -> Policy:
+    checkouts = await checkouts_of(Repository(spec.folder)) if spec.source else ()
+    withheld = spec.script.files if spec.script and spec.task else ()
+    if spec.exchange and (path := spec.exchange.url.removeprefix("file://")).startswith("/"):
+        withheld += (Path(path),)
+    return Policy(home, spec.settings, sandboxed, checkouts, withheld)
+
+
+async def _customs(spec: Spec) -> Customs:
+    if not spec.needs_agents:
+        return Customs()
+    source = spec.source
+    read = from_commit(Store(source.mirror), source.base) if source else from_folder(spec.folder)
+    return await read_customs(read, extensions=spec.settings.repository_hooks)
+
+
+class _Agents:
+    def __init__(self, spec: Spec, scripted_config: Path, held: AsyncExitStack) -> None:
+        self._spec, self._scripted_config, self._held = spec, scripted_config, held
+        self._lock = asyncio.Lock()
+        self._made: ClaudeCode | None = None
+
+    async def agent(self) -> Agent:
+        return await self.get()
+
+    async def get(self) -> "ClaudeCode":
+        async with self._lock:
+            self._made = self._made or await self._make()
+        return self._made
+
+    async def _make(self) -> "ClaudeCode":
+        from graphlemon.agents.claude_code import ClaudeCode
+
+        binary = agent_binary(self._spec.settings)
+        if self._spec.script is None:
+            return ClaudeCode(await user_login(binary), binary)
+        from graphlemon.agents.scripted import scripted_login
+
+        serving = scripted_login(self._spec.script, self._scripted_config)
+        return ClaudeCode(await self._held.enter_async_context(serving), binary)
+
+
+def agent_binary(settings: Settings) -> Path:
+    return find_binary(Path(settings.claude).expanduser() if settings.claude else None)
+
+
+async def sandbox_lack(settings: Settings) -> str | None:
+    """Why there would be no sandbox, if there would be none."""
+    if settings.sandbox == "off":
+        return 'The settings say sandbox = "off".'
+    return await sandbox_problem()
+
+
+def _needs_sandbox(spec: Spec) -> bool:
+    return spec.needs_agents or bool(spec.source and spec.settings.setup)
+
+
+async def _why_unconfined(spec: Spec) -> str | None:
+    if not _needs_sandbox(spec):
+        return None
+    problem = await sandbox_lack(spec.settings)
+    if problem and spec.settings.sandbox == "required":
+        raise BadInput(f'The settings say sandbox = "required", and there is none. {problem}')
+    return problem

@@ -1,0 +1,142 @@
+"""Shell completion, of run ids, node paths and recipes too. It only reads, and never complains.
+
+A Tab must not wait for pydantic and SQLAlchemy to load, so this finds the home, the journal and the
+recipes by itself.
+"""
+
+import os
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+import click
+from click.shell_completion import CompletionItem
+
+from graphlemon.cli.output import show
+from graphlemon.cli.shells import SHELLS
+from graphlemon.text import first_line, printable
+
+Offers = list[CompletionItem]
+Source = Callable[[click.Context, str], Offers]
+
+_MOST = 200
+_PAST_ALL = "\U0010ffff"
+_STATUSES = {
+    "answer": ("waiting", "running", "queued", "interrupted"),
+    "cancel": ("waiting", "running", "queued", "interrupted"),
+    "revise": ("done",),
+}
+"""The commands that take only some runs."""
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(list(SHELLS)))
+@click.pass_context
+def completion(context: click.Context, shell: str) -> None:
+    """Print the script that makes a shell complete commands, run ids, nodes and recipes."""
+    main = context.find_root().command
+    show(SHELLS[shell](main, {}, "graphlemon", "_GRAPHLEMON_COMPLETE").source())
+
+
+def add_completion(main: click.Group) -> None:
+    """A parameter's name says what it takes, in every command."""
+    main.add_command(completion)
+    for command in main.commands.values():
+        for parameter in command.params:
+            option = isinstance(parameter, click.Option)
+            if source := _SOURCES.get(parameter.opts[0] if option else parameter.name or ""):
+                parameter.type = _Completed(parameter.type, source)
+
+
+class _Completed(click.ParamType):  # type: ignore[type-arg]  # Not generic in older clicks.
+    def __init__(self, inner: "click.ParamType[object]", source: Source) -> None:
+        self.name, self._inner, self._source = inner.name, inner, source
+
+    def convert(
+        self, value: object, param: click.Parameter | None, ctx: click.Context | None
+    ) -> object:
+        return self._inner.convert(value, param, ctx)
+
+    def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> Offers:
+        try:
+            return [one for one in self._source(ctx, incomplete) if one.value.isprintable()]
+        except Exception:  # Whatever is wrong, the command will say so. A prompt is no place.
+            return []
+
+
+def _query(sql: str, *values: object) -> list[tuple[str, ...]]:
+    import sqlite3
+
+    from platformdirs import user_data_path
+
+    home = Path(os.environ.get("GRAPHLEMON_HOME") or user_data_path("graphlemon")).expanduser()
+    if not (journal := home.resolve() / "journal.db").exists():
+        return []
+    address = f"{journal.as_uri()}?mode=ro"
+    with closing(sqlite3.connect(address, uri=True, timeout=0.5)) as connection:
+        return list(connection.execute(sql, values))
+
+
+def _runs(context: click.Context, typed: str) -> Offers:
+    statuses = _STATUSES.get(context.command.name or "", ())
+    among = f"AND status IN ({', '.join('?' * len(statuses))})" if statuses else ""
+    rows = _query(
+        f"SELECT id, title FROM work_graph_run WHERE id BETWEEN ? AND ? {among} "
+        f"ORDER BY created_at DESC LIMIT {_MOST}",
+        *(typed, typed + _PAST_ALL, *statuses),
+    )
+    return [CompletionItem(id, help=printable(first_line(title, 60))) for id, title in rows]
+
+
+def _nodes(context: click.Context, typed: str) -> Offers:
+    """One level at a time, as with files. For `answer`, the open questions at any depth."""
+    asking = context.command.name == "answer"
+    which = "kind = 'ask' AND status IN ('running', 'waiting', 'interrupted')"
+    # While an option lacks its value, click leaves the arguments before it unparsed.
+    run_id = context.params.get("id") or context.args[0]
+
+    def beginning(start: str) -> list[tuple[str, ...]]:
+        return _query(
+            "SELECT path, kind FROM work_node_run WHERE run_id = ?1 AND path BETWEEN ?2 AND ?3 "
+            "AND NOT superseded "
+            f"AND {which if asking else 'NOT instr(substr(path, length(?2) + 2), char(47))'} "
+            f"GROUP BY path ORDER BY length(path), path LIMIT {_MOST}",
+            *(run_id, start, start + _PAST_ALL),
+        )
+
+    rows = beginning(typed)
+    if len(rows) == 1:  # With what is inside it, or the shell would end the word here.
+        rows = beginning(rows[0][0])
+    return [CompletionItem(path, help=kind) for path, kind in rows]
+
+
+def _graphs(context: click.Context, typed: str) -> Offers:
+    """Recipes, the manifests in this folder and for `draw` runs, or failing those, any file."""
+    here = Path.cwd()
+    project = next((one for one in (here, *here.parents) if (one / ".git").exists()), here)
+    libraries = Path(__file__).parents[1] / "library", project / ".graphlemon"
+    named = {file.stem: "recipe" for one in libraries for file in one.glob("recipes/*.yaml")}
+    named |= {file.name: "manifest" for file in here.glob("[!.]*.y*ml")}
+    offers = [
+        CompletionItem(name, help=named[name]) for name in sorted(named) if name.startswith(typed)
+    ]
+    if context.command.name == "draw":
+        offers += _runs(context, typed)
+    return offers or _files(context, typed)
+
+
+def _files(context: click.Context, typed: str) -> Offers:
+    return [CompletionItem(typed, type="file")]
+
+
+def _folders(context: click.Context, typed: str) -> Offers:
+    return [CompletionItem(typed, type="dir")]
+
+
+_SOURCES: dict[str, Source] = {
+    **dict.fromkeys(("id", "--after", "--forget"), _runs),
+    **dict.fromkeys(("path", "--from"), _nodes),
+    **dict.fromkeys(("graph", "--graph"), _graphs),
+    **dict.fromkeys(("--file", "--script", "-o"), _files),
+    "--repo": _folders,
+}

@@ -1,0 +1,95 @@
+"""A run in the foreground: progress, questions on the terminal, Ctrl-C and the exit code."""
+
+import asyncio
+import json
+import sys
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import NoReturn
+
+from graphlemon.api import runs
+from graphlemon.api.driver import Watcher
+from graphlemon.api.interruption import Interrupted, wait_for
+from graphlemon.api.views import RunView
+from graphlemon.cli.output import INTERRUPTED, reserve_stdout, show_json, tell
+from graphlemon.cli.progress import Progress
+from graphlemon.cli.summary import show_summary
+from graphlemon.cli.upkeep import tidy_if_due
+from graphlemon.engine.results import Waiting
+from graphlemon.graph.data import Json
+from graphlemon.graph.schemas import mismatch
+from graphlemon.journal import Failure
+
+_EXIT_CODES = {"done": 0, "queued": 0, "waiting": 3, "interrupted": INTERRUPTED}
+
+
+def attend(start: Callable[[Watcher], Awaitable[RunView]]) -> RunView:
+    reserve_stdout()
+    try:
+        with Progress() as progress:
+            present = all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
+            watcher = Watcher(progress, _Terminal(progress).ask if present else None)
+            return wait_for(lambda: start(watcher))
+    except Interrupted as interrupted:
+        tell(str(interrupted))
+        return runs.show(interrupted.run_id)
+
+
+def conclude(view: RunView, *, as_json: bool) -> NoReturn:
+    if as_json:
+        show_json(view.as_json())
+    elif view.status != "interrupted":  # `attend` has said how to go on.
+        show_summary(view)
+    if view.status != "interrupted":
+        tidy_if_due()
+    sys.exit(_EXIT_CODES.get(view.status, 1))
+
+
+class _Terminal:
+    def __init__(self, progress: Progress) -> None:
+        self._progress = progress
+        self._turn = asyncio.Lock()
+
+    async def ask(self, path: str, question: str, schema: Json) -> Json:
+        async with self._turn:
+            with self._progress.paused():
+                tell(f"\n{path} asks:\n{question}")
+                try:
+                    return await (_approval() if schema is None else _value(schema))
+                except (EOFError, OSError):
+                    tell("")
+                    raise Waiting(waits=[Failure(path, question)]) from None
+                except asyncio.CancelledError:
+                    tell("")
+                    raise
+
+
+async def _approval() -> Json:
+    while (word := (await _line("Approve? [y/n]")).lower()) not in ("y", "yes", "n", "no"):
+        pass
+    return {"approved": word.startswith("y"), "note": await _line("A note, or just Enter:")}
+
+
+async def _value(schema: Json) -> Json:
+    while True:
+        value = text = await _line(f"Answer, as JSON that fits {json.dumps(schema)}:")
+        if mismatch(text, schema):
+            with suppress(ValueError):
+                value = json.loads(text)
+        if not (why := mismatch(value, schema)):
+            return value
+        tell(why)
+
+
+async def _line(prompt: str) -> str:
+    """Reads a line while the other nodes go on."""
+    tell(prompt, end=" ")
+    loop, typed = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(sys.stdin, typed.set)
+    try:
+        await typed.wait()
+    finally:
+        loop.remove_reader(sys.stdin)
+    if not (line := sys.stdin.buffer.readline()):
+        raise EOFError
+    return line.decode(sys.stdin.encoding, errors="replace").strip()

@@ -1,0 +1,103 @@
+"""The bottom of a terminal, redrawn in place, under lines that stay in the scrollback."""
+
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, TextIO
+
+from graphlemon.cli.styles import Line, painted
+
+_ERASE_RIGHT, _ERASE_BELOW = "\x1b[K", "\x1b[J"
+# The space: tmux takes an erasure from its top corner for `clear`, and saves what was there.
+_WIPE = f"\r {_ERASE_BELOW}\r"
+# All at once, with no cursor, and with no wrapping where a terminal has its own idea of a width.
+_BEGIN, _END = "\x1b[?2026h\x1b[?25l\x1b[?7l", "\x1b[?7h\x1b[?25h\x1b[?2026l"
+
+
+class Screen:
+    """Between pictures the cursor rests on an empty line above the picture, and is visible.
+
+    So no count of lines can go wrong when a resize rewraps them, or when a key or another
+    program writes to the terminal, and `kill -9` leaves no mode switched on.
+    """
+
+    def __init__(self, stream: TextIO) -> None:
+        self.stream = stream
+        self._drawn = False
+
+    def draw(self, lasting: Sequence[Line], picture: Sequence[Line]) -> None:
+        encoding, ours = self.stream.encoding, self._in_foreground()
+        text = "".join(painted(line, encoding) + "\n" for line in lasting)
+        if self._drawn and ours and (text or not picture):
+            text = _WIPE + text
+        self._drawn = ours and bool(picture)
+        if self._drawn:
+            rows = "".join(f"\n\r{painted(line, encoding)}{_ERASE_RIGHT}" for line in picture)
+            text += f"{_BEGIN}\r{_ERASE_RIGHT}{rows}{_ERASE_BELOW}\r\x1b[{len(picture)}A{_END}"
+        self._write(text)
+
+    @contextmanager
+    def wiped_on_suspension(self) -> Iterator[None]:
+        """After Ctrl-Z, the shell's prompt would land in the middle of the picture."""
+
+        def suspend(*_: object) -> None:
+            self.draw([], [])
+            signal.signal(signal.SIGTSTP, signal.SIG_DFL)
+            signal.raise_signal(signal.SIGTSTP)
+            signal.signal(signal.SIGTSTP, suspend)
+
+        before = signal.getsignal(signal.SIGTSTP)
+        signal.signal(signal.SIGTSTP, suspend if before is signal.SIG_DFL else before)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGTSTP, before)
+
+    def _write(self, text: str) -> None:
+        data = text.encode(self.stream.encoding, "replace")
+        with suppress(OSError):  # The terminal has hung up.
+            while data:  # Past the stream's buffer, which would try again at exit and complain.
+                data = data[os.write(self.stream.fileno(), data) :]
+
+    def _in_foreground(self) -> bool:
+        """After `&` or `bg`, the terminal is the shell's."""
+        with suppress(OSError):  # It is not our controlling terminal, so it has no such jobs.
+            return os.tcgetpgrp(self.stream.fileno()) in (os.getpgrp(), 0)
+        return True
+
+
+@contextmanager
+def diverted_prints(take: Callable[[str], None]) -> Iterator[None]:
+    """Hands over each line that Python code writes to stderr, or to a stdout that is stderr."""
+    stdout, stderr = sys.stdout, sys.stderr
+    diverted: Any = _Diverted(stderr, take)
+    sys.stdout, sys.stderr = diverted if stdout is stderr else stdout, diverted
+    try:
+        yield
+    finally:
+        sys.stdout, sys.stderr = stdout, stderr
+        diverted.end()
+
+
+class _Diverted:
+    def __init__(self, stream: TextIO, take: Callable[[str], None]) -> None:
+        self._stream, self._take, self._rest = stream, take, ""
+        self._ended = False
+
+    def write(self, text: str) -> int:
+        if self._ended:  # A logging handler may keep this object for good.
+            return self._stream.write(text)
+        *lines, self._rest = (self._rest + text).split("\n")
+        for line in lines:
+            self._take(line)
+        return len(text)
+
+    def end(self) -> None:
+        if self._rest:
+            self.write("\n")
+        self._ended = True
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)

@@ -1,0 +1,93 @@
+"""`gc`, and the upkeep that follows a run in the foreground."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import click
+
+from graphlemon.cli.output import json_option, show, show_json, table, tell
+from graphlemon.errors import BadInput, GraphlemonError
+from graphlemon.text import listed
+
+if TYPE_CHECKING:
+    from graphlemon.api.retention import Item, Swept
+
+
+@click.command()
+@click.option("--dry-run", is_flag=True, help="Only say what would go.")
+@click.option("--older-than", metavar="AGE", help="Such as 3d or 12h, in place of `keep_days`.")
+@click.option("--forget", multiple=True, metavar="ID", help="Delete that run, whatever it holds.")
+@json_option
+def gc(dry_run: bool, older_than: str | None, forget: tuple[str, ...], as_json: bool) -> None:
+    """Free disk space. Work that is not in your repository is kept."""
+    from graphlemon.api import retention
+    from graphlemon.api.interruption import wait_for
+
+    seconds = None if older_than is None else _age(older_than)
+    swept = wait_for(lambda: retention.gc(dry_run=dry_run, older_than=seconds, forget=forget))
+    if as_json:
+        show_json(asdict(swept))
+    else:
+        show("\n\n".join(_account(swept)))
+    for problem in swept.problems:
+        tell(f"error: {problem}")
+    click.get_current_context().exit(1 if swept.problems else 0)
+
+
+def tidy_if_due() -> None:
+    """For those who run no service. It never changes how a run has ended."""
+    from graphlemon.api.retention import gc, is_due
+    from graphlemon.settings import home_folder
+
+    if is_due(home_folder()):
+        from graphlemon.api.interruption import wait_for
+
+        with suppress(GraphlemonError, OSError, KeyboardInterrupt):
+            if freed := wait_for(lambda: gc(quick=True)).freed_bytes:
+                tell(f"Retention has freed {_size(freed)}. See: graphlemon gc --dry-run")
+
+
+def _age(text: str) -> float:
+    from graphlemon.graph.models import seconds_in
+
+    if (seconds := seconds_in(text)) is None:
+        raise BadInput(f"--older-than cannot be {text[:80]!r}. Write an age such as 3d, 12h or 0s.")
+    return seconds
+
+
+def _account(swept: "Swept") -> Iterator[str]:
+    verb = "Would free" if swept.dry_run else "Freed"
+    yield f"{verb} {_size(swept.freed_bytes)}.\n{_grouped(swept.freed)}".strip()
+    if swept.kept:
+        yield f"Kept {_size(sum(item.bytes for item in swept.kept))}.\n{_grouped(swept.kept)}"
+    for item in swept.kept:
+        if item.advice:
+            subject = f"Run {item.name}" if item.kind == "run" else item.name
+            yield f"{subject}: {item.reason}.\n  {item.advice}"
+
+
+def _grouped(items: Iterable["Item"]) -> str:
+    groups: dict[tuple[str, str], list[Item]] = {}
+    for item in sorted(items, key=lambda item: -item.bytes):
+        groups.setdefault((item.kind, item.reason), []).append(item)
+    rows: list[tuple[str, ...]] = [
+        (
+            f"  {_size(sum(item.bytes for item in alike)):>8}",
+            kind,
+            reason,
+            listed([item.name.rpartition("/")[2] for item in alike], 3),
+        )
+        for (kind, reason), alike in groups.items()
+    ]
+    return table(rows)
+
+
+def _size(count: int) -> str:
+    from rich.filesize import decimal
+
+    return decimal(count)
+
+
+COMMANDS = (gc,)

@@ -1,0 +1,1 @@
+"""Unattended operation: the queue, schedules, issue intake and notices."""

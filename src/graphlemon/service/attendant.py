@@ -1,0 +1,58 @@
+"""One pass over one run, in a process that the service has started for it.
+
+The service holds the other end of stdin. When that closes, on purpose or because the service was
+killed, the run stops as it does on Ctrl-C. A supervisor would signal the run's commands as well,
+and their deaths could be journalled as their results.
+"""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+HELD_UP = os.EX_TEMPFAIL
+"""The exit code for a trouble that is not the run's own, such as a full disk."""
+_GRACE_SECONDS = 20
+
+
+def start_attendant(home: Path, run_id: str, *, by_force: bool = False) -> subprocess.Popen[bytes]:
+    """`by_force` takes the run from an owner that has been given up for lost."""
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__, run_id, *["--by-force"] * by_force],
+        env={**os.environ, "GRAPHLEMON_HOME": str(home)},
+        stdin=subprocess.PIPE,
+        stdout=sys.stderr.fileno(),
+        start_new_session=True,
+    )
+
+
+def main(run_id: str, *, by_force: bool) -> None:
+    leash = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    threading.Thread(target=_stop_when_dropped, args=(leash,), daemon=True).start()
+    from graphlemon.api.interruption import wait_for
+    from graphlemon.errors import GraphlemonError
+    from graphlemon.service.passes import attend
+
+    try:
+        wait_for(lambda: attend(run_id, by_force=by_force))
+    except KeyboardInterrupt:
+        pass
+    except (GraphlemonError, OSError) as error:
+        print(f"{run_id}: {error}", file=sys.stderr)
+        sys.exit(HELD_UP)
+
+
+def _stop_when_dropped(leash: int) -> None:
+    os.read(leash, 1)
+    os.kill(os.getpid(), signal.SIGTERM)
+    time.sleep(_GRACE_SECONDS)
+    os._exit(1)  # A `call` node has blocked the event loop.
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], by_force="--by-force" in sys.argv)

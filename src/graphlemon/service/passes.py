@@ -1,0 +1,38 @@
+"""A pass over a run with nobody present, where what stops it must be left in the journal."""
+
+import os
+from contextlib import suppress
+
+from graphlemon.agents.login import NoLogin
+from graphlemon.api.driver import Watcher, conclude
+from graphlemon.api.runs import go_on
+from graphlemon.api.spec import Spec
+from graphlemon.api.wiring import ANY_LOGIN
+from graphlemon.errors import BadInput
+from graphlemon.journal import ENDED, Cause, Failure, Journal, Owned, Status
+from graphlemon.process import supervising
+from graphlemon.settings import home_folder, load_home_settings
+
+
+async def attend(run_id: str, *, by_force: bool) -> None:
+    home = home_folder()
+    load_home_settings(home)  # A mistake in these is no fault of this run's.
+    with (
+        Journal(home) as journal,
+        supervising(home),
+        suppress(Owned),
+        journal.claim(run_id, by_force=by_force) as owned,
+    ):
+        if owned.run.status in ENDED:  # It was cancelled or finished by hand a moment ago.
+            return
+        spec = Spec.model_validate(journal.spec(run_id))
+        if spec.folder.is_dir() and not owned.run.in_fleet:
+            os.chdir(spec.folder)  # For `call` nodes, which run in this process.
+        try:
+            await go_on(journal, owned, spec, Watcher(is_service=True))
+        except NoLogin as error:
+            journal.holds.begin(ANY_LOGIN, Cause.LOGIN, str(error))
+            owned.run.parked = Cause.LOGIN
+            conclude(owned, Status.WAITING, waits=[Failure("", str(error))])
+        except BadInput as error:
+            conclude(owned, Status.FAILED, [Failure("", str(error))])

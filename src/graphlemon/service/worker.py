@@ -1,0 +1,165 @@
+"""A fleet's worker: it offers the queue's runs to Temporal, and does the errands it is given."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from temporalio import activity
+from temporalio.client import Client
+from temporalio.worker import Worker
+
+from graphlemon.api.queue import Obstacles, is_paused
+from graphlemon.fleet import errands
+from graphlemon.fleet.shift import BEAT_SECONDS
+from graphlemon.journal import Entry, Journal, JournalError, Status
+from graphlemon.process import supervising
+from graphlemon.service.attendant import HELD_UP, start_attendant
+from graphlemon.service.benches import Benches
+from graphlemon.service.crashes import MOST_CRASHES, give_up
+from graphlemon.service.loop import Duty, doing
+from graphlemon.service.upkeep import retain
+from graphlemon.settings import Fleet, HomeSettings, load_home_settings
+
+log = logging.getLogger(__name__)
+
+_OFFER_SECONDS = 0.5
+_OFFER_AGAIN_SECONDS = 2.0
+# Few wait in Temporal at once, so that a later run with a higher priority is not far behind.
+_ON_OFFER = 8
+
+
+@asynccontextmanager
+async def working(home: Path, jobs: int) -> AsyncIterator[None]:
+    """At the end of the block, runs and jobs stop cleanly, and other workers take them up."""
+    settings = load_home_settings(home)
+    assert settings.fleet is not None
+    with Journal(home) as journal, supervising(home):
+        client = await errands.connect(settings.fleet)
+        benches, passes = Benches(journal), _Passes(journal)
+        common: dict[str, Any] = {
+            "max_heartbeat_throttle_interval": timedelta(seconds=settings.fleet.lost_after / 8),
+            "disable_eager_activity_execution": True,
+            "max_cached_workflows": 0,  # Or errands would wait for a worker that is frozen.
+        }
+        for_runs = Worker(
+            client,
+            task_queue=errands.RUNS,
+            workflows=[errands.Errand],
+            activities=[passes.attend],
+            max_concurrent_activities=settings.max_tasks,
+            **common,
+        )
+        for_jobs = Worker(
+            client,
+            task_queue=errands.JOBS,
+            activities=[benches.do],
+            max_concurrent_activities=jobs,
+            **common,
+        )
+        duties = (
+            Duty("The queue", _OFFER_SECONDS, _Offers(client, settings.fleet)),
+            Duty("Idle runs", 5, benches.close_idle),
+            Duty("Retention", 60, retain),
+        )
+        async with benches, for_jobs, for_runs, doing(duties, journal):
+            log.info("Working for the fleet, with %d slots", jobs)
+            yield
+
+
+class _Passes:
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+
+    @activity.defn(name=errands.RUNS)
+    async def attend(self, run_id: str) -> None:
+        """A run that waits for a person has no errand, and gets a new one when it is answered."""
+        if self._is_paused():
+            return
+        # The count travels in the heartbeats, since each try may be on another worker.
+        [crashes] = activity.info().heartbeat_details or [0]
+        retried, epoch = activity.info().attempt > 1, self._epoch(run_id)
+        process = start_attendant(self._journal.home, run_id, by_force=retried)
+        log.info("%s: %s", run_id, "is taken over" if retried else "is taken up")
+        assert process.stdin is not None
+        try:
+            while process.poll() is None:
+                activity.heartbeat(crashes)
+                await asyncio.sleep(BEAT_SECONDS / 2)
+                if self._is_paused():
+                    process.stdin.close()
+            dropped = process.stdin.closed
+        finally:
+            process.stdin.close()
+            await asyncio.to_thread(process.wait)
+        if not (code := process.returncode):
+            return
+        # One that died before it took the run, as during an upgrade, says nothing of the run.
+        took_it = epoch is not None and self._epoch(run_id) not in (None, epoch)
+        crashes = crashes + 1 if took_it and not dropped and code != HELD_UP else 0
+        activity.heartbeat(crashes)
+        if crashes >= MOST_CRASHES:
+            give_up(self._journal, run_id, code, "the workers' logs")
+        else:
+            raise errands.again(f"The pass ended with {code}.")
+
+    def _epoch(self, run_id: str) -> int | None:
+        with suppress(JournalError):
+            return next((run.epoch for run in self._journal.runs_called([run_id])), None)
+        return None
+
+    def _is_paused(self) -> bool:
+        try:
+            return is_paused(self._journal)
+        except JournalError:
+            return False
+
+
+class _Offers:
+    """Every worker does this, and Temporal starts each run's errand only once.
+
+    So `submit` and `answer` need only the journal, and lose nothing while Temporal is away.
+    """
+
+    def __init__(self, client: Client, fleet: Fleet) -> None:
+        self._client, self._fleet = client, fleet
+        self._offered: dict[tuple[str, int], float] = {}
+        self._just_started = True
+
+    async def __call__(self, journal: Journal, settings: HomeSettings) -> None:
+        now = time.monotonic()
+        self._offered = {key: until for key, until in self._offered.items() if until > now}
+        for entry in [] if is_paused(journal) else self._due(journal, settings):
+            if (entry.run_id, entry.epoch) not in self._offered:
+                await self._offer(entry)
+
+    async def _offer(self, entry: Entry) -> None:
+        await errands.send(self._client, self._fleet, errands.RUNS, entry.run_id, entry.priority)
+        # The errand that was found may have been the last pass's, on its way out.
+        self._offered[entry.run_id, entry.epoch] = time.monotonic() + _OFFER_AGAIN_SECONDS
+
+    def _due(self, journal: Journal, settings: HomeSettings) -> list[Entry]:
+        obstacles, due, held = Obstacles(journal, settings), list[Entry](), []
+        room = _ON_OFFER
+        for entry in journal.queue.entries():
+            # Only those that were never tried count, or a few that cannot start would block all.
+            is_new = not entry.epoch
+            if not entry.in_fleet or (is_new and not room):
+                continue
+            if entry.status == Status.RUNNING and journal.is_owned(entry.run_id):
+                continue
+            if (obstacle := obstacles.of(entry)) is None:
+                due.append(entry)
+                room -= is_new
+            elif obstacle.hold and (self._just_started or obstacle.hold.until <= time.time()):
+                held.append((entry, obstacle.hold))
+        if held:  # One goes ahead: that which has been tried least.
+            entry, hold = min(held, key=lambda one: one[0].epoch)
+            journal.holds.extend(hold)
+            due.append(entry)
+        self._just_started = False
+        return due

@@ -1,0 +1,148 @@
+"""What a request may say, in its query or in its body."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+
+from graphlemon.errors import BadInput, did_you_mean
+from graphlemon.factory.task import Land
+
+_LARGEST = 2**62
+_LONGEST_PATH, _LONGEST_NAME = 1000, 255
+
+
+def _full_path(text: str) -> str:
+    if not text.startswith(("/", "~/")):
+        raise ValueError("it must be a path on the service's machine, starting with / or ~/")
+    return str(Path(text).expanduser())
+
+
+def _fit_for_a_path(text: str) -> str:
+    path = text.encode()
+    if len(path) > _LONGEST_PATH or max(map(len, path.split(b"/"))) > _LONGEST_NAME:
+        raise ValueError(
+            f"it is too long for a path. Give one of up to {_LONGEST_PATH:,} bytes, "
+            f"with up to {_LONGEST_NAME} for each name in it"
+        )
+    return text
+
+
+def _without_nul(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("it must not hold a NUL character")
+    return text
+
+
+def _finite(data: Any) -> Any:
+    json.dumps(data, allow_nan=False)
+    return data
+
+
+Data = Annotated[Any, AfterValidator(_finite)]
+Text = Annotated[str, Field(max_length=4096), AfterValidator(_without_nul)]
+AnyPath = Annotated[str, AfterValidator(_without_nul), AfterValidator(_fit_for_a_path)]
+FullPath = Annotated[AnyPath, AfterValidator(_full_path)]
+Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Count = Annotated[int, Field(ge=0, le=_LARGEST)]
+
+
+class Query(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    token: str = ""
+
+
+class Listing(Query):
+    status: (
+        Literal["queued", "running", "interrupted", "waiting", "done", "failed", "cancelled"] | None
+    ) = None
+    search: str = Field(default="", max_length=200)
+    limit: int = Field(default=100, ge=1, le=1000)
+    offset: Count = 0
+
+
+class Since(Query):
+    after: Count = 0
+
+
+class Following(Query):
+    run: str | None = None
+    after: Count | None = None
+
+
+class OneNode(Query):
+    path: str
+    attempt: Count | None = None
+
+
+class AnyNode(Query):
+    path: str | None = None
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class Limits(Body):
+    budget: Dollars | None = None
+    node_budget: Dollars | None = None
+    max_agent_calls: int | None = None
+    jobs: int | None = None
+    script: AnyPath | None = None
+
+
+class Submission(Limits):
+    repo: FullPath
+    id: Text | None = None
+    priority: int = 0
+    after: list[Text] = []
+    task: str = ""
+    issue: int | None = Field(default=None, ge=1)
+    base: Text = "HEAD"
+    setup: Text | None = None
+    test: Text | None = None
+    land: Land = "branch"
+    approve_plan: bool = False
+    graph: AnyPath | None = None
+    inputs: dict[str, Data] = {}
+
+
+class Revision(Limits):
+    text: str
+    approve_plan: bool = False
+
+
+class Resumption(Limits):
+    from_path: Text | list[Text] = []
+
+
+class Answer(Body):
+    path: Text | None = None
+    value: Data
+
+
+class Pause(Body):
+    paused: bool = True
+
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def parsed(model: type[M], given: bytes | dict[str, str]) -> M:
+    try:
+        if isinstance(given, dict):
+            return model.model_validate(given)
+        return model.model_validate_json(given.removeprefix(b"\xef\xbb\xbf").strip() or b"{}")
+    except ValidationError as error:
+        raise BadInput(" ".join(_said(model, one) for one in error.errors()[:5])) from None
+
+
+def _said(model: type[BaseModel], problem: Any) -> str:
+    if not problem["loc"]:
+        return f"The body must be a JSON object. {problem['msg']}."
+    name = str(problem["loc"][0])[:80]
+    if problem["type"] == "extra_forbidden":
+        return f"There is no field '{name}'.{did_you_mean(name, model.model_fields)}"
+    return f"'{name}': {problem['msg'].removeprefix('Value error, ')}."

@@ -1,0 +1,206 @@
+// A task's BRD, PRD, SDD and report, drawn from their data, so no agent's text is read as markup.
+
+import { h } from "./dom.js";
+import { capital, dollars, duration, words } from "./format.js";
+import { empty, outside } from "./parts.js";
+import { gates, resultMark, votes } from "./verdicts.js";
+
+const PROOFS = {
+  test: "a test",
+  command: "a command",
+  existing_suite: "the suite",
+  review: "review",
+};
+
+function part(heading, content) {
+  return content && content.length !== 0 && h("section.part", h("h3", heading), content);
+}
+
+function prose(text) {
+  return text && h("p.prose", text);
+}
+
+function bullets(items) {
+  return (
+    items?.length > 0 &&
+    h(
+      "ul.bullets",
+      items.map((item) => h("li", item)),
+    )
+  );
+}
+
+function files(paths) {
+  return (
+    paths?.length > 0 &&
+    h(
+      "p.files",
+      paths.map((path) => h("code", path)),
+    )
+  );
+}
+
+function requirements(all) {
+  const row = (one) =>
+    h(
+      "li.row",
+      one.result && resultMark(one.result),
+      h("b.id", one.id),
+      h(".grow", prose(one.text), one.command && files([one.command])),
+      h("span.muted.figure", `by ${PROOFS[one.proof]}`),
+    );
+  return all.length > 0 && h("ul.rows", all.map(row));
+}
+
+export const ARTIFACTS = {
+  brd: (brd) => [
+    part("Why", prose(brd.why)),
+    part("For whom", prose(brd.for_whom)),
+    part("Out of scope", bullets(brd.out_of_scope)),
+  ],
+  prd: (prd) => [
+    part(prd.title, prose(prd.summary)),
+    part("Interface", prd.interface && h("pre.text.code", prd.interface)),
+    part("Requirements", requirements(prd.requirements)),
+    part("Assumed", bullets(prd.assumptions)),
+    part("Unlocked", files([...(prd.superseded_tests ?? []), ...(prd.may_change ?? [])])),
+    part("Risk", prose(capital(prd.risk))),
+  ],
+  sdd: (sdd) => [
+    part("Overview", prose(sdd.overview)),
+    part(
+      "Modules",
+      h(
+        ".modules",
+        sdd.modules.map((one) =>
+          h(
+            "article.module",
+            h("h4", one.name),
+            prose(one.purpose),
+            one.interface && h("pre.text.code", one.interface),
+            files(one.writes),
+          ),
+        ),
+      ),
+    ),
+  ],
+};
+
+const TITLES = {
+  brd: "Business requirements",
+  prd: "Product requirements",
+  sdd: "Software design",
+};
+
+export function plan(artifacts) {
+  const written = Object.keys(ARTIFACTS).filter((name) => artifacts[name]);
+  if (!written.length) return empty("The Planner has written nothing yet.");
+  return written.map((name) =>
+    paper(name.toUpperCase(), TITLES[name], ARTIFACTS[name](artifacts[name])),
+  );
+}
+
+function paper(title, subtitle, content) {
+  return h(
+    "article.paper.sheet",
+    { key: title },
+    h("header", h("h2", title), h("p.muted", subtitle)),
+    h(".parts", content),
+  );
+}
+
+export function report(data, run) {
+  const doubts = [
+    ...data.not_verified,
+    ...(run.scripted
+      ? ["The model was scripted: this shows the machinery, not a model's skill."]
+      : []),
+  ];
+  return [
+    paper("Change", "What was asked and done", [
+      part("Asked", prose(data.task)),
+      part("Changed", data.changed.length > 0 && [prose(data.summary), files(data.changed)]),
+      part("Pull request", data.pull_request && outside(data.pull_request, data.pull_request)),
+      part("Assumed", bullets(data.assumptions)),
+      part("Stack", prose(data.stack)),
+      part("Old tests and settings that the plan unlocked", files(data.unlocked)),
+      part("Dropped as scratch files", files(data.dropped)),
+      part("An amended skill is offered on", data.skills_branch && files([data.skills_branch])),
+    ]),
+    paper("Evidence", "What the engine saw for itself", [
+      part("Requirements", requirements(data.requirements)),
+      part("Gates", Object.keys(data.gates).length > 0 && gates(data)),
+      part("Acceptance tests", files(data.acceptance_tests)),
+      part("Not verified", bullets(doubts)),
+    ]),
+    data.setbacks.length > 0 &&
+      paper(
+        "Failed rounds",
+        "And what was blamed",
+        data.setbacks.map((one) =>
+          part(`Round ${one.round}, then ${words(one.route)}`, [
+            bullets(one.problems),
+            one.judgments && votes(one.root_cause_category, one.judgments),
+          ]),
+        ),
+      ),
+    data.stations.length > 0 && paper("Time and cost", "By station", spending(data.stations)),
+  ];
+}
+
+function spending(stations) {
+  const row = (one) =>
+    h(
+      "tr",
+      h("th", { scope: "row" }, one.path),
+      [
+        one.seconds == null ? "unfinished" : duration(one.seconds),
+        one.agent_calls,
+        dollars(one.cost_usd),
+      ].map((cell) => h("td", cell)),
+    );
+  return h(
+    "table.table",
+    h(
+      "thead",
+      h(
+        "tr",
+        ["Station", "Time", "Agents", "Cost"].map((name) => h("th", name)),
+      ),
+    ),
+    h("tbody", stations.map(row)),
+  );
+}
+
+/** The Markdown report of a recipe. Only headings, lists, fences and emphasis count, never HTML or links. */
+export function markdown(source) {
+  const inline = (line) =>
+    line.split(/(`[^`]+`|\*\*[^*]+\*\*)/).map((piece, index) => {
+      if (index % 2 === 0) return piece;
+      return piece[0] === "`" ? h("code", piece.slice(1, -1)) : h("b", piece.slice(2, -2));
+    });
+  const block = (lines) => {
+    if (/^#+ /.test(lines)) return h("h3", inline(lines.replace(/^#+ /, "")));
+    if (/^[-*] /.test(lines))
+      return bullets(
+        lines
+          .split(/^[-*] /m)
+          .slice(1)
+          .map((item) => inline(item.trim())),
+      );
+    return h("p.prose", inline(lines));
+  };
+  const blocks = (text) =>
+    text
+      .replace(/^#+ .*$/gm, "\n$&\n")
+      .split(/\n\s*\n/)
+      .map((one) => one.trim())
+      .filter(Boolean)
+      .map(block);
+  return h(
+    ".markdown",
+    source
+      .split(/^```.*\n?/m)
+      .map((piece, index) => (index % 2 ? h("pre.text.code", piece) : blocks(piece))),
+  );
+}
