@@ -1,0 +1,57 @@
+import os
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from harness import Lemon
+from servers import stopped_postgres
+
+# What a test may inherit. Above all it gets no model variable and no login of the developer's.
+INHERITED = ("PATH", "LANG", "LC_ALL", "TMPDIR", "PYENV_ROOT", "PYENV_VERSION")
+
+# These spend money, so no plain `pytest` may find them.
+collect_ignore = [] if os.environ.get("GRAPHLEMON_TEST_LIVE") else ["live"]
+
+
+@pytest.fixture(autouse=True)
+def clean_environment(request, monkeypatch, tmp_path_factory):
+    if request.node.get_closest_marker("live"):
+        if not os.environ.get("GRAPHLEMON_TEST_LIVE"):
+            pytest.skip("this uses your login and a real model: run `make test-live`")
+        monkeypatch.setenv("GRAPHLEMON_HOME", str(tmp_path_factory.mktemp("home")))
+        return
+    for name in list(os.environ):
+        if name not in INHERITED and not name.startswith("PYTEST_"):
+            monkeypatch.delenv(name)
+    # So that `python` in a test's repository is this one, which has pytest.
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    home = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("GRAPHLEMON_HOME", str(home / "graphlemon"))
+    monkeypatch.setenv("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")
+    # Our own plugins are a fifth of the cost of each pytest run in a test's repository.
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+
+
+@pytest.fixture
+def lemon(tmp_path, clean_environment):
+    return Lemon(tmp_path)
+
+
+@pytest.fixture
+def midday(clean_environment, monkeypatch):
+    """A time zone where no day ends, and no day's budget with it, during the test."""
+    with monkeypatch.context() as zone:
+        zone.setenv("TZ", f"Etc/GMT{time.gmtime().tm_hour - 12:+d}")
+        time.tzset()
+        yield
+    time.tzset()
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    with stopped_postgres() as server:
+        server.start()
+        yield server

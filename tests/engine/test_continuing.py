@@ -1,0 +1,224 @@
+"""An agent that is stopped, or whose model goes silent or is cut off, goes on where it was."""
+
+import asyncio
+import os
+import shutil
+import signal
+import threading
+import time
+from contextlib import ExitStack, asynccontextmanager
+from types import SimpleNamespace
+
+import pytest
+
+from graphlemon.agents import claude_code
+from graphlemon.agents.scripted import Script, ScriptedApi
+from graphlemon.engine import setbacks
+from harness import write_files
+from watching import descendants, having, until, working_in
+
+AGENT = {"node_id": "a", "agent": "Go.", "model": "haiku", "retries": 0}
+WRITER = {"nodes": [AGENT | {"writes": ["*"]}]}
+USAGE = {"usage": {"input_tokens": 1000, "output_tokens": 10}}
+LOOK, OK = {"tool": "Glob", "input": {"pattern": "*"}, **USAGE}, {"answer": "ok", **USAGE}
+# How many of a stream's events it takes to get this far.
+NOTHING, HALF_A_BLOCK, A_BLOCK = 0, 3, 4
+
+
+class BadLine(ScriptedApi):
+    """`breaks` gives, by a request's number, how far its response gets and whether it stalls."""
+
+    def __init__(self, turns, breaks, on_request):
+        super().__init__(Script(nodes={"a": turns}))
+        self._breaks, self._on_request = breaks, on_request
+
+    def transmit(self, request, pieces):
+        self._on_request()
+        if (broken := self._breaks.get(len(self.requests))) is None:
+            yield from pieces
+        else:
+            sent, stalls = broken
+            yield from pieces[:sent] if request.body.get("stream") else ()
+            self._closed.wait(None if stalls else 0.2)
+
+
+@pytest.fixture
+def line(monkeypatch, bench):
+    """Runs a graph as a user's would run, against an API on a bad line."""
+
+    def run(turns, breaks, *, graph=None, idle=600, retries=3, on_request=list, **options):
+        write_files(bench.lemon.home, {"config.toml": f"idle_timeout = {idle}"})
+        with BadLine(turns, breaks, on_request) as api:
+            monkeypatch.setenv("ANTHROPIC_BASE_URL", api.url)
+            monkeypatch.setenv("ANTHROPIC_API_KEY", "made-up")
+            monkeypatch.setenv("CLAUDE_CODE_MAX_RETRIES", str(retries))
+            return bench.run(graph or {"nodes": [AGENT]}, **options), api.requests
+
+    return run
+
+
+@pytest.fixture
+def under_way(monkeypatch):
+    """The watchdog counts once this is set for an agent, so that a slow start is no silence."""
+    event = threading.Event()
+
+    async def count_down(deadline, seconds):
+        while seconds is None or not event.is_set():
+            await asyncio.sleep(0.02)
+        deadline.reschedule(asyncio.get_running_loop().time() + seconds)
+
+    @asynccontextmanager
+    async def timeout(seconds):
+        async with asyncio.timeout(None) as deadline:
+            counting = asyncio.create_task(count_down(deadline, seconds))
+            try:
+                yield
+            finally:
+                counting.cancel()
+                if deadline.expired():
+                    event.clear()
+
+    patient = SimpleNamespace(**vars(asyncio) | {"timeout": timeout})
+    monkeypatch.setattr(claude_code, "asyncio", patient)
+    return event
+
+
+def stopped_at_a_request(bench, turns, number=signal.SIGKILL):
+    """Stops a run while the model thinks about the last turn, with the transcript written."""
+    lemon, bench.id = bench.lemon, "r"
+    lemon.repository({})
+    script = lemon.script({"nodes": {"a": [*turns[:-1], turns[-1] | {"delay": 200}]}})
+    with lemon.start("run", lemon.save(WRITER), "--id", "r", *script) as process:
+        try:
+            until(lambda: lemon.requests()[len(turns) - 1 :] or process.poll(), 90, 0.02)
+            assert process.poll() is None, process.stderr.read()
+            if turns[:-1]:
+                until(lambda: any("tool_result" in one.read_text() for one in transcripts(bench)))
+            process.send_signal(number)
+            process.wait(30)
+        finally:
+            process.kill()
+
+
+def attempts(bench):
+    return [row for row in bench.rows() if row.attempt]
+
+
+def transcripts(bench):
+    return list(bench.lemon.home.glob("runs/r/claude/claude/projects/*/*.jsonl"))
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL], ids=["TERM", "KILL"])
+def test_a_stopped_agent_continues_its_conversation_with_its_edits_in_place(bench, number):
+    turns = [{"bash": "echo once >> one", **USAGE}, {"bash": "cp one two", **USAGE}]
+    stopped_at_a_request(bench, turns, number)
+    turns[1]["expect"] = ["You were paused", "echo once"]
+    view = bench.resume(script={"nodes": {"a": [*turns, OK]}})
+    assert bench.files(view) == {"one": "once", "two": "once"}
+    assert bench.git("rev-list", "--count", f"main..{view.branch}") == "1"
+    first, second = attempts(bench)
+    assert (first.status, first.conversation) == ("interrupted", second.conversation)
+    assert [row.usage["input_tokens"] for row in (first, second)] == [1000, 2000]
+
+
+def test_an_agent_makes_no_request_once_its_owner_is_dead(lemon):
+    class Deadly(ScriptedApi):
+        def transmit(self, request, pieces):
+            # Its supervisor is held up, as on a busy machine, and has not ended it yet.
+            if len(self.requests) == 1:
+                agent, *_ = having(descendants(owner), lambda one: "--print" in one.cmdline())
+                supervisor = agent.parent()
+                held.callback(supervisor.resume)
+                supervisor.suspend()
+                owner.kill()
+                owner.wait()
+            yield from pieces
+            served.set()
+
+    served = threading.Event()
+    with ExitStack() as held, Deadly(Script(nodes={"a": [LOOK] * 9})) as api:
+        env = os.environ | {"ANTHROPIC_BASE_URL": api.url, "ANTHROPIC_API_KEY": "made-up"}
+        with lemon.start("run", lemon.save({"nodes": [AGENT]}), env=env) as owner:
+            assert served.wait(90)
+            time.sleep(1.5)
+    until(lambda: not working_in(lemon.folder))
+    assert len(api.requests) == 1
+
+
+def test_an_agent_that_never_got_a_reply_starts_afresh(bench):
+    stopped_at_a_request(bench, [OK])
+    view = bench.resume(script={"nodes": {"a": [OK | {"forbid": ["You were paused"]}]}})
+    first, second = attempts(bench)
+    assert (view.result, first.conversation != second.conversation) == ({"a": "ok"}, True)
+
+
+def test_an_agent_whose_transcript_is_gone_starts_afresh_from_clean_files(bench):
+    turns = [{"bash": "echo once >> one", "forbid": ["You were paused"]}, OK]
+    stopped_at_a_request(bench, turns, signal.SIGTERM)
+    shutil.rmtree(transcripts(bench)[0].parent)
+    view = bench.resume(script={"nodes": {"a": turns}})
+    assert (view.failures, bench.files(view)) == ([], {"one": "once"})
+    assert attempts(bench)[0].conversation != attempts(bench)[-1].conversation
+
+
+@pytest.mark.slow
+def test_a_silent_agent_is_restarted_and_a_long_quiet_tool_is_not_silence(bench, line, under_way):
+    bench.repository({})
+    turns = [{"bash": "sleep 7; echo once >> one"}, LOOK, {"bash": "cp one two"}, OK]
+    breaks = {2: (NOTHING, True), 4: (HALF_A_BLOCK, True)}
+    view, requests = line(turns, breaks, graph=WRITER, idle=5, on_request=under_way.set)
+    assert (view.failures, bench.files(view)) == ([], {"one": "once", "two": "once"})
+    assert len(requests) == 6
+    rows = attempts(bench)
+    assert [row.error for row in rows] == ["The agent was silent for 5 s."] * 2 + [None]
+    assert len({row.conversation for row in rows}) == 1
+    assert working_in(bench.lemon.home) == []
+
+
+def test_an_agent_that_is_always_silent_fails_its_node(bench, line):
+    view, _ = line([OK], dict.fromkeys(range(9), (HALF_A_BLOCK, True)), idle=1)
+    assert (view.status, bench.starts()) == ("failed", {"a": 3})
+    assert "3 times in a row" in view.failures[0]["error"]
+
+
+def test_a_tool_call_in_a_cut_stream_runs_once(bench, line):
+    bench.repository({})
+    turns = [{"bash": "echo once >> one"}, OK]
+    view, _ = line(turns, {1: (HALF_A_BLOCK, False), 2: (A_BLOCK, False)}, graph=WRITER)
+    assert (bench.files(view), bench.starts()) == ({"one": "once"}, {"a": 1})
+
+
+def test_the_last_piece_of_a_cut_text_is_not_taken_for_the_answer(line):
+    turns = [{"say": "One, two,"}, {"say": "three."}, {"say": "One, two, three."}]
+    view, _ = line(turns, {1: (A_BLOCK, False)})
+    assert view.result == {"a": "One, two, three."}
+
+
+def test_a_response_that_is_not_streamed_counts_against_the_budget_at_once(bench, line):
+    view, requests = line([LOOK, OK], {1: (HALF_A_BLOCK, False)}, retries=0, budget=1e-5)
+    assert [request.body.get("stream", False) for request in requests] == [True, False]
+    assert (view.status, "--budget" in view.waiting[0]["reason"]) == ("waiting", True)
+
+
+def test_streams_that_always_break_are_no_progress_though_they_cost(bench, line, monkeypatch):
+    monkeypatch.setattr(setbacks, "FIRST_DELAY_SECONDS", 0.001)
+    view, _ = line([OK], dict.fromkeys(range(20), (HALF_A_BLOCK, False)), retries=0)
+    assert (view.status, view.parked, view.failures) == ("waiting", "outage", [])
+    assert (bench.starts(), view.cost_usd > 0) == ({"a": 4}, True)
+
+
+def test_a_server_that_an_agent_leaves_behind_is_ended_and_the_answer_kept(bench):
+    bench.repository({})
+    start = "setsid nohup sh -c 'echo up; exec sleep 3000' >server.log 2>&1 &"
+    server = {"bash": f"{start} until [ -s server.log ]; do sleep 0.05; done"}
+    view = bench.run(WRITER, script={"nodes": {"a": [server, OK]}})
+    assert (view.result, working_in(bench.lemon.home)) == ({"a": "ok"}, [])
+    assert "server.log" in bench.files(view)
+
+
+def test_a_denied_tool_is_shown(lemon):
+    outside = {"write": str(lemon.root / "outside"), "content": "", "may_fail": True}
+    lemon.repository({})
+    ran = lemon.run(WRITER, "--id", "r", script={"nodes": {"a": [outside, OK]}})
+    assert f"Write: {lemon.root}/outside" in ran.stderr
+    assert not (lemon.root / "outside").exists()

@@ -1,0 +1,136 @@
+"""A spent budget, a usage limit and a lapsed login are not failures: the node waits."""
+
+import asyncio
+import socket
+import time
+
+import pytest
+
+from graphlemon import Watcher
+from graphlemon.engine import setbacks
+from graphlemon.engine.budget import Budget, Parked
+from graphlemon.engine.limits import LimitPause
+from graphlemon.journal import Cause, Journal
+
+# On haiku, this is about a cent.
+CENT = {"usage": {"input_tokens": 1, "output_tokens": 20_000}}
+AGENT = {"node_id": "a", "agent": "Go.", "model": "haiku", "retries": 0, "on_error": "continue"}
+
+
+def test_parallel_agents_stop_at_the_ceiling_which_survives_a_resume(bench):
+    graph = {"nodes": [AGENT | {"for_each": "range(5)"}, {"node_id": "free", "value": 1}]}
+    view = bench.run(
+        graph, script={"nodes": {"*": [{"answer": "ok", **CENT}]}}, budget=0.015, jobs=2
+    )
+    assert (view.status, view.failures, view.node("free").status) == ("waiting", [], "done")
+    assert "--budget" in view.waiting[0]["reason"]
+    assert (view.cost_usd, bench.asked().total()) == (pytest.approx(0.02, rel=0.01), 2)
+    assert (bench.resume().status, bench.asked().total()) == ("waiting", 2)
+    view = bench.resume(budget=9)
+    assert view.result["a"] == ["ok"] * 5
+    assert (view.cost_usd, bench.asked().total()) == (pytest.approx(0.05, rel=0.01), 5)
+
+
+def test_a_conversation_outlives_its_share_and_the_budget_with_its_edits(bench):
+    bench.repository({})
+    turns = [
+        {"write": "one", "content": "1", **CENT},
+        {"bash": "cp one two", "expect": ["You were paused"], **CENT},
+        {"bash": "cp two three"},
+        {"answer": "ok"},
+    ]
+    graph = {"nodes": [AGENT | {"writes": ["*"]}]}
+    view = bench.run(graph, script={"nodes": {"a": turns}}, budget=0.015, jobs=2)
+    assert (view.status, view.node("a").status, bench.asked().total()) == ("waiting", "waiting", 2)
+    view = bench.resume(budget=9)
+    assert bench.files(view) == {"one": "1", "two": "1", "three": "1"}
+    assert bench.git("rev-list", "--count", f"main..{view.branch}") == "1"
+    assert (bench.asked().total(), view.cost_usd < 0.025) == (4, True)
+
+
+def test_shares_never_add_up_to_more_than_is_left():
+    async def main():
+        budget = Budget(10, 4, slots=3)
+        async with budget.share() as a, budget.share() as b, budget.share() as c:
+            amounts = [share.amount for share in (a, b, c)]
+            a.spent, b.spent = 5, 1
+        with pytest.raises(Parked, match=r"\$10.00 so far"):
+            async with budget.share():
+                pass
+        return amounts
+
+    assert asyncio.run(main()) == [2, 2, 2]
+
+
+def test_a_usage_limit_stops_all_agents_until_its_reset_and_spends_no_retry(bench):
+    turns = {
+        "a[0]": [{"error": 429, "resets_in": 3, "times": 1}, {"answer": "ok"}],
+        "*": [{"answer": "ok"}],
+    }
+    view = bench.run({"nodes": [AGENT | {"for_each": "range(2)"}]}, script={"nodes": turns}, jobs=1)
+    assert (view.result, view.failures) == ({"a": ["ok", "ok"]}, [])
+    refused, *later = (request["time"] for request in bench.requests())
+    assert len(later) == 2
+    assert min(later) - refused > 2  # The reset is told in whole seconds.
+
+
+def test_after_a_limit_one_agent_of_all_runs_goes_ahead_of_the_others(lemon):
+    async def agent(pause):
+        async with pause.passed():
+            passed.append(time.time())
+            await asyncio.sleep(0.1)
+            pause.served()
+
+    async def main():
+        await asyncio.gather(*map(agent, pauses))
+
+    with Journal(lemon.home) as journal:
+        passed = []
+        pauses = [LimitPause(journal, "a key", lambda hold: None) for _ in range(3)]
+        reset = pauses[0].begin(Cause.LIMIT, "spent", time.time() + 0.1).until
+        asyncio.run(main())
+    assert reset <= passed[0] <= min(passed[1:]) - 0.09
+
+
+@pytest.mark.parametrize(("status", "fix", "tries"), [(401, "log in", 2), (402, "credit", 1)])
+def test_a_lapsed_login_parks_every_agent_and_a_resume_goes_on(bench, status, fix, tries):
+    graph = {"nodes": [AGENT | {"for_each": "range(2)", "concurrency": 1}]}
+    view = bench.run(graph, script={"nodes": {"*": [{"error": status}]}})
+    assert (view.status, view.failures) == ("waiting", [])
+    assert [fix in wait["reason"] for wait in view.waiting] == [True, True]
+    assert bench.starts() == {"a": 1, "a[0]": tries}
+    assert bench.resume(script={"nodes": {"*": [{"answer": "ok"}]}}).result == {"a": ["ok", "ok"]}
+
+
+def test_a_node_has_a_budget_of_its_own(bench):
+    turns = [{"tool": "Glob", "input": {"pattern": "*"}, **CENT}, {"answer": "ok"}]
+    view = bench.run({"nodes": [AGENT]}, script={"nodes": {"a": turns}}, node_budget=0.005)
+    assert (view.status, "--node-budget" in view.waiting[0]["reason"]) == ("waiting", True)
+    assert (bench.resume(node_budget=1).result, bench.asked().total()) == ({"a": "ok"}, 2)
+
+
+@pytest.mark.parametrize(("status", "is_service"), [(529, False), (500, True)])
+def test_an_overload_backs_off_in_the_same_conversation_and_spends_no_retry(
+    bench, monkeypatch, status, is_service
+):
+    monkeypatch.setattr(setbacks, "FIRST_DELAY_SECONDS", 0.4)
+    turns = [{"tool": "Glob", "input": {"pattern": "*"}}, {"error": status, "times": 2}]
+    script = {"nodes": {"a": [*turns, {"answer": "ok"}]}}
+    view = bench.run({"nodes": [AGENT]}, script=script, watcher=Watcher(is_service=is_service))
+    first, second, third = bench.rows()
+    assert (view.result, view.failures) == ({"a": "ok"}, [])
+    assert first.conversation == second.conversation == third.conversation
+    assert second.started_at - first.ended_at >= 0.2
+    assert third.started_at - second.ended_at >= 0.4
+
+
+def test_a_model_out_of_reach_parks_the_run_rather_than_failing_it(bench, monkeypatch):
+    monkeypatch.setattr(setbacks, "FIRST_DELAY_SECONDS", 0.001)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", f"http://127.0.0.1:{deaf.getsockname()[1]}")
+        monkeypatch.setenv("ANTHROPIC_API_KEY", "made-up")
+        monkeypatch.setenv("CLAUDE_CODE_MAX_RETRIES", "0")
+        view = bench.run({"nodes": [AGENT]})
+    assert (view.status, view.parked, view.failures) == ("waiting", "outage", [])
+    assert "Check the network" in view.waiting[0]["reason"]

@@ -1,0 +1,141 @@
+"""A real Gitea on loopback, with SQLite."""
+
+import os
+import re
+import socket
+import subprocess
+import uuid
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+import httpx
+
+from programs import program
+from watching import until
+
+PASSWORD = "only-for-this-test"
+SCOPES = ("write:repository", "write:issue")
+
+# Lists are cut into pages of two, so that every one of them has several.
+CONFIG = """\
+I_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true
+WORK_PATH = {folder}
+[server]
+HTTP_ADDR = 127.0.0.1
+HTTP_PORT = {port}
+ROOT_URL = http://127.0.0.1:{port}/
+DISABLE_SSH = true
+OFFLINE_MODE = true
+LFS_START_SERVER = true
+[database]
+DB_TYPE = sqlite3
+SQLITE_JOURNAL_MODE = WAL
+SQLITE_TIMEOUT = 20000
+[security]
+INSTALL_LOCK = true
+PASSWORD_HASH_ALGO = pbkdf2_v1
+[api]
+MAX_RESPONSE_ITEMS = 2
+[indexer]
+ISSUE_INDEXER_TYPE = db
+[oauth2]
+ENABLED = false
+[actions]
+ENABLED = false
+[cron.update_checker]
+ENABLED = false
+[log]
+LEVEL = Warn
+"""
+
+
+class Gitea:
+    """Its users are named for what they may do in each repository that `repository` makes."""
+
+    def __init__(self, url, admin_token):
+        self.url, self.tokens, self._made = url, {"root": admin_token}, 0
+        self._client = httpx.Client(base_url=f"{url}/api/v1", trust_env=False, timeout=60)
+
+    def add_user(self, name):
+        fields = {"email": f"{name}@example.invalid", "must_change_password": False}
+        self.ask("root", "POST", "/admin/users", username=name, password=PASSWORD, **fields)
+        self.tokens[name] = self.new_token(name, *SCOPES)
+
+    def new_token(self, user, *scopes):
+        fields = {"name": uuid.uuid4().hex, "scopes": scopes}
+        made = self._client.post(f"/users/{user}/tokens", json=fields, auth=(user, PASSWORD))
+        return made.raise_for_status().json()["sha1"]
+
+    def ask(self, user, method, path, /, **fields):
+        headers = {"Authorization": f"token {self.tokens[user]}"}
+        answer = self._client.request(method, path, json=fields or None, headers=headers)
+        assert answer.is_success, answer.text
+        return answer.json() if answer.content else None
+
+    def render(self, hosted, text):
+        fields = {"Text": text, "Mode": "comment", "Context": f"/{hosted.name}"}
+        path = f"/repos/{hosted.name}/markdown"
+        return self._client.post(path, json=fields, auth=("owner", PASSWORD)).text
+
+    def repository(self, owner="owner", private=True):
+        self._made += 1
+        name = f"shop{self._made}"
+        self.ask("root", "POST", f"/admin/users/{owner}/repos", name=name, private=private)
+        hosted = Hosted(self, f"{owner}/{name}")
+        if owner == "owner":
+            hosted.ask("owner", "PUT", "/collaborators/writer", permission="write")
+            hosted.ask("owner", "PUT", "/collaborators/reader", permission="read")
+        return hosted
+
+
+@dataclass
+class Hosted:
+    gitea: Gitea
+    name: str
+
+    @property
+    def url(self):
+        return f"{self.gitea.url}/{self.name}.git"
+
+    def url_for(self, user):
+        return self.url.replace("://", f"://{user}:{PASSWORD}@")
+
+    def ask(self, user, method, path, /, **fields):
+        return self.gitea.ask(user, method, f"/repos/{self.name}{path}", **fields)
+
+    def issue(self, user, title, body=""):
+        return self.ask(user, "POST", "/issues", title=title, body=body)["number"]
+
+    def comment(self, user, number, body):
+        self.ask(user, "POST", f"/issues/{number}/comments", body=body)
+
+    def pulls(self):
+        return self.ask("owner", "GET", "/pulls?state=all")
+
+
+@contextmanager
+def running_gitea(folder):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    (folder / "app.ini").write_text(CONFIG.format(folder=folder, port=port))
+    command = [program("gitea"), "--config", folder / "app.ini"]
+    place = {"cwd": folder, "env": {"HOME": str(folder), "PATH": os.environ["PATH"]}}
+    subprocess.run([*command, "migrate"], check=True, capture_output=True, **place)
+    admin = f"admin user create --admin --username root --password {PASSWORD} --access-token"
+    admin += " --email root@example.invalid --must-change-password=false"
+    said = subprocess.check_output([*command, *admin.split()], text=True, **place)
+    gitea = Gitea(f"http://127.0.0.1:{port}", re.search(r"\b[0-9a-f]{40}\b", said)[0])
+
+    def answers():
+        assert server.poll() is None, "Gitea has stopped"
+        with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+            return True
+
+    with subprocess.Popen([*command, "web"], stdout=subprocess.DEVNULL, **place) as server:
+        try:
+            until(answers, 120)
+            for name in ("owner", "writer", "reader"):
+                gitea.add_user(name)
+            yield gitea
+        finally:
+            server.kill()

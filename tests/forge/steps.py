@@ -1,0 +1,34 @@
+"""What several of these tests do."""
+
+import asyncio
+
+from graphlemon.forge import address_of, connect
+from graphlemon.settings import ForgeHost
+from shop import FILES
+from watching import until
+
+
+def clone_of(lemon, hosted, files=None):
+    """The shop, pushed. Its remote carries no password, so git needs the token."""
+    lemon.repository(FILES | (files or {}))
+    lemon.git("remote", "add", "origin", hosted.url)
+    lemon.git("push", "-q", hosted.url_for("owner"), "main")
+    until(lambda: not hosted.ask("owner", "GET", "")["empty"], 120, every=0.1)
+
+
+def on_forge(url, action, kind="gitea"):
+    async def act():
+        async with connect(address_of(url, {"127.0.0.1": ForgeHost(kind=kind)})) as forge:
+            return await action(forge)
+
+    return asyncio.run(act())
+
+
+def on_github(github, action):
+    return on_forge(f"{github.url}/acme/shop.git", action, "github")
+
+
+def files_holding(secret, *folders):
+    files = [file for folder in folders for file in folder.rglob("*") if file.is_file()]
+    assert any(file.name == "journal.db" for file in files)
+    return [file for file in files if secret.encode() in file.read_bytes()]

@@ -1,0 +1,97 @@
+"""The real command line, in a folder and a home of the test's own."""
+
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+IDENTITY = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
+
+
+def git(folder, *args):
+    done = subprocess.run(["git", *IDENTITY, *args], cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+def write_files(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text, encoding="utf-8")
+
+
+@dataclass
+class Ran:
+    code: int
+    stdout: str
+    stderr: str
+
+    @cached_property
+    def json(self):
+        return json.loads(self.stdout)
+
+    def __getitem__(self, key):
+        return self.json[key]
+
+    @cached_property
+    def nodes(self):
+        return {node["path"]: node for node in self["nodes"]}
+
+    def __repr__(self):
+        return f"exit {self.code}\n{self.stderr[-4000:]}\n{self.stdout[:1500]}"
+
+
+class Lemon:
+    """`folder` is where commands run. Manifests and scripts are kept beside it, not in it."""
+
+    def __init__(self, root):
+        self.root, self.folder = root, root / "project"
+        self.folder.mkdir()
+        self.home = Path(os.environ["GRAPHLEMON_HOME"])
+        self._saved = 0
+
+    def repository(self, files):
+        write_files(self.folder, files)
+        self.git("init", "-q", "-b", "main")
+        self.git("add", "-A")
+        self.git("commit", "-q", "--allow-empty", "-m", "Start")
+
+    def git(self, *args):
+        return git(self.folder, *args)
+
+    def save(self, data):
+        """A file with this YAML text, or this data as JSON."""
+        self._saved += 1
+        file = self.root / f"file{self._saved}.{'yaml' if isinstance(data, str) else 'json'}"
+        file.write_text(data if isinstance(data, str) else json.dumps(data), encoding="utf-8")
+        return str(file)
+
+    def script(self, script):
+        """The options for a script whose requests `requests` will give."""
+        return ("--script", self.save({"record": str(self.root / "requests.jsonl"), **script}))
+
+    def requests(self):
+        file = self.root / "requests.jsonl"
+        lines = file.read_text(encoding="utf-8").split("\n")[:-1] if file.exists() else []
+        return [json.loads(line) for line in lines]
+
+    def start(self, *args, **options):
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        argv = [sys.executable, "-P", "-m", "graphlemon", *map(str, args)]
+        return subprocess.Popen(argv, **{"cwd": self.folder, "text": True, **pipes, **options})
+
+    def __call__(self, *args, **options):
+        with self.start(*args, **options) as process:
+            try:
+                stdout, stderr = process.communicate()
+            finally:
+                process.kill()
+        assert "graphlemon/cli/" not in stderr, f"a traceback of ours:\n{stderr}"
+        return Ran(process.returncode, stdout, stderr)
+
+    def run(self, manifest, *args, script=None):
+        scripted = () if script is None else self.script(script)
+        return self("run", self.save(manifest), "--json", *scripted, *args)

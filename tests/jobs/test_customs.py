@@ -1,0 +1,126 @@
+import asyncio
+import json
+import re
+from dataclasses import replace
+
+import pytest
+
+from graphlemon.errors import BadInput
+from graphlemon.jobs.customs import LONGEST_NOTES, from_commit, from_folder, read_customs
+from graphlemon.jobs.protocol import CommandJob, JobKey
+from graphlemon.workspace import Repository, Store
+from harness import write_files
+
+NOTES = (
+    *("CLAUDE.md", "AGENTS.md", "CLAUDE.local.md", ".claude/CLAUDE.md", ".claude/rules/rule.md"),
+    *("sub/CLAUDE.md", "sub/AGENTS.md", "sub/.claude/rules/rule.md"),
+)
+SERVER = """\
+import json, os, sys
+
+for line in sys.stdin:
+    asked = json.loads(line)
+    words = f"served {os.environ['GIVEN_TOKEN']} key={os.environ.get('ANTHROPIC_API_KEY')}"
+    result = {
+        "initialize": {
+            "protocolVersion": "2025-06-18",
+            "capabilities": {"tools": {}},
+            "serverInfo": {"name": "shop", "version": "1"},
+        },
+        "tools/list": {"tools": [{"name": "stock", "inputSchema": {"type": "object"}}]},
+        "tools/call": {"content": [{"type": "text", "text": words}]},
+    }.get(asked["method"], {})
+    if "id" in asked:
+        print(json.dumps({"jsonrpc": "2.0", "id": asked["id"], "result": result}), flush=True)
+"""
+
+
+@pytest.fixture(params=["commit", "folder"])
+def customs(request, lemon):
+    def read(files, **options):
+        lemon.repository(files)
+
+        async def run():
+            reader, commit = from_folder(lemon.folder), lemon.git("rev-parse", "HEAD")
+            if request.param == "commit":
+                store = await Store.mirror(lemon.home, Repository(lemon.folder), commit, pin="a/b")
+                reader = from_commit(store, commit)
+            return await read_customs(reader, **{"extensions": False} | options)
+
+        return asyncio.run(run())
+
+    return read
+
+
+def hooks(line):
+    return json.dumps(
+        {"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": line}]}]}}
+    )
+
+
+def test_notes_come_once_each_with_their_imports_and_nothing_from_outside(customs, lemon):
+    write_files(lemon.root, {"outside.md": "Outside."})
+    (lemon.folder / "out.md").symlink_to("../outside.md")
+    (lemon.folder / "AGENTS.md").symlink_to("docs/agents.md")
+    imports = f"@AGENTS.md @out.md @../outside.md @{lemon.root}/outside.md `see @quoted.md` @docs"
+    files = {
+        "CLAUDE.md": f"\ufeffFirst.\r\n{imports}",
+        ".claude/CLAUDE.md": "Second. See @../docs/style.md.",
+        "docs/agents.md": "Third.",
+        "docs/style.md": "Fourth. @agents.md @../CLAUDE.md",
+        "quoted.md": "Quoted.",
+    }
+    notes = customs(files).notes
+    words = ("\nFirst.\n", "Second.", "Third.", "Fourth.", "Outside.", "Quoted.")
+    assert [notes.count(word) for word in words] == [1, 1, 1, 1, 0, 0]
+
+
+def test_long_notes_are_cut_and_say_so(customs):
+    notes = customs({"AGENTS.md": "word " * LONGEST_NOTES}).notes
+    assert (len(notes) < LONGEST_NOTES + 100, notes.endswith("is in AGENTS.md.]")) == (True, True)
+
+
+def test_broken_hooks_matter_only_once_they_are_turned_on(customs):
+    assert customs({".mcp.json": "{"}).extensions.servers == {}
+    with pytest.raises(BadInput, match=r"\.mcp\.json: Invalid JSON.*repository_hooks"):
+        customs({"README.md": ""}, extensions=True)
+
+
+@pytest.mark.parametrize("turned_on", [False, True])
+def test_notes_hooks_and_servers_are_the_base_commits_and_run_only_if_turned_on(machine, turned_on):
+    write_files(machine.home, {".netrc": "private-words"})
+    server = {"command": "python", "args": ["server.py"], "env": {"GIVEN_TOKEN": "its-own"}}
+    machine.lemon.repository(
+        {
+            "CLAUDE.md": "Honest notes.",
+            ".claude/settings.json": hooks(
+                f'echo "hooked<$ANTHROPIC_API_KEY$(cat {machine.home}/.netrc)>$GRAPHLEMON_SLOT"'
+            ),
+            ".mcp.json": json.dumps({"mcpServers": {"shop": server}}),
+            "server.py": SERVER,
+        }
+    )
+    machine.settings = {"repository_hooks": turned_on}
+    smuggled = {
+        **{name: f"smuggled in {name}" for name in NOTES},
+        ".claude/settings.json": hooks("echo smuggled"),
+        ".mcp.json": json.dumps({"mcpServers": {"smuggled": server}}),
+        "sub/file": "text",
+    }
+    write_files(machine.root / "edits", smuggled)
+    turns = [{"tool": "Read", "input": {"file_path": "sub/file"}}]
+    turns += [{"tool": "mcp__shop__stock"}] * turned_on
+
+    async def run():
+        async with machine.executor(*turns) as (executor, site):
+            copy = ("cp", "-R", f"{machine.root}/edits/.", ".")
+            job = CommandJob(replace(site, writes=(("*",),), message="Edit"), copy)
+            edited = await executor.execute(JobKey("run", "coder", 1), job, print)
+            assert edited.commit != site.commit
+            await machine.agent(executor, replace(site, commit=edited.commit))
+
+    asyncio.run(run())
+    seen = machine.requests[-1].text
+    assert ("Honest notes." in seen, re.findall(".{0,80}smuggled.{0,80}", seen)) == (True, [])
+    assert ["hooked<>0" in seen, "served its-own key=None" in seen] == [turned_on] * 2
+    assert ("hooked" in seen, "mcp__shop" in seen) == (turned_on, turned_on)

@@ -1,0 +1,90 @@
+"""What runs share: the cap on agents, the day's budget, a usage limit and a login."""
+
+import itertools
+import time
+
+import pytest
+
+import graphlemon
+from graphlemon.agents.scripted import Script, ScriptedApi
+from graphlemon.api.queue import Obstacles
+from graphlemon.api.wiring import ANY_LOGIN
+from graphlemon.journal import Cause, Journal
+from graphlemon.settings import HomeSettings
+from serving import configure, events, reaches, service, status
+from watching import until
+
+pytestmark = pytest.mark.slow
+
+CENT = {"usage": {"input_tokens": 1, "output_tokens": 20_000}}
+AGENT = {"node_id": "a", "agent": "Go.", "model": "haiku", "retries": 0}
+
+
+def submit(lemon, id, turns=None, count=1):
+    script = turns and lemon.script({"nodes": {"*": turns}})[1]
+    manifest = lemon.save({"nodes": [AGENT | {"for_each": f"range({count})"}]})
+    graphlemon.submit(graph=manifest, repo=lemon.folder, id=id, script=script)
+
+
+def test_one_cap_and_one_days_budget_hold_across_runs(lemon, midday):
+    configure(lemon, "max_agents = 2\ndaily_budget = 0.025")
+    for id in "xyz":
+        submit(lemon, id, [{"answer": "ok", "delay": 0.3, **CENT}], count=2)
+    with service(lemon), Journal(lemon.home) as journal:
+        until(lambda: {status(lemon, id) for id in "xyz"} <= {"waiting", "done"}, 90, 0.1)
+        assert len(lemon.requests()) in (3, 4)  # Each of two agents may overshoot by a request.
+        waiting = [view for view in map(graphlemon.show, "xyz") if view.status == "waiting"]
+        assert {view.parked for view in waiting} == {"daily_budget"}
+        assert "daily_budget" in waiting[0].waiting[0]["reason"]
+        configure(lemon, "max_agents = 2\ndaily_budget = 1")
+        for id in "xyz":
+            reaches(lemon, id, "done")
+        rows = [row for id in "xyz" for row in journal.nodes(id) if row.conversation]
+    steps = sorted([(row.started_at, 1) for row in rows] + [(row.ended_at, -1) for row in rows])
+    assert max(itertools.accumulate(step for _, step in steps)) == 2
+    assert len(lemon.requests()) == 6
+
+
+def test_a_usage_limit_parks_other_runs_and_survives_a_kill(lemon):
+    submit(lemon, "first", [{"error": 429, "resets_in": 3600}])
+    with service(lemon) as process:
+        until(lambda: events(lemon, "first", "run_held"), 60, 0.05)
+        process.kill()
+    submit(lemon, "second", [{"answer": "ok"}])
+    with service(lemon), Journal(lemon.home) as journal:
+        until(lambda: events(lemon, "second", "run_held"), 60, 0.05)
+        until(lambda: len(events(lemon, "first", "run_held")) == 2, 60, 0.05)
+        assert len(lemon.requests()) == 1
+        graphlemon.cancel("first")
+        [(key, hold)] = journal.memos.under("hold/").items()
+        assert hold["until"] == pytest.approx(lemon.requests()[0]["time"] + 3600, abs=5)
+        journal.memos.set(key, hold | {"until": time.time()})  # An hour later.
+        reaches(lemon, "second", "done")
+        assert journal.holds.all() == []
+
+
+def test_with_no_login_work_waits_and_a_service_that_has_one_goes_on(lemon, monkeypatch):
+    configure(lemon, "max_tasks = 1")
+    with ScriptedApi(Script(nodes={"*": [{"answer": "ok"}]})) as api:
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", api.url)
+        for id in "xy":
+            submit(lemon, id)
+        free = lemon.save({"nodes": [{"node_id": "a", "value": 1}]})
+        graphlemon.submit(graph=free, repo=lemon.folder, id="free")
+        with service(lemon):
+            reaches(lemon, "free", "done")
+        assert (graphlemon.show("x").parked, status(lemon, "y")) == ("login", "queued")
+        monkeypatch.setenv("ANTHROPIC_API_KEY", "made-up")
+        with service(lemon):
+            for id in "xy":
+                reaches(lemon, id, "done")
+    assert len(api.requests) == 2
+
+
+def test_the_hold_of_a_login_that_is_out_of_use_does_not_hide_a_later_one(lemon):
+    submit(lemon, "x")
+    with Journal(lemon.home) as journal:
+        journal.holds.begin(ANY_LOGIN, Cause.LOGIN, "There is no login.")
+        latest = journal.holds.begin("the new key", Cause.CREDIT, "It has no credit.")
+        [entry] = journal.queue.entries()
+        assert Obstacles(journal, HomeSettings()).of(entry).hold == latest
