@@ -1,0 +1,136 @@
+"""Factory tasks through `graphlemon serve` and the real agent binary, under kills and a bad API.
+
+    .venv/bin/python benchmarks/soak.py [--tasks 100] [--kills 60] [--seed 0]
+
+It prints a Markdown table, and exits with 1 if a check fails. The model is scripted, on loopback.
+The seed fixes the troubles and when kills are due; what each kill hits depends on the machine.
+"""
+
+import argparse
+import os
+import random
+import shutil
+import sys
+import tempfile
+import time
+from pathlib import Path
+from unittest.mock import patch
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+from soaking.checks import CHECKS
+from soaking.model import TroubledApi
+from soaking.service import Service
+from soaking.tasks import Task
+
+from graphlemon.journal import ENDED, Journal
+
+_CALM_SHARE = 0.25
+_LONGEST_STANDSTILL_SECONDS = 400
+
+
+class Soak:
+    def __init__(self, root, tasks, kills, seed, idle_timeout):
+        self.root, self.home = root, root / "state"
+        self.tasks = [Task(number, root) for number in range(tasks)]
+        self.calm_tasks, self.wanted_kills = max(1, round(tasks * _CALM_SHARE)), kills
+        self.service, self.readings, self.exit_code = Service(root), [], None
+        self._api, self._rng = TroubledApi(self.tasks, seed), random.Random(seed)
+        self.calls = self._api.calls
+        self.home.mkdir()
+        (self.home / "config.toml").write_text(f"idle_timeout = {idle_timeout}\n")
+
+    def play(self):
+        stormy, calm = self.tasks[: -self.calm_tasks], self.tasks[-self.calm_tasks :]
+        with (
+            self._api,
+            patch.dict(os.environ, self._environment(), clear=True),
+            Journal(self.home) as self._journal,
+        ):
+            for task in stormy:
+                task.submit()
+            try:
+                self.service.start()
+                self._storm(sum(len(task.script().nodes) for task in stormy))
+                self._wait(self._is_at_rest)
+                self.readings.append(self.service.at_rest())
+                for task in calm:
+                    task.submit()
+                self._wait(self._is_at_rest)
+                self.readings.append(self.service.at_rest())
+            finally:
+                self.exit_code = self.service.stop()
+
+    def _environment(self):
+        """No login, and no setting, of whoever runs this."""
+        (self.root / "home").mkdir()
+        return {name: os.environ[name] for name in ("PATH", "PYTHONPATH") if name in os.environ} | {
+            "HOME": str(self.root / "home"),
+            "CLAUDE_CONFIG_DIR": str(self.root / "home/.claude"),
+            "GRAPHLEMON_HOME": str(self.home),
+            "ANTHROPIC_BASE_URL": self._api.url,
+            "ANTHROPIC_API_KEY": "made-up",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        }
+
+    def _storm(self, agents):
+        """Kills are due by progress, so that they fall all through the work on any machine."""
+        for due in sorted(self._rng.randrange(agents) for _ in range(self.wanted_kills)):
+            self._wait(lambda: len({(one.run_id, one.path) for one in self.calls}) >= due)  # noqa: B023
+            time.sleep(2 * self._rng.random() ** 2)
+            if self._is_at_rest():
+                return
+            self.service.kill(with_runs=self.service.kills % 2 == 0)
+            self.service.start()
+            ended = sum(run.status in ENDED for run in self._journal.runs())
+            print(f"Kill {self.service.kills}; {ended} tasks have ended", file=sys.stderr)
+
+    def _is_at_rest(self):
+        entries = self._journal.queue.entries()
+        return all(one.status == "waiting" and not one.parked for one in entries)
+
+    def _wait(self, condition):
+        """Gives up when nothing more can happen, and leaves it to the checks to say why."""
+        began = time.time()
+        while not (condition() or self._is_at_rest()):
+            self.service.watch()
+            latest = max(began, self.calls[-1].at) if self.calls else began
+            if time.time() - latest > _LONGEST_STANDSTILL_SECONDS:
+                raise TimeoutError(f"The work stands still. See {self.service.log}")
+            time.sleep(0.2)
+
+
+def report(soak):
+    """Prints the table, and gives the exit code."""
+    print("| Check | Result |", "|---|---|", sep="\n")
+    problems = []
+    for name, check in CHECKS.items():
+        figures, wrong = check(soak)
+        print(f"| {name} | {'**Failed.** ' * bool(wrong)}{figures} |")
+        problems += wrong
+    print("", *problems, sep="\n")
+    return 1 if problems else 0
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--tasks", type=int, default=100)
+    parser.add_argument("--kills", type=int, default=60)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--idle-timeout", type=float, default=20, metavar="SECONDS")
+    options = parser.parse_args()
+    if options.tasks < 2:
+        parser.error("--tasks must be at least 2: one for the kills, and one for the calm.")
+    root, began = Path(tempfile.mkdtemp(prefix="soak-")).resolve(), time.monotonic()
+    print(f"Working in {root}, which is kept if a check fails", file=sys.stderr)
+    soak = Soak(root, **vars(options))
+    soak.play()
+    code = report(soak)
+    print(f"{(time.monotonic() - began) / 60:.1f} minutes on {os.cpu_count()} cores")
+    if not code:
+        shutil.rmtree(root)
+    return code
+
+
+if __name__ == "__main__":
+    sys.exit(main())

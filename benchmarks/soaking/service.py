@@ -1,0 +1,81 @@
+"""`graphlemon serve`, to be killed and started again, and what each death leaves behind."""
+
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import psutil
+
+from serving import SERVE
+from watching import alive, descendants, until
+
+_SECONDS_TO_END = 30
+
+
+class Service:
+    def __init__(self, root):
+        self.log = root / "service.log"
+        self.kills = self.kills_with_runs = 0
+        self.doomed = []
+        """The processes that were under the service when it was killed or stopped."""
+        self.lingered = set()
+        """Those of them that took too long to end."""
+        self._root, self._deadlines = root, {}
+
+    def start(self):
+        with self.log.open("ab") as log:
+            start = log.tell()
+            argv = [sys.executable, "-P", "-m", "graphlemon", *SERVE]
+            self._process = subprocess.Popen(
+                argv, cwd=self._root, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            )
+        until(lambda: self.watch() or b"Serving" in self.log.read_bytes()[start:], 120, 0.1)
+
+    def kill(self, *, with_runs):
+        self._doom()
+        children = psutil.Process(self._process.pid).children()
+        runs = list(filter(_is_a_run, children)) if with_runs else []
+        self._process.kill()
+        for run in runs:
+            with suppress(psutil.NoSuchProcess):
+                run.kill()
+        self._process.wait()
+        self.kills += 1
+        self.kills_with_runs += bool(runs)
+
+    def stop(self):
+        """Gives the exit code."""
+        self._doom()
+        self._process.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(_SECONDS_TO_END)
+        self._process.kill()
+        with suppress(AssertionError):  # The checks will name what is left.
+            until(lambda: not alive(self.doomed), _SECONDS_TO_END, 0.1)
+        return self._process.wait()
+
+    def watch(self):
+        if self._process.poll() is not None:
+            raise ChildProcessError(f"The service ended by itself. See {self.log}")
+        self._deadlines = {one: self._deadlines[one] for one in alive(self._deadlines)}
+        self.lingered |= {one for one, end in self._deadlines.items() if end < time.monotonic()}
+
+    def at_rest(self):
+        """Its resident bytes and open files. The least of several looks leaves out passing ones."""
+        process, looks = psutil.Process(self._process.pid), []
+        until(lambda: not any(map(_is_a_run, process.children())), _SECONDS_TO_END, 0.1)
+        for _ in range(20):
+            looks.append((process.memory_info().rss, process.num_fds()))
+            time.sleep(0.1)
+        return tuple(map(min, zip(*looks, strict=True)))
+
+    def _doom(self):
+        tree = descendants(self._process)
+        self.doomed += tree
+        self._deadlines |= dict.fromkeys(tree, time.monotonic() + _SECONDS_TO_END)
+
+
+def _is_a_run(process):
+    with suppress(psutil.NoSuchProcess):
+        return "graphlemon.service.attendant" in process.cmdline()

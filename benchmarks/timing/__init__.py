@@ -1,0 +1,1 @@
+"""The engine's benchmark. `benchmarks/engine.py` runs it."""
