@@ -166,6 +166,15 @@ def test_control_codes_stay_inert_wherever_they_are_shown(lemon):
         assert not re.search("[\x1b\x07\x9b\r\u202e]", output), command
 
 
+def test_a_command_that_the_locale_cannot_spell_names_a_fix_that_works(lemon):
+    manifest = lemon.save({"nodes": [{"node_id": "a", "run": "echo café"}]})
+    narrow = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0"}
+    failed = lemon("run", manifest, "--id", "t", "--json", env=narrow)
+    assert "your locale has no 'é'. Set PYTHONUTF8=1." in failed.nodes["a"]["error"]
+    resumed = lemon("resume", "t", "--json", env=narrow | {"PYTHONUTF8": "1"})
+    assert resumed["result"]["a"]["lines"] == ["café"]
+
+
 @pytest.mark.parametrize("locale", [{}, {"LC_ALL": "C", "PYTHONIOENCODING": "ascii"}])
 def test_any_script_works_in_ids_prompts_and_paths(lemon, locale):
     folder = lemon.folder = lemon.root / "проект 計画"

@@ -141,7 +141,10 @@ def _request(command: Command, tag: str, wrapped: bool) -> bytes:
         cwd = os.fsencode(command.cwd.absolute())
         return marshal.dumps((argv, cwd, env, tag, wrapped, command.seconds_to_finish))
     except ValueError as error:
-        raise CannotStart.because(command, str(error)) from error
+        cause = str(error)
+        if isinstance(error, UnicodeEncodeError) and error.encoding != "utf-8":
+            cause = f"your locale has no {error.object[error.start]!r}. Set PYTHONUTF8=1"
+        raise CannotStart.because(command, cause) from error
 
 
 def _pipe(stack: AsyncExitStack, far_ends: ExitStack, *, inward: bool) -> tuple[FileIO, FileIO]:
