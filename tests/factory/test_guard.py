@@ -320,6 +320,41 @@ def test_weakening_is_named_with_its_file(check, case):
     assert all(next(iter(changes)) in sentence for sentence in found), found
 
 
+@pytest.mark.parametrize("bases", ["(object)", "(TestCase)"])
+@pytest.mark.parametrize(
+    "change", [("class ", "@mock.patch('shop.total')\nclass "), ("):", ", metaclass=Lenient):")]
+)
+def test_a_class_is_guarded_whatever_its_bases(check, bases, change):
+    files = {A: f"class TestA{bases}:\n    def test_a(self, *_):\n        assert total([1])\n"}
+    (found,) = check(files, {A: change})
+    assert f"{A}::TestA" in found
+    assert check(files, {A: ("(object)", "") if "object" in bases else ("):", "):  # Sums")}) == []
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        "",
+        "include a.mk\n",
+        "flags = -q\n",
+        ".PHONY: docs\n",
+        "%.o: %.c\n",
+        ".DEFAULT_GOAL := test\n",
+    ],
+)
+def test_a_bare_make_guards_its_default_goal(check, top):
+    files = {"Makefile": f"{top}test:\n\tpytest\ndocs:\n\tmkdocs build\n"}
+    (found,) = check(files, {"Makefile": ("\tpytest", "\ttrue")}, commands=["make"])
+    assert "`test` was changed" in found
+    assert check(files, {"Makefile": ("mkdocs build", "sphinx")}, commands=["make"]) == []
+
+
+def test_a_bare_make_cannot_be_given_another_first_rule(check):
+    files = {"Makefile": "test:\n\tpytest\n"}
+    (found,) = check(files, {"Makefile": ("test:", "all:\n\ttrue\ntest:")}, commands=["make"])
+    assert ".DEFAULT_GOAL" in found
+
+
 SUPERSEDED = {
     "test and its helper": (
         "tests/test_a.py::test_total",

@@ -116,6 +116,8 @@ def make_entries(text: str) -> dict[str, list[str]]:
         elif found := _RULE.fullmatch(words):
             names = targets = found[1].split()
             value = found[2].strip()
+            if plain := [name for name in targets if name[0] != "." and "%" not in name]:
+                entries.setdefault(".DEFAULT_GOAL", plain[:1])  # As make itself sets it.
         else:
             names, value = ["directives"], words
         for name in names:
@@ -129,8 +131,7 @@ def _recipes(entries: dict[str, list[str]], goals: list[str], used: set[str]) ->
     def expand(found: re.Match[str]) -> str:
         return "make" if found[1] == "MAKE" else " ".join(entries.get(found[1], ["env"]))
 
-    rules = [name for name, lines in entries.items() if name[0].islower() and lines]
-    pending, recipes = [*(goals or rules[:1]), *_MAKE_SWITCHES], []
+    pending, recipes = [*(goals or [".DEFAULT_GOAL"]), *_MAKE_SWITCHES], []
     while pending:
         if (name := pending.pop()) in used:
             continue

@@ -222,15 +222,16 @@ class _Comparison:
         if isinstance(old, Function) and isinstance(new, Function):
             return weakening(old, new)
         if isinstance(old, ast.ClassDef) and isinstance(new, ast.ClassDef):
-            bases = [base for base in old.bases if ast.unparse(base) != "object"]
-            if not same([*bases, *old.keywords], [*new.bases, *new.keywords]):
-                return (
-                    None if same(old.bases, new.bases) and old.bases else "has other base classes"
-                )
+            if not same(_bases(old), _bases(new)):
+                return "has other base classes"
             return changed_marks(old.decorator_list, new.decorator_list)
         if isinstance(old, ast.Assign) and isinstance(new, ast.Assign) and name in self.tables:
             return None if has_more_cases(old.value, new.value) else "lost or changed a case"
         return None if same([old], [new]) else "was changed"
+
+
+def _bases(node: ast.ClassDef) -> list[ast.AST]:
+    return [*(base for base in node.bases if ast.unparse(base) != "object"), *node.keywords]
 
 
 def _replaced_import(name: str, old: list[Binding], new: list[Binding]) -> ast.stmt | None:
