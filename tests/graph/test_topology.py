@@ -81,6 +81,8 @@ def test_an_inline_graph_reads_only_what_it_does_not_define(loaded):
         ("agent: a, when: false", 0, False),
         ("agent: a, verify: [{jury: {question: q, jurors: 3}}]", 4, True),
         ("agent: a, best_of: {angles: [a, b], criteria: c, judges: 3}", 5, False),
+        ("agent: a, best_of: {angles: [a], criteria: c, judges: 3}", 1, False),
+        ("agent: a, best_of: {angles: \"['a', 'b']\", criteria: c, judges: 3}", 1, True),
         ("agent: a, repeat: {until_dry: {items: []}, max_rounds: 5}", 2, True),
         ("graph: {nodes: [{node_id: a, plan: Go.}]}", 1, True),
     ],

@@ -108,7 +108,11 @@ def _calls(node: Node) -> tuple[int, bool]:
         least += checks
         more = more or more_checks or (least > 0 and node.regenerate > 0)
     if node.best_of:
-        least = least * len(node.best_of.angles) + node.best_of.judges
+        angles = node.best_of.angles
+        if isinstance(angles, str):  # It may give one angle, and a lone try is not judged.
+            more = True
+        elif len(angles) > 1:
+            least = least * len(angles) + node.best_of.judges
     if node.repeat:
         dry, most = node.repeat.until_dry, node.repeat.max_rounds
         rounds = min(dry.rounds, most) if dry else 1
