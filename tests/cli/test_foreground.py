@@ -139,6 +139,14 @@ def test_a_terminal_shows_what_runs_and_asks_while_the_rest_goes_on(lemon):
         assert json.load(process.stdout)["result"] == [{"approved": True, "note": "caf\ufffd"}, 2]
 
 
+def test_a_number_that_json_cannot_hold_is_asked_for_again(lemon):
+    manifest = "nodes: [{node_id: size, ask: 'How big?', output_schema: {type: number}}]"
+    with on_terminal(lemon, manifest) as (terminal, process):
+        terminal.reply("How big?", b"NaN\n")
+        terminal.reply("is not of type", b"2.5\n")
+        assert json.load(process.stdout)["result"] == {"size": 2.5}
+
+
 def test_ctrl_d_leaves_a_question_waiting(lemon):
     with on_terminal(lemon, "nodes: [{node_id: ship, ask: 'Ship it?'}]") as (terminal, process):
         terminal.reply("[y/n]", b"\x04")

@@ -74,8 +74,9 @@ async def _value(schema: Json) -> Json:
     while True:
         value = text = await _line(f"Answer, as JSON that fits {json.dumps(schema)}:")
         if mismatch(text, schema):
-            with suppress(ValueError):
-                value = json.loads(text)
+            with suppress(ValueError, RecursionError):
+                json.dumps(parsed := json.loads(text), allow_nan=False)
+                value = parsed
         if not (why := mismatch(value, schema)):
             return value
         tell(why)
