@@ -6,6 +6,7 @@ import pytest
 
 from graphlemon.errors import BadInput, Fault
 from graphlemon.workspace import Change, Identity, Repository, Store, checkout
+from graphlemon.workspace.remote import listed_tip
 from watching import until
 
 
@@ -220,3 +221,8 @@ async def test_a_partial_clone_is_refused_with_its_fix(project, tmp_path):
     project.root = tmp_path / "partial"
     with pytest.raises(BadInput, match="without --filter"):
         await project.mirror()
+
+
+def test_a_listed_branch_may_have_a_line_separator_in_its_name():
+    ref = "refs/heads/a\u2028b"
+    assert listed_tip(f"111\trefs/heads/a\n222\t{ref}\n", ref) == "222"

@@ -30,7 +30,7 @@ def networked(git: Git) -> Git:
 
 def listed_tip(listing: str, ref: str) -> str | None:
     """From the output of `ls-remote`, which also lists refs that merely end in this one."""
-    lines = listing.splitlines()
+    lines = listing.split("\n")  # A ref may hold what `splitlines` would split at.
     return next((line.split("\t")[0] for line in lines if line.endswith(f"\t{ref}")), None)
 
 
