@@ -123,11 +123,12 @@ def _large_objections(drawing: PlannerDrawing) -> Iterator[str]:
         if node.artifact_type == "notes" and node.node_id in GIVEN
     ]
     nodes = drawing.canonical()
-    yield from mistakes or _edge_objections(nodes)
+    mistakes = mistakes or list(_edge_objections(nodes))
+    yield from mistakes
     for node in nodes:
         if "benchmark" in node.depends_on:
             yield f"'{node.node_id}' depends on the Benchmark, which nobody else may see."
-    if not mistakes and not any(_edge_objections(nodes)) and "sdd" in _upstream(nodes)["benchmark"]:
+    if not mistakes and "sdd" in _upstream(nodes)["benchmark"]:
         yield "The Benchmark depends on the SDD. It tests the PRD, and runs beside the SDD."
 
 

@@ -66,7 +66,7 @@ def _answers(journal: Journal, run_id: str) -> Json:
     answers = {
         "tree": whole | {"run": secrets.hide_in(whole["run"])},
         "documents": details.documents(journal, run_id),
-        "diff": changes.changes(journal, run_id),
+        "diff": changes.changes(journal, run_id, None, secrets),
     }
     begun = [node for node in whole["nodes"][1:] if node["status"] != Status.PENDING]
     room, diffs = _MOST_CHARACTERS, 0
@@ -77,7 +77,7 @@ def _answers(journal: Journal, run_id: str) -> Json:
         for number in (attempt["attempt"] for attempt in detail["attempts"][:-1]):
             own[f"node {path} {number}"] = details.node(journal, run_id, path, number, secrets)
         if detail["commit"] and node["kind"] in ("agent", "run", "station") and diffs < _MOST_DIFFS:
-            own[f"diff {path}"], diffs = changes.changes(journal, run_id, path), diffs + 1
+            own[f"diff {path}"], diffs = changes.changes(journal, run_id, path, secrets), diffs + 1
         if (size := len(json.dumps(own))) <= room:
             answers, room = answers | own, room - size
     return answers

@@ -14,7 +14,7 @@ import os
 import shutil
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -303,7 +303,7 @@ class Worktree:
         await in_thread(self._save)
 
     def _save(self) -> None:
-        content = json.dumps(asdict(self._state)).encode()
+        content = json.dumps(vars(self._state)).encode()
         if content != self._saved:
             disk.write_durably(self._folder / "state.json", content, staging=self._folder)
             self._saved = content

@@ -10,6 +10,7 @@ from graphlemon.api.display.details import outcome_of, rows_at, secrets_of
 from graphlemon.errors import Fault
 from graphlemon.factory.report import visits_of
 from graphlemon.graph.data import Json
+from graphlemon.hiding import Secrets
 from graphlemon.journal import Journal, NodeRecord
 from graphlemon.workspace import Store, exchange
 from graphlemon.workspace.stand_in import StandIn
@@ -23,7 +24,9 @@ _MADE_BY = (
 )
 
 
-def changes(journal: Journal, run_id: str, path: str | None = None) -> Json:
+def changes(
+    journal: Journal, run_id: str, path: str | None = None, secrets: Secrets | None = None
+) -> Json:
     """It runs git and waits, so it needs a thread with no event loop."""
     spec, row = journal.spec(run_id), path and outcome_of(rows_at(journal, run_id, path))
     if not (source := spec.get("source")):
@@ -41,7 +44,8 @@ def changes(journal: Journal, run_id: str, path: str | None = None) -> Json:
         patch = asyncio.run(read())
     except Fault as fault:
         return {"patch": "", "note": _GONE if journal.history.is_trimmed(run_id) else str(fault)}
-    patch, note = secrets_of(journal, run_id).hide(patch), "" if patch else _UNCHANGED
+    secrets = secrets or secrets_of(journal, run_id)
+    patch, note = secrets.hide(patch), "" if patch else _UNCHANGED
     if len(patch) > _LONGEST_PATCH:
         note = f"This is the first {_LONGEST_PATCH:,} of {len(patch):,} characters."
     return {"patch": patch[:_LONGEST_PATCH], "note": note}

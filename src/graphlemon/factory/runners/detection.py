@@ -6,7 +6,7 @@ import shlex
 import shutil
 import tomllib
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -39,10 +39,13 @@ class Commands:
 class _Tree:
     files: frozenset[str]
     read: Callable[[str], Awaitable[bytes | None]]
+    _texts: dict[str, str] = field(default_factory=dict, init=False)
 
     async def text(self, path: str) -> str:
-        content = await self.read(path) if path in self.files else None
-        return (content or b"").decode("utf-8-sig", errors="replace")
+        if path not in self._texts:
+            content = await self.read(path) if path in self.files else None
+            self._texts[path] = (content or b"").decode("utf-8-sig", errors="replace")
+        return self._texts[path]
 
     async def data(self, path: str, parse: Callable[[str], object]) -> object:
         try:
