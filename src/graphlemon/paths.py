@@ -6,6 +6,8 @@ Paths are a stored format: journals and scripts hold them.
 import re
 from collections.abc import Iterable
 
+COPIES = ("[", "@", "~", ":angle[")
+"""How the names begin of children that are the node itself again: an item, a round, a try."""
 _LAST_STEP = re.compile(r"(?:(?:^|/)[^/\[@~]+|\[\d+\]|@\d+|~\d+)$")
 
 

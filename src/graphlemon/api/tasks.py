@@ -1,4 +1,4 @@
-"""Starting a task, and reading its report."""
+"""Starting a task."""
 
 from os import PathLike
 from pathlib import Path
@@ -17,17 +17,14 @@ from graphlemon.api.spec import Spec, Submission
 from graphlemon.api.views import RunView
 from graphlemon.errors import BadInput
 from graphlemon.factory.case import with_answers
-from graphlemon.factory.page import page
-from graphlemon.factory.report import report_of
 from graphlemon.factory.stations import load_stations
 from graphlemon.factory.task import MAX_TASK_CHARACTERS, Land, Task
 from graphlemon.graph.documents import measure
-from graphlemon.hiding import secrets_of_run
 from graphlemon.jobs.delivery import branch_of
 from graphlemon.journal import Journal, Ticket
 from graphlemon.library import Library
 from graphlemon.process import supervising
-from graphlemon.settings import Settings, home_folder, load_settings
+from graphlemon.settings import home_folder, load_settings
 from graphlemon.text import first_line
 from graphlemon.workspace import Repository
 
@@ -138,14 +135,3 @@ def require_task(task: str) -> None:
             "Commit the long parts to the repository, and point to them."
         )
     measure(task, "the task")
-
-
-def report_page(id: str) -> str:
-    """A task's report as it stands now, in Markdown."""
-    with Journal(home_folder()) as journal:
-        rows = [row for row in journal.nodes(id) if not row.superseded]
-        spec = journal.spec(id)
-        settings, folder = Settings.model_validate(spec["settings"]), Path(spec["folder"])
-        secrets = secrets_of_run(journal.home, settings, folder)
-        report = secrets.hide_in(report_of(spec["task"]["text"], rows))
-        return page(report, scripted=journal.run(id).scripted)

@@ -20,8 +20,6 @@ _ENDS = {
 }
 _RUN_ENDS = ("run_done", "run_failed", "run_waiting", "run_interrupted", "run_cancelled")
 _WORKERS = ("agent", "run", "call", "merge")
-_COPIES = ("[", "@", "~", ":angle[")
-"""How the names begin of children that are the node itself again."""
 
 
 @dataclass(slots=True, eq=False)
@@ -215,7 +213,9 @@ class Outline:
         if holder.graph and name in holder.graph:
             self._declare(holder, holder.graph)
             return self._branches[path]
-        return self._add(holder, path, name, holder.graph if name.startswith(_COPIES) else None)
+        return self._add(
+            holder, path, name, holder.graph if name.startswith(paths.COPIES) else None
+        )
 
     def _declare(self, holder: Branch, sketch: Mapping[str, Json]) -> None:
         for name, node in sketch.items():

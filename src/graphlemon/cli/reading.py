@@ -25,18 +25,13 @@ follow_option = click.option("--follow", is_flag=True, help="Go on until the run
 @json_option
 def ls(as_json: bool) -> None:
     """List the runs, the newest first."""
-    from graphlemon.api.display.listing import obstacles_of
-    from graphlemon.api.views import summarise
+    from graphlemon.api.display.listing import listed_row, obstacles_of
 
     with _journal() as journal:
         runs, costs = journal.runs(), journal.costs()
         obstacles = obstacles_of(journal, runs)
     if as_json:
-        views = (
-            summarise(run, costs.get(run.id, 0)).as_json() | {"obstacle": obstacles.get(run.id)}
-            for run in runs
-        )
-        show_json([{key: view[key] for key in view if key != "nodes"} for view in views])
+        show_json([listed_row(run, costs.get(run.id, 0), obstacles.get(run.id)) for run in runs])
     elif not runs:
         tell("There are no runs yet. Try: graphlemon demo")
     else:

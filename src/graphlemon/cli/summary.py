@@ -58,7 +58,7 @@ def _lines(view: RunView, width: int | None) -> Iterator[Line]:
 
 def _body(view: RunView) -> str:
     if view.kind == "task":
-        from graphlemon.api.tasks import report_page
+        from graphlemon.api.display.details import report_page
 
         return report_page(view.id)
     if view.result is None or isinstance(view.result, str):

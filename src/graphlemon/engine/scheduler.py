@@ -41,7 +41,7 @@ class _Pass:
         self.scope, self.manifest = scope, manifest
         # Only the graph's own. Those of the graphs around it are in its lineage already.
         self.digests = {name: digest(value) for name, value in inputs.items()}
-        self.nodes = {node.node_id: node for node in manifest.nodes}
+        self.nodes = manifest.by_id
         self.needs = dependencies(manifest)
         self.lengths = remaining_lengths(manifest)
         self.missing = {name: len(needs) for name, needs in self.needs.items()}

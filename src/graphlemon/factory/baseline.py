@@ -17,7 +17,7 @@ from graphlemon.factory.runners import TestRun, cannot_run, detect_at, unreachab
 from graphlemon.factory.services import rerun_on_resume, wait_for_service
 from graphlemon.graph.data import Json
 from graphlemon.workspace import Store
-from graphlemon.workspace.disk import locked
+from graphlemon.workspace.disk import locked, write_durably
 
 # A result also depends on services and installed tools, which no key can name.
 _FRESH_SECONDS = 24 * 3600
@@ -66,10 +66,7 @@ async def _measured(scope: Scope, case: Case, suite: TestRun, file: Path) -> Jso
         "recent_commits": await case.mirror.log_subjects(case.base, 5),
     }
     if not unreachable(suite):  # The next task would take those for old failures, unasked.
-        file.parent.mkdir(exist_ok=True)
-        draft = file.with_suffix(f".{scope.run.id}.draft")
-        draft.write_text(json.dumps(output))
-        draft.replace(file)
+        write_durably(file, json.dumps(output).encode(), staging=file.parent)
     return output
 
 

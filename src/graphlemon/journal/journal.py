@@ -114,9 +114,7 @@ class Journal:
         return sorted(map(rows.node_from, found), key=attrgetter("attempt"))
 
     def events(self, run_id: str, after: int = 0) -> list[Event]:
-        events = tables.events
-        query = sa.select(events).where(events.c.run_id == run_id, events.c.seq > after)
-        return [Event(**row) for row in self._rows(query.order_by(events.c.seq))]
+        return self.browsing.events(run_id, after)
 
     def record_answer(self, question: NodeRecord, value: Json) -> None:
         """An answer is an event, because anyone may append one while the owner writes nodes."""

@@ -4,12 +4,13 @@ from pathlib import Path
 
 from graphlemon.api.display.activity import activity
 from graphlemon.errors import BadInput
+from graphlemon.factory.page import page
 from graphlemon.factory.report import report_of
 from graphlemon.graph.data import Json
 from graphlemon.hiding import Secrets, secrets_of_run
 from graphlemon.jobs.protocol import JobKey
 from graphlemon.journal import RULING, Journal, NodeRecord
-from graphlemon.settings import Settings
+from graphlemon.settings import Settings, home_folder
 
 
 class Missing(BadInput):
@@ -90,3 +91,9 @@ def documents(journal: Journal, run_id: str) -> Json:
         found = _plan(rows)
         found["report"] = report_of(journal.spec(run_id)["task"]["text"], rows)
     return secrets_of(journal, run_id).hide_in(found)
+
+
+def report_page(id: str) -> str:
+    """A task's report as it stands now, in Markdown."""
+    with Journal(home_folder()) as journal:
+        return page(documents(journal, id)["report"], scripted=journal.run(id).scripted)

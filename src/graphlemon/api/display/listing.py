@@ -30,9 +30,11 @@ def listed(
         runs = journal.runs_called(journal.browsing.ids(which, limit, offset))
         total = journal.browsing.count(which)
     costs, obstacles = journal.browsing.costs([run.id for run in runs]), obstacles_of(journal, runs)
-    views = (summarise(run, costs.get(run.id, 0)) for run in runs)
-    rows = (replace(view, obstacle=obstacles.get(view.id)).as_json() for view in views)
-    return [without(row, ["nodes"]) for row in rows], total
+    return [listed_row(run, costs.get(run.id, 0), obstacles.get(run.id)) for run in runs], total
+
+
+def listed_row(run: RunRecord, cost: float, obstacle: str | None) -> Json:
+    return without(replace(summarise(run, cost), obstacle=obstacle).as_json(), ["nodes"])
 
 
 def obstacles_of(journal: Journal, runs: list[RunRecord]) -> dict[str, str | None]:

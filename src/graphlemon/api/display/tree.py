@@ -19,8 +19,6 @@ from graphlemon.settings import load_home_settings
 from graphlemon.text import head
 
 _SHAPES = ("graph_start", "node_fanned_out")
-_COPIES = ("[", "@", "~", ":angle[")
-"""How the names begin of children that are the node itself again: an item, a round, a try."""
 _HOLDERS = ("station", "graph", "plan", "jury", "ask")
 _MOST_ACTIVITIES = 64
 
@@ -133,7 +131,9 @@ class _Builder:
                 children[need] for need in declared[name][1]["needs"] if need in children
             ]
         for name in names.keys() - declared.keys():
-            sketch = {"graph": own["graph"]} if "graph" in own and name.startswith(_COPIES) else {}
+            sketch = (
+                {"graph": own["graph"]} if "graph" in own and name.startswith(paths.COPIES) else {}
+            )
             children[name] = self._place(names[name], name, sketch)
         holder.children = list(children.values())
         holder.cost += sum(child.cost for child in holder.children)
