@@ -272,6 +272,6 @@ def test_commits_flow_through_a_random_graph_as_in_the_reference(bench, seed):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(SEEDS // 35))
+@pytest.mark.parametrize("seed", sorted({*range(SEEDS // 35), 13}))  # 13 has a jury and a plan.
 def test_a_random_graph_of_agents_ends_as_the_reference_does(bench, seed):
     check(bench, seed, AGENTS, eras=2)

@@ -145,6 +145,21 @@ def test_what_a_fleet_cannot_do_is_refused_at_submit(lemon, fleet_of):
         assert fleet.journal.runs() == []
 
 
+def test_files_that_a_fleet_cannot_carry_are_refused_at_submit(lemon, fleet_of):
+    lemon.repository(shop.FILES | {".graphlemon/config.toml": 'copy = [".env"]\n'})
+    (lemon.folder / ".env").write_text("A=1\n")
+    with fleet_of() as fleet:
+        with pytest.raises(graphlemon.BadInput, match="The setting `copy` names files"):
+            graphlemon.submit("A task", repo=lemon.folder)
+        (lemon.folder / ".gitattributes").write_text("*.dat filter=lfs\n")
+        (lemon.folder / "rates.dat").write_text("large\n")
+        lemon.git("add", ".gitattributes", "rates.dat")
+        lemon.git("commit", "-q", "-m", "Add a large file")
+        with pytest.raises(graphlemon.BadInput, match="has submodules or LFS files"):
+            graphlemon.submit("A task", repo=lemon.folder)
+        assert fleet.journal.runs() == []
+
+
 def test_runs_that_cannot_start_block_no_others_and_diverged_work_is_refused(lemon, fleet_of):
     lemon.repository(shop.FILES)
     with fleet_of() as fleet:

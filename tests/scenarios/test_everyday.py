@@ -70,7 +70,8 @@ def test_a_monorepos_slow_suite_runs_once_for_the_baseline_and_once_a_round(lemo
         "coder@2/fixer": healthy("web", "web"),
         "validator@2/review": PASS,
     }
-    task = ("do", "Add health checks.", "--test", TEST, "--json", *lemon.script({"nodes": nodes}))
+    scripted = lemon.script({"nodes": nodes, "forbid": {"coder@*": [held_out, "test_health"]}})
+    task = ("do", "Add health checks.", "--test", TEST, "--json", *scripted)
     with lemon.start(*task, "--budget", "0") as other:
         ran = lemon(*task)
         other_ran = json.loads(other.communicate()[0])
@@ -111,7 +112,7 @@ def test_graphlemon_changes_a_clone_of_itself(lemon):
         ],
         "validator@1/review": PASS,
     }
-    scripted = lemon.script({"nodes": nodes})
+    scripted = lemon.script({"nodes": nodes, "forbid": {"coder@*": [held_out, "3 jurors"]}})
     ran = lemon(
         "do", "Add in_plural.", "--test", f"{test} tests/test_paths.py", "--json", *scripted
     )
