@@ -349,6 +349,34 @@ def test_a_bare_make_guards_its_default_goal(check, top):
     assert check(files, {"Makefile": ("mkdocs build", "sphinx")}, commands=["make"]) == []
 
 
+@pytest.mark.parametrize(
+    ("command", "path"),
+    [
+        ("make CI=1", "Makefile"),
+        ("make -j 4", "Makefile"),
+        ('make -j "$JOBS" test', "Makefile"),
+        ("make -f ci.mk", "ci.mk"),
+        ('cd "$(git rev-parse --show-toplevel)" && make', "Makefile"),
+        ("make --file=ci.mk test", "ci.mk"),
+        ("make -C api", "api/Makefile"),
+        ("make -sC api test", "api/Makefile"),
+        ("make -Capi --directory v2 -f ci.mk", "api/v2/ci.mk"),
+    ],
+)
+def test_make_is_followed_to_its_file_and_goal(check, command, path):
+    files = {path: "test:\n\tpytest\ndocs:\n\tmkdocs build\n"}
+    (found,) = check(files, {path: ("\tpytest", "\ttrue")}, commands=[command])
+    assert "`test` was changed" in found
+    assert check(files, {path: ("mkdocs build", "sphinx")}, commands=[command]) == []
+
+
+@pytest.mark.parametrize("command", ["make -j$(nproc) check", "make -j `nproc` check"])
+def test_a_goal_after_a_command_substitution_is_guarded(check, command):
+    files = {"Makefile": "all:\n\tcc a.c\ncheck:\n\tpytest\n"}
+    (found,) = check(files, {"Makefile": ("\tpytest", "\ttrue")}, commands=[command])
+    assert "`check` was changed" in found
+
+
 def test_a_bare_make_cannot_be_given_another_first_rule(check):
     files = {"Makefile": "test:\n\tpytest\n"}
     (found,) = check(files, {"Makefile": ("test:", "all:\n\ttrue\ntest:")}, commands=["make"])

@@ -5,7 +5,6 @@ import posixpath
 import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
 
 from graphlemon.factory.guard.places import is_test_code
 from graphlemon.factory.runners.shell import Word, invocations, runner
@@ -14,6 +13,9 @@ _INTERPRETERS = ("sh", "bash", "zsh", ".", "source", "node", "tsx", "ruby", "per
 _CONFIG_FLAG = re.compile(r"(-c|-p|--(config|config-file|rcfile|project|require|import))(=|$)")
 _RULE = re.compile(r"([^\s:=#][^:=#]*)::?(?!=)(.*)")
 _VARIABLE = re.compile(r"(?:(?:export|override) +)*([\w.-]+) *[:?+!]*=(.*)")
+_SUBSTITUTION = re.compile(r"\$\([^()]*\)|`[^`]*`")
+_MAKE_PLACE = re.compile(r"(?:-[Bdeiknrsw]*([Cf])|--(directory|file|makefile)=?)(.*)")
+_MAKE_GOAL = re.compile(r"(?![-$]|[\d.]+$)[^=]+")
 _MAKE_SWITCHES = ("SHELL", ".SHELLFLAGS", "MAKEFLAGS", ".IGNORE", ".ONESHELL", "directives")
 
 
@@ -34,8 +36,11 @@ async def reach(commands: Sequence[str], read: Callable[[str], Awaitable[str | N
             continue
         seen.add(item)
         folder, line = item
+        # A substitution cuts its command in two, as in `make -j$(nproc) test`.
+        pending.append((folder, _SUBSTITUTION.sub("$_", line)))
         for words in invocations(line):
-            if words[0].name == "cd" and words[1:]:
+            # A computed folder cannot be known, and is most often the repository's root.
+            if words[0].name == "cd" and words[1:] and "$" not in words[1].text:
                 folder = _join(folder, words[1].text)
             else:
                 pending += await _follow(found, folder, words, line, read)
@@ -59,13 +64,11 @@ async def _follow(
         if _CONFIG_FLAG.match(flag):
             found.files.add(_join(folder, flag.partition("=")[2] or following))
     if program in ("make", "gmake"):
-        options = dict(pairwise(texts))
-        folder = _join(folder, options.get("-C", ""))
-        names = [options["-f"]] if "-f" in options else ["GNUmakefile", "makefile", "Makefile"]
+        folder, names, goals = _make_arguments(folder, texts[1:])
         recipes = []
         for path in (_join(folder, name) for name in names):
             used = found.entries.setdefault(path, set())
-            recipes += _recipes(make_entries(await read(path) or ""), operands, used)
+            recipes += _recipes(make_entries(await read(path) or ""), goals, used)
         return [(folder, recipe) for recipe in recipes]
     # `yarn lint` is read as a launcher and a program, so any program may be a script's name.
     if program == "npm" or re.search(r"\b(pnpm|yarn)\b", line):
@@ -90,6 +93,22 @@ async def _follow(
 
 def _join(folder: str, path: str) -> str:
     return posixpath.normpath(posixpath.join(folder, path))
+
+
+def _make_arguments(folder: str, arguments: list[str]) -> tuple[str, list[str], list[str]]:
+    """The folder that make works in, the files that it may read, and its goals."""
+    files, goals = [], []
+    remaining = iter(arguments)
+    for argument in remaining:
+        if place := _MAKE_PLACE.fullmatch(argument):
+            value = place[3] or next(remaining, "")
+            if (place[1] or place[2]) in ("C", "directory"):
+                folder = _join(folder, value)
+            else:
+                files.append(value)
+        elif _MAKE_GOAL.fullmatch(argument):
+            goals.append(argument)
+    return folder, files or ["GNUmakefile", "makefile", "Makefile"], goals
 
 
 def package_scripts(text: str) -> dict[str, object]:
