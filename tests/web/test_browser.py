@@ -331,3 +331,20 @@ def test_a_task_from_the_form_keeps_hostile_text_as_text_also_when_shared(lemon,
     expect(page.locator(".canvas .node").first).to_be_visible()
     is_text_everywhere(page)
     expect(page.get_by_role("button", name=re.compile("Redo|Revise|New task"))).to_have_count(0)
+
+
+def test_a_task_that_retention_has_trimmed_still_shows_its_report(lemon, page):
+    assert shop.do(lemon)["status"] == "done"
+    assert lemon("gc", "--older-than", "0s").code == 0
+    shared = lemon.root / "shared.html"
+    assert lemon("show", "t", "--html", shared).code == 0
+
+    with dashboard(lemon) as api:
+        for address in (f"{api.address}#run=t", shared.as_uri()):
+            page.goto(address)
+            main = page.locator("main")
+            open_tab(main, "Timeline")
+            open_tab(main, "Report")
+            expect(main).to_contain_text(shop.PRD["requirements"][0]["text"])
+            open_tab(main, "Plan")
+            expect(main).to_contain_text("Retention has kept only the summary")

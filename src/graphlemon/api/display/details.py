@@ -73,7 +73,8 @@ def _attempt(row: NodeRecord) -> Json:
 def _plan(rows: list[NodeRecord]) -> Json:
     """From the Planner's nodes, so that a plan can be read while it waits for approval."""
     plan: Json = dict.fromkeys(("brd", "prd", "sdd"))
-    for row in sorted((row for row in rows if row.stamp), key=lambda row: row.ended_at or 0):
+    written = (row for row in rows if row.stamp and row.output)  # Retention drops outputs.
+    for row in sorted(written, key=lambda row: row.ended_at or 0):
         station, _, name = row.path.partition("/")
         if station.startswith("planner@") and name in plan:
             plan[name] = row.output
@@ -88,7 +89,7 @@ def documents(journal: Journal, run_id: str) -> Json:
     found = {"result": run.result}
     if run.kind == "task":
         rows = [row for row in journal.nodes(run_id) if not row.superseded]
-        found = _plan(rows)
+        found = _plan(rows) | {"trimmed": journal.history.is_trimmed(run_id)}
         found["report"] = report_of(journal.spec(run_id)["task"]["text"], rows)
     return secrets_of(journal, run_id).hide_in(found)
 

@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import { capital, dollars, duration, words } from "./format.js";
-import { empty, outside } from "./parts.js";
+import { empty, onlySummary, outside } from "./parts.js";
 import { gates, resultMark, votes } from "./verdicts.js";
 
 const PROOFS = {
@@ -93,6 +93,7 @@ const TITLES = {
 };
 
 export function plan(artifacts) {
+  if (artifacts.trimmed) return onlySummary();
   const written = Object.keys(ARTIFACTS).filter((name) => artifacts[name]);
   if (!written.length) return empty("The Planner has written nothing yet.");
   return written.map((name) =>

@@ -14,6 +14,7 @@ import {
   loaded,
   look,
   mark,
+  onlySummary,
   tabs,
 } from "./parts.js";
 import { question } from "./questions.js";
@@ -159,7 +160,7 @@ export function outcome(node, data) {
 }
 
 function output(node, { output: data, trimmed }) {
-  if (trimmed) return empty("Retention has kept only the summary of this run.");
+  if (trimmed) return onlySummary();
   if (data == null)
     return empty(
       node.status === "skipped"

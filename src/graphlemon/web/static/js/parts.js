@@ -107,6 +107,10 @@ export function empty(...content) {
   return h("p.empty", content);
 }
 
+export function onlySummary() {
+  return empty("Retention has kept only the summary of this run.");
+}
+
 /** Says why old data is shown. A lost connection shows in the top bar instead. */
 export function outdated({ error }) {
   return error?.status && h("p.refusal", { role: "alert" }, error.message);
