@@ -355,6 +355,7 @@ def test_a_bare_make_guards_its_default_goal(check, top):
         ("make CI=1", "Makefile"),
         ("make -j 4", "Makefile"),
         ('make -j "$JOBS" test', "Makefile"),
+        ("cd `pwd` && make -j `nproc`", "Makefile"),
         ("make -f ci.mk", "ci.mk"),
         ('cd "$(git rev-parse --show-toplevel)" && make', "Makefile"),
         ("make --file=ci.mk test", "ci.mk"),

@@ -109,6 +109,21 @@ def test_pytest_reports_every_test_however_it_is_started(run, command):
     assert run(command, RED_THEN_GREEN | {"Makefile": makefile}).tests == BOTH
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        f"{PYTEST} --maxfail $(echo 1)",
+        f"{PYTEST} --maxfail `echo 1` test_a.py",
+        f"{PYTEST} --maxfail=$(($(echo 1) + 1))",
+        f"PYTHONPATH=$(echo .)/src {PYTEST} -x",
+        f"said=$({PYTEST} -x)",
+    ],
+    ids=["last", "backticks", "nested", "in a variable", "around the runner"],
+)
+def test_a_command_substitution_does_not_cut_the_runners_line(run, command):
+    assert run(command, RED_THEN_GREEN).tests == BOTH
+
+
 def test_inherited_pytest_options_still_apply(run):
     result = run(PYTEST, RED_THEN_GREEN, PYTEST_ADDOPTS="-k green")
     assert result.tests == {"test_a.py::test_green": "passed"}

@@ -13,9 +13,9 @@ _INTERPRETERS = ("sh", "bash", "zsh", ".", "source", "node", "tsx", "ruby", "per
 _CONFIG_FLAG = re.compile(r"(-c|-p|--(config|config-file|rcfile|project|require|import))(=|$)")
 _RULE = re.compile(r"([^\s:=#][^:=#]*)::?(?!=)(.*)")
 _VARIABLE = re.compile(r"(?:(?:export|override) +)*([\w.-]+) *[:?+!]*=(.*)")
-_SUBSTITUTION = re.compile(r"\$\([^()]*\)|`[^`]*`")
+_COMPUTED = re.compile(r"[$`]")
 _MAKE_PLACE = re.compile(r"(?:-[Bdeiknrsw]*([Cf])|--(directory|file|makefile)=?)(.*)")
-_MAKE_GOAL = re.compile(r"(?![-$]|[\d.]+$)[^=]+")
+_MAKE_GOAL = re.compile(r"(?![-$`]|[\d.]+$)[^=]+")
 _MAKE_SWITCHES = ("SHELL", ".SHELLFLAGS", "MAKEFLAGS", ".IGNORE", ".ONESHELL", "directives")
 
 
@@ -36,11 +36,9 @@ async def reach(commands: Sequence[str], read: Callable[[str], Awaitable[str | N
             continue
         seen.add(item)
         folder, line = item
-        # A substitution cuts its command in two, as in `make -j$(nproc) test`.
-        pending.append((folder, _SUBSTITUTION.sub("$_", line)))
         for words in invocations(line):
             # A computed folder cannot be known, and is most often the repository's root.
-            if words[0].name == "cd" and words[1:] and "$" not in words[1].text:
+            if words[0].name == "cd" and words[1:] and not _COMPUTED.search(words[1].text):
                 folder = _join(folder, words[1].text)
             else:
                 pending += await _follow(found, folder, words, line, read)

@@ -4,14 +4,21 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_WORD = r"""(?:[^\s;&|()<>`'"\\]|\\.|'[^']*'|"(?:[^"\\]|\\.)*")++"""
+_PLAIN = r"""(?:[^\s;&|()<>`'"\\]|\\.|'[^']*'|"(?:[^"\\]|\\.)*")"""
+# Deep enough for `$(($(nproc) + 1))`. Deeper parentheses end a command, as a subshell's do.
+_SUBSTITUTION = r"\$\((?:[^()]|\((?:[^()]|\([^()]*+\))*+\))*+\)|`[^`]*+`"
+_WORD = rf"(?:{_SUBSTITUTION}|{_PLAIN})++"
+_PIECE = re.compile(rf"(?P<substitution>{_SUBSTITUTION})|{_PLAIN}", re.S)
 _TOKEN = re.compile(
-    rf"\\\n|#[^\n]*|\d*[<>][<>&|]?[ \t]*(?:{_WORD})?|(?P<word>{_WORD})|(?P<end>[;&|()`\n])", re.S
+    rf"\\\n|#[^\n]*|(?P<redirection>\d*[<>][<>&|]?[ \t]*(?:{_WORD})?)|(?P<word>{_WORD})"
+    r"|(?P<end>[;&|()`\n]|\Z)",
+    re.S,
 )
 _PRELUDE = re.compile(r"\w+=.*|[!{]|if|then|elif|else|do|while|until", re.S)
 _LAUNCHER = re.compile(
     r"env|exec|time|timeout|nice|xvfb-run|cross-env|coverage|c8|nyc|npx|bunx|pnpm|yarn"
     r"|uvx?|poetry|pdm|hatch|pipenv|pixi|(python|pypy)[\d.]*|\$[{(]?\w+[})]?"
+    rf"|{_SUBSTITUTION}"
 )
 _LAUNCHER_ARGUMENT = re.compile(r"-.*|\w+=.*|[\d.]+[smh]?|run|exec", re.S)
 _TAKES_VALUE = {"--with", "--extra", "--group", "--python", "--project", "--source", "-W", "-X"}
@@ -29,11 +36,20 @@ class Word(NamedTuple):
 
 def invocations(line: str) -> Iterator[list[Word]]:
     """Each command's program and arguments, without launchers such as `uv run` or `python -m`."""
+    return _commands(line, 0, len(line))
+
+
+def _commands(line: str, start: int, end: int) -> Iterator[list[Word]]:
     words: list[Word] = []
-    for token in _TOKEN.finditer(line + "\n"):
+    for token in _TOKEN.finditer(line, start, end):
+        if token["word"] or token["redirection"]:
+            for piece in _PIECE.finditer(line, *token.span()):
+                if piece["substitution"]:
+                    opening = 1 if piece[0].startswith("`") else 2
+                    yield from _commands(line, piece.start() + opening, piece.end() - 1)
         if token["word"]:
             words.append(Word(re.sub("['\"]", "", token["word"]), *token.span()))
-        elif token["end"] and words:
+        elif token["end"] is not None and words:
             yield words[_program(words) :]
             words = []
 
