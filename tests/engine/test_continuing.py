@@ -11,13 +11,13 @@ from types import SimpleNamespace
 
 import pytest
 
+from cheap import AGENT
 from graphlemon.agents import claude_code
 from graphlemon.agents.scripted import Script, ScriptedApi
 from graphlemon.engine import setbacks
 from harness import write_files
 from watching import descendants, having, until, working_in
 
-AGENT = {"node_id": "a", "agent": "Go.", "model": "haiku", "retries": 0}
 WRITER = {"nodes": [AGENT | {"writes": ["*"]}]}
 USAGE = {"usage": {"input_tokens": 1000, "output_tokens": 10}}
 LOOK, OK = {"tool": "Glob", "input": {"pattern": "*"}, **USAGE}, {"answer": "ok", **USAGE}

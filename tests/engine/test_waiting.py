@@ -6,14 +6,13 @@ import time
 
 import pytest
 
+from cheap import CENT
 from graphlemon import Watcher
 from graphlemon.engine import setbacks
 from graphlemon.engine.budget import Budget, Parked
 from graphlemon.engine.limits import LimitPause
 from graphlemon.journal import Cause, Journal
 
-# On haiku, this is about a cent.
-CENT = {"usage": {"input_tokens": 1, "output_tokens": 20_000}}
 AGENT = {"node_id": "a", "agent": "Go.", "model": "haiku", "retries": 0, "on_error": "continue"}
 
 

@@ -10,16 +10,15 @@ import pytest
 
 import graphlemon
 import shop
+from cheap import CENT
 from graphlemon.journal import Journal
 from graphlemon.service import schedules
 from graphlemon.service.worker import _Offers
 from graphlemon.settings import load_home_settings
 from harness import write_files
-from serving import submit_nodes
+from serving import events, submit_nodes
 
 pytestmark = pytest.mark.fleet
-
-CENT = {"usage": {"input_tokens": 1, "output_tokens": 20_000}}
 
 
 def gate(lemon, name):
@@ -112,7 +111,7 @@ def test_a_conversation_moves_with_its_edits_and_the_budget_and_a_limit_hold(lem
         reset = fleet.journal.holds.begin(None, "limit", "spent", time.time() + 3600)
         graphlemon.resume("r", budget=1, queued=True)
         fleet.hire(1)
-        fleet.until(lambda: "run_held" in [event.type for event in fleet.journal.events("r")])
+        fleet.until(lambda: events(lemon, "r", "run_held"))
         assert len(lemon.requests()) == 1
         fleet.journal.memos.set("hold/", vars(reset) | {"until": time.time()})
         fleet.reaches("r", "done")

@@ -5,12 +5,10 @@ import itertools
 import pytest
 
 import graphlemon
-from serving import submit_nodes
+from cheap import AGENT, CENT
+from serving import events, submit_nodes
 
 pytestmark = pytest.mark.fleet
-
-CENT = {"usage": {"input_tokens": 1, "output_tokens": 20_000}}
-AGENT = {"node_id": "a", "agent": "Go.", "model": "haiku", "retries": 0}
 
 
 def submit(lemon, id, turn, count=1):
@@ -32,15 +30,12 @@ def test_one_cap_and_one_days_budget_hold_across_workers(lemon, fleet_of, midday
 
 
 def test_a_usage_limit_that_one_worker_meets_holds_another(lemon, fleet_of):
-    def held(id):
-        return "run_held" in [event.type for event in fleet.journal.events(id)]
-
     with fleet_of() as fleet:
         submit(lemon, "first", {"error": 429, "resets_in": 3600})
         [first] = fleet.hire(1)
-        fleet.until(lambda: held("first"))
+        fleet.until(lambda: events(lemon, "first", "run_held"))
         first.stop()
         submit(lemon, "second", {"answer": "ok"})
         fleet.hire(1)
-        fleet.until(lambda: held("second"))
+        fleet.until(lambda: events(lemon, "second", "run_held"))
         assert len(lemon.requests()) == 1

@@ -6,6 +6,7 @@ import time
 import pytest
 
 import graphlemon
+from cheap import AGENT, CENT
 from graphlemon.agents.scripted import Script, ScriptedApi
 from graphlemon.api.queue import Obstacles
 from graphlemon.api.wiring import ANY_LOGIN
@@ -15,9 +16,6 @@ from serving import configure, events, reaches, service, status
 from watching import until
 
 pytestmark = pytest.mark.slow
-
-CENT = {"usage": {"input_tokens": 1, "output_tokens": 20_000}}
-AGENT = {"node_id": "a", "agent": "Go.", "model": "haiku", "retries": 0}
 
 
 def submit(lemon, id, turns=None, count=1):
