@@ -4,6 +4,7 @@ import textwrap
 
 from graphlemon.engine.results import Waiting
 from graphlemon.engine.scope import Scope
+from graphlemon.engine.steps import failure
 from graphlemon.factory.benchmark import with_benchmark
 from graphlemon.factory.case import Case
 from graphlemon.factory.jury import amended_skills
@@ -11,7 +12,7 @@ from graphlemon.graph.data import Json
 from graphlemon.jobs.delivery import branch_of, deliver
 from graphlemon.journal import Failure
 from graphlemon.settings import REPOSITORY_FOLDER
-from graphlemon.text import first_line
+from graphlemon.text import first_line, listed
 from graphlemon.workspace import InTheWay
 
 
@@ -45,6 +46,14 @@ async def land(scope: Scope, case: Case) -> Json:
     }
 
 
+async def set_aside(scope: Scope, case: Case, suffix: str) -> str:
+    """Delivers the validated work on a side branch, and gives its name. Newer work moves it."""
+    branch = f"{branch_of(scope.run.id)}-{suffix}"
+    commit = await tidy_commits(scope, case)
+    await deliver(case.repository, case.sealed, commit, scope.run.id, branch)
+    return branch
+
+
 async def tidy_commits(scope: Scope, case: Case) -> str:
     """Any scaffold, the change and its acceptance tests. A redo makes the very same commits."""
 
@@ -62,7 +71,9 @@ async def tidy_commits(scope: Scope, case: Case) -> str:
     change = await squash(case.code, parent, case.prd.title, case.prd.summary)
     commit = await with_benchmark(scope, case, change)
     validated = case.latest("validator")["commit"]
-    assert await case.sealed.tree(commit) == await case.sealed.tree(validated)
+    if differing := await case.sealed.changes(validated, commit):
+        names = listed([change.path for change in differing])
+        raise failure(scope, f"The commit differs from what was tested, at {names}.", retry=False)
     return commit
 
 

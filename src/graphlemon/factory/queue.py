@@ -8,9 +8,8 @@ from graphlemon.engine.steps import failure
 from graphlemon.factory import baseline, validator
 from graphlemon.factory.benchmark import taken_paths
 from graphlemon.factory.case import Case
-from graphlemon.factory.landing import tidy_commits
+from graphlemon.factory.landing import set_aside
 from graphlemon.graph.data import Json
-from graphlemon.jobs.delivery import branch_of, deliver
 from graphlemon.text import listed
 
 
@@ -48,8 +47,5 @@ async def validate_again(scope: Scope, case: Case) -> Json:
 
 
 async def _set_aside(scope: Scope, case: Case, why: str) -> NodeFailed:
-    branch = f"{branch_of(scope.run.id)}-unmerged"
-    await deliver(
-        case.repository, case.sealed, await tidy_commits(scope, case), scope.run.id, branch
-    )
+    branch = await set_aside(scope, case, "unmerged")
     return failure(scope, f"{why}\nThe tested change is on {branch}, for you to merge.")
