@@ -9,6 +9,7 @@ class Outcome(NamedTuple):
     id: str
     status: Status
     message: str = ""
+    unloaded: bool = False  # It stands for other tests, which never ran.
 
 
 # None: the text holds no report in the reader's format. Empty: it reports that there are no tests.

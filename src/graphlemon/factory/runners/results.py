@@ -1,6 +1,7 @@
 """What a test command did, test by test."""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import ClassVar
 
@@ -35,6 +36,12 @@ class TestRun(BaseModel):
     code: int
     tests: dict[str, Status] | None = None
     messages: dict[str, str] = {}
+    causes: dict[str, list[str]] = {}
+    """For each failed id, one text for each of its failures, which is the same in every run."""
+    cases: dict[str, int] = {}
+    """How many cases passed or failed under an id, if more than one did."""
+    unloaded: list[str] = []
+    """The failed ids that stand for other tests, which never ran."""
     output: str = ""
 
     def matching(self, test_id: str) -> dict[str, Status]:
@@ -66,7 +73,15 @@ def read_results(code: int, stdout: str, stderr: str, reports: Sequence[str]) ->
     for outcome in outcomes or []:
         earlier = worst.get(outcome.id, outcome)
         worst[outcome.id] = max(earlier, outcome, key=lambda one: _BEST_FIRST.index(one.status))
+    ran = Counter(one.id for one in outcomes or [] if one.status != "skipped")
+    failures = [one for one in outcomes or [] if one.status == "failed"]
+    causes = defaultdict(list)
+    for one in failures:
+        causes[one.id].append(re.sub(r"\d+", "N", one.message.strip().split("\n")[-1]))
     return TestRun(
+        causes={name: sorted(texts) for name, texts in causes.items()},
+        cases={name: count for name, count in ran.items() if count > 1},
+        unloaded=sorted({one.id for one in failures if one.unloaded}),
         code=code,
         tests=None if outcomes is None else {name: one.status for name, one in worst.items()},
         messages={
