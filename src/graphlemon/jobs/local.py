@@ -40,6 +40,7 @@ from graphlemon.text import tail
 from graphlemon.workspace import Identity, Store, Worktree, checkout, disk, recover
 
 MAX_REPORT_BYTES = 4 * MAX_OUTPUT_BYTES
+MOST_MADE = 5000
 
 
 class SetupFailed(Fault):
@@ -111,13 +112,16 @@ class LocalExecutor:
                 told = f'<input name="setup_failure">\nIn your working folder, {error}\n</input>'
                 prompt = f"{job.call.prompt}\n\n{told}"
                 job = replace(job, call=job.call.model_copy(update={"prompt": prompt}))
-            if not site.writes:
-                return replace(await work(area), commit=site.commit, worktree=str(area.cwd))
             try:
                 outcome = await work(area)
             except (asyncio.CancelledError, Fault):
-                await self._commit(worktree, site, key, Outcome())
+                if site.writes:
+                    await self._commit(worktree, site, key, Outcome())
                 raise
+            if isinstance(job, CommandJob) and job.collect:
+                outcome = replace(outcome, output=outcome.output | await _effects(worktree, area))
+            if not site.writes:
+                return replace(outcome, commit=site.commit, worktree=str(area.cwd))
             return await self._commit(worktree, site, key, outcome)
 
     @asynccontextmanager
@@ -242,6 +246,19 @@ class LocalExecutor:
             denials=result.denials,
             resets_at=result.resets_at,
         )
+
+
+async def _effects(worktree: Worktree, area: Area) -> dict[str, dict[str, str] | list[str]]:
+    def storable(path: str) -> str:
+        return os.fsencode(path).decode(errors="replace")
+
+    rewritten, made = await worktree.effects()
+    by_set_up = worktree.set_up_rewritten if area.set_up else {}
+    return {
+        "rewritten": {storable(path): diff for path, diff in rewritten.items()},
+        "set_up_rewritten": {storable(path): diff for path, diff in by_set_up.items()},
+        "made": [storable(path) for path in made[:MOST_MADE]],
+    }
 
 
 def _salvage(key: str) -> str:

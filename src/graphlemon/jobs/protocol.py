@@ -32,7 +32,7 @@ class AgentJob:
 
 @dataclass(frozen=True)
 class CommandJob:
-    """Its output is `{code, stdout, stderr}`, and `reports` if it collects them."""
+    """Its output is `{code, stdout, stderr}`, and more if it `collect`s."""
 
     site: Site
     argv: tuple[str, ...]
@@ -41,7 +41,12 @@ class CommandJob:
     confined: bool = False
     """Whether it runs code that an agent wrote."""
     collect: bool = False
-    """Whether to return the files that it leaves in `$GRAPHLEMON_REPORTS`."""
+    """Whether to return what it leaves behind.
+
+    `reports` has the files in `$GRAPHLEMON_REPORTS`. In a worktree, `rewritten` and
+    `set_up_rewritten` have a diff for each tracked file that it or set-up changed, and `made` lists
+    its new files, without ignored ones and caches.
+    """
 
 
 @dataclass(frozen=True)

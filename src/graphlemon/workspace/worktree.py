@@ -20,11 +20,12 @@ from typing import Any
 
 from graphlemon.errors import BadInput, Fault
 from graphlemon.process.room import complains_of_room
-from graphlemon.workspace import disk, kinds, layout, lfs, trees
+from graphlemon.workspace import disk, kinds, layout, lfs, rewrites, trees
 from graphlemon.workspace.disk import in_thread
 from graphlemon.workspace.files import Files
 from graphlemon.workspace.filling import Filled, fill
 from graphlemon.workspace.git import GRAPHLEMON, Git, Identity, terminated
+from graphlemon.workspace.rewrites import Rewrite
 from graphlemon.workspace.store import Store
 from graphlemon.workspace.trees import Change, Edit
 from graphlemon.workspace.writes import split_by_writes
@@ -51,6 +52,8 @@ class _State:
     setup: str | None = None
     made: dict[str, str] = field(default_factory=dict)
     provided: list[str] = field(default_factory=list)
+    # What that set-up did to tracked files. None if it is not known.
+    rewritten: dict[str, Rewrite] | None = None
 
 
 def unsaved_pin(slot_folder: Path) -> str | None:
@@ -163,15 +166,17 @@ class Worktree:
     async def needs_setup(self, command: str) -> bool:
         """Whether to run `command` now. If so, all that the last set-up made has been cleared.
 
-        It is needed again when it or a dependency file changed, or someone altered what it made.
-        Ask before any work is done here.
+        It is needed again when it, a dependency file or a file that it rewrote has changed, or
+        someone altered what it made. Ask before any work is done here.
         """
-        if self._state.setup == self._setup_digest(command) and await in_thread(
-            self._files.intact, self._state.made
+        if (
+            self._state.setup == self._setup_digest(command)
+            and self._knows_rewrites()
+            and await in_thread(self._files.intact, self._state.made)
         ):
             return False
         had_made = bool(self._state.made)
-        await self._record(salvage=None, setup=None, made={})
+        await self._record(salvage=None, setup=None, made={}, rewritten=None)
         if had_made:
             await in_thread(self._clear)
             await self._restore()
@@ -180,9 +185,43 @@ class Worktree:
     async def mark_set_up(self, command: str) -> None:
         """Keep what `command` made, through resets and out of commits; undo its other changes."""
         self._state.made = await in_thread(self._files.inventory, self._sources)
+        self._state.rewritten, _ = await self._effects()
         await in_thread(self._files.sweep, self._state.made, self._index)
         await self._restore()
         await self._record(salvage=self._salvage, setup=self._setup_digest(command))
+
+    def _knows_rewrites(self) -> bool:
+        """Whether each file that set-up rewrote is now as set-up found it, or as it left it."""
+        known = self._state.rewritten
+        return known is not None and all(
+            self._entry(path) in (old, new) or path not in self._files.tracked
+            for path, (old, new, _) in known.items()
+        )
+
+    def _entry(self, path: str) -> str:
+        return " ".join(self._files.tracked.get(path, ()))
+
+    @property
+    def set_up_rewritten(self) -> dict[str, str]:
+        """The diff of each file of this commit that set-up changes."""
+        known = self._state.rewritten or {}
+        return {path: diff for path, (old, _, diff) in known.items() if self._entry(path) == old}
+
+    async def effects(self) -> tuple[dict[str, str], list[str]]:
+        """The diff of each tracked file that has changed, and the new files that could be work."""
+        rewritten, new = await self._effects()
+        return {path: one.diff for path, one in rewritten.items()}, sorted(new)
+
+    async def _effects(self) -> tuple[dict[str, Rewrite], set[str]]:
+        base = self._files.commit
+        with trees.temporary_index(self._folder) as index:
+            git = self._git_on(index)
+            new, changed, gone = await self._survey(git, index)
+            if not (changed or gone):
+                return {}, new
+            await self._stage(git, changed, gone)
+            edits = await in_thread(self._real, await trees.edits(git, base.tree, None), base)
+        return await rewrites.described(self._git, edits), new
 
     def _setup_digest(self, command: str) -> str:
         files = [item for item in self._files.tracked.items() if kinds.is_dependency_file(item[0])]
@@ -243,7 +282,8 @@ class Worktree:
         base = self._files.commit if parent == self._state.commit else await fill(self._git, parent)
         with trees.temporary_index(self._folder) as index:
             git = self._git_on(index)
-            await self._stage(git, index)
+            new, changed, gone = await self._survey(git, index)
+            await self._stage(git, new | changed, gone)
             staged = await trees.edits(git, base.tree, None)
             edits = await in_thread(self._real, staged, base)
             inside, outside = split_by_writes(edits, writes, *within, submodules=base.submodules)
@@ -259,10 +299,10 @@ class Worktree:
                 whole = await self.store.pin(await commit(await tree_of(edits)), pin + "/:whole")
             if inside:
                 made = await self.store.pin(await commit(await tree_of(inside)), pin)
-        changed = [edit.path for edit in inside]
+        paths = [edit.path for edit in inside]
         entered = {folder for edit in outside for folder in disk.parents(edit.path)}
         submodules = tuple(sorted(entered & base.submodules.keys()))
-        return Snapshot(made, changed, [edit.change for edit in outside], whole, submodules)
+        return Snapshot(made, paths, [edit.change for edit in outside], whole, submodules)
 
     async def _with_pointers(self, tree: str, edits: list[Edit]) -> str:
         paths = [*self._files.tracked, *(edit.path for edit in edits)]
@@ -271,7 +311,8 @@ class Worktree:
         pointers = await lfs.as_pointers(self._git, self.path, tree, edits)
         return await trees.edited_tree(self._git, tree, pointers) if pointers else tree
 
-    async def _stage(self, git: Git, index: Path) -> None:
+    async def _survey(self, git: Git, index: Path) -> tuple[set[str], set[str], set[str]]:
+        """The files that are new, those that may have changed, and those that are gone."""
         await in_thread(shutil.copy2, self._index, index)
         present, gone = await in_thread(self._files.survey, self._state.made, self._state.provided)
         if new := present - self._files.tracked.keys():
@@ -282,7 +323,9 @@ class Worktree:
                 ok=(0, 1),
             )
             new -= {name.removeprefix("./") for name in ignored}
-        present = new | present.intersection(await git.records("diff-files", "--name-only", "-z"))
+        return new, present.intersection(await git.records("diff-files", "--name-only", "-z")), gone
+
+    async def _stage(self, git: Git, present: set[str], gone: set[str]) -> None:
         await in_thread(self._files.make_writable, present)
         await trees.stage(git, present=present, gone=gone)
 
