@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from graphlemon.engine.scope import Scope
 from graphlemon.factory.artifacts import Benchmark, Prd
-from graphlemon.factory.runners import TestRun
+from graphlemon.factory.command_runs import CheckRun, SuiteRun
 from graphlemon.factory.task import Task
 from graphlemon.graph.data import Json
 from graphlemon.settings import Settings
@@ -77,8 +77,12 @@ class Case:
         return self.latest("scaffold")["commands"] if self.latest("scaffold") else given
 
     @property
-    def baseline(self) -> TestRun:
-        return TestRun.model_validate(self.latest("baseline")["suite"])
+    def baseline(self) -> SuiteRun:
+        return SuiteRun.model_validate(self.latest("baseline")["suite"])
+
+    @property
+    def baseline_checks(self) -> list[CheckRun]:
+        return [CheckRun.model_validate(one) for one in self.latest("baseline")["checks"]]
 
     @property
     def plan(self) -> Json:

@@ -7,13 +7,14 @@ from graphlemon.engine.results import Stopped
 from graphlemon.engine.scope import Scope
 from graphlemon.factory.asking import ask
 from graphlemon.factory.case import case_of
+from graphlemon.factory.command_runs import SuiteRun
 from graphlemon.factory.gates.running import run_tests
-from graphlemon.factory.runners import TestRun, unreachable
+from graphlemon.factory.runners import unreachable
 from graphlemon.paths import is_within
 from graphlemon.text import head
 
 
-async def run_served(scope: Scope, command: str) -> TestRun:
+async def run_served(scope: Scope, command: str) -> SuiteRun:
     """Runs tests as the child `tests`, and waits if a service has gone down since the baseline."""
     case, run = case_of(scope), await run_tests(scope.child("tests"), command)
     if not (unreachable(run) and case.commands["test"]) or unreachable(case.baseline):

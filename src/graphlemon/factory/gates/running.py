@@ -8,6 +8,7 @@ from graphlemon.engine.results import Result
 from graphlemon.engine.scope import Scope
 from graphlemon.engine.steps import time_limit
 from graphlemon.factory.case import case_of
+from graphlemon.factory.command_runs import Effects, SuiteRun
 from graphlemon.factory.runners import TestRun, read_results, reporting
 from graphlemon.graph.data import Json
 from graphlemon.jobs.local import SetupFailed
@@ -33,13 +34,13 @@ def apart(scope: Scope) -> Scope:
     return case.within(scope, case.mirror, case.code)
 
 
-async def run_tests(scope: Scope, command: str) -> TestRun:
+async def run_tests(scope: Scope, command: str) -> SuiteRun:
     def read(ran: Json) -> Json:
         results = read_results(ran["code"], ran["stdout"], ran["stderr"], ran["reports"])
         return results.model_dump(mode="json")
 
     async with scope.run.tests:
-        return TestRun.model_validate(await _run(scope, command, reporting(command), read))
+        return SuiteRun.model_validate(await _run(scope, command, reporting(command), read))
 
 
 async def run_check(scope: Scope, command: str) -> Json:
@@ -77,7 +78,7 @@ async def _run(scope: Scope, command: str, line: str, read: Callable[[Json], Jso
             ran = _cut_short(TIMED_OUT, str(error))
         except SetupFailed as error:
             ran = _cut_short(NOT_STARTED, str(error))
-        return Result(read(ran), scope.commit)
+        return Result(read(ran) | Effects.model_validate(ran).model_dump(), scope.commit)
 
     return (await leaf(scope, "run", command, work)).output
 
