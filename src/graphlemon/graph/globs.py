@@ -1,45 +1,180 @@
-"""Globs as .gitignore writes them."""
+"""Globs, with the meaning that git gives to the lines of a .gitignore.
+
+As in git, they match bytes, and a glob that cannot be read matches nothing. Unlike git, a leading
+`./` stands for the root, since `find` prints paths so. Libraries depart from git on brackets and on
+`!`, which is why this is none of them.
+"""
 
 import re
-from collections.abc import Iterable, Sequence
-from fnmatch import fnmatchcase
+import string
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+_Step = frozenset[int] | None
+"""The bytes that one character of a name may be, or None for a `*`."""
+
+_ANY = frozenset(range(256))
+_SLASH = frozenset(b"/")
+_VISIBLE = string.ascii_letters + string.digits + string.punctuation
+_CLASSES = {
+    "alnum": string.ascii_letters + string.digits,
+    "alpha": string.ascii_letters,
+    "blank": " \t",
+    "cntrl": "".join(map(chr, (*range(32), 127))),
+    "digit": string.digits,
+    "graph": _VISIBLE,
+    "lower": string.ascii_lowercase,
+    "print": _VISIBLE + " ",
+    "punct": string.punctuation,
+    "space": " \t\n\r",
+    "upper": string.ascii_uppercase,
+    "xdigit": string.hexdigits,
+}
+_MEMBER = re.compile(rb"\[:([^\]]*):\]|(?:\\(.)|([^\\]))(?:-(?:\\(.)|([^\]\\])))?", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class _Glob:
+    negated: bool
+    folders_only: bool
+    anchored: bool
+    parts: tuple[re.Pattern[bytes] | None, ...]
+    """One for each name, or None for any number of folders."""
+    sample: str
+    """A path that it covers. Wildcards stand as NUL, which only another wildcard matches."""
+
+    def depths(self, names: Sequence[bytes]) -> set[int]:
+        """The lengths of those beginnings of the path that it matches."""
+        reached = {0} if self.anchored else set(range(len(names)))
+        for part in self.parts:
+            if part is None:
+                reached = set(range(min(reached, default=len(names)), len(names)))
+            else:
+                reached = {n + 1 for n in reached if n < len(names) and part.fullmatch(names[n])}
+        return reached
 
 
 def escape(text: str) -> str:
     """The glob that matches this text and nothing else."""
-    return re.sub(r"[\\*?\[\]]|^[!#]|^ | $", r"\\\g<0>", text)
+    return re.sub(r"[\\*?\[\]]|^[!#]|^ |[ \r\n]\Z", r"\\\g<0>", text)
 
 
 def matches(path: str, globs: Iterable[str]) -> bool:
-    """Whether the last glob that covers the path, or a folder above it, is not a `!` one."""
-    covering = [glob for glob in globs if _covers(glob.removeprefix("!"), path)]
-    return bool(covering) and not covering[-1].startswith("!")
+    """Whether git would ignore the path, which is a file's unless it ends in a slash.
+
+    The last glob that matches a file or folder decides for it. A covered folder covers all that it
+    holds, whatever `!` globs follow.
+    """
+    names = [name for name in _encoded(path.removeprefix("./")).split(b"/") if name]
+    covered: dict[int, bool] = {}
+    for glob in filter(None, map(_parse, globs)):
+        for depth in glob.depths(names):
+            if depth < len(names) or path.endswith("/") or not glob.folders_only:
+                covered[depth] = not glob.negated
+    return any(covered.values())
 
 
 def shared(ours: Sequence[str], theirs: Sequence[str]) -> str | None:
     """A glob of either list that covers a path which both lists cover."""
-    for glob in (*ours, *theirs):
-        # No glob names this character, so only a wildcard of one list matches that of the other.
-        sample = re.sub(r"\*+|\?|(?<=/)$", "\0", glob).lstrip("/")
-        if matches(sample, theirs) and matches(sample, ours):
-            return glob
+    for text in (*ours, *theirs):
+        glob = _parse(text)
+        if glob and matches(glob.sample, theirs) and matches(glob.sample, ours):
+            return text
     return None
 
 
-def _covers(glob: str, path: str) -> bool:
-    # Part by part, because one regular expression for a glob can backtrack without end.
-    names = path.removeprefix("./").split("/")
-    anchored = "/" in glob.rstrip("/")
-    parts = glob.removeprefix("./").strip("/").split("/")
-    if parts[-1] == "**":
-        parts[-1] = "*"
-    elif glob.endswith("/"):
-        parts.append("*")
-    reached = {0} if anchored else set(range(len(names)))
-    for part in parts:
-        if part == "**":
-            reached = set(range(min(reached, default=len(names)), len(names)))
+def idle_exceptions(globs: Sequence[str]) -> Iterator[str]:
+    """The `!` globs that name something in a folder which is covered as a whole."""
+    folders = []
+    for text in globs:
+        if not (glob := _parse(text)):
             continue
-        pattern = re.sub(r"\\([*?\[])|\\(.)", lambda m: m[2] or f"[{m[1]}]", part)
-        reached = {at + 1 for at in reached if at < len(names) and fnmatchcase(names[at], pattern)}
-    return bool(reached)
+        if not glob.negated:
+            folders += [glob.sample] if text.endswith(("/", "*")) else []
+        elif not text.endswith("*/"):  # That one only keeps folders from being covered.
+            deeper = () if glob.anchored else (f"{one}/{glob.sample}" for one in folders)
+            if any(matches(path, globs) for path in (glob.sample, *deeper)):
+                yield text
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
+@lru_cache(maxsize=65_536)
+def _parse(text: str) -> _Glob | None:
+    line = text.rstrip(" \r\n")
+    if (len(line) - len(line.rstrip("\\"))) % 2:
+        line = text[: len(line) + 1]  # The first of the trailing blanks is escaped.
+    body = re.sub(r"^\./", "/", line.removeprefix("!"))
+    folders_only, body = body.endswith("/"), body.removesuffix("/")
+    if line.startswith("#") or not (names := _names(_encoded(body.removeprefix("/")))):
+        return None
+    parts = [None if len(name) > 1 and not any(name) else _pattern(name) for name in names]
+    if parts[-1] is None:  # A final `**` is all that a folder holds, and not the folder itself.
+        parts.append(_pattern([None]))
+    sample = b"/".join(bytes(min(step or _ANY) for step in name) for name in names)
+    sample += b"/\0" * folders_only
+    return _Glob(
+        negated=line.startswith("!"),
+        folders_only=folders_only,
+        anchored="/" in body,
+        parts=tuple(parts),
+        sample=sample.decode(errors="surrogateescape"),
+    )
+
+
+def _names(glob: bytes) -> list[list[_Step]] | None:
+    """The steps of each name between slashes. None if the glob can match nothing."""
+    names: list[list[_Step]] = [[]]
+    at = 0
+    while at < len(glob):
+        character, at = glob[at : at + 1], at + 1
+        if character == b"*":
+            names[-1].append(None)
+            continue
+        if character == b"[":
+            step, at = _bracket(glob, at)
+        elif character == b"\\":
+            step, at = frozenset(glob[at : at + 1]), at + 1
+        else:
+            step = _ANY if character == b"?" else frozenset(character)
+        if not step:
+            return None
+        if step == _SLASH:
+            names.append([])
+        else:
+            names[-1].append(step)
+    return names if all(names) else None
+
+
+def _bracket(glob: bytes, start: int) -> tuple[frozenset[int], int]:
+    """The bytes that the bracket allows, which are none if it is malformed, and where it ends."""
+    negated = glob[start : start + 1] in (b"!", b"^")
+    at = first = start + negated
+    members: set[int] = set()
+    while at == first or glob[at : at + 1] != b"]":
+        if not (member := _MEMBER.match(glob, at)):
+            return frozenset(), at
+        if member[1] is None:
+            low, high = member[2] or member[3], member[4] or member[5]
+            members.update(low, range(ord(low), ord(high or low) + 1))
+        elif named := _CLASSES.get(member[1].decode("latin-1")):
+            members.update(named.encode())
+        else:
+            return frozenset(), at
+        at = member.end()
+    return (_ANY - members if negated else frozenset(members)) - _SLASH, at + 1
+
+
+def _pattern(name: Sequence[_Step]) -> re.Pattern[bytes]:
+    runs = [b""]
+    for step in name:
+        if step is None:
+            runs.append(b"")
+        else:
+            runs[-1] += b"." if step is _ANY else b"[%s]" % b"".join(b"\\x%02x" % n for n in step)
+    # Each run between two stars keeps the first place where it fits, which bounds backtracking.
+    middle = b"".join(b"(?>.*?%s)" % run for run in runs[1:-1])
+    return re.compile(runs[0] + middle + (b".*" + runs[-1] if len(runs) > 1 else b""), re.DOTALL)

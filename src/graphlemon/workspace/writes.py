@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from graphlemon.errors import BadInput
+from graphlemon.graph import globs
 from graphlemon.workspace.disk import parents
 from graphlemon.workspace.trees import Edit
 
@@ -14,17 +15,10 @@ def split_by_writes(
 
     No pattern allows an edit in a submodule, since no commit of ours could deliver it.
     """
-    from pathspec import GitIgnoreSpec
-
-    try:
-        specs = [
-            GitIgnoreSpec.from_lines(map(_one_line, each), backend="simple") for each in limits
-        ]
-    except ValueError as error:
-        raise BadInput(f"writes: {error}. Write each pattern as in .gitignore.") from error
-    refused = {
-        edit.path for edit in edits for spec in specs if not spec.match_file(_one_line(edit.path))
-    }
+    for glob in (glob for each in limits for glob in each):
+        if glob.replace("\\\\", "").endswith("\\"):
+            raise BadInput(f"writes: {glob} ends in a backslash. Write it as in .gitignore.")
+    refused = {edit.path for edit in edits for each in limits if not globs.matches(edit.path, each)}
     closed = set(submodules)
     refused |= closed | {edit.path for edit in edits if not closed.isdisjoint(parents(edit.path))}
     # A new file cannot take the place of a file or folder that must stay.
@@ -39,8 +33,3 @@ def split_by_writes(
         [edit for edit in edits if edit.path not in refused],
         [edit for edit in edits if edit.path in refused],
     )
-
-
-def _one_line(text: str) -> str:
-    """Pathspec's wildcards stop at a newline. No path holds a NUL, so that stands in for it."""
-    return text.replace("\n", "\0")
