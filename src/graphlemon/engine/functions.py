@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from graphlemon.engine.modules import lies_beside
 from graphlemon.engine.results import digest
 from graphlemon.errors import BadInput, did_you_mean
 
@@ -34,9 +35,8 @@ def takes(function: Callable[..., Any], name: str) -> bool:
 @cache
 def find_function(target: str, folder: Path | None) -> Callable[..., Any]:
     name, _, attribute = target.partition(":")
-    beside = folder and importlib.machinery.PathFinder.find_spec(name.split(".")[0], [str(folder)])
     try:
-        if folder and beside:
+        if lies_beside(target, folder):
             with _importing_from(str(folder)) as package:
                 module = importlib.import_module(f"{package}.{name}")
         else:
