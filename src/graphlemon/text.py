@@ -1,4 +1,4 @@
-"""Making other people's text fit into a message or a prompt."""
+"""Making other people's text fit into a message or a prompt, and durations as text."""
 
 import re
 from collections.abc import Sequence
@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from graphlemon.errors import BadInput
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+_DURATION_PART = r"(\d+(?:\.\d+)?) *(ms|s|m|h|d|w) *"
 
 
 def tail(text: str, limit: int = 3000) -> str:
@@ -49,6 +51,14 @@ def require_text(text: str, what: str) -> None:
         raise BadInput(
             f"{what} '{printable(around)}' holds bytes that are not UTF-8. Convert it to UTF-8."
         ) from None
+
+
+def seconds_in(span: str) -> float | None:
+    """None unless it is written as in `90s`, `1w` or `1d 12h`, in either case."""
+    span = span.strip().lower()
+    if not re.fullmatch(f"(?:{_DURATION_PART})+", span):
+        return None
+    return sum(float(n) * _SECONDS[unit] for n, unit in re.findall(_DURATION_PART, span))
 
 
 def duration(seconds: float) -> str:

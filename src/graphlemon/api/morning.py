@@ -1,6 +1,5 @@
 """The morning report: what has happened in a home, and what stands open."""
 
-import re
 import time
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -11,8 +10,7 @@ from graphlemon.api.views import iso
 from graphlemon.errors import BadInput
 from graphlemon.journal import UNFINISHED, Journal, Status
 from graphlemon.settings import load_home_settings
-
-_SECONDS = {"m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+from graphlemon.text import seconds_in
 
 
 @dataclass(frozen=True)
@@ -71,14 +69,14 @@ def morning_report(journal: Journal, since: str = "24h") -> Report:
 def moment_of(since: str) -> float:
     """A date or time with no zone is this machine's."""
     now = time.time()
-    if ago := re.fullmatch(r"(\d+(?:\.\d+)?) ?([mhdw])", since.strip().lower()):
-        return max(0.0, now - float(ago[1]) * _SECONDS[ago[2]])
+    if (ago := seconds_in(since)) is not None:
+        return max(0.0, now - ago)
     try:
         moment = datetime.fromisoformat(since.strip()).timestamp()
     except (ValueError, OverflowError):
         raise BadInput(
-            f"--since cannot be {since!r:.80}. Give a span, as in 90m, 12h, 2d or 1w, or a date, "
-            "as in 2026-03-01 or '2026-03-01 18:00'."
+            f"--since cannot be {since!r:.80}. Give a span, as in 90m, 1w or '1d 12h', or a "
+            "date, as in 2026-03-01 or '2026-03-01 18:00'."
         ) from None
     if moment > now:
         raise BadInput(f"--since {since} is in the future. Give an earlier time.")

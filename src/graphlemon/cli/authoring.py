@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from graphlemon.cli.free_text import TakesText
 from graphlemon.cli.output import json_option, show, show_json, table, tell
 from graphlemon.cli.running import budget_option, script_option
 from graphlemon.errors import BadInput
@@ -50,7 +51,7 @@ def draw(graph: str, as_json: bool) -> None:
         show(text, end="")
 
 
-@click.command()
+@click.command(cls=TakesText)
 @click.argument("goal")
 @click.option("-o", "--output", type=Path, metavar="FILE", help="A new file; by default stdout.")
 @budget_option

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import click
 
+from graphlemon.cli.free_text import TakesText
 from graphlemon.cli.output import json_option, show, show_json, tell
 from graphlemon.errors import BadInput
 
@@ -78,7 +79,7 @@ def task_options(command: F) -> F:
     return command
 
 
-@click.command()
+@click.command(cls=TakesText)
 @task_options
 def do(task: str | None, file: Path | None, as_json: bool, **options: Any) -> None:
     """Run one task through the factory, and deliver a tested branch."""
@@ -89,7 +90,7 @@ def do(task: str | None, file: Path | None, as_json: bool, **options: Any) -> No
     conclude(attend(lambda watcher: run_task(text, watcher=watcher, **options)), as_json=as_json)
 
 
-@click.command()
+@click.command(cls=TakesText)
 @click.argument("id")
 @click.argument("text")
 @approve_option

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from graphlemon.cli.free_text import TakesText
 from graphlemon.cli.output import json_option, show, show_json, tell
 from graphlemon.cli.running import input_option, input_pair, task_options, task_text
 from graphlemon.errors import BadInput
@@ -19,7 +20,7 @@ _FOR_TASKS = {
 }
 
 
-@click.command()
+@click.command(cls=TakesText)
 @click.option("--graph", metavar="FILE", help="A manifest or a recipe to run, instead of a task.")
 @input_option
 @click.option("--priority", default=0, metavar="N", help="The highest goes first (default 0).")

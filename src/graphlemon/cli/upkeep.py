@@ -9,7 +9,7 @@ import click
 
 from graphlemon.cli.output import json_option, show, show_json, table, tell
 from graphlemon.errors import BadInput, GraphlemonError
-from graphlemon.text import listed
+from graphlemon.text import listed, seconds_in
 
 if TYPE_CHECKING:
     from graphlemon.api.retention import Item, Swept
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.option("--dry-run", is_flag=True, help="Only say what would go.")
-@click.option("--older-than", metavar="AGE", help="Such as 3d or 12h, in place of `keep_days`.")
+@click.option("--older-than", metavar="AGE", help="Such as 1w or 12h, in place of `keep_days`.")
 @click.option("--forget", multiple=True, metavar="ID", help="Delete that run, whatever it holds.")
 @json_option
 def gc(dry_run: bool, older_than: str | None, forget: tuple[str, ...], as_json: bool) -> None:
@@ -50,10 +50,8 @@ def tidy_if_due() -> None:
 
 
 def _age(text: str) -> float:
-    from graphlemon.graph.models import seconds_in
-
     if (seconds := seconds_in(text)) is None:
-        raise BadInput(f"--older-than cannot be {text[:80]!r}. Write an age such as 3d, 12h or 0s.")
+        raise BadInput(f"--older-than cannot be {text[:80]!r}. Write an age such as 1w, 12h or 0s.")
     return seconds
 
 

@@ -1,6 +1,5 @@
 """A manifest as typed data. Each description is shown by editors."""
 
-import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -13,6 +12,7 @@ from pydantic.json_schema import SkipJsonSchema
 from graphlemon.graph.data import MAX_ITEMS, Json
 from graphlemon.graph.keys import CHECK_KINDS, KINDS, Kind, either, misplaced
 from graphlemon.graph.tally import INCONCLUSIVE
+from graphlemon.text import seconds_in
 
 MAX_SEATS = 1000
 SCEPTIC = (
@@ -20,8 +20,7 @@ SCEPTIC = (
     "accept only what you could not refute."
 )
 
-_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
-_DURATION_PART = r"([0-9]+(?:\.[0-9]+)?) *(ms|s|m|h|d) *"
+_YEAR_SECONDS = 365 * 86400
 # Persian and the Indic scripts spell words with the two zero-width joiners.
 _ID_PUNCTUATION = "_-\u200c\u200d"
 
@@ -59,15 +58,8 @@ def _seconds(timeout: float | str) -> float:
     return float(timeout) if timeout.isdecimal() else seconds_in(timeout) or 0
 
 
-def seconds_in(duration: str) -> float | None:
-    """None unless it is written as in `90s` or `1d 12h`."""
-    if not re.fullmatch(f"(?:{_DURATION_PART})+", duration):
-        return None
-    return sum(float(n) * _SECONDS[unit] for n, unit in re.findall(_DURATION_PART, duration))
-
-
 def _duration(timeout: float | str) -> float | str:
-    if not 0 < _seconds(timeout) <= 365 * _SECONDS["d"]:
+    if not 0 < _seconds(timeout) <= _YEAR_SECONDS:
         raise ValueError(
             f"is {timeout!r}. Write seconds or a duration (90s, 10m, 2h), up to a year"
         )
