@@ -21,13 +21,13 @@ from replaying.scripting import script_for, task_for
 from replaying.trees import File, Tree, changed, git, listing, make_repository, write
 from replaying.trials import Trials, counts, with_commands
 
-_OURS = ("task", "file", "repo", "script")
+_OURS = ("task", "file", "issue", "repo", "script")
 
 
 def replay(package: str, old_version: str, new_version: str, options: list[str]) -> int:
     """Gives the exit code of `graphlemon do`."""
     with TemporaryDirectory(prefix="replay-trials-") as scratch:
-        settings = _settings(options, Path(scratch))
+        settings, land = _read(options, Path(scratch))
         old, new = comparable(*download(package, old_version, new_version))
         if not (paths := changed(old, new)):
             raise BadInput(
@@ -56,19 +56,22 @@ def replay(package: str, old_version: str, new_version: str, options: list[str])
         _tell(f"The repository is in {repository}")
         _tell(f"Before: {counts(division.before)}.")
         if code == 0:
-            _inspect(repository, division, trials)
+            _inspect(repository, _delivered(repository, land), division, trials)
         return code
 
 
-def _settings(options: list[str], nowhere: Path) -> Settings:
-    """Read by `do`'s own parser, so that a mistake shows before anything is downloaded."""
+def _read(options: list[str], nowhere: Path) -> tuple[Settings, str]:
+    """The settings and `--land`, by `do`'s own parser, so that mistakes show before a download."""
     try:
         given = do.make_context("do", list(options)).params
     except click.UsageError as error:
         raise BadInput(f"{error.format_message()} See `graphlemon do --help`.") from None
     if any(given[name] is not None for name in _OURS):
         raise BadInput("A replay makes its own task, --repo and --script. Leave them out.")
-    return load_settings(home_folder(), nowhere, {name: given[name] for name in ("setup", "test")})
+    if given["land"] == "pr":
+        raise BadInput("A replay's repository is on no forge. Use --land branch or --land merge.")
+    flags = {name: value for name, value in given.items() if name in Settings.model_fields}
+    return load_settings(home_folder(), nowhere, flags), given["land"]
 
 
 def _rehearse(
@@ -114,10 +117,13 @@ def _describe(division: Division) -> None:
             _tell(f"{label}: {listed(names)}.")
 
 
-def _inspect(repository: Path, division: Division, trials: Trials) -> None:
-    branch = git(
-        repository, "branch", "--list", "--format=%(refname:short)", "graphlemon/*"
-    ).strip()
+def _delivered(repository: Path, land: str) -> str:
+    """The branch that holds the work."""
+    which = ("--show-current",) if land == "merge" else ("--list", "graphlemon/*")
+    return git(repository, "branch", *which).strip()
+
+
+def _inspect(repository: Path, branch: str, division: Division, trials: Trials) -> None:
     git(trials.scratch, "clone", "-q", "--branch", branch, str(repository), "branch")
     (after,) = trials.run_in(trials.scratch / "branch", trials.suite)
     _tell(f"On {branch}: {counts(after)}.")

@@ -152,8 +152,10 @@ def test_the_difference_between_two_releases_becomes_a_tested_branch(replay):
 
 @pytest.mark.slow
 def test_without_a_failing_test_the_proof_is_the_existing_suite(replay):
-    ran = replay("tally", "1.0", "1.0.2", *TEST, "--json")
+    ran = replay("tally", "1.0", "1.0.2", *TEST, "--json", "--land", "merge", "--base", "main")
     assert ran.code == 0, ran
+    assert "On main: 0 failed, 3 passed." in ran.stderr
+    assert "The branch holds exactly the files that were scripted." in ran.stderr
     assert [one["proof"] for one in ran["result"]["requirements"]] == ["existing_suite"]
     assert ran["result"]["changed"] == ["tests/test_tally.py"]
 
@@ -176,6 +178,8 @@ def test_what_the_tests_import_is_installed_beside_the_repository(replay):
         (("tally", "1.0", "2.0"), "tally 2.0 has wheels only"),
         (("tally", "1.0", "1.0.1"), "have the same files"),
         (("tally", "1.0", "1.1", "--tset", "x"), "--tset"),
+        (("tally", "1.0", "1.1", "--land", "pr"), "is on no forge"),
+        (("tally", "1.0", "1.1", "--issue", "3"), "makes its own task"),
         (("tally", "1.0", "1.1", "--setup", "true", "--test", "pytset"), "pytset: not found"),
     ],
 )
