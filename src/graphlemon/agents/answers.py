@@ -63,6 +63,11 @@ def unwrap(given: dict[str, Json], offered: dict[str, Any]) -> Json:
     return given["answer"] if offered.get("description") == _WRAPPER else given
 
 
+def meant(given: dict[str, Json], offered: dict[str, Any]) -> Json:
+    """The output of a refused try, which may lack its wrapper."""
+    return unwrap(given, offered) if "answer" in given else given
+
+
 def _is_plain_object(schema: dict[str, Any]) -> bool:
     return (
         schema.get("type") == "object"

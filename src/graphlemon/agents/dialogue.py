@@ -5,11 +5,13 @@ import json
 from collections.abc import AsyncIterator
 from typing import Any
 
-from graphlemon.agents.answers import ANSWER_TOOL, unwrap
+from graphlemon.agents.answers import ANSWER_TOOL, meant, unwrap
 from graphlemon.agents.events import Event, Observer, well_formed
 from graphlemon.agents.fence import is_foreign_transcript
 from graphlemon.agents.login import Login
+from graphlemon.agents.probes import why_a_probe
 from graphlemon.agents.protocol import Activity, AgentCall, AgentResult, Ending, Report
+from graphlemon.agents.tries import Tries
 from graphlemon.graph.schemas import mismatch
 
 MOST_REMINDERS = 2
@@ -38,6 +40,10 @@ class Dialogue:
         self._report = report
         self._started = False
         self._reminders = 0
+        self._tries = Tries()
+        if call.resume and offered:
+            self._tries.recall(login.config_dir, call.conversation)
+        self._recalled = len(self._tries.answers)
 
     async def hold(self, events: AsyncIterator[Event]) -> AgentResult | None:
         """None if the process ended without a result."""
@@ -46,6 +52,7 @@ class Dialogue:
         self._say(self._call.prompt)
         async for event in events:
             self.seen.see(event)
+            self._tries.see(event)
             if result := self._react(event):
                 return result
         return None
@@ -119,16 +126,20 @@ class Dialogue:
                 return None, "it is unfinished."
             return well_formed(result["result"]), None
         problem: str | None = f"{ANSWER_TOOL} was not called."
+        answers, schema = self._tries.answers, self._call.output_schema
+        if len(answers) == self._recalled:
+            return None, problem
         # The model's own words come first, since Claude Code's copy may have changed types.
-        for given in (self.seen.last_answer, result.get("structured_output")):
+        for given in (answers[-1], result.get("structured_output")):
             if given is not None:
                 try:
                     output = unwrap(given, self._offered)
                 except KeyError:
                     problem = "`answer` is missing."
                     continue
-                if (problem := mismatch(output, self._call.output_schema)) is None:
-                    return output, None
+                if (problem := mismatch(output, schema)) is None:
+                    earlier = [meant(one, self._offered) for one in answers[:-1]]
+                    return output, why_a_probe(output, schema, earlier, self._tries.replies)
         return None, problem
 
     def _share_is_spent(self) -> bool:

@@ -40,8 +40,6 @@ class Observer:
         self.denials: list[str] = []
         self.resets_at: float | None = None
         self.last_said = ""
-        self.last_answer: Event | None = None
-        """The input of the latest call to the answer tool, as the model gave it."""
         self.in_pieces = False
         """Whether the latest text only continues one that was cut off."""
         self.tools_at_work: set[str] = set()
@@ -98,8 +96,6 @@ class Observer:
                 self.in_pieces = True
             case {"type": "tool_use", "id": call_id, "name": name, "input": arguments}:
                 self._said_last = self.in_pieces = False
-                if name == ANSWER_TOOL:
-                    self.last_answer = arguments
                 self._calls[call_id] = _describe(name, arguments)
                 self.tools_at_work.add(call_id)
                 self._log("tool", self._calls[call_id])

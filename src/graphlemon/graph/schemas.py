@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from jsonschema import ValidationError
 
 _SHOWN = 5
+_SHORTEST_SENTENCE = 40
 _TYPES = ("string", "number", "integer", "boolean", "array", "object", "null")
 _OTHER_NAMES = {
     "str": "string",
@@ -42,6 +43,20 @@ def mismatch(value: Json, schema: Json) -> str | None:
         return "the value is nested too deeply, or the schema's $ref leads back to itself"
     more = "; and more" if len(errors) > _SHOWN else ""
     return "; ".join(map(_violation, errors[:_SHOWN])) + more or None
+
+
+def named_values(schema: Json) -> Iterator[str]:
+    """The texts that an `enum` or a `const` anywhere in the schema allows."""
+    for part, _ in _subschemas(schema):
+        yield from (one for one in part.get("enum", [part.get("const")]) if isinstance(one, str))
+
+
+def overlong_texts(value: Json, schema: Json) -> Iterator[str]:
+    """The texts in the value that stand where the schema has room only for a name or a code."""
+    for error in _validator(json.dumps(schema)).iter_errors(value):
+        is_short = error.validator == "maxLength" and error.validator_value < _SHORTEST_SENTENCE
+        if is_short or error.validator == "pattern":
+            yield error.instance
 
 
 def schema_problem(schema: Json) -> str | None:
