@@ -16,11 +16,12 @@ from graphlemon.hiding import Secrets, secrets_of_run
 from graphlemon.jobs.confinement import Policy, checkouts_of
 from graphlemon.jobs.customs import Customs, from_commit, from_folder, read_customs
 from graphlemon.jobs.local import LocalExecutor
-from graphlemon.jobs.protocol import Executor
+from graphlemon.jobs.protocol import LEFT_OUT, Executor
 from graphlemon.process import sandbox_problem
 from graphlemon.process.room import Room
 from graphlemon.settings import HomeSettings, Settings, load_home_settings, run_folder
 from graphlemon.workspace import Identity, Repository, Store
+from graphlemon.workspace.git_rules import GitRules, read_rules
 
 if TYPE_CHECKING:
     from graphlemon.agents.claude_code import ClaudeCode
@@ -59,7 +60,17 @@ async def wired(home: Path, run_id: str, spec: Spec) -> AsyncIterator[Wiring]:
         sandboxed = _needs_sandbox(spec) and unconfined is None
         author = Identity(*spec.source.author) if spec.source else None
         policy, customs = await _policy(home, spec, sandboxed), await _customs(spec)
-        executor = LocalExecutor(policy, spec.folder, author, agents.agent, customs, room, secrets)
+        executor = LocalExecutor(
+            policy,
+            spec.folder,
+            author,
+            agents.agent,
+            customs,
+            room,
+            secrets,
+            rules=await _rules(spec),
+            trailer=LEFT_OUT if spec.task else None,
+        )
         shared = load_home_settings(home)
         yield Wiring(executor, billing, unconfined, shared, room, agents.get, secrets)
 
@@ -70,6 +81,12 @@ async def _policy(home: Path, spec: Spec, sandboxed: bool) -> Policy:
     if spec.exchange and (path := spec.exchange.url.removeprefix("file://")).startswith("/"):
         withheld += (Path(path),)
     return Policy(home, spec.settings, sandboxed, checkouts, withheld)
+
+
+async def _rules(spec: Spec) -> GitRules:
+    if spec.source is None or spec.exchange:
+        return GitRules()
+    return await read_rules(Repository(spec.folder).git)
 
 
 async def _customs(spec: Spec) -> Customs:

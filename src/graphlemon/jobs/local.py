@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from graphlemon import process
-from graphlemon.agents.fence import temporary_root
+from graphlemon.agents.fence import EDITING_TOOLS, temporary_root
 from graphlemon.agents.login import GIT_PLACES
 from graphlemon.agents.protocol import Activity, Agent, Ending, News, Place, Placed, Report
 from graphlemon.errors import Fault
@@ -38,9 +38,17 @@ from graphlemon.process.room import Room
 from graphlemon.process.temporary import held
 from graphlemon.text import tail
 from graphlemon.workspace import Identity, Store, Worktree, checkout, disk, recover
+from graphlemon.workspace.git_rules import GitRules
+from graphlemon.workspace.intent import Intent
 
 MAX_REPORT_BYTES = 4 * MAX_OUTPUT_BYTES
 MOST_MADE = 5000
+
+_WHAT_IS_COMMITTED = (
+    "A new file that git ignores is committed only if you `git add -f` it, and a link that leaves "
+    "the repository never is. A file that you edit keeps its line endings and byte order mark; to "
+    "change those, use a shell command such as sed."
+)
 
 
 class SetupFailed(Fault):
@@ -59,6 +67,9 @@ class LocalExecutor:
     room: Room = field(default_factory=Room)
     secrets: Secrets = field(default_factory=Secrets)
     slots: Slots = field(default_factory=Slots)
+    rules: GitRules = field(default_factory=GitRules)
+    trailer: str | None = None
+    """Names the files that a commit leaves out, where its message is not one for the user."""
 
     @property
     def sandboxed(self) -> bool:
@@ -90,11 +101,22 @@ class LocalExecutor:
         self, job: AgentJob | CommandJob, key: JobKey, log: Log, report: Report
     ) -> Outcome:
         site = job.site
+        if isinstance(job, AgentJob):
+            intent = Intent(job.call.prompt)
+        else:
+            intent = Intent(commands=[" ".join(job.argv)], by_agent=False)
+
+        def hear(news: News) -> None:
+            if isinstance(news, Activity) and news.kind == "tool":
+                tool, _, subject = news.text.partition(": ")
+                if tool == "Bash" or tool in EDITING_TOOLS:
+                    (intent.commands if tool == "Bash" else intent.edited).append(subject)
+            report(news)
 
         async def work(area: Area) -> Outcome:
             if isinstance(job, CommandJob):
                 return await self._run(job, area, log)
-            return await self._ask(job, area, log, report)
+            return await self._ask(job, area, log, hear)
 
         if site.store is None or site.commit is None:
             async with _temporary() as scratch:
@@ -116,13 +138,13 @@ class LocalExecutor:
                 outcome = await work(area)
             except (asyncio.CancelledError, Fault):
                 if site.writes:
-                    await self._commit(worktree, site, key, Outcome())
+                    await self._commit(worktree, site, key, Outcome(), intent, log)
                 raise
             if isinstance(job, CommandJob) and job.collect:
                 outcome = replace(outcome, output=outcome.output | await _effects(worktree, area))
             if not site.writes:
                 return replace(outcome, commit=site.commit, worktree=str(area.cwd))
-            return await self._commit(worktree, site, key, outcome)
+            return await self._commit(worktree, site, key, outcome, intent, log)
 
     @asynccontextmanager
     async def _worktree(self, site: Site, key: JobKey) -> AsyncIterator[tuple[Worktree, Area]]:
@@ -132,7 +154,9 @@ class LocalExecutor:
         prefer = Path(site.worktree) if site.worktree else None
         salvage = _salvage(str(key)) if site.writes else None
         async with (
-            checkout(store, site.commit, prefer=prefer, salvage=salvage) as worktree,
+            checkout(
+                store, site.commit, prefer=prefer, salvage=salvage, rules=self.rules
+            ) as worktree,
             _temporary() as temporary,
         ):
             with self.slots.held(worktree) as (slot, lock):
@@ -142,7 +166,9 @@ class LocalExecutor:
                 self.policy.furnish(area)
                 yield worktree, area
 
-    async def _commit(self, worktree: Worktree, site: Site, key: JobKey, done: Outcome) -> Outcome:
+    async def _commit(
+        self, worktree: Worktree, site: Site, key: JobKey, done: Outcome, intent: Intent, log: Log
+    ) -> Outcome:
         parent = site.parent or site.commit
         assert parent is not None
         assert self.author is not None
@@ -153,13 +179,18 @@ class LocalExecutor:
             message=site.message,
             author=self.author,
             pin=str(key),
+            intent=intent,
+            trailer=self.trailer,
         )
+        for path, why in snapshot.left_out.items():
+            log.entry("left out", f"{path}: {why}")
         return replace(
             done,
             commit=snapshot.commit,
             added_outside=tuple(one.path for one in snapshot.outside if one.status == "A"),
             changed_outside=tuple(one.path for one in snapshot.outside if one.status != "A"),
             submodules=snapshot.submodules,
+            objection=snapshot.objection,
             worktree=str(worktree.path),
         )
 
@@ -224,7 +255,8 @@ class LocalExecutor:
                 log.activity(news)
             report(news)
 
-        system = "\n\n".join(filter(None, [job.call.system, self.customs.notes]))
+        committing = _WHAT_IS_COMMITTED if job.site.writes else None
+        system = "\n\n".join(filter(None, [job.call.system, committing, self.customs.notes]))
         prompt = job.call.prompt
         if job.site.worktree not in (None, str(area.cwd)):
             prompt += f" That folder has moved from {job.site.worktree} to {area.cwd}."

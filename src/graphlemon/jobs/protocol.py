@@ -6,6 +6,9 @@ from typing import Protocol
 from graphlemon.agents.protocol import AgentCall, Ending, Report
 from graphlemon.graph.data import Json
 
+LEFT_OUT = "Graphlemon-Left-Out"
+"""In a task's own commits, the trailer for a file that is not there. Its value is JSON."""
+
 
 @dataclass(frozen=True)
 class Site:
@@ -119,6 +122,8 @@ class Outcome:
     changed_outside: tuple[str, ...] = ()
     submodules: tuple[str, ...] = ()
     """Those that hold any of these files."""
+    objection: str | None = None
+    """Why `commit` may not be what the job meant."""
     worktree: str | None = None
     model: str | None = None
     denials: tuple[str, ...] = ()

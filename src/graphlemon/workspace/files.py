@@ -128,16 +128,43 @@ class Files:
         for name in names:
             disk.make_writable(f"{self.root}/{name}")
 
+    def has(self, name: str) -> bool:
+        """Whether a file or link is at this path, which may be an agent's and lead anywhere."""
+        if {"", ".", "..", ".git"} & set(name.lower().split("/")):
+            return False
+        try:
+            if any((self.root / folder).is_symlink() for folder in disk.parents(name)):
+                return False
+            return (self.root / name).is_symlink() or (self.root / name).is_file()
+        except OSError:
+            return False
+
+    def is_vendored(self, name: str) -> bool:
+        """Whether this file, which `survey` passes over, is of a kind that people do commit."""
+        parts = (name, *disk.parents(name))
+        noise = [one for one in parts if kinds.is_cache(one) or kinds.is_installed(one)]
+        is_kind = bool(noise) and all(one.endswith(("node_modules", ".pyc")) for one in noise)
+        return is_kind and self.has(name)
+
     def is_untouched(self, name: str) -> bool:
         """Whether a tracked file is its blob, byte for byte."""
-        path, entry = self.root / name, self.tracked[name]
+        return self.blob_id(name) == self.tracked[name].object_id
+
+    def blob_id(self, name: str) -> str:
+        path = self.root / name
         if path.is_symlink():
-            return False
+            return self.id_of(os.readlink(os.fsencode(path)))  # noqa: PTH115
+        disk.make_writable(str(path))
         header = f"blob {path.stat().st_size}\0".encode()
-        algorithm = "sha1" if len(entry.object_id) == 40 else "sha256"
         with path.open("rb") as file:
-            digest = hashlib.file_digest(file, lambda: hashlib.new(algorithm, header))
-        return digest.hexdigest() == entry.object_id
+            return hashlib.file_digest(file, lambda: hashlib.new(self._hash, header)).hexdigest()
+
+    def id_of(self, content: bytes) -> str:
+        return hashlib.new(self._hash, b"blob %d\0%s" % (len(content), content)).hexdigest()
+
+    @property
+    def _hash(self) -> str:
+        return "sha1" if len(self.commit.commit) == 40 else "sha256"
 
 
 def _folders_of(names: Collection[str]) -> set[str]:

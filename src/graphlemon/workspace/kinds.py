@@ -30,6 +30,13 @@ _PLACEHOLDERS = """
     .vscode .idea .claude
 """.split()  # noqa: SIM905
 
+_COMPILED = (".o", ".class", ".gcda", ".gcno", ".gch")
+_PROGRAM_STARTS = (b"\x7fELF", b"\xcf\xfa\xed\xfe")  # Linux's and macOS's.
+_FIXTURE_FOLDER = re.compile(
+    r"(^|/)(_*fixtures?_*|test-?_?data|data|samples?|resources|assets|vendor|third_?-?party)/",
+    re.IGNORECASE,
+)
+
 _cache = _matcher(CACHES)
 _installed = _matcher(INSTALLED)
 _dependency = _matcher(_DEPENDENCY_FILES)
@@ -45,6 +52,20 @@ def is_cache(path: str) -> bool:
 
 def is_installed(path: str) -> bool:
     return bool(_installed.match(_base(path)))
+
+
+def is_generated(path: str) -> bool:
+    """Whether it is a cache or an installation, or lies in one."""
+    return any(is_cache(part) or is_installed(part) for part in path.split("/"))
+
+
+def is_compiled(path: str, start: bytes) -> bool:
+    return path.endswith(_COMPILED) or start in _PROGRAM_STARTS
+
+
+def is_fixture(path: str) -> bool:
+    """Whether it is in a folder where files of any kind are kept on purpose."""
+    return bool(_FIXTURE_FOLDER.search(path))
 
 
 def is_git_folder(path: str) -> bool:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from graphlemon.workspace.disk import write_durably
 from graphlemon.workspace.git import GRAPHLEMON
+from graphlemon.workspace.git_rules import GitRules
 
 # Line endings follow the repository's attributes; nothing else may rewrite a file.
 # A store defines no filter, and must be able to tell which files have LFS's.
@@ -95,16 +96,26 @@ def _finish_store(path: Path, config: str) -> None:
         write_durably(path / name, content.encode(), staging=path)
 
 
-def create_clone(path: Path, store: Path, commit: str, hide: Iterable[str], *, tags: bool) -> None:
-    """The agent's own `.git`, without an index. `hide` holds gitignore patterns."""
+def create_clone(
+    path: Path, store: Path, commit: str, hide: Iterable[str], rules: GitRules, *, tags: bool
+) -> None:
+    """A worktree's git folder, without an index. `hide` holds gitignore patterns."""
     for folder in ("objects/info", "objects/pack", "refs/heads", "refs/tags", "info"):
         (path / folder).mkdir(parents=True)
     user = f"[user]\n\tname = {GRAPHLEMON.name}\n\temail = {GRAPHLEMON.email}\n"
+    escaped = re.sub(r'["\\]', r"\\\g<0>", str(path / "info/global")).replace("\n", "\\n")
+    # With `input`, files are committed as the user's are, and checked out as this system's.
+    core = (
+        f'[core]\n\tattributesFile = "{escaped}"\n'
+        f"\tautocrlf = {'input' if rules.autocrlf else 'false'}\n"
+        f"\tignoreCase = {str(rules.ignore_case).lower()}\n"
+    )
     files = {
         "HEAD": commit + "\n",
-        "config": _config(commit, bare=False) + user + "[commit]\n\tgpgSign = false\n",
-        "info/attributes": _ATTRIBUTES,
-        "info/exclude": "".join(pattern + "\n" for pattern in hide),
+        "config": _config(commit, bare=False) + core + user + "[commit]\n\tgpgSign = false\n",
+        "info/global": rules.global_attributes,
+        "info/attributes": rules.attributes + _ATTRIBUTES,
+        "info/exclude": rules.excludes + "".join(pattern + "\n" for pattern in hide),
         "objects/info/alternates": quoted(store / "objects") + "\n",
     }
     for name, content in files.items():

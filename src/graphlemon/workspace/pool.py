@@ -8,13 +8,19 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from graphlemon.workspace.disk import locked, try_lock
+from graphlemon.workspace.git_rules import GitRules
 from graphlemon.workspace.store import Store
 from graphlemon.workspace.worktree import Worktree, unsaved_pin
 
 
 @asynccontextmanager
 async def checkout(
-    store: Store, commit: str, *, prefer: Path | None = None, salvage: str | None = None
+    store: Store,
+    commit: str,
+    *,
+    prefer: Path | None = None,
+    salvage: str | None = None,
+    rules: GitRules | None = None,
 ) -> AsyncIterator[Worktree]:
     """A worktree at exactly `commit`: the one at `prefer` if that is free, else the first free.
 
@@ -26,7 +32,7 @@ async def checkout(
     try:
         worktree = Worktree(store, slot, lock, salvage)
         await worktree.take_over()
-        await worktree.reset(commit)
+        await worktree.reset(commit, rules or GitRules())
         yield worktree
         await worktree.release()
     finally:

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from graphlemon.errors import BadInput, Fault
-from graphlemon.workspace import lfs
+from graphlemon.workspace import kinds, lfs
 from graphlemon.workspace.disk import locked, parents
 from graphlemon.workspace.git import FETCH, GRAPHLEMON, Git, Identity, complaint, terminated
+from graphlemon.workspace.links import portable_target
 
 if TYPE_CHECKING:
     from graphlemon.workspace.store import Store
@@ -116,13 +117,20 @@ class Repository:
         return [one[8] for one in fields if one[2].startswith("S")]
 
     async def dirty_paths(self) -> tuple[set[str], set[str]]:
-        """Changed or untracked files, and deleted ones. None is ignored or another repository's."""
+        """Changed or untracked files, and deleted ones.
+
+        None is ignored, another repository's, a cache, an installation or a link that leads out.
+        """
         options = ("--untracked-files=all", "--no-renames", "--ignore-submodules=all")
         records = await self.git.records("status", "--porcelain", "-z", *options)
         files = [(record[:2], record[3:]) for record in records if not record.endswith("/")]
         # A path is listed twice when it is deleted from the index and still on disk.
         present = {path for state, path in files if state != "D " and _is_file(self.root, path)}
-        return present, {path for _, path in files} - present
+        gone = {path for _, path in files} - present
+        passed_over = {path for state, path in files if state == "??" and kinds.is_generated(path)}
+        links = {path for path in present if (self.root / path).is_symlink()}
+        passed_over |= {path for path in links if not portable_target(self.root, path)}
+        return present - passed_over, gone
 
     async def identity(self) -> Identity:
         found = await self.git.attempt("-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT")

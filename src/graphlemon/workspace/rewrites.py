@@ -7,6 +7,7 @@ from graphlemon.workspace import trees
 from graphlemon.workspace.git import Git
 from graphlemon.workspace.trees import Edit
 
+DELETED = "The file was deleted.\n"
 _MOST_DIFFS = 50
 _LONGEST_DIFF = 8000
 
@@ -31,7 +32,7 @@ async def _diff(git: Git, edit: Edit, in_full: bool) -> str:
     """Hunks without context. What they leave out, a blob's id stands for."""
     old, new = edit.old, edit.new
     if new.mode == trees.ABSENT:
-        return "The file was deleted.\n"
+        return DELETED
     mode = "" if old.mode == new.mode else f"old mode {old.mode}\nnew mode {new.mode}\n"
     if old.object_id == new.object_id:
         return mode

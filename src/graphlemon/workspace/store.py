@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from graphlemon.errors import BadInput, Fault
-from graphlemon.workspace import exchange, layout, trees
+from graphlemon.workspace import exchange, layout, links, trees
 from graphlemon.workspace.disk import in_thread, locked, parents
 from graphlemon.workspace.git import FETCH, GRAPHLEMON, Git, Identity, complaint, terminated
 from graphlemon.workspace.intake import take_contents
@@ -158,6 +158,7 @@ class Store:
             )
             await ours.output("read-tree", base)
             await trees.stage(theirs, present=present, gone=gone)
+            await links.stage_as_relative(ours, repository.root, present)
             tree = await ours.text("write-tree")
         if tree == await self.tree(base):
             return await self.pin(base, pin)

@@ -1,8 +1,9 @@
 """One worktree, in a slot folder of its store's pool.
 
-    work/       the files, and a `.git` of the agent's that the engine never reads
+    work/       the files, and a `.git` of the agent's, whose config and hooks never run here
     scratch/    for temporary files
-    index       the engine's own; its git folder is the store
+    git/        the engine's own git folder, with the user's rules; its objects are the store's
+    index       the engine's own
     state.json  what must be known after a kill
 
 Only the first two are for the agent to write.
@@ -14,21 +15,26 @@ import os
 import shutil
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from graphlemon.errors import BadInput, Fault
 from graphlemon.process.room import complains_of_room
-from graphlemon.workspace import disk, kinds, layout, lfs, rewrites, trees
+from graphlemon.workspace import agent_index, disk, kinds, layout, lfs, rewrites, trees
 from graphlemon.workspace.disk import in_thread
 from graphlemon.workspace.files import Files
 from graphlemon.workspace.filling import Filled, fill
 from graphlemon.workspace.git import GRAPHLEMON, Git, Identity, terminated
+from graphlemon.workspace.git_rules import GitRules
+from graphlemon.workspace.intent import Intent
 from graphlemon.workspace.rewrites import Rewrite
+from graphlemon.workspace.selection import Selection
 from graphlemon.workspace.store import Store
 from graphlemon.workspace.trees import Change, Edit
 from graphlemon.workspace.writes import split_by_writes
+
+_MOST_LEFT_OUT = 50
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,8 @@ class Snapshot:
     whole: str | None = None
     submodules: tuple[str, ...] = ()
     """Those in which something was changed, which is always `outside`."""
+    left_out: dict[str, str] = field(default_factory=dict)
+    objection: str | None = None
 
 
 @dataclass
@@ -54,6 +62,7 @@ class _State:
     provided: list[str] = field(default_factory=list)
     # What that set-up did to tracked files. None if it is not known.
     rewritten: dict[str, Rewrite] | None = None
+    rules: dict[str, Any] = field(default_factory=dict)
 
 
 def unsaved_pin(slot_folder: Path) -> str | None:
@@ -80,8 +89,16 @@ class Worktree:
 
     def _git_on(self, index: Path) -> Git:
         return replace(self._git, cwd=self.path).using(
-            GIT_WORK_TREE=self.path, GIT_INDEX_FILE=index
+            GIT_DIR=self._folder / "git",
+            GIT_OBJECT_DIRECTORY=self.store.path / "objects",
+            GIT_WORK_TREE=self.path,
+            GIT_INDEX_FILE=index,
         )
+
+    def _create_git(self) -> None:
+        disk.remove(folder := self._folder / "git")
+        rules = GitRules(**self._state.rules)
+        layout.create_clone(folder, self.store.path, self._state.commit, (), rules, tags=False)
 
     async def take_over(self) -> None:
         """Learn how the last user left the slot, and save any edits that a kill stranded."""
@@ -90,6 +107,7 @@ class Worktree:
             return
         try:
             self._files = Files(self.path, await fill(self._git, self._state.commit))
+            await in_thread(self._create_git)
             await self.snapshot(
                 parent=self._state.commit,
                 writes=["*"],
@@ -106,11 +124,15 @@ class Worktree:
         """Say that nothing here is left to save."""
         await self._record(salvage=None)
 
-    async def reset(self, commit: str) -> None:
+    async def reset(self, commit: str, rules: GitRules | None = None) -> None:
         """Make the files exactly those of `commit`, with what set-up made and what was provided."""
         await self._record(salvage=None)
         self._files = Files(self.path, await fill(self._git, commit))
+        if rules and asdict(rules) != self._state.rules:  # They bear on how files are checked out.
+            self._state.rules = asdict(rules)
+            await in_thread(disk.remove, self._index)
         self._state.commit = commit
+        await in_thread(self._create_git)
         await in_thread(self._clear)
         await self._restore()
         await self._record(salvage=self._salvage, provided=list(self._sources))
@@ -157,7 +179,10 @@ class Worktree:
                 own = [name.removeprefix(prefix) for name in outermost if name.startswith(prefix)]
                 hide = [*kinds.CACHES, *kinds.INSTALLED, *map(layout.literal_pattern, own)]
                 clone = self.path / path / ".git"
-                layout.create_clone(clone, self.store.path, filled.commit, hide, tags=not path)
+                rules = GitRules() if path else GitRules(**self._state.rules)
+                layout.create_clone(
+                    clone, self.store.path, filled.commit, hide, rules, tags=not path
+                )
         # With its date, from which git knows which entries are too young to trust.
         shutil.copy2(self._index, self.path / ".git/index")
         for name, source in self._sources.items():
@@ -216,12 +241,13 @@ class Worktree:
         base = self._files.commit
         with trees.temporary_index(self._folder) as index:
             git = self._git_on(index)
-            new, changed, gone = await self._survey(git, index)
-            if not (changed or gone):
-                return {}, new
-            await self._stage(git, changed, gone)
+            found = await self._survey(git, index)
+            if not (found.changed or found.gone):
+                return {}, found.new
+            await in_thread(self._files.make_writable, found.changed)
+            await trees.stage(git, present=found.changed, gone=found.gone)
             edits = await in_thread(self._real, await trees.edits(git, base.tree, None), base)
-        return await rewrites.described(self._git, edits), new
+        return await rewrites.described(self._git, edits), found.new
 
     def _setup_digest(self, command: str) -> str:
         files = [item for item in self._files.tracked.items() if kinds.is_dependency_file(item[0])]
@@ -269,10 +295,13 @@ class Worktree:
         author: Identity,
         pin: str,
         within: Sequence[Sequence[str]] = (),
+        intent: Intent | None = None,
+        trailer: str | None = None,
     ) -> Snapshot:
         """Commit on `parent` the files on disk that differ from it and match `writes`.
 
-        `within` holds the `writes` of enclosing nodes, each of which must match too.
+        `within` holds the `writes` of enclosing nodes, each of which must match too. With
+        `trailer`, the message gets one of that name for each file that is left out.
         """
 
         async def commit(tree: str) -> str:
@@ -282,8 +311,12 @@ class Worktree:
         base = self._files.commit if parent == self._state.commit else await fill(self._git, parent)
         with trees.temporary_index(self._folder) as index:
             git = self._git_on(index)
-            new, changed, gone = await self._survey(git, index)
-            await self._stage(git, new | changed, gone)
+            work = await self._survey(git, index)
+            told = await agent_index.staged(git, self._files.commit, self._index)
+            await work.settle(git, told, intent or Intent(), writes)
+            await trees.stage(git, present=work.new | work.changed, gone=work.gone)
+            left_out = dict(sorted(work.left_out.items())[:_MOST_LEFT_OUT])
+            message += "".join(f"{trailer}: {json.dumps(path)}\n" for path in left_out if trailer)
             staged = await trees.edits(git, base.tree, None)
             edits = await in_thread(self._real, staged, base)
             inside, outside = split_by_writes(edits, writes, *within, submodules=base.submodules)
@@ -302,7 +335,8 @@ class Worktree:
         paths = [edit.path for edit in inside]
         entered = {folder for edit in outside for folder in disk.parents(edit.path)}
         submodules = tuple(sorted(entered & base.submodules.keys()))
-        return Snapshot(made, paths, [edit.change for edit in outside], whole, submodules)
+        refused = [edit.change for edit in outside]
+        return Snapshot(made, paths, refused, whole, submodules, left_out, work.objection(paths))
 
     async def _with_pointers(self, tree: str, edits: list[Edit]) -> str:
         paths = [*self._files.tracked, *(edit.path for edit in edits)]
@@ -311,23 +345,9 @@ class Worktree:
         pointers = await lfs.as_pointers(self._git, self.path, tree, edits)
         return await trees.edited_tree(self._git, tree, pointers) if pointers else tree
 
-    async def _survey(self, git: Git, index: Path) -> tuple[set[str], set[str], set[str]]:
-        """The files that are new, those that may have changed, and those that are gone."""
+    async def _survey(self, git: Git, index: Path) -> Selection:
         await in_thread(shutil.copy2, self._index, index)
-        present, gone = await in_thread(self._files.survey, self._state.made, self._state.provided)
-        if new := present - self._files.tracked.keys():
-            # This command refuses literal pathspecs; "./" keeps a leading colon from being magic.
-            ignored = await git.using(GIT_LITERAL_PATHSPECS="0").records(
-                *("check-ignore", "--no-index", "-z", "--stdin"),
-                stdin=terminated("./" + name for name in new),
-                ok=(0, 1),
-            )
-            new -= {name.removeprefix("./") for name in ignored}
-        return new, present.intersection(await git.records("diff-files", "--name-only", "-z")), gone
-
-    async def _stage(self, git: Git, present: set[str], gone: set[str]) -> None:
-        await in_thread(self._files.make_writable, present)
-        await trees.stage(git, present=present, gone=gone)
+        return await Selection.of(git, self._files, self._state.made, self._state.provided)
 
     def _real(self, staged: list[Edit], base: Filled) -> list[Edit]:
         """Without line endings normalised in untouched files, or a pointer that git put back."""
