@@ -1,5 +1,6 @@
 """The Coder. It works in the mirror, which never holds the Benchmark."""
 
+import json
 from collections.abc import Awaitable
 
 from graphlemon.engine.joins import join
@@ -8,13 +9,15 @@ from graphlemon.engine.scope import Scope
 from graphlemon.factory import feedback
 from graphlemon.factory.artifacts import Account, Sdd
 from graphlemon.factory.benchmark import taken_paths
+from graphlemon.factory.byproducts import byproducts
 from graphlemon.factory.case import Case
 from graphlemon.factory.drawing import CoderDrawing, CoderNode
 from graphlemon.factory.stations import adapted, last_try, run_nodes, run_one
 from graphlemon.graph import globs
 from graphlemon.graph.data import Json
 from graphlemon.graph.models import Manifest, Node
-from graphlemon.text import listed
+from graphlemon.jobs.protocol import LEFT_OUT
+from graphlemon.text import listed, printable
 
 # A new file by one of these names is scratch work, unless the plan or another file mentions it.
 SCRATCH = (
@@ -31,7 +34,7 @@ async def build(scope: Scope, case: Case) -> Json:
     try:
         drawn = await run_one(scope, station, "draw", inputs, ":draw")
     except Rejected as rejected:  # The design may be at fault, which is for the jury to say.
-        return _blocked(case.code, rejected)
+        return _blocked(case.code, [], rejected)
     drawing = CoderDrawing.model_validate(drawn.output)
     inputs["modules"] = drawing.modules(Sdd.model_validate(case.plan["sdd"]))
     names = list(inputs["modules"])
@@ -81,7 +84,8 @@ async def _outcome(scope: Scope, case: Case, writers: list[str], work: Awaitable
     except Rejected as rejected:  # Not a crash: the jury should see this work, and say why.
         tries = [last_try(scope, name) for name in writers]
         commits = [one.commit if one else None for one in tries]
-        return _blocked(await join(scope.child(":rejected"), commits), rejected)
+        joined = await join(scope.child(":rejected"), commits)
+        return _blocked(*await _tidied(scope, case, joined or case.code), rejected)
     answers = {
         name: Account.model_validate(result.output[name]) for name in writers if result.output[name]
     }
@@ -89,7 +93,7 @@ async def _outcome(scope: Scope, case: Case, writers: list[str], work: Awaitable
     account = "\n".join(
         f"{name} ({one.status}): {one.summary}" for name, one in (stopped or answers).items()
     )
-    commit, dropped = await _without_scratch(scope, case, result.commit or case.code)
+    commit, dropped = await _tidied(scope, case, result.commit or case.code)
     verdict = "blocked" if stopped else "built"
     outcome = {"verdict": verdict, "commit": commit, "account": account, "dropped": dropped}
     # The Coder cannot know which paths are the Benchmark's, so it is the Benchmark that moves.
@@ -99,8 +103,27 @@ async def _outcome(scope: Scope, case: Case, writers: list[str], work: Awaitable
     return outcome
 
 
-def _blocked(commit: str | None, rejected: Rejected) -> Json:
-    return {"verdict": "blocked", "commit": commit, "account": str(rejected), "dropped": []}
+def _blocked(commit: str, dropped: list[str], rejected: Rejected) -> Json:
+    return {"verdict": "blocked", "commit": commit, "account": str(rejected), "dropped": dropped}
+
+
+async def _tidied(scope: Scope, case: Case, commit: str) -> tuple[str, list[str]]:
+    """The commit without what is not work, and the paths of all that has been left out."""
+    left_out = await _left_out(case, commit)
+    commit, scratch = await _without_scratch(scope, case, commit)
+    if made := await byproducts(scope, case, commit):
+        pin, message = f"{scope.run.id}/{scope.path}/:cleaned", "Drop what the tests made"
+        commit = await case.mirror.overlay(
+            commit, case.code, made, message=message, author=case.author, pin=pin
+        )
+    return commit, sorted({*left_out, *scratch, *made})
+
+
+async def _left_out(case: Case, commit: str) -> set[str]:
+    shape = f"--format=%(trailers:key={LEFT_OUT},valueonly)"
+    values = await case.mirror.git.text("log", shape, f"{case.code}..{commit}", "--")
+    paths = {printable(json.loads(value)) for value in values.split("\n") if value}
+    return paths - {change.path for change in await case.mirror.changes(case.code, commit)}
 
 
 async def _without_scratch(scope: Scope, case: Case, commit: str) -> tuple[str, list[str]]:

@@ -1,0 +1,89 @@
+"""A task delivers what the Coder meant, and nothing that running the tests made."""
+
+import subprocess
+
+import pytest
+
+import shop
+
+pytestmark = pytest.mark.slow
+
+# It leaves a file, and rewrites the first line of two tracked ones.
+MESSY_TEST = """\
+import time
+from pathlib import Path
+
+
+def test_leaves_things():
+    Path("result.xml").write_text("1")
+    for name in ("last-run.txt", "notes.txt"):
+        _, rest = Path(name).read_text().split("\\n", 1)
+        Path(name).write_text(f"{time.time()}\\n{rest}")
+"""
+NEW_TEST = """\
+from pathlib import Path
+
+
+def test_reads_a_fixture():
+    name = Path("tests/rates.csv").read_text().strip()
+    Path(f"{name}.dat").write_text("1")
+    Path("tests/rates.snap").write_text("1")
+"""
+
+
+def delivered(lemon):
+    lines = lemon.git("diff", "--name-status", "main", "graphlemon/t").splitlines()
+    return [line.replace("\t", " ") for line in lines if shop.HELD_OUT not in line]
+
+
+def test_the_commit_is_what_the_coder_meant_in_every_round(lemon):
+    files = {".gitignore": "build/\n", "local.ini": "1\n", "run.sh": "1\n"}
+    lemon.repository(shop.FILES | files | {"shop/prices.py": shop.PRICES.replace("\n", "\r\n")})
+    (lemon.folder / ".git/info/exclude").write_text("local_settings.py\n")
+    line = (
+        "git add -f docs/build/linux.md && git rm -q --cached local.ini && ln -s /opt/data data && "
+        "git update-index --chmod=+x run.sh && git status --short"
+    )
+    writer = [
+        {"write": "docs/build/linux.md", "content": "Run make.\n"},
+        {"write": "local_settings.py", "content": "DEBUG = True\n"},
+        {"bash": line},
+        {"tool": "Read", "input": {"file_path": "shop/prices.py"}, "forbid": ["?? local_settings"]},
+        *shop.codes(shop.WRONG),
+    ]
+    ran = shop.do(lemon, {"coder@1/writer": writer, "coder@2/fixer": shop.codes()})
+    assert ran.code == 0, ran
+    assert "coder@2/fixer" in shop.agents(ran)
+    assert delivered(lemon) == [
+        "A docs/build/linux.md",
+        "D local.ini",
+        "M run.sh",
+        "M shop/prices.py",
+    ]
+    source = subprocess.check_output(
+        ["git", "show", "graphlemon/t:shop/prices.py"], cwd=lemon.folder
+    )
+    assert source.decode() == shop.RIGHT.replace("\n", "\r\n")
+    assert ran["result"]["dropped"] == ["data", "local_settings.py"]
+    assert not [path for path in ran.nodes if ":byproducts" in path]
+
+
+def test_what_running_the_tests_makes_is_not_delivered(lemon):
+    files = {"tests/test_messy.py": MESSY_TEST, "last-run.txt": "0\n", "notes.txt": "0\na\nb\n"}
+    writer = [
+        {"write": "tests/test_rates.py", "content": NEW_TEST},
+        {"write": "tests/rates.csv", "content": "euro\n"},
+        {"bash": f"touch main.o logo.png && echo c >> notes.txt && {shop.TEST}"},
+        *shop.codes(),
+    ]
+    ran = shop.do(lemon, {"coder@1/writer": writer}, files=files)
+    assert ran.code == 0, ran
+    assert ran["result"]["dropped"] == ["euro.dat", "last-run.txt", "main.o", "result.xml"]
+    assert delivered(lemon) == [
+        "A logo.png",
+        "M notes.txt",
+        "M shop/prices.py",
+        "A tests/rates.csv",
+        "A tests/rates.snap",
+        "A tests/test_rates.py",
+    ]
