@@ -37,11 +37,13 @@ def delivered(lemon):
 
 
 def test_the_commit_is_what_the_coder_meant_in_every_round(lemon):
-    files = {".gitignore": "build/\n", "local.ini": "1\n", "run.sh": "1\n"}
+    files = {".gitignore": "build/\n*.log\n", "local.ini": "1\n", "run.sh": "1\n"}
+    files["tests/test_local.py"] = "def test_saves():\n    open('local.ini', 'a').close()\n"
     lemon.repository(shop.FILES | files | {"shop/prices.py": shop.PRICES.replace("\n", "\r\n")})
     (lemon.folder / ".git/info/exclude").write_text("local_settings.py\n")
     line = (
-        "git add -f docs/build/linux.md && git rm -q --cached local.ini && ln -s /opt/data data && "
+        "touch sample.log && git add -f sample.log docs/build/linux.md && "
+        "git rm -q --cached local.ini && ln -s /opt/data data && "
         "git update-index --chmod=+x run.sh && git status --short"
     )
     writer = [
@@ -51,21 +53,25 @@ def test_the_commit_is_what_the_coder_meant_in_every_round(lemon):
         {"tool": "Read", "input": {"file_path": "shop/prices.py"}, "forbid": ["?? local_settings"]},
         *shop.codes(shop.WRONG),
     ]
-    ran = shop.do(lemon, {"coder@1/writer": writer, "coder@2/fixer": shop.codes()})
+    fixer = [{"bash": f"{shop.TEST}; test -e local.ini"}, *shop.codes()]
+    plan = shop.small(summary="Add discounts, and stop tracking local.ini.")
+    nodes = {"planner@1/:draw": plan, "coder@1/writer": writer, "coder@2/fixer": fixer}
+    ran = shop.do(lemon, nodes)
     assert ran.code == 0, ran
     assert "coder@2/fixer" in shop.agents(ran)
     assert delivered(lemon) == [
         "A docs/build/linux.md",
         "D local.ini",
         "M run.sh",
+        "A sample.log",
         "M shop/prices.py",
     ]
     source = subprocess.check_output(
         ["git", "show", "graphlemon/t:shop/prices.py"], cwd=lemon.folder
     )
     assert source.decode() == shop.RIGHT.replace("\n", "\r\n")
-    assert ran["result"]["dropped"] == ["data", "local_settings.py"]
-    assert not [path for path in ran.nodes if ":byproducts" in path]
+    assert ran["result"]["dropped"] == ["data", "local_settings.py", "local.ini"]
+    assert not [path for path in ran.nodes if path.startswith("coder@1/:byproducts")]
 
 
 def test_what_running_the_tests_makes_is_not_delivered(lemon):

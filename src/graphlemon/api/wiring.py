@@ -16,7 +16,7 @@ from graphlemon.hiding import Secrets, secrets_of_run
 from graphlemon.jobs.confinement import Policy, checkouts_of
 from graphlemon.jobs.customs import Customs, from_commit, from_folder, read_customs
 from graphlemon.jobs.local import LocalExecutor
-from graphlemon.jobs.protocol import LEFT_OUT, Executor
+from graphlemon.jobs.protocol import Executor
 from graphlemon.process import sandbox_problem
 from graphlemon.process.room import Room
 from graphlemon.settings import HomeSettings, Settings, load_home_settings, run_folder
@@ -69,7 +69,7 @@ async def wired(home: Path, run_id: str, spec: Spec) -> AsyncIterator[Wiring]:
             room,
             secrets,
             rules=await _rules(spec),
-            trailer=LEFT_OUT if spec.task else None,
+            with_trailers=spec.task is not None,
         )
         shared = load_home_settings(home)
         yield Wiring(executor, billing, unconfined, shared, room, agents.get, secrets)

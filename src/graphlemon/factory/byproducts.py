@@ -25,14 +25,21 @@ _SNAPSHOT = re.compile(
 _OLD_LINES = re.compile(r"^@@ -(\S+)", re.MULTILINE)
 
 
-async def byproducts(scope: Scope, case: Case, commit: str) -> list[str]:
+async def byproducts(scope: Scope, case: Case, commit: str, forced: Collection[str]) -> list[str]:
     """The paths that this visit's runs of the tests and checks added or changed."""
     plan = _plan_text(case)
     made = {*case.baseline.made, *(path for check in case.baseline_checks for path in check.made)}
     suffixes = {PurePosixPath(path).suffix for path in made}
+    earlier = await case.mirror.changes(case.base, case.code)
+    removed = {change.path for change in earlier if change.status == "D"}
     found, doubted = [], []
     for change in await case.mirror.changes(case.code, commit):
         path = change.path
+        if change.status == "A" and path in forced:
+            continue
+        if path in removed:  # The plan may well name it, as a file to stop tracking.
+            doubted.append(path)
+            continue
         if names_file(plan, path):
             continue
         may_be_made = not (_SNAPSHOT.search(path) or _is_lock_or_manifest(path))

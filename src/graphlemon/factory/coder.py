@@ -1,6 +1,5 @@
 """The Coder. It works in the mirror, which never holds the Benchmark."""
 
-import json
 from collections.abc import Awaitable
 
 from graphlemon.engine.joins import join
@@ -16,8 +15,8 @@ from graphlemon.factory.stations import adapted, last_try, run_nodes, run_one
 from graphlemon.graph import globs
 from graphlemon.graph.data import Json
 from graphlemon.graph.models import Manifest, Node
-from graphlemon.jobs.protocol import LEFT_OUT
 from graphlemon.text import listed, printable
+from graphlemon.workspace import trailers
 
 # A new file by one of these names is scratch work, unless the plan or another file mentions it.
 SCRATCH = (
@@ -109,30 +108,28 @@ def _blocked(commit: str, dropped: list[str], rejected: Rejected) -> Json:
 
 async def _tidied(scope: Scope, case: Case, commit: str) -> tuple[str, list[str]]:
     """The commit without what is not work, and the paths of all that has been left out."""
-    left_out = await _left_out(case, commit)
-    commit, scratch = await _without_scratch(scope, case, commit)
-    if made := await byproducts(scope, case, commit):
+    left_out = await trailers.read(case.mirror.git, trailers.LEFT_OUT, case.code, commit)
+    left_out -= {change.path for change in await case.mirror.changes(case.code, commit)}
+    forced = await trailers.read(case.mirror.git, trailers.FORCED, case.base, commit)
+    commit, scratch = await _without_scratch(scope, case, commit, forced)
+    if made := await byproducts(scope, case, commit, forced):
         pin, message = f"{scope.run.id}/{scope.path}/:cleaned", "Drop what the tests made"
         commit = await case.mirror.overlay(
             commit, case.code, made, message=message, author=case.author, pin=pin
         )
-    return commit, sorted({*left_out, *scratch, *made})
+    return commit, sorted(map(printable, {*left_out, *scratch, *made}))
 
 
-async def _left_out(case: Case, commit: str) -> set[str]:
-    shape = f"--format=%(trailers:key={LEFT_OUT},valueonly)"
-    values = await case.mirror.git.text("log", shape, f"{case.code}..{commit}", "--")
-    paths = {printable(json.loads(value)) for value in values.split("\n") if value}
-    return paths - {change.path for change in await case.mirror.changes(case.code, commit)}
-
-
-async def _without_scratch(scope: Scope, case: Case, commit: str) -> tuple[str, list[str]]:
+async def _without_scratch(
+    scope: Scope, case: Case, commit: str, forced: set[str]
+) -> tuple[str, list[str]]:
     added = [one.path for one in await case.mirror.changes(case.base, commit) if one.status == "A"]
     wanted = f"{case.words} {case.plan['prd']} {case.plan['sdd']}"
     dropped = [
         path
         for path in added
         if globs.matches(path, SCRATCH)
+        and path not in forced
         and path not in wanted
         and not await case.mirror.mentions(commit, path.rpartition("/")[2])
     ]

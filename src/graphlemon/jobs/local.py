@@ -68,8 +68,8 @@ class LocalExecutor:
     secrets: Secrets = field(default_factory=Secrets)
     slots: Slots = field(default_factory=Slots)
     rules: GitRules = field(default_factory=GitRules)
-    trailer: str | None = None
-    """Names the files that a commit leaves out, where its message is not one for the user."""
+    with_trailers: bool = False
+    """For a task, which reads them and delivers other commits."""
 
     @property
     def sandboxed(self) -> bool:
@@ -180,7 +180,7 @@ class LocalExecutor:
             author=self.author,
             pin=str(key),
             intent=intent,
-            trailer=self.trailer,
+            with_trailers=self.with_trailers,
         )
         for path, why in snapshot.left_out.items():
             log.entry("left out", f"{path}: {why}")

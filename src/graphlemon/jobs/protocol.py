@@ -6,9 +6,6 @@ from typing import Protocol
 from graphlemon.agents.protocol import AgentCall, Ending, Report
 from graphlemon.graph.data import Json
 
-LEFT_OUT = "Graphlemon-Left-Out"
-"""In a task's own commits, the trailer for a file that is not there. Its value is JSON."""
-
 
 @dataclass(frozen=True)
 class Site:

@@ -27,8 +27,10 @@ class Selection:
     """New files, each with the pattern that ignores it."""
     left_out: dict[str, str] = field(default_factory=dict)
     """What someone might look for in the commit, with why it is not there."""
+    forced: list[str] = field(default_factory=list)
+    """Ignored files that are in `new` all the same."""
     doubted: list[str] = field(default_factory=list)
-    """Ignored files that seem meant. They are in `new`, and the job must be asked."""
+    """Those of them that only seem meant, and that the job must be asked about."""
     lost_links: list[str] = field(default_factory=list)
     """Links that seem meant, and cannot be committed."""
 
@@ -78,6 +80,7 @@ class Selection:
                 self.left_out[path] = _PROVIDED
             elif path in self.ignored or self.files.is_vendored(path):
                 self.ignored.pop(path, None)
+                self.forced.append(path)
                 self.new.add(path)
 
     async def _follow_removals(self, git: Git, staged: Staged) -> None:
@@ -118,6 +121,7 @@ class Selection:
             is_singled_out = pattern.rpartition("/")[2] == name
             if not is_singled_out and (path in spelled_out or (is_meant and intent.by_agent)):
                 self.new.add(path)
+                self.forced.append(path)
                 if path not in spelled_out:
                     self.doubted.append(path)
             elif path in written or is_meant or names_file(intent.prompt, path):

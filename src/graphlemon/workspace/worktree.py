@@ -21,7 +21,7 @@ from typing import Any
 
 from graphlemon.errors import BadInput, Fault
 from graphlemon.process.room import complains_of_room
-from graphlemon.workspace import agent_index, disk, kinds, layout, lfs, rewrites, trees
+from graphlemon.workspace import agent_index, disk, kinds, layout, lfs, rewrites, trailers, trees
 from graphlemon.workspace.disk import in_thread
 from graphlemon.workspace.files import Files
 from graphlemon.workspace.filling import Filled, fill
@@ -296,12 +296,11 @@ class Worktree:
         pin: str,
         within: Sequence[Sequence[str]] = (),
         intent: Intent | None = None,
-        trailer: str | None = None,
+        with_trailers: bool = False,
     ) -> Snapshot:
         """Commit on `parent` the files on disk that differ from it and match `writes`.
 
-        `within` holds the `writes` of enclosing nodes, each of which must match too. With
-        `trailer`, the message gets one of that name for each file that is left out.
+        `within` holds the `writes` of enclosing nodes, each of which must match too.
         """
 
         async def commit(tree: str) -> str:
@@ -316,7 +315,9 @@ class Worktree:
             await work.settle(git, told, intent or Intent(), writes)
             await trees.stage(git, present=work.new | work.changed, gone=work.gone)
             left_out = dict(sorted(work.left_out.items())[:_MOST_LEFT_OUT])
-            message += "".join(f"{trailer}: {json.dumps(path)}\n" for path in left_out if trailer)
+            if with_trailers:
+                message += trailers.written(trailers.LEFT_OUT, left_out)
+                message += trailers.written(trailers.FORCED, work.forced)
             staged = await trees.edits(git, base.tree, None)
             edits = await in_thread(self._real, staged, base)
             inside, outside = split_by_writes(edits, writes, *within, submodules=base.submodules)
