@@ -40,6 +40,10 @@ class Secrets:
         found |= {json.dumps(line)[1:-1] for line in found}  # As a tool call is logged.
         self._values = sorted(found, key=lambda value: (-len(value), value))
 
+    @property
+    def values(self) -> tuple[str, ...]:
+        return tuple(self._values)
+
     def hide(self, text: str) -> str:
         parts = _CUT.split(self._replaced(text))
         for index in range(1, len(parts), 2):

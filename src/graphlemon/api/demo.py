@@ -45,6 +45,7 @@ async def make_sample(folder: Path) -> None:
     env = {"PATH": os.environ.get("PATH", os.defpath), "GIT_CONFIG_NOSYSTEM": "1"}
     identity = "-c user.name=graphlemon -c user.email=graphlemon@localhost"
     line = f"git init -q -b main && git add -A && git {identity} commit -q -m 'Count words'"
+    line += " && git config commit.gpgSign false"  # Nobody will take the demo's commits.
     ended = await run(Command(("sh", "-c", line), folder, env))
     if ended.code:
         said = ended.stderr.decode(errors="replace").strip()

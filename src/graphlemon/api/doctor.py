@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
@@ -11,6 +11,7 @@ from graphlemon.agents.login import user_login
 from graphlemon.api import demo
 from graphlemon.api.commands import left_behind
 from graphlemon.api.couriers import send_trial
+from graphlemon.api.deliverability import filter_notices
 from graphlemon.api.driver import Watcher
 from graphlemon.api.manifests import project_root
 from graphlemon.api.tasks import run_task
@@ -32,7 +33,7 @@ from graphlemon.settings import (
     load_settings,
 )
 from graphlemon.text import listed
-from graphlemon.workspace import Repository, Store, exchange
+from graphlemon.workspace import Repository, Store, exchange, signing
 
 LIVE_TASK = "Add shout(text) to textkit/words.py. It returns the text in upper case."
 LIVE_BUDGET = 2.0
@@ -139,6 +140,8 @@ async def _repository(folder: Path, settings: Settings) -> AsyncIterator[Finding
     repository = await Repository.find(folder)
     root, commit = repository.root, await repository.head()
     signed = f"Commits will be by {(await repository.identity()).name}."
+    if await repository.signs():
+        yield await _tried("signing", _signing(repository))
     if commit is None:
         yield Finding("git", "ok", f"{root} has no commit, so a task starts a project. {signed}")
         present, _ = await repository.dirty_paths()
@@ -152,7 +155,16 @@ async def _repository(folder: Path, settings: Settings) -> AsyncIterator[Finding
     yield Finding("git", "ok", f"{root} is at {commit[:10]}. {signed}")
     for notice in await left_behind(root, settings, store, commit):
         yield Finding("files", "warning", notice)
+    for notice in await filter_notices(repository, store, commit):
+        yield Finding("filters", "warning", notice)
     yield await _tried("tests", _tests(folder))
+
+
+async def _signing(repository: Repository) -> str:
+    store, _ = await Store.unborn(home_folder(), repository, pin=":doctor/base")
+    committer = await repository.identity("COMMITTER")
+    await signing.rehearse(replace(repository, committer=committer), store)
+    return "git signed a trial commit, and asked for nothing."
 
 
 async def _tests(folder: Path) -> str:

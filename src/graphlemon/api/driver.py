@@ -30,7 +30,7 @@ from graphlemon.journal import (
 )
 from graphlemon.process.polling import checking
 from graphlemon.process.room import DiskFull
-from graphlemon.workspace import Identity, Store
+from graphlemon.workspace import CannotCommit, Export, Identity, Refused, Store, signing
 
 _LISTEN_SECONDS = 0.25
 
@@ -150,26 +150,41 @@ def _root(
 
 
 async def _work(scope: Scope, spec: Spec) -> Result:
-    record, repository = scope.run.journal.run, spec.repository
+    journal, repository = scope.run.journal, spec.repository
+    record = journal.run
+    try:
+        # A new run has just tried this. Any other may have been left for hours, or be elsewhere.
+        if spec.source and spec.delivers and record.epoch:
+            await signing.rehearse(repository, Store(spec.source.mirror))
+    except CannotCommit as error:
+        raise _waiting(scope, error) from None
     if spec.task:
         from graphlemon.factory.org import run_task
+        from graphlemon.factory.report import visits_of
 
         assert spec.source is not None
         author = Identity(*spec.source.author)
         result = await run_task(scope, spec.task, spec.settings, repository, author)
-    else:
-        assert spec.manifest is not None
-        result = await run_graph(scope, spec.manifest, bind_inputs(spec.manifest, spec.inputs))
-        if not (spec.source and spec.manifest.writes_anywhere and result.commit):
-            return result
+        landings = [one.output for one in visits_of(journal.rows()) if one.station == "landing"]
+        record.branch, record.commit = landings[-1].get("branch", spec.task.branch), result.commit
+        return result
+    assert spec.manifest is not None
+    result = await run_graph(scope, spec.manifest, bind_inputs(spec.manifest, spec.inputs))
+    if spec.source and spec.delivers and result.commit:
+        export = Export(repository, Store(spec.source.mirror), spec.source.base, journal.secrets)
         try:
-            store = Store(spec.source.mirror)
-            await deliver(repository, store, result.commit, record.id, branch_of(record.id))
-        except Fault as fault:
-            raise Stopped([*result.failures, Failure(":deliver", str(fault))]) from None
-    record.branch = spec.task.branch if spec.task else branch_of(record.id)
-    record.commit = result.commit
+            delivered = await deliver(export, result.commit, record.id, branch_of(record.id))
+        except CannotCommit as error:
+            raise _waiting(scope, error, result.failures) from None
+        except (Fault, Refused) as error:
+            raise Stopped([*result.failures, Failure(":deliver", str(error))]) from None
+        record.branch, record.commit = delivered
     return result
+
+
+def _waiting(scope: Scope, error: CannotCommit, failures: Sequence[Failure] = ()) -> Stopped:
+    why = scope.run.journal.secrets.hide(f"{error}\nThen resume.")
+    return Stopped(failures, [Failure(":deliver", why)])
 
 
 def _broken_journal(error: BaseException) -> JournalError | None:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 
+from graphlemon.api.deliverability import name_branch, renamed
 from graphlemon.api.driver import Watcher
 from graphlemon.api.manifests import Graph, examine, project_root
 from graphlemon.api.new_runs import enqueue, start
@@ -67,7 +68,11 @@ async def run_graph(
         if in_worktrees(manifest) or (ticket and journal.fleet and (project / ".git").exists()):
             repository = await Repository.find(folder)
             folder = repository.root
-            source, remarks = await take_source(home, repository, run_id, dirty=dirty)
+            if manifest.writes_anywhere:
+                notices += renamed(run_id, await name_branch(repository, run_id))
+            source, remarks = await take_source(
+                home, repository, run_id, dirty=dirty, copied=settings.copied
+            )
             notices += remarks
         elif (project / ".git").exists():
             with suppress(GraphlemonError):

@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 
 from graphlemon.api.couriers import notifying
+from graphlemon.api.deliverability import require_deliverable
 from graphlemon.api.driver import Watcher, drive
 from graphlemon.api.spec import Spec, Submission
 from graphlemon.api.views import RunView, view_run
@@ -17,6 +18,7 @@ from graphlemon.text import printable
 async def start(
     journal: Journal, run_id: str, title: str, spec: Spec, watcher: Watcher, notices: Sequence[str]
 ) -> RunView:
+    notices = [*notices, *await require_deliverable(journal.home, spec)]
     record = _record(run_id, title, spec, Status.RUNNING)
     async with notifying(journal), wired(journal.home, run_id, spec) as wiring:
         with journal.create(record, spec.frozen()) as owned, resumable(run_id):
@@ -40,7 +42,10 @@ async def enqueue(
     for earlier in ticket.after if ticket else ():
         journal.run(earlier)
     record = _record(run_id, title, spec, Status.QUEUED)
-    spec = spec.model_copy(update={"submission": submission})
+    notices = [*submission.notices, *await require_deliverable(journal.home, spec)]
+    spec = spec.model_copy(
+        update={"submission": submission.model_copy(update={"notices": notices})}
+    )
     if journal.fleet:
         from graphlemon.api.travel import sent
 

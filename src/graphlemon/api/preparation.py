@@ -2,7 +2,9 @@
 
 import secrets
 import unicodedata
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import astuple
+from pathlib import Path, PurePosixPath
 
 from graphlemon.agents.scripted.script import Script, load_script
 from graphlemon.api.commands import with_found_commands
@@ -12,6 +14,8 @@ from graphlemon.jobs.delivery import branch_of
 from graphlemon.journal import Journal
 from graphlemon.text import listed, require_text
 from graphlemon.workspace import Repository, Store
+from graphlemon.workspace.branches import alternatives
+from graphlemon.workspace.git import GRAPHLEMON
 
 
 def new_id(journal: Journal, wanted: str | None) -> str:
@@ -48,6 +52,19 @@ def refuse_made_up_answers(script: str | Path | None, budget: float | None) -> N
         )
 
 
+def following(journal: Journal, spec: Spec) -> Spec:
+    """With the name that an earlier run's branch was given in the end."""
+    submission, task = spec.submission, spec.task
+    if not (submission and submission.after and task):
+        return spec
+    given = [f"refs/heads/{run.branch}" for run in journal.runs_called([submission.after])]
+    for name in alternatives(branch_of(submission.after), given):
+        branch = name if task.land == "merge" else task.branch
+        submission = submission.model_copy(update={"follows": name})
+        task = task.model_copy(update={"target": name, "branch": branch})
+    return spec.model_copy(update={"submission": submission, "task": task})
+
+
 async def settled(home: Path, run_id: str, spec: Spec) -> tuple[Spec, list[str]]:
     """Decides what a submitted run left open, now that it starts."""
     if spec.submission is None:
@@ -72,27 +89,49 @@ async def take_source(
     base: str = "HEAD",
     dirty: bool = False,
     unborn: bool = False,
+    copied: Sequence[str] = (),
 ) -> tuple[Source, list[str]]:
     """Mirrors the starting commit. Also gives what the user should know about it."""
     require_text(str(home), "The name of graphlemon's home")
-    if await repository.branch_tip(branch_of(run_id)):
-        raise BadInput(
-            f"{repository.root} already has a branch {branch_of(run_id)}. Choose another --id."
-        )
     if unborn:
         mirror, commit = await Store.unborn(home, repository, pin=f"{run_id}/:base")
     else:
         commit = await repository.resolve(base)
         mirror = await Store.mirror(home, repository, commit, pin=f"{run_id}/:base")
-    notices = []
+    notices, uncommitted = [], [commit] if unborn else []
     if dirty:
         async with mirror.in_use():
-            commit = await mirror.take_dirty(repository, commit, pin=f"{run_id}/:dirty")
+            taken = await _take_dirty(mirror, repository, commit, copied, f"{run_id}/:dirty")
+        if taken != commit:
+            uncommitted.append(commit := taken)
     elif base == "HEAD" and await repository.is_dirty():
         notices.append("Uncommitted changes are left out; --dirty takes them along.")
     if base == "HEAD" and (changed := await repository.changed_submodules()):
         notices.append(
             f"Submodules are as HEAD names them, without your changes: {listed(changed)}."
         )
-    author = await repository.identity()
-    return Source(mirror=mirror.path, base=commit, author=(author.name, author.email)), notices
+    facts = {"mirror": mirror.path, "base": commit, "uncommitted": uncommitted}
+    return Source.model_validate(facts | await people_of(repository)), notices
+
+
+async def people_of(repository: Repository) -> dict[str, tuple[str, str]]:
+    """The `author` and `committer` of a `Source`."""
+    author, committer = await repository.identity(), await repository.identity("COMMITTER")
+    # Where git knows only an author, that is nearer the truth than we are.
+    committer = author if committer == GRAPHLEMON else committer
+    return {"author": astuple(author), "committer": astuple(committer)}
+
+
+async def _take_dirty(
+    mirror: Store, repository: Repository, base: str, copied: Sequence[str], pin: str
+) -> str:
+    """Without the files that the setting `copy` names, which are never committed."""
+    taken = await mirror.take_dirty(repository, base, pin=pin)
+    if taken == base or not copied:
+        return taken
+    [message], author = await mirror.log_subjects(taken, 1), await repository.identity()
+    paths = [str(PurePosixPath(name)) for name in copied]
+    rest = await mirror.overlay(taken, base, paths, message=message, author=author, pin=pin)
+    if not await mirror.changes(base, rest):
+        return base
+    return await mirror.squash(rest, base, message=message, author=author, pin=pin)

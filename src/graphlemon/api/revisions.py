@@ -4,7 +4,13 @@ from pathlib import Path
 
 from graphlemon.api.driver import Watcher
 from graphlemon.api.new_runs import enqueue, start
-from graphlemon.api.preparation import new_id, refuse_made_up_answers, script_of, take_source
+from graphlemon.api.preparation import (
+    new_id,
+    people_of,
+    refuse_made_up_answers,
+    script_of,
+    take_source,
+)
 from graphlemon.api.runs import resume
 from graphlemon.api.spec import Spec, Submission
 from graphlemon.api.tasks import require_task
@@ -45,16 +51,17 @@ async def revise(
         earlier = Spec.model_validate(journal.spec(last.id))
         assert earlier.task is not None
         assert last.commit is not None
+        assert last.branch is not None
         if earlier.script and script is None:
             raise BadInput(f"Run {last.id} was scripted, so its revision needs a --script too.")
-        repository, branch = await Repository.find(earlier.folder), earlier.task.branch
+        repository, branch = await Repository.find(earlier.folder), last.branch
         outputs = {visit.station: visit.output for visit in visits_of(journal.nodes(last.id))}
         commands = {name: line or None for name, line in outputs["landing"]["commands"].items()}
         flags = {"jobs": jobs, "budget": budget, "max_agent_calls": max_agent_calls}
         flags["node_budget"] = node_budget
         settings = load_settings(home, repository.root, commands | flags)
         run_id, library = new_id(journal, revision_id), Library.load(repository.root)
-        root, author = repository.root, await repository.identity()
+        root, people = repository.root, await people_of(repository)
         reaching = settings
         if last.in_fleet:  # Its branch is in the exchange, and so the revision is a fleet's too.
             repository = await stand_in_for(home, earlier)
@@ -62,14 +69,14 @@ async def revise(
         if earlier.task.land == "pr":
             from graphlemon.factory.pull_requests import catch_up
 
-            await catch_up(repository, reaching, earlier.task, run_id)
+            await catch_up(repository, reaching, branch, earlier.task.target, run_id)
         if (tip := await repository.branch_tip(branch)) is None:
             raise BadInput(
                 f"{last.repo} no longer has the branch {branch}. If it was merged, start a "
                 "new task with `graphlemon do`."
             )
         source, notices = await take_source(home, repository, run_id, base=tip)
-        source = source.model_copy(update={"author": (author.name, author.email)})
+        source = source.model_copy(update=people)
         delivered = Delivered(
             run_id=last.id,
             words=outputs["landing"]["words"],
@@ -81,7 +88,8 @@ async def revise(
             stations=load_stations(root, library),
             approve_plan=approve_plan,
             revises=delivered,
-            **earlier.task.model_dump(include={"branch", "land", "target", "issue"}),
+            branch=branch,
+            **earlier.task.model_dump(include={"land", "target", "issue"}),
         )
         spec = Spec(
             folder=root,

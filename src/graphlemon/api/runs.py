@@ -14,7 +14,7 @@ from graphlemon.api.couriers import notifying
 from graphlemon.api.driver import Watcher, conclude, drive
 from graphlemon.api.graphs import require_functions
 from graphlemon.api.manifests import Graph, examine
-from graphlemon.api.preparation import script_of, settled
+from graphlemon.api.preparation import following, script_of, settled
 from graphlemon.api.readiness import in_worktrees
 from graphlemon.api.spec import Spec
 from graphlemon.api.views import RunView, view_run
@@ -107,7 +107,7 @@ async def go_on(
             "Put it back, then resume."
         )
     journal.history.require_whole(run.id)
-    first = spec.submission is not None
+    first, spec = spec.submission is not None, following(journal, spec)
     spec, notices = await (travel.taken_up if run.in_fleet else settled)(home, run.id, spec)
     here = await travel.arrived(home, run.id, spec) if run.in_fleet else spec
     if spec.manifest:

@@ -1,5 +1,6 @@
 """All that a run freezes at its start. This is a stored format."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from graphlemon.factory.task import Task
 from graphlemon.graph.models import Manifest
 from graphlemon.library import Library
 from graphlemon.settings import Settings
-from graphlemon.workspace import Repository
+from graphlemon.workspace import Identity, Repository
 from graphlemon.workspace.stand_in import StandIn
 
 
@@ -22,6 +23,9 @@ class Source(BaseModel):
     mirror: Path
     base: str
     author: tuple[str, str]
+    committer: tuple[str, str] | None = None
+    uncommitted: tuple[str, ...] = ()
+    """Commits of ours at the top of the base's history, which are delivered with the work."""
 
 
 class Submission(BaseModel):
@@ -34,6 +38,8 @@ class Submission(BaseModel):
     notices: list[str]
     awaited: bool = False
     """For a fleet: that branch was not in the user's repository, so the base is a placeholder."""
+    after: str | None = None
+    """The run that will deliver that branch, perhaps under another name."""
 
 
 class Exchange(BaseModel):
@@ -44,6 +50,8 @@ class Exchange(BaseModel):
     url: str
     forge: str | None = None
     """The remote that takes its pull request."""
+    signed: bool = False
+    """Whether the user's git signs its commits."""
 
 
 class Spec(BaseModel):
@@ -70,7 +78,21 @@ class Spec(BaseModel):
 
     @property
     def repository(self) -> Repository:
-        return StandIn(self.folder, self.exchange.url) if self.exchange else Repository(self.folder)
+        exchange, source = self.exchange, self.source
+        found = (
+            StandIn(self.folder, exchange.url, exchange.signed)
+            if exchange
+            else Repository(self.folder)
+        )
+        if source is None:
+            return found
+        committer = Identity(*source.committer) if source.committer else None
+        return replace(found, committer=committer, uncommitted=source.uncommitted)
+
+    @property
+    def delivers(self) -> bool:
+        writes = self.manifest is not None and self.manifest.writes_anywhere
+        return self.source is not None and (self.task is not None or writes)
 
     @property
     def needs_agents(self) -> bool:

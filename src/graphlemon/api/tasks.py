@@ -1,10 +1,12 @@
 """Starting a task."""
 
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import get_args
 
 from graphlemon.api.commands import with_found_commands
+from graphlemon.api.deliverability import name_branch, renamed
 from graphlemon.api.driver import Watcher
 from graphlemon.api.new_runs import enqueue, start
 from graphlemon.api.preparation import (
@@ -27,6 +29,7 @@ from graphlemon.process import supervising
 from graphlemon.settings import home_folder, load_settings
 from graphlemon.text import first_line
 from graphlemon.workspace import Repository
+from graphlemon.workspace.branches import alternatives
 
 
 async def run_task(
@@ -73,7 +76,8 @@ async def run_task(
         settings = load_settings(home, root, flags)
         library = Library.load(root)
         target = await repository.branch_named(base)
-        if ticket and target is None and base in map(branch_of, ticket.after):
+        after = _deliverer_of(base, ticket.after) if ticket and target is None else None
+        if after:
             target, base = base, "HEAD"  # That branch will be there by the time that this starts.
         if target is None and land != "branch":
             raise BadInput(
@@ -82,6 +86,7 @@ async def run_task(
             )
         remarks: list[str] = []
         follows = None if dirty else target
+        branch = await name_branch(repository, run_id)
         if issue is not None or land == "pr":
             from graphlemon.factory.pull_requests import preflight, read_issue
 
@@ -90,7 +95,7 @@ async def run_task(
                 task = with_answers(asked, [task] if task.strip() else [])
                 require_task(task)
             if target and land == "pr":
-                theirs, unlike = await preflight(repository, settings, branch_of(run_id), target)
+                branch, theirs, unlike = await preflight(repository, settings, run_id, target)
                 if label is None:
                     remarks += unlike
                 else:  # Nobody is there to pull, or to hear that their commits would be published.
@@ -99,7 +104,7 @@ async def run_task(
         job = Task(
             text=task,
             stations=load_stations(root, library),
-            branch=target if target and land == "merge" else branch_of(run_id),
+            branch=target if target and land == "merge" else branch,
             land=land,
             target=target,
             issue=issue,
@@ -107,9 +112,9 @@ async def run_task(
             unborn=unborn and not dirty,
         )
         source, notices = await take_source(
-            home, repository, run_id, base=base, dirty=dirty, unborn=unborn
+            home, repository, run_id, base=base, dirty=dirty, unborn=unborn, copied=settings.copied
         )
-        notices += remarks
+        notices += remarks if land == "merge" else renamed(run_id, branch) + remarks
         spec = Spec(
             folder=root,
             settings=settings,
@@ -120,10 +125,15 @@ async def run_task(
         )
         title = first_line(task)
         if ticket:
-            submission = Submission(follows=follows, notices=notices)
+            submission = Submission(follows=follows, notices=notices, after=after)
             return await enqueue(journal, run_id, title, spec, submission, ticket)
         spec, found = await with_found_commands(spec)
         return await start(journal, run_id, title, spec, watcher or Watcher(), notices + found)
+
+
+def _deliverer_of(branch: str, runs: Sequence[str]) -> str | None:
+    refs = [f"refs/heads/{branch}"]
+    return next((run for run in runs if alternatives(branch_of(run), refs)), None)
 
 
 def require_task(task: str) -> None:

@@ -6,9 +6,11 @@ from pathlib import Path
 from graphlemon.api.commands import with_found_commands
 from graphlemon.api.spec import Exchange, Spec, Submission
 from graphlemon.errors import BadInput, Fault
+from graphlemon.hiding import secrets_of_run
 from graphlemon.jobs.delivery import branch_of
 from graphlemon.settings import Fleet, run_folder
-from graphlemon.workspace import Repository, Store, exchange
+from graphlemon.text import listed
+from graphlemon.workspace import Repository, Store, exchange, filters
 from graphlemon.workspace.filling import fill
 from graphlemon.workspace.remote import find_remote
 from graphlemon.workspace.stand_in import StandIn, tip_in_exchange
@@ -36,6 +38,12 @@ async def sent(fleet: Fleet, run_id: str, spec: Spec) -> Spec:
             f"The setting `copy` names files of {spec.folder}, which workers cannot see. Have the "
             "set-up command make them, from variables that `env` passes on."
         )
+    if spec.delivers and (names := list(await filters.named(repository.git, mirror.git, base))):
+        raise BadInput(
+            f"{spec.folder} uses the git filter {listed(names)}, which workers cannot run, so its "
+            "files would reach the exchange unfiltered. Run this on one machine, with "
+            "`graphlemon do` or `graphlemon run`."
+        )
     try:
         if await tip_in_exchange(mirror.path, url, branch_of(run_id), delays=()):
             raise BadInput(f"{url} already has a branch {branch_of(run_id)}. Choose another --id.")
@@ -50,7 +58,8 @@ async def sent(fleet: Fleet, run_id: str, spec: Spec) -> Spec:
     follows = spec.submission.follows
     awaited = follows is not None and not await repository.branch_tip(follows)
     submission = spec.submission.model_copy(update={"awaited": awaited})
-    changes = {"exchange": Exchange(url=url, forge=forge), "submission": submission}
+    reached = Exchange(url=url, forge=forge, signed=await repository.signs())
+    changes = {"exchange": reached, "submission": submission}
     return spec.model_copy(update=changes)
 
 
@@ -72,6 +81,7 @@ async def arrived(home: Path, run_id: str, spec: Spec) -> Spec:
         return spec.model_copy(update={"folder": folder})
     url, base = spec.exchange.url, spec.source.base
     stand_in, mirror = await StandIn.made(home, url, spec.exchange.forge, like=base)
+    exchange.withhold(run_id, secrets_of_run(home, spec.settings, stand_in.root))
     async with mirror.in_use():
         await exchange.obtain(mirror.path, url, run_id, [base])
     here = {

@@ -7,9 +7,10 @@ from graphlemon.factory import feedback
 from graphlemon.factory.artifacts import Prd
 from graphlemon.factory.asking import ask, propose
 from graphlemon.factory.case import Case
+from graphlemon.factory.landing import deliver_aside
 from graphlemon.graph.data import Json
-from graphlemon.jobs.delivery import branch_of, deliver
 from graphlemon.text import head
+from graphlemon.workspace import CannotCommit, Refused
 
 _LONGEST_EVIDENCE = 5000
 _AFTER_A_FAILURE = (
@@ -26,14 +27,30 @@ async def hand_over(scope: Scope, case: Case, why: str) -> Json:
     parts = [f"{why} Nothing has been delivered as done."]
     branch = None
     if await case.mirror.changes(case.base, case.code):
-        branch = f"{branch_of(scope.run.id)}-round{case.round}"
-        await deliver(case.repository, case.mirror, case.code, scope.run.id, branch)
-        parts.append(f"The Coder's work so far is on the branch {branch}.")
+        try:
+            branch = await _deliver_round(scope, case)
+            parts.append(f"The Coder's work so far is on the branch {branch}.")
+        except (Refused, CannotCommit) as error:
+            why_not = scope.run.journal.secrets.hide(str(error))
+            parts.append(f"The Coder's work so far could not be put on a branch. {why_not}")
     evidence = head(feedback.in_full(case, case.round), _LONGEST_EVIDENCE)
     note = await ask(scope.child(":question"), "\n\n".join([*parts, evidence, _AFTER_A_FAILURE]))
     if note and not (case.plan and case.plan["prd"]):  # It starts afresh, and gets no feedback.
         note = f"An earlier try had stopped here: {evidence}\nAnswer: {note}"
     return {"verdict": "answered", "branch": branch, "said": [note] if note else []}
+
+
+async def _deliver_round(scope: Scope, case: Case) -> str:
+    """In one commit, because earlier rounds may hold what a fixer had to take out."""
+    run_id, suffix = scope.run.id, f"round{case.round}"
+    commit = await case.mirror.squash(
+        case.code,
+        case.parent,
+        message=f"Keep the unfinished work of round {case.round}\n\nGraphlemon-Run: {run_id}",
+        author=case.author,
+        pin=f"{run_id}/:{suffix}",
+    )
+    return await deliver_aside(scope, case, case.mirror, commit, suffix)
 
 
 async def review_plan(scope: Scope, case: Case, plan: Json) -> Json:

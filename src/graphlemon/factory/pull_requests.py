@@ -9,12 +9,13 @@ from graphlemon.errors import BadInput, Fault, GraphlemonError
 from graphlemon.factory.case import Case
 from graphlemon.factory.page import page
 from graphlemon.factory.report import report_of
-from graphlemon.factory.task import Task
 from graphlemon.forge import Forge, Issue, address_of, connect
 from graphlemon.forge.markdown import as_shown, inert, with_report
+from graphlemon.jobs.delivery import branch_of
 from graphlemon.settings import Settings, home_folder
 from graphlemon.text import first_line, listed
 from graphlemon.workspace import Repository, Store, lfs
+from graphlemon.workspace.branches import free_name
 from graphlemon.workspace.remote import Remote, find_remote
 
 
@@ -52,11 +53,12 @@ def words_of(issue: Issue) -> str:
 
 
 async def preflight(
-    repository: Repository, settings: Settings, branch: str, target: str
-) -> tuple[str, list[str]]:
+    repository: Repository, settings: Settings, run_id: str, target: str
+) -> tuple[str, str, list[str]]:
     """Refuses a task whose pull request could not be opened.
 
-    Gives the target's tip on the remote, and how the local branch differs from it.
+    Gives a name for its branch that is free on both sides, the target's tip on the remote, and how
+    the local target differs from that.
     """
     start = await repository.resolve(f"refs/heads/{target}")
     async with reach(repository, settings) as (forge, remote):
@@ -67,7 +69,10 @@ async def preflight(
                 f"{remote.name} has no branch {target} for a pull request to go into. "
                 "Push it, or start from another with --base."
             )
-        if await remote.fetch(branch) or await forge.find(branch, target):
+        taken, branch = await remote.refs(), branch_of(run_id)
+        if f"refs/heads/{branch}" not in taken:
+            branch = free_name(branch, [*taken, *await repository.refs()])
+        if f"refs/heads/{branch}" in taken or await forge.find(branch, target):
             raise BadInput(
                 f"{remote.name} already has a branch or a pull request named {branch}. "
                 "Choose another --id."
@@ -84,24 +89,35 @@ async def preflight(
         )
     if not await repository.holds(start, tip):
         notices.append(f"{target} is behind {remote.name}: the task is tested without what is new.")
-    return tip, notices
+    return branch, tip, notices
 
 
-async def catch_up(repository: Repository, settings: Settings, task: Task, run_id: str) -> None:
+async def remote_refs(case: Case) -> list[str]:
+    """None if it does not answer: the work is delivered here, and `publish` reports the trouble."""
+    with suppress(GraphlemonError):
+        async with reach(case.repository, case.settings) as (_, remote):
+            return await remote.refs()
+    return []
+
+
+async def catch_up(
+    repository: Repository, settings: Settings, branch: str, target: str | None, run_id: str
+) -> None:
     """Fast-forwards the task's branch over what reviewers have pushed to its pull request."""
-    assert task.target is not None
-    before = await repository.branch_tip(task.branch)
-    if tip := await _reviewed_tip(repository, settings, task.branch, task.target):
+    assert target is not None
+    before = await repository.branch_tip(branch)
+    if tip := await _reviewed_tip(repository, settings, branch, target):
         mirror = await Store.mirror(home_folder(), repository, tip, pin=f"{run_id}/:reviewed")
-        if not await repository.advance(mirror, tip, task.branch, before):
-            raise Fault(f"{task.branch} moved while its pull request was fetched. Try again.")
+        if not await repository.advance(mirror, tip, branch, before):
+            raise Fault(f"{branch} moved while its pull request was fetched. Try again.")
 
 
 async def catch_up_to_land(scope: Scope, case: Case) -> None:
     """So that what was pushed during a revision goes through the merge queue."""
     # The work is delivered here first. Then `publish` meets the same trouble, and reports it.
     with suppress(GraphlemonError):
-        await catch_up(case.repository, case.settings, case.task, scope.run.id)
+        task = case.task
+        await catch_up(case.repository, case.settings, task.branch, task.target, scope.run.id)
 
 
 async def _reviewed_tip(
@@ -126,7 +142,7 @@ async def _reviewed_tip(
     return theirs
 
 
-async def publish(scope: Scope, case: Case, commit: str) -> str:
+async def publish(scope: Scope, case: Case, branch: str, commit: str) -> str:
     """Pushes the delivered branch, and gives the URL of its one pull request.
 
     Every step first looks whether it has happened, so this can be killed anywhere and run again.
@@ -135,7 +151,7 @@ async def publish(scope: Scope, case: Case, commit: str) -> str:
     assert task.target is not None
     try:
         async with reach(case.repository, case.settings) as (forge, remote):
-            found, pin = await forge.find(task.branch, task.target), f"{run_id}/:pushed"
+            found, pin = await forge.find(branch, task.target), f"{run_id}/:pushed"
             pushed = case.sealed.pinned(pin)
             if found and not found.is_open:
                 if pushed == commit:
@@ -143,19 +159,19 @@ async def publish(scope: Scope, case: Case, commit: str) -> str:
                 raise Fault(f"{found.url} was merged or closed without this work. Reopen it.")
             if lfs.contents(case.sealed.git):
                 await remote.upload_large_files(commit)
-            await _push(remote, commit, task.branch, None if task.revises else pushed)
+            await _push(remote, commit, branch, None if task.revises else pushed)
             await case.sealed.pin(commit, pin)
             report = _report(scope, case)
             if found is None:
                 title = inert(first_line(scope.run.journal.secrets.hide(case.prd.title), 100))
                 body = with_report("", run_id, report, task.issue)
-                return (await forge.open(task.branch, task.target, title, body)).url
+                return (await forge.open(branch, task.target, title, body)).url
             if (body := with_report(found.body, run_id, report, task.issue)) != found.body:
                 await forge.describe(found.number, body)
             return found.url
     except GraphlemonError as error:
         raise Fault(
-            f"{error}\nThe tested work is on your branch {task.branch}. To finish its pull "
+            f"{error}\nThe tested work is on your branch {branch}. To finish its pull "
             f"request: graphlemon resume {run_id}"
         ) from error
 

@@ -28,7 +28,7 @@ class Task(BaseModel):
     text: str
     stations: dict[str, Manifest]
     branch: str
-    """The branch that is created, or moved."""
+    """The branch that is moved, or created. A new one is renamed if its name is taken by then."""
     land: Land = "branch"
     target: str | None = None
     """The user's branch that the task started from."""

@@ -1,5 +1,7 @@
 """Where code lives while agents work on it: stores of commits, and pooled worktrees."""
 
+from graphlemon.workspace.borrowing import CannotCommit
+from graphlemon.workspace.export import Export, Refused
 from graphlemon.workspace.git import Identity
 from graphlemon.workspace.pool import checkout, recover
 from graphlemon.workspace.repository import InTheWay, Repository
@@ -8,10 +10,13 @@ from graphlemon.workspace.trees import Change
 from graphlemon.workspace.worktree import Snapshot, Worktree
 
 __all__ = [
+    "CannotCommit",
     "Change",
+    "Export",
     "Identity",
     "InTheWay",
     "Merged",
+    "Refused",
     "Repository",
     "Snapshot",
     "Store",

@@ -13,16 +13,19 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from graphlemon.errors import Fault
+from graphlemon.hiding import Secrets
 from graphlemon.workspace import layout
 from graphlemon.workspace.disk import in_thread, write_durably
 from graphlemon.workspace.git import FETCH, GRAPHLEMON, Git, complaint, terminated
+from graphlemon.workspace.leaks import leaks
 from graphlemon.workspace.remote import PUSH, networked
-from graphlemon.workspace.trees import commit_tree
+from graphlemon.workspace.trees import commit_tree, edits
 
 PATIENT = (1, 2, 4, 8, 15, 30, 60)
 BRANCHES = "refs/heads/"
 _TIMEOUT = 600
 _REFS_A_PUSH = 500
+_secrets: dict[str, Secrets] = {}
 
 
 def join(mirror: Path, url: str) -> None:
@@ -34,6 +37,23 @@ def join(mirror: Path, url: str) -> None:
 def of(store: Path) -> str | None:
     file = (layout.lenders(store) or [store])[0] / "exchange"
     return os.fsdecode(file.read_bytes()) if file.exists() else None
+
+
+def withhold(run_id: str, secrets: Secrets) -> None:
+    """From now on, this process sends no commit of the run's that adds one of these."""
+    _secrets[run_id] = secrets
+
+
+async def require_no_secret(git: Git, run_id: str, commit: str) -> None:
+    """The exchange may be the user's forge, and it gets each commit before any gate sees it."""
+    if not (secrets := _secrets.get(run_id)) or not secrets.values:
+        return
+    added = [
+        set(await leaks(git, secrets, parent, await edits(git, parent, commit)))
+        for parent in (await git.text("rev-parse", commit + "^@")).split()
+    ]
+    if added and (found := set.intersection(*added)):
+        raise Fault("\n".join(["The work cannot be sent to the exchange.", *sorted(found)]))
 
 
 async def send(

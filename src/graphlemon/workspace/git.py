@@ -32,7 +32,7 @@ _ALWAYS = {
     "GIT_TERMINAL_PROMPT": "0",
 }
 # The GIT_ variables that say who the user is and where their settings are.
-_PERSONAL = ("GIT_AUTHOR_", "GIT_CONFIG_", "GIT_EXEC_PATH")
+_PERSONAL = ("GIT_AUTHOR_", "GIT_COMMITTER_", "GIT_CONFIG_", "GIT_EXEC_PATH")
 
 # A fetch that brings objects and leaves no other trace.
 FETCH = (

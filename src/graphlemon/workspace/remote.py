@@ -20,6 +20,7 @@ _HELPER = (
 )
 # Each of these overrules a setting that would push more than the one branch, or ask for a key.
 PUSH = ("push", "--no-verify", "--no-follow-tags", "--no-recurse-submodules", "--no-signed")
+BRANCHES_AND_TAGS = ("ls-remote", "--heads", "--tags", "--refs")
 
 
 def networked(git: Git) -> Git:
@@ -32,6 +33,10 @@ def listed_tip(listing: str, ref: str) -> str | None:
     """From the output of `ls-remote`, which also lists refs that merely end in this one."""
     lines = listing.split("\n")  # A ref may hold what `splitlines` would split at.
     return next((line.split("\t")[0] for line in lines if line.endswith(f"\t{ref}")), None)
+
+
+def listed_refs(listing: str) -> list[str]:
+    return [line.partition("\t")[2] for line in listing.split("\n") if line]
 
 
 async def find_remote(repository: Repository, wanted: str | None) -> tuple[str, str]:
@@ -64,6 +69,9 @@ class Remote:
         if tip and not await self.repository.holds(tip, tip):
             await self._git((*FETCH, "--refmap="), stdin=terminated([tip], "\n"))
         return tip
+
+    async def refs(self) -> list[str]:
+        return listed_refs(await self._git(BRANCHES_AND_TAGS))
 
     async def rehearse(self, commit: str, branch: str) -> None:
         """Fails if we may not push at all."""

@@ -3,12 +3,14 @@
 import re
 import shlex
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from graphlemon.errors import BadInput, Fault
-from graphlemon.workspace import kinds, lfs
+from graphlemon.text import listed
+from graphlemon.workspace import filters, kinds, lfs, trees
+from graphlemon.workspace.branches import refs_named
 from graphlemon.workspace.disk import locked, parents
 from graphlemon.workspace.git import FETCH, GRAPHLEMON, Git, Identity, complaint, terminated
 from graphlemon.workspace.links import portable_target
@@ -26,6 +28,10 @@ class InTheWay(Fault):
 @dataclass(frozen=True)
 class Repository:
     root: Path
+    committer: Identity | None = field(default=None, kw_only=True)
+    """As the user's git named them when the run began."""
+    uncommitted: tuple[str, ...] = field(default=(), kw_only=True)
+    """Commits of ours that the run starts from: an empty first one, or changes taken along."""
 
     @property
     def git(self) -> Git:
@@ -54,10 +60,26 @@ class Repository:
     async def resolve(self, ref: str = "HEAD") -> str:
         """The commit that `ref` names."""
         if commit := await self._commit(ref):
+            await self._require_one_meaning(ref)
             return commit
         if ref == "HEAD":
             raise BadInput(f"{self.root} has no commits yet. Make a first commit.")
         raise BadInput(f"{self.root} has no commit named {ref!r}. Name a branch, tag or commit.")
+
+    async def _require_one_meaning(self, ref: str) -> None:
+        name = re.split(r"[~^]|@\{", ref)[0]
+        if re.fullmatch(r"HEAD|refs/.*|[0-9a-f]{40,}|", name):
+            return
+        meanings = [one for one in await self.refs(*refs_named(name)) if one in refs_named(name)]
+        if len(meanings) > 1 and len({await self._commit(one) for one in meanings}) > 1:
+            raise BadInput(
+                f"In {self.root}, {name!r} names several commits. Give one of these in its "
+                f"place: {listed(meanings)}."
+            )
+
+    async def refs(self, *patterns: str) -> list[str]:
+        listing = await self.git.text("for-each-ref", "--format=%(refname)", "--", *patterns)
+        return [ref for ref in listing.split("\n") if ref]
 
     async def head(self) -> str | None:
         """The commit that is checked out; None before the first."""
@@ -132,8 +154,12 @@ class Repository:
         passed_over |= {path for path in links if not portable_target(self.root, path)}
         return present - passed_over, gone
 
-    async def identity(self) -> Identity:
-        found = await self.git.attempt("-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT")
+    async def signs(self) -> bool:
+        query = ("config", "--type=bool", "--default=false", "commit.gpgSign")
+        return await self.git.text(*query) == "true"
+
+    async def identity(self, role: Literal["AUTHOR", "COMMITTER"] = "AUTHOR") -> Identity:
+        found = await self.git.attempt("-c", "user.useConfigOnly=true", "var", f"GIT_{role}_IDENT")
         match = re.match(r"(.+) <(.*)> ", found.stdout.decode(errors="replace"))
         return Identity(match[1], match[2]) if match else GRAPHLEMON
 
@@ -165,6 +191,7 @@ class Repository:
                 if checkout := await self._checkout_of(branch):
                     await lfs.hand_over(store.git, self.git, commit)
                     await self.git.output(*FETCH, str(store.path), stdin=terminated([commit], "\n"))
+                    await _require_own_programs(checkout, expected, commit)
                     await _fast_forward(checkout, commit, branch)
                 else:
                     await self.deliver(store, commit, branch, expected=expected)
@@ -192,6 +219,19 @@ async def _is_rebasing(folder: Path, branch: str) -> bool:
     state = Path(await Git.of_user(folder).text("rev-parse", "--absolute-git-dir"))
     names = (file.read_bytes().strip() for file in state.glob("rebase-*/head-name"))
     return f"refs/heads/{branch}".encode() in names
+
+
+async def _require_own_programs(checkout: Path, tip: str | None, commit: str) -> None:
+    """Git would run a changed filter as it checks out the other files, with no sandbox."""
+    git = Git.of_user(checkout)
+    old = tip or await git.text("hash-object", "-t", "tree", "--stdin")
+    changed = (edit.path for edit in await trees.edits(git, old, commit))
+    if programs := await filters.programs_among(git, changed):
+        raise InTheWay(
+            f"The work changes {listed(programs)}, which your git runs to filter or sign. Read "
+            f"that change, and merge it yourself: git -C {shlex.quote(str(checkout))} merge "
+            f"--ff-only {commit}"
+        )
 
 
 async def _fast_forward(checkout: Path, commit: str, branch: str) -> None:

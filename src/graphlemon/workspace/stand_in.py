@@ -9,7 +9,7 @@ from graphlemon.errors import Fault
 from graphlemon.workspace import exchange, layout
 from graphlemon.workspace.disk import in_thread, locked
 from graphlemon.workspace.git import FETCH, terminated
-from graphlemon.workspace.remote import PUSH, listed_tip
+from graphlemon.workspace.remote import BRANCHES_AND_TAGS, PUSH, listed_refs, listed_tip
 from graphlemon.workspace.repository import Repository
 from graphlemon.workspace.store import Store
 
@@ -19,6 +19,8 @@ class StandIn(Repository):
     """`root` is a bare repository that holds what has been seen of those branches."""
 
     url: str
+    signed: bool = False
+    """Whether the user signs. This machine's key must then stand in for theirs."""
 
     @classmethod
     async def made(
@@ -42,6 +44,12 @@ class StandIn(Repository):
             await exchange.call(self.root, self.url, FETCH, stdin=terminated([tip], "\n"))
             await in_thread(layout.write_ref, self.root, _seen(branch), tip)
         return tip
+
+    async def refs(self, *patterns: str) -> list[str]:
+        return listed_refs(await exchange.call(self.root, self.url, BRANCHES_AND_TAGS, *patterns))
+
+    async def signs(self) -> bool:
+        return self.signed or await super().signs()
 
     async def reaches(self, commits: Collection[str]) -> bool:
         """Whether each is in the history of a branch that the exchange has now."""

@@ -104,7 +104,7 @@ class Store:
     async def take(self, repository: Repository, commit: str, *, pin: str) -> None:
         async with locked(self.path / "store.flock") as lock:
             await self._fetch(repository, commit, lock)
-        await self.pin(commit, pin)
+        await self._pin(commit, pin)
         await self._take_contents(repository, commit)
 
     async def _take_contents(self, repository: Repository, commit: str) -> None:
@@ -170,6 +170,11 @@ class Store:
         return await self.pin(commit, pin)
 
     async def pin(self, commit: str, pin: str) -> str:
+        if exchange.of(self.path):
+            await exchange.require_no_secret(self.git, pin.partition("/")[0], commit)
+        return await self._pin(commit, pin)
+
+    async def _pin(self, commit: str, pin: str) -> str:
         await in_thread(layout.write_ref, self.path, layout.ref_name(pin), commit)
         if url := exchange.of(self.path):
             await exchange.send(self.path, url, pin, commit)

@@ -17,6 +17,7 @@ ABSENT = "000000"
 REGULAR = ("100644", "100755")
 
 _OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_RAW = ("-z", "--no-renames", "--ignore-submodules=none", "--")
 _MOST_LISTINGS = 8
 _last_listings: dict[str, tuple[str, dict[str, "Entry"]]] = {}
 
@@ -87,7 +88,16 @@ def gitlinks(files: Mapping[str, Entry]) -> dict[str, str]:
 async def edits(git: Git, old: str, new: str | None) -> list[Edit]:
     """What turns `old` into `new`, or with None into the index."""
     compare = ("diff-tree", "-r", old, new) if new else ("diff-index", "--cached", old)
-    records = await git.records(*compare, "-z", "--no-renames", "--ignore-submodules=none", "--")
+    return _parsed(await git.records(*compare, *_RAW))
+
+
+async def edits_in(git: Git, commits: Iterable[str]) -> list[Edit]:
+    """What each commit changes in each of its parents."""
+    each = ("diff-tree", "--stdin", "-r", "-m", "--root", "--no-commit-id")
+    return _parsed(await git.records(*each, *_RAW, stdin=terminated(commits, "\n")))
+
+
+def _parsed(records: list[str]) -> list[Edit]:
     found = []
     for facts, path in zip(records[::2], records[1::2], strict=True):
         old_mode, new_mode, old_id, new_id, _ = facts.removeprefix(":").split()

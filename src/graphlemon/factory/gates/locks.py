@@ -1,4 +1,4 @@
-"""Gate 3: existing tests and the runner's settings are as they were, beyond the PRD's lists."""
+"""Gate 3: old tests and the runner's settings are as they were, and the work may be committed."""
 
 from graphlemon.engine.functions import nesting
 from graphlemon.engine.scope import Scope
@@ -6,6 +6,7 @@ from graphlemon.factory.artifacts import Prd
 from graphlemon.factory.case import case_of
 from graphlemon.factory.gates.verdicts import Problem, gate, read_gate
 from graphlemon.factory.guard import tampering, violations
+from graphlemon.factory.landing import export_of
 from graphlemon.graph.data import Json
 from graphlemon.text import listed
 
@@ -22,6 +23,7 @@ async def guard_gate(scope: Scope, prd: Json, code: str, suite: Json) -> Json:
         commands=[case.commands["test"], *case.settings.checks],
     )
     found += await tampering(case.mirror, case.base, code, may_change=allowed.may_change)
+    found += await export_of(scope, case, case.mirror).objections(code, allowed.may_change)
     if ran.lost:
         found.append(
             f"These tests passed before, and are now skipped or not run: {listed(ran.lost)}. "

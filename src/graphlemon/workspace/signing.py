@@ -1,0 +1,67 @@
+"""Commits as the user's git writes them: with their committer, and signed if they sign."""
+
+import os
+from dataclasses import dataclass
+
+from graphlemon.text import brief
+from graphlemon.workspace.borrowing import CannotCommit, borrowing, keep, unattended
+from graphlemon.workspace.disk import locked
+from graphlemon.workspace.git import GRAPHLEMON, Git, Identity
+from graphlemon.workspace.repository import Repository
+from graphlemon.workspace.store import Store
+
+SECONDS = 20.0
+
+
+@dataclass(frozen=True)
+class Commit:
+    tree: str
+    parents: tuple[str, ...]
+    author: Identity
+    committer: Identity
+    date: int
+    message: str
+
+
+async def write(repository: Repository, store: Store, commit: Commit, *, signed: bool) -> str:
+    if not signed:
+        git, args, message = _commit_tree(store.git, commit)
+        return await git.text(*args, stdin=message)
+    async with borrowing(repository.git, store.git) as borrower:
+        return await keep(borrower, store.git, "commit", await _sign(borrower, store, commit))
+
+
+async def rehearse(repository: Repository, store: Store) -> bool:
+    """Whether the user signs. Raises `CannotCommit` if that does not work with nobody there."""
+    if not await repository.signs():
+        return False
+    tree = await store.git.text("hash-object", "-t", "tree", "--stdin")
+    trial = Commit(tree, (), GRAPHLEMON, repository.committer or GRAPHLEMON, 0, "A trial\n")
+    async with borrowing(repository.git, store.git) as borrower:
+        await _sign(borrower, store, trial)
+    return True
+
+
+async def _sign(borrower: Git, store: Store, commit: Commit) -> str:
+    git, args, message = _commit_tree(borrower, commit)
+    try:
+        # A gpg-agent that one call starts ends with that call, so no other may be using it.
+        async with locked(store.pools_lock.with_name("signing")):
+            made = await unattended(git, *args, "--gpg-sign", stdin=message, seconds=SECONDS)
+    except CannotCommit as error:
+        raise CannotCommit(
+            f"Commits must be signed (commit.gpgSign), and git in {git.cwd} cannot sign "
+            f"unattended: {brief(str(error), 6)}\nCheck user.signingKey, and unlock the key in "
+            "ssh-agent or gpg-agent, so that `git commit` asks for nothing."
+        ) from None
+    return made.decode().strip()
+
+
+def _commit_tree(git: Git, commit: Commit) -> tuple[Git, list[str], bytes]:
+    env: dict[str, str] = {}
+    for role, who in (("AUTHOR", commit.author), ("COMMITTER", commit.committer)):
+        facts = {"NAME": who.name, "EMAIL": who.email, "DATE": f"@{commit.date} +0000"}
+        env |= {f"GIT_{role}_{key}": value for key, value in facts.items()}
+    parents = [word for parent in commit.parents for word in ("-p", parent)]
+    args = ["-c", "i18n.commitEncoding=UTF-8", "commit-tree", *parents, commit.tree]
+    return git.using(**env), args, os.fsencode(commit.message)
