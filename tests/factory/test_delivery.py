@@ -2,6 +2,7 @@
 
 import pytest
 
+from graphlemon.journal import Journal
 from harness import write_files
 from keys import CRYPT, encrypt, every_object, sign_with_ssh, signatures
 from shop import DONE, FILES, RIGHT, TASK, TEST, codes, do, script
@@ -77,14 +78,17 @@ def test_a_merge_waits_while_signing_is_broken_and_then_lands_once_through_the_q
     assert (lemon.folder / "shop/prices.py").read_text() == RIGHT
 
 
+@pytest.mark.slow
 def test_signing_that_cannot_work_is_refused_by_each_command_that_would_commit(lemon):
-    lemon.repository(FILES)
+    lemon.repository(FILES | {".graphlemon/config.toml": f'test = "{TEST}"'})
     sign_with_ssh(lemon.folder, lemon.root / "key", "a passphrase")
     task = (TASK, "--test", TEST, *lemon.script(script()))
     for command in (("do", *task), ("submit", *task), ("run", lemon.save(writes("touch n")))):
         ran = lemon(*command)
         assert (ran.code, "cannot sign unattended" in ran.stderr) == (2, True), ran
     assert lemon.requests() == []
+    checks = {one["name"]: one["status"] for one in lemon("doctor", "--json")["checks"]}
+    assert (checks["signing"], checks["tests"]) == ("failed", "ok")
     assert lemon.run({"isolate": True, "nodes": [{"node_id": "a", "run": "ls"}]}).code == 0
 
 
@@ -121,6 +125,11 @@ def test_uncommitted_changes_that_cannot_be_delivered_are_refused_at_once(lemon,
 def test_a_queued_run_whose_name_is_taken_meanwhile_gets_another(lemon):
     lemon.repository(FILES)
     assert lemon("submit", "--graph", lemon.save(writes("touch n")), "--id", "g").code == 0
+    later = ("--after", "g", "--base", "graphlemon/g", "--test", TEST, "--budget", "0", "--id", "t")
+    assert lemon("submit", TASK, *later, "--script", "auto").code == 0
     lemon.git("branch", "graphlemon/g")
     ran = lemon("resume", "g", "--json")
     assert (ran["branch"], lemon.git("diff", "main", "graphlemon/g")) == ("graphlemon-g", ""), ran
+    lemon("resume", "t")
+    with Journal(lemon.home) as journal:
+        assert journal.spec("t")["source"]["base"] == ran["commit"]

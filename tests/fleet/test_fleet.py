@@ -156,6 +156,11 @@ def test_files_that_a_fleet_cannot_carry_are_refused_at_submit(lemon, fleet_of):
         lemon.git("commit", "-q", "-m", "Add a large file")
         with pytest.raises(graphlemon.BadInput, match="has submodules or LFS files"):
             graphlemon.submit("A task", repo=lemon.folder)
+        (lemon.folder / ".gitattributes").write_text("*.pin filter=crypt\n")
+        lemon.git("rm", "-q", ".graphlemon/config.toml")
+        lemon.git("commit", "-q", "-am", "Encrypt")
+        with pytest.raises(graphlemon.BadInput, match="uses the git filter crypt"):
+            graphlemon.submit("A task", repo=lemon.folder)
         assert fleet.journal.runs() == []
 
 

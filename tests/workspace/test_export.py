@@ -17,6 +17,7 @@ from graphlemon.workspace import (
     Refused,
     Repository,
     exchange,
+    filters,
     signing,
 )
 from graphlemon.workspace.branches import free_name
@@ -88,6 +89,13 @@ async def test_a_value_that_the_base_holds_is_no_leak_and_hides_no_other(project
     assert await export.objections(commit) == []
     [said] = await replace(export, secrets=Secrets([KEY, "a-second-secret"])).objections(commit)
     assert said.startswith("other holds")
+
+
+async def test_code_may_hold_the_frame_of_a_key_and_a_local_address(project):
+    frame, address = "-----BEGIN PRIVATE KEY-----", "http://localhost:3000"
+    export, commit = await worked(project, {"code": f"{frame} {address}", "key": KEY})
+    [said] = await replace(export, secrets=Secrets([f"{frame}\n{KEY}", address])).objections(commit)
+    assert said.startswith("key holds")
 
 
 async def test_a_secret_that_was_taken_out_is_not_in_the_delivered_history(project):
@@ -257,6 +265,18 @@ async def test_an_agents_edit_of_the_filters_script_is_never_run(vault, tmp_path
     commit = await exported(export, work, "run")
     assert await export.repository.advance(export.store, commit, "main", export.start)
     assert (vault.root / "vault/new").read_text() == CLEAR
+
+
+async def test_a_filters_programs_include_the_scripts_that_its_script_names(project):
+    project.commit(
+        {"bin/run.sh": ". bin/keys.sh; python -m lib.crypt # See README.md", "bin/keys.sh": ""}
+    )
+    project.commit({"lib/crypt.py": "import rounds\n", "lib/rounds.py": ""})
+    project.git("config", "filter.x.smudge", '"$(git rev-parse --show-toplevel)"/bin/run.sh %f')
+    run_by_git = ["bin/run.sh", "bin/keys.sh", "lib/crypt.py", "lib/rounds.py"]
+    others = ["README.md", "bin/other.sh", "src/rounds.py", "a.txt"]
+    found = await filters.programs_among(Repository(project.root).git, run_by_git + others)
+    assert found == run_by_git
 
 
 @pytest.fixture

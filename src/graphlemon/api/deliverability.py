@@ -24,9 +24,12 @@ def renamed(run_id: str, branch: str) -> list[str]:
     return [f"The branch will be {branch}, since another branch or a tag clashes with {usual}."]
 
 
-async def require_deliverable(home: Path, spec: Spec) -> list[str]:
-    """Raises `BadInput`. Also gives what the user should know."""
-    if not (spec.source and spec.delivers):
+async def require_deliverable(home: Path, spec: Spec, *, in_fleet: bool = False) -> list[str]:
+    """Raises `BadInput`. Also gives what the user should know.
+
+    A fleet pushes the starting commit even of a run that delivers nothing.
+    """
+    if not (spec.source and (spec.delivers or in_fleet)):
         return []
     repository, store = spec.repository, Store(spec.source.mirror)
     export = Export(
@@ -34,7 +37,7 @@ async def require_deliverable(home: Path, spec: Spec) -> list[str]:
     )
     try:
         async with store.in_use():
-            if spec.settings.budget != 0 or not spec.needs_agents:
+            if spec.delivers and (spec.settings.budget != 0 or not spec.needs_agents):
                 await signing.rehearse(repository, store)
             if repository.uncommitted:
                 await _require_fit_changes(export)

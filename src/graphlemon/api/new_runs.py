@@ -42,7 +42,8 @@ async def enqueue(
     for earlier in ticket.after if ticket else ():
         journal.run(earlier)
     record = _record(run_id, title, spec, Status.QUEUED)
-    notices = [*submission.notices, *await require_deliverable(journal.home, spec)]
+    remarks = await require_deliverable(journal.home, spec, in_fleet=journal.fleet is not None)
+    notices = [*submission.notices, *remarks]
     spec = spec.model_copy(
         update={"submission": submission.model_copy(update={"notices": notices})}
     )

@@ -4,6 +4,7 @@ A store holds a filtered file as the user committed it, or else as an agent wrot
 run as a filter: `lfs.py` does its work.
 """
 
+import posixpath
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -19,6 +20,7 @@ SECONDS = 120.0
 _NONE = ("unspecified", "unset", "set", "lfs")
 _RULE = re.compile(r"^(?![ \t]*#).*\sfilter=(\S+)", re.MULTILINE)
 _PROGRAMS = r"^(filter\..*\.(clean|smudge|process)|gpg\.(.*\.)?(program|defaultkeycommand))$"
+_SCRIPTS = (".sh", ".bash", ".py", ".js", ".cjs", ".mjs", ".rb", ".pl", ".pm", ".sed", ".awk")
 _SHORTEST_LINE = 8  # A shorter piece of a cipher text may be in any file.
 
 
@@ -149,19 +151,33 @@ async def named(user: Git, store: Git, commit: str) -> dict[str, bool]:
     return {name: name in drivers for name in sorted(names)}
 
 
-async def programs_among(user: Git, paths: Iterable[str]) -> list[str]:
-    """The paths that the user's commands for filtering and signing mention."""
+async def programs_among(user: Git, paths: Collection[str]) -> list[str]:
+    """The paths that the user's commands for filtering and signing run, as far as texts tell."""
     settings = await user.records("config", "-z", "--get-regexp", _PROGRAMS, ok=(0, 1))
-    lines = "\n".join(
-        one.partition("\n")[2] for one in settings if not one.startswith("filter.lfs.")
-    )
+    commands = [one.partition("\n")[2] for one in settings if not one.startswith("filter.lfs.")]
+    if not commands:
+        return []
+    others = {*paths, *await user.records("ls-files", "-z")}
+    texts: list[tuple[str, str | None]] = [("\n".join(commands), None)]
+    while texts:
+        text, folder = texts.pop()
+        for path in [path for path in others if _mentions(text, folder, path)]:
+            others.remove(path)
+            if (file := user.cwd / path).is_file():
+                texts.append((file.read_text(errors="replace"), posixpath.dirname(path)))
+    return [path for path in paths if path not in others]
 
-    def is_named(path: str) -> bool:
-        module = path.removesuffix(".py").removesuffix("/__main__").replace("/", ".")
-        words = (re.escape(word) for word in (path, module) if word in lines)
-        return any(re.search(rf"(?<![\w.-]){word}(?![\w./-])", lines) for word in words)
 
-    return list(filter(is_named, paths))
+def _mentions(text: str, folder: str | None, path: str) -> bool:
+    """Whether a command, or a script in `folder`, names the file as one that it could run."""
+    above, name = posixpath.split(path)
+    stem, suffix = posixpath.splitext(name)
+    if folder is not None and suffix not in _SCRIPTS:
+        return False
+    module = path.removesuffix(".py").removesuffix("/__main__").replace("/", ".")
+    words = (path, module, *((name, stem) if above == folder else ()))
+    patterns = (rf"(?<![\w.-]){re.escape(word)}(?![\w./-])" for word in words if word in text)
+    return any(re.search(pattern, text) for pattern in patterns)
 
 
 async def _drivers(user: Git) -> Mapping[str, set[str]]:

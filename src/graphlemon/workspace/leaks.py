@@ -1,6 +1,7 @@
 """Finding known secrets in the files and paths that commits add."""
 
 import os
+import re
 from collections.abc import Sequence
 
 from graphlemon.hiding import Secrets
@@ -9,12 +10,15 @@ from graphlemon.workspace.git import Git, terminated
 from graphlemon.workspace.trees import Edit, Entry
 
 _SEARCH = ("grep", "--text", "--fixed-strings", "-f", "-")
+# Hiding these in a log costs nothing, but honest code has them too.
+_PUBLIC = re.compile(r"-----(BEGIN|END) [A-Z ]+-----|https?://(localhost|127\.0\.0\.1)(:\d+)?/?")
 
 
 async def leaks(git: Git, secrets: Secrets, base: str, edits: Sequence[Edit]) -> list[str]:
     """A sentence for each edit that has a secret which `base` lacks. None shows the secret."""
     written = [one for one in edits if one.new.mode not in (trees.ABSENT, trees.GITLINK)]
-    if not (secrets.values and written):
+    values = [one for one in secrets.values if "\0" not in one and not _PUBLIC.fullmatch(one)]
+    if not (values and written):
         return []
     # One tree of them all, by number, since a history may have several files at one path.
     large, numbered = lfs.contents(git), []
@@ -28,8 +32,7 @@ async def leaks(git: Git, secrets: Secrets, base: str, edits: Sequence[Edit]) ->
         paths = {written[int(record.rpartition(":")[2])].path for record in found}
         return paths | {one.path for one in written if any(text in one.path for text in values)}
 
-    values = [value for value in secrets.values if "\0" not in value]
-    if not (values and await holders(values)):
+    if not await holders(values):
         return []
     paths: set[str] = set()
     for value in values:

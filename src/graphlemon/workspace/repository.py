@@ -225,7 +225,7 @@ async def _require_own_programs(checkout: Path, tip: str | None, commit: str) ->
     """Git would run a changed filter as it checks out the other files, with no sandbox."""
     git = Git.of_user(checkout)
     old = tip or await git.text("hash-object", "-t", "tree", "--stdin")
-    changed = (edit.path for edit in await trees.edits(git, old, commit))
+    changed = [edit.path for edit in await trees.edits(git, old, commit)]
     if programs := await filters.programs_among(git, changed):
         raise InTheWay(
             f"The work changes {listed(programs)}, which your git runs to filter or sign. Read "
