@@ -1,53 +1,17 @@
 """Real runners, started through `reporting` as the executor starts them."""
 
-import json
-import os
-import shlex
-import subprocess
-import sys
-import tempfile
-from pathlib import Path
-from textwrap import dedent
+from functools import partial
 
 import pytest
 
-from graphlemon.factory.runners import TestRun, cannot_run, narrowed, read_results, reporting
+from graphlemon.factory.runners import TestRun, cannot_run, narrowed
 from programs import toolchain
-
-PYTHON = shlex.quote(sys.executable)
-PYTEST = f"{PYTHON} -m pytest"
-UNITTEST = f"{PYTHON} -m unittest"
-# Read before the tests get a HOME of their own, in which rustup would find no toolchain.
-RUSTUP_HOME = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
-NOT_PYTHON = ("make", "node", "npm", "cargo", "go")
+from reported import PYTEST, PYTHON, UNITTEST, run_in
 
 
 @pytest.fixture
 def run(tmp_path):
-    root = tmp_path / "the project"
-
-    def run(command, files=None, **env):
-        if (runner := command.split()[0]) in NOT_PYTHON:
-            toolchain(runner)
-        root.mkdir(exist_ok=True)
-        for name, text in (files or {}).items():
-            (root / name).parent.mkdir(parents=True, exist_ok=True)
-            (root / name).write_text(dedent(text))
-        reports = Path(tempfile.mkdtemp(prefix="it's reports ", dir=tmp_path))
-        env |= {"GRAPHLEMON_REPORTS": str(reports), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-        env["npm_config_update_notifier"] = "false"  # It would ask the registry.
-        done = subprocess.run(
-            ["sh", "-c", reporting(command)],
-            cwd=root,
-            env=os.environ | env,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-        )
-        texts = [path.read_text() for path in sorted(reports.iterdir())]
-        return read_results(done.returncode, done.stdout, done.stderr, texts)
-
-    return run
+    return partial(run_in, tmp_path / "the project")
 
 
 RED_THEN_GREEN = {"test_a.py": "def test_red(): assert 0\ndef test_green(): pass\n"}
@@ -243,27 +207,6 @@ def test_node_results_are_nested_and_free_of_the_worktrees_path(run):
     assert result.matching("a.test.js::sum::fails") == {"sum > fails": "failed"}
 
 
-@pytest.mark.parametrize(
-    ("command", "script", "arguments"),
-    [
-        ("npm test", "true && sh ./jest", "--json"),
-        (
-            "cd . && CI=1 npm run test -- a.js 2>&1",
-            "sh ./vitest",
-            "a.js --reporter=tap --reporter=junit --no-watch",
-        ),
-        ("npm test", "sh ./mocha --reporter spec", "--reporter spec --reporter=json"),
-        ("npm test", "sh ./mocha -R xunit", "-R xunit"),
-        ("npm test", "sh ./jest && sh ./other", ""),
-    ],
-)
-def test_the_runner_behind_npm_test_is_told_to_report(run, command, script, arguments):
-    toolchain("npm")
-    files = dict.fromkeys(["jest", "vitest", "mocha", "other"], 'echo "[$*]"')
-    files["package.json"] = json.dumps({"scripts": {"test": script}})
-    assert run(command, files).output.endswith(f"[{arguments}]")
-
-
 @pytest.mark.slow
 def test_cargo_reports_every_target_past_a_failure(run):
     library = """
@@ -283,7 +226,7 @@ def test_cargo_reports_every_target_past_a_failure(run):
         "src/lib.rs": library,
         "tests/api.rs": "#[test] fn green() {}",
     }
-    result = run("cargo test -q --offline", files, RUSTUP_HOME=RUSTUP_HOME)
+    result = run("cargo test -q --offline", files)
     assert result.tests == {
         "tests::red": "failed",
         "tests::panics": "passed",
@@ -293,7 +236,7 @@ def test_cargo_reports_every_target_past_a_failure(run):
     }
     assert "wrong sum" in result.messages["tests::red"]
     files = {"tests/api.rs": "#[test] fn green() { demo::two(); }"}
-    result = run("cargo test --offline", files, RUSTUP_HOME=RUSTUP_HOME)
+    result = run("cargo test --offline", files)
     assert result.matching("tests/api.rs::green") == {"tests/api.rs": "failed"}
 
 

@@ -1,6 +1,6 @@
 """Ids, and reading the runners' reports.
 
-Those in `captured` were printed by jest 30, vitest 4 and mocha 12, with their folder renamed /app.
+Those in `captured` were printed by jest 30 and mocha 12, with their folder renamed /app.
 The others are made up.
 """
 
@@ -120,11 +120,6 @@ def captured(name):
     ("runner", "suite", "hook"),
     [
         ("jest", "test/a.test.js > #sum() > ", {"test/a.test.js > stored > loads": "failed"}),
-        (
-            "vitest",
-            "test/a.test.js > #sum() > ",
-            {"test/a.test.js > stored": "failed", "test/a.test.js > stored > loads": "skipped"},
-        ),
         ("mocha", "#sum() ", {'stored "before all" hook for "loads"': "failed"}),
     ],
 )
@@ -135,12 +130,6 @@ def test_results_survive_a_test_that_prints_and_a_hook_that_fails(runner, suite,
     assert run.matching("test/a.test.js::#sum()::adds") == {f"{suite}adds": "passed"}
     assert "wrong sum" in run.messages[f"{suite}fails"]
     assert unreachable(run) == "Error: connect ECONNREFUSED"
-
-
-def test_vitest_is_read_when_its_settings_send_the_xml_to_a_file():
-    tap = captured("vitest").partition("<testsuites")[0]
-    run = read_results(1, tap, "", [f"{ROOT_NOTE}/app"])
-    assert "wrong sum" in run.messages["test/a.test.js > #sum() > fails"]
 
 
 def test_a_file_that_ends_mochas_run_is_a_failure_with_its_cause():

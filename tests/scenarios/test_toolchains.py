@@ -193,7 +193,7 @@ def test_nodes_other_runners_are_found_and_read_test_by_test(lemon, script):
     assert delivered(lemon) == ["greet.js", "test/loud.test.js"]
 
 
-def test_go_gets_a_module_through_the_proxy_that_the_user_chose(lemon, registry, monkeypatch):
+def test_go_follows_the_proxy_and_the_tags_that_the_user_chose(lemon, registry, monkeypatch):
     toolchain("go")
     module, versions = "module example.com/loud\n", registry / "example.com/loud/@v"
     source = 'package loud\n\nimport "strings"\n\nvar Up = strings.ToUpper\n'
@@ -202,7 +202,7 @@ def test_go_gets_a_module_through_the_proxy_that_the_user_chose(lemon, registry,
     write_files(
         versions, {"list": "v1.0.0\n", "v1.0.0.mod": module, "v1.0.0.info": '{"Version":"v1.0.0"}'}
     )
-    write_files(Path.home(), {".config/go/env": "GOSUMDB=off\n"})
+    write_files(Path.home(), {".config/go/env": "GOSUMDB=off\nGOFLAGS=-tags=extra\n"})
     monkeypatch.setenv("GOPROXY", registry.as_uri())
     test = 'package app\n\nimport "testing"\n\nfunc Test%s(t *testing.T) { if %s { t.Fail() } }\n'
     lemon.repository(
@@ -210,7 +210,7 @@ def test_go_gets_a_module_through_the_proxy_that_the_user_chose(lemon, registry,
             ".graphlemon/config.toml": 'env = ["GOPROXY"]',  # Which opens its folder in /tmp.
             "go.mod": "module example.com/app\n\ngo 1.19\n",
             "app.go": 'package app\n\nconst Name = "app"\n',
-            "app_test.go": test % ("Name", 'Name != "app"'),
+            "app_test.go": "//go:build extra\n\n" + test % ("Name", 'Name != "app"'),
         }
     )
     code = 'package app\n\nimport "example.com/loud"\n\nvar Greet = loud.Up\n'

@@ -13,12 +13,13 @@ UNDER_HOME = (
     *(".pyenv", ".local/lib", "Library/Python", UV_PYTHONS, ".condarc"),
     *(".config/pip", ".pip", "Library/Application Support/pip", ".config/uv"),
     *(".npmrc", ".yarnrc", ".yarnrc.yml", ".nvm", ".volta", ".rustup", ".config/go/env"),
+    "Library/Application Support/go/env",
     *(".rbenv", ".asdf", ".asdfrc", ".tool-versions", ".config/mise", ".local/share/mise"),
 )
 _POINTERS = (
     *("PIP_CONFIG_FILE", "PIP_FIND_LINKS", "NPM_CONFIG_USERCONFIG", "npm_config_userconfig"),
     *("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"),
-    *("PYENV_ROOT", "RUSTUP_HOME", "GOROOT", "JAVA_HOME"),
+    *("PYENV_ROOT", "RUSTUP_HOME", "GOROOT", "GOENV", "JAVA_HOME"),
 )
 # With one of these beside its `bin`, a folder is an installation and nothing else.
 _MARKS = ("pyvenv.cfg", "conda-meta", "shims", "go.env", ".bin")
@@ -35,7 +36,11 @@ def needed(
     Of the user's `checkouts` it takes only programs and installations, since the rest is code.
     """
     folders = [Path(entry) for entry in os.get_exec_path(environ) if entry.startswith("/")]
-    named = named_in([*lines, *(shlex.quote(environ.get(name, "")) for name in _POINTERS)])
+    pointed = [environ.get(name, "") for name in _POINTERS]
+    if config := environ.get("XDG_CONFIG_HOME"):  # Tools look there, and not under HOME.
+        tools = (name.removeprefix(".config") for name in UNDER_HOME if name.startswith(".config/"))
+        pointed += [config + name for name in tools]
+    named = named_in([*lines, *map(shlex.quote, pointed)])
     files = [path for path in named if os.path.isfile(path)]  # noqa: PTH113
     links = [link for folder in set(map(_real, folders)) for link in _links_in(folder)]
     ways = [[str(file), *_hops(str(file))] for file in files] + [[*_hops(one)] for one in links]

@@ -5,7 +5,9 @@ import re
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
 
-from graphlemon.factory.runners.outcomes import Outcome, Report, Status
+from graphlemon.factory.runners.causes import of_javascript
+from graphlemon.factory.runners.javascript import LIBRARY_FRAME
+from graphlemon.factory.runners.outcomes import Outcome, Report, Status, failure
 
 _STATUS: dict[str, Status] = {"passed": "passed", "failed": "failed"}
 
@@ -47,10 +49,12 @@ def _outcomes(file: _File) -> list[Outcome]:
         Outcome(
             " > ".join([file.name, *test.ancestor_titles, test.title]),
             _STATUS.get(test.status, "skipped"),
-            re.sub(r"\n +at .*(node_modules|node:).*", "", "\n".join(test.failure_messages or [])),
+            LIBRARY_FRAME.sub("", "\n".join(test.failure_messages or [])),
+            tuple(map(of_javascript, test.failure_messages or [])),
         )
         for test in file.assertion_results
     ]
     if file.status == "failed" and all(outcome.status != "failed" for outcome in outcomes):
-        outcomes.append(Outcome(file.name, "failed", file.message))
+        cause = of_javascript(file.message)
+        outcomes.append(failure(file.name, file.message, cause, unloaded=not outcomes))
     return outcomes

@@ -1,12 +1,16 @@
 """JUnit XML."""
 
 import re
+from collections import defaultdict
+from collections.abc import Callable
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
+from graphlemon.factory.runners.causes import of_javascript, of_pytest
 from graphlemon.factory.runners.outcomes import Outcome, Report
 
 _BETWEEN_DOCUMENTS = re.compile(r"(?<=>)(?=<\?xml [^>]*>\s*<testsuite)")
+_SUBTEST_COUNT = re.compile(r"contains \d+ failed subtests?")
 
 
 def read_junit(text: str) -> Report:
@@ -17,11 +21,12 @@ def read_junit(text: str) -> Report:
     outcomes = []
     for root in roots:
         from_pytest = any(suite.get("name") == "pytest" for suite in root.iter("testsuite"))
-        name = _node_id if from_pytest else _plain_id
         # An interrupted pytest leaves a nameless case, with no failure in it.
-        outcomes += [
-            _outcome(name(case), case) for case in root.iter("testcase") if case.get("name")
-        ]
+        cases = [case for case in root.iter("testcase") if case.get("name")]
+        if from_pytest:
+            outcomes += _pytest_outcomes(cases)
+        else:
+            outcomes += [_outcome(_plain_id(case), [*case], _plain_cause) for case in cases]
     return outcomes
 
 
@@ -33,11 +38,34 @@ def _parse(text: str) -> Element | None:
     return root if root.tag in ("testsuites", "testsuite") else None
 
 
-def _outcome(test_id: str, case: Element) -> Outcome:
-    for child in case:
-        if child.tag in ("failure", "error"):
-            return Outcome(test_id, "failed", child.text or child.get("message", ""))
-    return Outcome(test_id, "passed" if case.find("skipped") is None else "skipped")
+def _pytest_outcomes(cases: list[Element]) -> list[Outcome]:
+    """An error in teardown is a second case in the XML, though the test ran once."""
+    parts: dict[str, list[Element]] = defaultdict(list)
+    for case in cases:
+        parts[_node_id(case)] += case
+    return [_outcome(test_id, children, _pytest_cause) for test_id, children in parts.items()]
+
+
+def _outcome(test_id: str, children: list[Element], cause: Callable[[Element], str]) -> Outcome:
+    failures = [child for child in children if child.tag in ("failure", "error")]
+    if not failures:
+        skipped = any(child.tag == "skipped" for child in children)
+        return Outcome(test_id, "skipped" if skipped else "passed")
+    message = "\n".join(child.text or child.get("message", "") for child in failures)
+    # Pytest adds a failure that only counts those of the subtests.
+    own = [child for child in failures if not _SUBTEST_COUNT.fullmatch(child.text or "")]
+    unloaded = any(child.get("message") == "collection failure" for child in failures)
+    return Outcome(test_id, "failed", message, tuple(map(cause, own)), unloaded)
+
+
+def _pytest_cause(failure: Element) -> str:
+    return of_pytest(failure.text or failure.get("message", ""))
+
+
+def _plain_cause(failure: Element) -> str:
+    """Java and C# write their stacks as JavaScript does."""
+    text = re.sub(r"\n\s+\.\.\. \d+ more", "", failure.text or "")
+    return "\n".join([failure.get("type", ""), failure.get("message", ""), of_javascript(text)])
 
 
 def _plain_id(case: Element) -> str:

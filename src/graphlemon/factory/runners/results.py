@@ -1,5 +1,6 @@
 """What a test command did, test by test."""
 
+import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -8,19 +9,33 @@ from typing import ClassVar
 from pydantic import BaseModel, ConfigDict
 
 from graphlemon.factory.runners.cargo import read_cargo
+from graphlemon.factory.runners.causes import TEMPORARY, steady
 from graphlemon.factory.runners.go import read_go
 from graphlemon.factory.runners.ids import Index
+from graphlemon.factory.runners.javascript import read_javascript
 from graphlemon.factory.runners.jest import read_jest
 from graphlemon.factory.runners.junit import read_junit
 from graphlemon.factory.runners.mocha import read_mocha
-from graphlemon.factory.runners.outcomes import Outcome, Report, Status
+from graphlemon.factory.runners.outcomes import Outcome, Report, Status, failure, joined
+from graphlemon.factory.runners.sections import MARK, Section, sections
 from graphlemon.factory.runners.tap import read_tap
 from graphlemon.factory.runners.unittest_log import read_unittest
-from graphlemon.factory.runners.vitest import read_tap_and_vitest
-from graphlemon.factory.runners.wrapping import ROOT_NOTE
+from graphlemon.factory.runners.wrapping import ROOT_NOTE, TEMPORARY_NOTE
 from graphlemon.text import tail
 
-_BEST_FIRST: list[Status] = ["passed", "skipped", "failed"]
+# Of the cases under one id, a skipped one says least. `cases` shows if one of two stops running.
+_WEAKEST_FIRST: list[Status] = ["skipped", "passed", "failed"]
+_FILE_READERS = {"pytest": read_junit, "unittest": read_unittest}
+_PRINTED_READERS = {"go": read_go, "cargo": read_cargo}
+# For a pytest that no hook reached, and so nothing marked.
+_PYTEST_OUTPUT = re.compile(
+    r"^=+ (?:test session starts|ERRORS|FAILURES|PASSES) =+$(?s:.*?)"
+    r"(?:^=* ?\d+ \w+(?:, \d+ [\w ]+)* in [\d.]+s.*|\Z)",
+    re.M,
+)
+_NO_TESTS = re.compile(
+    r"^(No tests found, exiting|\W*Error: No test files found|no packages to test$)", re.M
+)
 _COLOUR = re.compile(r"\x1b(\[[\d;]*m|\(B)")
 _MESSAGE_LIMIT = 1200
 
@@ -60,51 +75,96 @@ class TestRun(BaseModel):
 
 
 def read_results(code: int, stdout: str, stderr: str, reports: Sequence[str]) -> TestRun:
-    """Printed results count only when no file holds a report, because tests can print too."""
-    roots = [text.removeprefix(ROOT_NOTE) for text in reports if text.startswith(ROOT_NOTE)]
-    stdout, stderr, *files = (_clean(text, roots) for text in (stdout, stderr, *reports))
-    outcomes = _joined([_read_file(text) for text in files])
-    if outcomes is None:
-        printed = [read_tap_and_vitest(stdout), read_jest(stdout), read_mocha(stdout, stderr)]
-        printed += [read_unittest(stderr), read_unittest(stdout)]
-        printed += [read_go(stdout, stderr), read_cargo(stdout, stderr)]
-        outcomes = _joined(printed)
-    worst: dict[str, Outcome] = {}
-    for outcome in outcomes or []:
-        earlier = worst.get(outcome.id, outcome)
-        worst[outcome.id] = max(earlier, outcome, key=lambda one: _BEST_FIRST.index(one.status))
+    """Every runner's results, from files and output, but not what a known runner's tests print."""
+    stdout, stderr, *files = (_clean(text, reports) for text in (stdout, stderr, *reports))
+    filed = [_read_file(text) for text in files]
+    outcomes = joined(*filed, *map(_read_printed, sections(stdout, stderr)))
+    if outcomes:  # With no other results, the lack of any says as much.
+        outcomes += [
+            _stopped(start)
+            for text, report in zip(files, filed, strict=True)
+            if (start := _unfinished(text)) and not any(one.unloaded for one in report or [])
+        ]
+    elif outcomes is None and _NO_TESTS.search(f"{stdout}\n{stderr}"):
+        outcomes = []
+    tests: dict[str, Status] = {}
+    failures: dict[str, list[Outcome]] = defaultdict(list)
+    for one in outcomes or []:
+        tests[one.id] = max(tests.get(one.id, one.status), one.status, key=_WEAKEST_FIRST.index)
+        if one.status == "failed":
+            failures[one.id].append(one)
+    temporary = sorted(_noted(TEMPORARY_NOTE, reports), key=len, reverse=True)
+
+    def cause_of(text: str, place: str) -> str:
+        text = (text.strip() or "It failed.") + (f"\n({place})" if place else "")
+        for folder in filter(os.path.isabs, temporary):
+            text = text.replace(folder.rstrip("/") + "/", TEMPORARY + "/")
+        return steady(text)
+
     ran = Counter(one.id for one in outcomes or [] if one.status != "skipped")
-    failures = [one for one in outcomes or [] if one.status == "failed"]
-    causes = defaultdict(list)
-    for one in failures:
-        causes[one.id].append(re.sub(r"\d+", "N", one.message.strip().split("\n")[-1]))
     return TestRun(
-        causes={name: sorted(texts) for name, texts in causes.items()},
-        cases={name: count for name, count in ran.items() if count > 1},
-        unloaded=sorted({one.id for one in failures if one.unloaded}),
         code=code,
-        tests=None if outcomes is None else {name: one.status for name, one in worst.items()},
+        tests=None if outcomes is None else tests,
         messages={
-            name: tail(one.message, _MESSAGE_LIMIT)
-            for name, one in worst.items()
-            if one.status == "failed"
+            name: tail("\n".join(dict.fromkeys(one.message for one in cases)), _MESSAGE_LIMIT)
+            for name, cases in failures.items()
         },
-        output=f"{tail(stdout)}\n{tail(stderr)}".strip(),
+        causes={
+            name: sorted(
+                cause_of(cause, one.place) for one in cases for cause in one.causes or [""]
+            )
+            for name, cases in failures.items()
+        },
+        cases={name: count for name, count in ran.items() if count > 1},
+        unloaded=[name for name, cases in failures.items() if any(one.unloaded for one in cases)],
+        output=f"{tail(MARK.sub('', stdout))}\n{tail(MARK.sub('', stderr))}".strip(),
     )
 
 
-def _clean(text: str, roots: list[str]) -> str:
-    """Ids must not depend on which worktree the tests ran in."""
-    for root in roots:
+def _clean(text: str, reports: Sequence[str]) -> str:
+    """Ids and causes must not depend on which worktree the tests ran in."""
+    for root in _noted(ROOT_NOTE, reports):
         text = text.replace(f"file://{root}/", "").replace(f"{root}/", "")
+        text = re.sub(rf"{re.escape(root)}(?![\w.-])", ".", text)
     return _COLOUR.sub("", text.removeprefix("\ufeff").replace("\r\n", "\n"))
 
 
+def _noted(note: str, reports: Sequence[str]) -> list[str]:
+    return [text.removeprefix(note) for text in reports if text.startswith(note)]
+
+
 def _read_file(text: str) -> Report:
-    return read_junit(text) if text.lstrip().startswith("<") else read_tap(text)
+    if not (start := MARK.match(text)):
+        return read_junit(text) if text.lstrip().startswith("<") else read_tap(text)
+    report = _FILE_READERS.get(start[2], read_javascript)(MARK.sub("", text))
+    return _placed(report, start[2], start[3]) if report or not _unfinished(text) else None
 
 
-def _joined(reports: list[Report]) -> Report:
-    if all(report is None for report in reports):
-        return None
-    return [outcome for report in reports for outcome in report or []]
+def _unfinished(text: str) -> re.Match[str] | None:
+    """The first line of a hook's file that lacks its last."""
+    start = MARK.match(text)
+    return start if start and not text.endswith(f": {start[1]} ends\n") else None
+
+
+def _stopped(start: re.Match[str]) -> Outcome:
+    name = " ".join(f"{start[2]} {start[3]} stopped early".split())
+    return failure(name, "It ended before it had run and reported every test.", unloaded=True)
+
+
+def _read_printed(section: Section) -> Report:
+    if section.runner:
+        read = _PRINTED_READERS.get(section.runner)
+        report = read(section.stdout, section.stderr) if read else None
+        return _placed(report, section.runner, section.place)
+    stdout, stderr = _PYTEST_OUTPUT.sub("", section.stdout), section.stderr
+    return joined(
+        *(read(stdout) for read in (read_tap, read_jest, read_unittest)),
+        read_unittest(stderr),
+        *(read(stdout, stderr) for read in (read_mocha, read_go, read_cargo)),
+    )
+
+
+def _placed(report: Report, runner: str, place: str) -> Report:
+    return report and [
+        one._replace(place=" ".join(f"{runner} {place} {one.place}".split())) for one in report
+    ]

@@ -3,12 +3,14 @@
 import re
 from dataclasses import dataclass, field
 
-from graphlemon.factory.runners.outcomes import Outcome, Report
+from graphlemon.factory.runners.outcomes import Outcome, Report, failure
 
 _PLAN = re.compile(r"^(TAP version \d+|1\.\.\d+( *#.*)?)$", re.M)
 _POINT = re.compile(r"( *)(not )?ok(?: +(\d+))?(?: +(?:- +)?(.*))?")
 _DIRECTIVE = re.compile(r"(?:^| )# *(skip|todo|time=)", re.I)
 _NOISE = re.compile(r"\s*(duration_ms:|type:|failureType:|(async |new )?\S* ?\(?node:)")
+_WHERE = re.compile(r"(location|at|stack):|at .*|.*:\d+:\d+\)?|.*\(<anonymous>\)")
+_STOPPED = "Bail out!"
 
 
 @dataclass
@@ -18,6 +20,7 @@ class _Point:
     failed: bool
     skipped: bool
     notes: list[str] = field(default_factory=list)
+    printed: list[str] = field(default_factory=list)
     children: list["_Point"] = field(default_factory=list)
 
 
@@ -28,6 +31,7 @@ def read_tap(text: str) -> Report:
     opened: list[_Point] = []  # Vitest names a parent first, and encloses its subtests in braces.
     latest, yaml_end = None, None
     comments: list[str] = []
+    explaining = False  # Without YAML, the comments after a failure are about it.
     for line in text.split("\n"):
         if latest and yaml_end:
             if line == yaml_end:
@@ -35,24 +39,30 @@ def read_tap(text: str) -> Report:
             elif not _NOISE.match(line):
                 latest.notes.append(line.strip())
         elif latest and line.strip() == "---" and line.startswith(" "):
-            yaml_end = line.replace("---", "...")
+            yaml_end, explaining = line.replace("---", "..."), False
         elif line.strip() == "}" and opened and line.index("}") == opened[-1].indent:
             _adopt(points, opened.pop())
         elif found := _POINT.fullmatch(line):
             latest = _point(found)
             # Node prints why a file could not load before it reports the file.
-            latest.notes, comments = comments, []
+            latest.printed, comments, explaining = comments, [], latest.failed
             if line.endswith(" {") and "# time=" in line:
                 opened.append(latest)
             else:
                 _adopt(points, latest)
-        elif line.startswith("Bail out!"):
-            points.append(_Point(0, "Bail out!", failed=True, skipped=False, notes=[line]))
-        elif line.startswith("# ") and not line.startswith("# Subtest"):
-            comments.append(line[2:])
+        elif line.startswith(_STOPPED):
+            points.append(_Point(0, _STOPPED, failed=True, skipped=False, notes=[line]))
+        elif _PLAN.match(line) or line.startswith("# Subtest"):
+            explaining = False
+        elif line.startswith("# "):
+            (latest.notes if latest and explaining else comments).append(line[2:])
         elif latest and line.startswith("  ") and not line.lstrip().startswith(("#", "1..")):
             latest.notes.append(line.strip())
-    return [outcome for point in points for outcome in _outcomes(point, "")]
+    outcomes = [outcome for point in points for outcome in _outcomes(point, "")]
+    planned = sum(int(count) for count in re.findall(r"^1\.\.(\d{1,9})\b", text, re.M))
+    if 0 < len(points) < planned and all(one.id != _STOPPED for one in outcomes):
+        outcomes.append(failure(_STOPPED, "Fewer tests ran than were planned.", unloaded=True))
+    return outcomes
 
 
 def _point(found: re.Match[str]) -> _Point:
@@ -74,5 +84,9 @@ def _outcomes(point: _Point, prefix: str) -> list[Outcome]:
     name = prefix + point.name
     inner = [outcome for child in point.children for outcome in _outcomes(child, name + " > ")]
     if point.failed and all(outcome.status != "failed" for outcome in inner):
-        return [*inner, Outcome(name, "failed", "\n".join(point.notes))]
+        exited = any(note.startswith("exitCode:") for note in point.notes)
+        notes = point.printed * exited + point.notes
+        cause = "\n".join(note for note in notes if not _WHERE.fullmatch(note.strip()))
+        unloaded = exited or point.name == _STOPPED
+        return [*inner, failure(name, "\n".join(notes), cause, unloaded=unloaded)]
     return inner or [Outcome(name, "skipped" if point.skipped else "passed")]

@@ -1,63 +1,78 @@
-"""Making a shell line report per test."""
+"""Making a shell line report per test.
 
-import json
+The runner may lie behind any number of scripts, so it is met where it starts: by a hook in each
+Python and Node, and by a shim on PATH. The files of both are in `hooks/`.
+"""
+
 import re
 import shlex
 from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
 
 from graphlemon.factory.runners.shell import Word, invocations, runner
 
 ROOT_NOTE = "graphlemon ran this in "
-_REPORTER_FLAGS = {
-    "jest": "--json",
-    "vitest": "--reporter=tap --reporter=junit --no-watch",  # Version 1 watches with no terminal.
-    "mocha": "--reporter=json",
-}
-# A reporter that is meant for people is no reason to go without results. Any other is left alone.
-_OWN_REPORT = (
-    "--json|(?:--reporter|(?:^| )-R)[= ]+"
-    "(?![= ]|(?:spec|dot|list|min|progress|nyan|landing|default|basic|verbose|tree)(?: |$))"
-)
+TEMPORARY_NOTE = "graphlemon's temporary files went to "
 
-# pytest overwrites its report, so it is given a pipe, from which every run's is collected.
-# It expands variables in that path. PYTEST_CURRENT_TEST is set only for a pytest that a test
+# A script can keep the hook from pytest, by its own PYTHONPATH and a path to its Python.
+# That pytest overwrites its report, so it is given a pipe, from which every run's is collected.
+# It expands variables in that path. These two are set only for a pytest that a test
 # starts, whose report thus misses the pipe. Only the family xunit1 names each test's file.
-_PIPE = "$GRAPHLEMON_REPORTS/.pipe/$PYTEST_CURRENT_TEST"
-_PYTEST_FLAGS = (
-    "-o junit_family=xunit1 -o junit_suite_name=pytest --junit-prefix= "
-    "--continue-on-collection-errors --maxfail=0"
-)
-_QUOTED_PIPE = '"' + _PIPE.replace("/$", r"/\$") + '"'
+_PIPE = "$GRAPHLEMON_REPORTS/.pipe/$PYTEST_CURRENT_TEST$GRAPHLEMON_RUNNER"
+_PYTEST_FLAGS = "--continue-on-collection-errors --maxfail=0"
+_XML_FLAGS = "-o junit_family=xunit1 -o junit_suite_name=pytest --junit-prefix="
+_QUOTED_PIPE = '"$GRAPHLEMON_REPORTS"' + shlex.quote(_PIPE.removeprefix("$GRAPHLEMON_REPORTS"))
+_SHIMMED = "node go cargo python python3 pytest coverage tox nox"
 _OPEN = f"""\
-mkdir "${{GRAPHLEMON_REPORTS:?}}/.pipe" && mkfifo {_QUOTED_PIPE} || exit 126
+hooks=${{GRAPHLEMON_REPORTS:?}}/.hooks
+mkdir -p "$GRAPHLEMON_REPORTS/.pipe" "$hooks/bin" "$hooks/python" || exit 126
+mkfifo {_QUOTED_PIPE} || exit 126
 cat {_QUOTED_PIPE} >"$GRAPHLEMON_REPORTS/pytest.xml" &
 exec 9>{_QUOTED_PIPE}
 printf %s "{ROOT_NOTE}$(pwd -P)" >"$GRAPHLEMON_REPORTS/root.txt"
-unset PYTEST_CURRENT_TEST
-export PYTEST_ADDOPTS="$PYTEST_ADDOPTS "'--junitxml={_PIPE} {_PYTEST_FLAGS}'
-export GOFLAGS="${{GOFLAGS:+$GOFLAGS }}-test.v=true"
+printf %s "{TEMPORARY_NOTE}$TMPDIR" >"$GRAPHLEMON_REPORTS/tmp.txt"
+printf %s "{TEMPORARY_NOTE}$HOME" >"$GRAPHLEMON_REPORTS/home.txt"
+unset PYTEST_CURRENT_TEST GRAPHLEMON_RUNNER GRAPHLEMON_GO_RUN
 """
-# Node refuses a second reporter, and an old Node refuses the option.
-_NODE = """\
-if ! grep -qs -e --test-reporter package.json Makefile &&
-  NODE_OPTIONS="$NODE_OPTIONS --test-reporter=tap" node --test-reporter-destination=stdout -e 0
-then export NODE_OPTIONS="$NODE_OPTIONS --test-reporter=tap"
-fi >/dev/null 2>&1 </dev/null
+# A variable of ours would take the place of the project's `NAME ?= x` or `${NAME:-x}`.
+# Such a one is left unset, and the shim adds to it later.
+_HAS_DEFAULT = """\
+has_default() {
+  ! printenv $1 >/dev/null && printf %s "$command" | grep -qsE "$1 *[?]=|[$][{]$1:?[-=][^}]" - \\
+    [Mm]akefile GNUmakefile package.json ./*.mk ./*.sh ./*/Makefile ./*/*.sh scripts/* bin/*
+}
 """
-# Prints the flag for the runner that ends a script of package.json, which is what gets arguments.
-_SCRIPT_FLAG = (
-    'const last = require("./package.json").scripts[process.argv[1]].split(/[&;|]/).pop();'
-    "const [, runner] = last.match(/(?:^|[ /])(jest|vitest|mocha)(?:\\.js)?(?: |$)/) || [];"
-    f'!/{_OWN_REPORT}/.test(last) && {json.dumps(_REPORTER_FLAGS)}[runner] || ""'
-)
-_SCRIPT_CALL = re.compile(
-    r"(?:(npm) +(?:run +)?|(?:pnpm|yarn) +(?:run +)?)(test[\w:-]*)(?![^\s;&|)])"
-)
+# Go's flags are for a `go` that is called by its path. They go into a copy of its settings, since
+# a variable would outrank `go env -w` and a Makefile's `?=`.
+# Node's reporter is for `node a.test.js`.
+_ACTIVATE = f"""\
+if settings=$(cd / && go env GOENV 2>/dev/null); then
+  flags="$(cd / && go env GOFLAGS) -test.v=true"
+  {{ cat "$settings" 2>/dev/null; printf '\\nGOFLAGS=%s\\n' "$flags"; }} >"$hooks/go.env"
+  export GOENV="$hooks/go.env" ${{GOFLAGS:+"GOFLAGS=$flags"}}
+fi
+if [ -n "$node" ] && NODE_OPTIONS="$NODE_OPTIONS --test-reporter=tap" \\
+  node --test-reporter-destination=stdout -e 0 >/dev/null 2>&1 </dev/null
+then tap=" --test-reporter=tap"
+else tap=
+fi
+chmod +x "$hooks/shim.sh"
+for name in {_SHIMMED}; do
+  ! command -v $name >/dev/null || ln -s ../shim.sh "$hooks/bin/$name"
+done
+export PATH="$hooks/bin:$PATH"
+has_default PYTHONPATH || export PYTHONPATH="$hooks/python${{PYTHONPATH:+:$PYTHONPATH}}"
+has_default NODE_OPTIONS ||
+  export NODE_OPTIONS="--require \\"$hooks/preload.cjs\\" $NODE_OPTIONS$tap"
+has_default PYTEST_ADDOPTS || export PYTEST_ADDOPTS="-o verbosity_assertions=2 $PYTEST_ADDOPTS "\\
+'--junitxml={_PIPE} {_XML_FLAGS} {_PYTEST_FLAGS}'
+"""
 _CLOSE = """\
 code=$?
 exec 9>&-
 wait
-rm -rf "$GRAPHLEMON_REPORTS/.pipe"
+rm -rf "$GRAPHLEMON_REPORTS/.pipe" "$hooks"
 exit $code
 """
 _PYTEST_ID = re.compile(r"[^\[]*\.py::(?:\w+::)*(\w+)(?:\[.*\])?", re.S)
@@ -67,14 +82,14 @@ _MOST_NAMED = 100
 
 def narrowed(command: str, ids: Sequence[str]) -> str | None:
     """A line that runs these of the command's tests and few others, if their runner can be told."""
-    for pattern, variable, option, glue in (
-        (_PYTEST_ID, "PYTEST_ADDOPTS", "-k '{}'", " or "),
-        (_GO_ID, "GOFLAGS", "-run=^({})$", "|"),
+    for pattern, setting, option, glue in (
+        (_PYTEST_ID, 'PYTEST_ADDOPTS="$PYTEST_ADDOPTS "', "-k '{}'", " or "),
+        (_GO_ID, "GRAPHLEMON_GO_RUN=", "^({})$", "|"),
     ):
         found = [match[1] for match in map(pattern.fullmatch, ids) if match]
         if len(found) == len(ids) and len(names := sorted(set(found))) <= _MOST_NAMED:
             chosen = shlex.quote(option.format(glue.join(names)))
-            return f'export {variable}="${variable} "{chosen}; {command}'
+            return f"export {setting}{chosen}; {command}"
     return None
 
 
@@ -83,18 +98,34 @@ def reporting(command: str) -> str:
 
     It needs an empty folder in $GRAPHLEMON_REPORTS. Pass the files left there to `read_results`.
     """
-    node = ""
-    if "--test-reporter" not in command:
-        runs_node = any(words[0].name == "node" for words in invocations(command))
-        node = _NODE if runs_node else f"[ ! -f package.json ] || {_NODE}"
-    return f"{_OPEN}{node}/bin/sh -c {shlex.quote(_with_flags(command))} 9>&-\n{_CLOSE}"
+    runs_node = any(words[0].name == "node" for words in invocations(command))
+    return (
+        f"command={shlex.quote(_with_flags(command))}\n{_OPEN}{_hooks()}{_HAS_DEFAULT}"
+        f"node={'yes' * runs_node}; [ ! -f package.json ] || node=yes\n{_ACTIVATE}"
+        f'/bin/sh -c "$command" 9>&-\n{_CLOSE}'
+    )
+
+
+@cache
+def _hooks() -> str:
+    """They travel in the line, since a sandbox or another machine may not see this package."""
+    folder = files(__package__) / "hooks"
+    texts = {
+        name: (folder / name.removeprefix("python/")).read_text(encoding="utf-8")
+        for name in ("python/sitecustomize.py", "preload.cjs", "reporters.cjs", "shim.sh")
+    }
+    for name, export in (("node.mjs", "node"), ("vitest.mjs", "Vitest")):
+        texts[name] = f'import all from "./reporters.cjs"; export default all.{export};'
+    return "".join(
+        f'printf %s {shlex.quote(text)} >"$hooks/{name}"\n' for name, text in texts.items()
+    )
 
 
 def _with_flags(command: str) -> str:
+    """For the runners that the line itself names, since it may name them past hook and shim."""
     if "<<" in command:  # The lines of a here-document are not commands.
         return command
     edits = [edit for words in invocations(command) for edit in _edits(words)]
-    edits += [edit for words in invocations(command) for edit in _script_edits(command, words)]
     for text, start, end in sorted(edits, key=lambda edit: edit.start, reverse=True):
         command = command[:start] + text + command[end:]
     return command
@@ -110,7 +141,7 @@ def _edits(words: list[Word]) -> list[Word]:
 
     match runner(words):
         case "pytest":
-            return after(last, f"--junitxml={_QUOTED_PIPE} {_PYTEST_FLAGS}")
+            return after(last, f"--junitxml={_QUOTED_PIPE} {_XML_FLAGS} {_PYTEST_FLAGS}")
         case "unittest":
             return after(last, "-v") + _without(words, "-f", "--failfast")
         case "django":
@@ -120,25 +151,7 @@ def _edits(words: list[Word]) -> list[Word]:
         case "cargo":
             hushing = _without(words, "-q", "--quiet", "--no-fail-fast")
             return after(words[texts.index("test")], "--no-fail-fast") + hushing
-        case "jest" | "vitest" | "mocha" as name:
-            return [] if _chooses_reporter(texts) else after(last, _REPORTER_FLAGS[name])
     return []
-
-
-def _script_edits(command: str, words: list[Word]) -> list[Word]:
-    """For `npm test` and its like, whose runner only package.json names."""
-    texts, end = [word.text for word in words], words[-1].end
-    calls = (call for call in _SCRIPT_CALL.finditer(command) if call.end() <= end)
-    call = next((call for call in calls if call.start() <= words[0].start < call.end()), None)
-    if not call or _chooses_reporter(texts):
-        return []
-    dashes = " --" if call[1] and "--" not in texts else ""
-    flag = f"$(node -p {shlex.quote(_SCRIPT_FLAG)} {call[2]} 2>/dev/null)"
-    return [Word(f"{dashes} {flag}", end, end)]
-
-
-def _chooses_reporter(arguments: list[str]) -> bool:
-    return bool(re.search(_OWN_REPORT, " ".join(arguments)))
 
 
 def _without(words: list[Word], *flags: str) -> list[Word]:

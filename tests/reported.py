@@ -1,0 +1,44 @@
+"""Real runners, started through `reporting` as the executor starts them."""
+
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from textwrap import dedent
+
+from graphlemon.factory.runners import read_results, reporting
+from programs import toolchain
+
+PYTHON = shlex.quote(sys.executable)
+PYTEST = f"{PYTHON} -m pytest"
+UNITTEST = f"{PYTHON} -m unittest"
+# Read before the tests get a HOME of their own, in which rustup would find no toolchain.
+RUSTUP_HOME = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
+NOT_PYTHON = ("make", "node", "npm", "jest", "vitest", "mocha", "cargo", "go")
+
+
+def run_in(root, command, files=None, **env):
+    for word in set(NOT_PYTHON).intersection(command.split()):
+        toolchain(word)
+    root.mkdir(exist_ok=True)
+    for name, text in (files or {}).items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(dedent(text))
+    reports = Path(tempfile.mkdtemp(prefix="it's reports ", dir=root.parent))
+    env |= {"GRAPHLEMON_REPORTS": str(reports), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    env["RUSTUP_HOME"] = RUSTUP_HOME
+    env["PYTHONDONTWRITEBYTECODE"] = "1"  # An edit within the second would go unnoticed.
+    env["npm_config_update_notifier"] = "false"  # It would ask the registry.
+    done = subprocess.run(
+        ["sh", "-c", reporting(command)],
+        cwd=root,
+        env=os.environ | env,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+    )
+    texts = [path.read_text() for path in sorted(reports.iterdir())]
+    return read_results(done.returncode, done.stdout, done.stderr, texts)
