@@ -11,7 +11,7 @@ _WORD = rf"(?:{_SUBSTITUTION}|{_PLAIN})++"
 _PIECE = re.compile(rf"(?P<substitution>{_SUBSTITUTION})|{_PLAIN}", re.S)
 _TOKEN = re.compile(
     rf"\\\n|#[^\n]*|(?P<redirection>\d*[<>][<>&|]?[ \t]*(?:{_WORD})?)|(?P<word>{_WORD})"
-    r"|(?P<end>[;&|()`\n]|\Z)",
+    r"|(?P<end>&&|\|\||[;&|()`\n]|\Z)",
     re.S,
 )
 _PRELUDE = re.compile(r"\w+=.*|[!{]|if|then|elif|else|do|while|until", re.S)
@@ -50,11 +50,24 @@ def _commands(line: str, start: int, end: int) -> Iterator[list[Word]]:
         if token["word"]:
             words.append(Word(re.sub("['\"]", "", token["word"]), *token.span()))
         elif token["end"] is not None and words:
-            yield words[_program(words) :]
+            yield words[program_at(words) :]
             words = []
 
 
-def _program(words: list[Word]) -> int:
+def tokens(line: str) -> Iterator[list[Word] | str]:
+    """Each command's words, launchers included, and the operators and brackets between them."""
+    words: list[Word] = []
+    for token in _TOKEN.finditer(line):
+        if token["word"] in ("{", "}") and not words:
+            yield token["word"]
+        elif token["word"]:
+            words.append(Word(re.sub("['\"]", "", token["word"]), *token.span()))
+        elif token["end"] is not None:
+            yield from filter(None, [words, token["end"]])
+            words = []
+
+
+def program_at(words: list[Word]) -> int:
     launcher = None
     for at, word in enumerate(words):
         if _LAUNCHER.fullmatch(word.name):

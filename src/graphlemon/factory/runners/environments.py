@@ -1,0 +1,141 @@
+"""The commands of tox's environments and nox's sessions. Unclear ones raise ValueError."""
+
+import ast
+import configparser
+import re
+import shlex
+import tomllib
+from collections.abc import Awaitable, Callable
+
+Read = Callable[[str], Awaitable[str]]
+_STAGES = ("commands_pre", "commands", "commands_post")
+_STOPPING = re.compile(r"fail[-_]fast|stop[-_]on[-_]first[-_]error")
+_CONDITION = re.compile(r"([\w{}!,.-]+):\s+(.*)")
+
+
+async def tox_commands(arguments: list[str], read: Read) -> list[list[str]]:
+    chosen = _chosen(
+        arguments, "-e", r"run|r|p|run-parallel|auto|all|\d+|-[qvrp]+|--(?!conf|root).*"
+    )
+    if "[testenv" in (text := await read("tox.ini") or await read("setup.cfg")):
+        found = _from_ini(text, chosen)
+    elif text := await read("tox.toml"):
+        found = _from_toml(tomllib.loads(text), chosen)
+    else:
+        table = tomllib.loads(await read("pyproject.toml")).get("tool", {}).get("tox", {})
+        text, ini = str(table), table.get("legacy_tox_ini")
+        found = _from_ini(ini, chosen) if ini else _from_toml(table, chosen)
+    filled = [[_filled(line) for line in lines] for lines in found]
+    return _as_one(filled) if _STOPPING.search(" ".join([text, *arguments])) else filled
+
+
+def _chosen(arguments: list[str], flag: str, harmless: str) -> list[str]:
+    """The names after `flag`. Any option that may choose in another way is unclear."""
+    line = " ".join(arguments).partition(" -- ")[0]
+    option = rf"(?:^| ){flag}[ =]?((?:[^-\s]\S* ?)+)"
+    if not all(re.fullmatch(harmless, word) for word in re.sub(option, " ", line).split()):
+        raise ValueError(line)
+    return _names(",".join(re.findall(option, line)))
+
+
+def _names(text: str) -> list[str]:
+    """`py{310,311}, lint` is three names."""
+    names = []
+    for name in re.findall(r"(?:\{[^}]*\}|[^,\s])+", text):
+        if group := re.search(r"\{([^}]*)\}", name):
+            choices = (choice.strip() for choice in group[1].split(","))
+            names += _names(",".join(name.replace(group[0], choice, 1) for choice in choices))
+        else:
+            names.append(name)
+    return names
+
+
+def _from_ini(text: str, chosen: list[str]) -> list[list[str]]:
+    ini = configparser.ConfigParser(interpolation=None, strict=False)
+    try:
+        ini.read_string(text)
+    except configparser.Error as error:
+        raise ValueError from error
+    lists = (
+        ini.get(core, key, fallback="")
+        for core in ("tox", "tox:tox")
+        for key in ("envlist", "env_list")
+    )
+    own = {
+        name: section
+        for section in ini.sections()
+        if section.startswith("testenv:")
+        for name in _names(section.removeprefix("testenv:"))
+    }
+
+    def commands(name: str, stage: str) -> list[str]:
+        shared = ini.get("testenv", stage, fallback="")
+        value = ini.get(own.get(name, "testenv"), stage, fallback=shared)
+        lines = []
+        for line in filter(None, value.replace("\\\n", " ").split("\n")):
+            found = _CONDITION.fullmatch(line)
+            if not found or any(_holds(factors, name) for factors in _names(found[1])):
+                lines.append(found[2] if found else line)
+        return lines
+
+    names = chosen or _names(",".join(lists)) or ["py", *own]
+    return [[line for stage in _STAGES for line in commands(name, stage)] for name in names]
+
+
+def _holds(factors: str, name: str) -> bool:
+    present = name.split("-")
+    return all((one.lstrip("!") in present) != one.startswith("!") for one in factors.split("-"))
+
+
+def _from_toml(table: dict[str, object], chosen: list[str]) -> list[list[str]]:
+    match {"env_list": ["py"], "env_run_base": {}, "env": {}} | table:
+        case {"env_list": list(names), "env_run_base": dict(base), "env": dict(own)}:
+            # A table among a command's words stands for `posargs`.
+            return [
+                [
+                    shlex.join(word for word in command if isinstance(word, str))
+                    for stage in _STAGES
+                    for command in (base | own.get(str(name), {})).get(stage, [])
+                ]
+                for name in chosen or names
+            ]
+    raise ValueError
+
+
+def _filled(line: str) -> str:
+    line = re.sub(r"\{env_?python\}", "python", line.removeprefix("-").strip())
+    return re.sub(
+        r"\{posargs:?([^{}]*)\}", r"\1", re.sub(r"\{(tox_?ini_?dir|tox_root)\}", ".", line)
+    )
+
+
+async def nox_commands(arguments: list[str], read: Read) -> list[list[str]]:
+    chosen = _chosen(arguments, "(?:-s|-e|--sessions?)", r"-[rRv]|--(no-|reuse-).*")
+    text = await read("noxfile.py")
+    try:
+        functions = [node for node in ast.parse(text).body if isinstance(node, ast.FunctionDef)]
+    except SyntaxError as error:
+        raise ValueError from error
+    sessions = [one for one in functions if one.decorator_list]
+    named = [one for one in sessions if one.name in chosen]
+    found = [
+        [line for statement in session.body for line in _session_lines(statement)]
+        for session in (named if chosen and len(named) == len(chosen) else sessions)
+    ]
+    return _as_one(found) if _STOPPING.search(text) else found
+
+
+def _session_lines(statement: ast.stmt) -> list[str]:
+    match statement:
+        case ast.Expr(ast.Call(ast.Attribute(attr="run"), arguments)):
+            return [
+                shlex.join(str(one.value) for one in arguments if isinstance(one, ast.Constant))
+            ]
+        case ast.Expr(ast.Constant() | ast.Call(ast.Attribute(attr="install" | "log" | "chdir"))):
+            return []
+    raise ValueError
+
+
+def _as_one(environments: list[list[str]]) -> list[list[str]]:
+    """If the first failure ends them all."""
+    return [[line for lines in environments for line in lines]]

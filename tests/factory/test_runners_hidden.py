@@ -1,0 +1,133 @@
+"""What an old failure keeps a test command from running or showing."""
+
+import asyncio
+import json
+
+import pytest
+
+from graphlemon.factory.runners import hidden_by_failure
+
+
+def package(path="package.json", **scripts):
+    return {path: json.dumps({"scripts": scripts})}
+
+
+def make(text):
+    return {"Makefile": text}
+
+
+def script(text):
+    return {"run_tests.sh": f"#!/bin/sh\n{text}\n"}
+
+
+def tox(text):
+    return {"tox.ini": text}
+
+
+def nox(*lines):
+    body = "".join(f"    session.{line}\n" for line in lines)
+    return {"noxfile.py": f"import nox\n@nox.session\ndef tests(session):\n{body}"}
+
+
+def hidden(command, files):
+    async def read(path):
+        return files[path].encode() if path in files else None
+
+    return asyncio.run(hidden_by_failure(command, read))
+
+
+WORKSPACES = {
+    "package.json": '{"workspaces": ["packages/*"]}',
+    "package-lock.json": '{"packages": {"": {}, "node_modules/a": {}, "packages/a": {}, "packages/b": {}}}',  # noqa: E501
+    **package("packages/a/package.json", test="jest"),
+}
+LINT_AND_TESTS = "[tox]\nenvlist = lint, py3{10,11}\n[testenv]\ncommands = pytest {posargs}\n"
+LINT_AND_TESTS += "[testenv:lint]\ncommands = ruff check ."
+TOML = '[tool.tox]\nenv_list = ["a", "b"]\n[tool.tox.env_run_base]\ncommands = [{}]'.format
+
+
+@pytest.mark.parametrize(
+    ("command", "files"),
+    [
+        ("pytest -x", {}),
+        ("cd x && PYTHONPATH=src uv run python -m pytest 2>&1 | tee log", {}),
+        ("ruff check . && python lint.py && pytest", {}),
+        ("eslint .; jest", {}),
+        ("pytest; node --test", {}),
+        ("(cd a && pytest); (cd b && npm ci && npm test)", package("b/package.json", test="jest")),
+        ("pytest; a=$?; node --test; exit $((a | $?))", {}),
+        ("pytest; a=$?; go test ./... && [ $a -eq 0 ]", {}),
+        ("pytest && echo done", {}),
+        ("sh -c 'pytest; cargo test'", {}),
+        ("npm test", package(pretest="tsc", test="npm run unit --", unit="jest --bail")),
+        ("pnpm run check", package(check="pnpm lint && vitest run", lint="eslint .")),
+        ("yarn test", package(test="run-s lint unit", lint="eslint .", unit="mocha")),
+        ("yarn jest", package()),
+        ("npm --prefix web test", package("web/package.json", test="node --test")),
+        ("npm test --workspaces", WORKSPACES | package("packages/b/package.json", test="mocha")),
+        ("make test", make("PY ?= python3\ntest: lint\n\t@$(PY) -m pytest\nlint:\n\truff check")),
+        ("make", make("\ufeffall:\r\n\t-pytest\r\n\tnode --test\r\n")),
+        ("make test", make("test: .venv\n\t.venv/bin/pytest -x\n.venv:\n\tpython3 -m venv .venv")),
+        ("make -k a b", make("a:\n\tpytest\nb:\n\tgo test ./...")),
+        ("./run_tests.sh", script('set -eu\ncd "$(dirname "$0")"\nmypy\nexec pytest "$@"')),
+        ("sh run_tests.sh", script("set -e\npytest || rc=1\njest || rc=1\nexit $rc")),
+        ("tox -e py310,py311", tox(LINT_AND_TESTS)),
+        ("tox -q", tox("[testenv]\ncommands =\n  lint: flake8\n  {envpython} -m unittest")),
+        ("tox", {"pyproject.toml": TOML('["mypy"], ["pytest", {replace = "posargs"}]')}),
+        ("nox -s tests", nox('install("pytest")', 'run("pytest", *session.posargs)')),
+    ],
+)
+def test_nothing_is_hidden_if_every_runner_runs_and_nothing_else_is_lost(command, files):
+    assert hidden(command, files) is None
+
+
+@pytest.mark.parametrize(
+    ("command", "files", "phrase"),
+    [
+        ("pytest && node --test", {}, "`node --test`"),
+        ("pytest &&\n  { cd web; jest; }", {}, "`jest`"),
+        ("pytest || exit 1; jest", {}, "`jest`"),
+        ("if pytest; then jest; fi", {}, "`then jest`"),
+        ("jest; eslint .", {}, "`eslint .`"),
+        ("eslint . || rc=1; jest || rc=1; exit $rc", {}, "`eslint .`"),
+        ("bash -ec 'pytest; jest'", {}, "`jest`"),
+        ("pytest --stepwise", {}, "the rest of `pytest --stepwise`"),
+        ("bats test && pytest", {}, "the rest of `bats test`"),
+        ("python run_all.py", {}, "the rest of `python run_all.py`"),
+        ("npm test", package(test="jest && eslint ."), "`eslint .`"),
+        ("yarn test && pytest", package(test="ava"), "the rest of `ava`"),
+        ("python setup.py test && jest", {}, "the rest of `python setup.py test`"),
+        ("npm t", package(test="jest", posttest="tsc"), "`tsc`"),
+        ("npm run build && jest", package(build="tsc && mocha"), "`jest`"),
+        ("npm test", package(test="run-s t:*", **{"t:a": "jest", "t:b": "mocha"}), "`mocha`"),
+        ("npm test", package(test="run-p a b", a="eslint .", b="jest"), "`eslint .`"),
+        ("npm test", package(test="npm test"), "the rest of `npm test`"),
+        ("npm test", {"package.json": "{"}, "the rest of `npm test`"),
+        ("npm test -ws", WORKSPACES | package("packages/b/package.json", test="tsc"), "`tsc`"),
+        ("pnpm -r test", package(test="jest"), "the rest of `pnpm -r test`"),
+        ("make test", make("test:\n\tpytest\n\tmypy"), "`mypy`"),
+        ("make test", make("test: a b\na:\n\tpytest\nb:\n\tjest"), "`jest`"),
+        ("make -k b a", make("a:\n\tpytest\nb:\n\tmypy"), "`mypy`"),
+        ("make test", make("include rules.mk"), "the rest of `make test`"),
+        (
+            "make test",
+            make("export PYTHONPATH = src\ntest:\n\t.venv/bin/pytest -x"),
+            "the rest of `.venv/bin/pytest -x`",
+        ),
+        ("./run_tests.sh", script("set -e\npytest\nnode --test"), "`node --test`"),
+        (
+            "sh run_tests.sh",
+            script("for t in a b; do pytest $t; done"),
+            "the rest of `run_tests.sh`",
+        ),
+        ("./run_tests.sh && jest", script("echo 'not ok 1'"), "the rest of `echo 'not ok 1'`"),
+        ("tox", tox(LINT_AND_TESTS), "`ruff check .`"),
+        ("tox", tox("[testenv]\ncommands =\n  pytest a\n  pytest b"), "`pytest b`"),
+        ("tox --fail-fast -e py310,py311", tox(LINT_AND_TESTS), "`pytest`"),
+        ("tox -c other.ini", tox(LINT_AND_TESTS), "the rest of `tox -c other.ini`"),
+        ("tox", {"pyproject.toml": TOML('["pytest"], ["mypy"]')}, "`mypy`"),
+        ("nox", nox('run("pytest")', 'run("mypy")'), "`mypy`"),
+    ],
+)
+def test_what_a_failure_may_hide_is_named(command, files, phrase):
+    assert hidden(command, files) == phrase
