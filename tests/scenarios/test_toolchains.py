@@ -202,7 +202,8 @@ def test_go_follows_the_proxy_and_the_tags_that_the_user_chose(lemon, registry, 
     write_files(
         versions, {"list": "v1.0.0\n", "v1.0.0.mod": module, "v1.0.0.info": '{"Version":"v1.0.0"}'}
     )
-    write_files(Path.home(), {".config/go/env": "GOSUMDB=off\nGOFLAGS=-tags=extra\n"})
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(Path.home() / "settings"))
+    write_files(Path.home(), {"settings/go/env": "GOSUMDB=off\nGOFLAGS=-tags=extra\n"})
     monkeypatch.setenv("GOPROXY", registry.as_uri())
     test = 'package app\n\nimport "testing"\n\nfunc Test%s(t *testing.T) { if %s { t.Fail() } }\n'
     lemon.repository(

@@ -171,7 +171,11 @@ class Policy:
         # A program finds its installation from the folder that it was called in, so link that.
         tops = {name.parent.parent if name.parent.name == "bin" else name for name in names}
         wanted = {name if name.parts else Path("bin") for name in tops}
-        return {name: home / name for name in sorted(wanted) if wanted.isdisjoint(name.parents)}
+        return {
+            name: toolchains.in_home(name)
+            for name in sorted(wanted)
+            if wanted.isdisjoint(name.parents)
+        }
 
     @cached_property
     def _path(self) -> str:
@@ -212,7 +216,9 @@ async def checkouts_of(repository: Repository) -> tuple[Path, ...]:
 
 
 def _cargo_config() -> Path:
-    return Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo") / "config.toml"
+    home = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
+    older = home / "config"  # Cargo prefers it, if it is there.
+    return older if os.path.isfile(older) else home / "config.toml"  # noqa: PTH113
 
 
 def _is_in(path: Path, folders: list[Path]) -> bool:

@@ -36,11 +36,7 @@ def needed(
     Of the user's `checkouts` it takes only programs and installations, since the rest is code.
     """
     folders = [Path(entry) for entry in os.get_exec_path(environ) if entry.startswith("/")]
-    pointed = [environ.get(name, "") for name in _POINTERS]
-    if config := environ.get("XDG_CONFIG_HOME"):  # Tools look there, and not under HOME.
-        tools = (name.removeprefix(".config") for name in UNDER_HOME if name.startswith(".config/"))
-        pointed += [config + name for name in tools]
-    named = named_in([*lines, *map(shlex.quote, pointed)])
+    named = named_in([*lines, *(shlex.quote(environ.get(name, "")) for name in _POINTERS)])
     files = [path for path in named if os.path.isfile(path)]  # noqa: PTH113
     links = [link for folder in set(map(_real, folders)) for link in _links_in(folder)]
     ways = [[str(file), *_hops(str(file))] for file in files] + [[*_hops(one)] for one in links]
@@ -61,6 +57,14 @@ def needed(
             if not _is_inside(folder, checkouts):
                 found.update(folder.parent / part for part in _PARTS)
     return set(filter(os.path.exists, found))
+
+
+def in_home(name: Path) -> Path:
+    """The user's own file for this place in a scratch home, which has no XDG_CONFIG_HOME."""
+    moved = Path(os.environ.get("XDG_CONFIG_HOME", ""))
+    if moved.is_absolute() and name.as_posix() in UNDER_HOME and name.is_relative_to(".config"):
+        return moved / name.relative_to(".config")
+    return Path.home() / name
 
 
 def is_installation(folder: Path) -> bool:
