@@ -114,6 +114,11 @@ def test_nothing_is_hidden_if_every_runner_runs_and_nothing_else_is_lost(command
             make("export PYTHONPATH = src\ntest:\n\t.venv/bin/pytest -x"),
             "the rest of `.venv/bin/pytest -x`",
         ),
+        (
+            "make test; jest",
+            make("test:\n\tPYTHONPATH=src .venv/bin/python -m unittest"),
+            "the rest of `PYTHONPATH=src .venv/bin/python -m unittest`",
+        ),
         ("./run_tests.sh", script("set -e\npytest\nnode --test"), "`node --test`"),
         (
             "sh run_tests.sh",

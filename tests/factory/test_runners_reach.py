@@ -59,6 +59,7 @@ def test_every_runner_of_a_command_is_read_and_no_tests_print(run, steps):
     [
         ("node --test --test-reporter=spec", BY_TITLE),
         ("node --test --test-reporter dot --test-reporter-destination own.txt", BY_TITLE),
+        ("node test/a.test.js", BY_TITLE),
         ("NODE_OPTIONS=--no-warnings mocha --bail -R dot && echo lint", BY_TITLE),
         slow("mocha --expose-gc", BY_TITLE),
         slow("jest --bail 1 && echo lint", BY_FILE),
@@ -112,10 +113,10 @@ def test_the_projects_own_settings_and_last_lines_are_kept(run, tmp_path):
         "site/sitecustomize.py": "import os; os.environ['CUSTOM'] = 'kept'",
     }
     command = (
-        "python -c 'import os; print(os.environ[\"CUSTOM\"])'; node -p process.title; "
+        "python -c 'import os; print(os.environ[\"CUSTOM\"])'; node -p process.title+process.env.name; "
         "pytest -q | tail -1 | cut -c1-8; python -m unittest 2>&1 | tail -1; ls *.xml"
     )
-    result = run(command, files, PYTHONPATH="site", NODE_OPTIONS="--title=mine")
+    result = run(command, files, PYTHONPATH="site", NODE_OPTIONS="--title=mi", name="ne")
     assert result.output.split("\n") == [
         "kept",
         "mine",

@@ -19,7 +19,7 @@ _VARYING = [
         (r"\b(localhost|127\.0\.0\.1|::1\]?)(:|', |', port=)[3-6]\d{4}\b", r"\1\2…"),
         (r"(?i)\b(pid|process|goroutine)([ =:]+)\d+", r"\1\2…"),
         (r"\b(took|after|in|elapsed:?) [\d.]+ ?([mµn]?s|seconds)\b", r"\1 …"),
-        (r"\([\d.]+ ?m?s\)", "(…)"),
+        (r"\([\d.]+ ?m?s\)|(?<= )\(\d+:\d+\)", "(…)"),
         (r"\[\d+ chars\]", "…"),
         (r"\.? Did you mean:? .*", ""),
         # Folders in there have random names, and so do some files.
@@ -77,16 +77,21 @@ def of_pytest(text: str) -> str:
     lines = re.findall(r"^E (.*)", last, re.M)
     if not lines:
         # A doctest is shown among its numbered neighbours.
-        return of_traceback(re.sub(r"(?m)^\d{3,} (?!.*>>> .*\n(?!\d)).*\n", "", last))
+        return of_traceback(re.sub(r"(?m)^\d{3,} .*\n(?=\d{3})|^\d{3,}", "", last))
     error = re.sub(r"(?m)^ +\+ +(where|and) .*|^ +\? .*", "", "\n".join(lines))
     error = re.split(r"\n *(?:Full diff:|Common items:|Matching attributes:)", error)[0]
-    places = re.findall(r"^>(.*)|^(\S.*):\d+: in .*\n(    .*)", last, re.M)
+    places = re.findall(
+        r"^>(?! +available fixtures| +use .pytest --fixtures)(.*)|^(\S.*):\d+: in .*\n(    .*)",
+        last,
+        re.M,
+    )
     own = [long or short for long, file, short in places if not _PYTHON_LIBRARY.search(file)]
     return _with([error, *re.findall(r"^Subtest: .*", last, re.M)], own[:1])
 
 
 def of_javascript(text: str) -> str:
     """An error without its stack and the source around it. Node shows source before it too."""
+    text = re.sub(r"(?s)Jest encountered an unexpected token.*?Details:", "", text)
     text = re.sub(r"(?s)\A.*?\n *\^+\n+(?=\w*Error)", "", text)
     return "\n".join(line for line in text.split("\n") if not _JAVASCRIPT_NOISE.fullmatch(line))
 

@@ -146,7 +146,8 @@ class _Shell:
         by_path = "/" in program.text
         unreached = by_path if known in ("go", "cargo") else self.own_path and "/" in source
         stops = (known == "cargo" and "--no-fail-fast" not in source) or _BAIL.search(source)
-        if _OTHER_VERDICT.search(source) or (self.depth and unreached and stops):
+        nameless = known in ("unittest", "django") and not re.search(r" (-v|--verbos)", source)
+        if _OTHER_VERDICT.search(source) or (self.depth and unreached and (stops or nameless)):
             return f"the rest of {name}"
         return None
 

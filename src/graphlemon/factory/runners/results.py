@@ -143,7 +143,7 @@ def _read_file(text: str) -> Report:
 def _unfinished(text: str) -> re.Match[str] | None:
     """The first line of a hook's file that lacks its last."""
     start = MARK.match(text)
-    return start if start and not text.endswith(f": {start[1]} ends\n") else None
+    return start if start and not text.endswith(" ends\n") else None
 
 
 def _stopped(start: re.Match[str]) -> Outcome:

@@ -9,7 +9,7 @@ _PLAN = re.compile(r"^(TAP version \d+|1\.\.\d+( *#.*)?)$", re.M)
 _POINT = re.compile(r"( *)(not )?ok(?: +(\d+))?(?: +(?:- +)?(.*))?")
 _DIRECTIVE = re.compile(r"(?:^| )# *(skip|todo|time=)", re.I)
 _NOISE = re.compile(r"\s*(duration_ms:|type:|failureType:|(async |new )?\S* ?\(?node:)")
-_WHERE = re.compile(r"(location|at|stack):|at .*|.*:\d+:\d+\)?|.*\(<anonymous>\)")
+_WHERE = re.compile(r"(location|at|stack):.*|at .*|.*:\d+:\d+\)?|.*\(<anonymous>\)")
 _STOPPED = "Bail out!"
 
 

@@ -25,8 +25,8 @@ _XML_FLAGS = "-o junit_family=xunit1 -o junit_suite_name=pytest --junit-prefix="
 _QUOTED_PIPE = '"$GRAPHLEMON_REPORTS"' + shlex.quote(_PIPE.removeprefix("$GRAPHLEMON_REPORTS"))
 _SHIMMED = "node go cargo python python3 pytest coverage tox nox"
 _OPEN = f"""\
-hooks=${{GRAPHLEMON_REPORTS:?}}/.hooks
-mkdir -p "$GRAPHLEMON_REPORTS/.pipe" "$hooks/bin" "$hooks/python" || exit 126
+_hooks=${{GRAPHLEMON_REPORTS:?}}/.hooks
+mkdir -p "$GRAPHLEMON_REPORTS/.pipe" "$_hooks/bin" "$_hooks/python" || exit 126
 mkfifo {_QUOTED_PIPE} || exit 126
 cat {_QUOTED_PIPE} >"$GRAPHLEMON_REPORTS/pytest.xml" &
 exec 9>{_QUOTED_PIPE}
@@ -39,41 +39,35 @@ unset PYTEST_CURRENT_TEST GRAPHLEMON_RUNNER GRAPHLEMON_GO_RUN
 # Such a one is left unset, and the shim adds to it later.
 _HAS_DEFAULT = """\
 has_default() {
-  ! printenv $1 >/dev/null && printf %s "$command" | grep -qsE "$1 *[?]=|[$][{]$1:?[-=][^}]" - \\
+  ! printenv $1 >/dev/null && printf %s "$_command" | grep -qsE "$1 *[?]=|[$][{]$1:?[-=][^}]" - \\
     [Mm]akefile GNUmakefile package.json ./*.mk ./*.sh ./*/Makefile ./*/*.sh scripts/* bin/*
 }
 """
 # Go's flags are for a `go` that is called by its path. They go into a copy of its settings, since
 # a variable would outrank `go env -w` and a Makefile's `?=`.
-# Node's reporter is for `node a.test.js`.
 _ACTIVATE = f"""\
-if settings=$(cd / && go env GOENV 2>/dev/null); then
-  flags="$(cd / && go env GOFLAGS) -test.v=true"
-  {{ cat "$settings" 2>/dev/null; printf '\\nGOFLAGS=%s\\n' "$flags"; }} >"$hooks/go.env"
-  export GOENV="$hooks/go.env" ${{GOFLAGS:+"GOFLAGS=$flags"}}
+if _settings=$(cd / && go env GOENV 2>/dev/null); then
+  _flags="$(cd / && go env GOFLAGS) -test.v=true"
+  {{ cat "$_settings" 2>/dev/null; printf '\\nGOFLAGS=%s\\n' "$_flags"; }} >"$_hooks/go.env"
+  export GOENV="$_hooks/go.env" ${{GOFLAGS:+"GOFLAGS=$_flags"}}
 fi
-if [ -n "$node" ] && NODE_OPTIONS="$NODE_OPTIONS --test-reporter=tap" \\
-  node --test-reporter-destination=stdout -e 0 >/dev/null 2>&1 </dev/null
-then tap=" --test-reporter=tap"
-else tap=
-fi
-chmod +x "$hooks/shim.sh"
-for name in {_SHIMMED}; do
-  ! command -v $name >/dev/null || ln -s ../shim.sh "$hooks/bin/$name"
+chmod +x "$_hooks/shim.sh"
+for _name in {_SHIMMED}; do
+  ! command -v $_name >/dev/null || ln -s ../shim.sh "$_hooks/bin/$_name"
 done
-export PATH="$hooks/bin:$PATH"
-has_default PYTHONPATH || export PYTHONPATH="$hooks/python${{PYTHONPATH:+:$PYTHONPATH}}"
+export PATH="$_hooks/bin:$PATH"
+has_default PYTHONPATH || export PYTHONPATH="$_hooks/python${{PYTHONPATH:+:$PYTHONPATH}}"
 has_default NODE_OPTIONS ||
-  export NODE_OPTIONS="--require \\"$hooks/preload.cjs\\" $NODE_OPTIONS$tap"
+  export NODE_OPTIONS="--require \\"$_hooks/preload.cjs\\" $NODE_OPTIONS"
 has_default PYTEST_ADDOPTS || export PYTEST_ADDOPTS="-o verbosity_assertions=2 $PYTEST_ADDOPTS "\\
 '--junitxml={_PIPE} {_XML_FLAGS} {_PYTEST_FLAGS}'
 """
 _CLOSE = """\
-code=$?
+_code=$?
 exec 9>&-
 wait
-rm -rf "$GRAPHLEMON_REPORTS/.pipe" "$hooks"
-exit $code
+rm -rf "$GRAPHLEMON_REPORTS/.pipe" "$_hooks"
+exit $_code
 """
 _PYTEST_ID = re.compile(r"[^\[]*\.py::(?:\w+::)*(\w+)(?:\[.*\])?", re.S)
 _GO_ID = re.compile(r"[^\s:]+(?<!\.py)(?<!\.rs)::((?:Test|Example|Fuzz)\w*)(?:/.*)?")
@@ -98,11 +92,9 @@ def reporting(command: str) -> str:
 
     It needs an empty folder in $GRAPHLEMON_REPORTS. Pass the files left there to `read_results`.
     """
-    runs_node = any(words[0].name == "node" for words in invocations(command))
     return (
-        f"command={shlex.quote(_with_flags(command))}\n{_OPEN}{_hooks()}{_HAS_DEFAULT}"
-        f"node={'yes' * runs_node}; [ ! -f package.json ] || node=yes\n{_ACTIVATE}"
-        f'/bin/sh -c "$command" 9>&-\n{_CLOSE}'
+        f"_command={shlex.quote(_with_flags(command))}\n{_OPEN}{_hooks()}{_HAS_DEFAULT}{_ACTIVATE}"
+        f'/bin/sh -c "$_command" 9>&-\n{_CLOSE}'
     )
 
 
@@ -117,7 +109,7 @@ def _hooks() -> str:
     for name, export in (("node.mjs", "node"), ("vitest.mjs", "Vitest")):
         texts[name] = f'import all from "./reporters.cjs"; export default all.{export};'
     return "".join(
-        f'printf %s {shlex.quote(text)} >"$hooks/{name}"\n' for name, text in texts.items()
+        f'printf %s {shlex.quote(text)} >"$_hooks/{name}"\n' for name, text in texts.items()
     )
 
 

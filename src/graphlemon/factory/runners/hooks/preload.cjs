@@ -6,14 +6,15 @@ const fs = require("fs");
 const path = require("path");
 
 const { env, argv, execArgv } = process;
-const OWN_OPTIONS = /--require "[^"]*\/\.hooks\/preload\.cjs"|--test-reporter=tap(?= *$)/g;
+const OWN_OPTIONS = /--require "[^"]*\/\.hooks\/preload\.cjs"/g;
 const RUNNERS = [
   [/\/jest(-cli)?\/bin\/jest(\.js)?$|\/react-scripts\/scripts\/test\.js$/, jest],
   [/\/vitest\/vitest\.mjs$/, vitest],
   [/\/mocha\/(bin\/_?mocha|lib\/cli\/cli)(\.c?js)?$/, mocha],
 ];
 
-// Opens the run's file, and marks what the run prints. `finish` says whether every test had its turn.
+// Opens the run's file, and marks what the run prints. `finish` says whether every test had its
+// turn. Without it, the reporter says so.
 function begin(runner, finish) {
   const file = path.join(__dirname, "..", `${Date.now()}000000-${process.pid}`);
   const start = `# graphlemon: ${process.pid} starts ${runner} ${process.cwd()}/\n`;
@@ -86,9 +87,7 @@ function mocha() {
 
 // Node has read its options by now, so it is started again with one more reporter.
 function node() {
-  let ended = false;
-  begin("node", () => ended);
-  const { size } = fs.statSync(env.GRAPHLEMON_REPORT);
+  begin("node");
   const options = `${env.NODE_OPTIONS} ${execArgv.join(" ")}`;
   const flags = [
     ...(/--test-reporter[= ]/.test(options) ? [] : ["--test-reporter=tap"]),
@@ -98,8 +97,14 @@ function node() {
   ];
   const words = [...execArgv.filter((word) => word !== "--"), ...flags, ...argv.slice(1)];
   const { status } = childProcess.spawnSync(process.execPath, words, { stdio: "inherit" });
-  ended = status === 0 || (status !== null && fs.statSync(env.GRAPHLEMON_REPORT).size > size);
   process.exit(status === null ? 1 : status);
+}
+
+// As in `node a.test.js`. A script that calls `run` has reporters of its own.
+function holdsTests(script) {
+  const own = /\.[cm]?[jt]s$/.test(script) && !script.includes("/node_modules/");
+  const source = own && fs.existsSync(script) ? fs.readFileSync(script, "utf8") : "";
+  return /(require\(|from )["']node:test["']/.test(source) && !/\brun\(\{/.test(source);
 }
 
 // The shim restores a replaced NODE_OPTIONS. It has left PATH, and yarn adds a `node` of its own.
@@ -119,7 +124,8 @@ if (!env.GRAPHLEMON_RUNNER && require("worker_threads").isMainThread) {
   const script = argv[1] && fs.existsSync(argv[1]) ? fs.realpathSync(argv[1]) : argv[1] || "";
   const known = RUNNERS.find(([pattern]) => pattern.test(script));
   const testing = execArgv.some((word) => /^--test(-reporter)?(=|$)/.test(word));
-  if (testing && process.allowedNodeEnvironmentFlags.has("--test-reporter")) node();
+  const canReport = process.allowedNodeEnvironmentFlags.has("--test-reporter");
+  if (canReport && (testing || holdsTests(script))) node();
   else if (known) known[1]();
   else keepShimsFirst(script);
 }

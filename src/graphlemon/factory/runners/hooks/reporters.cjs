@@ -13,6 +13,10 @@ function record(id, status, file, errors = [], unloaded = false) {
   appendFileSync(REPORT, `${stringify({ id, status, file, failures, unloaded })}\n`);
 }
 
+function finish() {
+  appendFileSync(REPORT, `# graphlemon: ${process.pid} ends\n`);
+}
+
 function describe(error, file) {
   const isError = error && typeof error.message === "string";
   if (!isError) {
@@ -95,7 +99,7 @@ exports.Vitest = class {
     };
     for (const file of files) walk(file, file.name, file.filepath);
     if (errors.length) record("vitest caught errors outside any test", "failed", "", errors);
-    if (interrupted !== true) appendFileSync(REPORT, `# graphlemon: ${process.pid} ends\n`);
+    if (interrupted !== true) finish();
   }
 };
 
@@ -125,4 +129,5 @@ exports.node = async function* (events) {
       record(id, "failed", file, [error.cause === undefined ? error : error.cause], holds);
     }
   }
+  finish();
 };

@@ -1,58 +1,59 @@
 #!/bin/sh
 # Stands first on PATH under the names of other programs, so that it is reached from any script.
-name=${0##*/} hooks=${0%/bin/*}
+# Its variables begin with an underscore, since one that the user exports must keep its value.
+_name=${0##*/} _hooks=${0%/bin/*}
 
 # It leaves PATH, or a version manager's shim and this one would call each other for ever.
 PATH=:$PATH:
-while case $PATH in *":$hooks/bin:"*) ;; *) false ;; esac; do
-  PATH=${PATH%%":$hooks/bin:"*}:${PATH#*":$hooks/bin:"}
+while case $PATH in *":$_hooks/bin:"*) ;; *) false ;; esac; do
+  PATH=${PATH%%":$_hooks/bin:"*}:${PATH#*":$_hooks/bin:"}
 done
 PATH=${PATH#:} PATH=${PATH%:}
-[ -z "$GRAPHLEMON_RUNNER" ] || exec "$name" "$@"
+[ -z "$GRAPHLEMON_RUNNER" ] || exec "$_name" "$@"
 
-case $name in
+case $_name in
 node)
   case $NODE_OPTIONS in
-  *"$hooks/"*) ;;
-  *) export NODE_OPTIONS="--require \"$hooks/preload.cjs\" $NODE_OPTIONS" ;;
+  *"$_hooks/"*) ;;
+  *) export NODE_OPTIONS="--require \"$_hooks/preload.cjs\" $NODE_OPTIONS" ;;
   esac
   exec node "$@" ;;
 go | cargo) ;;
 *)
-  export PYTHONPATH="$hooks/python${PYTHONPATH:+:$PYTHONPATH}"
-  exec "$name" "$@" ;;
+  export PYTHONPATH="$_hooks/python${PYTHONPATH:+:$PYTHONPATH}"
+  exec "$_name" "$@" ;;
 esac
 
 # Go and cargo can only print their results. Each is told to name every test, and not to stop.
-part=before marked=yes quiet= previous=
-for word; do
+_part=before _marked=yes _quiet= _previous=
+for _word; do
   shift
-  case $part:$name:$word in
+  case $_part:$_name:$_word in
   before:go:test)
     set -- "$@" test -v -failfast=false ${GRAPHLEMON_GO_RUN:+"-run=$GRAPHLEMON_GO_RUN"}
-    part=flags ;;
+    _part=flags ;;
   before:cargo:test | before:cargo:t)
     set -- "$@" test --no-fail-fast
-    part=flags ;;
-  before:cargo:-q | before:cargo:--quiet) quiet=$word ;;
+    _part=flags ;;
+  before:cargo:-q | before:cargo:--quiet) _quiet=$_word ;;
   before:*:[!+-]*)
-    [ "$previous" = -C ] || part=other
-    set -- "$@" $quiet "$word" ;;
+    [ "$_previous" = -C ] || _part=other
+    set -- "$@" $_quiet "$_word" ;;
   flags:go:-failfast | flags:cargo:--no-fail-fast | flags:cargo:-q | flags:cargo:--quiet) ;;
   flags:go:-json | flags:*:-list* | flags:*:--list | flags:*:--no-run | flags:*:--message-format*)
     marked= # Another program reads this output.
-    set -- "$@" "$word" ;;
-  *) set -- "$@" "$word" ;;
+    set -- "$@" "$_word" ;;
+  *) set -- "$@" "$_word" ;;
   esac
-  previous=$word
+  _previous=$_word
 done
-[ $part = flags ] || exec "$name" "$@"
+[ $_part = flags ] || exec "$_name" "$@"
 
-export GRAPHLEMON_RUNNER="$name" CARGO_TERM_QUIET=false
-[ -n "$marked" ] || exec "$name" "$@"
+export GRAPHLEMON_RUNNER="$_name" CARGO_TERM_QUIET=false
+[ -n "$_marked" ] || exec "$_name" "$@"
 mark() { printf '# graphlemon: %s\n' "$1"; printf '# graphlemon: %s\n' "$1" >&2; }
-mark "$$ starts $name $(pwd -P)/"
-"$name" "$@"
-code=$?
+mark "$$ starts $_name $(pwd -P)/"
+"$_name" "$@"
+_code=$?
 mark "$$ ends"
-exit $code
+exit $_code
