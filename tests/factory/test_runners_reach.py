@@ -113,7 +113,8 @@ def test_the_projects_own_settings_and_last_lines_are_kept(run, tmp_path):
         "site/sitecustomize.py": "import os; os.environ['CUSTOM'] = 'kept'",
     }
     command = (
-        "python -c 'import os; print(os.environ[\"CUSTOM\"])'; node -p process.title+process.env.name; "
+        "python -c 'import os; print(os.environ[\"CUSTOM\"])'; "
+        "node -p process.title+process.env.name; "
         "pytest -q | tail -1 | cut -c1-8; python -m unittest 2>&1 | tail -1; ls *.xml"
     )
     result = run(command, files, PYTHONPATH="site", NODE_OPTIONS="--title=mi", name="ne")

@@ -139,7 +139,8 @@ def _edits(words: list[Word]) -> list[Word]:
         case "django":
             return after(last, "-v 2") + _without(words, "--failfast")
         case "go":
-            return after(words[texts.index("test")], "-v") + _without(words, "-failfast")
+            anchor = texts.index("test") + 2 * (texts[2:3] == ["-C"] and len(texts) > 3)
+            return after(words[anchor], "-v") + _without(words, "-failfast")
         case "cargo":
             hushing = _without(words, "-q", "--quiet", "--no-fail-fast")
             return after(words[texts.index("test")], "--no-fail-fast") + hushing

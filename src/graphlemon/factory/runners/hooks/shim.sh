@@ -25,6 +25,11 @@ go | cargo) ;;
 esac
 
 # Go and cargo can only print their results. Each is told to name every test, and not to stop.
+if [ "$_name $1 $2" = "go test -C" ]; then # No flag may come before this one.
+  _folder=$3
+  shift 3
+  set -- -C "$_folder" test "$@"
+fi
 _part=before _marked=yes _quiet= _previous=
 for _word; do
   shift
@@ -41,7 +46,7 @@ for _word; do
     set -- "$@" $_quiet "$_word" ;;
   flags:go:-failfast | flags:cargo:--no-fail-fast | flags:cargo:-q | flags:cargo:--quiet) ;;
   flags:go:-json | flags:*:-list* | flags:*:--list | flags:*:--no-run | flags:*:--message-format*)
-    marked= # Another program reads this output.
+    _marked= # Another program reads this output.
     set -- "$@" "$_word" ;;
   *) set -- "$@" "$_word" ;;
   esac
