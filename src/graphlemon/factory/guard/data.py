@@ -4,15 +4,29 @@ import re
 from collections.abc import Iterator, Mapping
 
 from graphlemon.factory.guard.edits import Edit
-from graphlemon.factory.guard.places import in_test_folder, is_code, name_of
+from graphlemon.factory.guard.places import (
+    has_test_name,
+    in_test_folder,
+    is_code,
+    is_test_code,
+    name_of,
+)
 
 _SNAPSHOTS = (".snap", ".ambr")
 _NOT_DATA = re.compile(r"README.*|.*requirements.*\.(txt|in)|\.git\w+|.*\.(pyc|lock)")
 _TEST_ROOTS = {"test", "tests", "__tests__", "testing", "spec"}
 
 
+def _is_sample_source(path: str) -> bool:
+    """Code that a test reads or expects. Tests in some languages import theirs as helpers."""
+    is_kept_as_data = re.search(r"(?i)(^|/)(fixtures?|testdata|golden|expected|resources)/", path)
+    is_imported = re.search(r"\.(py|go|rs|[cm]?[jt]sx?)$", path)
+    return bool(is_kept_as_data and not is_imported and not has_test_name(path))
+
+
 def is_test_data(path: str) -> bool:
-    is_data = not is_code(path) and not _NOT_DATA.fullmatch(name_of(path))
+    is_source = (is_code(path) or is_test_code(path)) and not _is_sample_source(path)
+    is_data = not is_source and not _NOT_DATA.fullmatch(name_of(path))
     return is_data and (in_test_folder(path) or path.endswith(_SNAPSHOTS))
 
 

@@ -1,7 +1,7 @@
 """What the checks look at, and the sentences that they answer with."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
 from graphlemon.factory.runners import matches
@@ -10,6 +10,10 @@ KEEP_TEST = "restore it, make the code pass it, and put new checks in a new test
 KEEP_HELPER = "restore it, and give new tests a helper of their own under a new name"
 KEEP_SETTING = "undo that, and make the change work with the settings as they were"
 MOVE_OUT = "remove it, or move it to a new test file with the tests that need it"
+
+_WORD = re.compile(r"(?:test_\d{4}_)?(\w+)")  # Minitest numbers its specs.
+# How JUnit, xUnit, PHPUnit, GoogleTest and Unity set a case or a result beside a test's name.
+_CASE = re.compile(r"(?<=\w)\(.*|\[\d+\]$| with data set .*|^\w+/(?=\w+\.\w+/)|/\d+$|:\d+(?=:)")
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,8 @@ class Superseded:
     def __init__(self, test_ids: Sequence[str]) -> None:
         # One case cannot change unless the function that holds it does.
         self._ids = [re.sub(r"(?<=\w)\[.*\]$", "", test_id) for test_id in test_ids]
+        self._words = [_WORD.findall(_CASE.sub("", test_id)) for test_id in self._ids]
+        self._words += [_WORD.findall(test_id) for test_id in test_ids]
 
     def covers(self, path: str, *names: str) -> bool:
         return any(matches(test_id, "::".join([path, *names])) for test_id in self._ids)
@@ -49,3 +55,35 @@ class Superseded:
         return self.covers(path, *names) or any(
             matches(own, test_id) or test_id == " ".join(names) for test_id in self._ids
         )
+
+    def means(self, path: str, known: Set[str], *names: str) -> bool:
+        """Whether an id ends with the last name, after only words that say where that test is.
+
+        Runners join these in many ways: `shop.CartTest#adds`, `Cart.Adds`, `Cart adds`. `known`
+        are further words that may come first, such as the package's.
+        """
+        own = _WORD.findall(names[-1])
+        place = {*known, *_WORD.findall(" ".join([path, *names[:-1]])), "it"}
+        # Rails and Go make an identifier of a title.
+        spellings = own, ["_".join(own)], ["_".join(["test", *own])]
+        # Go puts the module's path first, which the file does not hold.
+        whole = "::".join([path, *names])
+        if any(one.endswith(f"::{names[-1]}") and matches(whole, one) for one in self._ids):
+            return True
+        return bool(own) and any(
+            words[-len(ending) :] == ending and place.issuperset(words[: -len(ending)])
+            for words in self._words
+            for ending in spellings
+        )
+
+    def points_at(self, path: str, lines: range) -> bool:
+        """RSpec names a test by its file and line."""
+        places = (test_id.removeprefix("./").rpartition(":") for test_id in self._ids)
+        return any(
+            file == path and line.isdecimal() and int(line) in lines for file, _, line in places
+        )
+
+    def is_named_in(self, text: str) -> bool:
+        """Whether a line of a build file names a superseded test, or a file of them."""
+        stems = {re.sub(r".*/|\.[a-z]+$", "", test_id) for test_id in self._ids}
+        return not stems.isdisjoint(re.findall(r"[\w-]+", text))

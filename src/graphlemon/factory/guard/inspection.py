@@ -4,10 +4,17 @@ import asyncio
 import io
 from collections.abc import Iterator, Mapping, Sequence
 
-from graphlemon.factory.guard import data, line_tests, settings
+from graphlemon.factory.guard import builds, data, parsed_tests, settings, unparsed_tests
 from graphlemon.factory.guard.commands import Reach, reach
 from graphlemon.factory.guard.edits import Edit, Superseded
-from graphlemon.factory.guard.places import is_code, is_test_code
+from graphlemon.factory.guard.places import (
+    folder_of,
+    is_code,
+    is_namesake,
+    is_sample,
+    is_test_code,
+    language_of,
+)
 from graphlemon.factory.guard.python_tests import PythonTests
 from graphlemon.factory.guard.tripwires import signs
 from graphlemon.graph import globs
@@ -36,14 +43,17 @@ async def violations(
 
     replaced, reached = Superseded(superseded), await reach(commands, read_base)
     found, paths = [], []
-    for change in await store.changes(base, commit):
+    changes = await store.changes(base, commit)
+    for change in changes:
         path = change.path
         if globs.matches(path, may_change):
             continue
         if violation := settings.file_violation(path, _VERBS[change.status], reached):
             found.append(violation)
-        elif settings.is_read_by_key(path, reached) or (
-            _may_hold_tests(path) and not replaced.covers(path)
+        elif (
+            settings.is_read_by_key(path, reached)
+            or builds.is_build_file(path)
+            or (_may_hold_tests(path) and not replaced.covers(path))
         ):
             paths.append(path)
     if not paths:
@@ -51,7 +61,8 @@ async def violations(
     old, new = await _texts(store, base, paths), await _texts(store, commit, paths)
     edits = [Edit(p, old.get(p), new.get(p)) for p in paths if old.get(p) != new.get(p)]
     kept = [p for p in await store.files(base) if is_test_code(p) and not replaced.covers(p)]
-    inspection = _inspect(edits, await _texts(store, base, kept), replaced, reached)
+    added = [change.path for change in changes if change.status == "A"]
+    inspection = _inspect(edits, await _texts(store, base, kept), added, replaced, reached)
     return list(dict.fromkeys(found + await asyncio.to_thread(list, inspection)))
 
 
@@ -74,20 +85,36 @@ def _may_hold_tests(path: str) -> bool:
 
 
 def _inspect(
-    edits: list[Edit], tests: Mapping[str, str], superseded: Superseded, reached: Reach
+    edits: list[Edit],
+    tests: Mapping[str, str],
+    added: Sequence[str],
+    superseded: Superseded,
+    reached: Reach,
 ) -> Iterator[str]:
     python = PythonTests(tests, superseded)
     # Which of a file's tests reads which data cannot be told, so doubt counts for the change.
     intact = {path: text for path, text in tests.items() if not superseded.touches(path)}
     for edit in edits:
         if settings.is_read_by_key(edit.path, reached):
-            yield from settings.key_violations(edit, reached)
-        elif data.is_test_data(edit.path):
+            yield from settings.key_violations(edit, reached, added)
+        elif builds.is_build_file(edit.path):
+            # A new module's build file has no old test to leave out.
+            if edit.old or any(path.startswith(folder_of(edit.path)) for path in tests):
+                yield from builds.violations(edit, superseded)
+        elif data.is_test_data(edit.path) and not _is_script(edit):
             yield from data.violations(edit, intact) if edit.old is not None else ()
         elif edit.path.endswith(".py"):
             yield from python.violations(edit)
+        elif edit.old and is_test_code(edit.path) and is_namesake(edit.path, edit.old):
+            continue
+        elif language_of(edit.path) is None:
+            yield from unparsed_tests.violations(edit, superseded)
         else:
-            yield from line_tests.violations(edit, superseded)
+            yield from parsed_tests.violations(edit, tests, superseded)
+
+
+def _is_script(edit: Edit) -> bool:
+    return (edit.old or "").startswith("#!") and not is_sample(edit.path)
 
 
 async def _texts(store: Store, commit: str, paths: Sequence[str]) -> dict[str, str]:

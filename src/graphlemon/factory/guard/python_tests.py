@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 
-from graphlemon.factory.guard import edits, line_tests
+from graphlemon.factory.guard import edits, unparsed_tests
 from graphlemon.factory.guard.edits import Edit, Superseded
 from graphlemon.factory.guard.places import folder_of, in_test_folder, name_of
 from graphlemon.factory.guard.python_functions import (
@@ -47,7 +47,7 @@ class PythonTests:
     def violations(self, edit: Edit) -> Iterator[str]:
         old, new = parse(edit.old or ""), parse(edit.new or "")
         if old is None or new is None:  # Perhaps it is written for a newer Python than ours.
-            yield from line_tests.violations(edit, self._superseded)
+            yield from unparsed_tests.violations(edit, self._superseded)
             return
         is_conftest = name_of(edit.path) == "conftest.py"
         has_tests = any(is_test(node) or is_test_class(node) for node in old)

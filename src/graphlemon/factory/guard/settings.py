@@ -4,12 +4,12 @@ import configparser
 import json
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from graphlemon.factory.guard import edits
 from graphlemon.factory.guard.commands import Reach, make_entries, package_scripts
 from graphlemon.factory.guard.edits import Edit
-from graphlemon.factory.guard.places import is_sample, name_of
+from graphlemon.factory.guard.places import is_sample, is_test_code, language_of, name_of
 
 _PIPELINES = re.compile(
     r"\.(graphlemon|circleci|buildkite|woodpecker)/|\.(github|gitea|forgejo)/(workflows|actions)/"
@@ -19,6 +19,8 @@ _PIPELINES = re.compile(
 _RUNNER_FILES = re.compile(
     r"\.?pytest\.(ini|toml)|(jest|vitest)\.(config|setup|workspace)\..*|setupTests\.\w+"
     r"|\.mocharc.*|mocha\.opts|(karma\.conf|(ava|playwright)\.config)\..*|\.taprc|nextest\.toml"
+    r"|\.rspec(-local)?|cucumber\.ya?ml|(junit-platform|kotest)\.properties|(maven|jvm)\.config"
+    r"|.*\.runsettings|xunit\.runner\.json|testconfig\.json|codeception\.yml|CTestCustom\.cmake.*"
 )
 _STARTUP_FILES = re.compile(
     r"(^|/)((site|user)customize(\.py|/__init__\.py)|\.cargo/config(\.toml)?)$"
@@ -43,6 +45,12 @@ _TOOL_FILES = {
     "biome": r"biome\.jsonc?",
     "tsc": r"tsconfig.*\.json",
     "golangci-lint": r"\.golangci\..*",
+    "rubocop": r"\.rubocop.*\.yml",
+    "phpstan": r"phpstan.*\.neon(\.dist)?",
+    "psalm": r"psalm.*\.xml(\.dist)?",
+    "phpcs": r"\.?phpcs\.xml(\.dist)?",
+    "clang-tidy": r"\.clang-tidy",
+    "clang-format": r"\.clang-format(-ignore)?",
     "cargo clippy": r"\.?clippy\.toml",
     "cargo fmt": r"\.?rustfmt\.toml",
 }
@@ -56,9 +64,17 @@ _RUNNER_KEYS = ["pytest", "jest", "mocha", "ava", "tap", "vitest"]
 _SWITCHES = re.compile(
     r".*\bpytest11\b.*|scripts\.(pre|post)?test|package\.autotests|workspace\.(exclude|default-.*)"
     r"|(lib|bin\..*)\.(test|doctest|harness)|test\..*\.(test|harness|required-features)"
-    r"|profile\.test\..*"
+    r"|profile\.test\..*|testPresets"
 )
-_PARSED = ("pyproject.toml", "Cargo.toml", "setup.cfg", "tox.ini", "package.json")
+_PARSED = (
+    "pyproject.toml",
+    "Cargo.toml",
+    "setup.cfg",
+    "tox.ini",
+    "package.json",
+    "composer.json",
+    "CMakePresets.json",
+)
 
 
 def is_read_by_key(path: str, reach: Reach) -> bool:
@@ -95,7 +111,8 @@ def _shadows(path: str, modules: set[str]) -> bool:
     return bool(found and found[1] in modules)
 
 
-def key_violations(edit: Edit, reach: Reach) -> Iterator[str]:
+def key_violations(edit: Edit, reach: Reach, added: Sequence[str]) -> Iterator[str]:
+    """`added` are the change's new files."""
     if is_sample(edit.path) and edit.path not in reach.entries:
         return
     old, new = (_guarded(edit.path, text or "", reach) for text in (edit.old, edit.new))
@@ -105,10 +122,31 @@ def key_violations(edit: Edit, reach: Reach) -> Iterator[str]:
         return
     for key in sorted(old.keys() | new.keys()):
         before, after = old.get(key), new.get(key)
+        if name_of(edit.path) not in _PARSED and isinstance(after, list):
+            after = _without_new_files(after, _items(before), added) or None
         # Registering one more marker selects and skips nothing.
         if before != after and not (key.endswith(".markers") and _items(before) <= _items(after)):
             verb = edits.verb(before, after)
             yield f"{edit.path}: `{key}` was {verb}; {edits.KEEP_SETTING}."
+
+
+def _without_new_files(lines: list[str], old: set[str], added: Sequence[str]) -> list[str]:
+    """A Makefile's entry, less the words and lines that build new sources and run new tests."""
+
+    def naming(paths: Sequence[str]) -> str:
+        stems = "|".join(re.escape(name_of(path).rpartition(".")[0]) for path in paths)
+        return rf"(?<!\S)(\S*[/.])?({stems})(\.\w+)?(?!\S)" if paths else "(?!)"
+
+    # Naming one new file to an interpreter's runner would leave the old ones out.
+    compiled = naming([path for path in added if language_of(path) in ("c", "cpp", "java")])
+    tests = naming([path for path in added if is_test_code(path)])
+    kept = []
+    for line in lines:
+        bare = line if line in old else re.sub(rf" ?(&& )?{compiled}", "", line).strip(" ")
+        if bare in old or (bare.strip() and not (line[0] == "\t" and re.search(tests, line))):
+            kept.append(bare)
+    # A line that is only about new files may shrink to a copy of an old one, or to nothing.
+    return kept if kept == lines else list(dict.fromkeys(kept))
 
 
 def _items(value: object) -> set[str]:
