@@ -104,6 +104,7 @@ def test_nothing_is_hidden_if_every_runner_runs_and_nothing_else_is_lost(command
         ("npm test", package(test="npm test"), "the rest of `npm test`"),
         ("npm test", {"package.json": "{"}, "the rest of `npm test`"),
         ("npm test -ws", WORKSPACES | package("packages/b/package.json", test="tsc"), "`tsc`"),
+        ("npm test -ws", {"package.json": "[]"}, "the rest of `npm test -ws`"),
         ("pnpm -r test", package(test="jest"), "the rest of `pnpm -r test`"),
         ("make test", make("test:\n\tpytest\n\tmypy"), "`mypy`"),
         ("make test", make("test: a b\na:\n\tpytest\nb:\n\tjest"), "`jest`"),

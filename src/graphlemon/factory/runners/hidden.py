@@ -89,7 +89,7 @@ class _Shell:
             return unknown(name)
         try:
             effect = await self._list(tokens(line), line)
-        except ValueError:
+        except (ValueError, AttributeError, TypeError):  # Settings may have any shape.
             return unknown(name)
         return replace(effect, exits=False, stops=False)
 
