@@ -173,7 +173,7 @@ def test_an_id_may_be_used_once(with_nodes):
 )
 def test_only_parallel_writers_of_the_same_paths_are_warned(with_nodes, second, overlaps):
     result = with_nodes(
-        "node_id: a, run: ls, writes: [src/*, '!src/vendor']",
+        "node_id: a, run: ls, writes: [src/, '!src/vendor/']",
         "node_id: between, run: ls, depends_on: [a]",
         f"node_id: b, run: ls, {second}",
     )

@@ -46,7 +46,7 @@ def random_glob(dice):
         )
 
     body = "/".join(name() for _ in range(dice.choice((1, 1, 1, 2, 2, 3))))
-    return dice.choice(("", "", "", "/", "!", "!", "!/")) + body + dice.choice(("", "", "", "/"))
+    return dice.choice(("", "", "", "/")) + body + dice.choice(("", "", "", "/"))
 
 
 def ignored_by_git(folder, cases):
@@ -66,7 +66,7 @@ def ignored_by_git(folder, cases):
     ]
 
 
-def test_any_list_of_globs_covers_what_git_would_ignore(tmp_path):
+def test_globs_cover_what_git_would_ignore(tmp_path):
     dice = random.Random(1)
     cases = [
         (
@@ -120,20 +120,15 @@ def test_two_lists_overlap_if_a_path_is_in_both(ours, theirs, overlap):
 
 
 @pytest.mark.parametrize(
-    ("writes", "idle"),
+    ("writes", "covered"),
     [
-        (["src/", "!src/secret.py"], ["!src/secret.py"]),
-        (["src/**", "!secret.py"], ["!secret.py"]),
-        (["*", "!tests/"], ["!tests/"]),
-        (["src/**", "!*/", "!secret.py"], []),
-        (["src/*", "!src/secret.py"], []),
-        (["*.py", "!secret.py"], []),
+        (["src/", "!src/vendor/"], False),
+        (["src/**", "![^x].py"], False),
+        (["*", "!vendor/"], False),
+        (["src/", "!vendor/", "a.py"], True),
+        (["!a.py", "src/"], True),
+        (["src/", "!a.py/"], True),
     ],
 )
-def test_an_exception_that_git_would_pass_over_is_found(writes, idle):
-    assert list(globs.idle_exceptions(writes)) == idle
-
-
-def test_check_warns_of_such_an_exception(with_nodes):
-    [problem] = with_nodes("node_id: a, run: ls, writes: [src/, '!src/vendor/']").problems
-    assert "may still write src/vendor/" in problem.message
+def test_an_exception_holds_inside_a_covered_folder(writes, covered):
+    assert globs.matches("src/vendor/a.py", writes) == covered

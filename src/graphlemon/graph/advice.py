@@ -103,13 +103,6 @@ def _idle_writes(node: Node, report: Report) -> None:
             report.warn(
                 place, f"may write {glob}, which matches nothing. Start from the repository's root"
             )
-    if isinstance(node.writes, list):
-        for glob in globs.idle_exceptions(list(filter(is_plain, node.writes[:_MAX_COMPARED]))):
-            report.warn(
-                place,
-                f"may still write {glob[1:]}: as in .gitignore, '!' takes nothing out of a folder "
-                'that is covered. Cover files only, as in ["src/**", "!*/", "!secret.py"]',
-            )
 
 
 def _overlapping_items(node: Node, report: Report) -> None:

@@ -1,13 +1,14 @@
 """Globs, with the meaning that git gives to the lines of a .gitignore.
 
 As in git, they match bytes, and a glob that cannot be read matches nothing. Unlike git, a leading
-`./` stands for the root, since `find` prints paths so. Libraries depart from git on brackets and on
-`!`, which is why this is none of them.
+`./` stands for the root, since `find` prints paths so, and `!` also takes a path out of a covered
+folder, since ignoring it would widen a `writes`. Libraries depart from git on brackets, which is
+why this is none of them.
 """
 
 import re
 import string
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -61,18 +62,17 @@ def escape(text: str) -> str:
 
 
 def matches(path: str, globs: Iterable[str]) -> bool:
-    """Whether git would ignore the path, which is a file's unless it ends in a slash.
+    """Whether the last glob that covers the path, or a folder above it, is not a `!` one.
 
-    The last glob that matches a file or folder decides for it. A covered folder covers all that it
-    holds, whatever `!` globs follow.
+    The path is a file's, unless it ends in a slash.
     """
     names = [name for name in _encoded(path.removeprefix("./")).split(b"/") if name]
-    covered: dict[int, bool] = {}
+    covered = False
     for glob in filter(None, map(_parse, globs)):
-        for depth in glob.depths(names):
-            if depth < len(names) or path.endswith("/") or not glob.folders_only:
-                covered[depth] = not glob.negated
-    return any(covered.values())
+        file_only = {len(names)} if glob.folders_only and not path.endswith("/") else set()
+        if glob.depths(names) - file_only:
+            covered = not glob.negated
+    return covered
 
 
 def shared(ours: Sequence[str], theirs: Sequence[str]) -> str | None:
@@ -82,20 +82,6 @@ def shared(ours: Sequence[str], theirs: Sequence[str]) -> str | None:
         if glob and matches(glob.sample, theirs) and matches(glob.sample, ours):
             return text
     return None
-
-
-def idle_exceptions(globs: Sequence[str]) -> Iterator[str]:
-    """The `!` globs that name something in a folder which is covered as a whole."""
-    folders = []
-    for text in globs:
-        if not (glob := _parse(text)):
-            continue
-        if not glob.negated:
-            folders += [glob.sample] if text.endswith(("/", "*")) else []
-        elif not text.endswith("*/"):  # That one only keeps folders from being covered.
-            deeper = () if glob.anchored else (f"{one}/{glob.sample}" for one in folders)
-            if any(matches(path, globs) for path in (glob.sample, *deeper)):
-                yield text
 
 
 def _encoded(text: str) -> bytes:
