@@ -105,12 +105,9 @@ async def test_force_takes_nothing_of_set_up_or_copy_and_runs_no_config(project,
 
 AT_IGNORED_PATHS = {
     "the plan names it": (NEW_DOC, f"Write {DOC}.", DOC, "asked"),
-    "the work refers to it": (
-        "echo 1 > x.log; echo 'open(\"x.log\")' > t.py",
-        "",
-        "x.log",
-        "asked",
-    ),
+    "the work refers to it": (f"{NEW_DOC}; echo See {DOC} > index.md", "", DOC, "asked"),
+    "of an ignored kind": ("echo 1 > x.log; echo See x.log > index.md", "", "x.log", "left out"),
+    "of that kind, and asked for": ("echo 1 > x.log", "Add x.log as a sample.", "x.log", "asked"),
     "moved there": ("mkdir build; mv a.txt build", "", "build/a.txt", "asked"),
     "scratch": (NEW_DOC, "Write docs/other-linux.md.", DOC, "left out"),
     "ignored by its own name": ("echo 1 > .env", "Read .env at the start.", ".env", "left out"),

@@ -12,6 +12,7 @@ from graphlemon.graph.models import Manifest
 from graphlemon.library import Library
 from graphlemon.settings import Settings
 from graphlemon.workspace import Identity, Repository
+from graphlemon.workspace.git_rules import GitRules
 from graphlemon.workspace.stand_in import StandIn
 
 
@@ -48,6 +49,8 @@ class Exchange(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     url: str
+    rules: GitRules = GitRules()
+    """Those of the git on the machine that submitted the run."""
     forge: str | None = None
     """The remote that takes its pull request."""
     signed: bool = False

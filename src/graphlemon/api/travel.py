@@ -12,6 +12,7 @@ from graphlemon.settings import Fleet, run_folder
 from graphlemon.text import listed
 from graphlemon.workspace import Repository, Store, exchange, filters
 from graphlemon.workspace.filling import fill
+from graphlemon.workspace.git_rules import read_rules
 from graphlemon.workspace.remote import find_remote
 from graphlemon.workspace.stand_in import StandIn, tip_in_exchange
 
@@ -55,10 +56,10 @@ async def sent(fleet: Fleet, run_id: str, spec: Spec) -> Spec:
     if task and task.land == "pr":
         _, forge = await find_remote(repository, spec.settings.remote)
         forge = re.sub(r"^(https?://)[^/]*@", r"\1", forge)
-    follows = spec.submission.follows
+    follows, rules = spec.submission.follows, await read_rules(repository.git)
     awaited = follows is not None and not await repository.branch_tip(follows)
     submission = spec.submission.model_copy(update={"awaited": awaited})
-    reached = Exchange(url=url, forge=forge, signed=await repository.signs())
+    reached = Exchange(url=url, rules=rules, forge=forge, signed=await repository.signs())
     changes = {"exchange": reached, "submission": submission}
     return spec.model_copy(update=changes)
 

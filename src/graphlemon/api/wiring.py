@@ -84,9 +84,9 @@ async def _policy(home: Path, spec: Spec, sandboxed: bool) -> Policy:
 
 
 async def _rules(spec: Spec) -> GitRules:
-    if spec.source is None or spec.exchange:
-        return GitRules()
-    return await read_rules(Repository(spec.folder).git)
+    if spec.exchange:
+        return spec.exchange.rules
+    return await read_rules(Repository(spec.folder).git) if spec.source else GitRules()
 
 
 async def _customs(spec: Spec) -> Customs:

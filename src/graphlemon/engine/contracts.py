@@ -73,4 +73,5 @@ def finished(node: Node, place: Site, outcome: Outcome, output: Json) -> Result:
         )
         if outcome.submodules:
             rejection += f" No `writes` reaches into a submodule: {listed(outcome.submodules)}."
+    rejection = " ".join(filter(None, [rejection, outcome.objection])) or None
     return promised(node, Result(output, outcome.commit, rejection=rejection))

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 
 from graphlemon.text import listed
 from graphlemon.workspace import disk, kinds, line_endings, links, trees
@@ -119,7 +120,11 @@ class Selection:
             is_meant = path in moved or (path in written and mentions(text, name))
             # Whoever ignored a file by its own name meant that very file.
             is_singled_out = pattern.rpartition("/")[2] == name
-            if not is_singled_out and (path in spelled_out or (is_meant and intent.by_agent)):
+            # A rule such as `*.pem` is about the file's kind. One for a folder may be an accident.
+            by_accident = not fnmatchcase(name, pattern.rpartition("/")[2])
+            is_plain = by_accident or path in moved or mentions(intent.prompt, name)
+            is_doubted = is_meant and intent.by_agent and is_plain
+            if not is_singled_out and (path in spelled_out or is_doubted):
                 self.new.add(path)
                 self.forced.append(path)
                 if path not in spelled_out:
