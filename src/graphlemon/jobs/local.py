@@ -36,13 +36,14 @@ from graphlemon.jobs.protocol import (
 from graphlemon.jobs.slots import Slots
 from graphlemon.process.room import Room
 from graphlemon.process.temporary import held
-from graphlemon.text import tail
+from graphlemon.text import head, tail
 from graphlemon.workspace import Identity, Store, Worktree, checkout, disk, recover
 from graphlemon.workspace.git_rules import GitRules
 from graphlemon.workspace.intent import Intent
 
 MAX_REPORT_BYTES = 4 * MAX_OUTPUT_BYTES
 MOST_MADE = 5000
+_LONGEST_LOGGED = 1000
 
 _WHAT_IS_COMMITTED = (
     "A new file that git ignores is committed only if you `git add -f` it, and a link that leaves "
@@ -230,7 +231,9 @@ class LocalExecutor:
             locks=area.locks,
             confinement=self.policy.confinement(area) if job.confined else None,
         )
-        log.entry("run", shlex.join(job.argv))
+        line = shlex.join(job.argv)
+        # A test command comes first in its line, before pages of hooks for its runners.
+        log.entry("run", head(line, _LONGEST_LOGGED) if job.collect else line)
         stdin = job.stdin.encode()
         with log.stream() as out, log.stream() as errors:
             ended = await process.run(

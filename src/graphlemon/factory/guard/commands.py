@@ -14,8 +14,6 @@ from graphlemon.factory.runners.scripts import (
 )
 from graphlemon.factory.runners.shell import Word, invocations, runner
 
-__all__ = ["Reach", "make_entries", "package_scripts", "reach"]
-
 _INTERPRETERS = ("sh", "bash", "zsh", ".", "source", "node", "tsx", "ruby", "perl")
 _CONFIG_FLAG = re.compile(r"(-c|-p|--(config|config-file|rcfile|project|require|import))(=|$)")
 _COMPUTED = re.compile(r"[$`]")

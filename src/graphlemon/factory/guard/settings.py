@@ -7,9 +7,10 @@ import tomllib
 from collections.abc import Iterator, Sequence
 
 from graphlemon.factory.guard import edits
-from graphlemon.factory.guard.commands import Reach, make_entries, package_scripts
+from graphlemon.factory.guard.commands import Reach
 from graphlemon.factory.guard.edits import Edit
 from graphlemon.factory.guard.places import is_sample, is_test_code, language_of, name_of
+from graphlemon.factory.runners.scripts import make_entries, package_scripts
 
 _PIPELINES = re.compile(
     r"\.(graphlemon|circleci|buildkite|woodpecker)/|\.(github|gitea|forgejo)/(workflows|actions)/"

@@ -10,10 +10,11 @@ from graphlemon.factory.guard.places import is_test_code
 
 _REACHES_IN = re.compile(
     r"\b_pytest\.(runner|reports|junitxml|python|main)\b|\bfrom _pytest import\b"
-    r"|\bGRAPHLEMON_REPORTS\b"
+    r"|\bGRAPHLEMON_REPORTS?\b"
 )
 _ASKS = re.compile(
-    r"""\b(PYTEST_CURRENT_TEST|JEST_WORKER_ID|NODE_TEST_CONTEXT)\b|\btesting\.Testing\(\)"""
+    r"""\b(PYTEST_CURRENT_TEST|JEST_WORKER_ID|NODE_TEST_CONTEXT|GRAPHLEMON_RUNNER)\b"""
+    r"|\btesting\.Testing\(\)"
     r"""|["'](pytest|unittest)["'] (not )?in sys\.modules"""
     r"|\bdefined\?[( ]+(::)?(RSpec|Minitest)\b|\bPHPUNIT_COMPOSER_INSTALL\b|\benv\.VITEST\b"
     r"""|\b(class_exists|forName|startsWith|StartsWith)\(\W*(PHPUnit|org\.junit|xunit|nunit)"""

@@ -2,7 +2,7 @@
 
 from graphlemon.factory.runners.detection import Commands, detect, detect_at
 from graphlemon.factory.runners.diagnosis import cannot_run, unreachable
-from graphlemon.factory.runners.hidden import hidden_by_failure
+from graphlemon.factory.runners.hidden import hidden_by_complaint, hidden_by_failure
 from graphlemon.factory.runners.ids import matches
 from graphlemon.factory.runners.mocha import MOCHA_STOPPED
 from graphlemon.factory.runners.outcomes import Status
@@ -17,6 +17,7 @@ __all__ = [
     "cannot_run",
     "detect",
     "detect_at",
+    "hidden_by_complaint",
     "hidden_by_failure",
     "matches",
     "narrowed",

@@ -55,6 +55,13 @@ async def hidden_by_failure(
     return effect.hidden if effect.tests else f"the rest of {_quoted(command)}"
 
 
+async def hidden_by_complaint(
+    command: str, read: Callable[[str], Awaitable[bytes | None]]
+) -> str | None:
+    """The same for a check, in which any step may be the one that fails."""
+    return (await _Shell(read, is_check=True).script(command, _quoted(command))).hidden
+
+
 def _quoted(line: str) -> str:
     return f"`{head(' '.join(line.split()), 80)}`"
 
@@ -68,6 +75,7 @@ class _Shell:
     """Follows one shell's lines, and those of the scripts that they call."""
 
     read: Callable[[str], Awaitable[bytes | None]]
+    is_check: bool = False
     folder: str = ""
     depth: int = 0
     errexit: bool = False
@@ -137,6 +145,8 @@ class _Shell:
         if _NO_VERDICT.fullmatch(said) or all(re.match(r"\w+=|then$|else$", w.text) for w in whole):
             return Effect()
         found = await self._called(whole, at, line, name)
+        if self.is_check:
+            return replace(found or Effect(), tests=True, first=(found and found.first) or name)
         if _TOOL.fullmatch(said) and not (found and found.runner):
             return Effect(first=name, verdict=name)
         return found or unknown(name)
