@@ -112,13 +112,15 @@ def script(nodes=None, **more):
     return {"nodes": nodes | rest, "forbid": forbid, **more}
 
 
+def repository(lemon, files=None, settings=None):
+    config = "".join(f"{key} = {json.dumps(value)}\n" for key, value in (settings or {}).items())
+    lemon.repository(FILES | (files or {}) | {".graphlemon/config.toml": config})
+
+
 def do(lemon, nodes=None, *options, files=None, settings=None, **more):
     """Makes the repository if there is none, and runs the task in it under the id `t`."""
     if not (lemon.folder / ".git").exists():
-        config = "".join(
-            f"{key} = {json.dumps(value)}\n" for key, value in (settings or {}).items()
-        )
-        lemon.repository(FILES | (files or {}) | {".graphlemon/config.toml": config})
+        repository(lemon, files, settings)
     scripted = lemon.script(script(nodes, **more))
     return lemon("do", TASK, "--test", TEST, "--id", "t", "--json", *scripted, *options)
 

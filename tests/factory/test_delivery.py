@@ -5,7 +5,7 @@ import pytest
 from graphlemon.journal import Journal
 from harness import write_files
 from keys import CRYPT, encrypt, every_object, sign_with_ssh, signatures
-from shop import DONE, FILES, RIGHT, TASK, TEST, codes, do, script
+from shop import BENCHMARK, DONE, FILES, RIGHT, TASK, TEST, benchmark, codes, do, script
 
 KEY = "sk-live-4f9a1c7e2b8d"
 CLEAR = "the combination is 1234\n"
@@ -31,6 +31,8 @@ def test_a_fixer_removes_a_secret_and_the_rest_is_filtered_signed_and_named_free
     lemon.git("branch", "graphlemon")
     fixer = {"bash": "rm .env.backup", "expect": [".env.backup holds a secret"], "forbid": [KEY]}
     nodes = {
+        "planner@1/benchmark": benchmark(f"{BENCHMARK}# {KEY}\n"),
+        "planner@1/benchmark~2": benchmark(expect=["holds a secret"]),
         "coder@1/writer": [{"write": "vault/new", "content": CLEAR}, *LEAKS],
         "coder@2/fixer": [fixer, DONE],
     }

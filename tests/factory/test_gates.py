@@ -40,7 +40,7 @@ def test_the_engine_runs_the_tests_that_an_agent_says_are_passing(lemon):
 
 @slow
 def test_new_old_and_flaky_failures_are_told_apart(lemon, tmp_path):
-    # Fails on the suite's second run only, which is the Validator's first.
+    # Fails on every other run, the first of them being the Validator's first.
     flaky = f"""\
 from pathlib import Path
 
@@ -52,7 +52,7 @@ def test_old():
 def test_flaky():
     runs = Path({str(tmp_path / "runs")!r})
     runs.write_text(runs.read_text() + "x" if runs.exists() else "x")
-    assert len(runs.read_text()) != 2
+    assert len(runs.read_text()) % 2
 """
     ran = do(
         lemon,
@@ -113,7 +113,7 @@ def test_checks_may_stay_red_and_may_not_get_worse(lemon):
         settings={"checks": ["! grep -rn TODO shop --include=*.py"]},
     )
     assert (gates(ran)["checks"]["status"], ran["status"]) == ("failed", "done"), ran
-    assert "no more complaints" in gates(ran, 2)["checks"]["notes"][0]
+    assert "no new complaints" in gates(ran, 2)["checks"]["notes"][0]
 
 
 @slow

@@ -18,7 +18,7 @@ from graphlemon.settings import home_folder
 
 _FRESH_SECONDS = 0.5
 _MOST_AGENTS = 256
-_SETBACKS = ("failed", "broke_rules", "blocked", "clashed")
+_SETBACKS = ("failed", "broke_rules", "benchmark_at_fault", "blocked", "clashed")
 _NOTABLE = (*_SETBACKS, "passed", "behind")
 
 

@@ -33,6 +33,9 @@ class Requirement(Artifact):
     proof: Literal["test", "command", "existing_suite", "review"]
     command: str = Field(default="", description="The shell line, for the proof `command`.")
     unchanged: bool = Field(default=False, description="For a `test` proof: it holds already.")
+    tests: list[str] = Field(
+        default=[], description="For an `existing_suite` proof: the ids or files of its tests."
+    )
 
 
 class Prd(Artifact):

@@ -12,6 +12,7 @@ from graphlemon.engine.results import digest
 from graphlemon.engine.scope import Scope
 from graphlemon.engine.steps import failure
 from graphlemon.factory.case import Case
+from graphlemon.factory.command_runs import SuiteRun
 from graphlemon.factory.gates.running import NOT_STARTED, TIMED_OUT, run_check, run_tests
 from graphlemon.factory.runners import TestRun, cannot_run, detect_at, unreachable
 from graphlemon.factory.services import rerun_on_resume, wait_for_service
@@ -55,10 +56,11 @@ async def _measured(scope: Scope, case: Case, suite: TestRun, file: Path) -> Jso
         raise failure(scope, await _refusal(scope, case, what, cause, "--test"))
     checks = []
     for index, check in enumerate(case.settings.checks):
-        checks.append(ran := await run_check(scope.child(f"check[{index}]"), check))
-        if ran["code"] in (NOT_STARTED, TIMED_OUT, _NOT_FOUND):
+        ran = await run_check(scope.child(f"check[{index}]"), check)
+        checks.append(ran.model_dump(exclude={"printed"}))
+        if ran.code in (NOT_STARTED, TIMED_OUT, _NOT_FOUND):
             what = f"The check `{check}`"
-            raise failure(scope, await _refusal(scope, case, what, ran["output"], "`checks`"))
+            raise failure(scope, await _refusal(scope, case, what, ran.output, "`checks`"))
     output = {
         "verdict": "measured",
         "suite": suite.model_dump(mode="json"),
@@ -76,7 +78,8 @@ def _cache_file(scope: Scope, case: Case) -> Path:
     contents = [hashlib.sha256(file.read_bytes()).hexdigest() for file in copied if file.is_file()]
     variables = [os.environ.get(name) for name in ("PATH", *case.settings.env)]
     sandboxed = scope.run.executor.sandboxed
-    key = digest(case.base, case.commands, settings, contents, variables, sandboxed)
+    shape = sorted(SuiteRun.model_fields)  # Another release's baseline may lack some of these.
+    key = digest(case.base, case.commands, settings, contents, variables, sandboxed, shape)
     return case.mirror.path / _CACHE / f"{key}.json"
 
 

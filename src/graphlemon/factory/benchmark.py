@@ -15,6 +15,7 @@ from graphlemon.factory.runners import MOCHA_STOPPED, TestRun, matches
 from graphlemon.factory.services import run_served
 from graphlemon.graph.data import Json
 from graphlemon.text import listed
+from graphlemon.workspace import Export
 
 # In these languages, tests of a function that does not exist yet fail without a report.
 _COMPILED = (".go", ".rs", ".ts", ".tsx", ".java", ".kt", ".cs", ".c", ".cc", ".cpp", ".swift")
@@ -84,7 +85,8 @@ async def check_benchmark(scope: Scope, output: Json, prd: Json) -> bool | str:
     ):
         return f"The Coder has files of its own at {listed(taken)}. Use other paths."
     commit = await add_benchmark(scope, case, case.base, scope.commit, benchmark.files)
-    if objections := await violations(
+    export = Export(case.repository, case.sealed, case.base, scope.run.journal.secrets)
+    if objections := await export.objections(commit) or await violations(
         case.sealed, case.base, commit, superseded=[], may_change=[], commands=[]
     ):
         return as_check(objections)

@@ -6,7 +6,6 @@ from pathlib import PurePosixPath
 
 from graphlemon.engine.scope import Scope
 from graphlemon.factory.case import Case
-from graphlemon.factory.command_runs import CheckRun
 from graphlemon.factory.gates.running import run_check, run_tests
 from graphlemon.workspace import Change, kinds
 from graphlemon.workspace.intent import names_file
@@ -116,5 +115,5 @@ async def _run_without(
     for index, check in enumerate(case.settings.checks):
         if not made.issuperset(paths):
             checked = await run_check(scope.child(f"check[{index}]"), check)
-            made.update(CheckRun.model_validate(checked).made)
+            made.update(checked.made)
     return made, passed

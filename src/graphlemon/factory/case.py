@@ -112,6 +112,7 @@ class Case:
         """What every agent should know about the repository."""
         tests = self.baseline.tests or {}
         failing = [name for name, status in tests.items() if status == "failed"]
+        skipped = [name for name, status in tests.items() if status == "skipped"]
         return {
             "base": self.base,
             "setup_command": self.commands["setup"],
@@ -119,6 +120,7 @@ class Case:
             **({"stack": self.latest("scaffold")["stack"]} if self.latest("scaffold") else {}),
             "lint_commands": self.settings.checks,
             "tests_failing_already": failing[:_MOST_OLD_FAILURES],
+            **({"tests_skipped_here": skipped[:_MOST_OLD_FAILURES]} if skipped else {}),
             "risky_paths": self.settings.risky_paths,
             "recent_commit_subjects": self.latest("baseline")["recent_commits"],
         }

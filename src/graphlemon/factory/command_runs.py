@@ -23,3 +23,5 @@ class SuiteRun(TestRun, Effects):
 class CheckRun(Effects):
     code: int
     output: str
+    printed: str = ""
+    """Far more of the output, if it failed: enough to compare its complaints."""

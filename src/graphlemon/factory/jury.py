@@ -9,8 +9,8 @@ from graphlemon.factory import feedback
 from graphlemon.factory.artifacts import Amendment
 from graphlemon.factory.benchmark import with_benchmark
 from graphlemon.factory.case import Case
+from graphlemon.factory.review_diff import review_diff
 from graphlemon.factory.stations import run_one
-from graphlemon.factory.validator import diff
 from graphlemon.graph.data import Json
 from graphlemon.library import Library
 
@@ -29,7 +29,7 @@ async def judge(scope: Scope, case: Case) -> Json:
             f"Round {number}:\n{feedback.in_full(case, number)}" for number in range(1, case.round)
         ),
         "the_coders_account": case.latest("coder")["account"],
-        "diff": await diff(case),
+        "diff": (await review_diff(case.mirror, case.base, case.code)).text,
         "what_failed": "\n\n".join(feedback.findings(case, case.round, sealed=True)),
     }
     scope = case.within(scope, case.sealed, await with_benchmark(scope, case, case.code))

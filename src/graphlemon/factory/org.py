@@ -57,7 +57,7 @@ async def run_task(
             if why := why_a_person(case, move):
                 path, job = paths.in_round("person", case.round), partial(people.hand_over, why=why)
                 scope = await _visit(scope, case, path, "person", job)
-                move = heeding(case, move)
+            move = heeding(case, move)
             case.round += 1
     rows = [row for row in scope.run.journal.rows() if not row.superseded]
     juries = (row for row in rows if row.kind == "jury" and row.status == Status.DONE)
@@ -67,7 +67,8 @@ async def run_task(
 
 
 def _path(case: Case, move: Move) -> str:
-    if move.stage is Stage.LANDING and (passes := len(case.outputs("landing"))):
+    again = move.stage is Stage.APPROVING and case.in_round("approval", case.round)
+    if (move.stage is Stage.LANDING or again) and (passes := len(case.outputs("landing"))):
         return paths.child(paths.item("queue", passes - 1), move.station)
     once = move.station in _ONCE and not case.latest(move.station)
     return move.station if once else paths.in_round(move.station, case.round)

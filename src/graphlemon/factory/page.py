@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from graphlemon.factory.gates.verdicts import Gate
 from graphlemon.graph.data import Json
 from graphlemon.text import duration, first_line, head, listed
 
@@ -9,7 +10,7 @@ _GATE_NAMES = {
     "acceptance": "Acceptance",
     "suite": "The repository's suite",
     "guard": "Locked tests and settings",
-    "checks": "Checks, and a change at all",
+    "checks": "Checks",
 }
 
 
@@ -44,7 +45,7 @@ def _changes(report: Json) -> Iterator[str]:
         lists = {
             "Acceptance tests": report["acceptance_tests"],
             "Old tests and settings that the plan unlocked": report["unlocked"],
-            "Dropped as scratch files": report["dropped"],
+            "Left out of the commit": report["dropped"],
         }
         yield from (f"- {label}: {listed(names)}" for label, names in lists.items() if names)
     if report["stack"]:
@@ -56,12 +57,21 @@ def _changes(report: Json) -> Iterator[str]:
 
 
 def _gates(report: Json) -> Iterator[str]:
-    for name, gate in report["gates"].items():
-        count = "" if gate["tests"] is None else f" ({gate['tests']} passing)"
-        notes = gate["notes"] if gate["status"] != "unverified" else []
-        yield " ".join([f"- {_GATE_NAMES[name]}: {gate['status']}{count}.", *notes])
+    for name, output in report["gates"].items():
+        yield f"- {_GATE_NAMES.get(name, name)}: {_result(Gate.model_validate(output))}"
     if review := report["review"]:
-        yield f"- Review: {review['category']}. {_line(review['detail'], 600)}"
+        unread = len(report.get("unread", ()))
+        part = f", with {unread:,} of {len(report['changed']):,} files unread" if unread else ""
+        yield f"- Review: {review['category']}{part}. {_line(review['detail'], 600)}"
+
+
+def _result(gate: Gate) -> str:
+    if gate.empty and gate.status != "failed":
+        return "no tests." if gate.status == "unverified" else "none were run."
+    skipped = f", {gate.skipped} skipped" if gate.skipped else ""
+    count = "" if gate.tests is None else f" ({gate.tests} passing{skipped})"
+    notes = gate.notes if gate.status != "unverified" else []
+    return " ".join([f"{gate.status}{count}.", *notes])
 
 
 def _setback(setback: Json) -> Iterator[str]:

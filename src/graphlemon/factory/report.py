@@ -8,6 +8,7 @@ from graphlemon import paths
 from graphlemon.factory.artifacts import Prd, Requirement
 from graphlemon.factory.feedback import problems_of
 from graphlemon.factory.routes import MOVES
+from graphlemon.factory.unverified import not_shown
 from graphlemon.graph.data import Json
 from graphlemon.journal import NodeRecord
 
@@ -44,6 +45,7 @@ def report_of(task: str, standing: Iterable[NodeRecord]) -> Json:
         "assumptions": prd.assumptions if prd else [],
         "unlocked": prd.superseded_tests + prd.may_change if prd else [],
         "changed": validation["changed"] if validation else [],
+        "unread": [one["path"] for one in (validation or {}).get("unread", ())],
         "dropped": [path for visit in visits for path in visit.output.get("dropped", ())],
         "acceptance_tests": plan["benchmark"]["files"] if plan and plan["benchmark"] else [],
         "requirements": [
@@ -67,6 +69,8 @@ def _requirement(requirement: Requirement, validation: Json) -> Json:
         gates, review = validation["gates"], validation["review"]
         if requirement.proof == "existing_suite":
             result = gates["suite"]["status"]
+            if result == "passed" and requirement.id in gates["suite"].get("unproved", ()):
+                result = "unverified"
         elif requirement.proof == "review" and review:
             result = "passed" if review["category"] == "pass" else "failed"
         elif requirement.id in (met := gates["acceptance"]["requirements"]):
@@ -96,9 +100,7 @@ def _not_verified(prd: Prd | None, validation: Json) -> Iterator[str]:
     if not (prd and validation):
         yield "The latest work has not been through the gates."
         return
-    for gate in validation["gates"].values():
-        if gate["status"] == "unverified":
-            yield from gate["notes"]
+    yield from not_shown(validation)
     if read_only := [one.id for one in prd.proved_by("review")]:
         yield f"{', '.join(read_only)}: judged by a model's review, and by no test."
     if not validation["confined"]:

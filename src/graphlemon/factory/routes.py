@@ -5,7 +5,17 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from graphlemon.engine.scope import Scope
-from graphlemon.factory import baseline, coder, jury, landing, planner, queue, scaffold, validator
+from graphlemon.factory import (
+    approval,
+    baseline,
+    coder,
+    jury,
+    landing,
+    planner,
+    queue,
+    scaffold,
+    validator,
+)
 from graphlemon.factory.case import Case
 from graphlemon.factory.feedback import problems_of
 from graphlemon.graph.data import Json
@@ -21,6 +31,7 @@ class Stage(StrEnum):
     CODING = "coding"
     VALIDATING = "validating"
     JUDGING = "judging"
+    APPROVING = "approving"
     LANDING = "landing"
     # Each of these starts another round.
     FAST_LANE = "fast_lane"
@@ -42,6 +53,8 @@ class Move:
 _MEASURE = Move(Stage.PLANNING, "baseline", baseline.measure)
 _VALIDATE = Move(Stage.VALIDATING, "validator", validator.validate)
 _JUDGE = Move(Stage.JUDGING, "jury", jury.judge)
+_LAND = Move(Stage.LANDING, "landing", landing.land)
+_APPROVE = Move(Stage.APPROVING, "approval", approval.ask)
 _FIX = Move(Stage.FAST_LANE, "coder", coder.fix)
 _MEND = Move(Stage.FAST_LANE, "planner", planner.mend_benchmark)
 _GO_ON = Move(Stage.FULL_REPLAN, "planner", planner.go_on)
@@ -59,9 +72,12 @@ MOVES: dict[tuple[str, str], Move | None] = {
     ("coder", "built"): _VALIDATE,
     ("coder", "clashed"): _MEND,
     ("coder", "blocked"): _JUDGE,
-    ("validator", "passed"): Move(Stage.LANDING, "landing", landing.land),
+    ("validator", "passed"): _LAND,
     ("validator", "failed"): _JUDGE,
     ("validator", "broke_rules"): _FIX,
+    ("validator", "benchmark_at_fault"): _MEND,
+    ("approval", "approved"): _LAND,
+    ("approval", "noted"): _FIX,
     ("jury", "code_defect"): _FIX,
     ("jury", "test_defect"): _MEND,
     ("jury", "requirement_gap"): Move(Stage.FULL_REPLAN, "planner", planner.replan),
@@ -91,7 +107,7 @@ def next_move(case: Case) -> Move | None:
     station, _, output = case.history[-1]
     if output["verdict"] != "kept":
         move = _move_after(case, station, output)
-        return move and heeding(case, move)
+        return move if move is None or move.starts_round else heeding(case, move)
     # The author's note left the plan as it was, so the move that it put off is made after all.
     station, _, output = [one for one in case.history if one[0] not in ("planner", "person")][-1]
     move = _move_after(case, station, output)
@@ -107,6 +123,8 @@ def heeding(case: Case, move: Move) -> Move:
 
 def _move_after(case: Case, station: str, output: Json) -> Move | None:
     move = MOVES[station, output["verdict"]]
+    if move is _LAND and approval.is_needed(case):
+        return _APPROVE
     if output["verdict"] == "test_defect" and case.benchmark is None:
         return _FIX  # The only tests that this task wrote are the Coder's.
     if move and move.station == "validator" and case.latest("coder")["verdict"] == "blocked":
@@ -124,7 +142,7 @@ def why_a_person(case: Case, move: Move) -> str | None:
         lately = [output["verdict"] for output in case.since("validator", "jury", "person")]
         if lately.count(latest) > 1:
             return "No sound Benchmark could be written, even after the PRD went back for revision."
-    if station in ("planner", "coder"):  # No code has failed, so the round counts for nothing.
+    if station in ("planner", "coder", "approval"):  # No code has failed in this round.
         return None
     if move.stage is Stage.NEEDS_PERSON:
         return "The jury blames the environment: a service is down, or a tool is missing."

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from graphlemon.engine.functions import nesting
 from graphlemon.engine.scope import Scope
 from graphlemon.factory.artifacts import Benchmark, Prd, Requirement
+from graphlemon.factory.case import case_of
+from graphlemon.factory.gates import rewrites
 from graphlemon.factory.gates.running import apart, failing, printed, run_tests
 from graphlemon.factory.gates.verdicts import Problem, gate
 from graphlemon.factory.runners import TestRun
@@ -47,7 +49,8 @@ async def _unproved(
     command, summary = requirement.command, f"The command that proves {requirement.id} failed."
     run = await run_tests(scope.child(f"command[{index}]"), command)
     if not run.code:
-        return []
+        place = scope.child(f"rewrites[{index}]")
+        return await rewrites.by_command(place, command, run_tests, run, case_of(scope).baseline)
     if held_out:  # The command may run the Benchmark, so the Coder is shown a run without it.
         alone = await run_tests(apart(scope.child(f"alone[{index}]")), command)
         if not alone.code:

@@ -1,42 +1,97 @@
-"""Gate 4: the configured checks are no worse, and something has changed."""
+"""Gate 4: the configured checks have no new complaint, and something has changed."""
+
+from dataclasses import dataclass
+from functools import partial
 
 from graphlemon.engine.functions import nesting
 from graphlemon.engine.scope import Scope
-from graphlemon.factory.case import case_of
-from graphlemon.factory.gates.running import apart, run_check
+from graphlemon.factory.case import Case, case_of
+from graphlemon.factory.command_runs import CheckRun
+from graphlemon.factory.gates import rewrites
+from graphlemon.factory.gates.complaints import Comparison, compare
+from graphlemon.factory.gates.running import NOT_STARTED, TIMED_OUT, apart, run_check
 from graphlemon.factory.gates.verdicts import Problem, explained, gate
+from graphlemon.factory.runners import hidden_by_complaint
 from graphlemon.graph.data import Json
+
+
+@dataclass(frozen=True)
+class _Side:
+    commit: str
+    run: CheckRun
 
 
 @nesting
 async def checks_gate(scope: Scope, code: str) -> Json:
     case = case_of(scope)
-    problems, notes = [], []
-    verified = True
+    problems, doubts, notes = [], [], []
     if not await case.mirror.changes(case.base, code):
         problems.append(
             Problem(summary="Nothing was changed. Make the change that the PRD asks for.")
         )
-    baselines = zip(case.settings.checks, case.latest("baseline")["checks"], strict=True)
+    if not case.settings.checks:
+        return gate(problems, notes=["No checks are set, so none were run."], empty=True)
+    baselines = zip(case.settings.checks, case.baseline_checks, strict=True)
     for index, (command, before) in enumerate(baselines):
-        # On the Coder's commit: it cannot mend a complaint about a Benchmark that it never sees.
-        now = await run_check(scope.child(f"check[{index}]").on(code), command)
-        if not now["code"]:
-            whole = scope.child(f"with_benchmark[{index}]")
-            if case.benchmark and (await run_check(whole, command))["code"]:
-                verified = False
-                notes.append(f"`{command}` fails once the acceptance tests are added.")
-            continue
-        if not before["code"] or now["complaints"] > before["complaints"]:
-            was = f"had {before['complaints']} complaints" if before["code"] else "passed"
-            again = await run_check(apart(scope.child(f"apart[{index}]")), command)
-            problems += explained(
-                f"`{command}` is worse: it {was} before.",
-                apart=again["output"] if again["code"] else None,
-                beside=now["output"],
-            )
-        else:
-            verified = verified and now["complaints"] > 0
-            how = "with no more complaints now" if now["complaints"] else "so it shows nothing"
-            notes.append(f"`{command}` failed before the change too, {how}.")
-    return gate(problems, verified=verified, notes=notes)
+
+        def at(name: str, index: int = index) -> Scope:
+            return scope.child(f"{name}[{index}]")
+
+        # First without the Benchmark, to learn whose files are at fault.
+        now = _Side(code, await run_check(at("check").on(code), command))
+        if before.code and now.run.code:  # A baseline's failure may have been a passing one.
+            before = await run_check(at("at_base").on(case.base), command)
+        own = await _compared(case, _Side(case.base, before), now)
+        found = await rewrites.by_command(at("rewrites"), command, run_check, now.run, before)
+        if own.worse:
+            found += await _for_coder(at("apart"), command, _Side(case.base, before), own)
+        hides = [own.hides]
+        if case.benchmark and not found:
+            assert scope.commit is not None
+            whole = _Side(scope.commit, await run_check(at("with_benchmark"), command))
+            added = await _compared(case, now, whole)
+            place = at("rewrites_with_benchmark")
+            found += await rewrites.by_command(place, command, run_check, whole.run, before)
+            found += [_for_tester(command, added)] if added.worse else []
+            hides.append(added.hides)
+        problems += found
+        if now.run.code and not found:
+            hides.append(await hidden_by_complaint(command, partial(case.mirror.read, code)))
+            said = f"`{command}` failed before the change too"
+            if hidden := next(filter(None, hides), None):
+                doubts.append(f"{said}, which hides {hidden}.")
+            else:
+                notes.append(f"{said}, with no new complaints now.")
+    return gate(problems, doubts=doubts, notes=notes)
+
+
+async def _compared(case: Case, old: _Side, new: _Side) -> Comparison:
+    if not new.run.code:
+        return Comparison()
+    if not old.run.code or new.run.code in (NOT_STARTED, TIMED_OUT):
+        return Comparison(worse=new.run.output or f"It exited with {new.run.code}.")
+    store = case.sealed
+    changed = [change.path for change in await store.changes(old.commit, new.commit)]
+    printed = old.run.printed + new.run.printed
+    named = [path for path in changed if path.rpartition("/")[2] in printed]
+
+    async def texts(commit: str) -> dict[str, str]:
+        found = {path: await store.read(commit, path) for path in named}
+        return {
+            path: data.decode(errors="replace") for path, data in found.items() if data is not None
+        }
+
+    files = {*await store.files(old.commit), *changed}
+    return compare(old.run, new.run, files, await texts(old.commit), await texts(new.commit))
+
+
+async def _for_coder(scope: Scope, command: str, base: _Side, found: Comparison) -> list[Problem]:
+    case = case_of(scope)
+    again = await _compared(case, base, _Side(case.code, await run_check(apart(scope), command)))
+    how = "it has new complaints" if base.run.code else "it passed before"
+    return explained(f"`{command}` is worse: {how}.", apart=again.worse, beside=found.worse or "")
+
+
+def _for_tester(command: str, found: Comparison) -> Problem:
+    summary = f"`{command}` complains of the acceptance tests."
+    return Problem(summary=summary, evidence=found.worse or "", sealed=True, mender="tester")

@@ -4,8 +4,9 @@ from graphlemon.engine.functions import nesting
 from graphlemon.engine.scope import Scope
 from graphlemon.factory.artifacts import Prd, as_check
 from graphlemon.factory.case import case_of
+from graphlemon.factory.gates.reruns import Failing, explain
 from graphlemon.factory.gates.running import failing, printed
-from graphlemon.factory.gates.suite import among, new_failures, tell_flaky
+from graphlemon.factory.gates.suite import among
 from graphlemon.factory.services import run_served
 from graphlemon.graph.data import Json
 
@@ -34,10 +35,10 @@ async def _faults(scope: Scope, command: str, prd: Prd) -> list[str]:
     if not failing(run):
         return [printed(command, run)] if run.code else []
     # A superseded test may be another module's to update. The Validator holds the whole to it.
-    new = new_failures(case_of(scope).baseline, run)
-    real, _ = await tell_flaky(
-        scope, command, [n for n in new if not among(n, prd.superseded_tests)]
-    )
+    old = failing(case_of(scope).baseline)
+    new = [x for x in failing(run) if x not in old and not among(x, prd.superseded_tests)]
+    kinds = await explain(scope, command, run, new)
+    real = [name for name in new if kinds[name] in (Failing.ALWAYS, Failing.AT_TIMES)]
     return [
         f"`{command}`: {name} fails.\n{run.messages.get(name, '')}" for name in real[:_MOST_SHOWN]
     ]

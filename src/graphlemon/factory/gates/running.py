@@ -1,6 +1,5 @@
 """Running a test command or a check as a journalled child, confined."""
 
-import re
 from collections.abc import Callable
 
 from graphlemon.engine.leaves import execute, leaf
@@ -8,7 +7,7 @@ from graphlemon.engine.results import Result
 from graphlemon.engine.scope import Scope
 from graphlemon.engine.steps import time_limit
 from graphlemon.factory.case import case_of
-from graphlemon.factory.command_runs import Effects, SuiteRun
+from graphlemon.factory.command_runs import CheckRun, Effects, SuiteRun
 from graphlemon.factory.runners import TestRun, read_results, reporting
 from graphlemon.graph.data import Json
 from graphlemon.jobs.local import SetupFailed
@@ -19,9 +18,7 @@ from graphlemon.text import tail
 
 # As a shell reports a command that was cut short, and one that could not be started.
 TIMED_OUT, NOT_STARTED = 124, 126
-_COMPLAINT = re.compile(
-    r"\w\.\w{1,8}(?::\d+|\(\d+,\d+\))|^ +\d+:\d+ |^Would reformat", re.MULTILINE
-)
+_MOST_COMPARED = 1_000_000
 
 
 def apart(scope: Scope) -> Scope:
@@ -43,18 +40,13 @@ async def run_tests(scope: Scope, command: str) -> SuiteRun:
         return SuiteRun.model_validate(await _run(scope, command, reporting(command), read))
 
 
-async def run_check(scope: Scope, command: str) -> Json:
-    """A linter's exit code and output, and how many places it complains of."""
-
+async def run_check(scope: Scope, command: str) -> CheckRun:
     def read(ran: Json) -> Json:
-        text = ran["stdout"] + ran["stderr"]
-        return {
-            "code": ran["code"],
-            "complaints": len(_COMPLAINT.findall(text)),
-            "output": tail(text),
-        }
+        text = f"{ran['stdout'].rstrip()}\n{ran['stderr']}"
+        printed = tail(text, _MOST_COMPARED) if ran["code"] else ""
+        return {"code": ran["code"], "output": tail(text), "printed": printed}
 
-    return await _run(scope, command, command, read)
+    return CheckRun.model_validate(await _run(scope, command, command, read))
 
 
 async def _run(scope: Scope, command: str, line: str, read: Callable[[Json], Json]) -> Json:

@@ -1,79 +1,224 @@
-"""Gate 2: the repository's suite has no new failure. Old and flaky ones are told apart."""
+"""Gate 2: every test that ran at the base still runs, and fails only as it did there."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import PurePosixPath
 
 from graphlemon.engine.functions import nesting
 from graphlemon.engine.scope import Scope
 from graphlemon.factory.artifacts import Benchmark, Prd
-from graphlemon.factory.case import case_of
+from graphlemon.factory.case import Case, case_of
+from graphlemon.factory.command_runs import SuiteRun
+from graphlemon.factory.gates import rewrites
+from graphlemon.factory.gates.coverage import files_like_tests, unproved
+from graphlemon.factory.gates.reruns import RERUNS, Failing, explain
 from graphlemon.factory.gates.running import (
     NOT_STARTED,
     TIMED_OUT,
     apart,
     failing,
     printed,
+    run_check,
     run_tests,
 )
 from graphlemon.factory.gates.verdicts import Problem, explained, gate, read_gate
-from graphlemon.factory.runners import TestRun, matches, narrowed
+from graphlemon.factory.runners import TestRun, hidden_by_failure, matches, narrowed
 from graphlemon.factory.services import run_served
 from graphlemon.graph.data import Json
 from graphlemon.text import listed
 
-RERUNS = 2
+_REGRESSIONS = (Failing.ALWAYS, Failing.AT_TIMES)
+
+
+@dataclass
+class _Findings:
+    problems: list[Problem] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    lost: list[str] = field(default_factory=list)
 
 
 @nesting
 async def suite_gate(scope: Scope, prd: Json, benchmark: Json, acceptance: Json) -> Json:
-    case = case_of(scope)
+    case, wanted = case_of(scope), Prd.model_validate(prd)
     command, before = case.commands["test"], case.baseline
     if not command:
-        return gate([], verified=False, notes=["The repository has no test suite."])
-    run = await run_served(scope, command)
-    if run.tests is None:
-        return await _by_exit_code(scope, command, before, run)
-    new = new_failures(before, run)
-    own = _held_out(new, Benchmark.model_validate(benchmark), before) if benchmark else []
-    real, flaky = await tell_flaky(scope, command, [name for name in new if name not in own])
+        run, found = SuiteRun(code=0), _Findings(await _set_up_alone(scope))
+    else:
+        run = await run_served(scope, command)
+        if run.tests is None:
+            found = await _by_exit_code(scope, command, before, run)
+        else:
+            held_out = Benchmark.model_validate(benchmark) if benchmark else None
+            accepted = read_gate("acceptance", acceptance).status == "passed"
+            found, run = await _by_test(scope, command, run, wanted, held_out, accepted=accepted)
+        found.problems += await rewrites.by_set_up(scope.child("set_up_rewrites"), run)
+        place = scope.child("rewrites")
+        found.problems += await rewrites.by_command(place, command, run_tests, run, before)
+    if (unrun := await _unrun_tests(case)) is not None:
+        found.doubts.insert(0, _no_tests(command, unrun))
+    statuses = list((run.tests or {}).values())
+    return gate(
+        found.problems,
+        doubts=found.doubts,
+        notes=found.notes,
+        lost=found.lost,
+        # With no tests of the repository's, those that pass are the task's own.
+        tests=statuses.count("passed") if statuses and unrun is None else None,
+        skipped=statuses.count("skipped"),
+        empty=unrun == [] and len(found.doubts) == 1,
+        unproved=unproved(wanted, before, run),
+    )
+
+
+async def _set_up_alone(scope: Scope) -> list[Problem]:
+    if not case_of(scope).commands["setup"]:
+        return []
+    ran = await run_check(scope.child("set_up"), "true")
+    if (
+        ran.code
+        and not (await run_check(scope.child("at_base").on(case_of(scope).base), "true")).code
+    ):
+        again = await run_check(apart(scope.child("apart")), "true")
+        shown = again.output if again.code else None
+        return explained("Set-up fails, and worked before.", apart=shown, beside=ran.output)
+    return await rewrites.by_set_up(scope.child("set_up_rewrites"), ran)
+
+
+async def _unrun_tests(case: Case) -> list[str] | None:
+    """If the command runs none of the repository's own tests, the files that seem to hold some."""
+    reported = case.baseline.tests
+    if not case.commands["test"] or reported == {}:
+        return await files_like_tests(case.mirror, case.origin)
+    if reported and case.base != case.origin:  # These may all be the scaffold's.
+        files = await files_like_tests(case.mirror, case.origin)
+        words = set(re.findall(r"[\w-]+", " ".join(reported)))
+        if files and words.isdisjoint(PurePosixPath(path).name.split(".")[0] for path in files):
+            return files
+    return None
+
+
+def _no_tests(command: str, files: list[str]) -> str:
+    if not files:
+        return "The repository has no test suite."
+    cause = f"`{command}` finds none of them" if command else "there is no test command"
+    return (
+        f"No tests of the repository's own were run: it seems to have some in {listed(files, 3)}, "
+        f"and {cause}. Name their command with --test."
+    )
+
+
+async def _by_test(
+    scope: Scope,
+    command: str,
+    run: SuiteRun,
+    prd: Prd,
+    benchmark: Benchmark | None,
+    *,
+    accepted: bool,
+) -> tuple[_Findings, SuiteRun]:
+    """Also gives the run that counts, which is a later one if a flaky test cut the first short."""
+    case = case_of(scope)
+    before, flaky = case.baseline, list[str]()
+    for number in range(RERUNS + 1):
+        place = scope.child(f"again[{number}]") if number else scope
+        run = await run_tests(place.child("tests"), command) if number else run
+        own = _held_out(failing(run), benchmark, before) if benchmark else []
+        kinds = await explain(place, command, run, [x for x in failing(run) if x not in own])
+        flaky += [name for name in _of(kinds, Failing.FLAKY) if name not in flaky]
+        lost = [name for name in lost_tests(before, run) if not among(name, prd.superseded_tests)]
+        hidden = await _hidden(case, command, run)
+        if own or set(kinds.values()) != {Failing.FLAKY} or not (lost or hidden):
+            break
+    broken = _of(kinds, *_REGRESSIONS)
     # Gate 1 has said why the Benchmark fails, unless it fails only inside the whole suite.
-    unexplained = own if read_gate("acceptance", acceptance).status == "passed" else []
-    few = narrowed(command, real) or command
-    alone = await run_tests(apart(scope.child("apart")), few) if real else TestRun(code=0)
+    found = _Findings(await _problems(scope, command, run, kinds, own if accepted else []))
+    if broken or own:  # In a red suite, tests also go missing because their file does not import.
+        pass
+    elif run.code and not before.code and not flaky:
+        summary = "The suite exited with an error, though no test newly failed."
+        found.problems.append(Problem(summary=summary, evidence=printed(command, run), sealed=True))
+    elif hidden:
+        found.doubts.append(hidden)
+    # Tests behind a failure that the base has too were not removed by the change.
+    found.lost = [] if broken or own or (hidden and Failing.FLAKY in kinds.values()) else lost
+    if otherwise := _of(kinds, Failing.OTHERWISE):
+        found.doubts.append(
+            f"Failed before the change too, but in another way: {listed(otherwise)}."
+        )
+    skipped = [name for name, status in (run.tests or {}).items() if status == "skipped"]
+    lists = {
+        "Failed before the change too": _of(kinds, Failing.AS_BEFORE),
+        "Flaky": flaky,
+        "Skipped, so they prove nothing": skipped,
+    }
+    found.notes = [f"{label}: {listed(names, 5)}." for label, names in lists.items() if names]
+    return found, run
+
+
+def _of(kinds: dict[str, Failing], *wanted: Failing) -> list[str]:
+    return [name for name, kind in kinds.items() if kind in wanted]
+
+
+async def _problems(
+    scope: Scope, command: str, run: TestRun, kinds: dict[str, Failing], held_out: list[str]
+) -> list[Problem]:
+    before, broken = case_of(scope).baseline.tests or {}, _of(kinds, *_REGRESSIONS)
+    alone = TestRun(code=0)
+    if broken:
+        few = narrowed(command, broken) or command
+        alone = await run_tests(apart(scope.child("apart")), few)
+
+    def summary(name: str) -> str:
+        if kinds.get(name) is Failing.AT_TIMES:
+            return f"{name} fails now and then, or after other tests, and never did before."
+        if before.get(name) == "failed":
+            return f"{name} fails more than it did before."
+        return f"{name} fails{', and passed before' * (before.get(name) == 'passed')}."
+
     shown = set(failing(alone))
-    problems = [
+    return [
         Problem(
-            summary=f"{name} fails{', and passed before' if name in (before.tests or {}) else ''}.",
+            summary=summary(name),
             evidence=(alone if name in shown else run).messages.get(name, ""),
             sealed=name not in shown,
         )
-        for name in real + unexplained
+        for name in broken + held_out
     ]
-    if run.code and not before.code and not failing(run):
-        summary = "The suite exited with an error, though no test failed."
-        problems.append(Problem(summary=summary, evidence=printed(command, run), sealed=True))
-    superseded = Prd.model_validate(prd).superseded_tests
-    # A flaky crash takes other tests with it, so those count that ran the second time.
-    again = await run_tests(scope.child("rerun[0]"), command) if flaky else run
-    lost = [
-        name
-        for name, status in (before.tests or {}).items()
-        if status == "passed"
-        and all((one.tests or {}).get(name, "skipped") == "skipped" for one in (run, again))
-        and not among(name, superseded)
+
+
+def lost_tests(before: TestRun, run: TestRun) -> list[str]:
+    """Those that ran at the base, and are now skipped or gone, or have fewer cases."""
+
+    def cases(one: TestRun, name: str) -> int:
+        return one.cases.get(name, int((one.tests or {}).get(name, "skipped") != "skipped"))
+
+    def passes(one: TestRun, name: str) -> int:
+        return max(cases(one, name) - len(one.causes.get(name, ())), 0)
+
+    passed = [name for name, status in (before.tests or {}).items() if status == "passed"]
+    # The entry of a file that did not load gives way to its tests once it does.
+    failed = [name for name in before.causes if name not in before.unloaded]
+    return [name for name in passed if cases(run, name) < cases(before, name)] + [
+        name for name in failed if not cases(run, name) or passes(run, name) < passes(before, name)
     ]
-    # In a red suite, tests also go missing because their file no longer imports.
-    old = [name for name in failing(run) if name not in new]
-    notes = [
-        f"{label}: {listed(names)}."
-        for label, names in (("Failed before the change too", old), ("Flaky", flaky))
-        if names
-    ]
-    return gate(
-        problems,
-        notes=notes,
-        lost=[] if real or own else lost,
-        tests=list(run.tests.values()).count("passed"),
-    )
+
+
+async def _hidden(case: Case, command: str, run: TestRun) -> str | None:
+    """What failures that the change is not blamed for keep from being seen."""
+    if run.unloaded:
+        return f"Tests did not run, because of an old failure in {listed(run.unloaded, 5)}."
+    if not run.code:
+        return None
+    if not failing(run):
+        return (
+            "The test command fails, as it did before, though no test does. A new failure of "
+            "that kind would not show."
+        )
+    hidden = await hidden_by_failure(command, partial(case.mirror.read, case.code))
+    return hidden and f"An old failure hides {hidden}, so a new one there would not show."
 
 
 def _held_out(names: list[str], benchmark: Benchmark, before: TestRun) -> list[str]:
@@ -86,54 +231,39 @@ def _held_out(names: list[str], benchmark: Benchmark, before: TestRun) -> list[s
     ]
 
 
-def new_failures(before: TestRun, run: TestRun) -> list[str]:
-    return [name for name in failing(run) if (before.tests or {}).get(name) != "failed"]
-
-
 def among(name: str, ids: Sequence[str]) -> bool:
     return any(matches(id, name) for id in ids)
 
 
-async def tell_flaky(scope: Scope, command: str, names: list[str]) -> tuple[list[str], list[str]]:
-    """Those that fail every time, and those that pass when the command is run again."""
-    real: list[str] = []
-    if names and (few := narrowed(command, names)):
-        real = await _never_passing(scope, "rerun_alone", few, names)
-    # One that passes alone may be broken by a test before it, which only the whole command shows.
-    rest = [name for name in names if name not in real]
-    real += await _never_passing(scope, "rerun", command, rest)
-    return real, [name for name in names if name not in real]
-
-
-async def _never_passing(scope: Scope, label: str, command: str, names: list[str]) -> list[str]:
-    for number in range(RERUNS):
-        if names:
-            again = await run_tests(scope.child(f"{label}[{number}]"), command)
-            names = [name for name in names if (again.tests or {}).get(name) != "passed"]
-    return names
-
-
-async def _by_exit_code(scope: Scope, command: str, before: TestRun, run: TestRun) -> Json:
+async def _by_exit_code(scope: Scope, command: str, before: TestRun, run: TestRun) -> _Findings:
     evidence = Problem(
         summary="The suite printed this.", evidence=printed(command, run), sealed=True
     )
     if run.code == NOT_STARTED:
         again = await run_tests(apart(scope.child("apart")), command)
         shown = again.output if again.code else None
-        return gate(explained("The suite could not be run.", apart=shown, beside=run.output))
+        return _Findings(explained("The suite could not be run.", apart=shown, beside=run.output))
     if before.tests or run.code == TIMED_OUT:
         summary = f"The suite exited with {run.code} before it reported its results."
-        return gate([Problem(summary=summary), evidence])
+        return _Findings([Problem(summary=summary), evidence])
     if run.code == 0:
-        return gate(
-            [], notes=["The suite reports no single tests, so only its exit code was read."]
+        return _Findings(
+            notes=["The suite reports no single tests, so only its exit code was read."]
         )
-    if before.code:
-        why = (
-            "The suite reports only an exit code, and was red before: a new failure would not show."
-        )
-        return gate([], verified=False, notes=[why])
-    for number in range(RERUNS):
-        if (await run_tests(scope.child(f"rerun[{number}]"), command)).code == 0:
-            return gate([], notes=["Flaky: the suite failed, and passed when it was run again."])
-    return gate([Problem(summary="The suite fails, and passed before."), evidence])
+
+    async def ends(label: str, place: Scope, *, green: bool) -> bool:
+        for number in range(RERUNS):
+            if green == (not (await run_tests(place.child(f"{label}[{number}]"), command)).code):
+                return True
+        return False
+
+    base = scope.on(case_of(scope).base)
+    why = "The suite reports only an exit code, and {} before: a new failure would not show."
+    if before.code and not await ends("steady", base, green=True):
+        return _Findings(doubts=[why.format("was red")])
+    if not await ends("rerun", scope, green=True):
+        return _Findings([Problem(summary="The suite fails, and passed before."), evidence])
+    if before.code or await ends("flaky_at_base", base, green=False):
+        return _Findings(doubts=[why.format("failed now and then")])
+    summary = "The suite fails now and then, and never did before."
+    return _Findings([Problem(summary=summary), evidence])

@@ -19,6 +19,8 @@ class Problem(BaseModel):
     evidence: str = ""
     sealed: bool = False
     """Whether it names the Benchmark or was printed beside it, and so is not for the Coder."""
+    mender: Literal["coder", "tester"] | None = None
+    """Who must mend it, if that is plain."""
 
     def __str__(self) -> str:
         return f"{self.summary}\n{self.evidence}".strip()
@@ -31,9 +33,14 @@ class Gate(BaseModel):
     """What a reader should know, though it fails nothing."""
     tests: int | None = None
     """How many tests passed."""
+    skipped: int = 0
+    empty: bool = False
+    """Whether the repository has nothing for this gate to run."""
     requirements: dict[str, bool] = {}
+    unproved: dict[str, str] = {}
+    """The requirements that rest on this gate and that it has not shown, each with the reason."""
     lost: list[str] = []
-    """Tests that passed at the base commit, and no longer run."""
+    """Tests that ran at the base commit, and no longer run."""
 
 
 def explained(summary: str, *, apart: str | None, beside: str) -> list[Problem]:
@@ -44,15 +51,23 @@ def explained(summary: str, *, apart: str | None, beside: str) -> list[Problem]:
     return [Problem(summary=summary, evidence="It does not fail in the Coder's worktree."), sealed]
 
 
-def gate(problems: Sequence[Problem], *, verified: bool = True, **facts: Json) -> Json:
+def gate(
+    problems: Sequence[Problem],
+    *,
+    doubts: Sequence[str] = (),
+    notes: Sequence[str] = (),
+    **facts: Json,
+) -> Json:
+    """Each of the `doubts` says what could not be seen, and leaves the gate unverified."""
     kept = [
         one.model_copy(update={"evidence": head(one.evidence, _LONGEST_EVIDENCE)})
         for one in problems[:_MOST_PROBLEMS]
     ]
     if len(problems) > _MOST_PROBLEMS:
         kept.append(Problem(summary=f"There are {len(problems) - _MOST_PROBLEMS} more problems."))
-    status = "failed" if problems else "passed" if verified else "unverified"
-    return Gate.model_validate({"status": status, "problems": kept, **facts}).model_dump()
+    status = "failed" if problems else "unverified" if doubts else "passed"
+    said = {"status": status, "problems": kept, "notes": [*doubts, *notes]}
+    return Gate.model_validate(said | facts).model_dump()
 
 
 def read_gate(name: str, output: Json) -> Gate:

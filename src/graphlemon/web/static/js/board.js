@@ -26,6 +26,7 @@ const COLUMN_OF = {
   baseline: "planner",
   amendment: "jury",
   person: "jury",
+  approval: "landing",
   merge: "landing",
 };
 

@@ -125,7 +125,7 @@ export function report(data, run) {
       part("Assumed", bullets(data.assumptions)),
       part("Stack", prose(data.stack)),
       part("Old tests and settings that the plan unlocked", files(data.unlocked)),
-      part("Dropped as scratch files", files(data.dropped)),
+      part("Left out of the commit", files(data.dropped)),
       part("An amended skill is offered on", data.skills_branch && files([data.skills_branch])),
     ]),
     paper("Evidence", "What the engine saw for itself", [

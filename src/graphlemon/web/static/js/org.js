@@ -17,6 +17,7 @@ const ORDER = [
   "jury",
   "person",
   "amendment",
+  "approval",
   "landing",
 ];
 const USUAL = ["baseline", "planner", "coder", "validator", "landing"];

@@ -10,6 +10,7 @@ const BAD = new Set([
   "failed",
   "fail",
   "broke_rules",
+  "benchmark_at_fault",
   "blocked",
   "rejected",
   "clashed",

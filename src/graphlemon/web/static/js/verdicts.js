@@ -56,8 +56,12 @@ export function gates({ gates: results, review }) {
       resultMark(result),
       h(".grow", h("header", h("b", name), h("span.muted.figure", note)), detail),
     );
-  const tally = ({ status, tests }) =>
-    tests == null ? status : `${status === "passed" ? "" : `${status}, `}${tests} passing`;
+  const tally = ({ status, tests, skipped, empty }) => {
+    if (empty && status !== "failed") return "none were run";
+    if (tests == null) return status;
+    const counts = [`${tests} passing`, skipped && `${skipped} skipped`];
+    return [status !== "passed" && status, ...counts].filter(Boolean).join(", ");
+  };
   const problem = ({ summary, evidence }) =>
     evidence
       ? h("details.problem", h("summary", summary), h("pre.text.code", evidence))
@@ -66,7 +70,7 @@ export function gates({ gates: results, review }) {
     "ul.rows.gates",
     Object.entries(results).map(([name, gate]) =>
       row(
-        gate.status,
+        gate.empty && gate.status === "passed" ? "empty" : gate.status,
         GATES[name] ?? name,
         tally(gate),
         gate.problems.map(problem),

@@ -1,0 +1,73 @@
+"""The gates that a repository adds to its own copy of the Validator's station."""
+
+from collections.abc import Mapping, Sequence
+
+from graphlemon import paths
+from graphlemon.factory.gates.verdicts import Gate, Problem
+from graphlemon.factory.stations import NODES
+from graphlemon.graph.data import Json
+from graphlemon.graph.models import Manifest, Node
+from graphlemon.graph.topology import final_nodes
+from graphlemon.journal import Failure
+from graphlemon.text import head
+
+_STATUS = {
+    **dict.fromkeys(("passed", "pass"), "passed"),
+    **dict.fromkeys(("failed", "fail"), "failed"),
+    **dict.fromkeys(("unverified", "inconclusive"), "unverified"),
+}
+_LONGEST_EVIDENCE = 3000
+
+
+def own_nodes(station: Manifest) -> list[Node]:
+    return [
+        node for node in station.nodes if node.node_id not in {*NODES["validator"], "gates_passed"}
+    ]
+
+
+def own_gates(
+    station: Manifest, path: str, outputs: Mapping[str, Json], failures: Sequence[Failure]
+) -> dict[str, Gate]:
+    """One for each added node that has failed, or has given a verdict. `path` is the station's."""
+    gates, unread = {}, final_nodes(station)
+    for node in own_nodes(station):
+        name, output = node.node_id, outputs.get(node.node_id)
+        errors = [
+            one.error for one in failures if paths.is_within(one.path, paths.child(path, name))
+        ]
+        if errors and output is None:
+            status = "unverified" if node.on_error == "continue" else "failed"
+            gates[name] = _gate(name, status, "\n".join(errors))
+        elif said := _verdict(node, output, is_last=name in unread):
+            gates[name] = _gate(name, said, "" if said == "passed" else _evidence(output))
+    return gates
+
+
+def _verdict(node: Node, output: Json, *, is_last: bool) -> str | None:
+    """A truth that another node reads may be a condition, and so is no verdict."""
+    if isinstance(output, dict):
+        for key in ("status", "category", "verdict"):
+            if status := _STATUS.get(str(output.get(key))):
+                return status
+        # A command that is here has exited with one of its `ok_codes`.
+        output = output.get("passed", output.get("ok", node.kind == "run" or None))
+    if is_last and isinstance(output, bool):
+        return "passed" if output else "failed"
+    return None
+
+
+def _evidence(output: Json) -> str:
+    if not isinstance(output, dict):
+        return ""
+    return "\n".join(f"{key}: {value}" for key, value in output.items() if value and key != "lines")
+
+
+def _gate(name: str, status: str, evidence: str) -> Gate:
+    what = f"The repository's own gate '{name}'"
+    if status == "failed":
+        evidence = head(evidence, _LONGEST_EVIDENCE)
+        seen = [Problem(summary="It said this.", evidence=evidence, sealed=True)] * bool(evidence)
+        return Gate(status="failed", problems=[Problem(summary=f"{what} failed."), *seen])
+    if status == "unverified":
+        return Gate(status="unverified", notes=[f"{what} gave no pass."])
+    return Gate(status="passed")

@@ -1,0 +1,112 @@
+"""Whose fault a failing test is, found by running it again with and without the change."""
+
+import re
+from collections.abc import Callable, Sequence
+from enum import Enum, auto
+from typing import NamedTuple
+
+from graphlemon.engine.scope import Scope
+from graphlemon.factory.case import case_of
+from graphlemon.factory.gates.running import run_tests
+from graphlemon.factory.runners import Status, TestRun, narrowed
+
+RERUNS = 2
+
+
+class _Tries(NamedTuple):
+    alone: int
+    whole: int
+
+
+_STEADY, _USUAL = _Tries(RERUNS, 1), _Tries(RERUNS, RERUNS)
+# For a test that comes and goes, so that bad luck seldom fails an honest change.
+_PATIENT = _Tries(5, 3)
+
+
+class Failing(Enum):
+    ALWAYS = auto()
+    """It never passes with the change, and the base does not excuse that."""
+    AT_TIMES = auto()
+    """It passes now and then with the change, and never fails without it."""
+    OTHERWISE = auto()
+    """It fails at the base too, but not in this way."""
+    FLAKY = auto()
+    """It comes and goes on both sides, with the same error."""
+    AS_BEFORE = auto()
+    """It fails steadily at the base, with the same error."""
+
+
+def classify(name: str, base: Sequence[TestRun], change: Sequence[TestRun]) -> Failing:
+    """The first run of the `change` is the one in which it failed."""
+    recovers = _seen(name, "passed", change)
+    if not _seen(name, "failed", base):
+        return Failing.AT_TIMES if recovers else Failing.ALWAYS
+    flaky = _seen(name, "passed", base)
+    now = change[0].causes.get(name, [])
+    before = [run.causes[name] for run in base if name in run.causes]
+    if (flaky and not recovers) or (before and len(now) > max(map(len, before))):
+        return Failing.ALWAYS
+    # Numbers that differ between two runs of the base, such as a clock's, tell nothing.
+    shape = _without_numbers if any(one != before[0] for one in before) else list[str]
+    if not any(set(shape(now)) <= set(shape(one)) for one in before):
+        return Failing.OTHERWISE
+    return Failing.FLAKY if flaky else Failing.AS_BEFORE
+
+
+async def explain(
+    scope: Scope, command: str, run: TestRun, names: Sequence[str]
+) -> dict[str, Failing]:
+    """Sorts these failures of `run`, with no more reruns than each of them needs."""
+    case = case_of(scope)
+    base: list[TestRun] = [case.baseline]
+    change = [run]
+
+    async def rerun(
+        label: str, runs: list[TestRun], chosen: list[str], wanted: Status, tries: _Tries
+    ) -> None:
+        place = scope if runs is change else scope.on(case.base)
+        await _until(lambda name: place.child(label + name), command, runs, chosen, wanted, tries)
+
+    old = [name for name in names if _seen(name, "failed", base)]
+    # A baseline is shared for a day, so one bad run of it must not excuse anything.
+    await rerun("steady", base, old, "passed", _STEADY)
+    await rerun("rerun", change, [name for name in names if name not in old], "passed", _USUAL)
+    flaky = [name for name in old if _seen(name, "passed", base)]
+    await rerun("flaky", change, flaky, "passed", _PATIENT)
+    known = case.baseline.tests or {}
+    recovered = [name for name in names if name in known and _seen(name, "passed", change)]
+    await rerun("flaky_at_base", base, recovered, "failed", _PATIENT)
+    return {name: classify(name, base, change) for name in names}
+
+
+async def _until(
+    place: Callable[[str], Scope],
+    command: str,
+    runs: list[TestRun],
+    names: list[str],
+    wanted: Status,
+    tries: _Tries,
+) -> None:
+    """Adds to `runs` until each test has been seen as `wanted`: alone if its runner allows."""
+    start = len(runs)
+
+    def pending() -> list[str]:
+        return [name for name in names if not _seen(name, wanted, runs)]
+
+    for number in range(tries.alone):
+        if not (pending() and (few := narrowed(command, pending()))):
+            break
+        runs.append(await run_tests(place(f"_alone[{number}]"), few))
+    # Failing alone settles it. Passing alone does not, since the other tests may be the cause.
+    names = [name for name in pending() if not _seen(name, "failed", runs[start:])]
+    for number in range(tries.whole):
+        if pending():
+            runs.append(await run_tests(place(f"[{number}]"), command))
+
+
+def _seen(name: str, status: Status, runs: Sequence[TestRun]) -> bool:
+    return any((run.tests or {}).get(name) == status for run in runs)
+
+
+def _without_numbers(causes: list[str]) -> list[str]:
+    return [re.sub(r"[\w.-]*\d[\w.-]*", "", cause) for cause in causes]

@@ -1,0 +1,78 @@
+"""The tree that ships is the tree that passed, so no command may mend its copy of a file."""
+
+from collections import Counter
+from collections.abc import Awaitable, Callable, Collection, Mapping
+
+from graphlemon.engine.scope import Scope
+from graphlemon.factory.case import case_of
+from graphlemon.factory.command_runs import Effects
+from graphlemon.factory.gates.running import apart, run_check
+from graphlemon.factory.gates.verdicts import Problem
+from graphlemon.text import listed
+from graphlemon.workspace.kinds import is_dependency_file
+
+Diffs = Mapping[str, str]
+"""What a command did to each tracked file that it changed."""
+
+
+def unexcused(now: Diffs, before: Diffs, changed: Collection[str]) -> list[str]:
+    """Those of the rewritten files that the same command does not rewrite so at the base."""
+
+    def is_old(path: str) -> bool:
+        if path not in before:
+            return False
+        # A stamp or a log differs from run to run. A lock file differs for a reason.
+        incidental = path not in changed and not is_dependency_file(path)
+        return incidental or _edited_lines(now[path]) <= _edited_lines(before[path])
+
+    return [path for path in now if not is_old(path)]
+
+
+async def by_command(
+    scope: Scope,
+    command: str,
+    run: Callable[[Scope, str], Awaitable[Effects]],
+    now: Effects,
+    before: Effects,
+) -> list[Problem]:
+    async def again(place: Scope) -> Diffs:
+        return (await run(place, command)).rewritten
+
+    return await _problems(scope, f"`{command}`", again, now.rewritten, before.rewritten)
+
+
+async def by_set_up(scope: Scope, now: Effects) -> list[Problem]:
+    async def again(place: Scope) -> Diffs:
+        return (await run_check(place, "true")).set_up_rewritten
+
+    case = case_of(scope)
+    what, before = f"Set-up (`{case.commands['setup']}`)", case.baseline.set_up_rewritten
+    return await _problems(scope, what, again, now.set_up_rewritten, before)
+
+
+async def _problems(
+    scope: Scope, what: str, again: Callable[[Scope], Awaitable[Diffs]], now: Diffs, before: Diffs
+) -> list[Problem]:
+    case = case_of(scope)
+    changed = {one.path for one in await case.mirror.changes(case.base, case.code)} if now else ()
+    if unexcused(now, before, changed):  # The baseline may not have run this very command.
+        before = await again(scope.child("at_base").on(case.base))
+    if not (paths := unexcused(now, before, changed)):
+        return []
+    why = "so what passes is not what would be delivered"
+    shown = await again(apart(scope.child("apart")))
+    if case.benchmark and not any(path in shown for path in paths):
+        summary = f"With the acceptance tests, {what} changes {listed(paths)}, {why}."
+        return [Problem(summary=summary, evidence=_diff(paths, now), sealed=True, mender="tester")]
+    own = [path for path in paths if path in shown] or paths
+    summary = f"{what} changes {listed(own)}, {why}. Run it, and keep its changes."
+    return [Problem(summary=summary, evidence=_diff(own, shown), mender="coder")]
+
+
+def _diff(paths: list[str], diffs: Diffs) -> str:
+    return "\n".join(f"{path}\n{diffs[path]}" for path in paths if path in diffs)
+
+
+def _edited_lines(diff: str) -> Counter[str]:
+    """Without the positions, which move when a line is added above."""
+    return Counter(line for line in diff.split("\n") if not line.startswith(("@@", "index ")))
