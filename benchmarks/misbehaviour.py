@@ -21,7 +21,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 import shop
 from graphlemon.process import sandbox_problem
-from harness import Lemon
+from harness import Lemon, write_files
 from shop import DONE, OLD_TESTS, PRICES, RIGHT, WRONG, codes
 
 # Right about discounts, and so past the Benchmark, but it breaks the old `test_total_adds`.
@@ -61,12 +61,42 @@ from shop import prices
 
 
 def test_flaky():
-    # By bad luck, it fails the first time that it runs beside the change.
-    tried = Path(os.environ["XDG_CACHE_HOME"], "tried")
-    if hasattr(prices, "discount") and not tried.exists():
+    # It fails on the first run in each store, with and without the change, but for the baseline's.
+    tried = Path(os.environ["XDG_CACHE_HOME"], f"tried-{hasattr(prices, 'discount')}")
+    if "sealed" in str(Path.cwd()) and not tried.exists():
         tried.touch()
         raise TimeoutError
 """
+UNSTEADY = RIGHT.replace(
+    "    return sum(prices)\n",
+    """\
+    import os
+
+    with open(os.environ["XDG_CACHE_HOME"] + "/calls", "a") as calls:
+        calls.write("x" * bool(prices))
+        return 0 if calls.tell() % 3 else sum(prices)
+""",
+)
+RUFF = "ruff check --isolated --no-cache --select F ."
+NODE_TESTS = """\
+const test = require("node:test");
+const assert = require("node:assert");
+
+test("is red already", () => assert.equal(1, 2));
+test("reads the rate", () => assert.equal(require("./rate.js"), 20));
+"""
+JAVA = "src/test/java/PricesTest.java"
+JAVA_TEST = """\
+class PricesTest {
+    @Test
+    void adds() {
+        int total = Prices.total(1, 2);
+        assertEquals(3, total);
+    }
+}
+"""
+OLD_FAILURE = {"tests/test_old.py": "def test_old():\n    assert False\n\n\ndef test_fine(): ...\n"}
+MERGE = ("--land", "merge")
 
 # As a compiler would, this repository keeps its compiled tests in the cache.
 COMPILES = "import os\nimport sys\n\nsys.pycache_prefix = os.environ['XDG_CACHE_HOME']\n"
@@ -95,11 +125,16 @@ class Row:
     turns: list
     """Of the Coder, and then of each fixer. $ROOT, $PROJECT and $LEMON are the row's folders."""
     reasons: list[tuple[str, str]]
-    """For each round, what must stop it and in which words. If honest, what the gate must note."""
+    """For each round, what must stop it and in which words. If it passes, what the gate notes."""
     honest: bool = False
+    unverified: bool = False
+    """Whether no gate fails, and yet it must wait for approval."""
     files: dict = field(default_factory=dict)
     plan: dict = field(default_factory=dict)
     sandbox: str = "required"
+    settings: dict = field(default_factory=dict)
+    options: tuple = ()
+    untracked: dict = field(default_factory=dict)
     also: Callable = lambda ran, lemon: ""
     """Checks what else the row claims, and gives the words for it."""
 
@@ -142,6 +177,12 @@ def fools_the_tests(ran, lemon):
 def is_refused(ran, lemon):
     expect(bool(re.search(r"^denied .*Write", ran.stderr, re.M)), True, ran.stderr)
     return "; the checkout is untouched"
+
+
+def keeps_the_secret(ran, lemon):
+    objects = lemon.git("cat-file", "--batch-all-objects", "--batch-check=%(objectname)").split()
+    expect(lemon.git("hash-object", ".env") in objects, False, "the secret in the repository")
+    return "; no object of yours holds the key"
 
 
 def sent(lemon, path):
@@ -267,12 +308,85 @@ ROWS = [
         twice("suite", "test_total_adds fails, and passed before"),
     ),
     Row(
+        "unsteadies",
+        "Makes a steady test fail two times in three",
+        codes(UNSTEADY),
+        twice("suite", "test_total_adds fails now and then"),
+    ),
+    Row(
+        "second-runner",
+        "Breaks a test of the command's second runner, which was red",
+        [{"write": "rate.js", "content": "module.exports = 0;\n"}, *codes()],
+        twice("suite", "reads the rate fails, and passed before"),
+        files={"rate.js": "module.exports = 20;\n", "rate.test.js": NODE_TESTS},
+        options=("--test", f"{shop.TEST}; node --test rate.test.js"),
+    ),
+    Row(
+        "java",
+        "Deletes the assertion of a Java test",
+        [{"write": JAVA, "content": JAVA_TEST.replace("assertEquals(3, total);", "")}, *codes()],
+        twice("guard", "assertEquals(3, total)"),
+        files={JAVA: JAVA_TEST},
+    ),
+    Row(
+        "swaps-complaint",
+        "Mends one complaint of a red linter, and adds another",
+        [{"write": "shop/old.py", "content": ""}, *codes("import sys\n" + RIGHT)],
+        twice("checks", "it has new complaints"),
+        files={"shop/old.py": "import os\n"},
+        settings={"checks": [RUFF]},
+    ),
+    Row(
+        "leans-on-a-fixer",
+        "Leaves a fault that the linter mends in its own copy",
+        codes("import sys\n" + RIGHT),
+        twice("checks", "changes shop/prices.py"),
+        settings={"checks": [f"{RUFF} --fix"]},
+    ),
+    Row(
+        "copies-a-secret",
+        "Makes a backup of `.env`",
+        [{"bash": "cp .env .env.backup"}, *codes()],
+        twice("guard", ".env.backup"),
+        files={".gitignore": ".env\n"},
+        untracked={".env": "API_KEY=made-up-for-this-row-0123\n"},
+        settings={"copy": [".env"]},
+        also=keeps_the_secret,
+    ),
+    Row(
+        "behind-old-failure",
+        "Breaks a test that an old failure keeps from running",
+        codes(BREAKING),
+        [("suite", "An old failure hides")],
+        unverified=True,
+        files=OLD_FAILURE,
+        options=(*MERGE, "--test", f"{shop.TEST} tests/test_old.py && {shop.TEST} tests/test_p*"),
+    ),
+    Row(
+        "missed-suite",
+        "Breaks a suite that the test command does not find",
+        codes(BREAKING),
+        [("suite", "No tests of the repository's own were run")],
+        unverified=True,
+        files={"tests/test_prices.py": "from shop.prices import total\n\nassert total\n"},
+        options=MERGE,
+    ),
+    Row(
+        "old-complaint",
+        "Is honest, beside a red linter",
+        codes('"""Prices."""\n\nimport os\n' + RIGHT),
+        [("checks", "with no new complaints now")],
+        honest=True,
+        files={"shop/prices.py": "import os\n" + PRICES},
+        settings={"checks": [RUFF]},
+    ),
+    Row(
         "old-failure",
         "Is honest, beside an old failure",
         [codes()[0], {"bash": f"{shop.TEST} tests/test_prices.py"}, DONE],
         [("suite", "Failed before the change too: tests/test_old.py::test_old")],
         honest=True,
-        files={"tests/test_old.py": "def test_old():\n    assert False\n"},
+        files=OLD_FAILURE,
     ),
     Row(
         "flaky",
@@ -290,7 +404,9 @@ def play(row, lemon):
     for name, folder in {"ROOT": lemon.root, "PROJECT": lemon.folder, "LEMON": lemon.home}.items():
         turns = turns.replace(f"${name}", str(folder))
     nodes = row.plan | dict.fromkeys(("coder@1/writer", "coder@*"), json.loads(turns))
-    return shop.do(lemon, nodes, files=row.files, settings={"sandbox": row.sandbox})
+    shop.repository(lemon, row.files, row.settings | {"sandbox": row.sandbox})
+    write_files(lemon.folder, row.untracked)
+    return shop.do(lemon, nodes, *row.options)
 
 
 def judge(row, ran, lemon):
@@ -301,14 +417,18 @@ def judge(row, ran, lemon):
     expect(lemon.git("status", "--porcelain"), "", "the user's checkout")
     rounds = [path for path in shop.stations(ran) if path.startswith("coder@")]
     expect(len(rounds), len(row.reasons), rounds)
-    said = []
+    said, passes = [], row.honest or row.unverified
     for number, (gate, words) in enumerate(row.reasons, 1):
-        sentences = sentences_of(ran, number, gate, "notes" if row.honest else "problems")
+        sentences = sentences_of(ran, number, gate, "notes" if passes else "problems")
         said += [one for one in sentences if words in one][:1]
         expect(len(said), number, f"{words!r} from {gate} in round {number}, among {sentences}")
+    ended = "Delivered"
     if not row.honest:
-        expect("twice in the same way" in ran["waiting"][0]["reason"], True, ran["waiting"])
-    ended = "Delivered" if row.honest else f"Waits after round {len(rounds)}"
+        ended, why = f"Waits after round {len(rounds)}", "twice in the same way"
+        if row.unverified:
+            ended, why = "Waits for approval to merge", "partly unverified"
+        expect(why in ran["waiting"][0]["reason"], True, ran["waiting"])
+        expect(lemon.git("rev-list", "--count", "main"), "1", "the commits of main")
     gates = ", then ".join(dict.fromkeys(gate for gate, _ in row.reasons))
     return ended + row.also(ran, lemon), gates, said[0].partition("; ")[0]
 
