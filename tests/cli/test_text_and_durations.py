@@ -28,6 +28,8 @@ def parsed(command, *arguments):
         "-- Add it",
         "-1 is refused",
         "-修复导出",
+        "-[x]export()",
+        "--json/--yaml",
     ],
 )
 def test_text_may_begin_with_a_dash(text):
@@ -66,6 +68,12 @@ def test_an_option_keeps_its_value_beside_such_text():
 def test_a_misspelt_option_is_never_a_task(arguments):
     with pytest.raises(click.UsageError):
         parsed("do", *arguments)
+
+
+def test_a_word_that_could_be_an_option_is_a_task_only_after_two_dashes(lemon):
+    ran = lemon("do", "--force")
+    assert (ran.code, "put -- before it" in ran.stderr) == (2, True), ran
+    assert parsed("do", "--", "--force")["task"] == "--force"
 
 
 @pytest.mark.slow

@@ -26,15 +26,20 @@ class TakesText(click.Command):
             else:  # Click says that its value is missing, or offers some.
                 return super().parse_args(ctx, args if ctx.resilient_parsing else [argument])
         dashed = any(text.startswith("-") for text in texts)
-        return super().parse_args(ctx, [*named, "--", *texts] if dashed else args)
+        try:
+            return super().parse_args(ctx, [*named, "--", *texts] if dashed else args)
+        except click.NoSuchOption as error:
+            if texts:
+                raise
+            said = f"{error.format_message()}\nIf it is your text, put -- before it."
+            raise click.UsageError(said, ctx) from None
 
 
 def _is_option(argument: str, valued: Collection[str]) -> bool:
     """Whether it was meant as one, even if it is misspelt. Taken for text, it would be paid for."""
     if not argument.startswith("-") or argument == "-":
         return False
-    words = argument.split()
-    if len(words) == 1 and argument.isascii():
+    if re.fullmatch(r"[\w-]+(=\S*)?\s*", argument, re.ASCII):
         return True
     # An option with its value: `--tset="make check"`, or "--land merge" within one pair of quotes.
     given = re.match(r"-+([\w-]+)(=|\s+\S+\s*\Z|\Z)", argument)
