@@ -143,6 +143,24 @@ async def test_what_an_agent_compiles_is_not_work(project):
     assert (await taken(project, "touch main.o", by_agent=False))[1] == ["A main.o"]
 
 
+COMPILE = "printf '\\177ELF' | dd of=shop status=none"
+
+
+@pytest.mark.parametrize(
+    ("line", "changes"),
+    [
+        (COMPILE, []),
+        (f"{COMPILE}; git add -A; ls shop", []),
+        (f"{COMPILE}; git add -f shop", ["A shop"]),
+        ("git mv lib native", ["D lib/z.so", "A native/z.so"]),
+        ("cp -r lib native", ["A native/z.so"]),
+    ],
+)
+async def test_a_program_is_work_if_it_is_added_by_name_or_was_tracked(project, line, changes):
+    project.commit({"lib/z.so": "\x7fELF, prebuilt"})
+    assert (await taken(project, line, "Add a discount to the shop."))[1] == changes
+
+
 @pytest.mark.parametrize("where", ["exclude", "linked", "configured", "default"])
 async def test_what_the_users_git_ignores_ours_does(project, tmp_path, monkeypatch, where):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))

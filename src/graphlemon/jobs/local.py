@@ -46,9 +46,9 @@ MOST_MADE = 5000
 _LONGEST_LOGGED = 1000
 
 _WHAT_IS_COMMITTED = (
-    "A new file that git ignores is committed only if you `git add -f` it, and a link that leaves "
-    "the repository never is. A file that you edit keeps its line endings and byte order mark; to "
-    "change those, use a shell command such as sed."
+    "A new file that git ignores, or that you compiled, is committed only if you `git add -f` it "
+    "by name, and a link that leaves the repository never is. A file that you edit keeps its line "
+    "endings and byte order mark; to change those, use a shell command such as sed."
 )
 
 

@@ -30,6 +30,11 @@ class Intent:
             for one in spellings
         )
 
+    def added(self, path: str) -> bool:
+        """Whether `git add` was given the file by name."""
+        lines = re.findall(r"\bgit add ([^;&|\n]*)", "\n".join(self.commands))
+        return mentions(" ".join(lines), path.rpartition("/")[2])
+
     @cached_property
     def _written(self) -> dict[str, list[str]]:
         targets = [one.strip("'\"") for one in _SHELL_TARGET.findall("\n".join(self.commands))]

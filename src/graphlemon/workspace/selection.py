@@ -153,10 +153,14 @@ class Selection:
     def _drop_compiled(self, intent: Intent) -> None:
         """An agent compiles to try its work, and what it leaves is for this machine only."""
         compiled = [one for one in self.new if not kinds.is_fixture(one) and self._is_compiled(one)]
-        text = self._text_of_work() if compiled else ""
+        if not compiled:
+            return
+        text = intent.prompt + self._text_of_work()
+        had = {entry.object_id for entry in self.files.tracked.values()}
         for path in compiled:
-            name = path.rpartition("/")[2]
-            if not (intent.wrote(path) or mentions(intent.prompt, name) or names_file(text, name)):
+            is_named = names_file(text, path) or names_file(text, path.rpartition("/")[2])
+            is_meant = is_named or intent.wrote(path) or intent.added(path)
+            if not (is_meant or self.files.blob_id(path) in had):
                 self.new.remove(path)
                 self.left_out[path] = "a compiler made it"
 
