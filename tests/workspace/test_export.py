@@ -98,6 +98,39 @@ async def test_code_may_hold_the_frame_of_a_key_and_a_local_address(project):
     assert said.startswith("key holds")
 
 
+@pytest.mark.parametrize(
+    ("address", "is_secret"),
+    [
+        ("https://accounts.example.com/oauth2/v1/token", False),
+        ("https://hooks.example.com/services/T01/B02/x9Kq27LmPz", True),
+        ("https://en4k2x9q7a1b.example.net", True),
+        ("https://example.com/hook?key=open", True),
+    ],
+)
+async def test_an_address_of_plain_words_is_no_secret(project, address, is_secret):
+    export, commit = await worked(project, {".env.example": f"AUTH_URL={address}\n"})
+    assert bool(await replace(export, secrets=Secrets([address])).objections(commit)) == is_secret
+
+
+@pytest.mark.parametrize(
+    ("content", "is_secret"),
+    [
+        ("STRIPE=sk_live_4f9a1c7e2b8d\n", True),
+        ("DB_PASSWORD=hunter2abc\n", True),
+        ("\0a key store", True),
+        ("DEBUG=true\nPORT=3000\n", False),
+    ],
+)
+async def test_a_whole_copy_of_a_copy_file_is_refused_whatever_its_names(
+    project, content, is_secret
+):
+    export, commit = await worked(project, {"backup": content, "other": "PORT=1\n"})
+    project.write({".env": content})
+    export = replace(export, repository=replace(export.repository, copied=(".env", "src", "gone")))
+    found = [said.split()[0] for said in await export.objections(commit)]
+    assert found == ["backup"] * is_secret
+
+
 async def test_a_secret_that_was_taken_out_is_not_in_the_delivered_history(project):
     branch, _ = await delivered(project, {"x": KEY, "y": "1"}, {"x": None, "z": "2"})
     assert project.git("diff", "--name-only", "main", branch).split() == ["y", "z"]

@@ -90,7 +90,8 @@ class Spec(BaseModel):
         if source is None:
             return found
         committer = Identity(*source.committer) if source.committer else None
-        return replace(found, committer=committer, uncommitted=source.uncommitted)
+        copied = tuple(self.settings.copied)
+        return replace(found, committer=committer, uncommitted=source.uncommitted, copied=copied)
 
     @property
     def delivers(self) -> bool:

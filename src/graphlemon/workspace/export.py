@@ -53,7 +53,8 @@ class Export:
         return found + await self.leaks(cleaned)
 
     async def leaks(self, edits: Sequence[Edit]) -> list[str]:
-        return await leaks(self.store.git, self.secrets, await self.base(), edits)
+        private = [self.repository.root / name for name in self.repository.copied]
+        return await leaks(self.store.git, self.secrets, await self.base(), edits, private)
 
     async def base(self) -> str:
         """The user's own commit under `start`, or the empty one of a repository that has none."""

@@ -32,6 +32,8 @@ class Repository:
     """As the user's git named them when the run began."""
     uncommitted: tuple[str, ...] = field(default=(), kw_only=True)
     """Commits of ours that the run starts from: an empty first one, or changes taken along."""
+    copied: tuple[str, ...] = field(default=(), kw_only=True)
+    """What the setting `copy` brings into worktrees."""
 
     @property
     def git(self) -> Git:
