@@ -124,6 +124,30 @@ def test_uncommitted_changes_that_cannot_be_delivered_are_refused_at_once(lemon,
     assert (ran.code, said in ran.stderr, KEY in ran.stderr) == (2, True, False), ran
 
 
+@pytest.mark.parametrize(
+    ("clean", "rule", "task", "code", "said"),
+    [
+        ("false", "vault/**", "Add `vault/new.txt`.", 2, "does not work"),
+        (None, "vault/**", "Add vault/new.txt.", 2, "do not define it"),
+        ("false", "*", TASK, 2, "does not work"),
+        ("false", "vault/**", "Log the size of vault/old.", 0, "does not work"),
+        ("grep 1234", "vault/**", "Add vault/new.txt.", 0, ""),
+        ("grep 1234", "*.ipynb", "Add notes/first.ipynb.", 0, "does not work"),
+    ],
+)
+def test_a_broken_filter_is_known_at_once_and_refuses_only_a_task_that_needs_it(
+    lemon, clean, rule, task, code, said
+):
+    lemon.repository(FILES | {".gitattributes": f"{rule} filter=crypt\n", "vault/old": CLEAR})
+    if clean:
+        lemon.git("config", "filter.crypt.clean", clean)
+    ran = lemon("submit", task, "--test", TEST, "--id", "t", *lemon.script(script()))
+    assert ran.code == code, ran
+    with Journal(lemon.home) as journal:
+        told = ran.stderr if code else " ".join(journal.spec("t")["submission"]["notices"])
+    assert (said in told, "'crypt'" in told) == (True, bool(said)), told
+
+
 def test_a_queued_run_whose_name_is_taken_meanwhile_gets_another(lemon):
     lemon.repository(FILES)
     assert lemon("submit", "--graph", lemon.save(writes("touch n")), "--id", "g").code == 0

@@ -1,5 +1,6 @@
 """What would stop a run's commits from being delivered, found before anything is spent."""
 
+import re
 from pathlib import Path
 
 from graphlemon.api.spec import Spec
@@ -8,6 +9,9 @@ from graphlemon.hiding import secrets_of_run
 from graphlemon.jobs.delivery import branch_of
 from graphlemon.workspace import CannotCommit, Export, Repository, Store, filters, signing, trees
 from graphlemon.workspace.branches import free_name
+
+# With a folder, since a bare name may be that of a file elsewhere, or no file's.
+_PATH = re.compile(r"(?<![\w./-])(?:\w[\w-]*/)+\w[\w-]*(?:\.\w+)+", re.ASCII)
 
 
 async def name_branch(repository: Repository, run_id: str) -> str:
@@ -41,15 +45,43 @@ async def require_deliverable(home: Path, spec: Spec, *, in_fleet: bool = False)
                 await signing.rehearse(repository, store)
             if repository.uncommitted:
                 await _require_fit_changes(export)
-            return await filter_notices(repository, store, export.start)
+            task = spec.task.text if spec.task and spec.settings.budget != 0 else None
+            return await filter_notices(repository, store, export.start, task)
     except CannotCommit as error:
         raise BadInput(str(error)) from None
 
 
-async def filter_notices(repository: Repository, store: Store, commit: str) -> list[str]:
-    named = await filters.named(repository.git, store.git, commit)
-    wait = "Until then, work that changes those files waits."
-    return [f"{filters.unknown(name)}\n{wait}" for name, defined in named.items() if not defined]
+async def filter_notices(
+    repository: Repository, store: Store, commit: str, task: str | None = None
+) -> list[str]:
+    """One for each filter that does not work. Raises `CannotCommit` if `task` cannot avoid it.
+
+    That is so if the filter covers every file, or a new one that the task names.
+    """
+    if not (named := await filters.named(repository.git, store.git, commit)):
+        return []
+    files = await store.files(commit)
+    new = sorted(set(_PATH.findall(task or "")).difference(files))
+    paths, notices = [*files, *new], []
+    filtering = await filters.Filtering.of(repository.git, store.git, commit, commit, paths)
+    for name, defined in named.items():
+        own = [path for path in paths if filtering.name(path) == name]
+        sample = next((path for path in own if (repository.root / path).is_file()), None)
+        try:
+            if not defined:
+                raise CannotCommit(filters.unknown(name))
+            if sample:
+                await filtering.clean(sample, (repository.root / sample).read_bytes())
+            elif own:
+                await filtering.clean(own[0], b"")
+        except CannotCommit as error:
+            covers_all = {path for path in files if not path.startswith(".")} <= set(own)
+            is_needed = task and own and (covers_all or own[-1] in new)
+            # A filter that works may still refuse an empty file.
+            if is_needed and (sample or not defined):
+                raise
+            notices.append(f"{error}\nUntil then, work that changes those files waits.")
+    return notices
 
 
 async def _require_fit_changes(export: Export) -> None:
