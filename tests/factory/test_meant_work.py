@@ -28,6 +28,9 @@ def test_reads_a_fixture():
     name = Path("tests/rates.csv").read_text().strip()
     Path(f"{name}.dat").write_text("1")
     Path("tests/rates.snap").write_text("1")
+    Path("".join(["out", ".js"])).write_text("1")
+    Path("tests/generated.py").write_text("")
+    Path("defaults.json").touch()
 """
 
 
@@ -78,18 +81,33 @@ def test_what_running_the_tests_makes_is_not_delivered(lemon):
     files = {"tests/test_messy.py": MESSY_TEST, "last-run.txt": "0\n", "notes.txt": "0\na\nb\n"}
     writer = [
         {"write": "tests/test_rates.py", "content": NEW_TEST},
-        {"write": "tests/rates.csv", "content": "euro\n"},
-        {"bash": f"touch main.o logo.png && echo c >> notes.txt && {shop.TEST}"},
+        {"write": "defaults.json", "content": "{}\n"},
+        {"bash": "echo euro | dd of=tests/rates.csv && touch main.o logo.png"},
+        {"bash": f"echo c >> notes.txt && {shop.TEST} --junitxml=junit.xml"},
         *shop.codes(),
     ]
     ran = shop.do(lemon, {"coder@1/writer": writer}, files=files)
     assert ran.code == 0, ran
-    assert ran["result"]["dropped"] == ["euro.dat", "last-run.txt", "main.o", "result.xml"]
+    dropped = ["euro.dat", "junit.xml", "last-run.txt", "main.o", "out.js", "result.xml"]
+    assert ran["result"]["dropped"] == dropped
+    # Without its fixture the new test stops early, so only a second run shows what it makes.
+    assert "coder@1/:byproducts_again/suite" in ran.nodes
     assert delivered(lemon) == [
+        "A defaults.json",
         "A logo.png",
         "M notes.txt",
         "M shop/prices.py",
+        "A tests/generated.py",
         "A tests/rates.csv",
         "A tests/rates.snap",
         "A tests/test_rates.py",
     ]
+
+
+def test_a_modules_coder_may_run_tests_that_rewrite_a_tracked_file(lemon):
+    files = {"tests/test_messy.py": MESSY_TEST, "last-run.txt": "0\n", "notes.txt": "0\n"}
+    nodes = shop.large(shop.module("prices", ["shop/"]))
+    nodes["coder@1/prices"] = [{"bash": shop.TEST}, *shop.codes()]
+    ran = shop.do(lemon, nodes, files=files)
+    assert (ran.code, "coder@1/prices~2" in ran.nodes) == (0, False), ran
+    assert delivered(lemon) == ["M shop/prices.py"]

@@ -61,9 +61,10 @@ def site(scope: Scope, node: Node) -> Site:
     )
 
 
-def finished(node: Node, place: Site, outcome: Outcome, output: Json) -> Result:
+def finished(scope: Scope, node: Node, place: Site, outcome: Outcome, output: Json) -> Result:
     """A job's result, marked as rejected if the job changed what it may not."""
-    strays = outcome.changed_outside + (() if node.strays == "drop" else outcome.added_outside)
+    strays = [path for path in outcome.changed_outside if path not in scope.rights.rewritten]
+    strays += () if node.strays == "drop" else outcome.added_outside
     rejection = None
     if strays:
         allowed = " and within ".join(listed(one, 20) or "nothing" for one in place.writes)

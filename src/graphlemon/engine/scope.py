@@ -55,6 +55,8 @@ class Rights:
     writes: tuple[tuple[str, ...], ...] = ()
     tools: frozenset[str] | None = None
     confined: bool = False
+    rewritten: frozenset[str] = frozenset()
+    """Files that running the tests changes. Outside `writes` that is undone, and is no fault."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from graphlemon.engine.scope import Scope
 from graphlemon.factory.case import Case
 from graphlemon.factory.gates.running import run_check, run_tests
-from graphlemon.workspace import Change, kinds
+from graphlemon.workspace import Change, kinds, trailers
 from graphlemon.workspace.intent import names_file
 from graphlemon.workspace.rewrites import DELETED
 
@@ -24,11 +24,20 @@ _SNAPSHOT = re.compile(
 _OLD_LINES = re.compile(r"^@@ -(\S+)", re.MULTILINE)
 
 
+def rewritten_by_tests(case: Case) -> frozenset[str]:
+    """The tracked files that the tests or checks change at the base commit."""
+    runs = (case.baseline, *case.baseline_checks)
+    return frozenset(path for run in runs for path in run.rewritten)
+
+
 async def byproducts(scope: Scope, case: Case, commit: str, forced: Collection[str]) -> list[str]:
     """The paths that this visit's runs of the tests and checks added or changed."""
     plan = _plan_text(case)
     made = {*case.baseline.made, *(path for check in case.baseline_checks for path in check.made)}
-    suffixes = {PurePosixPath(path).suffix for path in made}
+    written = await trailers.read(case.mirror.git, trailers.WRITTEN, case.code, commit)
+    # A new source among its like is committed as they are, even if a build step makes it.
+    usual = {_kind(path) for path in await case.mirror.files(case.code) if "/" in path}
+    usual -= {_kind(path) for path in made}
     earlier = await case.mirror.changes(case.base, case.code)
     removed = {change.path for change in earlier if change.status == "D"}
     found, doubted = [], []
@@ -46,13 +55,17 @@ async def byproducts(scope: Scope, case: Case, commit: str, forced: Collection[s
         if change.status == "A" and path in made:
             found.append(path)
         elif change.status == "A":
-            if may_be_made and (not is_source or PurePosixPath(path).suffix in suffixes):
+            if may_be_made and path not in written and not (is_source and _kind(path) in usual):
                 doubted.append(path)
         elif may_be_made and not is_source and await _is_tests_rewrite(case, commit, change):
             found.append(path)
     if doubted:
         found += await _made_again(scope, case, commit, found, doubted)
     return found
+
+
+def _kind(path: str) -> tuple[PurePosixPath, str]:
+    return PurePosixPath(path).parent, PurePosixPath(path).suffix
 
 
 def _plan_text(case: Case) -> str:

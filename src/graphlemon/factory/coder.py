@@ -1,6 +1,7 @@
 """The Coder. It works in the mirror, which never holds the Benchmark."""
 
 from collections.abc import Awaitable
+from dataclasses import replace
 
 from graphlemon.engine.joins import join
 from graphlemon.engine.results import Rejected, Result
@@ -8,7 +9,7 @@ from graphlemon.engine.scope import Scope
 from graphlemon.factory import feedback
 from graphlemon.factory.artifacts import Account, Sdd
 from graphlemon.factory.benchmark import taken_paths
-from graphlemon.factory.byproducts import byproducts
+from graphlemon.factory.byproducts import byproducts, rewritten_by_tests
 from graphlemon.factory.case import Case
 from graphlemon.factory.drawing import CoderDrawing, CoderNode
 from graphlemon.factory.stations import adapted, last_try, run_nodes, run_one
@@ -22,6 +23,7 @@ from graphlemon.workspace import trailers
 SCRATCH = (
     *("*.bak", "*.orig", "*.rej", "*.swp", "*.tmp", "*~", "nohup.out"),
     *("/*.log", "/scratch.*", "/scratch_*", "/scratch/", "/tmp/", "/tmp_*"),
+    *("/junit.xml", "/coverage.xml", "/lcov.info", "/cover.out", "/coverage.out", "/htmlcov/"),
 )
 
 
@@ -29,6 +31,7 @@ async def build(scope: Scope, case: Case) -> Json:
     if case.plan["sdd"] is None:
         return await _alone(scope, case, "writer")
     station, scope = case.task.stations["coder"], case.within(scope, case.mirror, case.code)
+    scope = scope.but(rights=replace(scope.rights, rewritten=rewritten_by_tests(case)))
     inputs = await _inputs(case)
     try:
         drawn = await run_one(scope, station, "draw", inputs, ":draw")

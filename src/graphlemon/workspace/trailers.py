@@ -7,6 +7,7 @@ from graphlemon.workspace.git import Git
 
 LEFT_OUT = "Graphlemon-Left-Out"
 FORCED = "Graphlemon-Forced"
+WRITTEN = "Graphlemon-Written"
 
 
 def written(key: str, paths: Iterable[str]) -> str:

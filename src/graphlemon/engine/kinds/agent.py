@@ -137,7 +137,7 @@ async def _call(
     for denial in outcome.denials:
         scope.run.journal.note("tool_denied", scope.path, error=denial)
     if outcome.ending is Ending.DONE:
-        return contracts.finished(node, site, outcome, outcome.output)
+        return contracts.finished(scope, node, site, outcome, outcome.output)
     if outcome.ending is Ending.LOST:
         row.conversation = None
     raise setbacks.after(outcome)

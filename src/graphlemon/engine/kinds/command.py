@@ -45,7 +45,7 @@ async def _work(scope: Scope, node: Node, row: NodeRecord) -> Result:
     if ran["code"] not in node.ok_codes:
         raise Fault(describe_exit(ran))
     output = _plain(ran) if node.output_schema is None else _parsed(ran["stdout"])
-    return contracts.finished(node, site, outcome, output)
+    return contracts.finished(scope, node, site, outcome, output)
 
 
 def _plain(ran: Json) -> Json:
