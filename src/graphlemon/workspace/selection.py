@@ -156,7 +156,7 @@ class Selection:
         if not compiled:
             return
         text = intent.prompt + self._text_of_work()
-        had = {entry.object_id for entry in self.files.tracked.values()}
+        had = {entry.object_id for entry in self.files.tracked.values()} - {self.files.id_of(b"")}
         for path in compiled:
             is_named = names_file(text, path) or names_file(text, path.rpartition("/")[2])
             is_meant = is_named or intent.wrote(path) or intent.added(path)
