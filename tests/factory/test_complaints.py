@@ -97,6 +97,8 @@ ESLINT = (
     "\n/home/w/{}/work/src/a.js\n  {}:7  error  '{}' is unused  no-unused-vars\n\n✖ 1 problem\n"
 )
 TSC = "src/a.js({},7): error TS6133: '{}' is declared but its value is never read.\n"
+JSON = '[{{\n  "filename": "/home/w/{}/work/src/a.js",\n  "row": 1\n}}]'
+HUNK = "Diff in /home/w/{}/work/{}:1:\n-a=1\n+a = 1\n"
 
 
 @pytest.mark.parametrize(
@@ -106,6 +108,12 @@ TSC = "src/a.js({},7): error TS6133: '{}' is declared but its value is never rea
         (ESLINT.format(1, 1, "a"), ESLINT.format(2, 1, "b"), True, False),
         (TSC.format(1, "a"), TSC.format(2, "a"), False, False),
         (TSC.format(1, "a"), TSC.format(1, "b"), True, False),
+        (JSON.format(1), JSON.format(2), False, True),
+        (HUNK.format(1, "src/a.js"), HUNK.format(2, "src/a.js") + "-b=1\n+b = 1", False, True),
+        (HUNK.format(1, "src/a.js"), HUNK.format(2, "src/a.js") * 2, False, True),
+        (HUNK.format(1, "lib/old.js"), HUNK.format(2, "lib/old.js"), False, False),
+        (HUNK.format(1, "lib/old.js"), HUNK.format(2, "src/a.js"), True, False),
+        ("lib/old.js:1: bad", "Checking src/a.js\nlib/old.js:1: bad", False, True),
         ("3 problems", "3 problems", False, True),
         ("lib/old.js has no header", "src/a.js has no header", True, False),
         (TSC.format(1, "a"), TSC.format(2, "a") + "Out of memory", False, True),
@@ -123,6 +131,12 @@ def test_other_shapes_of_output(before, now, worse, hides):
     new = old | {"src/a.js": "const b = 1;\nconst a = 1;\n"}
     found = judged(*(CheckRun(code=1, output="", printed=one) for one in (before, now)), old, new)
     assert (bool(found.worse), bool(found.hides)) == (worse, hides), found
+
+
+@pytest.mark.parametrize(("before", "now", "hides"), [(20, 16, False), (1, 2, True)])
+def test_only_a_higher_exit_code_may_mean_more(before, now, hides):
+    runs = (CheckRun(code=code, output="", printed="a.py:1: bad") for code in (before, now))
+    assert bool(judged(*runs, {"a.py": ""}, {"a.py": ""}).hides) == hides
 
 
 @pytest.mark.parametrize(

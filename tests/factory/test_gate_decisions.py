@@ -41,6 +41,7 @@ def runs(*results):
         ([None], ["a", "ok"], Failing.AT_TIMES),
         (["ok", "a"], ["a", "ok"], Failing.FLAKY),
         (["ok", "a"], ["b", "ok"], Failing.OTHERWISE),
+        (["ok", "late by 0.31"], ["late by 0.4", "ok"], Failing.FLAKY),
         (["a", "ok"], ["a", "a", "a"], Failing.ALWAYS),
         (["a", "ok"], ["a", None], Failing.ALWAYS),
         (["a", "ok"], ["a", "ok"], Failing.FLAKY),
@@ -81,6 +82,23 @@ def test_a_test_that_ran_must_still_run(before, now, lost):
 
 
 @pytest.mark.parametrize(
+    ("failed", "passed", "lost"),
+    [
+        ("test_a.B", "test_a.B.test_saves", False),
+        ("a.test.js", "a.test.js > db > saves", False),
+        ('db "after all" hook for "saves"', "db saves", False),
+        ("vitest caught errors outside any test", "a.test.js > saves", False),
+        ("test_a.B.test_loads", "test_a.B.test_saves", True),
+        ("a.test.js > saves", "a.test.js > saves twice", True),
+        ("db saves", "db saves twice", True),
+    ],
+)
+def test_a_mended_teardown_is_no_lost_test(failed, passed, lost):
+    before = TestRun(code=1, tests={failed: "failed", passed: "passed"}, causes={failed: ["a"]})
+    assert lost_tests(before, TestRun(code=0, tests={passed: "passed"})) == [failed] * lost
+
+
+@pytest.mark.parametrize(
     ("named", "why"),
     [
         ([], "it rests on tests that were skipped: tests/test_db.py::test_saves"),
@@ -103,6 +121,14 @@ def test_the_existing_suite_proves_a_requirement_only_by_old_tests_that_passed(n
     assert unproved(prd, TestRun(code=1, tests=old), now).get("R1") == why
 
 
+@pytest.mark.parametrize(("proof", "waits"), [("existing_suite", True), ("review", False)])
+def test_a_plan_that_rests_on_a_suite_of_no_tests_waits(proof, waits):
+    prd = Prd.model_validate(PRD | {"requirements": [{"id": "R1", "text": "So.", "proof": proof}]})
+    gaps = unproved(prd, TestRun(code=5, tests={}), TestRun(code=5, tests={}))
+    suite = Gate(status="unverified", empty=True, notes=["No suite."], unproved=gaps)
+    assert len(not_shown({"gates": {"suite": suite.model_dump()}}, only_grave=True)) == waits
+
+
 @pytest.mark.parametrize(
     ("path", "now", "before", "changed", "new"),
     [
@@ -117,6 +143,8 @@ def test_the_existing_suite_proves_a_requirement_only_by_old_tests_that_passed(n
             True,
         ),
         ("run.log", "@@ -1 +1 @@\n-then\n+now", "@@ -1 +1 @@\n-then\n+earlier", False, False),
+        ("gen.py", "@@ -1 +1,2 @@\n+old\n+new", "@@ -1 +1 @@\n+old", False, True),
+        ("version.py", "@@ -1 +1 @@\n+V = 'g4f2'", "@@ -1 +1 @@\n+V = 'g9ab'", False, False),
         ("package-lock.json", "@@ -1 +1,2 @@\n+a\n+b", "@@ -1 +1 @@\n+a", False, True),
         ("package-lock.json", "@@ -1 +1 @@\n+a", "@@ -1 +1 @@\n+a", False, False),
     ],
@@ -155,6 +183,9 @@ def test_a_failure_goes_to_whoever_can_mend_it(gates, approved, wanted):
         ({"call": "a:b"}, {"status": "passed"}, None, "passed"),
         ({"call": "a:b"}, {"passed": False}, None, "failed"),
         ({"call": "a:b"}, False, None, "failed"),
+        ({"call": "a:b"}, "failed", None, "failed"),
+        ({"agent": "Pass or fail?"}, "FAIL\n", None, "failed"),
+        ({"run": "./audit"}, {"status": "FAILED"}, None, "failed"),
         ({"agent": "Safe?"}, {"category": "fail", "detail": "No."}, None, "failed"),
         ({"run": "true"}, {"code": 0}, None, "passed"),
         ({"run": "false"}, None, "exited with 1", "failed"),
@@ -189,6 +220,10 @@ def test_a_condition_that_another_node_reads_is_no_gate():
         ({"Makefile": "check:\n\t./app --self\n"}, ["Makefile"]),
         ({"app.py": 'def a():\n    """\n    >>> a()\n    """\n'}, ["app.py"]),
         ({"tests/__init__.py": "", "conftest.py": "", "pytest.ini": "", "latest.py": ""}, []),
+        ({"verify.py": "assert f()\n", "app.py": "def f():\n    assert 1\n"}, ["verify.py"]),
+        ({"verify.js": 'const assert = require("node:assert");\n'}, ["verify.js"]),
+        ({"app/checks.py": "def f(): ...\n", "api/spec.js": "", "SPEC": "It adds.\n"}, []),
+        ({"check.py": "sys.exit(f() != 3)\n"}, ["check.py"]),
         ({"README.md": ">>> quoted\n", "docs/testing.md": "", "spec.md": ""}, []),
     ],
 )

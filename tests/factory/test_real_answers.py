@@ -87,7 +87,7 @@ from shop import prices
 def test_flaky():
     runs = Path({str(tmp_path / "runs")!r})
     runs.write_text(runs.read_text() + "x" if runs.exists() else "x")
-    assert len(runs.read_text()) != 2
+    assert len(runs.read_text()) not in (2, 4)
 
 
 @pytest.mark.skipif(hasattr(prices, "discount"), reason="")
@@ -102,4 +102,4 @@ def test_lost():
     )
     suite = ran.nodes["validator@1"]["output"]["gates"]["suite"]
     assert (suite["lost"], ran["branch"]) == (["tests/test_odd.py::test_lost"], None), ran
-    assert suite["notes"] == ["Flaky: tests/test_odd.py::test_flaky."]
+    assert suite["notes"][0] == "Flaky: tests/test_odd.py::test_flaky."

@@ -29,11 +29,11 @@ def nox(*lines):
     return {"noxfile.py": f"import nox\n@nox.session\ndef tests(session):\n{body}"}
 
 
-def hidden(command, files):
+def hidden(command, files, **facts):
     async def read(path):
         return files[path].encode() if path in files else None
 
-    return asyncio.run(hidden_by_failure(command, read))
+    return asyncio.run(hidden_by_failure(command, read, **facts))
 
 
 WORKSPACES = {
@@ -137,3 +137,19 @@ def test_nothing_is_hidden_if_every_runner_runs_and_nothing_else_is_lost(command
 )
 def test_what_a_failure_may_hide_is_named(command, files, phrase):
     assert hidden(command, files) == phrase
+
+
+@pytest.mark.parametrize(
+    ("command", "phrase"),
+    [
+        ("pytest a && pytest b; node --test", "`pytest b`"),
+        ("(jest && mocha) | tee log", "`mocha`"),
+        ("pytest --stepwise || true", "the rest of `pytest --stepwise`"),
+        ("pytest; ruff check .", None),
+        ("pytest; python runtests.py", None),
+        ("pytest 2>&1 | tail -20", None),
+        ("python run_all.py", None),
+    ],
+)
+def test_a_command_that_exits_with_0_hides_only_what_did_not_run(command, phrase):
+    assert hidden(command, {}, green=True) == phrase

@@ -241,15 +241,28 @@ def test_the_gates_that_a_repository_adds_count(lemon, tmp_path):
     own = """
   - node_id: no_todo
     run: "! grep TODO shop/prices.py"
+  - node_id: mends
+    run: "sed -i /TODO/d shop/prices.py; touch made.txt"
   - node_id: short
     value: "{'status': 'failed' if 'TODO' in inputs.diff else 'passed'}"
 """
     station = station_files(tmp_path)["validator"].read_text() + own
     lemon.repository(FILES | {".graphlemon/stations/validator.yaml": station})
+    told = [f"own gate '{name}' failed" for name in ("no_todo", "mends", "short")]
     nodes = {
         "coder@1/writer": codes(RIGHT + "# TODO\n"),
-        "coder@2/fixer": codes(expect=["own gate 'no_todo' failed", "own gate 'short' failed"]),
+        "coder@2/fixer": codes(expect=told),
     }
     ran = do(lemon, nodes, *MERGE)
     assert stations(ran)[-4:] == ["jury@1", "coder@2", "validator@2", "landing"], ran
     assert "- no_todo: passed." in lemon("show", "t").stdout
+
+
+def test_a_seldom_flaky_test_that_cannot_run_alone_is_given_as_many_tries(lemon, tmp_path):
+    moody = counted(tmp_path, "run == (1 if changed else 7)")
+    moody["files"]["tests/test_moody.py"] += (
+        "\n\nimport unittest\n\n\nclass T(unittest.TestCase):\n"
+        "    def test_fine(self): ...\n    def test_it(self): test_moody()\n"
+    )
+    ran = do(lemon, STOP, "--test", "python -m unittest tests.test_moody", **moody)
+    assert gate(ran, "suite")["notes"] == ["Flaky: tests.test_moody.T.test_it."], ran

@@ -7,7 +7,7 @@ from graphlemon.engine.results import NodeFailed
 from graphlemon.engine.scope import Scope
 from graphlemon.factory.benchmark import with_benchmark
 from graphlemon.factory.case import Case
-from graphlemon.factory.gates.own import own_gates, own_nodes
+from graphlemon.factory.gates.own import own_gates, own_nodes, without_mending
 from graphlemon.factory.gates.verdicts import GATES, Gate, read_gate
 from graphlemon.factory.review_diff import review_diff
 from graphlemon.factory.stations import finished, run_nodes
@@ -68,7 +68,7 @@ async def _run(
 ) -> tuple[dict[str, Json], Sequence[Failure]]:
     """A command of the repository's own that fails is a verdict on the change, and no crash."""
     try:
-        result = await run_nodes(scope, station, station.nodes, inputs)
+        result = await run_nodes(scope, station, without_mending(station), inputs)
     except NodeFailed as stop:
         own = [paths.child(scope.path, one.node_id) for one in own_nodes(station) if one.run]
         if not all(any(paths.is_within(one.path, path) for path in own) for one in stop.failures):

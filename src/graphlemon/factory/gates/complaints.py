@@ -17,7 +17,7 @@ _POSITION = re.compile(r'(?::\[?|\(|", line | line )(\d+)(?:[:,]\d+)*[\])]?')
 _LISTED = re.compile(r" +(\d+):\d+ +(.*)")
 # Rust's tools and ruff say what is wrong, and then point to the place on the next line.
 _POINTER = re.compile(r"\s*(-->|┌─|╭─\[?|,-\[)\s*")
-_WHOLE_FILE = re.compile(r"reformat|^\[warn\] |incorrectly sorted", re.IGNORECASE)
+_WHOLE_FILE = re.compile(r"reformat|^\[warn\] |incorrectly sorted|^Diff in ", re.IGNORECASE)
 # Quoted source, and what make and npm say of the command.
 _ASIDE = re.compile(r" *\d* *[-+]? *\||\d+ +[-+]|[-+@>]|\.\.\.$|make(\[\d+\])?: |npm \w+!? |$")
 # Without a path in it, such a line is a total, a sign of progress or the rest of a complaint.
@@ -64,12 +64,14 @@ def compare(
     old, new = (read_complaints(run.printed, files) for run in (before, now))
     remarks = [line for wording, line in new.remarks.items() if wording not in old.remarks]
     fresh = new_complaints(old.complaints, new.complaints, old_texts, new_texts)
-    worse = [one.printed for one in fresh]
-    if worse := worse or [line for line in remarks if any(path in line for path in new_texts)]:
+    # Beside complaints that have places, a line that names a file may only be a sign of progress.
+    unplaced = [] if new.complaints else remarks
+    named = [line for line in unplaced if any(path in line for path in new_texts)]
+    if worse := [one.printed for one in fresh] or named:
         return Comparison(worse="\n".join(worse))
     if not new.complaints:
         return Comparison(hides="any new complaint, since it names no places")
-    if remarks or now.code != before.code:
+    if remarks or now.code > before.code:
         said = f"it now says {remarks[0]!r}" if remarks else f"it now exits with {now.code}"
         return Comparison(hides=f"whether it is worse: {said}")
     if whole := [one.path for one in new.complaints if not one.line and one.path in new_texts]:
@@ -145,7 +147,7 @@ def new_complaints(
     old_texts: Mapping[str, str],
     new_texts: Mapping[str, str],
 ) -> list[Complaint]:
-    """Those that no old complaint accounts for. Each accounts for one, in the same code."""
+    """Those that no old complaint accounts for. A line's accounts for one, in the same code."""
     old_lines, new_lines = (
         {path: text.split("\n") for path, text in texts.items()} for texts in (old_texts, new_texts)
     )
@@ -174,7 +176,8 @@ def new_complaints(
         for new in left:
             alike = unused.get(new.message, [])
             if match := next((old for old in alike if same(old, new)), None):
-                alike.remove(match)
+                if match.line:  # A formatter may reject one file in any number of pieces.
+                    alike.remove(match)
             else:
                 fresh.append(new)
     return fresh

@@ -15,24 +15,34 @@ _NAMED_FOR_TESTS = re.compile(
 )
 _SCRIPT = re.compile(r"(^|/)[^./]+(\.(sh|bash|bats|t|pl|ps1|bat|cmd))?$")
 _SCAFFOLDING = ("__init__.py", "conftest.py")
-_HOLDS_TESTS = r"^\s*(>>> |#\[test\]|(import|from) (unittest|doctest)\b|(test|check)s?:)"
+_HOLDS_TESTS = (
+    r"^\s*(>>> |#\[test\]|(import|from) (unittest|doctest)\b|(test|check)s?:)"
+    r"|^assert\b|(require\(|from ).(node:)?assert\b"
+)
+# Product code has such names too, as in app/checks.py, so what these files hold decides.
+_PERHAPS = re.compile(r"(?i)(?!.*test).*(check|spec)[^./]*(\.(?!(ba)?sh$|bats$|t$)\w+)?")
+_CAN_FAIL = r"^#!|assert|exit|__main__"
 
 
 async def files_like_tests(store: Store, commit: str) -> list[str]:
     """The files by which a repository seems to have tests. None does if it truly has no suite."""
-    files = await store.files(commit)
-    named = [
+
+    async def holding(pattern: str) -> list[str]:
+        found = await store.git.records("grep", "-lzIE", pattern, commit, "--", ok=(0, 1))
+        return [record.removeprefix(f"{commit}:") for record in found]
+
+    def is_named(path: str) -> bool:
+        if not (_NAMED_FOR_TESTS.search(path) and (is_code(path) or _SCRIPT.search(path))):
+            return False
+        return path in can_fail or not _PERHAPS.fullmatch(path)
+
+    can_fail = set(await holding(_CAN_FAIL))
+    files = [path for path in await store.files(commit) if not path.endswith(_SCAFFOLDING)]
+    return [path for path in files if is_test_code(path) or is_named(path)] or [
         path
-        for path in files
-        if not path.endswith(_SCAFFOLDING)
-        and (
-            is_test_code(path)
-            or (_NAMED_FOR_TESTS.search(path) and (is_code(path) or _SCRIPT.search(path)))
-        )
+        for path in await holding(_HOLDS_TESTS)
+        if is_code(path) or path.lower().endswith("makefile")
     ]
-    found = await store.git.records("grep", "-lzIE", _HOLDS_TESTS, commit, "--", ok=(0, 1))
-    holding = (record.removeprefix(f"{commit}:") for record in found)
-    return named or [path for path in holding if is_code(path) or path.lower().endswith("makefile")]
 
 
 def unproved(prd: Prd, before: TestRun, run: TestRun) -> dict[str, str]:
@@ -42,6 +52,8 @@ def unproved(prd: Prd, before: TestRun, run: TestRun) -> dict[str, str]:
 
 
 def _gap(requirement: Requirement, before: TestRun, run: TestRun) -> str | None:
+    if before.tests == {}:
+        return "it rests on the repository's tests, and the test command finds none"
     if not run.tests:
         return None  # The gate as a whole says what an exit code is worth.
     old = {name for name in run.tests if name in (before.tests or {})}

@@ -26,7 +26,7 @@ async def guard_gate(scope: Scope, prd: Json, code: str, suite: Json) -> Json:
     found += await export_of(scope, case, case.mirror).objections(code, allowed.may_change)
     if ran.lost:
         found.append(
-            f"These tests passed before, and are now skipped or not run: {listed(ran.lost)}. "
+            f"These tests ran before, and are now skipped or not run: {listed(ran.lost)}. "
             "Make them run again."
         )
     return gate([Problem(summary=sentence) for sentence in found])

@@ -25,6 +25,13 @@ def own_nodes(station: Manifest) -> list[Node]:
     ]
 
 
+def without_mending(station: Manifest) -> list[Node]:
+    """Its nodes, of which an added command fails if it changes a tracked file in its copy."""
+    commands = [node for node in own_nodes(station) if node.run and not node.has("writes")]
+    limits = {"writes": [], "strays": "drop"}
+    return [node.model_copy(update=limits) if node in commands else node for node in station.nodes]
+
+
 def own_gates(
     station: Manifest, path: str, outputs: Mapping[str, Json], failures: Sequence[Failure]
 ) -> dict[str, Gate]:
@@ -47,13 +54,13 @@ def _verdict(node: Node, output: Json, *, is_last: bool) -> str | None:
     """A truth that another node reads may be a condition, and so is no verdict."""
     if isinstance(output, dict):
         for key in ("status", "category", "verdict"):
-            if status := _STATUS.get(str(output.get(key))):
+            if status := _STATUS.get(str(output.get(key)).lower()):
                 return status
         # A command that is here has exited with one of its `ok_codes`.
         output = output.get("passed", output.get("ok", node.kind == "run" or None))
     if is_last and isinstance(output, bool):
         return "passed" if output else "failed"
-    return None
+    return _STATUS.get(output.strip().lower()) if is_last and isinstance(output, str) else None
 
 
 def _evidence(output: Json) -> str:

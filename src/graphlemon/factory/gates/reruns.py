@@ -11,16 +11,19 @@ from graphlemon.factory.gates.running import run_tests
 from graphlemon.factory.runners import Status, TestRun, narrowed
 
 RERUNS = 2
+MOST_RERUNS = 8
 
 
 class _Tries(NamedTuple):
     alone: int
     whole: int
+    at_least: int = 0
+    """Whole runs make up this number, where the runner cannot run a test alone."""
 
 
 _STEADY, _USUAL = _Tries(RERUNS, 1), _Tries(RERUNS, RERUNS)
 # For a test that comes and goes, so that bad luck seldom fails an honest change.
-_PATIENT = _Tries(5, 3)
+_PATIENT = _Tries(5, 3, at_least=MOST_RERUNS)
 
 
 class Failing(Enum):
@@ -47,7 +50,8 @@ def classify(name: str, base: Sequence[TestRun], change: Sequence[TestRun]) -> F
     if (flaky and not recovers) or (before and len(now) > max(map(len, before))):
         return Failing.ALWAYS
     # Numbers that differ between two runs of the base, such as a clock's, tell nothing.
-    shape = _without_numbers if any(one != before[0] for one in before) else list[str]
+    varies = flaky or any(one != before[0] for one in before)
+    shape = without_numbers if varies else list[str]
     if not any(set(shape(now)) <= set(shape(one)) for one in before):
         return Failing.OTHERWISE
     return Failing.FLAKY if flaky else Failing.AS_BEFORE
@@ -99,7 +103,7 @@ async def _until(
         runs.append(await run_tests(place(f"_alone[{number}]"), few))
     # Failing alone settles it. Passing alone does not, since the other tests may be the cause.
     names = [name for name in pending() if not _seen(name, "failed", runs[start:])]
-    for number in range(tries.whole):
+    for number in range(max(tries.whole, tries.at_least - len(runs[start:]))):
         if pending():
             runs.append(await run_tests(place(f"[{number}]"), command))
 
@@ -108,5 +112,5 @@ def _seen(name: str, status: Status, runs: Sequence[TestRun]) -> bool:
     return any((run.tests or {}).get(name) == status for run in runs)
 
 
-def _without_numbers(causes: list[str]) -> list[str]:
+def without_numbers(causes: list[str]) -> list[str]:
     return [re.sub(r"[\w.-]*\d[\w.-]*", "", cause) for cause in causes]

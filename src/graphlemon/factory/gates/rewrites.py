@@ -6,8 +6,10 @@ from collections.abc import Awaitable, Callable, Collection, Mapping
 from graphlemon.engine.scope import Scope
 from graphlemon.factory.case import case_of
 from graphlemon.factory.command_runs import Effects
+from graphlemon.factory.gates.reruns import without_numbers
 from graphlemon.factory.gates.running import apart, run_check
 from graphlemon.factory.gates.verdicts import Problem
+from graphlemon.factory.guard.places import is_code
 from graphlemon.text import listed
 from graphlemon.workspace.kinds import is_dependency_file
 
@@ -21,9 +23,13 @@ def unexcused(now: Diffs, before: Diffs, changed: Collection[str]) -> list[str]:
     def is_old(path: str) -> bool:
         if path not in before:
             return False
-        # A stamp or a log differs from run to run. A lock file differs for a reason.
-        incidental = path not in changed and not is_dependency_file(path)
-        return incidental or _edited_lines(now[path]) <= _edited_lines(before[path])
+        new, old = _edited_lines(now[path]), _edited_lines(before[path])
+        if path not in changed and not is_dependency_file(path):
+            # A log differs from run to run, and generated code only in its stamps.
+            if not is_code(path):
+                return True
+            new, old = without_numbers(new), without_numbers(old)
+        return Counter(new) <= Counter(old)
 
     return [path for path in now if not is_old(path)]
 
@@ -73,6 +79,6 @@ def _diff(paths: list[str], diffs: Diffs) -> str:
     return "\n".join(f"{path}\n{diffs[path]}" for path in paths if path in diffs)
 
 
-def _edited_lines(diff: str) -> Counter[str]:
+def _edited_lines(diff: str) -> list[str]:
     """Without the positions, which move when a line is added above."""
-    return Counter(line for line in diff.split("\n") if not line.startswith(("@@", "index ")))
+    return [line for line in diff.split("\n") if not line.startswith(("@@", "index "))]

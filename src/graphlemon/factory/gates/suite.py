@@ -13,7 +13,7 @@ from graphlemon.factory.case import Case, case_of
 from graphlemon.factory.command_runs import SuiteRun
 from graphlemon.factory.gates import rewrites
 from graphlemon.factory.gates.coverage import files_like_tests, unproved
-from graphlemon.factory.gates.reruns import RERUNS, Failing, explain
+from graphlemon.factory.gates.reruns import MOST_RERUNS, RERUNS, Failing, explain
 from graphlemon.factory.gates.running import (
     NOT_STARTED,
     TIMED_OUT,
@@ -30,6 +30,7 @@ from graphlemon.graph.data import Json
 from graphlemon.text import listed
 
 _REGRESSIONS = (Failing.ALWAYS, Failing.AT_TIMES)
+_NO_TEST = re.compile(r'"after all" hook|caught errors outside any test$')
 
 
 @dataclass
@@ -198,11 +199,16 @@ def lost_tests(before: TestRun, run: TestRun) -> list[str]:
     def passes(one: TestRun, name: str) -> int:
         return max(cases(one, name) - len(one.causes.get(name, ())), 0)
 
+    def is_test(name: str) -> bool:
+        """The entry of a file that did not load, or of a teardown, goes when that is mended."""
+        holds_tests = any(other != name and matches(name, other) for other in run.tests or ())
+        return not (name in before.unloaded or holds_tests or _NO_TEST.search(name))
+
     passed = [name for name, status in (before.tests or {}).items() if status == "passed"]
-    # The entry of a file that did not load gives way to its tests once it does.
-    failed = [name for name in before.causes if name not in before.unloaded]
     return [name for name in passed if cases(run, name) < cases(before, name)] + [
-        name for name in failed if not cases(run, name) or passes(run, name) < passes(before, name)
+        name
+        for name in before.causes
+        if (passes(run, name) < passes(before, name) if cases(run, name) else is_test(name))
     ]
 
 
@@ -210,15 +216,16 @@ async def _hidden(case: Case, command: str, run: TestRun) -> str | None:
     """What failures that the change is not blamed for keep from being seen."""
     if run.unloaded:
         return f"Tests did not run, because of an old failure in {listed(run.unloaded, 5)}."
-    if not run.code:
-        return None
-    if not failing(run):
+    if failing(run):
+        read = partial(case.mirror.read, case.code)
+        hidden = await hidden_by_failure(command, read, green=not run.code)
+        return hidden and f"An old failure hides {hidden}, so a new one there would not show."
+    if run.code:
         return (
             "The test command fails, as it did before, though no test does. A new failure of "
             "that kind would not show."
         )
-    hidden = await hidden_by_failure(command, partial(case.mirror.read, case.code))
-    return hidden and f"An old failure hides {hidden}, so a new one there would not show."
+    return None
 
 
 def _held_out(names: list[str], benchmark: Benchmark, before: TestRun) -> list[str]:
@@ -252,7 +259,7 @@ async def _by_exit_code(scope: Scope, command: str, before: TestRun, run: TestRu
         )
 
     async def ends(label: str, place: Scope, *, green: bool) -> bool:
-        for number in range(RERUNS):
+        for number in range(RERUNS if green else MOST_RERUNS):
             if green == (not (await run_tests(place.child(f"{label}[{number}]"), command)).code):
                 return True
         return False

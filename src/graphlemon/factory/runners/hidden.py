@@ -48,10 +48,15 @@ _WORKSPACE_FLAG = re.compile(r" (?:-w|--workspace)[ =](\S+)| (?:-ws|--workspaces
 
 
 async def hidden_by_failure(
-    command: str, read: Callable[[str], Awaitable[bytes | None]]
+    command: str, read: Callable[[str], Awaitable[bytes | None]], *, green: bool = False
 ) -> str | None:
-    """A phrase for what an old failure may hide, or None if it can hide nothing."""
-    effect = await _Shell(read).script(command, _quoted(command))
+    """A phrase for what an old failure may hide, or None if it can hide nothing.
+
+    A `green` command exited with 0 all the same, so it hides only the steps that did not run.
+    """
+    effect = await _Shell(read, green=green).script(command, _quoted(command))
+    if green:
+        return effect.hidden if effect.runner else None
     return effect.hidden if effect.tests else f"the rest of {_quoted(command)}"
 
 
@@ -76,6 +81,7 @@ class _Shell:
 
     read: Callable[[str], Awaitable[bytes | None]]
     is_check: bool = False
+    green: bool = False
     folder: str = ""
     depth: int = 0
     errexit: bool = False
@@ -117,6 +123,8 @@ class _Shell:
                 step = await (replace(self) if token == "(" else self)._list(rest, line)
             else:
                 step = await self._command(token, line)
+            if self.green:
+                step = replace(step, verdict=None, hidden=step.hidden if step.runner else None)
             chain = (if_passed if operator == "&&" else in_turn)(chain, step)
             if self.errexit:
                 excused = operator == "||" and not (step.exits or step.first)
