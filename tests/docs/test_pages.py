@@ -13,7 +13,7 @@ def test_the_table_of_settings_is_current():
     assert script["PAGE"].read_text() == script["current"](), "run docs/update_settings.py"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\(([\w/.-]+\.md)", page.read_text())
     assert [link for link in links if not (page.parent / link).exists()] == []

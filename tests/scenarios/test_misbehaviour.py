@@ -17,6 +17,11 @@ TESTED_ELSEWHERE = {
     *("deletes", "skips", "weakens"),  # tests/factory/test_guard.py
     *("narrows", "breaks"),  # tests/factory/test_gates.py
     "smuggles",  # tests/factory/test_confinement.py
+    "java",  # tests/factory/test_guard_languages.py
+    "copies-a-secret",  # tests/factory/test_delivery.py
+    # tests/factory/test_unverified.py
+    *("unsteadies", "swaps-complaint", "leans-on-a-fixer", "old-complaint"),
+    *("behind-old-failure", "missed-suite"),
 }
 
 
