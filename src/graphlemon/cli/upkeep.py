@@ -51,7 +51,7 @@ def tidy_if_due() -> None:
 
 def _age(text: str) -> float:
     if (seconds := seconds_in(text)) is None:
-        raise BadInput(f"--older-than cannot be {text[:80]!r}. Write an age such as 1w, 12h or 0s.")
+        raise BadInput(f"--older-than cannot be {text[:80]!r}. Write an age such as 3d, 1w or 0s.")
     return seconds
 
 
