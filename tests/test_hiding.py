@@ -35,6 +35,8 @@ def test_which_values_are_hidden(lemon, monkeypatch):
     files = {
         ".env": dotenv + "SITE=plain-name-of-site\r\n",
         "keys/app.json": '{"apiKey": "secret-of-json", "host": "plain-name-of-host"}',
+        "keys/prod/eu/.env": "DB_PASSWORD=secret-deep-inside\n",
+        "keys/lib/app.js": "key = plain_name_of_code\n",
         "keys/id": "-----BEGIN PRIVATE KEY-----\nsecret/line/of/pem\n-----END PRIVATE KEY-----\n",
     }
     write_files(lemon.folder, files)

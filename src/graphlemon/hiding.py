@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -17,6 +18,8 @@ HIDDEN = "[hidden]"
 _SHORTEST = 12  # A placeholder, such as "x" or "postgres", is in every text.
 _SHORTEST_STUMP = 6
 _LARGEST_FILE = 2**20
+_MOST_NESTED = 1000
+_SETTINGS_FILE = re.compile(r"\.env\b|\.(json|ya?ml|toml|ini|conf|cfg|properties|pem|key)$|^[^.]+$")
 
 _SECRET_NAME = re.compile(
     r"secret|passw|passphrase|credential|token(?!iz)|authorization|webhook"
@@ -92,11 +95,18 @@ def secrets_of_run(
     values = [*_of_home(home), *_of_variables([*passed, *(login or {}).items()])]
     for name in settings.copied:
         with suppress(OSError):
-            path = folder / name
-            for file in path.iterdir() if path.is_dir() else [path]:
+            for file in _files_at(folder / name):
                 if file.is_file() and file.stat().st_size <= _LARGEST_FILE:
                     values += _of_file(file.read_text(encoding="utf-8-sig", errors="replace"))
     return Secrets(values)
+
+
+def _files_at(path: Path) -> list[Path]:
+    """Deeper in a folder only settings count, since it may be a whole installation."""
+    if not path.is_dir():
+        return [path]
+    deeper = islice(path.glob("*/**/*"), _MOST_NESTED)
+    return [*path.iterdir(), *(file for file in deeper if _SETTINGS_FILE.search(file.name))]
 
 
 def _of_home(home: Path) -> Iterator[str]:
