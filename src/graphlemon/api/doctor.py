@@ -184,10 +184,14 @@ async def _tests(folder: Path) -> str:
     setup = f"\nSet-up: {found['setup']}" if found["setup"] else ""
     if suite.tests is None:
         return f"`{command}` exits with {suite.code}, and reports no single tests.{setup}"
+    if not suite.tests:
+        return f"`{command}` finds no tests. If there are some, set `test` to run them.{setup}"
     failing = [name for name, status in suite.tests.items() if status == "failed"]
-    passing = list(suite.tests.values()).count("passed")
-    old = f" These fail already, and will not count against a task: {listed(failing, 5)}."
-    return f"`{command}`: {passing} passing.{old if failing else ''}{setup}"
+    statuses = list(suite.tests.values())
+    passing, skipped = statuses.count("passed"), statuses.count("skipped")
+    counts = f"{passing} passing" + f", {skipped} skipped" * bool(skipped)
+    old = f" These fail already, and each excuses only itself: {listed(failing, 5)}."
+    return f"`{command}`: {counts}.{old if failing else ''}{setup}"
 
 
 async def _live_task(watcher: Watcher | None) -> str:
