@@ -96,6 +96,7 @@ def test_a_file_that_a_formatter_rejects_hides_more_of_the_same(tmp_path, new, w
 ESLINT = (
     "\n/home/w/{}/work/src/a.js\n  {}:7  error  '{}' is unused  no-unused-vars\n\n✖ 1 problem\n"
 )
+SHELLCHECK = "In lib/old.js line 1:\n  cd $1\n     ^-- {}\n"
 TSC = "src/a.js({},7): error TS6133: '{}' is declared but its value is never read.\n"
 JSON = '[{{\n  "filename": "/home/w/{}/work/src/a.js",\n  "row": 1\n}}]'
 HUNK = "Diff in /home/w/{}/work/{}:1:\n-a=1\n+a = 1\n"
@@ -114,6 +115,12 @@ HUNK = "Diff in /home/w/{}/work/{}:1:\n-a=1\n+a = 1\n"
         (HUNK.format(1, "lib/old.js"), HUNK.format(2, "lib/old.js"), False, False),
         (HUNK.format(1, "lib/old.js"), HUNK.format(2, "src/a.js"), True, False),
         ("lib/old.js:1: bad", "Checking src/a.js\nlib/old.js:1: bad", False, True),
+        (
+            SHELLCHECK.format("SC2086: Quote it."),
+            SHELLCHECK.format("SC2164: Check it."),
+            False,
+            True,
+        ),
         ("3 problems", "3 problems", False, True),
         ("lib/old.js has no header", "src/a.js has no header", True, False),
         (TSC.format(1, "a"), TSC.format(2, "a") + "Out of memory", False, True),

@@ -104,9 +104,11 @@ def test_what_running_the_tests_makes_is_not_delivered(lemon):
     ]
 
 
-def test_a_modules_coder_may_run_tests_that_rewrite_a_tracked_file(lemon):
+def test_a_modules_coder_and_the_benchmarks_writer_may_run_tests_that_rewrite_a_tracked_file(lemon):
     files = {"tests/test_messy.py": MESSY_TEST, "last-run.txt": "0\n", "notes.txt": "0\n"}
     nodes = shop.large(shop.module("prices", ["shop/"]))
+    write, answer = shop.benchmark()
+    nodes["planner@1/benchmark"] = [write, {"bash": f"{shop.TEST}; true"}, answer]
     nodes["coder@1/prices"] = [{"bash": shop.TEST}, *shop.codes()]
     ran = shop.do(lemon, nodes, files=files)
     assert (ran.code, "coder@1/prices~2" in ran.nodes) == (0, False), ran

@@ -2,7 +2,20 @@
 
 import pytest
 
-from shop import DONE, PRD, RIGHT, TEST, WRONG, codes, do, small, stations, votes
+from shop import (
+    BENCHMARK,
+    DONE,
+    PRD,
+    RIGHT,
+    TEST,
+    WRONG,
+    benchmark,
+    codes,
+    do,
+    small,
+    stations,
+    votes,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -21,12 +34,15 @@ def test_a_proof_that_runs_the_whole_suite_tells_the_fixer_nothing_of_the_benchm
                 {"write": "shop/NEWS", "content": "New.\n", "expect": ["NEWS: No such file"]},
                 *codes(),
             ],
+            "planner@3/benchmark": benchmark(
+                BENCHMARK.replace("6075", "6000 + 75"), expect=["complains of the acceptance"]
+            ),
         },
         forbid={"coder@*": ["-2920", "7300, 140"]},
         settings={"checks": ["! grep -rn 6075 tests --include=*.py"]},
     )
-    assert stations(ran)[-2:] == ["validator@2", "landing"], ran
-    assert "fails once the acceptance tests are added" in ran["result"]["not_verified"][0]
+    assert stations(ran)[-3:] == ["planner@3", "validator@3", "landing"], ran
+    assert ran["result"]["not_verified"] == []
 
 
 def test_a_runner_that_names_no_files_and_a_juror_that_quotes_leak_nothing(lemon):

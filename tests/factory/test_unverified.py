@@ -95,6 +95,13 @@ def test_a_suite_that_was_missed_proves_nothing_and_merges_only_when_approved(le
     assert "runtests.py" in ran["result"]["not_verified"][0]
 
 
+def test_an_earlier_tasks_tests_do_not_stand_in_for_a_missed_suite(lemon):
+    earlier = {"tests/test_acceptance_old.py": "def test_old(): ...\n", "runtests.py": RUNTESTS}
+    lemon.repository({"shop/__init__.py": "", "shop/prices.py": PRICES} | earlier)
+    ran = do(lemon, {"coder@1/writer": codes(BREAKING)}, *MERGE)
+    assert (ran.code, "runtests.py" in ran["waiting"][0]["reason"]) == (3, True), ran
+
+
 def test_a_repository_with_no_suite_and_a_proof_by_review_still_merge(lemon):
     lemon.repository({"shop/__init__.py": "", "shop/prices.py": PRICES})
     read = {"id": "R3", "proof": "review", "text": "It reads well."}

@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from graphlemon.engine.functions import nesting
 from graphlemon.engine.scope import Scope
 from graphlemon.factory.artifacts import Benchmark, Prd, Requirement, as_check
+from graphlemon.factory.byproducts import rewritten_by_tests
 from graphlemon.factory.case import Case, case_of
 from graphlemon.factory.gates.running import NOT_STARTED, TIMED_OUT, failing, printed
 from graphlemon.factory.gates.suite import among
@@ -78,6 +79,8 @@ async def check_benchmark(scope: Scope, output: Json, prd: Json) -> bool | str:
     if benchmark.status == "prd_wrong":  # No Benchmark comes of this: it goes back to the Planner.
         return bool(benchmark.objection.strip()) or "Say in `objection` what is wrong with the PRD."
     changes = {one.path: one.status for one in await case.sealed.changes(case.base, scope.commit)}
+    # Only the Benchmark's own files are kept, so what its writer's test runs rewrote does no harm.
+    changes = {path: changes[path] for path in sorted(changes.keys() - rewritten_by_tests(case))}
     if objections := [*_file_objections(benchmark, changes), *_gaps(benchmark, wanted)]:
         return as_check(objections)
     if case.code != case.base and (

@@ -21,7 +21,9 @@ _WHOLE_FILE = re.compile(r"reformat|^\[warn\] |incorrectly sorted|^Diff in ", re
 # Quoted source, and what make and npm say of the command.
 _ASIDE = re.compile(r" *\d* *[-+]? *\||\d+ +[-+]|[-+@>]|\.\.\.$|make(\[\d+\])?: |npm \w+!? |$")
 # Without a path in it, such a line is a total, a sign of progress or the rest of a complaint.
-_DETAIL = re.compile(r"^\s|\b\d+ (\w+ )?(file|error|warning|problem|issue|fix)|rated at")
+_DETAIL = re.compile(
+    r"^\s(?!.* SC\d{4})|\b\d+ (\w+ )?(file|error|warning|problem|issue|fix)|rated at"
+)
 _NUMBER = re.compile(r"\b\d+(\.\d+)?(m?s)?\b")
 _GAVE_UP = re.compile(
     r"prevented further checking|could not compile|too many errors", re.IGNORECASE

@@ -24,9 +24,9 @@ def unexcused(now: Diffs, before: Diffs, changed: Collection[str]) -> list[str]:
         if path not in before:
             return False
         new, old = _edited_lines(now[path]), _edited_lines(before[path])
-        if path not in changed and not is_dependency_file(path):
-            # A log differs from run to run, and generated code only in its stamps.
-            if not is_code(path):
+        if not is_dependency_file(path):
+            # A log differs from run to run, and other files only in their stamps.
+            if path not in changed and not is_code(path):
                 return True
             new, old = without_numbers(new), without_numbers(old)
         return Counter(new) <= Counter(old)

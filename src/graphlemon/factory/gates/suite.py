@@ -30,6 +30,7 @@ from graphlemon.graph.data import Json
 from graphlemon.text import listed
 
 _REGRESSIONS = (Failing.ALWAYS, Failing.AT_TIMES)
+_OURS = re.compile("acceptance", re.IGNORECASE)
 _NO_TEST = re.compile(r'"after all" hook|caught errors outside any test$')
 
 
@@ -93,8 +94,10 @@ async def _unrun_tests(case: Case) -> list[str] | None:
     reported = case.baseline.tests
     if not case.commands["test"] or reported == {}:
         return await files_like_tests(case.mirror, case.origin)
-    if reported and case.base != case.origin:  # These may all be the scaffold's.
-        files = await files_like_tests(case.mirror, case.origin)
+    # These may all be the scaffold's, or those that earlier tasks delivered.
+    if reported and (case.base != case.origin or all(map(_OURS.search, reported))):
+        found = await files_like_tests(case.mirror, case.origin)
+        files = [path for path in found if not _OURS.search(path)]
         words = set(re.findall(r"[\w-]+", " ".join(reported)))
         if files and words.isdisjoint(PurePosixPath(path).name.split(".")[0] for path in files):
             return files
