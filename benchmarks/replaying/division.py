@@ -45,6 +45,19 @@ class Division:
     def may_change(self) -> list[str]:
         return [path for path in changed(self.old, self.code) if self._is_locked(path)]
 
+    @property
+    def still_passing(self) -> list[str]:
+        """The old test functions that the change keeps, and of which no case skips or fails."""
+        other = set(
+            map(function_of, having(self.before, "skipped") + having(self.before, "failed"))
+        )
+        other.update(self.superseded)
+        return [
+            test
+            for test in dict.fromkeys(map(function_of, having(self.before, "passed")))
+            if file_of(test) in self.old and other.isdisjoint([test, file_of(test)])
+        ]
+
     def _is_locked(self, path: str) -> bool:
         if globs.matches(path, _SHARED_SETTINGS):
             old, new = (

@@ -72,7 +72,11 @@ def _plain(texts: list[str]) -> list[str]:
 
 
 def _prd(task: str, division: Division) -> Json:
-    kept = {"proof": "existing_suite", "text": "What the existing tests check still works."}
+    kept = {
+        "proof": "existing_suite",
+        "text": "What these existing tests check still works.",
+        "tests": division.still_passing[:_MOST_LISTED],
+    }
     wanted = {"proof": "test", "text": "It behaves as the new release does."}
     requirements = [wanted, kept] if division.benchmark else [kept]
     paths = changed(division.old, division.code)[:_MOST_LISTED]
