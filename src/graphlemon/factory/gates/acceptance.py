@@ -40,7 +40,7 @@ async def acceptance_gate(scope: Scope, prd: Json, benchmark: Json) -> Json:
         unmet = await _unproved(scope, index, requirement, held_out=benchmark is not None)
         met[requirement.id] = not unmet
         problems += unmet
-    return gate(problems, requirements=met, tests=passed)
+    return gate(problems, requirements=met, tests=passed, empty=not met)
 
 
 async def _unproved(

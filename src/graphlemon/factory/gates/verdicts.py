@@ -35,7 +35,7 @@ class Gate(BaseModel):
     """How many tests passed."""
     skipped: int = 0
     empty: bool = False
-    """Whether the repository has nothing for this gate to run."""
+    """Whether there is nothing for this gate to run."""
     requirements: dict[str, bool] = {}
     unproved: dict[str, str] = {}
     """The requirements that rest on this gate and that it has not shown, each with the reason."""
