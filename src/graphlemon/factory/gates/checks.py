@@ -5,6 +5,7 @@ from functools import partial
 
 from graphlemon.engine.functions import nesting
 from graphlemon.engine.scope import Scope
+from graphlemon.factory.benchmark import sources
 from graphlemon.factory.case import Case, case_of
 from graphlemon.factory.command_runs import CheckRun
 from graphlemon.factory.gates import rewrites
@@ -74,15 +75,9 @@ async def _compared(case: Case, old: _Side, new: _Side) -> Comparison:
     changed = [change.path for change in await store.changes(old.commit, new.commit)]
     printed = old.run.printed + new.run.printed
     named = [path for path in changed if path.rpartition("/")[2] in printed]
-
-    async def texts(commit: str) -> dict[str, str]:
-        found = {path: await store.read(commit, path) for path in named}
-        return {
-            path: data.decode(errors="replace") for path, data in found.items() if data is not None
-        }
-
     files = {*await store.files(old.commit), *changed}
-    return compare(old.run, new.run, files, await texts(old.commit), await texts(new.commit))
+    old_texts, new_texts = [await sources(case, side.commit, named) for side in (old, new)]
+    return compare(old.run, new.run, files, old_texts, new_texts)
 
 
 async def _for_coder(scope: Scope, command: str, base: _Side, found: Comparison) -> list[Problem]:

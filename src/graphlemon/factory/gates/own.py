@@ -3,20 +3,18 @@
 from collections.abc import Mapping, Sequence
 
 from graphlemon import paths
-from graphlemon.factory.gates.verdicts import Gate, Problem
+from graphlemon.factory.gates.verdicts import Gate, Problem, gate
 from graphlemon.factory.stations import NODES
 from graphlemon.graph.data import Json
 from graphlemon.graph.models import Manifest, Node
 from graphlemon.graph.topology import final_nodes
 from graphlemon.journal import Failure
-from graphlemon.text import head
 
 _STATUS = {
     **dict.fromkeys(("passed", "pass"), "passed"),
     **dict.fromkeys(("failed", "fail"), "failed"),
     **dict.fromkeys(("unverified", "inconclusive"), "unverified"),
 }
-_LONGEST_EVIDENCE = 3000
 
 
 def own_nodes(station: Manifest) -> list[Node]:
@@ -71,10 +69,7 @@ def _evidence(output: Json) -> str:
 
 def _gate(name: str, status: str, evidence: str) -> Gate:
     what = f"The repository's own gate '{name}'"
-    if status == "failed":
-        evidence = head(evidence, _LONGEST_EVIDENCE)
-        seen = [Problem(summary="It said this.", evidence=evidence, sealed=True)] * bool(evidence)
-        return Gate(status="failed", problems=[Problem(summary=f"{what} failed."), *seen])
-    if status == "unverified":
-        return Gate(status="unverified", notes=[f"{what} gave no pass."])
-    return Gate(status="passed")
+    seen = [Problem(summary="It said this.", evidence=evidence, sealed=True)] if evidence else []
+    problems = [Problem(summary=f"{what} failed."), *seen] if status == "failed" else []
+    doubts = [f"{what} gave no pass."] if status == "unverified" else []
+    return Gate.model_validate(gate(problems, doubts=doubts))

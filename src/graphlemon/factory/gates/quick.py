@@ -4,7 +4,7 @@ from graphlemon.engine.functions import nesting
 from graphlemon.engine.scope import Scope
 from graphlemon.factory.artifacts import Prd, as_check
 from graphlemon.factory.case import case_of
-from graphlemon.factory.gates.reruns import Failing, explain
+from graphlemon.factory.gates.reruns import REGRESSIONS, explain
 from graphlemon.factory.gates.running import failing, printed
 from graphlemon.factory.gates.suite import among
 from graphlemon.factory.services import run_served
@@ -38,7 +38,7 @@ async def _faults(scope: Scope, command: str, prd: Prd) -> list[str]:
     old = failing(case_of(scope).baseline)
     new = [x for x in failing(run) if x not in old and not among(x, prd.superseded_tests)]
     kinds = await explain(scope, command, run, new)
-    real = [name for name in new if kinds[name] in (Failing.ALWAYS, Failing.AT_TIMES)]
+    real = [name for name in new if kinds[name] in REGRESSIONS]
     return [
         f"`{command}`: {name} fails.\n{run.messages.get(name, '')}" for name in real[:_MOST_SHOWN]
     ]

@@ -39,6 +39,9 @@ class Failing(Enum):
     """It fails steadily at the base, with the same error."""
 
 
+REGRESSIONS = (Failing.ALWAYS, Failing.AT_TIMES)
+
+
 def classify(name: str, base: Sequence[TestRun], change: Sequence[TestRun]) -> Failing:
     """The first run of the `change` is the one in which it failed."""
     recovers = _seen(name, "passed", change)

@@ -13,7 +13,7 @@ from graphlemon.factory.case import Case, case_of
 from graphlemon.factory.command_runs import SuiteRun
 from graphlemon.factory.gates import rewrites
 from graphlemon.factory.gates.coverage import files_like_tests, unproved
-from graphlemon.factory.gates.reruns import MOST_RERUNS, RERUNS, Failing, explain
+from graphlemon.factory.gates.reruns import MOST_RERUNS, REGRESSIONS, RERUNS, Failing, explain
 from graphlemon.factory.gates.running import (
     NOT_STARTED,
     TIMED_OUT,
@@ -29,7 +29,6 @@ from graphlemon.factory.services import run_served
 from graphlemon.graph.data import Json
 from graphlemon.text import listed
 
-_REGRESSIONS = (Failing.ALWAYS, Failing.AT_TIMES)
 _OURS = re.compile("acceptance", re.IGNORECASE)
 _NO_TEST = re.compile(r'"after all" hook|caught errors outside any test$')
 
@@ -136,7 +135,7 @@ async def _by_test(
         hidden = await _hidden(case, command, run)
         if own or set(kinds.values()) != {Failing.FLAKY} or not (lost or hidden):
             break
-    broken = _of(kinds, *_REGRESSIONS)
+    broken = _of(kinds, *REGRESSIONS)
     # Gate 1 has said why the Benchmark fails, unless it fails only inside the whole suite.
     found = _Findings(await _problems(scope, command, run, kinds, own if accepted else []))
     if broken or own:  # In a red suite, tests also go missing because their file does not import.
@@ -169,7 +168,7 @@ def _of(kinds: dict[str, Failing], *wanted: Failing) -> list[str]:
 async def _problems(
     scope: Scope, command: str, run: TestRun, kinds: dict[str, Failing], held_out: list[str]
 ) -> list[Problem]:
-    before, broken = case_of(scope).baseline.tests or {}, _of(kinds, *_REGRESSIONS)
+    before, broken = case_of(scope).baseline.tests or {}, _of(kinds, *REGRESSIONS)
     alone = TestRun(code=0)
     if broken:
         few = narrowed(command, broken) or command
