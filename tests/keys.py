@@ -4,6 +4,7 @@ import re
 import subprocess
 
 from harness import git, write_files
+from programs import program
 
 CIPHER = """\
 import os, sys
@@ -21,8 +22,9 @@ CRYPT = {"tools/cipher.py": CIPHER, ".gitattributes": "vault/** filter=crypt\n"}
 WHO = "Ada <ada@example.com>"
 
 
-def run(*argv, stdin=""):
-    done = subprocess.run(list(map(str, argv)), input=stdin, capture_output=True, text=True)
+def run(name, *arguments, stdin=""):
+    argv = [program(name), *map(str, arguments)]
+    done = subprocess.run(argv, input=stdin, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout
 
