@@ -5,11 +5,12 @@ import os
 import time
 from pathlib import Path
 
-from timing import agent_rows, factory_row, graph_rows, native_row, pool_row, report
+from timing import agent_rows, factory_row, graph_rows, native_row, pool_row, report, waiting_rows
 from timing.bench import Bench
 
 ROWS = {
     "factory": factory_row.factory,
+    "waiting": waiting_rows.waiting,
     "jury": agent_rows.jury,
     "skewed": graph_rows.skewed,
     "order": graph_rows.order,

@@ -29,7 +29,9 @@ def run_leaping(coroutine, seconds, *, when):
         loop, task = asyncio.get_running_loop(), asyncio.create_task(coroutine)
         while not (when() or task.done()):
             await asyncio.sleep(0.02)
-        loop.time = lambda: time.monotonic() + seconds
+        for leapt in range(1, seconds + 1):  # All at once, it would count as the machine's sleep.
+            loop.time = lambda leapt=leapt: time.monotonic() + leapt
+            await asyncio.sleep(0)
         return await task
 
     return asyncio.run(main())

@@ -270,7 +270,7 @@ def test_go_results_name_package_and_test(run, command, tmp_path_factory):
     }
     assert "wrong sum" in result.messages["example.com/m/sum::TestTable/a_b"]
     assert "undefined: missing" in result.messages["example.com/m/broken"]
-    alone = run(narrowed(command, ["example.com/m/sum::TestTable/a_b"]), GOCACHE=cache)
+    alone = run(narrowed(command, ["example.com/m/sum::TestTable/a_b"], {}), GOCACHE=cache)
     assert result.tests.keys() - alone.tests.keys() == {"example.com/m/sum::TestGreen"}
 
 

@@ -100,7 +100,7 @@ def test_a_cause_changes_only_with_the_failure(command, tmp_path, tmp_path_facto
         return run_in(tmp_path / name, line, files, TMPDIR=str(temporary), GOCACHE=cache)
 
     before = run("base", command, SUITES[command])
-    line = narrowed(command, list(before.tests)) or command
+    line = narrowed(command, list(before.tests), before.runners) or command
     after = run("a change", line, {name: edited(text) for name, text in SUITES[command].items()})
     assert before.causes.keys() == after.causes.keys() == before.tests.keys()
     assert all(len(causes) == 1 for causes in before.causes.values())

@@ -198,7 +198,8 @@ def test_the_users_go_flags_still_apply(run, tmp_path_factory, stored, variable,
     settings.write_text(stored)
     files = TAGGED | {"Makefile": makefile.format(go=program("go"))}
     assert run("make test", files, **env).tests.keys() == {"m::TestPlain", "m::TestTagged"}
-    assert run(narrowed("make test", ["m::TestTagged"]), **env).tests["m::TestTagged"] == "passed"
+    alone = run(narrowed("make test", ["m::TestTagged"], {}), **env)
+    assert alone.tests["m::TestTagged"] == "passed"
 
 
 @pytest.mark.parametrize(

@@ -64,8 +64,6 @@ def main():
         relocate(root / "home/journal.db", str(Path(graphlemon.__file__).parent), "/INSTALLED")
         with closing(sqlite3.connect(root / "home/journal.db")) as db:
             db.execute("VACUUM")
-        for baselines in root.glob("home/stores/*/baselines"):
-            shutil.rmtree(baselines)
         shutil.rmtree(root / "project/.git/hooks")
         with tarfile.open(archive, "x:gz") as tar:
             for name in ("project", "home/journal.db", "home/stores", "home/sealed"):

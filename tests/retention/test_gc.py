@@ -282,23 +282,31 @@ def test_the_least_recently_used_caches_go_first_and_so_does_what_kills_left(lem
     copies = lemon.home / "run-caches"
     write_files(copies, {"killed/all/package": "", "live/all/package": ""})
     (mirror,) = lemon.home.glob("stores/newer-*")
-    litter = ["draft-1/index", "objects/pack/tmp_pack_1", "baselines/old.json"]
-    write_files(mirror, dict.fromkeys([*litter, "baselines/new.json"], "1"))
+    litter = ["draft-1/index", "objects/pack/tmp_pack_1"]
+    write_files(mirror, dict.fromkeys(litter, "1"))
+    write_files(cache, {"baselines/old.json": "1", "baselines/new.json": "1"})
     configure(lemon, "cache_gb = 0.0015")
     write_files(lemon.home, {"runs/refused/owner.lock": ""})
     abandoned, busy = (Path(tempfile.mkdtemp(dir=temporary_root())) for _ in range(2))
     with held(busy), held(copies / "live"):
-        age(abandoned, busy, cache / "all", mirror / litter[2], lemon.home / "runs/refused")
+        age(
+            abandoned,
+            busy,
+            cache / "all",
+            cache / "baselines/old.json",
+            lemon.home / "runs/refused",
+        )
         swept = gc()
         assert (abandoned.exists(), busy.exists()) == (False, True)
         busy.rmdir()
     assert list(lemon.home.glob("caches/*")) == [cache]
     assert [path.parent.name for path in lemon.home.glob("worktrees/*/*/0")] == [mirror.name]
-    assert [path.name for path in (*cache.iterdir(), *copies.iterdir())] == ["base", "live"]
+    left = {path.name for path in (*cache.iterdir(), *copies.iterdir())}
+    assert left == {"base", "baselines", "live"}
     whys = ["left by a kill", "over `cache_gb`", "no run needs it"]
     assert list(reasons(swept.freed, "worktrees and caches").values()) == whys
     assert [name for name in litter if (mirror / name).exists()] == []
-    assert (mirror / "baselines/new.json").exists()
+    assert [path.name for path in cache.glob("baselines/*")] == ["new.json"]
     assert {path.name for path in lemon.home.glob("runs/*")} == {"older", "newer"}
 
 

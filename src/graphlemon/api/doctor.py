@@ -19,8 +19,8 @@ from graphlemon.api.tasks import run_task
 from graphlemon.api.travel import exchange_url
 from graphlemon.api.wiring import agent_binary
 from graphlemon.errors import BadInput, Fault, GraphlemonError
-from graphlemon.factory.baseline import forget_baselines
 from graphlemon.factory.runners import TestRun
+from graphlemon.factory.shared_baselines import forget_baselines
 from graphlemon.factory.stations import load_stations
 from graphlemon.jobs.confinement import Policy
 from graphlemon.journal import Journal

@@ -116,6 +116,10 @@ async def drive(
         if status in (Status.DONE, Status.FAILED) and not first:
             supersede_unreached(scope.run)
         conclude(owned, status, failures, waits)
+    if status is Status.DONE and spec.task and spec.source:
+        from graphlemon.api.retention.pools import free
+
+        await free(journal.home, Store(spec.source.mirror).sealed_at(record.id))
 
 
 def _listen(owned: RunJournal) -> None:

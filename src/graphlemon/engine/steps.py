@@ -4,8 +4,7 @@ import asyncio
 import json
 import os
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextvars import ContextVar
 
 from graphlemon.engine.results import (
@@ -22,6 +21,7 @@ from graphlemon.errors import BadInput, Fault, GraphlemonError
 from graphlemon.graph.data import MAX_OUTPUT_BYTES, Json
 from graphlemon.jobs.protocol import JobKey
 from graphlemon.journal import RULING, UNFINISHED, Failure, JournalError, NodeRecord, Status
+from graphlemon.process.awake import awake_timeout
 from graphlemon.process.room import DiskFull
 from graphlemon.text import head, printable
 
@@ -122,22 +122,16 @@ async def attempt(
 
 async def _timed(work: Work, row: NodeRecord, timeout: float) -> Result:
     try:
-        async with time_limit(row, timeout) as deadline:
-            return await work(row)
+        async with awake_timeout(timeout) as limit:
+            timed = TIMED.set((row, limit.deadline, timeout))
+            try:
+                return await work(row)
+            finally:
+                TIMED.reset(timed)
     except (GraphlemonError, OSError) as error:
-        if deadline.expired() and not isinstance(error, JournalError | DiskFull):
+        if limit.deadline.expired() and not isinstance(error, JournalError | DiskFull):
             raise Fault(f"timed out after {timeout:g} s") from None
         raise
-
-
-@asynccontextmanager
-async def time_limit(row: NodeRecord, seconds: float) -> AsyncIterator[asyncio.Timeout]:
-    async with asyncio.timeout(seconds) as deadline:
-        timed = TIMED.set((row, deadline, seconds))
-        try:
-            yield deadline
-        finally:
-            TIMED.reset(timed)
 
 
 def _begin(scope: Scope, kind: str, fingerprint: str, reopen: bool) -> NodeRecord:

@@ -26,6 +26,8 @@ class Case:
     sealed: Store
     start: str
     round: int = 1
+    visiting: str = ""
+    """The path of the visit that is under way."""
     history: list[tuple[str, int, Json]] = field(default_factory=list)
     """Each visit so far: the station, the round and the output."""
 

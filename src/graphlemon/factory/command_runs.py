@@ -23,6 +23,8 @@ class Effects(BaseModel):
     """Those at which nothing was there."""
     limit: str = ""
     """Which cap it was stopped at, with the setting for that, if it was."""
+    timed_out: bool = False
+    seconds: float = 0
 
     @field_validator("blocked", "unanswered")
     @classmethod
@@ -36,7 +38,8 @@ class Effects(BaseModel):
 
 
 class SuiteRun(TestRun, Effects):
-    pass
+    unfinished: list[str] = []
+    """The tests that were under way when it timed out."""
 
 
 class CheckRun(Effects):

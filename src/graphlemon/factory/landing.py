@@ -10,6 +10,7 @@ from graphlemon.engine.steps import failure
 from graphlemon.factory.benchmark import with_benchmark
 from graphlemon.factory.case import Case
 from graphlemon.factory.jury import amended_skills
+from graphlemon.factory.shared_baselines import share_validated
 from graphlemon.graph.data import Json
 from graphlemon.jobs.delivery import branch_of, deliver, exported
 from graphlemon.journal import Failure
@@ -33,6 +34,7 @@ async def land(scope: Scope, case: Case) -> Json:
                 await pull_requests.catch_up_to_land(scope, case)
             if not await case.repository.advance(case.sealed, commit, branch, case.parent):
                 return {"verdict": "behind"}
+        await share_validated(scope, case)
         pull_request = None
         if task.land == "pr":
             pull_request = await pull_requests.publish(scope, case, branch, commit)

@@ -77,6 +77,7 @@ def _path(case: Case, move: Move) -> str:
 async def _visit(scope: Scope, case: Case, path: str, station: str, job: Job) -> Scope:
     """Makes the visit, or recalls it. Gives the scope of the next, which follows from this one."""
     here = replace(scope.at(path), library=scope.library.amended(amended_skills(case)))
+    case.visiting = path
 
     async def work(row: NodeRecord) -> Result:
         row.inputs = {"station": station, "round": case.round}

@@ -13,6 +13,7 @@ from graphlemon.factory.benchmark import sources, taken_paths, with_benchmark
 from graphlemon.factory.case import Case, with_answers
 from graphlemon.factory.drafts import Draft
 from graphlemon.factory.drawing import GIVEN, PlannerDrawing, PlannerNode
+from graphlemon.factory.set_up_ahead import setting_up
 from graphlemon.factory.stations import adapted, run_nodes, run_one
 from graphlemon.graph.data import Json
 from graphlemon.graph.models import Manifest, Node
@@ -22,6 +23,11 @@ _NOTHING = dict.fromkeys(GIVEN)
 
 
 async def plan(scope: Scope, case: Case) -> Json:
+    async with setting_up(scope, case, case.mirror):  # For the Coder.
+        return await _plan(scope, case)
+
+
+async def _plan(scope: Scope, case: Case) -> Json:
     station, scope = case.task.stations["planner"], case.within(scope, case.sealed, case.base)
     draft = Draft(dict(_NOTHING), case.base, owed={"prd", "benchmark"})
     try:

@@ -17,19 +17,44 @@ async def merge(scope: Scope, case: Case) -> Json:
     """In the mirror and without the Benchmark, because a fixer may go on from the result."""
     branch, pin = case.task.branch, f"{scope.run.id}/{scope.path}/:tip"
     tip = await case.repository.branch_tip(branch)
-    if tip is None or not (case.parent and await case.repository.holds(tip, case.parent)):
-        why = f"The branch {branch} was deleted or rewritten after the task started."
+    if tip is None or case.parent is None:
+        why = f"The branch {branch} was {'made' if tip else 'deleted'} after the task started."
         raise await _set_aside(scope, case, why)
     await case.mirror.take(case.repository, tip, pin=pin)
     scope = case.within(scope, case.mirror, case.origin)
+    is_rewritten = not await case.repository.holds(tip, case.origin)
+    theirs = await _as_if_added(scope, case, tip) if is_rewritten else tip
     try:
-        base = await join(scope.child(":scaffold"), [tip, case.base])
+        base = await join(scope.child(":scaffold"), [theirs, case.base])
         commit = await join(scope.child(":change"), [base, case.code])
     except NodeFailed as stop:
         raise await _set_aside(scope, case, f"On {branch}, {stop.failures[0].error}") from None
+    assert base is not None
+    assert commit is not None
+    if is_rewritten:  # Only the files are kept, so that no dropped commit comes back.
+        base = tip if base == theirs else await _moved(scope, case, base, tip)
+        commit = await _moved(scope, case, commit, base)
     rows = scope.run.journal.rows()
     resolved = any(row.kind == "agent" and paths.is_within(row.path, scope.path) for row in rows)
     return {"verdict": "merged", "onto": tip, "base": base, "commit": commit, "resolved": resolved}
+
+
+async def _as_if_added(scope: Scope, case: Case, tip: str) -> str:
+    """A rewritten tip as a child of the origin, so that a merge takes only the task's own edits."""
+    mirror, theirs = case.mirror, await _moved(scope, case, tip, case.origin)
+    trees = await mirror.git.text("log", "--format=%T", tip, f"^{case.origin}", "--")
+    if await mirror.tree(case.origin) not in trees.split():
+        # A resolver could bring back the very lines that the rewrite was meant to remove.
+        tried = await mirror.merge([theirs, case.code], pin=f"{scope.run.id}/{scope.path}/:tried")
+        if tried.conflicts:
+            why = f"The branch {case.task.branch} was rewritten where the task changes it: "
+            raise await _set_aside(scope, case, f"{why}{listed(tried.conflicts)}.")
+    return theirs
+
+
+async def _moved(scope: Scope, case: Case, commit: str, parent: str) -> str:
+    pin, message = f"{scope.run.id}/{scope.path}/:moved/{commit}", "Follow a rewritten branch"
+    return await case.mirror.squash(commit, parent, message=message, author=case.author, pin=pin)
 
 
 async def measure_again(scope: Scope, case: Case) -> Json:

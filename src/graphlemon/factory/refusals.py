@@ -25,6 +25,14 @@ def over_limit(what: str, limit: str) -> str:
     )
 
 
+def unfinished(what: str, output: str) -> str:
+    return (
+        f"{what} does not finish at the base commit, so no change could be checked:\n{output}\n"
+        f"Mend what hangs, or leave it out of the command. If it only needs longer, raise "
+        f"`test_timeout` in {SETTINGS_FILE}."
+    )
+
+
 async def not_working(case: Case, what: str, cause: str, setting: str, *, sandboxed: bool) -> str:
     found = await detect_at(case.mirror, case.base)
     unused = found.setup and found.setup != case.commands["setup"]

@@ -24,7 +24,7 @@ def surroundings(scope: Scope) -> Surroundings:
 
 async def run_served(scope: Scope, command: str) -> SuiteRun:
     """Runs tests as the child `tests`, and waits if a service is lost since the baseline."""
-    case, run = case_of(scope), await run_tests(scope.child("tests"), command)
+    case, run = case_of(scope), await run_tests(scope.child("tests"), command, once=True)
     suite, base = case.commands["test"], scope.child("at_base").on(case.base)
     if suite and await waited(scope, run, case.baseline, lambda: run_tests(base, suite)):
         return await run_tests(scope.child("tests_again"), command)

@@ -2,11 +2,14 @@
 
 import asyncio
 import os
+import re
 import shlex
 import tempfile
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from graphlemon import process
@@ -24,6 +27,7 @@ from graphlemon.jobs.discarded import in_scratch_home
 from graphlemon.jobs.installed import activated
 from graphlemon.jobs.logs import Log
 from graphlemon.jobs.protocol import (
+    NO_LINES,
     AgentJob,
     CommandJob,
     DiffJob,
@@ -40,6 +44,7 @@ from graphlemon.jobs.protocol import (
 from graphlemon.jobs.registries import Registries
 from graphlemon.jobs.setup import Base, Setup, filled_the_disk
 from graphlemon.jobs.slots import Slots
+from graphlemon.jobs.troubles import despite_the_network, undisturbed
 from graphlemon.process.room import Room
 from graphlemon.text import head
 from graphlemon.workspace import Identity, Store, Worktree, checkout, disk, recover
@@ -101,7 +106,8 @@ class LocalExecutor:
                 return Outcome(output=salvaged or Store(Path(store)).pinned(cut_off))
         with Log(self.policy.home, key, self.secrets) as log:
             policy = self.policy.opening(job.user_text) if isinstance(job, CommandJob) else None
-            return await replace(self, policy=policy or self.policy)._at(job, key, log, report)
+            work = partial(replace(self, policy=policy or self.policy)._at, job, key, log, report)
+            return await undisturbed(job, work, log, report)
 
     async def _at(
         self, job: AgentJob | CommandJob, key: JobKey, log: Log, report: Report
@@ -234,15 +240,18 @@ class LocalExecutor:
         self, site: Site, worktree: Worktree, area: Area, cache: RunCache, log: Log
     ) -> Area:
         async def run(line: str, area: Area) -> Json:
-            job = CommandJob(Site(), ("sh", "-c", line), confined=True)
-            return (await self._run(job, area, log)).output
+            # Only a task names its own, and a graph's node has a timeout for this.
+            seconds = self.policy.settings.test_timeout if site.setup else None
+            job = CommandJob(Site(), ("sh", "-c", line), confined=True, seconds=seconds)
+            return (await self._run(replace(job, wanted_lines=NO_LINES), area, log)).output
 
         if not (command := site.setup or self.policy.settings.setup):
             return area
         assert site.commit is not None
         setup = Setup(self.policy, self.registries, self.base, worktree, area, cache, run)
         try:
-            await setup.ensure(command, site.commit)
+            ensure = partial(setup.ensure, command, site.commit)
+            await despite_the_network(ensure, worktree.drop_setup)
         except SetupFailed as error:
             if filled_the_disk(error.__cause__):
                 await self._empty(worktree, cache)
@@ -270,17 +279,31 @@ class LocalExecutor:
         line = shlex.join(job.argv)
         # A test command comes first in its line, before pages of hooks for its runners.
         log.entry("run", head(line, _LONGEST_LOGGED) if job.collect else line)
-        stdin = job.stdin.encode()
+        wanted = re.compile(job.wanted_lines.encode()) if job.wanted_lines else None
         furnished = in_scratch_home(area, job.user_text) if job.user_text.lines else None
+        began = time.monotonic()
         with log.stream() as out, log.stream() as errors:
             ended = await process.run(
-                command, stdin=stdin, limit=MAX_OUTPUT_BYTES, on_output=out, on_errors=errors
+                command,
+                stdin=job.stdin.encode(),
+                limit=MAX_OUTPUT_BYTES,
+                wanted=wanted,
+                seconds=job.seconds,
+                on_output=out,
+                on_errors=errors,
             )
+        if job.seconds and ended.code and ended.slept:  # Its own clocks and connections broke.
+            raise process.Disturbed("The machine slept while it ran.")
         output = {
             "code": ended.code,
             "stdout": ended.stdout.decode(errors="replace"),
             "stderr": ended.stderr.decode(errors="replace"),
         }
+        if ended.timed_out:
+            log.entry(
+                "stopped", stopped := f"It was stopped after {job.seconds:g} s (`test_timeout`)."
+            )
+            output |= {"timed_out": True, "stderr": f"{output['stderr']}\n{stopped}"}
         for name, tried in asdict(ended.connections).items():
             if tried and (job.collect or ended.code):
                 output[name] = list(map(str, tried))
@@ -289,7 +312,7 @@ class LocalExecutor:
         if ended.code:
             self.room.check(f"{output['stdout']}{output['stderr']}")
         if job.collect:
-            output["reports"] = _reports(reports)
+            output |= {"reports": _reports(reports), "seconds": round(time.monotonic() - began, 1)}
         return Outcome(output=output)
 
     async def _ask(self, job: AgentJob, area: Area, log: Log, report: Report) -> Outcome:

@@ -1,4 +1,7 @@
-"""Each attempt's log: what a command printed, or what an agent said and did."""
+"""Each attempt's log: what a command printed, or what an agent said and did.
+
+A long one keeps its two ends.
+"""
 
 import codecs
 import hashlib
@@ -11,7 +14,10 @@ from graphlemon.agents.protocol import Activity
 from graphlemon.hiding import Secrets
 from graphlemon.jobs.protocol import JobKey
 from graphlemon.journal import Journal
+from graphlemon.process.output import Shortened
 from graphlemon.settings import run_folder
+
+_HEAD_BYTES, _TAIL_BYTES = 8 * 2**20, 2**20
 
 
 def log_file(home: Path, key: JobKey) -> Path:
@@ -41,12 +47,14 @@ class Log:
         file = log_file(home, key)
         file.parent.mkdir(parents=True, exist_ok=True)
         self._file, self._secrets = file.open("ab", buffering=0), secrets
+        self._text = Shortened(_HEAD_BYTES, _TAIL_BYTES)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._file.close()
+        with self._file:
+            self._file.write(self._text.rest)
 
     @contextmanager
     def stream(self) -> Iterator[Callable[[bytes], None]]:
@@ -70,4 +78,4 @@ class Log:
         self.entry(activity.kind, activity.text)
 
     def _write(self, text: str) -> None:
-        self._file.write(text.encode(errors="replace"))
+        self._file.write(self._text.add(text.encode(errors="replace")))

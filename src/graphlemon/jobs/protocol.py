@@ -8,6 +8,9 @@ from graphlemon.agents.protocol import AgentCall, Ending, Report
 from graphlemon.errors import Fault
 from graphlemon.graph.data import Json
 
+NO_LINES = "(?!)"
+"""As `wanted_lines`, for a command of whose output the two ends will do."""
+
 
 class SetupFailed(Fault):
     """The repository's set-up command failed in a worktree."""
@@ -76,9 +79,13 @@ class CommandJob:
 
     `reports` has the files in `$GRAPHLEMON_REPORTS`. In a worktree, `rewritten` and
     `set_up_rewritten` have a diff for each tracked file that it or set-up changed, and `made` lists
-    its new files, without ignored ones and caches.
+    its new files, without ignored ones and caches. `seconds` is how long it took.
     """
     user_text: UserText = UserText()
+    seconds: float | None = None
+    """After this long it is stopped, and its output has `timed_out`. Set-up does not count."""
+    wanted_lines: str | None = None
+    """If it prints too much, keep the ends and the lines that match this, and let it go on."""
 
 
 @dataclass(frozen=True)

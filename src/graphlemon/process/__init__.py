@@ -1,7 +1,7 @@
 """The one supervisor that starts, confines and stops every child: none outlives its owner."""
 
 from graphlemon.process.child import Child, Finished, run, spawn
-from graphlemon.process.command import CannotStart, Command, TooMuchOutput
+from graphlemon.process.command import CannotStart, Command, Disturbed, TooMuchOutput
 from graphlemon.process.confinement import Confinement, Connections, Limits
 from graphlemon.process.limits import LimitExceeded
 from graphlemon.process.owners import supervising, sweep
@@ -13,6 +13,7 @@ __all__ = [
     "Command",
     "Confinement",
     "Connections",
+    "Disturbed",
     "Finished",
     "LimitExceeded",
     "Limits",

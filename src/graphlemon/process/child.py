@@ -3,22 +3,25 @@
 import asyncio
 import marshal
 import os
+import re
 import socket
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from io import FileIO
 
-from graphlemon.errors import Fault
 from graphlemon.process import sandbox
-from graphlemon.process.command import CannotStart, Command, TooMuchOutput
+from graphlemon.process.awake import awake_timeout
+from graphlemon.process.command import CannotStart, Command, Disturbed, TooMuchOutput
 from graphlemon.process.confinement import Connections
 from graphlemon.process.forkserver import fork_supervisor
 from graphlemon.process.leash import Leash
+from graphlemon.process.output import Shortened
 from graphlemon.process.owners import new_tag, with_tag
 
 MB = 1024 * 1024
 LONGEST_LINE = 64 * MB
+TIMED_OUT = 124  # As the program `timeout` reports it.
 
 _Sink = Callable[[bytes], None] | None
 
@@ -45,7 +48,7 @@ class Child:
         await self._leash.gone.wait()
         exited = self._leash.reply("exited")
         if exited is None:
-            raise Fault(f"Lost {self.command.program!r}: its supervisor was killed. Try again.")
+            raise Disturbed(f"Lost {self.command.program!r}: its supervisor was killed.")
         if self._sandbox and self._sandbox.exceeded:
             raise self._sandbox.exceeded
         if self._sandbox and (problem := await self._sandbox.problem(int(exited))):
@@ -64,6 +67,9 @@ class Finished:
     stdout: bytes
     stderr: bytes
     connections: Connections = field(default_factory=Connections)
+    timed_out: bool = False
+    slept: bool = False
+    """Whether the machine slept meanwhile."""
 
 
 @asynccontextmanager
@@ -87,16 +93,24 @@ async def run(
     *,
     stdin: bytes = b"",
     limit: int = 16 * MB,
+    wanted: re.Pattern[bytes] | None = None,
+    seconds: float | None = None,
     on_output: _Sink = None,
     on_errors: _Sink = None,
 ) -> Finished:
-    """Run a command to its end. `limit` covers stdout and stderr together."""
-    stdout, stderr = bytearray(), bytearray()
+    """Run a command to its end, or for `seconds`. `limit` covers stdout and stderr together.
 
-    async def collect(stream: asyncio.StreamReader, output: bytearray, sink: _Sink) -> None:
+    With `wanted`, each stream keeps its ends and the lines that match, and only those lines count.
+    """
+    sizes = (limit // 2, limit // 4) if wanted else (limit, limit)
+    stdout, stderr, printed = Shortened(*sizes, wanted), Shortened(*sizes, wanted), 0
+
+    async def collect(stream: asyncio.StreamReader, output: Shortened, sink: _Sink) -> None:
+        nonlocal printed
         while chunk := await stream.read(MB):
-            output += chunk
-            if len(stdout) + len(stderr) > limit:
+            output.add(chunk)
+            printed = len(stdout.middle) + len(stderr.middle) if wanted else printed + len(chunk)
+            if printed > limit:
                 raise TooMuchOutput(
                     f"Stopped {command.program!r}: it wrote more than {limit:,} bytes. "
                     "Make it print less, or send its output to a file."
@@ -113,25 +127,20 @@ async def run(
             asyncio.create_task(collect(child.stderr, stderr, on_errors)),
         ]
         try:
-            await asyncio.gather(*readers)  # A TaskGroup would wrap the error in a group.
-        except asyncio.CancelledError as stop:
-            stop.args += (child.connections(),)  # For `connections_until`.
+            async with awake_timeout(seconds) as clock:
+                await asyncio.gather(*readers)  # A TaskGroup would wrap the error in a group.
+                code = await child.wait()
+        except TimeoutError:
+            code = TIMED_OUT
+        except CannotStart:
+            if said := bytes(stderr).decode(errors="replace").strip():
+                raise CannotStart.because(command, said) from None
             raise
         finally:
             for reader in readers:
                 reader.cancel()
-        try:
-            return Finished(await child.wait(), bytes(stdout), bytes(stderr), child.connections())
-        except CannotStart:
-            if said := stderr.decode(errors="replace").strip():
-                raise CannotStart.because(command, said) from None
-            raise
-
-
-def connections_until(timeout: TimeoutError) -> Connections:
-    """What a `run` that a timeout cut short had tried in vain, which may be why it hung."""
-    carried = timeout.__context__.args if timeout.__context__ else ()
-    return next((one for one in carried if isinstance(one, Connections)), Connections())
+        ends = bytes(stdout), bytes(stderr), child.connections()
+        return Finished(code, *ends, timed_out=clock.deadline.expired(), slept=clock.slept)
 
 
 async def _start(command: Command, stack: AsyncExitStack) -> Child:

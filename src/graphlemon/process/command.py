@@ -42,5 +42,9 @@ class CannotStart(Fault):
         return cls(f"Cannot start {command.program!r} in {command.cwd}: {cause.rstrip('.')}.")
 
 
+class Disturbed(Fault):
+    """Something outside of the program spoilt its run, so how it ended means nothing."""
+
+
 class TooMuchOutput(Fault):
     """The program wrote more than its limit, and was stopped."""

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+from graphlemon.errors import Fault
 from graphlemon.workspace.disk import locked, try_lock
 from graphlemon.workspace.git_rules import GitRules
 from graphlemon.workspace.slot_state import unsaved_pin
@@ -26,12 +27,12 @@ async def checkout(
     """A worktree at exactly `commit`: the one at `prefer` if that is free, else the first free.
 
     With `salvage`, if the block does not reach its end, the edits left behind are committed under
-    that pin when the worktree is next taken.
+    that pin when the worktree is next taken. Raises `Disturbed` if it is deleted meanwhile.
     """
     async with locked(store.pools_lock):
         slot, lock = _take_slot(store, prefer)
+    worktree = Worktree(store, slot, lock, salvage)
     try:
-        worktree = Worktree(store, slot, lock, salvage)
         clearing = asyncio.create_task(worktree.clear_scratch())  # While git is at work.
         try:
             await worktree.take_over()
@@ -39,7 +40,11 @@ async def checkout(
         finally:
             await clearing
         yield worktree
+        worktree.require_present()
         await worktree.release()
+    except (Fault, OSError):
+        worktree.require_present()
+        raise
     finally:
         os.close(lock)
 

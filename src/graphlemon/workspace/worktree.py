@@ -11,6 +11,7 @@ Only the first two are for the agent to write.
 
 import hashlib
 import json
+import os
 import shutil
 import time
 from collections.abc import Sequence
@@ -19,6 +20,7 @@ from pathlib import Path
 from typing import Any
 
 from graphlemon.errors import Fault
+from graphlemon.process import Disturbed
 from graphlemon.process.room import complains_of_room
 from graphlemon.workspace import (
     agent_index,
@@ -74,6 +76,7 @@ class Worktree:
         self._state = State()
         self._saved = b""
         self._user = ""
+        self._is_furnished = False
         self._files = Files(self.path, Filled())
         self._sources: dict[str, Path] = {}
         self._git = store.git.holding(lock)
@@ -111,12 +114,21 @@ class Worktree:
                 raise  # The edits can be saved once there is room.
             await in_thread(self._set_aside, self.path, "unsaved")
 
+    def require_present(self) -> None:
+        """No job can write the slot's own files, so only someone else can have deleted those."""
+        is_whole = not self._is_furnished or all(
+            (self._folder / name).exists() for name in ("work", "git/HEAD", "state.json")
+        )
+        if not (is_whole and os.fstat(self.locks[0]).st_nlink):
+            raise Disturbed(f"Its worktree, {self.path}, was deleted while it ran.")
+
     async def release(self) -> None:
         """Say that nothing here is left to save."""
         await self._record(salvage=None)
 
     async def reset(self, commit: str, rules: GitRules | None = None) -> None:
         """Make the files exactly those of `commit`, with what set-up made and what was provided."""
+        self._is_furnished = False
         await self._record(salvage=None)
         self._files = Files(self.path, await fill(self._git, commit))
         if rules and asdict(rules) != self._state.rules:  # They bear on how files are checked out.
@@ -127,6 +139,7 @@ class Worktree:
         await in_thread(self._clear)
         await self._restore()
         await self._record(salvage=self._salvage, provided=list(self._sources))
+        self._is_furnished = True
 
     async def _restore(self) -> None:
         """Put back the commit's files, once all others have been swept away."""
@@ -310,6 +323,7 @@ class Worktree:
 
         `within` holds the `writes` of enclosing nodes, each of which must match too.
         """
+        self.require_present()  # Or the commit would delete every file.
 
         async def commit(tree: str) -> str:
             now = int(time.time())

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from graphlemon.api.retention import pools
 from graphlemon.api.retention.sweep import Sweep, last_change, size_of
+from graphlemon.jobs.caches import cache_folder
 from graphlemon.journal import Journal
 from graphlemon.workspace import Store, disk, exchange, layout, pins
 from graphlemon.workspace.compaction import compact, untidy_mark
@@ -38,7 +39,8 @@ async def _tidy(sweep: Sweep, mirror: Store, run_ids: Sequence[str], lock: int) 
         return
     litter = [path for one in (mirror, *borrowers) for at in _LITTER for path in one.path.glob(at)]
     await sweep.delete("temporary files", mirror.path, "left by a kill", litter)
-    baselines = list(filter(sweep.is_stale, mirror.path.glob("baselines/*")))
+    shared = cache_folder(sweep.home, mirror.path).glob("baselines/*")
+    baselines = list(filter(sweep.is_stale, shared))
     await sweep.delete("baselines", mirror.path, "too old to reuse", baselines)
     if untidy_mark(mirror).exists() and not sweep.dry_run:
         before = await disk.in_thread(size_of, [mirror.path])

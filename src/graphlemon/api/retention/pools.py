@@ -49,6 +49,13 @@ async def evict(
                     sweep.keep("edits", folder, "they could not be committed", [folder], advice)
 
 
+async def free(home: Path, sealed: Store) -> None:
+    """A delivered task's own worktrees. What cannot go now is left to the next pass."""
+    sweep = Sweep(home, 0, dry_run=False, quick=True)
+    with sweep.trying(sealed.pool_path):
+        await empty(sweep, sealed, "its task has ended")
+
+
 async def _remove_copies(sweep: Sweep) -> None:
     """A run deletes its own caches when it stops, unless it is killed."""
     for cache in sweep.present(sweep.home.glob(f"{COPIES}/[!.]*")):

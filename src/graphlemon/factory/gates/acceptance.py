@@ -25,7 +25,8 @@ async def acceptance_gate(scope: Scope, prd: Json, benchmark: Json) -> Json:
         run = await run_served(scope, tests.command)
         if run.tests is None:
             summary = f"The acceptance tests exited with {run.code} and reported no results."
-            problems.append(Problem(summary=summary))
+            hung = "The acceptance tests did not end within `test_timeout`: something hangs."
+            problems.append(Problem(summary=hung if run.timed_out else summary))
             problems.append(_sealed("Their command printed this.", printed(tests.command, run)))
         for requirement in tested:
             unmet = list(_unmet(requirement, tests, run))
@@ -47,7 +48,7 @@ async def _unproved(
     scope: Scope, index: int, requirement: Requirement, *, held_out: bool
 ) -> list[Problem]:
     command, summary = requirement.command, f"The command that proves {requirement.id} failed."
-    run = await run_tests(scope.child(f"command[{index}]"), command)
+    run = await run_tests(scope.child(f"command[{index}]"), command, once=True)
     if not run.code:
         place = scope.child(f"rewrites[{index}]")
         return await rewrites.by_command(place, command, run_tests, run, case_of(scope).baseline)

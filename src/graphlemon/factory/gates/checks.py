@@ -40,7 +40,7 @@ async def checks_gate(scope: Scope, code: str) -> Json:
             return scope.child(f"{name}[{index}]")
 
         # First without the Benchmark, to learn whose files are at fault.
-        now = _Side(code, await run_check(at("check").on(code), command))
+        now = _Side(code, await run_check(at("check").on(code), command, once=True))
         at_base = partial(run_check, at("probe").on(case.base), command)
         if await waited(scope, now.run, before, at_base, f":question[{index}]"):
             now = _Side(code, await run_check(at("check_again").on(code), command))
@@ -53,7 +53,7 @@ async def checks_gate(scope: Scope, code: str) -> Json:
         hides = [own.hides]
         if case.benchmark and not found:
             assert scope.commit is not None
-            whole = _Side(scope.commit, await run_check(at("with_benchmark"), command))
+            whole = _Side(scope.commit, await run_check(at("with_benchmark"), command, once=True))
             added = await _compared(case, now, whole)
             place = at("rewrites_with_benchmark")
             found += await rewrites.by_command(place, command, run_check, whole.run, before)

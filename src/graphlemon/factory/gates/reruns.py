@@ -1,7 +1,7 @@
 """Whose fault a failing test is, found by running it again with and without the change."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -72,7 +72,15 @@ async def explain(
         label: str, runs: list[SuiteRun], chosen: list[str], wanted: Status, tries: _Tries
     ) -> None:
         place = scope if runs is change else scope.on(case.base)
-        await _until(lambda name: place.child(label + name), command, runs, chosen, wanted, tries)
+        await _until(
+            lambda name: place.child(label + name),
+            command,
+            run.runners,
+            runs,
+            chosen,
+            wanted,
+            tries,
+        )
 
     old = [name for name in names if _seen(name, "failed", base)]
     # A baseline is shared for a day, so one bad run of it must not excuse anything.
@@ -89,6 +97,7 @@ async def explain(
 async def _until(
     place: Callable[[str], Scope],
     command: str,
+    runners: Mapping[str, str],
     runs: list[SuiteRun],
     names: list[str],
     wanted: Status,
@@ -103,7 +112,7 @@ async def _until(
         return [name for name in names if not _seen(name, wanted, runs)]
 
     for number in range(tries.alone):
-        if not (pending() and (few := narrowed(command, pending()))):
+        if not (pending() and (few := narrowed(command, pending(), runners))):
             break
         runs.append(await run_tests(place(f"_alone[{number}]"), few))
     # Failing alone settles it. Passing alone does not, since the other tests may be the cause.

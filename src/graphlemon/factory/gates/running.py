@@ -1,19 +1,25 @@
 """Running a test command or a check as a journalled child, confined."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from graphlemon.engine.leaves import execute, leaf
 from graphlemon.engine.results import Result
 from graphlemon.engine.scope import Scope
-from graphlemon.engine.steps import time_limit
 from graphlemon.factory.case import case_of
 from graphlemon.factory.command_runs import CheckRun, Effects, SuiteRun
-from graphlemon.factory.runners import TestRun, read_results, reporting
+from graphlemon.factory.gates import measured
+from graphlemon.factory.runners import (
+    RESULT_LINES,
+    TestRun,
+    read_results,
+    reporting,
+    unfinished_tests,
+)
 from graphlemon.graph.data import Json
-from graphlemon.jobs.protocol import CommandJob, SetupFailed, Site
+from graphlemon.jobs.protocol import NO_LINES, CommandJob, SetupFailed, Site
 from graphlemon.journal import NodeRecord
 from graphlemon.process import LimitExceeded, TooMuchOutput
-from graphlemon.process.child import connections_until
 from graphlemon.text import listed, tail
 
 # As a shell reports a command that was cut short, and one that could not be started.
@@ -31,42 +37,59 @@ def apart(scope: Scope) -> Scope:
     return case.within(scope, case.mirror, case.code)
 
 
-async def run_tests(scope: Scope, command: str) -> SuiteRun:
+async def run_tests(
+    scope: Scope, command: str, *, once: bool = False, seconds: float | None = None
+) -> SuiteRun:
+    """With `once`, a result that this tree has given already stands in for a run."""
+
     def read(ran: Json) -> Json:
         results = read_results(ran["code"], ran["stdout"], ran["stderr"], ran["reports"])
-        return results.model_dump(mode="json")
+        if not ran.get("timed_out"):
+            return results.model_dump(mode="json")
+        names = unfinished_tests(ran["stdout"], ran["reports"])
+        output = results.output + (f" It was running {listed(names, 5)}." if names else "")
+        return SuiteRun(code=ran["code"], output=output, unfinished=names).model_dump(mode="json")
 
+    job = replace(_job(scope, reporting(command), seconds), wanted_lines=RESULT_LINES)
     async with scope.run.tests:
-        return SuiteRun.model_validate(await _run(scope, command, reporting(command), read))
+        return SuiteRun.model_validate(await _run(scope, "tests", command, job, read, once))
 
 
-async def run_check(scope: Scope, command: str) -> CheckRun:
+async def run_check(scope: Scope, command: str, *, once: bool = False) -> CheckRun:
     def read(ran: Json) -> Json:
         text = f"{ran['stdout'].rstrip()}\n{ran['stderr']}"
         printed = tail(text, _MOST_COMPARED) if ran["code"] else ""
         return {"code": ran["code"], "output": tail(text), "printed": printed}
 
-    return CheckRun.model_validate(await _run(scope, command, command, read))
+    job = _job(scope, command, None)
+    return CheckRun.model_validate(await _run(scope, "check", command, job, read, once))
 
 
-async def _run(scope: Scope, command: str, line: str, read: Callable[[Json], Json]) -> Json:
-    """A hang, a cap or a broken set-up is a result too, since the code under test can cause it."""
-    seconds = case_of(scope).settings.test_timeout
-    job = CommandJob(
+def _job(scope: Scope, line: str, seconds: float | None) -> CommandJob:
+    longest = case_of(scope).settings.test_timeout
+    return CommandJob(
         Site(scope.store, scope.commit, setup=scope.setup),
         ("sh", "-c", line),
         confined=True,
         collect=True,
+        seconds=min(seconds or longest, longest),
+        wanted_lines=NO_LINES,
     )
 
+
+async def _run(
+    scope: Scope, kind: str, command: str, job: CommandJob, read: Callable[[Json], Json], once: bool
+) -> Json:
+    """A hang, a cap or a broken set-up is a result too, since the code under test can cause it."""
+
     async def work(row: NodeRecord) -> Result:
-        row.inputs = {"command": command}
+        key = await measured.key_of(scope, kind, command)
+        if once and (earlier := measured.standing(scope, key)):
+            row.inputs = {"command": command, "same_as": earlier.path}
+            return Result(earlier.output, scope.commit)
+        row.inputs = {"command": command, "key": key}
         try:
-            async with time_limit(row, seconds):
-                ran = (await execute(scope, row, job)).output
-        except TimeoutError as error:
-            ran = _cut_short(TIMED_OUT, f"It was stopped after {seconds:g} s (`test_timeout`).")
-            ran["blocked"] = list(map(str, connections_until(error).blocked))
+            ran = (await execute(scope, row, job)).output
         except TooMuchOutput as error:
             ran = _cut_short(TIMED_OUT, str(error))
         except LimitExceeded as error:

@@ -31,6 +31,7 @@ from graphlemon.text import listed
 
 _OURS = re.compile("acceptance", re.IGNORECASE)
 _NO_TEST = re.compile(r'"after all" hook|caught errors outside any test$')
+_HANG_SECONDS = 60
 
 
 @dataclass
@@ -174,7 +175,7 @@ async def _problems(
     before, broken = case_of(scope).baseline.tests or {}, _of(kinds, *REGRESSIONS)
     alone = TestRun(code=0)
     if broken:
-        few = narrowed(command, broken) or command
+        few = narrowed(command, broken, run.runners) or command
         alone = await run_tests(apart(scope.child("apart")), few)
 
     def summary(name: str) -> str:
@@ -247,6 +248,17 @@ def among(name: str, ids: Sequence[str]) -> bool:
     return any(matches(id, name) for id in ids)
 
 
+async def _hang(scope: Scope, command: str, beside: Problem) -> list[Problem]:
+    """The Coder may see only a run without the Benchmark, and that need only reach the hang."""
+    case, summary = case_of(scope), "The suite did not end within `test_timeout`: something hangs."
+    if case.benchmark is None:
+        return [Problem(summary=summary, evidence=beside.evidence)]
+    seconds = 2 * case.baseline.seconds + _HANG_SECONDS if case.baseline.seconds else None
+    again = await run_tests(apart(scope.child("apart")), command, seconds=seconds)
+    shown = printed(command, again) if again.timed_out else None
+    return explained(summary, apart=shown, beside=beside.evidence)
+
+
 async def _by_exit_code(scope: Scope, command: str, before: TestRun, run: SuiteRun) -> _Findings:
     evidence = Problem(
         summary="The suite printed this.", evidence=printed(command, run), sealed=True
@@ -257,6 +269,8 @@ async def _by_exit_code(scope: Scope, command: str, before: TestRun, run: SuiteR
         again = await run_tests(apart(scope.child("apart")), command)
         shown = again.output if again.code else None
         return _Findings(explained("The suite could not be run.", apart=shown, beside=run.output))
+    if run.timed_out:
+        return _Findings(await _hang(scope, command, evidence))
     if before.tests or run.code == TIMED_OUT:
         summary = f"The suite exited with {run.code} before it reported its results."
         return _Findings([Problem(summary=summary), evidence])

@@ -5,12 +5,15 @@ from graphlemon.factory.runners.diagnosis import cannot_run, lacks_something, un
 from graphlemon.factory.runners.hidden import hidden_by_complaint, hidden_by_failure
 from graphlemon.factory.runners.ids import matches
 from graphlemon.factory.runners.mocha import MOCHA_STOPPED
+from graphlemon.factory.runners.narrowing import narrowed
 from graphlemon.factory.runners.outcomes import Status
-from graphlemon.factory.runners.results import TestRun, read_results
-from graphlemon.factory.runners.wrapping import narrowed, reporting
+from graphlemon.factory.runners.results import RESULT_LINES, TestRun, read_results
+from graphlemon.factory.runners.unfinished import unfinished_tests
+from graphlemon.factory.runners.wrapping import reporting
 
 __all__ = [
     "MOCHA_STOPPED",
+    "RESULT_LINES",
     "Commands",
     "Status",
     "TestRun",
@@ -24,5 +27,6 @@ __all__ = [
     "narrowed",
     "read_results",
     "reporting",
+    "unfinished_tests",
     "unreachable",
 ]

@@ -14,6 +14,7 @@ class Outcome(NamedTuple):
     causes: tuple[str, ...] = ()  # One for each time that it failed, as in subtests or teardown.
     unloaded: bool = False  # It stands for other tests, which never ran.
     place: str = ""  # What tells it from a case of the same id, such as its file.
+    runner: str = ""  # Empty unless a hook or the shim met it.
 
 
 # None: the text holds no report in the reader's format. Empty: it reports that there are no tests.

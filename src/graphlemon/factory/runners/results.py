@@ -36,6 +36,13 @@ _PYTEST_OUTPUT = re.compile(
 _NO_TESTS = re.compile(
     r"^(No tests found, exiting|\W*Error: No test files found|no packages to test$)", re.M
 )
+RESULT_LINES = (
+    r"# graphlemon: \d+ |^ *(not )?ok( |$)|^1\.\.\d|^TAP version|^Bail out!"
+    r'|=== (RUN|CONT|NAME) |--- (PASS|FAIL|SKIP): |^(FAIL|\?   )\t|"Output":"(ok  |FAIL|\?   )\\t'
+    r"|^test .* \.\.\. |^test result: |^running \d+ test|^ +(Running|Doc-tests) |^failures:$"
+    r"|\) \.\.\. |^(FAILED|ignored|skipped)\b|^Ran \d+ test|^[-=]{70}$|^(FAIL|ERROR): \w+ \("
+)
+"""The lines of TAP, Go, cargo and unittest that say which tests ran, and how they ended."""
 _COLOUR = re.compile(r"\x1b(\[[\d;]*m|\(B)")
 _MESSAGE_LIMIT = 1200
 
@@ -57,6 +64,8 @@ class TestRun(BaseModel):
     """How many cases passed or failed under an id, if more than one did."""
     unloaded: list[str] = []
     """The failed ids that stand for other tests, which never ran."""
+    runners: dict[str, str] = {}
+    """For each failed id that can be run alone, the runner that reported it."""
     output: str = ""
 
     def matching(self, test_id: str) -> dict[str, Status]:
@@ -76,7 +85,7 @@ class TestRun(BaseModel):
 
 def read_results(code: int, stdout: str, stderr: str, reports: Sequence[str]) -> TestRun:
     """Every runner's results, from files and output, but not what a known runner's tests print."""
-    stdout, stderr, *files = (_clean(text, reports) for text in (stdout, stderr, *reports))
+    stdout, stderr, *files = (cleaned(text, reports) for text in (stdout, stderr, *reports))
     filed = [_read_file(text) for text in files]
     outcomes = joined(*filed, *map(_read_printed, sections(stdout, stderr)))
     if outcomes:  # With no other results, the lack of any says as much.
@@ -117,11 +126,19 @@ def read_results(code: int, stdout: str, stderr: str, reports: Sequence[str]) ->
         },
         cases={name: count for name, count in ran.items() if count > 1},
         unloaded=[name for name, cases in failures.items() if any(one.unloaded for one in cases)],
+        runners={name: runner for name, cases in failures.items() if (runner := _runner(cases))},
         output=f"{tail(MARK.sub('', stdout))}\n{tail(MARK.sub('', stderr))}".strip(),
     )
 
 
-def _clean(text: str, reports: Sequence[str]) -> str:
+def _runner(cases: list[Outcome]) -> str:
+    """Only Python's runners report a file that does not load, whichever tests are chosen."""
+    runner = cases[0].runner
+    can_be_chosen = runner in ("pytest", "unittest") or not any(one.unloaded for one in cases)
+    return runner if can_be_chosen and all(one.runner == runner for one in cases) else ""
+
+
+def cleaned(text: str, reports: Sequence[str]) -> str:
     """Ids and causes must not depend on which worktree the tests ran in."""
     for root in _noted(ROOT_NOTE, reports):
         text = text.replace(f"file://{root}/", "").replace(f"{root}/", "")
@@ -166,5 +183,6 @@ def _read_printed(section: Section) -> Report:
 
 def _placed(report: Report, runner: str, place: str) -> Report:
     return report and [
-        one._replace(place=" ".join(f"{runner} {place} {one.place}".split())) for one in report
+        one._replace(place=" ".join(f"{runner} {place} {one.place}".split()), runner=runner)
+        for one in report
     ]

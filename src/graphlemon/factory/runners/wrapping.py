@@ -4,9 +4,7 @@ The runner may lie behind any number of scripts, so it is met where it starts: b
 Python and Node, and by a shim on PATH. The files of both are in `hooks/`.
 """
 
-import re
 import shlex
-from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 
@@ -24,6 +22,10 @@ _PYTEST_FLAGS = "--continue-on-collection-errors --maxfail=0"
 _XML_FLAGS = "-o junit_family=xunit1 -o junit_suite_name=pytest --junit-prefix="
 _QUOTED_PIPE = '"$GRAPHLEMON_REPORTS"' + shlex.quote(_PIPE.removeprefix("$GRAPHLEMON_REPORTS"))
 _SHIMMED = "node go cargo python python3 pytest coverage tox nox"
+_NARROWING = " ".join(
+    f"GRAPHLEMON_ONLY_{runner}"
+    for runner in ("UNITTEST", "NODE", "JEST", "VITEST", "MOCHA", "GO", "CARGO")
+)
 _OPEN = f"""\
 _hooks=${{GRAPHLEMON_REPORTS:?}}/.hooks
 mkdir -p "$GRAPHLEMON_REPORTS/.pipe" "$_hooks/bin" "$_hooks/python" || exit 126
@@ -33,7 +35,7 @@ exec 9>{_QUOTED_PIPE}
 printf %s "{ROOT_NOTE}$(pwd -P)" >"$GRAPHLEMON_REPORTS/root.txt"
 printf %s "{TEMPORARY_NOTE}$TMPDIR" >"$GRAPHLEMON_REPORTS/tmp.txt"
 printf %s "{TEMPORARY_NOTE}$HOME" >"$GRAPHLEMON_REPORTS/home.txt"
-unset PYTEST_CURRENT_TEST GRAPHLEMON_RUNNER GRAPHLEMON_GO_RUN
+unset PYTEST_CURRENT_TEST GRAPHLEMON_RUNNER {_NARROWING}
 """
 # A variable of ours would take the place of the project's `NAME ?= x` or `${NAME:-x}`.
 # Such a one is left unset, and the shim adds to it later.
@@ -69,22 +71,6 @@ wait
 rm -rf "$GRAPHLEMON_REPORTS/.pipe" "$_hooks"
 exit $_code
 """
-_PYTEST_ID = re.compile(r"[^\[]*\.py::(?:\w+::)*(\w+)(?:\[.*\])?", re.S)
-_GO_ID = re.compile(r"[^\s:]+(?<!\.py)(?<!\.rs)::((?:Test|Example|Fuzz)\w*)(?:/.*)?")
-_MOST_NAMED = 100
-
-
-def narrowed(command: str, ids: Sequence[str]) -> str | None:
-    """A line that runs these of the command's tests and few others, if their runner can be told."""
-    for pattern, setting, option, glue in (
-        (_PYTEST_ID, 'PYTEST_ADDOPTS="$PYTEST_ADDOPTS "', "-k '{}'", " or "),
-        (_GO_ID, "GRAPHLEMON_GO_RUN=", "^({})$", "|"),
-    ):
-        found = [match[1] for match in map(pattern.fullmatch, ids) if match]
-        if len(found) == len(ids) and len(names := sorted(set(found))) <= _MOST_NAMED:
-            chosen = shlex.quote(option.format(glue.join(names)))
-            return f"export {setting}{chosen}; {command}"
-    return None
 
 
 def reporting(command: str) -> str:

@@ -50,6 +50,13 @@ function addFlags(flags, replaced) {
   argv.splice(0, end, ...argv.slice(0, end).filter((word, at) => !isDropped(word, at)), ...flags);
 }
 
+// The flag that chooses tests by name, if only some are wanted and the project has not chosen.
+function narrowing(runner, flag, theirs) {
+  const only = env[`GRAPHLEMON_ONLY_${runner}`];
+  return only && ![...execArgv, ...argv].some((word) => theirs.test(word)) ? [`${flag}=${only}`] : [];
+}
+const BY_NAME = /^(-t|--test-?[nN]ame-?[pP]attern)(=|$)/;
+
 function jest() {
   if (argv.some((word) => /^--(version|help|listTests|showConfig|clearCache)$/.test(word))) return;
   const theirs = /\0--output-?[fF]ile[=\0]([^\0]+)/.exec(argv.join("\0"));
@@ -57,7 +64,8 @@ function jest() {
   const json = theirs ? path.resolve(theirs[1]) : path.join(__dirname, `${process.pid}.json`);
   begin("jest", () => fs.existsSync(json) && require("./reporters.cjs").jest(json));
   const output = theirs ? [] : [`--outputFile=${json}`];
-  addFlags(["--json", ...output, "--bail=0"], /^(--bail|-b|--json)(=|$)/);
+  const only = narrowing("JEST", "--testNamePattern", BY_NAME);
+  addFlags(["--json", ...output, ...only, "--bail=0"], /^(--bail|-b|--json)(=|$)/);
 }
 
 function vitest() {
@@ -66,7 +74,8 @@ function vitest() {
   const shown = argv.some((word) => word.startsWith("--reporter")) ? [] : ["--reporter=default"];
   const reporter = `--reporter=${path.join(__dirname, "vitest.mjs")}`;
   const once = argv.includes("--no-watch") ? [] : ["--no-watch"]; // Version 1 watches regardless.
-  addFlags([...shown, reporter, "--bail=0", ...once], /^--bail(=|$)/);
+  const only = narrowing("VITEST", "--testNamePattern", BY_NAME);
+  addFlags([...shown, reporter, ...only, "--bail=0", ...once], /^--bail(=|$)/);
 }
 
 // Mocha takes only one reporter, so this listens beside the project's own.
@@ -77,6 +86,7 @@ function mocha() {
     if (name === "start" && this.suite && this.suite.root) {
       emitter.emit = emit;
       let ended = false;
+      if (env.GRAPHLEMON_ONLY_MOCHA) this.grep(new RegExp(env.GRAPHLEMON_ONLY_MOCHA));
       begin("mocha", () => ended);
       this.prependListener("end", () => (ended = true));
       require("./reporters.cjs").mocha(this);
@@ -94,6 +104,7 @@ function node() {
     ...(/--test-reporter-destination/.test(options) ? [] : ["--test-reporter-destination=stdout"]),
     `--test-reporter=${require("url").pathToFileURL(path.join(__dirname, "node.mjs"))}`,
     "--test-reporter-destination=stderr",
+    ...narrowing("NODE", "--test-name-pattern", BY_NAME),
   ];
   const words = [...execArgv.filter((word) => word !== "--"), ...flags, ...argv.slice(1)];
   const { status } = childProcess.spawnSync(process.execPath, words, { stdio: "inherit" });

@@ -1,6 +1,6 @@
 // Turns each JavaScript runner's results into lines of JSON, one for each case.
 "use strict";
-const { appendFileSync, existsSync, readFileSync } = require("fs");
+const { appendFileSync, existsSync, readFileSync, writeFileSync } = require("fs");
 const { resolve } = require("path");
 const { fileURLToPath } = require("url");
 const { inspect } = require("util");
@@ -11,6 +11,14 @@ const { stringify } = JSON;
 function record(id, status, file, errors = [], unloaded = false) {
   const failures = errors.map((error) => describe(error, file));
   appendFileSync(REPORT, `${stringify({ id, status, file, failures, unloaded })}\n`);
+}
+
+// Keeps a note of the tests that are under way, in case one of them hangs.
+const running = new Set();
+function track(name, isRunning) {
+  running[isRunning ? "add" : "delete"](name);
+  const lines = ["graphlemon was running these tests:", ...running, ""];
+  writeFileSync(`${REPORT}.running`, lines.join("\n"));
 }
 
 function finish() {
@@ -75,12 +83,31 @@ exports.mocha = (runner) => {
       const stops = test.type === "hook" && !test.title.startsWith('"after all"');
       record(test.fullTitle(), status, file, errors, stops);
     });
+  runner.on("test", (test) => track(test.fullTitle(), true));
+  runner.on("test end", (test) => track(test.fullTitle(), false));
   on("pass", "passed");
   on("pending", "skipped");
   on("fail", "failed");
 };
 
 exports.Vitest = class {
+  // A test's start is reported late or not at all if it never yields, so its file is noted too.
+  onTestModuleQueued(module) {
+    track(module.task.name, true);
+  }
+
+  onTestModuleEnd(module) {
+    track(module.task.name, false);
+  }
+
+  onTestCaseReady(test) {
+    track(`${test.module.task.name} > ${test.fullName}`, true);
+  }
+
+  onTestCaseResult(test) {
+    track(`${test.module.task.name} > ${test.fullName}`, false);
+  }
+
   onTestRunEnd(modules, errors, reason) {
     this.onFinished(modules.map((module) => module.task), errors, reason === "interrupted");
   }
@@ -109,6 +136,7 @@ exports.node = async function* (events) {
   const printed = {};
   for await (const { type, data } of events) {
     if (type === "test:stderr") printed[data.file] = (printed[data.file] || "") + data.message;
+    if (/^test:(dequeue|complete|pass|fail)$/.test(type)) track(data.name, type === "test:dequeue");
     if (type === "test:start") {
       open.splice(data.nesting, Infinity, { name: data.name });
       if (open[data.nesting - 1]) open[data.nesting - 1].holds = true;

@@ -35,7 +35,7 @@ for _word; do
   shift
   case $_part:$_name:$_word in
   before:go:test)
-    set -- "$@" test -v -failfast=false ${GRAPHLEMON_GO_RUN:+"-run=$GRAPHLEMON_GO_RUN"}
+    set -- "$@" test -v -failfast=false ${GRAPHLEMON_ONLY_GO:+"-run=$GRAPHLEMON_ONLY_GO"}
     _part=flags ;;
   before:cargo:test | before:cargo:t)
     set -- "$@" test --no-fail-fast
@@ -53,6 +53,10 @@ for _word; do
   _previous=$_word
 done
 [ $_part = flags ] || exec "$_name" "$@"
+if [ "$_name" = cargo ] && [ -n "$GRAPHLEMON_ONLY_CARGO" ]; then
+  case " $* " in *" -- "*) ;; *) set -- "$@" -- ;; esac
+  set -- "$@" $GRAPHLEMON_ONLY_CARGO
+fi
 
 export GRAPHLEMON_RUNNER="$_name" CARGO_TERM_QUIET=false
 [ -n "$_marked" ] || exec "$_name" "$@"

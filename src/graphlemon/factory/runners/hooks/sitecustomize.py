@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterator, Sequence
     from importlib.machinery import ModuleSpec
     from types import ModuleType
-    from unittest import TestResult, TestSuite, TextTestRunner
+    from unittest import TestCase, TestResult, TestSuite, TextTestRunner
 
     import pytest
 
@@ -42,6 +42,18 @@ class Report:
         # Opened once, since tests may mock `open` or the whole file system.
         self.file = open(path, "w", encoding="utf-8", errors="replace")  # noqa: PTH123, SIM115
         self.add(self.start)
+        self.note = open(f"{path}.running", "wb", buffering=0)  # noqa: PTH123, SIM115
+        self.running: dict[str, None] = {}
+
+    def track(self, name: str, running: bool) -> None:
+        """Keeps a note of the tests that are under way, in case one of them hangs."""
+        self.running.pop(name, None)
+        if running:
+            self.running[name] = None
+        if not self.note.closed:
+            text = "\n".join(["graphlemon was running these tests:", *self.running, ""])
+            self.note.seek(0)
+            self.note.truncate(self.note.write(text.encode(errors="replace")))
 
     def add(self, text: str) -> None:
         self.file.write(text)
@@ -55,6 +67,7 @@ class Report:
     def close(self, complete: bool) -> None:
         self.add("\n" + self.end * complete)
         self.file.close()
+        self.note.close()
         os.environ.pop(RUNNER, None)
         os.environ.update(self.paths)
 
@@ -113,6 +126,12 @@ class Plugin:
             self.report.mark(self.report.start)
             terminal.summary_stats = summary_stats
 
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self.report.track(nodeid, True)
+
+    def pytest_runtest_logfinish(self, nodeid: str) -> None:
+        self.report.track(nodeid, False)
+
     def pytest_keyboard_interrupt(self) -> None:
         self.complete = False
 
@@ -158,15 +177,46 @@ def hook_unittest(module: ModuleType) -> None:
                 report.add(text)
                 stream.write(text)
 
+        def make_result() -> TestResult:
+            result = make()
+            start, stop = result.startTest, result.stopTest
+
+            def start_test(test: TestCase) -> None:
+                report.track(test.id(), True)
+                start(test)
+
+            def stop_test(test: TestCase) -> None:
+                stop(test)
+                report.track(test.id(), False)
+
+            vars(result).update(startTest=start_test, stopTest=stop_test)
+            return result
+
+        make, vars(runner)["_makeResult"] = runner._makeResult, make_result
+        if "GRAPHLEMON_ONLY_UNITTEST" in os.environ:
+            from json import loads
+
+            keep_only(test, loads(os.environ["GRAPHLEMON_ONLY_UNITTEST"]))
         runner.verbosity, runner.failfast = 2, False
         runner.stream = module._WritelnDecorator(Copy())
         report.mark(report.start)
         result = original(runner, test)
         runner.stream = stream
+        del vars(runner)["_makeResult"]
         report.close(not result.shouldStop)
         return result
 
     module.TextTestRunner.run = run
+
+
+def keep_only(suite: TestSuite | TestCase, ids: list[str]) -> bool:
+    """An id may be that of a class or a module. Modules that did not load are always kept."""
+    inner = getattr(suite, "_tests", None)
+    if isinstance(inner, list):
+        inner[:] = [one for one in inner if keep_only(one, ids)]
+        return bool(inner)
+    own = suite.id() if hasattr(suite, "id") else "unittest.loader."
+    return f"{own}.".startswith(("unittest.loader.", *(f"{id}." for id in ids)))
 
 
 def hook_environments(module: ModuleType) -> None:
@@ -180,6 +230,7 @@ def hook_environments(module: ModuleType) -> None:
         if isinstance(env, dict):
             path = os.pathsep.join(filter(None, [HERE, env.get("PYTHONPATH")]))
             reports = {"GRAPHLEMON_REPORTS": HERE.rsplit("/", 2)[0]}
+            reports.update(one for one in os.environ.items() if "GRAPHLEMON_ONLY_" in one[0])
             flags = "-o verbosity_assertions=2 " + env.get("PYTEST_ADDOPTS", "")
             options["env"] = {**env, **reports, "PYTHONPATH": path, "PYTEST_ADDOPTS": flags}
         original(process, *args, **options)  # type: ignore[call-overload]

@@ -1,0 +1,43 @@
+"""A task works in two stores, and each needs its own set-up. One goes on beside other work."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+from graphlemon.addresses import WEB_PORTS, Address
+from graphlemon.engine.results import Stopped
+from graphlemon.engine.scope import Scope
+from graphlemon.factory.case import Case
+from graphlemon.factory.gates.running import run_check
+from graphlemon.jobs.handed_in import addresses_handed_in
+from graphlemon.workspace import Store
+
+
+def can_overlap(scope: Scope, case: Case) -> bool:
+    """Not if set-up could reset a database under running tests. A fleet may pick another worker."""
+    settings = case.settings
+    if not case.commands["setup"] or scope.run.journal.run.in_fleet:
+        return False
+    named = map(Address.parse, settings.network if isinstance(settings.network, list) else [])
+    has_service = any(one.is_loopback or one.port not in (None, *WEB_PORTS) for one in named)
+    handed_in = any(one.is_loopback for one in addresses_handed_in(settings, case.repository.root))
+    is_shut_in = scope.run.executor.sandboxed and not (has_service or handed_in)
+    return is_shut_in or settings.test_concurrency > 1
+
+
+@asynccontextmanager
+async def setting_up(scope: Scope, case: Case, store: Store) -> AsyncIterator[None]:
+    """The block ends when set-up has, so that the next job takes that worktree and no new one."""
+
+    async def set_up() -> None:
+        with suppress(Stopped):  # The job that needs it will meet the failure, and report it.
+            if can_overlap(scope, case):
+                await run_check(case.within(scope.child(":set_up"), store, case.base), "true")
+
+    task = asyncio.create_task(set_up())
+    try:
+        yield
+        await task
+    finally:
+        task.cancel()
+        await asyncio.gather(task, return_exceptions=True)
