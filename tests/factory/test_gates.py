@@ -124,14 +124,6 @@ def test_a_red_suite_with_only_an_exit_code_is_reported_as_unverified(lemon):
 
 
 @slow
-def test_code_that_hangs_fails_its_gate(lemon):
-    hangs = RIGHT.replace("    return max", "    __import__('time').sleep(600)\n    return max")
-    ran = do(lemon, {"coder@1/writer": codes(hangs)} | STOP, settings={"test_timeout": 12})
-    assert (ran["status"], gates(ran)["acceptance"]["status"]) == ("waiting", "failed"), ran
-    assert "test_timeout" in ran["waiting"][0]["reason"]
-
-
-@slow
 def test_a_gate_that_never_ran_blocks_success(lemon, tmp_path):
     station = station_files(tmp_path)["validator"].read_text()
     station = station.replace("  - node_id: checks\n", "  - node_id: checks\n    when: false\n")

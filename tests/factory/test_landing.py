@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from graphlemon.journal import Journal
 from harness import git, write_files
 from shop import (
     BENCHMARK,
@@ -44,6 +45,22 @@ def while_it_waits(lemon, nodes, files, subject="Meanwhile"):
     theirs = commit(lemon, files, subject)
     lemon("answer", "t", "--approve")
     return lemon("resume", "t", "--json"), theirs
+
+
+def while_it_is_rewritten(lemon, last_commit, *rewrite, nodes=None):
+    lemon.repository(FILES)
+    commit(lemon, last_commit, "To be rewritten")
+    assert do(lemon, nodes, *MERGE, "--approve-plan").code == 3
+    lemon.git(*rewrite)
+    lemon("answer", "t", "--approve")
+    return lemon("resume", "t", "--json")
+
+
+def reused_in_the_queue(lemon):
+    """For each command there, the earlier run whose result stood in for it."""
+    with Journal(lemon.home) as journal:
+        rows = [row for row in journal.nodes("t") if row.kind == "run" and "queue" in row.path]
+    return [row.inputs.get("same_as") for row in sorted(rows, key=lambda row: row.path)]
 
 
 def subjects(lemon, branch="main"):
@@ -129,14 +146,26 @@ def test_a_benchmark_never_overwrites_a_file_that_the_target_gained(lemon):
 
 @slow
 def test_commits_that_were_dropped_from_the_target_are_not_brought_back(lemon):
-    lemon.repository(FILES)
-    commit(lemon, {"secret.txt": "oops\n"}, "Leak a secret")
-    assert do(lemon, {}, *MERGE, "--approve-plan").code == 3
-    lemon.git("reset", "-q", "--hard", "HEAD~")
-    lemon("answer", "t", "--approve")
-    ran = lemon("resume", "t", "--json")
-    assert (ran.code, subjects(lemon)) == (1, ["Start"]), ran
-    assert "rewritten" in ran["failures"][0]["error"]
+    ran = while_it_is_rewritten(lemon, {"secret.txt": "oops\n"}, "reset", "--hard", "HEAD~")
+    assert subjects(lemon) == ["Add acceptance tests", "Add discount", "Start"], ran
+    assert "oops" not in lemon.git("log", "--patch", "main")
+    assert reused_in_the_queue(lemon) == [None] * 2
+
+
+@slow
+def test_no_resolver_is_shown_lines_that_were_dropped_from_the_target(lemon):
+    leak = {"shop/prices.py": PRICES + "KEY = 'oops'\n"}
+    writer = {"coder@1/writer": codes(RIGHT.replace(PRICES, leak["shop/prices.py"]))}
+    ran = while_it_is_rewritten(lemon, leak, "reset", "--hard", "HEAD~", nodes=writer)
+    assert (ran.code, subjects(lemon), len(agents(ran))) == (1, ["Start"], 4), ran
+    assert "rewritten where the task changes it: shop/prices.py" in ran["failures"][0]["error"]
+
+
+def test_a_task_is_replayed_onto_a_reworded_commit_and_no_tree_is_measured_again(lemon):
+    ran = while_it_is_rewritten(lemon, {"NEWS": "New.\n"}, "commit", "--amend", "-m", "Reworded")
+    assert subjects(lemon) == ["Add acceptance tests", "Add discount", "Reworded", "Start"], ran
+    assert ran.nodes["queue[0]/validator"]["output"]["verdict"] == "passed"
+    assert reused_in_the_queue(lemon) == ["validator@1/acceptance/tests", "validator@1/suite/tests"]
 
 
 def test_a_merge_needs_a_branch_and_never_takes_uncommitted_work(lemon):

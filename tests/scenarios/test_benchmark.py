@@ -7,9 +7,11 @@ from pathlib import Path
 
 import pytest
 
+from process.sandboxes import require_sandbox
+
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 # These start too many agents, at any size.
-COSTLY = {"factory", "jury", "native"}
+COSTLY = {"factory", "jury", "native", "waiting"}
 
 
 @pytest.fixture
@@ -39,6 +41,16 @@ def test_the_rows_do_their_work_and_the_page_has_each(rows_and_bench):
     assert [figure.met for figure in figures["request"]] == [True], figures["request"]
     page = (BENCHMARKS.parent / "docs/performance.md").read_text(encoding="utf-8")
     assert set(re.findall(r"^\| `([\w-]+)` \|", page, re.MULTILINE)) == rows.keys()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("row", ["small", "failing", "merging"])
+def test_no_tree_is_measured_twice_and_a_task_waits_for_one_set_up(rows_and_bench, row):
+    from timing import waiting_rows
+
+    require_sandbox()
+    counts, _ = getattr(waiting_rows, row)(rows_and_bench[1])
+    assert counts.met, counts
 
 
 def test_a_measurement_of_work_that_was_not_done_is_refused(rows_and_bench):

@@ -4,12 +4,11 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
-from graphlemon.addresses import WEB_PORTS, Address
 from graphlemon.engine.results import Stopped
 from graphlemon.engine.scope import Scope
 from graphlemon.factory.case import Case
 from graphlemon.factory.gates.running import run_check
-from graphlemon.jobs.handed_in import addresses_handed_in
+from graphlemon.jobs.handed_in import may_share_a_service
 from graphlemon.workspace import Store
 
 
@@ -18,11 +17,9 @@ def can_overlap(scope: Scope, case: Case) -> bool:
     settings = case.settings
     if not case.commands["setup"] or scope.run.journal.run.in_fleet:
         return False
-    named = map(Address.parse, settings.network if isinstance(settings.network, list) else [])
-    has_service = any(one.is_loopback or one.port not in (None, *WEB_PORTS) for one in named)
-    handed_in = any(one.is_loopback for one in addresses_handed_in(settings, case.repository.root))
-    is_shut_in = scope.run.executor.sandboxed and not (has_service or handed_in)
-    return is_shut_in or settings.test_concurrency > 1
+    root, sandboxed = case.repository.root, scope.run.executor.sandboxed
+    is_shared = may_share_a_service(settings, root, sandboxed=sandboxed)
+    return settings.test_concurrency > 1 or not is_shared
 
 
 @asynccontextmanager

@@ -1,8 +1,8 @@
-"""The network addresses that the user hands to a run, in the settings `env` and `copy`."""
+"""The network addresses that the user hands to a run, in its settings."""
 
 from pathlib import Path
 
-from graphlemon.addresses import Address, addresses_in
+from graphlemon.addresses import WEB_PORTS, Address, addresses_in
 from graphlemon.hiding import copied_texts
 from graphlemon.jobs import variables
 from graphlemon.settings import Settings
@@ -11,3 +11,13 @@ from graphlemon.settings import Settings
 def addresses_handed_in(settings: Settings, folder: Path) -> list[Address]:
     texts = [variables.as_lines(variables.passed(settings)), *copied_texts(settings, folder)]
     return list(dict.fromkeys(address for text in texts for address in addresses_in(text)))
+
+
+def may_share_a_service(settings: Settings, folder: Path, *, sandboxed: bool) -> bool:
+    """Whether two jobs could reach the same database, or its like."""
+    named = map(Address.parse, settings.network if isinstance(settings.network, list) else [])
+    return (
+        not sandboxed
+        or any(one.is_loopback or one.port not in (None, *WEB_PORTS) for one in named)
+        or any(one.is_loopback for one in addresses_handed_in(settings, folder))
+    )

@@ -248,7 +248,10 @@ class LocalExecutor:
         if not (command := site.setup or self.policy.settings.setup):
             return area
         assert site.commit is not None
-        setup = Setup(self.policy, self.registries, self.base, worktree, area, cache, run)
+        uses_slot = await self.slots.matter(self.policy, worktree.store, self.base.commit, command)
+        setup = Setup(
+            self.policy, self.registries, self.base, worktree, area, cache, run, uses_slot
+        )
         try:
             ensure = partial(setup.ensure, command, site.commit)
             await despite_the_network(ensure, worktree.drop_setup)

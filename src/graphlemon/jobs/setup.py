@@ -51,6 +51,7 @@ class Setup:
     cache: RunCache
     run: Callable[[str, Area], Awaitable[Json]]
     """Runs a confined shell line."""
+    uses_slot: bool
 
     async def ensure(self, command: str, commit: str) -> None:
         """Raises SetupFailed. Either way the worktree is at `commit` afterwards."""
@@ -179,4 +180,5 @@ class Setup:
     def _recipe(self, command: str) -> str:
         """What it makes may hold the slot's number or a variable, and lead into the cache."""
         given = variables.passed(self.policy.settings)
-        return f"{self._shared.identity()} GRAPHLEMON_SLOT={self.area.slot} {given} {command}"
+        slot = self.area.slot if self.uses_slot else ""
+        return f"{self._shared.identity()} GRAPHLEMON_SLOT={slot} {given} {command}"

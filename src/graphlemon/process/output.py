@@ -12,17 +12,17 @@ class Shortened:
         self.middle = bytearray()
         self._sizes, self._wanted = (head, tail), wanted
         self._head, self._tail, self._left_out = bytearray(), bytearray(), 0
+        self._is_in_head = True
 
     def add(self, chunk: bytes) -> bytes:
         """Gives the part of the chunk that belongs to the head."""
         head, tail = self._sizes
         first = b""
-        if len(self._head) < head:
-            # To the end of a line if one is near, so that the line can still be read.
+        if self._is_in_head:  # Which goes on to the end of its line, if that is near.
             room = head - len(self._head)
-            first = chunk[: chunk.find(b"\n", room - 1, room + _LONGEST_LINE) + 1 or room]
-        elif not (self._tail or self._left_out or self._head.endswith(b"\n")):
-            first = chunk[: chunk.find(b"\n", 0, _LONGEST_LINE) + 1]
+            end = chunk.find(b"\n", max(room - 1, 0), room + _LONGEST_LINE) + 1
+            first = chunk[: end or room + _LONGEST_LINE]
+            self._is_in_head = not end and len(first) == len(chunk)
         self._head += first
         self._tail += chunk[len(first) :]
         if len(self._tail) > 2 * tail:
@@ -35,7 +35,7 @@ class Shortened:
     def _drop(self, text: bytes) -> None:
         self._left_out += len(text)
         for line in text.split(b"\n") if self._wanted else ():
-            if self._wanted and self._wanted.search(line := line[-_LONGEST_LINE:]):
+            if self._wanted and self._wanted.match(line := line[-_LONGEST_LINE:]):
                 self.middle += line + b"\n"
                 self._left_out -= len(line) + 1
 

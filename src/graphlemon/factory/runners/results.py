@@ -37,10 +37,10 @@ _NO_TESTS = re.compile(
     r"^(No tests found, exiting|\W*Error: No test files found|no packages to test$)", re.M
 )
 RESULT_LINES = (
-    r"# graphlemon: \d+ |^ *(not )?ok( |$)|^1\.\.\d|^TAP version|^Bail out!"
-    r'|=== (RUN|CONT|NAME) |--- (PASS|FAIL|SKIP): |^(FAIL|\?   )\t|"Output":"(ok  |FAIL|\?   )\\t'
-    r"|^test .* \.\.\. |^test result: |^running \d+ test|^ +(Running|Doc-tests) |^failures:$"
-    r"|\) \.\.\. |^(FAILED|ignored|skipped)\b|^Ran \d+ test|^[-=]{70}$|^(FAIL|ERROR): \w+ \("
+    r".*# graphlemon: \d+ | *(not )?ok( |$)|1\.\.\d|TAP version|Bail out!"
+    r'|.*=== (RUN|CONT|NAME) |.*--- (PASS|FAIL|SKIP): |(FAIL|\?   )\t|.*"Output":"(ok|FAIL|\?) *\\t'
+    r"|test .* \.\.\. |test result: |running \d+ test| +(Running|Doc-tests) |failures:$"
+    r"|.*\) \.\.\. |(FAILED|ignored|skipped)\b|Ran \d+ test|[-=]{70}$|(FAIL|ERROR): \w+ \("
 )
 """The lines of TAP, Go, cargo and unittest that say which tests ran, and how they ended."""
 _COLOUR = re.compile(r"\x1b(\[[\d;]*m|\(B)")
