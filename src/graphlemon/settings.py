@@ -85,7 +85,7 @@ class Settings(_Table):
     checks: list[str] = []
     """Shell lines, such as a linter's, whose results a change may not make worse."""
     test_timeout: float = Field(default=1800.0, gt=0, allow_inf_nan=False)
-    """Seconds after which a set-up with its test command or check is stopped, and has failed."""
+    """Seconds after which a task's set-up, test command or check is stopped, and has failed."""
     test_concurrency: int = Field(default=1, ge=1)
     """How many of a run's test commands may go at once. Keep 1 if they share a database."""
     copied: list[str] = Field(default=[], alias="copy")

@@ -149,7 +149,7 @@ def test_commits_that_were_dropped_from_the_target_are_not_brought_back(lemon):
     ran = while_it_is_rewritten(lemon, {"secret.txt": "oops\n"}, "reset", "--hard", "HEAD~")
     assert subjects(lemon) == ["Add acceptance tests", "Add discount", "Start"], ran
     assert "oops" not in lemon.git("log", "--patch", "main")
-    assert reused_in_the_queue(lemon) == [None] * 2
+    assert reused_in_the_queue(lemon) == [None] * 3
 
 
 @slow

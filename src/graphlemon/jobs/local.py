@@ -45,11 +45,13 @@ from graphlemon.jobs.registries import Registries
 from graphlemon.jobs.setup import Base, Setup, filled_the_disk
 from graphlemon.jobs.slots import Slots
 from graphlemon.jobs.troubles import despite_the_network, undisturbed
+from graphlemon.process.polling import checking
 from graphlemon.process.room import Room
 from graphlemon.text import head
 from graphlemon.workspace import Identity, Store, Worktree, checkout, disk, recover
 from graphlemon.workspace.git_rules import GitRules
 from graphlemon.workspace.intent import Intent
+from graphlemon.workspace.slot_state import is_unsaved
 
 MAX_REPORT_BYTES = 4 * MAX_OUTPUT_BYTES
 MOST_MADE = 5000
@@ -102,8 +104,7 @@ class LocalExecutor:
             case UnresolvedJob():
                 return Outcome(output=await _unresolved(job))
             case RecoveryJob(store, worktree, cut_off):
-                salvaged = await recover(Store(Path(store)), worktree, _salvage(cut_off))
-                return Outcome(output=salvaged or Store(Path(store)).pinned(cut_off))
+                return await _recovered(Store(Path(store)), worktree, cut_off)
         with Log(self.policy.home, key, self.secrets) as log:
             policy = self.policy.opening(job.user_text) if isinstance(job, CommandJob) else None
             work = partial(replace(self, policy=policy or self.policy)._at, job, key, log, report)
@@ -147,7 +148,8 @@ class LocalExecutor:
                 prompt = f"{job.call.prompt}\n\n{told}"
                 job = replace(job, call=job.call.model_copy(update={"prompt": prompt}))
             try:
-                outcome = await work(area, cache)
+                async with checking(worktree.require_present, 1):
+                    outcome = await work(area, cache)
             except (asyncio.CancelledError, Fault) as error:
                 if filled_the_disk(error):
                     await self._empty(worktree, cache)
@@ -372,6 +374,12 @@ async def _effects(worktree: Worktree, area: Area) -> dict[str, dict[str, str] |
 
 def _salvage(key: str) -> str:
     return f"{key}/salvaged"
+
+
+async def _recovered(store: Store, worktree: str | None, key: str) -> Outcome:
+    commit = await recover(store, worktree, _salvage(key)) or store.pinned(key)
+    is_lost = commit is None and is_unsaved(store, _salvage(key))
+    return Outcome(Ending.LOST if is_lost else Ending.DONE, output=commit)
 
 
 async def _unresolved(job: UnresolvedJob) -> list[str]:

@@ -127,7 +127,10 @@ class ResolutionJob:
 
 @dataclass(frozen=True)
 class RecoveryJob:
-    """Its output is the commit with the edits of a job that was cut off, if it had made any."""
+    """Its output is the commit with the edits of a job that was cut off, if it had made any.
+
+    It ends as `LOST` if their worktree was deleted before they were saved.
+    """
 
     store: str
     worktree: str | None

@@ -10,7 +10,7 @@ from pathlib import Path
 from graphlemon.errors import Fault
 from graphlemon.workspace.disk import locked, try_lock
 from graphlemon.workspace.git_rules import GitRules
-from graphlemon.workspace.slot_state import unsaved_pin
+from graphlemon.workspace.slot_state import mark_saved, mark_unsaved, unsaved_pin
 from graphlemon.workspace.store import Store
 from graphlemon.workspace.worktree import Worktree
 
@@ -30,8 +30,9 @@ async def checkout(
     that pin when the worktree is next taken. Raises `Disturbed` if it is deleted meanwhile.
     """
     async with locked(store.pools_lock):
-        slot, lock = _take_slot(store, prefer)
+        slot, lock, claim = _take_slot(store, prefer)
     worktree = Worktree(store, slot, lock, salvage)
+    worktree.locks += (claim,)
     try:
         clearing = asyncio.create_task(worktree.clear_scratch())  # While git is at work.
         try:
@@ -39,14 +40,19 @@ async def checkout(
             await worktree.reset(commit, rules or GitRules())
         finally:
             await clearing
+        if salvage:
+            mark_unsaved(store, salvage)
         yield worktree
         worktree.require_present()
         await worktree.release()
+        if salvage:
+            mark_saved(store, salvage)
     except (Fault, OSError):
         worktree.require_present()
         raise
     finally:
         os.close(lock)
+        os.close(claim)
 
 
 async def recover(store: Store, worktree: str | None, salvage: str) -> str | None:
@@ -78,9 +84,13 @@ def _slot_of(store: Store, path: Path | None) -> list[int]:
     return [int(path.parent.name)] if path and ours else []
 
 
-def _take_slot(store: Store, prefer: Path | None) -> tuple[int, int]:
+def _take_slot(store: Store, prefer: Path | None) -> tuple[int, int, int]:
+    """Its number and two locks. The second keeps the path taken if the slot is deleted in use."""
     slots = itertools.chain(_slot_of(store, prefer), itertools.count())
     while True:
         slot = next(slots)
+        if (claim := try_lock(store.path / "slots" / str(slot))) is None:
+            continue
         if (lock := try_lock(store.pool_path / str(slot) / "flock")) is not None:
-            return slot, lock
+            return slot, lock, claim
+        os.close(claim)

@@ -5,7 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from graphlemon.workspace.disk import as_fault
+from graphlemon.workspace.layout import safe_name
 from graphlemon.workspace.rewrites import Rewrite
+from graphlemon.workspace.store import Store
 
 
 @dataclass
@@ -33,3 +36,22 @@ def unsaved_pin(slot_folder: Path) -> str | None:
     """The pin for the edits in a slot, if it has any that nobody has saved."""
     state = slot_folder / "state.json"
     return State(**json.loads(state.read_bytes())).salvage if state.exists() else None
+
+
+def mark_unsaved(store: Store, pin: str) -> None:
+    """In the store, where it still tells of the edits if someone deletes their worktree."""
+    with as_fault():
+        _mark(store, pin).parent.mkdir(exist_ok=True)
+        _mark(store, pin).touch()
+
+
+def mark_saved(store: Store, pin: str) -> None:
+    _mark(store, pin).unlink(missing_ok=True)
+
+
+def is_unsaved(store: Store, pin: str) -> bool:
+    return _mark(store, pin).exists()
+
+
+def _mark(store: Store, pin: str) -> Path:
+    return store.path / "unsaved" / safe_name(pin)

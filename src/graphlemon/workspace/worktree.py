@@ -41,7 +41,7 @@ from graphlemon.workspace.git_rules import GitRules
 from graphlemon.workspace.intent import Intent
 from graphlemon.workspace.rewrites import Rewrite
 from graphlemon.workspace.selection import Selection
-from graphlemon.workspace.slot_state import State
+from graphlemon.workspace.slot_state import State, mark_saved
 from graphlemon.workspace.store import Store
 from graphlemon.workspace.trees import Change, Edit
 from graphlemon.workspace.writes import split_by_writes
@@ -109,6 +109,7 @@ class Worktree:
                 author=GRAPHLEMON,
                 pin=self._state.salvage,
             )
+            mark_saved(self.store, self._state.salvage)
         except Fault as fault:
             if complains_of_room(fault):
                 raise  # The edits can be saved once there is room.
