@@ -1,6 +1,6 @@
-"""Factory tasks through `graphlemon serve` and the real agent binary, under kills and a bad API.
+"""Factory tasks through `graphlemon serve` and the real agent binary, through a bad night.
 
-    .venv/bin/python benchmarks/soak.py [--tasks 100] [--kills 60] [--seed 0]
+    .venv/bin/python benchmarks/soak.py [--tasks 300] [--kills 300] [--seed 0]
 
 It prints a Markdown table, and exits with 1 if a check fails. The model is scripted, on loopback.
 The seed fixes the troubles and when kills are due; what each kill hits depends on the machine.
@@ -20,33 +20,41 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from soaking.checks import CHECKS
 from soaking.model import TroubledApi
+from soaking.night import Night
 from soaking.service import Service
 from soaking.tasks import Task
 
+from graphlemon.agents.scripted import server
 from graphlemon.journal import ENDED, Journal
 
-_CALM_SHARE = 0.25
+_CALM_SHARE = 0.1
+_KILLS_PER = {"sleep": 50, "deletion": 15, "rewording": 3}
 _LONGEST_STANDSTILL_SECONDS = 400
 
 
 class Soak:
-    def __init__(self, root, tasks, kills, seed, idle_timeout):
+    def __init__(self, root, tasks, kills, seed, timeout):
         self.root, self.home = root, root / "state"
         self.tasks = [Task(number, root) for number in range(tasks)]
         self.calm_tasks, self.wanted_kills = max(1, round(tasks * _CALM_SHARE)), kills
         self.service, self.readings, self.exit_code = Service(root), [], None
-        self._api, self._rng = TroubledApi(self.tasks, seed), random.Random(seed)
-        self.calls = self._api.calls
+        self.night, self._unwanted = Night(self.home, self.service, timeout + 2), Task(10**4, root)
+        self._api = TroubledApi(self.tasks, seed, self._unwanted, seconds_of_pings=timeout + 4)
+        self.calls, self.dealt, self._rng = self._api.calls, self._api.dealt, random.Random(seed)
         self.home.mkdir()
-        (self.home / "config.toml").write_text(f"idle_timeout = {idle_timeout}\n")
+        (self.home / "config.toml").write_text(
+            f"idle_timeout = {timeout}\ntest_timeout = {timeout}\n"
+        )
 
     def play(self):
         stormy, calm = self.tasks[: -self.calm_tasks], self.tasks[-self.calm_tasks :]
         with (
             self._api,
             patch.dict(os.environ, self._environment(), clear=True),
+            patch.object(server, "_stream", self._api.events),
             Journal(self.home) as self._journal,
         ):
+            self.night.stop_a_foreground_run(self._unwanted, lambda: self.calls)
             for task in stormy:
                 task.submit()
             try:
@@ -80,10 +88,23 @@ class Soak:
             time.sleep(2 * self._rng.random() ** 2)
             if self._is_at_rest():
                 return
+            if self.service.kills % _KILLS_PER["sleep"] == 1:
+                self.night.sleep()
+                time.sleep(3 * self._rng.random())
+            if self.service.kills % _KILLS_PER["deletion"] == 2:
+                self.night.delete_worktrees()
+                time.sleep(3 * self._rng.random())
             self.service.kill(with_runs=self.service.kills % 2 == 0)
+            if self.service.kills % _KILLS_PER["rewording"] == 1:
+                self.service.outwait_the_doomed()
+                self.night.reword(self.tasks[int(self._latest_run()[1:])].repository)
             self.service.start()
             ended = sum(run.status in ENDED for run in self._journal.runs())
             print(f"Kill {self.service.kills}; {ended} tasks have ended", file=sys.stderr)
+
+    def _latest_run(self):
+        ours = (one.run_id for one in reversed(self.calls) if one.run_id != self._unwanted.id)
+        return next(ours, self.tasks[0].id)
 
     def _is_at_rest(self):
         entries = self._journal.queue.entries()
@@ -114,10 +135,10 @@ def report(soak):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--tasks", type=int, default=100)
-    parser.add_argument("--kills", type=int, default=60)
+    parser.add_argument("--tasks", type=int, default=300)
+    parser.add_argument("--kills", type=int, default=300)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--idle-timeout", type=float, default=20, metavar="SECONDS")
+    parser.add_argument("--timeout", type=float, default=20, help="seconds, for agents and tests")
     options = parser.parse_args()
     if options.tasks < 2:
         parser.error("--tasks must be at least 2: one for the kills, and one for the calm.")

@@ -71,9 +71,10 @@ def no_process_left(soak):
 def ledger_is_true(soak):
     """Node by node, so that errors cannot cancel out."""
     bills, ledger, excuses = defaultdict(list), Counter(), Counter()
-    for call in filter(lambda call: call.usd, soak.calls):
+    ours = {task.id for task in soak.tasks}
+    for call in (call for call in soak.calls if call.usd and call.run_id in ours):
         bills[call.run_id, call.path].append(call.usd)
-        excuses[call.run_id, call.path] += call.trouble is not None
+        excuses[call.run_id, call.path] += call.trouble not in (None, "pings")
     broken = excuses.total()
     with Journal(soak.home) as journal:
         for row in (row for task in soak.tasks for row in journal.nodes(task.id)):
@@ -106,14 +107,14 @@ def stays_flat(soak):
 
 def was_troubled(soak):
     made = Counter(call.trouble for call in soak.calls)
-    kinds = {"429": "429", "529": "529", "cut": "cut stream", "stall": "stall", "hang": "hang"}
-    wrong = [f"There was no {name}" for kind, name in kinds.items() if not made[kind]]
+    made = Counter({kind: made[kind] for kind in sorted(soak.dealt)}) | soak.night.met
+    wrong = [f"There was no {kind}" for kind in (*soak.dealt, *soak.night.met) if not made[kind]]
     service = soak.service
     if service.kills < soak.wanted_kills:
         wrong.append(f"The work ended after {service.kills} kills. Ask for more tasks")
     if "Traceback" in service.log.read_text(errors="replace"):
         wrong.append(f"There is a traceback in {service.log}")
-    troubles = ", ".join(f"{made[kind]} x {name}" for kind, name in kinds.items())
+    troubles = ", ".join(f"{count} x {kind}" for kind, count in made.items())
     return (
         f"{service.kills} SIGKILLs ({service.kills_with_runs} of its runs too), {troubles}",
         wrong,
@@ -125,6 +126,7 @@ def no_retry_spent(soak):
     with Journal(soak.home) as journal:
         rows = [row for task in soak.tasks for row in journal.nodes(task.id) if row.conversation]
     words = {"usage limit": "limit", "trying again in": "back-off", "silent": "watchdog"}
+    words |= {"was deleted": "lost worktree"}
     met = (f"{sum(word in (row.error or '') for row in rows)} x {words[word]}" for word in words)
     continued = len(rows) - len({row.conversation for row in rows})
     wrong = [
@@ -133,9 +135,32 @@ def no_retry_spent(soak):
     return f"{', '.join(met)}; a conversation was taken up again {continued} times", wrong
 
 
+def no_round_spent(soak):
+    """Every task's code is right, so no gate may fail."""
+    with Journal(soak.home) as journal:
+        rows = [row for task in soak.tasks for row in journal.nodes(task.id)]
+    gated = [row for row in rows if row.kind == "station" and "validator" in row.path]
+    failed = [row for row in gated if (row.output or {}).get("verdict") != "passed"]
+    wrong = [f"{row.run_id} {row.path} did not pass: {row.output or row.error}" for row in failed]
+    queued = sum(row.path.startswith("queue") for row in gated)
+    return (
+        f"{len(gated) - len(failed)} of {len(gated)} validations passed; {queued} in the queue",
+        wrong,
+    )
+
+
+def stop_stands(soak):
+    run_id, stopped_at = soak.night.stopped
+    later = sum(call.run_id == run_id and call.at > stopped_at for call in soak.calls)
+    wrong = [f"{run_id} went on after Ctrl-C"] * bool(later)
+    return f"{later} requests after Ctrl-C, through {soak.service.kills + 1} starts", wrong
+
+
 CHECKS = {
     "The service met": was_troubled,
     "No trouble spends a retry": no_retry_spent,
+    "No trouble costs a round": no_round_spent,
+    "What a person stopped stays stopped": stop_stands,
     "Every task is delivered exactly once": delivered_once,
     "No journalled node runs twice": none_ran_twice,
     "No process is left": no_process_left,

@@ -32,6 +32,17 @@ class Service:
             )
         until(lambda: self.watch() or b"Serving" in self.log.read_bytes()[start:], 120, 0.1)
 
+    @property
+    def pid(self):
+        return self._process.pid
+
+    def allow(self, seconds):
+        """Gives those that are ending this much longer."""
+        self._deadlines = {one: end + seconds for one, end in self._deadlines.items()}
+
+    def outwait_the_doomed(self):
+        until(lambda: not alive(self._deadlines), 2 * _SECONDS_TO_END, 0.05)
+
     def kill(self, *, with_runs):
         self._doom()
         children = psutil.Process(self._process.pid).children()

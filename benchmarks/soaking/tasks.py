@@ -52,15 +52,26 @@ class Task:
         test = f'[ "$(sh {command} 1000)" = {1000 + self.number} ]\n'
         return {command: f"echo $(($1 + {self.number}))\n", f"tests/add{self.number}.sh": test}
 
-    def submit(self):
+    @property
+    def _text(self):
+        return f"Ticket #{self.number}: write a command that adds {self.number} to its argument."
+
+    def make_repository(self):
         if not self.repository.exists():
             write_files(self.repository, _FILES)
             git(self.repository, "init", "-q", "-b", "main")
             git(self.repository, "add", "-A")
             git(self.repository, "commit", "-q", "-m", "Start")
-        text = f"Ticket #{self.number}: write a command that adds {self.number} to its argument."
+        return self.repository
+
+    def arguments(self):
+        return [self._text, "--id", self.id, "--test", _TEST]
+
+    def submit(self):
         land = "merge" if self.merges else "branch"
-        graphlemon.submit(text, repo=self.repository, id=self.id, test=_TEST, land=land)
+        graphlemon.submit(
+            self._text, repo=self.make_repository(), id=self.id, test=_TEST, land=land
+        )
 
     def script(self):
         (command, code), (test, proof) = self.files.items()

@@ -19,7 +19,7 @@ BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 def test_a_short_soak_passes_and_each_of_its_checks_can_fail(tmp_path, monkeypatch, capsys):
     monkeypatch.syspath_prepend(BENCHMARKS)
     program = runpy.run_path(f"{BENCHMARKS}/soak.py")
-    soak = program["Soak"](tmp_path, tasks=4, kills=4, seed=0, idle_timeout=8)
+    soak = program["Soak"](tmp_path, tasks=4, kills=4, seed=0, timeout=12)
     soak.play()
     assert program["report"](soak) == 0, soak.service.log.read_text()
 
@@ -33,10 +33,14 @@ def test_a_short_soak_passes_and_each_of_its_checks_can_fail(tmp_path, monkeypat
         )
         journal.execute("UPDATE work_node_run SET status = 'failed' WHERE run_id = 't3'")
         journal.execute(
+            "UPDATE work_node_run SET output = NULL WHERE run_id = 't2' AND path = 'validator@1'"
+        )
+        journal.execute(
             "INSERT INTO execution_event (run_id, at, type, path) "
             "VALUES ('t2', 0, 'node_start', 'baseline')"
         )
-    soak.calls.append(replace(soak.calls[0], at=soak.calls[-1].at + 600, usd=0))
+    for call in (soak.calls[0], soak.calls[-1]):  # The first is that of the run that was stopped.
+        soak.calls.append(replace(call, at=soak.calls[-1].at + 600, usd=0))
     memory, files = soak.readings[0]
     soak.readings[1] = memory + 3 * 2**20, files + 1
     soak.wanted_kills += 1
@@ -51,6 +55,6 @@ def test_a_short_soak_passes_and_each_of_its_checks_can_fail(tmp_path, monkeypat
         f"{stray.pid} is left: cat",
         *("t0 coder@1/writer has $", "t1 coder@1/writer has $-"),
         *("Memory grew", "Open files grew", "Ask for more tasks"),
-        "t3 coder@1/writer failed",
+        *("t3 coder@1/writer failed", "t2 validator@1 did not pass", "went on after Ctrl-C"),
     ):
         assert problem in said
