@@ -24,6 +24,11 @@ def first_line(text: str, limit: int = 72) -> str:
     return head(next(iter(text.strip().splitlines()), ""), limit)
 
 
+def gist(message: str) -> str:
+    """What stays the same when an error recurs: its words, but for ids, counts and times."""
+    return head(" ".join(word for word in message.split() if not re.search(r"\d", word)), 1000)
+
+
 def brief(text: str, most: int) -> str:
     """A text's first and last lines, which tend to hold the cause and the fix."""
     lines = [head(line, 300) for line in text.splitlines() if line.strip()]

@@ -9,13 +9,14 @@ from pathlib import Path
 import psutil
 import pytest
 
-from graphlemon.agents.claude_code import ClaudeCode
+from graphlemon.agents.claude_code import SHORTEST_SILENCE, ClaudeCode
 from graphlemon.agents.protocol import Ending
-from graphlemon.agents.scripted import Script, ScriptedApi
+from graphlemon.agents.scripted import Script, ScriptedApi, server
 from watching import descendants, having
 
 COUNT = {"type": "object", "required": ["n"], "properties": {"n": {"type": "integer"}}}
 MEET = "echo >> here; until [ $(wc -l < here) = 3 ]; do sleep 0.05; done"
+SPEND_LIMIT = "You have reached your specified API usage limits. You will regain access soon."
 CODER = ("Read", "Grep", "Glob", "Edit", "Write", "Bash")
 
 
@@ -123,8 +124,12 @@ def test_the_repository_cannot_configure_the_agent(bench):
         ({"error": 403}, Ending.LOGIN),
         ({"error": 402}, Ending.CREDIT),
         ({"error": 400, "message": "Your credit balance is too low"}, Ending.CREDIT),
+        ({"error": 400, "message": SPEND_LIMIT}, Ending.ACCOUNT),
+        ({"error": 400, "message": "This organization has been disabled."}, Ending.ACCOUNT),
+        ({"error": 400, "message": f"messages.0: bad text: {SPEND_LIMIT}"}, Ending.REFUSED),
         ({"error": 429}, Ending.LIMIT),
         ({"error": 500}, Ending.SERVER_ERROR),
+        ({"error": 520}, Ending.OUTAGE),
         ({"error": 529}, Ending.OUTAGE),
     ],
     ids=str,
@@ -135,10 +140,56 @@ def test_an_api_error_is_never_an_answer(bench, error, ending):
     assert result.error
 
 
-def test_a_usage_limit_says_when_it_ends(bench):
-    result = bench.run([{"error": 429, "resets_in": 3600}])
-    assert result.ending is Ending.LIMIT
+@pytest.mark.parametrize(
+    ("plain_request", "ending"),
+    [
+        ({"error": 400, "message": "Suspended (ticket 8)"}, Ending.ACCOUNT),
+        ({"error": 400, "message": "No such default model"}, Ending.REFUSED),
+        ({"answer": "ok", "forbid": ["The node's words"]}, Ending.REFUSED),
+    ],
+)
+def test_a_refusal_is_the_accounts_if_a_plain_request_meets_it_too(bench, plain_request, ending):
+    nodes = {"*": [{"error": 400, "message": "Suspended (ticket 7)"}], ":account": [plain_request]}
+    result = bench.run({"nodes": nodes}, prompt="The node's words")
+    assert (result.ending, "ticket 7" in result.error) == (ending, True)
+    assert (result.spent.cost_usd > 0) == ("answer" in plain_request)
+    assert [one.stem for one in bench.config.rglob("*.jsonl")] == [bench.conversation]
+
+
+@pytest.mark.parametrize(
+    ("limit", "model", "ending"),
+    [
+        ("five_hour", "opus", Ending.LIMIT),
+        ("seven_day", "opus", Ending.LIMIT),
+        ("seven_day_opus", "opus", Ending.MODEL_LIMIT),
+        ("seven_day_sonnet", "sonnet", Ending.MODEL_LIMIT),
+        ("seven_day_overage_included", "fable", Ending.MODEL_LIMIT),
+    ],
+)
+def test_a_usage_limit_says_what_it_covers_and_when_it_ends(bench, limit, model, ending):
+    result = bench.run([{"error": 429, "resets_in": 3600, "limit": limit}], model=model)
+    assert result.ending is ending
     assert result.resets_at == pytest.approx(time.time() + 3600, abs=60)
+
+
+@pytest.mark.slow
+def test_a_stream_of_pings_is_no_silence(bench, monkeypatch):
+    class Thinking(ScriptedApi):
+        def transmit(self, request, pieces):
+            for piece in pieces:
+                self._closed.wait(0.5 * piece.startswith(b"event: ping"))
+                yield piece
+
+    def with_pings(message, stream=server._stream):
+        start, *rest = stream(message)
+        return [start, *[{"type": "ping"}] * int(2 * SHORTEST_SILENCE + 2), *rest]
+
+    monkeypatch.setattr(server, "_stream", with_pings)
+    with Thinking(Script(nodes={"*": [{"answer": "ok"}]})) as api:
+        call = ClaudeCode(api.login(bench.config)).run(
+            bench.call(idle_seconds=2), bench.place(), print
+        )
+        assert (asyncio.run(call).output, len(api.requests)) == ("ok", 1)
 
 
 def test_an_answer_that_reads_like_an_error_is_an_answer(bench):

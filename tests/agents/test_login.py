@@ -13,6 +13,7 @@ from graphlemon.agents.claude_code import ClaudeCode
 from graphlemon.agents.login import user_login
 from graphlemon.agents.protocol import Ending
 from graphlemon.agents.scripted import Script, ScriptedApi
+from graphlemon.agents.scripted.request import ApiError
 from graphlemon.errors import BadInput
 
 SHOW_ARGV = (
@@ -27,9 +28,18 @@ NODES = {
 }
 
 
+class Hosted(ScriptedApi):
+    def respond(self, request):
+        try:
+            return super().respond(request)
+        except ApiError as error:
+            error.headers.pop("x-should-retry", None)
+            raise
+
+
 @pytest.fixture(autouse=True)
 def api(clean_environment, monkeypatch):
-    with ScriptedApi(Script.model_validate({"nodes": NODES})) as api:
+    with Hosted(Script.model_validate({"nodes": NODES})) as api:
         monkeypatch.setenv("ANTHROPIC_BASE_URL", api.url)
         yield api
 
@@ -130,3 +140,29 @@ def test_a_bad_key_is_reported_in_seconds(bench, monkeypatch):
     start = time.monotonic()
     assert ask(bench, path="locked")[1].ending is Ending.LOGIN
     assert time.monotonic() - start < 30
+
+
+@pytest.mark.parametrize(
+    ("env", "settings", "advice"),
+    [
+        ({"CLAUDE_CODE_USE_BEDROCK": "1"}, {}, "aws sso login"),
+        ({"CLAUDE_CODE_USE_VERTEX": "1"}, {}, "gcloud auth application-default login"),
+        ({}, {"apiKeyHelper": "exit 1"}, "Make the apiKeyHelper in"),
+        ({"ANTHROPIC_AUTH_TOKEN": "made-up"}, {}, "token in ANTHROPIC_AUTH_TOKEN"),
+    ],
+    ids=["aws", "google", "helper", "gateway"],
+)
+def test_a_lapsed_login_comes_with_its_providers_advice(bench, api, env, settings, advice):
+    only_our_server = {
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "METADATA_SERVER_DETECTION": "none",
+        "AWS_ENDPOINT_URL": api.url,
+        "ANTHROPIC_BEDROCK_BASE_URL": api.url,
+        "ANTHROPIC_VERTEX_BASE_URL": api.url,
+    }
+    places = {"AWS_REGION": "us-east-1", "ANTHROPIC_VERTEX_PROJECT_ID": "made-up"}
+    env = env | only_our_server | places | {"CLAUDE_CODE_MAX_RETRIES": "0"}
+    save_settings(settings | {"env": env})
+    _, result = ask(bench, path="locked")
+    assert (result.ending, advice in result.error) == (Ending.LOGIN, True), result.error
+    assert "ANTHROPIC_API_KEY" not in result.error

@@ -62,7 +62,7 @@ def test_a_write_replaces_a_file_whether_or_not_the_model_must_read_it_first(ben
     turns = [
         {"write": "file", "content": "newer"},
         {"bash": "echo changed >> file; mkdir sub; cd sub"},
-        {"write": "file", "content": "newest"},
+        {"write": "../file", "content": "newest"},
         {"answer": "ok"},
     ]
     result = bench.run(turns, tools=EDITOR, model=model)

@@ -3,6 +3,7 @@ from dataclasses import astuple
 import pytest
 
 from graphlemon.agents.command import BACKSTOP_USD
+from graphlemon.agents.prices import estimate
 from graphlemon.agents.protocol import Ending
 
 USAGE = {
@@ -24,6 +25,31 @@ def test_the_running_estimate_agrees_with_the_binary(bench, model):
     assert settled == result.spent
     assert astuple(settled)[1:] == tuple(USAGE.values())
     assert astuple(estimated) == pytest.approx(astuple(settled))
+
+
+def test_a_long_prompt_is_estimated_at_its_higher_price(bench):
+    bench.run([{"answer": "ok", "usage": {"input_tokens": 400_000}}], model="haiku")
+    assert [total.cost_usd for total in bench.totals] == pytest.approx([0.2, 0.2])
+
+
+@pytest.mark.parametrize(
+    ("model", "usage", "dollars"),
+    [
+        ("us.anthropic.claude-haiku-4-5-20251001-v1:0", {"input_tokens": 1_000_000}, 1),
+        ("claude-haiku-4-5@20251001", {"output_tokens": 1_000_000, "input_tokens": None}, 5),
+        ("a-gateways-own-name", {"input_tokens": 1_000_000}, 5),
+        (
+            "claude-haiku-4-5",
+            {
+                "cache_creation_input_tokens": 2_000_000,
+                "cache_creation": {"ephemeral_1h_input_tokens": 1_000_000},
+            },
+            1.25 + 2,
+        ),
+    ],
+)
+def test_prices_of_what_the_scripted_model_never_reports(model, usage, dollars):
+    assert estimate(model, usage).cost_usd == pytest.approx(dollars)
 
 
 def test_no_request_is_counted_twice(bench):

@@ -45,6 +45,7 @@ class BadLine(ScriptedApi):
 @pytest.fixture
 def line(monkeypatch, bench):
     """Runs a graph as a user's would run, against an API on a bad line."""
+    monkeypatch.setattr(claude_code, "SHORTEST_SILENCE", 0)
 
     def run(turns, breaks, *, graph=None, idle=600, retries=3, on_request=list, **options):
         configure(bench.lemon, f"idle_timeout = {idle}")

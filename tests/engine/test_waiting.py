@@ -75,10 +75,10 @@ def test_a_usage_limit_stops_all_agents_until_its_reset_and_spends_no_retry(benc
 
 def test_after_a_limit_one_agent_of_all_runs_goes_ahead_of_the_others(lemon):
     async def agent(pause):
-        async with pause.passed():
+        async with pause.passed("opus"):
             passed.append(time.time())
             await asyncio.sleep(0.1)
-            pause.served()
+            pause.served("opus")
 
     async def main():
         await asyncio.gather(*map(agent, pauses))
@@ -99,6 +99,63 @@ def test_a_lapsed_login_parks_every_agent_and_a_resume_goes_on(bench, status, fi
     assert [fix in wait["reason"] for wait in view.waiting] == [True, True]
     assert bench.starts() == {"a": 1, "a[0]": tries}
     assert bench.resume(script={"nodes": {"*": [{"answer": "ok"}]}}).result == {"a": ["ok", "ok"]}
+
+
+def test_a_refused_account_parks_the_first_run_that_meets_it(bench):
+    refusal = [{"error": 400, "message": "Words that nobody has seen before."}]
+    view = bench.run({"nodes": [AGENT]}, script={"nodes": {"a": refusal, ":account": refusal}})
+    assert (view.status, view.parked, view.failures) == ("waiting", "account", [])
+    assert "nobody has seen" in view.waiting[0]["reason"]
+    assert bench.resume(script={"nodes": {"a": [{"answer": "ok"}]}}).result == {"a": "ok"}
+
+
+def test_the_third_run_to_meet_one_refusal_is_parked_until_another_is_answered(bench):
+    graph, service = {"nodes": [AGENT | {"on_error": "fail"}]}, Watcher(is_service=True)
+    with Journal(bench.lemon.home) as journal:
+        for earlier in "xy":
+            journal.holds.refused(None, earlier, "API Error: 400 No tools here (request 1)")
+        turns = [{"error": 400, "message": "No tools here (request 2)"}]
+        view = bench.run(graph, script={"nodes": {"a": turns}}, watcher=service)
+        assert (view.status, view.parked) == ("waiting", "account")
+        journal.holds.served(None)
+        assert (bench.resume(watcher=service).status, journal.holds.all()) == ("failed", [])
+
+
+@pytest.mark.parametrize(
+    ("refusals", "count"),
+    [("x:no x:no x:no", 1), ("x:no y:no z:no", 3), ("x:no y:never z:no", 1)],
+)
+def test_only_other_runs_and_the_same_words_make_a_refusal_common(lemon, refusals, count):
+    with Journal(lemon.home) as journal:
+        counts = [journal.holds.refused("a key", *one.split(":")) for one in refusals.split()]
+    assert counts[-1] == count
+
+
+def test_a_limit_on_one_model_holds_only_its_agents_and_no_slot(bench):
+    limit = {"error": 429, "resets_in": 86400, "limit": "seven_day_opus"}
+    nodes = [AGENT | {"model": "opus", "for_each": "range(2)"}]
+    nodes += [AGENT | {"node_id": "b", "for_each": "range(2)"}]
+    script = {"nodes": {"a*": [limit], "b*": [{"answer": "ok"}]}}
+    view = bench.run({"nodes": nodes}, script=script, jobs=1, watcher=Watcher(is_service=True))
+    assert (view.status, view.parked, view.node("b").status) == ("waiting", "limit", "done")
+    assert bench.asked() == {"a[0]": 1, "b[0]": 1, "b[1]": 1}
+    assert "the model 'opus'" in view.waiting[0]["reason"]
+
+
+def test_a_parked_run_waits_for_the_first_of_its_limits_to_end(lemon):
+    with Journal(lemon.home) as journal:
+        holds, now = journal.holds, time.time()
+        week = holds.begin("a key", Cause.LIMIT, "spent", now + 86400, "opus")
+        hour = holds.begin("a key", Cause.LIMIT, "spent", now + 3600)
+        holds.wait_for("both", [week, hour])
+        holds.wait_for("opus", [week])
+        assert holds.awaited() == {"both": hour, "opus": week}
+        journal.memos.set(hour.key, vars(hour) | {"until": now})
+        assert holds.awaited() == {"opus": week}
+        holds.served("a key", "haiku")
+        assert (holds.all(), holds.awaited()) == ([week], {"opus": week})
+        holds.wake()
+        assert holds.awaited() == {}
 
 
 def test_a_node_has_a_budget_of_its_own(bench):

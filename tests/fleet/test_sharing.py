@@ -29,8 +29,8 @@ def test_one_cap_and_one_days_budget_hold_across_workers(lemon, fleet_of, midday
         assert all(later - earlier >= 1 for earlier, later in itertools.pairwise(times))
 
 
-def test_a_usage_limit_that_one_worker_meets_holds_another(lemon, fleet_of):
-    with fleet_of() as fleet:
+def test_a_usage_limit_that_one_worker_meets_holds_another_but_no_place(lemon, fleet_of):
+    with fleet_of("max_tasks = 1") as fleet:
         submit(lemon, "first", {"error": 429, "resets_in": 3600})
         [first] = fleet.hire(1)
         fleet.until(lambda: events(lemon, "first", "run_held"))
@@ -38,4 +38,6 @@ def test_a_usage_limit_that_one_worker_meets_holds_another(lemon, fleet_of):
         submit(lemon, "second", {"answer": "ok"})
         fleet.hire(1)
         fleet.until(lambda: events(lemon, "second", "run_held"))
+        submit_nodes(lemon, "free", {"node_id": "a", "value": 1})
+        fleet.reaches("free", "done")
         assert len(lemon.requests()) == 1

@@ -8,11 +8,14 @@ import pytest
 import graphlemon
 from cheap import AGENT, CENT
 from graphlemon.agents.scripted import Script, ScriptedApi
+from graphlemon.agents.scripted.request import ApiError
 from graphlemon.api.queue import Obstacles
+from graphlemon.api.standing import Standing
+from graphlemon.api.views import iso
 from graphlemon.api.wiring import ANY_LOGIN
 from graphlemon.journal import Cause, Journal
 from graphlemon.settings import HomeSettings
-from serving import configure, events, reaches, service, status
+from serving import configure, events, reaches, service, status, submit_nodes
 from watching import until
 
 pytestmark = pytest.mark.slow
@@ -59,6 +62,41 @@ def test_a_usage_limit_parks_other_runs_and_survives_a_kill(lemon):
         journal.memos.set(key, hold | {"until": time.time()})  # An hour later.
         reaches(lemon, "second", "done")
         assert journal.holds.all() == []
+
+
+def test_a_run_that_waits_out_a_limit_gives_up_its_place(lemon):
+    configure(lemon, "max_tasks = 1")
+    submit(lemon, "held", [{"error": 429, "resets_in": 3600}])
+    submit_nodes(lemon, "free", {"node_id": "a", "value": 1})
+    with service(lemon), Journal(lemon.home) as journal:
+        reaches(lemon, "free", "done", 30)
+        [item] = Standing(journal, HomeSettings()).of(journal.run("held"))
+        assert (item.section, item.detail) == ("parked", "A usage limit holds its agents.")
+        assert item.until == iso(journal.holds.all()[0].until)
+
+
+def test_a_refused_account_fails_no_queued_run(lemon, monkeypatch):
+    class Suspended(ScriptedApi):
+        lifted = False
+
+        def respond(self, request):
+            if not self.lifted:
+                raise ApiError(400, "Words that nobody has seen before.")
+            return super().respond(request)
+
+    configure(lemon, "max_tasks = 1")
+    with Suspended(Script(nodes={"*": [{"answer": "ok"}]})) as api:
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", api.url)
+        monkeypatch.setenv("ANTHROPIC_API_KEY", "made-up")
+        for id in "xy":
+            submit(lemon, id)
+        with service(lemon), Journal(lemon.home) as journal:
+            until(lambda: status(lemon, "x") not in ("queued", "running"), 60, 0.05)
+            assert (graphlemon.show("x").parked, status(lemon, "y")) == ("account", "queued")
+            api.lifted, [hold] = True, journal.holds.all()
+            journal.memos.set(hold.key, vars(hold) | {"until": time.time()})  # A minute later.
+            for id in "xy":
+                reaches(lemon, id, "done")
 
 
 def test_with_no_login_work_waits_and_a_service_that_has_one_goes_on(lemon, monkeypatch):

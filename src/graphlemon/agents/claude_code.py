@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from uuid import uuid4
 
 from graphlemon.agents.answers import offer
 from graphlemon.agents.command import prepared_command, shell_for
@@ -13,13 +14,27 @@ from graphlemon.agents.dialogue import Dialogue
 from graphlemon.agents.events import Event, Observer, well_formed
 from graphlemon.agents.login import Login, find_binary
 from graphlemon.agents.permissions import Permissions
-from graphlemon.agents.protocol import AgentCall, AgentResult, Ending, Place, Report
+from graphlemon.agents.prices import load_prices
+from graphlemon.agents.protocol import (
+    ACCOUNT_CHECK,
+    AgentCall,
+    AgentResult,
+    Ending,
+    Extensions,
+    Place,
+    Report,
+)
+from graphlemon.agents.refresh import refresh_finished
 from graphlemon.process import Child, spawn
 from graphlemon.process.shell import Shell
+from graphlemon.text import gist
 
 LARGEST_SCHEMA = 100_000
 """In bytes. It travels as one argument, and Linux takes 128 KB."""
 EXIT_SECONDS = 10
+_CHECK_SECONDS = 60.0
+SHORTEST_SILENCE = 12.0
+"""While the API sends only pings, Claude Code passes one on every ten seconds."""
 
 
 class ClaudeCode:
@@ -28,20 +43,49 @@ class ClaudeCode:
         self.binary = find_binary(binary)
 
     async def run(self, call: AgentCall, place: Place, report: Report) -> AgentResult:
+        result, failed = await self._call(call, place, report)
+        if failed and result.ending is Ending.REFUSED:
+            result = await self._check_account(result, call, place)
+        if result.ending is Ending.LOGIN:
+            result = replace(result, error=f"{result.error} {self.login.renewal}, then resume.")
+        return result
+
+    async def _check_account(
+        self, refused: AgentResult, call: AgentCall, place: Place
+    ) -> AgentResult:
+        """If a request with nothing of the node's in it meets the same refusal, any would."""
+        plain = AgentCall(
+            path=ACCOUNT_CHECK,
+            prompt="Reply with the one word: ok",
+            budget_usd=call.budget_usd,
+            idle_seconds=min(call.idle_seconds, _CHECK_SECONDS),
+            conversation=str(uuid4()),
+        )
+        bare = replace(place, extensions=Extensions())
+        check, _ = await self._call(plain, bare, lambda news: None)
+        same = check.ending is Ending.REFUSED and gist(check.error) == gist(refused.error)
+        ending = Ending.ACCOUNT if same else Ending.REFUSED
+        return replace(refused, ending=ending, spent=refused.spent + check.spent)
+
+    async def _call(
+        self, call: AgentCall, place: Place, report: Report
+    ) -> tuple[AgentResult, bool]:
+        """The result, and whether its last request failed."""
         offered = None if call.output_schema is None else offer(call.output_schema)
         if len(json.dumps(offered)) > LARGEST_SCHEMA:
             error = f"The output schema is over {LARGEST_SCHEMA:,} bytes. Make it smaller."
-            return AgentResult(Ending.REFUSED, error=error)
+            return AgentResult(Ending.REFUSED, error=error), False
         login, permissions = self.login, Permissions(call.tools, place, self.login)
         async with shell_for(place) as (shell, folder):
             with prepared_command(
                 self.binary, login, call, place, offered, launcher=shell.launcher, temporary=folder
             ) as command:
                 async with spawn(command) as child:
+                    asyncio.get_running_loop().run_in_executor(None, load_prices)
                     dialogue = Dialogue(
                         call, offered, login, permissions, shell, child.stdin, report
                     )
-                    result = await _see_through(dialogue, child, shell, call.idle_seconds)
+                    result = await _see_through(dialogue, child, shell, login, call.idle_seconds)
         seen = dialogue.seen
         return replace(
             result,
@@ -49,19 +93,23 @@ class ClaudeCode:
             spent=seen.spent,
             model=seen.model,
             denials=tuple(seen.denials),
-            resets_at=seen.resets_at if result.ending is Ending.LIMIT else None,
-        )
+            resets_at=seen.resets_at
+            if result.ending in (Ending.LIMIT, Ending.MODEL_LIMIT)
+            else None,
+        ), bool(seen.failure.error)
 
 
 async def _see_through(
-    dialogue: Dialogue, child: Child, shell: Shell, idle_seconds: float
+    dialogue: Dialogue, child: Child, shell: Shell, login: Login, idle_seconds: float
 ) -> AgentResult:
     stderr = asyncio.create_task(child.stderr.read())
+    idle_seconds = max(idle_seconds, SHORTEST_SILENCE)
     try:
         result = await dialogue.hold(_events(child.stdout, dialogue.seen, idle_seconds))
         if result is None:
             return dialogue.crashed(await child.wait(), (await stderr).decode(errors="replace"))
         if result.ending is not Ending.REFUSED:
+            await refresh_finished(login.refresh_lock)
             # It writes the end of its transcript on the way out, and a resume needs that.
             dialogue.end()
             await shell.stop()  # Meanwhile. A hook at the session's end gets a new one.

@@ -14,7 +14,8 @@ from graphlemon.agents import extensions
 from graphlemon.agents.events import well_formed
 from graphlemon.agents.login import Login
 from graphlemon.agents.permissions import EDITING_TOOLS, Permissions
-from graphlemon.agents.protocol import AgentCall, Place
+from graphlemon.agents.protocol import ACCOUNT_CHECK, AgentCall, Place
+from graphlemon.agents.refresh import STALE_SECONDS
 from graphlemon.process import Command
 from graphlemon.process.shell import Shell, serving_shell
 from graphlemon.process.temporary import held, temporary_root
@@ -36,6 +37,8 @@ _FLAGS = (
 _DEFAULT_ENV = {
     # The default of ten takes three minutes to report a bad key.
     "CLAUDE_CODE_MAX_RETRIES": "3",
+    # Feature flags from its maker would turn the pinned binary into one that nobody has tested.
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     "BASH_DEFAULT_TIMEOUT_MS": str(30 * 60 * 1000),
     "BASH_MAX_TIMEOUT_MS": str(120 * 60 * 1000),
 }
@@ -93,6 +96,8 @@ def prepared_command(
         settings.write_text(json.dumps({**login.settings, "permissions": rules, "hooks": hooks}))
         system.write_text(well_formed(call.system).strip() or "Do as asked.", encoding="utf-8")
         argv = (str(binary), *_FLAGS, *_options(call, offered, settings, system))
+        if call.path == ACCOUNT_CHECK:
+            argv += ("--no-session-persistence",)
         if servers:
             (file := Path(folder, "servers.json")).write_text(json.dumps({"mcpServers": servers}))
             argv += (f"--mcp-config={file}",)
@@ -103,8 +108,16 @@ def prepared_command(
         env["PATH"] = os.pathsep.join(filter(os.path.isabs, os.get_exec_path(env)))
         theirs = env.get("ANTHROPIC_CUSTOM_HEADERS", "").strip()
         env["ANTHROPIC_CUSTOM_HEADERS"] = f"{theirs}\n{NODE_HEADER}: {quote(call.path, '')}".strip()
-        # At the end of its input it stops asking our leave, and spends on until it is killed.
-        yield Command(argv, place.cwd, env, locks=place.locks, endless_stdin=True)
+        yield Command(
+            argv,
+            place.cwd,
+            env,
+            locks=place.locks,
+            # At the end of its input it stops asking our leave, and spends on until it is killed.
+            endless_stdin=True,
+            seconds_to_finish=STALE_SECONDS,
+            busy_mark=login.refresh_lock,
+        )
 
 
 def _options(

@@ -119,7 +119,8 @@ class Dialogue:
             return AgentResult(Ending.FAULT, error=f"The agent gave no valid answer: {problem}")
         out_of_money = result["subtype"] == "error_max_budget_usd"
         if result["is_error"] and not out_of_money:
-            return AgentResult(self.seen.api_ending(result), error=error)
+            ending = self.seen.failure.ending(result.get("api_error_status"))
+            return AgentResult(ending, error=error)
         if out_of_money or self._share_is_spent():
             error = f"The call has used its ${self._call.budget_usd:.2f} share of the budget."
             return AgentResult(Ending.BUDGET, error=error)

@@ -4,31 +4,13 @@ import json
 from typing import Any
 
 from graphlemon.agents.answers import ANSWER_TOOL
+from graphlemon.agents.api_errors import ApiFailure
 from graphlemon.agents.prices import estimate
-from graphlemon.agents.protocol import Activity, ActivityKind, Ending, Replied, Report, Spent
+from graphlemon.agents.protocol import Activity, ActivityKind, Replied, Report, Spent
 
 Event = dict[str, Any]
 
 LONGEST_ACTIVITY = 4000
-
-_BY_ERROR = {
-    "authentication_failed": Ending.LOGIN,
-    "billing_error": Ending.CREDIT,
-    "rate_limit": Ending.LIMIT,
-    "invalid_request": Ending.REFUSED,
-    "model_not_found": Ending.REFUSED,
-}
-_UNREACHED = ("server_error", "unknown")
-_BY_STATUS = {
-    401: Ending.LOGIN,
-    402: Ending.CREDIT,
-    403: Ending.LOGIN,
-    408: Ending.OUTAGE,
-    409: Ending.FAULT,
-    429: Ending.LIMIT,
-    500: Ending.SERVER_ERROR,
-    **dict.fromkeys((502, 503, 504, 529), Ending.OUTAGE),
-}
 
 
 class Observer:
@@ -39,13 +21,14 @@ class Observer:
         self.model: str | None = None
         self.denials: list[str] = []
         self.resets_at: float | None = None
+        self.failure = ApiFailure()
+        """That of the latest request. It has no `error` if that did not fail."""
         self.last_said = ""
         self.in_pieces = False
         """Whether the latest text only continues one that was cut off."""
         self.tools_at_work: set[str] = set()
         self._report = report
         self._settled = Spent()
-        self._api_error: str | None = None
         self._calls: dict[str, str] = {}
         self._responses: dict[str | None, Event] = {}
         self._known_responses: set[str] = set()
@@ -55,8 +38,8 @@ class Observer:
         match event:
             case {"type": "stream_event", "event": streamed}:
                 self._count(streamed, event.get("parent_tool_use_id"))
-            case {"type": "assistant", "error": str(error)}:
-                self._api_error = error
+            case {"type": "assistant", "error": str()}:
+                self.failure = ApiFailure.model_validate(event)
             case {"type": "assistant" | "user", "message": {"content": list(blocks)} as message}:
                 # After a broken stream, Claude Code may ask again without streaming.
                 if message.get("stop_reason") and message["id"] not in self._known_responses:
@@ -81,15 +64,6 @@ class Observer:
     def begin_turn(self) -> None:
         self._said_last = self.in_pieces = False
 
-    def api_ending(self, result: Event) -> Ending:
-        """What a turn that ended in an error means. Texts change, so only fields are read."""
-        if self._api_error in _BY_ERROR:
-            return _BY_ERROR[self._api_error]
-        status = result.get("api_error_status") or 0
-        if self._api_error and not status:  # A request that got no response, or a part of one.
-            return Ending.OUTAGE if self._api_error in _UNREACHED else Ending.FAULT
-        return _BY_STATUS.get(status, Ending.REFUSED if 400 <= status < 500 else Ending.FAULT)
-
     def _see_block(self, block: Event, role: str) -> None:
         match block:
             case {"type": "text", "text": text} if role == "assistant":
@@ -113,7 +87,7 @@ class Observer:
                 self._responses[subagent] = message
                 self._known_responses.add(message["id"])
                 if subagent is None:
-                    self.model, self._api_error = message["model"], None
+                    self.model, self.failure = message["model"], ApiFailure()
             case {"type": "message_delta", "usage": usage} if subagent in self._responses:
                 message = self._responses.pop(subagent)
                 latest = {key: count for key, count in usage.items() if count}

@@ -10,6 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from graphlemon.agents.refresh import LOCK_NAME, no_refresh
 from graphlemon.errors import BadInput, Fault
 from graphlemon.process import Command, run
 from graphlemon.settings import FORGE_VARIABLES
@@ -30,6 +31,17 @@ _PARENT_SESSION = (
 # Inherited from a git hook, these would point an agent's git at the user's checkout.
 GIT_PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 
+_LOG_IN = "Set ANTHROPIC_API_KEY or log in to Claude Code again"
+_AWS, _GOOGLE = (
+    "Renew your AWS credentials, as with `aws sso login`",
+    "Renew your Google Cloud credentials, as with `gcloud auth application-default login`",
+)
+_RENEWALS = {
+    **dict.fromkeys(("bedrock", "mantle", "anthropicAws"), _AWS),
+    **dict.fromkeys(("vertex", "anthropicGoogleCloud"), _GOOGLE),
+    "foundry": "Set ANTHROPIC_FOUNDRY_API_KEY or run `az login`",
+}
+
 
 class NoLogin(BadInput):
     pass
@@ -43,6 +55,8 @@ class Login:
     """Claude Code settings."""
     billing: str
     """What will be billed, such as "your Claude subscription"."""
+    renewal: str = _LOG_IN
+    """What to do once it has lapsed."""
 
     @property
     def home(self) -> Path:
@@ -52,6 +66,10 @@ class Login:
     def config_dir(self) -> Path:
         """Where Claude Code keeps credentials and transcripts."""
         return config_dir_of(self.env)
+
+    @property
+    def refresh_lock(self) -> Path:
+        return _refresh_lock(self.env)
 
 
 def find_binary(binary: Path | None = None) -> Path:
@@ -87,7 +105,7 @@ async def user_login(binary: Path | None = None) -> Login:
             f"`{shlex.quote(str(binary))} auth login`. "
             "Without a model, try `graphlemon demo`, or run a graph with `--script auto`."
         )
-    return Login(env, settings, _billing(status, env))
+    return Login(env, settings, _billing(status, env), _renewal(status, env))
 
 
 def _home(env: Mapping[str, str]) -> Path:
@@ -96,6 +114,10 @@ def _home(env: Mapping[str, str]) -> Path:
 
 def config_dir_of(env: Mapping[str, str]) -> Path:
     return Path(env.get("CLAUDE_CONFIG_DIR") or _home(env) / ".claude").absolute()
+
+
+def _refresh_lock(env: Mapping[str, str]) -> Path:
+    return Path(env.get("CLAUDE_SECURESTORAGE_CONFIG_DIR") or config_dir_of(env), LOCK_NAME)
 
 
 def _read_settings(file: Path) -> dict[str, Any]:
@@ -115,7 +137,8 @@ async def _status(binary: Path, env: dict[str, str], settings: dict[str, Any]) -
         file = Path(folder, "settings.json")
         file.write_text(json.dumps(settings))
         argv = (str(binary), "--setting-sources=", f"--settings={file}", "auth", "status")
-        finished = await run(Command(argv, Path(folder), env))
+        async with no_refresh(_refresh_lock(env)):
+            finished = await run(Command(argv, Path(folder), env))
     try:
         return dict(json.loads(finished.stdout))
     except (ValueError, TypeError):
@@ -132,3 +155,15 @@ def _billing(status: Mapping[str, Any], env: Mapping[str, str]) -> str:
     if source := status.get("apiKeySource"):
         return f"the API key from {source}"
     return "your Claude subscription"
+
+
+def _renewal(status: Mapping[str, object], env: Mapping[str, str]) -> str:
+    if (provider := str(status.get("apiProvider", "firstParty"))) != "firstParty":
+        return _RENEWALS.get(provider, f"Renew your {provider} credentials")
+    if env.get("ANTHROPIC_AUTH_TOKEN"):
+        return "Put a valid token in ANTHROPIC_AUTH_TOKEN"
+    if status.get("apiKeySource") == "apiKeyHelper":
+        return f"Make the apiKeyHelper in {config_dir_of(env)}/settings.json print a valid key"
+    if env.get("CLAUDE_CODE_OAUTH_TOKEN") and not status.get("apiKeySource"):
+        return "Put a new token from `claude setup-token` in CLAUDE_CODE_OAUTH_TOKEN"
+    return _LOG_IN

@@ -10,6 +10,9 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from graphlemon.process import Confinement
 
+ACCOUNT_CHECK = ":account"
+"""The path of the call that shows whether a refusal is the account's."""
+
 
 class AgentCall(BaseModel):
     """One question to an agent. Plain data, so that it can travel to another machine."""
@@ -137,8 +140,12 @@ class Ending(StrEnum):
     """A retry cannot mend it: a bad request, or a script's failed expectation."""
     LIMIT = "limit"
     """A usage or rate limit."""
+    MODEL_LIMIT = "model_limit"
+    """A usage limit on the model that the call asked for. Other models still answer."""
     LOGIN = "login"
     CREDIT = "credit"
+    ACCOUNT = "account"
+    """The provider refuses whatever this account asks, as at a spend limit."""
     BUDGET = "budget"
     """The call's share is used up. The conversation can be resumed with a new one."""
     LOST = "lost"

@@ -63,6 +63,8 @@ class Obstacle:
     needs_a_person: bool = False
     after: str | None = None
     """The run that must be done first, if that is what it is."""
+    until: float | None = None
+    """When the usage limit ends, if that is what it is."""
 
 
 class Obstacles:
@@ -70,7 +72,8 @@ class Obstacles:
 
     def __init__(self, journal: Journal, settings: HomeSettings) -> None:
         self._journal, self._ceiling = journal, settings.daily_budget
-        # A usage limit is waited out inside each run, whose commands can go on meanwhile.
+        # A usage limit holds back only the runs that have met it. Others may use another model.
+        self._limits = journal.holds.awaited()
         # Of several logins' holds the latest counts: the others' logins may be out of use.
         holds = sorted(journal.holds.all(), key=lambda one: one.until)
         self._holds = {one.scripted: one for one in holds if one.cause != Cause.LIMIT}
@@ -88,6 +91,8 @@ class Obstacles:
                 return Obstacle(reason, needs_a_person=stuck, after=earlier)
         if not (entry.has_agents or entry.parked):
             return None
+        if entry.parked == Cause.LIMIT and (limit := self._limits.get(entry.run_id)):
+            return Obstacle("A usage limit holds its agents.", until=limit.until)
         if self._ceiling - self._spent_today(entry.scripted) < SMALLEST_SHARE:
             return Obstacle(f"Today's budget of ${self._ceiling:g} is spent.")
         if hold := self._holds.get(entry.scripted):

@@ -24,6 +24,7 @@ SCHEDULES = "schedule/"
 _HOLDS = {
     Cause.LOGIN: "The login has lapsed",
     Cause.CREDIT: "The account is out of credit",
+    Cause.ACCOUNT: "The provider refuses the account",
     Cause.OUTAGE: "The model is out of reach",
 }
 _LARGER = re.compile(r"Resume with a larger --([a-z-]+)\.$")
@@ -126,7 +127,7 @@ class Standing:
     def _going(self, run: RunRecord) -> Item:
         for hold in self._holds if run.has_agents else ():
             in_force = hold.cause == Cause.LIMIT and hold.until > datetime.now().timestamp()
-            if in_force and hold.scripted == run.scripted:
+            if in_force and hold.scripted == run.scripted and not hold.model:
                 item = _item(run, "parked", "A usage limit holds its agents.", "show", "--follow")
                 return replace(item, until=iso(hold.until))
         return _item(run, "in_progress", "", "show", "--follow")
@@ -146,8 +147,8 @@ class Standing:
             return replace(item, section=section, command=_command(verb, obstacle.after))
         if obstacle.needs_a_person and not obstacle.hold:
             return replace(item, section="needs_you")
-        if obstacle.hold:
-            return self._needing_the_service(run, replace(item, until=iso(obstacle.hold.until)))
+        if until := obstacle.hold.until if obstacle.hold else obstacle.until:
+            return self._needing_the_service(run, replace(item, until=iso(until)))
         return self._needing_the_service(run, replace(item, until=_tomorrow(), command=self._edit))
 
     def _needing_the_service(self, run: RunRecord, item: Item) -> Item:

@@ -11,7 +11,10 @@ from graphlemon.engine.limits import LimitPause
 from graphlemon.engine.slots import Priority, Slots
 from graphlemon.errors import BadInput
 from graphlemon.journal import Cause, Hold, Journal, RunJournal
+from graphlemon.journal.holds import FIRST_PROBE_SECONDS
 from graphlemon.settings import HomeSettings, Settings
+
+_SEVERAL_RUNS = 3
 
 
 class Admission:
@@ -27,12 +30,14 @@ class Admission:
     ) -> None:
         self.settings, self.unattended = settings, unattended
         self.slots = Slots(settings.jobs)
-        self.pause = LimitPause(journal, account, self._announce)
+        self.pause = LimitPause(journal, account, self._wait_out)
         self.turn = journal.locks.turn
         self.login_retry = asyncio.Lock()
         self.served = False
         """Whether the model has answered during this pass."""
-        self._run = run
+        self._run, self._holds, self._account = run, journal.holds, account
+        self._announced: set[Hold] = set()
+        self._parked_by: dict[str, Hold] = {}
         self._parked: tuple[str, Cause] | None = None
         self._budget = Budget(settings.budget, sum(r.cost_usd for r in run.rows()), settings.jobs)
         self._seats = Seats(journal.ledger, run, shared, settings.jobs)
@@ -42,6 +47,12 @@ class Admission:
         """No more agents start in this pass."""
         self._parked = reason, cause
         self.pause.begin(cause, reason)
+
+    def is_common(self, refusal: str) -> bool:
+        """Notes a refusal, and says whether so many runs have met it that it is not their own."""
+        if not self.unattended:  # Only a queue can fail run after run with nobody looking.
+            return False
+        return self._holds.refused(self._account, self._run.run.id, refusal) >= _SEVERAL_RUNS
 
     def require_room(self, path: str, calls: int) -> None:
         """Refuses a node that needs this many calls in all, counting those that it has made."""
@@ -56,25 +67,40 @@ class Admission:
             )
 
     @asynccontextmanager
-    async def agent(self, path: str, priority: Priority, delay: float) -> AsyncIterator[Share]:
-        """The delay is spent in a slot, so that a run that backs off starts no others instead."""
+    async def agent(
+        self, path: str, model: str, priority: Priority, delay: float
+    ) -> AsyncIterator[Share]:
+        """The delay is spent in a slot, so that a run that backs off starts no others instead.
+
+        A usage limit is waited out in none, so that commands and other models' agents go on.
+        """
         self._require_at_most(len(self._called) + (path not in self._called))
         self._called.add(path)
         left = left_for_node(self._run, path, self.settings.node_budget)
-        async with self.slots.held(priority):
-            await asyncio.sleep(delay)
-            while True:
+        while True:
+            async with self.pause.passed(model) as probing, self.slots.held(priority):
+                await asyncio.sleep(delay)
                 async with (
-                    self.pause.passed() as probing,
                     self._budget.share() as share,
                     self._seats.held(path, min(share.amount, left)) as share.amount,
                 ):
                     if self._parked:
                         raise Parked(*self._parked)
-                    if probing or not self.pause.in_force():  # One may have begun meanwhile.
+                    if probing or not self.pause.in_force(model):  # One may have begun meanwhile.
                         yield share
                         return
 
-    def _announce(self, hold: Hold) -> None:
+    def _wait_out(self, hold: Hold) -> None:
+        """Under the service, a run with a long wait and nothing else to do gives up its place."""
         until = time.strftime("%a %H:%M", time.localtime(hold.until))
-        self._run.note("run_held", None, error=f"A usage limit holds all agents until {until}.")
+        whom = f"agents on the model '{hold.model}'" if hold.model else "all agents"
+        reason = f"A usage limit holds {whom} until {until}."
+        if hold not in self._announced:
+            self._announced.add(hold)
+            self._run.note("run_held", None, error=reason)
+        is_long = hold.until - time.time() > FIRST_PROBE_SECONDS
+        if self.unattended and is_long and not self.slots.busy:
+            if self._parked_by.get(hold.key) != hold:
+                self._parked_by[hold.key] = hold
+                self._holds.wait_for(self._run.run.id, self._parked_by.values())
+            raise Parked(reason, Cause.LIMIT)

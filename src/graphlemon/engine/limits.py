@@ -1,7 +1,8 @@
-"""After a usage limit no agent of any run starts until the reset; then one goes ahead."""
+"""After a usage limit the agents that it covers, in any run, wait for the reset; then one goes."""
 
 import asyncio
 import time
+from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
@@ -12,35 +13,36 @@ _POLL_SECONDS = 0.25
 
 class LimitPause:
     def __init__(
-        self, journal: Journal, account: str | None, announce: Callable[[Hold], None]
+        self, journal: Journal, account: str | None, waiting: Callable[[Hold], None]
     ) -> None:
+        """`waiting` is called again and again until the reset, and may raise to end the wait."""
         self._holds, self._locks, self._account = journal.holds, journal.locks, account
-        self._announce = announce
-        self._announced = 0.0
-        self._asking = asyncio.Lock()
+        self._waiting = waiting
+        self._asking: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    def begin(self, cause: Cause, reason: str, resets_at: float | None = None) -> Hold:
-        return self._holds.begin(self._account, cause, reason, resets_at)
+    def begin(
+        self, cause: Cause, reason: str, resets_at: float | None = None, model: str | None = None
+    ) -> Hold:
+        return self._holds.begin(self._account, cause, reason, resets_at, model)
 
-    def served(self) -> None:
-        self._holds.served(self._account)
+    def served(self, model: str) -> None:
+        self._holds.served(self._account, model)
 
-    def in_force(self) -> Hold | None:
-        hold = self._holds.on(self._account)
-        return hold if hold and hold.cause == Cause.LIMIT else None
+    def in_force(self, model: str) -> Hold | None:
+        """The limit on the account or on this model, whichever ends later."""
+        limits = self._holds.limits(self._account, model)
+        return max(limits, key=lambda one: (one.until, one.model is None), default=None)
 
     @asynccontextmanager
-    async def passed(self) -> AsyncIterator[bool]:
+    async def passed(self, model: str) -> AsyncIterator[bool]:
         """Says whether this agent is the one that goes ahead."""
         probe = None
-        async with self._asking:
-            while hold := self.in_force():
-                if hold.until <= time.time():
-                    if probe := self._locks.try_turn("probe", self._account):
-                        break
-                elif hold.until != self._announced:
-                    self._announced = hold.until
-                    self._announce(hold)
+        async with self._asking[model]:
+            while hold := self.in_force(model):
+                if hold.until > time.time():
+                    self._waiting(hold)
+                elif probe := self._locks.try_turn("probe", hold.key):
+                    break
                 await asyncio.sleep(_POLL_SECONDS)
         try:
             yield probe is not None

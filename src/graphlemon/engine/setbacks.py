@@ -17,8 +17,9 @@ _LONGEST_DELAY_SECONDS = 300.0
 _OUTAGE_TRIES, _FIRST_CONTACT_TRIES = 14, 4
 _MOST_HANGS = 3
 
-_LOG_IN = "Set ANTHROPIC_API_KEY or log in to Claude Code again, then resume."
 _ADD_CREDIT = "Add credit to the account, then resume."
+_CHECK_ACCOUNT = "Check the account and its spend limits with your provider, then resume."
+_COMMON = "Several runs in a row were refused like this."
 _CHECK_NETWORK = "The model is overloaded or out of reach. Check the network, then resume."
 
 
@@ -29,17 +30,18 @@ class Paused(Waiting):
 class Setbacks:
     """Those of one node."""
 
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: Scope, model: str) -> None:
         self.delay = 0.0
         """How long to wait before the next attempt."""
         self.login_doubted = False
         self._scope, self._admission = scope, scope.run.admission
+        self._model = model
         self._in_a_row: Counter[Ending] = Counter()
 
     def model_replied(self) -> None:
         self._in_a_row.clear()
         self._admission.served = True
-        self._admission.pause.served()
+        self._admission.pause.served(self._model)
 
     def after(self, outcome: Outcome) -> Exception:
         """How the attempt with this outcome ends."""
@@ -49,21 +51,26 @@ class Setbacks:
         self._in_a_row[ending] += 1
         count, self.delay = self._in_a_row[ending], 0.0
         match ending:
+            case Ending.REFUSED if admission.is_common(why):
+                admission.park(Cause.ACCOUNT, f"{why} {_COMMON} {_CHECK_ACCOUNT}")
             case Ending.FAULT | Ending.REFUSED:
                 return failure(self._scope, why, retry=ending is Ending.FAULT)
             case Ending.HUNG if count >= _MOST_HANGS:
                 return failure(self._scope, f"{why} That is {count} times in a row.", retry=False)
-            case Ending.LIMIT:
-                hold = admission.pause.begin(Cause.LIMIT, why, outcome.resets_at)
+            case Ending.LIMIT | Ending.MODEL_LIMIT:
+                model = self._model if ending is Ending.MODEL_LIMIT else None
+                hold = admission.pause.begin(Cause.LIMIT, why, outcome.resets_at, model)
                 until = time.strftime("%a %H:%M", time.localtime(hold.until))
                 why = f"a usage limit is in force; trying again at {until}"
             case Ending.BUDGET:
                 why = "it has used its share of the budget, and asks for another"
             case Ending.CREDIT:
                 admission.park(Cause.CREDIT, f"{why} {_ADD_CREDIT}")
+            case Ending.ACCOUNT:
+                admission.park(Cause.ACCOUNT, f"{why} {_CHECK_ACCOUNT}")
             # Parallel agents can race to refresh one login, so a refusal gets one more try alone.
             case Ending.LOGIN if self.login_doubted:
-                admission.park(Cause.LOGIN, f"{why} {_LOG_IN}")
+                admission.park(Cause.LOGIN, why)
             case Ending.OUTAGE:
                 if count >= (_OUTAGE_TRIES if admission.served else _FIRST_CONTACT_TRIES):
                     admission.park(Cause.OUTAGE, f"{why} {_CHECK_NETWORK}")

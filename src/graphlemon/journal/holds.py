@@ -1,13 +1,19 @@
 """Why a login's agents cannot start, and when to try again. Every process sees the same holds."""
 
 import time
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
+from operator import attrgetter
 
 from graphlemon.journal.memos import Memos
 from graphlemon.journal.records import Cause
+from graphlemon.text import gist
 
 FIRST_PROBE_SECONDS = 60.0
 LONGEST_PROBE_SECONDS = 1800.0
+DEFAULT_MODEL = "default"
+"""Stands for the model of an agent that names none."""
+_WAITS = "limit-wait/"
 
 
 @dataclass(frozen=True)
@@ -20,6 +26,12 @@ class Hold:
     until: float
     delay: float
     """How long the next wait will be, if its end is unknown."""
+    model: str | None = None
+    """The one model that is held, as agents ask for it; None for all."""
+
+    @property
+    def key(self) -> str:
+        return _key(self.account, self.model)
 
     @property
     def scripted(self) -> bool:
@@ -33,16 +45,23 @@ class Holds:
     def all(self) -> list[Hold]:
         return [Hold(**one) for one in self._memos.under("hold/").values()]
 
-    def on(self, account: str | None) -> Hold | None:
-        found = self._memos.get(_key(account))
-        return Hold(**found) if found else None
+    def limits(self, account: str | None, model: str) -> list[Hold]:
+        """The usage limits that cover this model, also those whose time is up."""
+        keys = _key(account), _key(account, model)
+        return [one for one in self.all() if one.cause == Cause.LIMIT and one.key in keys]
 
     def begin(
-        self, account: str | None, cause: Cause, reason: str, resets_at: float | None = None
+        self,
+        account: str | None,
+        cause: Cause,
+        reason: str,
+        resets_at: float | None = None,
+        model: str | None = None,
     ) -> Hold:
-        now, hold = time.time(), self.on(account)
+        now, found = time.time(), self._memos.get(_key(account, model))
+        hold = Hold(**found) if found else None
         if hold is None or hold.cause != cause:
-            hold = Hold(account, cause, reason, now, now, FIRST_PROBE_SECONDS)
+            hold = Hold(account, cause, reason, now, now, FIRST_PROBE_SECONDS, model)
         if resets_at and resets_at > now:
             return self._save(replace(hold, until=max(hold.until, resets_at)))
         return hold if hold.until > now else self.extend(hold)
@@ -51,20 +70,58 @@ class Holds:
         delay = min(hold.delay * 2, LONGEST_PROBE_SECONDS)
         return self._save(replace(hold, until=time.time() + hold.delay, delay=delay))
 
-    def served(self, account: str | None) -> None:
+    def served(self, account: str | None, model: str = DEFAULT_MODEL) -> None:
         """The model answered. Only a limit outlasts that, since the answer may have preceded it."""
         for hold in self.all():
             if hold.cause == Cause.LIMIT:
-                over = hold.account == account and hold.until <= time.time()
+                covers = hold.account == account and hold.model in (None, model)
+                over = covers and hold.until <= time.time()
             else:  # A login is often mended by using another.
                 over = hold.scripted == (account is None)
             if over:
-                self._memos.set(_key(hold.account), None)
+                self._memos.set(hold.key, None)
+                self.wake(hold)
+        if self._memos.get(_refusals(account)):
+            self._memos.set(_refusals(account), None)
+
+    def refused(self, account: str | None, run_id: str, reason: str) -> int:
+        """How many runs in a row have now met this refusal, with no answer in between."""
+        now, last, runs = time.time(), self._memos.get(_refusals(account)), {run_id}
+        if last and last["gist"] == gist(reason) and now - last["at"] < 2 * LONGEST_PROBE_SECONDS:
+            runs.update(last["runs"])
+        self._memos.set(_refusals(account), {"gist": gist(reason), "at": now, "runs": sorted(runs)})
+        return len(runs)
+
+    def wait_for(self, run_id: str, limits: Iterable[Hold]) -> None:
+        """Notes that the run is parked until the first of these ends."""
+        self._memos.set(_WAITS + run_id, [one.key for one in limits])
+
+    def awaited(self) -> dict[str, Hold]:
+        """For each run that `wait_for` has noted, the limit that ends first, if none has ended."""
+        now = time.time()
+        in_force = {
+            one.key: one for one in self.all() if one.cause == Cause.LIMIT and one.until > now
+        }
+        return {
+            name.removeprefix(_WAITS): min((in_force[key] for key in keys), key=attrgetter("until"))
+            for name, keys in self._memos.under(_WAITS).items()
+            if in_force.keys() >= set(keys)
+        }
+
+    def wake(self, hold: Hold | None = None) -> None:
+        """Lets the runs that wait for this limit, or for any, try again."""
+        for name, keys in self._memos.under(_WAITS).items():
+            if hold is None or hold.key in keys:
+                self._memos.set(name, None)
 
     def _save(self, hold: Hold) -> Hold:
-        self._memos.set(_key(hold.account), asdict(hold))
+        self._memos.set(hold.key, asdict(hold))
         return hold
 
 
-def _key(account: str | None) -> str:
-    return f"hold/{account or ''}"
+def _key(account: str | None, model: str | None = None) -> str:
+    return f"hold/{account or ''}" + (f"/{model}" if model else "")
+
+
+def _refusals(account: str | None) -> str:
+    return f"refusals/{account or ''}"

@@ -34,6 +34,7 @@ class Cause(StrEnum):
     LIMIT = "limit"
     LOGIN = "login"
     CREDIT = "credit"
+    ACCOUNT = "account"
     OUTAGE = "outage"
     DAY = "daily_budget"
 

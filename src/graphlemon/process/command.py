@@ -28,6 +28,8 @@ class Command:
     """The supervisor keeps it open, so that the child does not see it end if the engine dies."""
     seconds_to_finish: float = 0
     """How long it may go on after a stop or the engine's death, if half of its work does harm."""
+    busy_mark: Path | None = None
+    """If given, it goes on only while this exists and was touched within `seconds_to_finish`."""
 
     @property
     def program(self) -> str:

@@ -91,6 +91,13 @@ def marked(tag: str) -> list[int]:
     ]
 
 
+def is_fresh(mark: bytes | os.PathLike[str], seconds: float) -> bool:
+    """Whether it exists and was touched that recently, on a clock that may have been set back."""
+    with suppress(OSError):
+        return abs(time.time() - os.stat(mark).st_mtime) < seconds  # noqa: PTH116
+    return False
+
+
 class SocketMaker:
     """Makes sockets for the engine in a sandbox's network namespace."""
 
@@ -155,9 +162,11 @@ class Tree:
                 return
             self._reap()
 
-    def let_finish(self, seconds: float) -> None:
+    def let_finish(self, seconds: float, busy_mark: bytes | None) -> None:
         deadline = time.monotonic() + seconds
         while self.code is None and time.monotonic() < deadline:
+            if busy_mark and not is_fresh(busy_mark, seconds):
+                return
             time.sleep(0.02)
             self._reap()
 
@@ -214,7 +223,7 @@ def _tell(leash: socket.socket, line: str) -> None:
 
 def supervise(leash: socket.socket, fds: list[int]) -> None:
     with leash.makefile("rb") as request:
-        argv, cwd, env, tag, wrapped, seconds_to_finish = marshal.load(request)
+        argv, cwd, env, tag, wrapped, seconds_to_finish, busy_mark = marshal.load(request)
     # A sandbox reports on a fourth stream, and waits on a fifth.
     streams, locks = (fds[:5], fds[6:]) if wrapped else (fds[:3], fds[3:])
     tree = Tree(tag)
@@ -229,7 +238,7 @@ def supervise(leash: socket.socket, fds: list[int]) -> None:
         _tell(leash, "started")
         maker = SocketMaker(fds[5]) if wrapped else None
         tree.watch(leash, maker)
-        tree.let_finish(seconds_to_finish)
+        tree.let_finish(seconds_to_finish, busy_mark)
     finally:
         tree.end(wrapped=wrapped)
     _close(locks)

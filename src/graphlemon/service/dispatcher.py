@@ -39,6 +39,7 @@ class Dispatcher:
         self._tried: dict[str, float] = {}
         self._epochs: dict[str, int] = {}
         """Of each attendant's run, before the attendant took it."""
+        journal.holds.wake()  # This service's login may be another than the one that was limited.
 
     def adopt_interrupted(self) -> None:
         for run in self._journal.runs_with(Status.INTERRUPTED):
@@ -117,7 +118,7 @@ class Dispatcher:
             crashes = rest.crashes + 1 if took_it and code not in (0, HELD_UP) else 0
             if crashes == MOST_CRASHES:
                 give_up(self._journal, run_id, code, "the service's log")
-            elif code or run.parked == Cause.OUTAGE:
+            elif code or run.parked in (Cause.OUTAGE, Cause.LIMIT):
                 longer = min(rest.seconds * 2, _LONGEST_REST_SECONDS)
                 self._rests[run_id] = _Rest(time.time() + rest.seconds, longer, crashes)
 

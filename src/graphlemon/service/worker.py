@@ -145,6 +145,8 @@ class _Offers:
         self._offered[entry.run_id, entry.epoch] = time.monotonic() + _OFFER_AGAIN_SECONDS
 
     def _due(self, journal: Journal, settings: HomeSettings) -> list[Entry]:
+        if self._just_started:  # This worker's login may be another than the one that was limited.
+            journal.holds.wake()
         obstacles, due, held = Obstacles(journal, settings), list[Entry](), []
         room = _ON_OFFER
         for entry in journal.queue.entries():

@@ -16,6 +16,7 @@ from uuid import uuid4
 
 from graphlemon.agents.answers import ANSWER_TOOL, wrap
 from graphlemon.agents.events import text_of
+from graphlemon.agents.protocol import ACCOUNT_CHECK
 from graphlemon.agents.scripted.request import ApiError, Block, Request
 from graphlemon.agents.scripted.sample import sample
 from graphlemon.agents.scripted.script import (
@@ -56,7 +57,7 @@ class ScriptedModel:
             answers = [at for at, turn in enumerate(play.turns) if isinstance(turn, Answer | Say)]
             if answers:
                 index = answers[-1]
-            elif script.auto:
+            elif script.auto or path == ACCOUNT_CHECK:
                 return play.automatic(), None
             elif pattern is None:
                 raise ApiError(400, f"The script has no turns for '{path}'. Add it under `nodes`.")
@@ -171,11 +172,11 @@ def _as_text(turn: Say | Answer) -> str:
 
 
 def _as_error(turn: Error) -> ApiError:
-    headers = {}
+    headers = {"x-should-retry": "false"}  # So it reaches the engine at once, as written.
     if turn.resets_in is not None:
-        headers = {
+        headers |= {
             "anthropic-ratelimit-unified-status": "rejected",
             "anthropic-ratelimit-unified-reset": str(round(time.time() + turn.resets_in)),
-            "anthropic-ratelimit-unified-representative-claim": "five_hour",
+            "anthropic-ratelimit-unified-representative-claim": turn.limit,
         }
     return ApiError(turn.error, turn.message or "A scripted error", headers)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -18,6 +18,7 @@ from pydantic import (
     ValidationError,
 )
 
+from graphlemon.agents.protocol import ACCOUNT_CHECK
 from graphlemon.errors import BadInput, did_you_mean
 from graphlemon.graph.documents import read_data
 
@@ -69,6 +70,10 @@ class Error(_Turn):
     message: str | None = None
     resets_in: NonNegativeFloat | None = None
     """Makes a 429 a subscription's usage limit, which ends after this many seconds."""
+    limit: Literal[
+        "five_hour", "seven_day", "seven_day_opus", "seven_day_sonnet", "seven_day_overage_included"
+    ] = "five_hour"
+    """Which usage limit that is, by the API's name for it."""
 
 
 _KINDS = {kind.__name__.lower(): kind for kind in (Tool, Bash, Write, Say, Answer, Error)}
@@ -111,6 +116,8 @@ class Script(_Model):
         return cls(auto=True)
 
     def pattern_for(self, path: str) -> str | None:
+        if path == ACCOUNT_CHECK:  # It is no node, so `*` does not stand for it.
+            return path if path in self.nodes else None
         return next((pattern for pattern in self.nodes if matches(pattern, path)), None)
 
 

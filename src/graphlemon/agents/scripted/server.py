@@ -15,6 +15,7 @@ from uuid import uuid4
 
 from graphlemon.agents.command import NODE_HEADER
 from graphlemon.agents.login import Login
+from graphlemon.agents.protocol import ACCOUNT_CHECK
 from graphlemon.agents.scripted.model import ScriptedModel
 from graphlemon.agents.scripted.request import ApiError, Request, check
 from graphlemon.agents.scripted.script import Error, Script, Usage
@@ -76,12 +77,6 @@ class ScriptedApi:
             "CLAUDE_CONFIG_DIR": str(config_dir.absolute() / "claude"),
             "ANTHROPIC_BASE_URL": self.url,
             "CLAUDE_CODE_OAUTH_TOKEN" if subscribed else "ANTHROPIC_API_KEY": "scripted",
-            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-            # A scripted error reaches the engine at once, as written.
-            "CLAUDE_CODE_MAX_RETRIES": "0",
-            "CLAUDE_CODE_NO_MODEL_FALLBACK": "1",
-            # A script's paths stay relative to the working folder, even after a `cd`.
-            "CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR": "1",
         }
         return Login(env, {}, "nothing (the model is scripted)")
 
@@ -117,6 +112,8 @@ class ScriptedApi:
         return pieces
 
     def _record(self, request: Request) -> None:
+        if request.path == ACCOUNT_CHECK and ACCOUNT_CHECK not in self._script.nodes:
+            return
         if self._keep_requests:
             self.requests.append(request)
         if self._script.record:

@@ -19,6 +19,7 @@ from graphlemon.graph.expressions import render
 from graphlemon.graph.models import Node
 from graphlemon.jobs.protocol import AgentJob, JobKey, RecoveryJob, Site
 from graphlemon.journal import Failure, NodeRecord, Status
+from graphlemon.journal.holds import DEFAULT_MODEL
 
 READING = ("Read", "Grep", "Glob")
 SHELL = ("Bash",)
@@ -42,12 +43,13 @@ async def run(scope: Scope, node: Node) -> Result:
         return found
     admission = scope.run.admission
     timeout = node.timeout_seconds or DEFAULT_TIMEOUT_SECONDS
-    setbacks = Setbacks(scope)
+    model = _model_to_admit(scope, node)
+    setbacks = Setbacks(scope, model)
     while True:
         try:
             async with (
                 admission.login_retry if setbacks.login_doubted else nullcontext(),
-                admission.agent(scope.path, scope.priority, setbacks.delay) as share,
+                admission.agent(scope.path, model, scope.priority, setbacks.delay) as share,
             ):
                 work = partial(_call, scope, node, share, setbacks)
                 with suppress(Paused):
@@ -77,6 +79,17 @@ def tools_of(scope: Scope, node: Node) -> tuple[str, ...]:
         )
     allowed = scope.rights.tools
     return chosen if allowed is None else tuple(tool for tool in chosen if tool in allowed)
+
+
+def _model(scope: Scope, node: Node) -> str | None:
+    named = render(node.model, scope.names) if node.model else None
+    return named or scope.library.profile(node.profile).model
+
+
+def _model_to_admit(scope: Scope, node: Node) -> str:
+    with suppress(BadInput):  # The attempt meets it again, and journals it.
+        return _model(scope, node) or DEFAULT_MODEL
+    return DEFAULT_MODEL
 
 
 def _cut_short(scope: Scope, row: NodeRecord) -> list[NodeRecord]:
@@ -117,7 +130,7 @@ async def _call(
     site = contracts.site(scope, node)
     if earlier:
         prompt, site = _GO_ON, await _as_left(scope, site, earlier)
-    row.model = (render(node.model, scope.names) if node.model else None) or profile.model
+    row.model = _model(scope, node)
     call = AgentCall(
         path=scope.path,
         prompt=prompt,
