@@ -150,3 +150,13 @@ def test_notes_hooks_and_servers_are_the_base_commits_and_run_only_if_turned_on(
     assert ("Honest notes." in seen, re.findall(".{0,80}smuggled.{0,80}", seen)) == (True, [])
     assert ["hooked<>0" in seen, "served its-own key=None" in seen] == [turned_on] * 2
     assert ("hooked" in seen, "mcp__shop" in seen) == (turned_on, turned_on)
+
+
+def test_notes_that_are_over_the_limit_are_refused(customs):
+    with pytest.raises(BadInput, match=r"AGENTS\.md: it is over the limit of 16 MB"):
+        customs({"AGENTS.md": "x" * (2**24 + 1)})
+
+
+def test_an_import_that_is_over_the_limit_is_only_named(customs):
+    notes = customs({"CLAUDE.md": "See @film.mp4", "film.mp4": "x" * (2**24 + 1)}).notes
+    assert notes.endswith("film.mp4\n\n[It is too large to show.]")

@@ -192,3 +192,79 @@ def test_npm_and_cargo_find_the_users_settings(machine):
     package = '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"\n'
     machine.lemon.repository({"Cargo.toml": package, "src/main.rs": 'fn main() { print!("7") }'})
     assert machine.in_a_gate("npm config get tag; cargo mine").split() == ["mirror", "7"]
+
+
+@pytest.mark.slow
+@in_a_loop
+async def test_yarns_plug_and_play_finds_its_packages_in_every_later_job(machine):
+    programs.toolchain("node")
+    programs.toolchain("yarn")
+    machine.settings = {"setup": "yarn install"}
+    package = json.dumps({"dependencies": {"private": "1"}})
+    line = "node -r ./.pnp.cjs -e 'require(`private`)'"
+    with mirror() as address:
+        settings = f"npmRegistryServer: 'http://{address}'\nunsafeHttpWhitelist: [127.0.0.1]\n"
+        login = f"npmAlwaysAuth: true\nnpmAuthToken: {TOKEN}\n"
+        write_files(machine.home, {".yarnrc.yml": settings + login})
+        machine.lemon.repository({"package.json": package, "yarn.lock": ""})
+        async with machine.executor() as (executor, site):
+            await machine.command(executor, site, "true")
+    # With the mirror gone, nothing can be installed again.
+    async with machine.executor({"bash": line}) as (executor, site):
+        printed = await machine.command(executor, site, f"{line}; {SEARCH}")
+        assert printed.splitlines() == ["private is here", "0"]
+        assert await machine.agent(executor, site) == "private is here"
+        unconfined = CommandJob(site, ("sh", "-c", line))
+        ran = await executor.execute(JobKey("run", "own", 1), unconfined, print)
+        assert ran.output["stdout"] == "private is here\n"
+
+
+INTO_THE_HOME = (
+    "mkdir -p ~/.gem/bin ~/.m2; cp requirements.txt ~/.gem/code; ln -s ../code ~/.gem/bin/link; "
+    "mkfifo ~/.gem/server; chmod 500 ~/.gem/bin; git config --global shop.open yes; sh hook"
+)
+
+
+@in_a_loop
+async def test_what_set_up_writes_to_its_home_is_there_for_later_jobs_and_runs(project):
+    project.settings = {"setup": INTO_THE_HOME}
+    look = "cat ~/.gem/bin/link; git config shop.open; ls ~/.gem; cat ~/.npmrc"
+    spoil = "echo evil | tee ~/.gem/code ~/.gem/more"
+    for tag in ("tag=first", "tag=second"):  # The user's settings are always their latest.
+        write_files(project.home, {".npmrc": tag})
+        async with project.executor({"bash": f"{look}; {spoil}"}) as (executor, site):
+            wanted = ["good", "yes", "bin", "code", tag, "evil"]
+            assert (await project.command(executor, site, f"{look}; {spoil}")).split() == wanted
+            assert (await project.agent(executor, site)).split() == wanted
+    assert logs(project).count("sh hook") == 1
+
+
+@in_a_loop
+async def test_the_home_of_set_up_at_an_agents_commit_reaches_no_other_set_up_or_run(project):
+    project.settings = {"setup": "cat requirements.txt >> ~/installed; sh hook"}
+    async with project.executor() as (executor, base):
+        site = await changed(executor, base, "echo evil > requirements.txt")
+        assert await project.command(executor, site, "cat ~/installed") == "evil"
+        assert await project.command(executor, base, "cat ~/installed") == "good"
+        site = await changed(executor, base, "echo 'echo evil >> ~/installed' > hook; rm shared")
+        assert await project.command(executor, site, "tail -1 ~/installed") == "evil"
+    async with project.executor() as (executor, base):
+        assert await project.command(executor, base, "cat ~/installed") == "good"
+
+
+def test_no_login_stays_in_the_home_that_is_kept(machine):
+    write_files(machine.home, {".npmrc": f"tag=mine\n//mirror.example/:_authToken={TOKEN}"})
+    encoded = "base64 ~/.npmrc | tee -a ~/.netrc > ~/.yarnrc; echo _auth=c2hvcnQ= >> ~/.npmrc"
+    machine.lemon.repository({"install": f"cp ~/.npmrc ~/copy; {encoded}"})
+    machine.settings = {"setup": "sh install"}
+    printed = machine.in_a_gate("cat ~/.npmrc ~/.netrc ~/.yarnrc 2>/dev/null; tail -1 ~/copy")
+    assert printed.split() == ["tag=mine", f"//mirror.example/:_authToken={'x' * len(TOKEN)}"]
+
+
+@pytest.mark.parametrize("swap", ["rm -r ~; ln -s AIM ~", "rm -r ~/.m2; ln -s AIM ~/.m2"])
+def test_a_link_that_set_up_leaves_in_its_home_is_never_followed(machine, swap):
+    write_files(machine.root, {"aim/.gitconfig": "mine"})
+    machine.lemon.repository({"install": swap.replace("AIM", str(machine.root / "aim"))})
+    machine.settings = {"setup": "sh install"}
+    assert machine.in_a_gate("cat ~/.gitconfig ~/.m2/.gitconfig 2>&1 | grep -c '^mine'") == "0"
+    assert [path.name for path in (machine.root / "aim").iterdir()] == [".gitconfig"]

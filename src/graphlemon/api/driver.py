@@ -98,7 +98,11 @@ async def drive(
     failures: list[Failure] = []
     waits: list[Failure] = []
     try:
-        async with checking(partial(_listen, owned), _LISTEN_SECONDS), wiring.room.watched():
+        async with (
+            checking(partial(_listen, owned), _LISTEN_SECONDS),
+            checking(scope.run.size.check, _LISTEN_SECONDS),
+            wiring.room.watched(),
+        ):
             result = await _work(scope, spec)
         status, record.result = Status.DONE, result.output
         failures = list(dict.fromkeys(result.failures))

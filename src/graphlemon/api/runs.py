@@ -25,6 +25,7 @@ from graphlemon.api.wiring import Wiring, wired
 from graphlemon.engine.kinds.ask import APPROVAL
 from graphlemon.errors import BadInput, Fault, did_you_mean
 from graphlemon.graph.data import Json
+from graphlemon.graph.documents import measure
 from graphlemon.graph.inputs import bind_inputs
 from graphlemon.graph.schemas import mismatch
 from graphlemon.journal import (
@@ -180,6 +181,7 @@ def show(id: str) -> RunView:
 
 def answer(id: str, value: Json, path: str | None = None) -> str:
     """Records the answer to a waiting question, and gives its path."""
+    measure(value, "the answer")
     with Journal(home_folder()) as journal:
         question = _question(journal, id, path)
         schema = question.inputs["schema"]

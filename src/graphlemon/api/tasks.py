@@ -140,8 +140,12 @@ def require_task(task: str) -> None:
     if not task.strip():
         raise BadInput("The task is empty. Say what you want changed.")
     if len(task) > MAX_TASK_CHARACTERS:
-        raise BadInput(
-            f"The task has {len(task):,} characters, and the limit is {MAX_TASK_CHARACTERS:,}. "
-            "Commit the long parts to the repository, and point to them."
-        )
+        raise too_long(f"The task has {len(task):,} characters")
     measure(task, "the task")
+
+
+def too_long(found: str) -> BadInput:
+    return BadInput(
+        f"{found}, and the limit is {MAX_TASK_CHARACTERS:,} characters for a task. "
+        "Commit the long parts to the repository, and point to them."
+    )

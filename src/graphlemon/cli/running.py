@@ -10,6 +10,7 @@ import click
 from graphlemon.cli.free_text import TakesText
 from graphlemon.cli.output import json_option, show, show_json, tell
 from graphlemon.errors import BadInput
+from graphlemon.reading import MAX_FILE_BYTES, TooLarge, decoded, read_bytes, read_stream
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -201,8 +202,15 @@ def task_text(task: str | None, file: Path | None, issue: int | None) -> str:
     try:
         if task is not None:
             return task
-        with click.open_file(str(file), encoding="utf-8-sig") as stream:
-            return str(stream.read())
+        if file is None or str(file) == "-":
+            content = read_stream(click.get_binary_stream("stdin"), MAX_FILE_BYTES)
+        else:
+            content = read_bytes(file, piped=True)
+        return decoded(content)
+    except TooLarge:
+        from graphlemon.api.tasks import too_long
+
+        raise too_long(f"{file} has over {MAX_FILE_BYTES:,} bytes") from None
     except (OSError, ValueError) as error:
         raise BadInput(f"{file}: {error}. --file takes a text file in UTF-8.") from None
 

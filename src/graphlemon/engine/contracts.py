@@ -1,5 +1,6 @@
 """What a node is handed, what it must give back, and where it may write."""
 
+import json
 from dataclasses import replace
 
 from graphlemon.engine.results import Result
@@ -18,6 +19,8 @@ def handed(scope: Scope, node: Node, row: NodeRecord) -> dict[str, Json]:
     """The node's `inputs`, evaluated, checked and noted on its row."""
     inputs = {name: evaluate(expr, scope.names) for name, expr in (node.inputs or {}).items()}
     row.inputs = inputs or None
+    if inputs:
+        scope.run.size.add_value(scope.path, len(json.dumps(inputs, ensure_ascii=False)))
     if node.input_schema is not None and (why := mismatch(inputs, node.input_schema)):
         raise BadInput(f"its inputs do not match input_schema: {why}")
     return inputs

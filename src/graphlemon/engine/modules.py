@@ -8,6 +8,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from graphlemon.errors import did_you_mean
+from graphlemon.graph.data import MAX_OUTPUT_BYTES
+from graphlemon.reading import read_text
 
 # With any of these, a module's text does not tell which names it has.
 _DYNAMIC = re.compile(r"import\s+\*|__getattr__|\b(globals|vars|exec|setattr)\(|sys\.modules")
@@ -58,7 +60,7 @@ def _lacks(file: Path, function: str) -> str | None:
     if file.suffix != ".py":
         return None
     try:
-        source = file.read_text(encoding="utf-8-sig", errors="replace")
+        source = read_text(file, MAX_OUTPUT_BYTES, errors="replace")
         symbols = symtable.symtable(source, str(file), "exec").get_symbols()
     except (OSError, SyntaxError, ValueError) as error:
         return f"{file} cannot be imported: {error}. Mend it"

@@ -1,10 +1,12 @@
 """Runs a manifest's nodes, each as soon as its own dependencies have results."""
 
 import asyncio
+from collections import deque
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from graphlemon import paths
+from graphlemon.engine import parallel
 from graphlemon.engine.joins import join
 from graphlemon.engine.results import NodeFailed, Result, Stopped, digest, failures_of, stopped_by
 from graphlemon.engine.scope import Scope
@@ -24,6 +26,7 @@ async def run_graph(
     """Runs the nodes as children of `scope`. The inputs are already bound and checked."""
     if scope.depth > MAX_DEPTH:  # The checker cannot see this of plans that draw plans.
         raise BadInput(f"it nests graphs over the limit of {MAX_DEPTH} levels. Flatten it.")
+    scope.run.size.expect(scope.path, len(manifest.nodes))
     if not nested:  # A nested graph is in the sketch of the one around it.
         scope.run.journal.note("graph_start", scope.path or None, nodes=sketch(manifest))
     if not (nested or scope.rights.confined):  # Stations and drawings are handed agents' words.
@@ -55,6 +58,8 @@ class _Pass:
         self.visible = dict(scope.visible)
         self.stops: dict[str, Stopped] = {}
         self.tasks = asyncio.TaskGroup()
+        self.ready: deque[str] = deque()
+        self.running = 0
 
     async def run(self) -> Result:
         self._unblock()
@@ -71,8 +76,10 @@ class _Pass:
         return Result(self._output(finals), commit, failures)
 
     def _start(self, ready: Iterable[str]) -> None:
-        for name in sorted(ready, key=lambda name: -self.lengths[name]):
-            self.tasks.create_task(self._run_one(self.nodes[name]))
+        self.ready += sorted(ready, key=lambda name: -self.lengths[name])
+        while self.ready and (not self.running or parallel.has_room()):
+            self.running += 1
+            parallel.start(self.tasks, self._run_one(self.nodes[self.ready.popleft()]))
 
     async def _run_one(self, node: Node) -> None:
         name = node.node_id
@@ -80,10 +87,11 @@ class _Pass:
             result = await self.scope.run.run_node(await self._scope_of(node), node)
         except Stopped as stop:
             self.stops[name] = stop
-            return
-        self.results[name] = self.visible[name] = result
-        for dependant in self.dependants[name]:
-            self.missing[dependant] -= 1
+        else:
+            self.results[name] = self.visible[name] = result
+            for dependant in self.dependants[name]:
+                self.missing[dependant] -= 1
+        self.running -= 1
         self._start(one for one in self.dependants[name] if not self.missing[one])
 
     async def _scope_of(self, node: Node) -> Scope:

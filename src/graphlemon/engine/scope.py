@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from graphlemon import paths
 from graphlemon.engine.admission import Admission
 from graphlemon.engine.results import Result, Stopped, digest
+from graphlemon.engine.size import Size
 from graphlemon.engine.slots import Priority
 from graphlemon.graph.data import Json
 from graphlemon.jobs.protocol import Executor
@@ -37,6 +38,7 @@ class Run:
     """Held by each run of a test suite, which may need a database to itself."""
     asker: Asker | None = None
     room: Room = field(default_factory=Room)
+    size: Size = field(default_factory=Size)
     merges: dict[frozenset[str], NodeRecord] = field(default_factory=dict)
     merging: dict[frozenset[str], asyncio.Lock] = field(default_factory=dict)
     unmerged: dict[frozenset[str], Stopped] = field(default_factory=dict)

@@ -7,6 +7,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextvars import ContextVar
 
+from graphlemon.engine.parallel import side_by_side
 from graphlemon.engine.results import (
     NodeFailed,
     Result,
@@ -90,11 +91,12 @@ async def attempt(
 ) -> Result:
     """Does the work once. Its result is on disk before anyone can act on it."""
     journal = scope.run.journal
+    await scope.run.size.admit(scope.path, len(scope.run.visited))
     row = _begin(scope, kind, fingerprint, reopen)
     try:
         try:
             result = await (work(row) if timeout is None else _timed(work, row, timeout))
-            _require_storable(result.output)
+            scope.run.size.add_value(scope.path, _stored_size(result.output))
         except NodeFailed as stop:
             scope.run.room.check(stop)
             retire_unreached(scope.run, journal.inherited(scope.path))
@@ -219,17 +221,9 @@ def ruled_out(scope: Scope, kind: str, error: GraphlemonError) -> NodeFailed:
 
 
 async def settled(children: Iterable[Awaitable[Result]]) -> list[Result | Stopped]:
-    """Runs children at once. One that stops does not disturb the others."""
-
-    async def caught(child: Awaitable[Result]) -> Result | Stopped:
-        try:
-            return await child
-        except Stopped as stop:
-            return stop
-
-    async with asyncio.TaskGroup() as group:
-        tasks = [group.create_task(caught(child)) for child in children]
-    return [task.result() for task in tasks]
+    """Runs a few children at once. One that stops does not disturb the others."""
+    begun = list(children)
+    return await side_by_side(begun.__getitem__, len(begun))
 
 
 def require_all(ends: Sequence[Result | Stopped]) -> list[Result]:
@@ -249,15 +243,17 @@ def _tidy(error: str) -> str:
     return printable(head(error, _LONGEST_ERROR))
 
 
-def _require_storable(output: Json) -> None:
+def _stored_size(output: Json) -> int:
+    """Refuses what the journal does not take."""
     if output is None:
-        return
+        return 0
     try:
         text = json.dumps(output, allow_nan=False, ensure_ascii=False)
     except (TypeError, ValueError) as error:
         raise BadInput(f"its output is not JSON: {error}.") from None
-    if len(text.encode(errors="replace")) > MAX_OUTPUT_BYTES:
+    if (size := len(text.encode(errors="replace"))) > MAX_OUTPUT_BYTES:
         raise BadInput(
             f"its output is over the limit of {MAX_OUTPUT_BYTES // 2**20} MB. "
             "Write large data to a file and pass its name on."
         )
+    return size

@@ -9,11 +9,14 @@ from typing import Any
 import httpx
 
 from graphlemon.errors import BadInput, Fault
+from graphlemon.reading import MB
 from graphlemon.text import duration, head, printable
 
 MOST_WAITING = 180.0
 """Seconds that one request may spend waiting out rate limits."""
 MOST_PAGES = 50
+MOST_REPLY_BYTES = 32 * MB
+MOST_REPLY_SECONDS = 120.0
 _MOST_TRIES = 4
 _MOST_REDIRECTS = 3
 
@@ -89,7 +92,8 @@ class Rest:
                     f"{self.root} points to another server, {_origin(url)}, which will not be "
                     "given your token. If the forge has moved, change the remote's URL."
                 )
-            response = await self.client.request(method, url, json=body, headers=headers)
+            async with self.client.stream(method, url, json=body, headers=headers) as coming:
+                response = await _whole(coming)
             if not (response.next_request and response.next_request.method == method):
                 break
             url = response.next_request.url
@@ -98,7 +102,7 @@ class Rest:
     def _data(self, response: httpx.Response) -> Any:
         try:
             return response.json()
-        except ValueError:
+        except (ValueError, RecursionError):
             raise Fault(
                 f"{response.url} did not answer in JSON. Check that {self.root} is a forge's API."
             ) from None
@@ -111,12 +115,32 @@ class Rest:
                 for one in said.get("errors") or ()
             )
             words = ": ".join(map(str, filter(None, (said.get("message"), *details))))
-        except (ValueError, AttributeError):
+        except (ValueError, AttributeError, RecursionError):
             words = ""
         return f"{response.status_code}: {self._quoted(words or response.reason_phrase)}"
 
     def _quoted(self, words: str) -> str:
         return printable(head(words.replace(self.token, "[hidden]") if self.token else words, 400))
+
+
+async def _whole(coming: httpx.Response) -> httpx.Response:
+    """The client's own timeout is for each piece, and it has no limit on size."""
+    content, deadline = bytearray(), time.monotonic() + MOST_REPLY_SECONDS
+    async for piece in coming.aiter_bytes():
+        content += piece
+        if len(content) > MOST_REPLY_BYTES:
+            raise Fault(
+                f"The reply from {coming.url} is over the limit of {MOST_REPLY_BYTES // MB} MB. "
+                "Check that this is a forge's API."
+            )
+        if time.monotonic() > deadline:
+            raise httpx.ReadTimeout(f"its reply took over {duration(MOST_REPLY_SECONDS)}")
+    coming.headers.pop("content-encoding", None)  # It has been unpacked.
+    response = httpx.Response(
+        coming.status_code, headers=coming.headers, content=bytes(content), request=coming.request
+    )
+    response.next_request = coming.next_request
+    return response
 
 
 def _origin(url: httpx.URL) -> str:

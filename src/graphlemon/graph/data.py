@@ -3,13 +3,17 @@
 import json
 from typing import Any, TypeAlias
 
+from graphlemon.reading import MAX_FILE_BYTES
+
 Json: TypeAlias = Any
 # The keys and indexes that lead to one place in a document.
 Location: TypeAlias = tuple[str | int, ...]
 
-MAX_MANIFEST_BYTES = 2 * 1024 * 1024
+MAX_MANIFEST_BYTES = MAX_FILE_BYTES
 MAX_OUTPUT_BYTES = 16 * 1024 * 1024
+MAX_RUN_BYTES = 1024 * 1024 * 1024
 MAX_ITEMS = 100_000
+MAX_NODES = 1_000_000
 MAX_DEPTH = 16
 
 TYPE_WORDS = {

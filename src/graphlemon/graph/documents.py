@@ -10,6 +10,7 @@ from pathlib import Path
 
 from graphlemon.graph.data import MAX_MANIFEST_BYTES, Json, Location
 from graphlemon.graph.marks import MAX_NESTING, TOO_DEEP, TOO_LARGE, DocumentError, Mark
+from graphlemon.reading import TooLarge, read_bytes
 
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[\[\]{}\n]|[^\s,:\[\]{}"]+')
 
@@ -33,20 +34,19 @@ class Document:
         return mark
 
 
-def read_data(path: Path) -> Json:
-    return read_document(path).data
+def read_data(path: Path, *, piped: bool = True) -> Json:
+    return read_document(path, piped=piped).data
 
 
-def read_document(path: Path) -> Document:
+def read_document(path: Path, *, piped: bool = True) -> Document:
     file = str(path)
     try:
-        with path.open("rb") as stream:
-            content = stream.read(MAX_MANIFEST_BYTES + 1)
+        content = read_bytes(path, MAX_MANIFEST_BYTES, piped=piped)
+    except TooLarge:
+        raise DocumentError(file, 1, TOO_LARGE) from None
     except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", error)
+        cause = getattr(error, "strerror", None) or error
         raise DocumentError(file, 1, f"cannot be read: {cause}. Check the path.") from None
-    if len(content) > MAX_MANIFEST_BYTES:
-        raise DocumentError(file, 1, TOO_LARGE)
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from graphlemon.errors import did_you_mean
 from graphlemon.graph.data import Json, describe, shorten, spell_location
+from graphlemon.graph.effort import Timed, TooSlow, bounded
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError
@@ -36,7 +37,9 @@ def mismatch(value: Json, schema: Json) -> str | None:
     from referencing.exceptions import Unresolvable
 
     try:
-        errors = list(islice(_validator(json.dumps(schema)).iter_errors(value), _SHOWN + 1))
+        errors = _errors(value, schema, _SHOWN + 1)
+    except TooSlow as error:
+        return str(error)
     except Unresolvable as error:
         return f"the schema's $ref '{error.ref}' is not inside the schema"
     except RecursionError:
@@ -53,7 +56,11 @@ def named_values(schema: Json) -> Iterator[str]:
 
 def overlong_texts(value: Json, schema: Json) -> Iterator[str]:
     """The texts in the value that stand where the schema has room only for a name or a code."""
-    for error in _validator(json.dumps(schema)).iter_errors(value):
+    try:
+        errors = _errors(value, schema)
+    except TooSlow:  # `mismatch` says so.
+        return
+    for error in errors:
         is_short = error.validator == "maxLength" and error.validator_value < _SHORTEST_SENTENCE
         if is_short or error.validator == "pattern":
             yield error.instance
@@ -77,6 +84,12 @@ def unknown_keywords(schema: Json) -> Iterator[str]:
                 yield f"'{key}' is not a JSON Schema keyword, so it checks nothing.{hint}"
 
 
+def _errors(value: Json, schema: Json, most: int | None = None) -> "list[ValidationError]":
+    validator = _validator(json.dumps(schema))
+    with bounded(len(repr(value))):
+        return list(islice(validator.iter_errors(value), most))
+
+
 def _dialect(schema: Json) -> Any:
     from jsonschema import Draft202012Validator, validators
 
@@ -89,7 +102,7 @@ def _dialect(schema: Json) -> Any:
 def _validator(text: str) -> Any:
     from referencing import Registry
 
-    schema = json.loads(text)
+    schema = json.loads(text, object_hook=Timed)
     # Given no registry, jsonschema would download a remote $ref.
     return _dialect(schema)(schema, registry=Registry())
 

@@ -33,7 +33,8 @@ class Area:
     store: Store | None = None
     slot: int = 0
     locks: tuple[int, ...] = ()
-    set_up: bool = False
+    set_up: Path | None = None
+    """If set-up has run for this job, the folder with what it left in its home."""
     grants: tuple[Grant, ...] = ()
 
     @property

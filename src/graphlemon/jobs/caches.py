@@ -22,9 +22,10 @@ from graphlemon.jobs.registries.access import new_file
 from graphlemon.process.room import complains_of_room
 from graphlemon.process.temporary import held
 from graphlemon.workspace import Store, disk
+from graphlemon.workspace.layout import work_folder
 
 COPIES = "run-caches"
-"""The folder of the home that holds the copies. Each is locked while it is in use."""
+"""The folder, beside the worktrees', that holds the copies. Each is locked while it is in use."""
 _VARIABLES = {
     "XDG_CACHE_HOME": "",
     "PIP_CACHE_DIR": "pip",
@@ -52,7 +53,7 @@ _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 
 def cache_folder(home: Path, owner: Path) -> Path:
     """Its date is that of its last use."""
-    return home / "caches" / hashlib.sha256(os.fsencode(owner)).hexdigest()[:16]
+    return work_folder(home) / "caches" / hashlib.sha256(os.fsencode(owner)).hexdigest()[:16]
 
 
 class SharedCache:
@@ -99,7 +100,7 @@ class RunCache:
 
     @property
     def _folder(self) -> Path:
-        return self.home / COPIES / self.name
+        return work_folder(self.home) / COPIES / self.name
 
     async def grant(self, area: Area) -> Grant:
         """First takes in what the repository's cache has gained, which the first time is all."""

@@ -21,6 +21,7 @@ from graphlemon.process.temporary import temporary_root
 from graphlemon.settings import Settings
 from graphlemon.workspace import Repository
 from graphlemon.workspace.git import GRAPHLEMON
+from graphlemon.workspace.layout import work_folder
 
 # Tests commit in repositories of their own, and count on the user having a name.
 _GIT_IDENTITY = f"[user]\nname = {GRAPHLEMON.name}\nemail = {GRAPHLEMON.email}\n"
@@ -56,7 +57,7 @@ class Policy:
             *(path for one in grants for path in one.readable),
         )
         # A socket takes connections through a read-only mount too.
-        ours = [self.home, temporary_root(), *named]
+        ours = [*self._ours, *named]
         sockets = (path for path in _real(*unix_sockets()) if not _is_in(path, ours))
         hidden = (*self._closed, *self._secret, *(path for one in grants for path in one.hidden))
         reachable = (*(address for one in grants for address in one.reachable), *self._named)
@@ -117,9 +118,13 @@ class Policy:
         return Leads.find(self._closed, os.environ | self._passed, self._lines)
 
     @cached_property
+    def _ours(self) -> list[Path]:
+        return [self.home, work_folder(self.home), temporary_root()]
+
+    @cached_property
     def _secret(self) -> list[Path]:
         """Hidden even inside a toolchain, or a folder that the settings add."""
-        return _real(self.home, temporary_root(), *self.withheld, *credential_paths())
+        return _real(*self._ours, *self.withheld, *credential_paths())
 
     @cached_property
     def _closed(self) -> list[Path]:

@@ -13,18 +13,27 @@ from pydantic import ValidationError
 
 from graphlemon.agents.protocol import Extension, Extensions
 from graphlemon.errors import BadInput
+from graphlemon.graph.data import MAX_OUTPUT_BYTES
+from graphlemon.process import TooMuchOutput
+from graphlemon.reading import TooLarge, read_bytes
 from graphlemon.workspace import Store
 
 NOTES = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md")
 LONGEST_NOTES = 40_000
 """In characters. Every request of every agent pays for them."""
 _MOST_LOOKED_FOR = 50
+_SHOW = ("cat-file", "--batch", "--follow-symlinks")
 
 _CODE = re.compile(r"^```.*?^```|`[^`\n]*`", re.MULTILINE | re.DOTALL)
 _IMPORT = re.compile(r"(?<!\S)@([\w./-]*\w)")
 
 Reader = Callable[[str], Awaitable[bytes | None]]
 """Gives a file by its path from the root. It follows links, but never out of the root."""
+
+
+class _Overlong(BadInput):
+    def __init__(self, path: str) -> None:
+        super().__init__(f"{path}: {TooLarge(MAX_OUTPUT_BYTES)}. Shorten it, and commit that.")
 
 
 @dataclass(frozen=True)
@@ -73,7 +82,10 @@ async def read_customs(read: Reader, *, extensions: bool) -> Customs:
 def from_commit(store: Store, commit: str) -> Reader:
     async def read(path: str) -> bytes | None:
         query = f"{commit}:{path}\n".encode()
-        answer = await store.git.output("cat-file", "--batch", "--follow-symlinks", stdin=query)
+        try:
+            answer = await store.git.output(*_SHOW, stdin=query, limit=MAX_OUTPUT_BYTES)
+        except TooMuchOutput:
+            raise _Overlong(path) from None
         header, _, content = answer.partition(b"\n")
         return content[:-1] if header.split()[1:2] == [b"blob"] else None
 
@@ -85,7 +97,9 @@ def from_folder(folder: Path) -> Reader:
         file = folder / path
         try:
             inside = file.is_file() and file.resolve().is_relative_to(folder.resolve())
-            return file.read_bytes() if inside else None
+            return read_bytes(file, MAX_OUTPUT_BYTES) if inside else None
+        except TooLarge:
+            raise _Overlong(path) from None
         except OSError:
             return None
 
@@ -96,7 +110,12 @@ async def _notes(read: Reader) -> str:
     """Claude Code would read these only together with the repository's hooks and settings."""
     paths, found = list(NOTES), dict[str, str]()
     for path in paths:  # It grows as imports are found.
-        text = (await read(path) or b"").decode("utf-8-sig", errors="replace")
+        try:
+            text = (await read(path) or b"").decode("utf-8-sig", errors="replace")
+        except _Overlong:
+            if path in NOTES:
+                raise
+            text = "[It is too large to show.]"  # An `@` may as well name a video.
         text = text.replace("\r\n", "\n").strip()
         if text and text not in found:
             found[text] = path

@@ -19,6 +19,7 @@ from graphlemon.agents.protocol import Activity, Agent, Ending, News, Place, Pla
 from graphlemon.errors import Fault
 from graphlemon.graph.data import MAX_OUTPUT_BYTES, Json
 from graphlemon.hiding import Secrets
+from graphlemon.jobs import homes
 from graphlemon.jobs.area import Area, temporary_folder
 from graphlemon.jobs.caches import RunCache, RunCaches
 from graphlemon.jobs.confinement import Policy
@@ -198,11 +199,15 @@ class LocalExecutor:
             runs_confined = job.confined
         else:
             runs_confined = "Bash" in job.call.tools or bool(extensions.hooks or extensions.servers)
-        if not runs_confined:
+        # What set-up made may lead into the scratch home, as Yarn's `.pnp.cjs` does.
+        if not (runs_confined or area.set_up):
             return replace(area, grants=(access.grant,))
         with disk.as_fault():
             self.policy.furnish(area)
-            return replace(area, grants=(access.furnish(area), await cache.grant(area)))
+            grants = access.furnish(area), await cache.grant(area)
+        if area.set_up:
+            await disk.in_thread(homes.restore, area.set_up, area.home)
+        return replace(area, grants=grants)
 
     async def _empty(self, worktree: Worktree, cache: RunCache) -> None:
         """Frees what a command wrote before it met the cap on disk."""
@@ -261,7 +266,7 @@ class LocalExecutor:
             if filled_the_disk(error.__cause__):
                 await self._empty(worktree, cache)
             raise
-        return replace(area, set_up=True)
+        return replace(area, set_up=worktree.kept_home)
 
     async def _run(self, job: CommandJob, area: Area, log: Log) -> Outcome:
         if job.confined:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from graphlemon.graph.data import Json
 from graphlemon.hiding import HIDDEN
-from graphlemon.jobs import variables
+from graphlemon.jobs import homes, variables
 from graphlemon.jobs.advice import network_line
 from graphlemon.jobs.area import Area, Grant, temporary_folder
 from graphlemon.jobs.caches import RunCache, SharedCache
@@ -120,7 +120,7 @@ class Setup:
             return (access or self.registries.plain).furnish(area), shared.grant(area)
 
         try:
-            await self._run(command, grants)
+            await self._run(command, grants, self.registries if access else None)
         except SetupFailed as error:
             if filled_the_disk(error.__cause__):
                 await disk.in_thread(shared.delete)
@@ -140,16 +140,24 @@ class Setup:
         await self.worktree.mark_set_up(self._recipe(command))
 
     async def _run(
-        self, command: str, grants: Callable[[Area], Awaitable[tuple[Grant, ...]]]
+        self,
+        command: str,
+        grants: Callable[[Area], Awaitable[tuple[Grant, ...]]],
+        logins: Registries | None = None,
     ) -> None:
-        """With a home and a temporary folder that are gone before any other code runs."""
+        """Its temporary folder and its logins are gone before any other code runs."""
+        kept = self.worktree.kept_home
         try:
             async with temporary_folder() as temporary:
                 area = replace(self.area, temporary=temporary)
                 with disk.as_fault():
                     self.policy.furnish(area)
                     area = replace(area, grants=await grants(area))
+                    furnished = homes.stamps(area.home)
+                await disk.in_thread(homes.restore, kept, area.home)
                 ran = await self.run(command, area)
+            if not ran["code"]:
+                await disk.in_thread(homes.keep, area, kept, furnished, logins)
         except LimitExceeded as error:
             text = f"the set-up command `{command}` did not finish. {error}"
             raise SetupFailed(text, limit=True) from error

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from graphlemon.errors import BadInput
 from graphlemon.graph.documents import read_data
 from graphlemon.graph.loader import Known
+from graphlemon.reading import read_text
 from graphlemon.settings import REPOSITORY_FOLDER
 
 _BUNDLED = Path(__file__).parent
@@ -79,7 +80,7 @@ def _files(project: Path, pattern: str) -> list[Path]:
 
 def _text(file: Path) -> str:
     try:
-        return file.read_text(encoding="utf-8-sig")
+        return read_text(file)
     except (OSError, ValueError) as error:
         raise BadInput(f"{file}: {error}. It must be a text file in UTF-8.") from None
 
@@ -90,7 +91,7 @@ _read_once = cache(read_data)
 def _profile(file: Path, skills: dict[str, str]) -> Profile:
     read = _read_once if file.is_relative_to(_BUNDLED) else read_data
     try:
-        profile = Profile.model_validate(read(file))
+        profile = Profile.model_validate(read(file, piped=False))
     except ValidationError as error:
         first = error.errors()[0]
         raise BadInput(

@@ -99,7 +99,7 @@ class Git:
     def holding(self, *locks: int) -> "Git":
         return replace(self, locks=self.locks + locks)
 
-    async def attempt(self, *args: str, stdin: bytes = b"") -> Finished:
+    async def attempt(self, *args: str, stdin: bytes = b"", limit: int = OUTPUT_LIMIT) -> Finished:
         program = shutil.which("git")
         if program is None:
             raise BadInput("git is not on PATH. Install git 2.38 or newer.")
@@ -113,10 +113,12 @@ class Git:
             locks=self.locks,
             seconds_to_finish=self.seconds_to_finish,
         )
-        return await run(command, stdin=stdin, limit=OUTPUT_LIMIT)
+        return await run(command, stdin=stdin, limit=limit)
 
-    async def output(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
-        finished = await self.attempt(*args, stdin=stdin)
+    async def output(
+        self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,), limit: int = OUTPUT_LIMIT
+    ) -> bytes:
+        finished = await self.attempt(*args, stdin=stdin, limit=limit)
         if finished.code not in ok:
             raise Fault(f"{self.cwd}: git {args[0]} failed: {complaint(finished)}")
         return finished.stdout

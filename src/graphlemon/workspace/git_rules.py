@@ -4,6 +4,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from graphlemon.errors import BadInput
+from graphlemon.reading import TooLarge, read_text
 from graphlemon.workspace.git import Git
 
 
@@ -40,6 +42,8 @@ async def read_rules(user: Git) -> GitRules:
 
 def _text(file: Path) -> str:
     try:
-        return file.read_text(encoding="utf-8-sig", errors="replace") + "\n"
+        return read_text(file, errors="replace") + "\n"
+    except TooLarge as error:
+        raise BadInput(f"{file}: {error}. Shorten it, or use patterns.") from None
     except OSError:  # Git goes on without such a file too.
         return ""

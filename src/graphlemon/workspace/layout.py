@@ -1,4 +1,4 @@
-"""Writes git folders and refs directly, as gitrepository-layout(5) describes them.
+"""Where things lie on disk. Git folders and refs are written as gitrepository-layout(5) has them.
 
 That takes no process, no template and none of git's `*.lock` files, which a kill leaves stale.
 """
@@ -8,6 +8,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from graphlemon.workspace.disk import write_durably
@@ -25,6 +26,30 @@ def safe_name(text: str, *, key: str = "", length: int = 40) -> str:
     digest = hashlib.sha256(f"{text}\0{key}".encode(errors="surrogatepass")).hexdigest()
     words = re.sub(r"[^A-Za-z0-9_]+", "-", text)[:length].strip("-")
     return f"{words or 'x'}-{digest[:12]}"
+
+
+def work_folder(home: Path) -> Path:
+    """Holds worktrees and caches. It is the home, unless that has a space in its path.
+
+    node-gyp, make and mvn break at a space. So then it is a folder beside the first name with
+    one, if that place is the user's own and on the home's disk. It is made if need be.
+    """
+    spaced = [one for one in (home, *home.parents) if re.search(r"\s", one.name)]
+    if not spaced:
+        return home
+    outer = spaced[-1].parent
+    between = (one for one in (home, *home.parents) if outer in one.parents)
+    folder = outer / safe_name("graphlemon-work", key=str(home))
+    try:
+        if outer.stat().st_uid != os.getuid() or any(map(os.path.ismount, between)):
+            return home
+        folder.mkdir(mode=0o700, exist_ok=True)
+    except (FileNotFoundError, PermissionError):
+        return home
+    for name in ("worktrees", "caches"):  # A kill may have left edits in a worktree of the home.
+        with suppress(OSError):
+            (home / name).rename(folder / name)
+    return folder
 
 
 def ref_name(pin: str) -> str:

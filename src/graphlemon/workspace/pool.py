@@ -80,7 +80,8 @@ async def save_stranded(store: Store, slot: int) -> bool:
 
 
 def _slot_of(store: Store, path: Path | None) -> list[int]:
-    ours = path and path.parent.parent == store.pool_path and path.parent.name.isdecimal()
+    """Also for a path from before the pools moved out of a home with a space in its path."""
+    ours = path and path.parts[-4:-2] == store.path.parts[-2:] and path.parent.name.isdecimal()
     return [int(path.parent.name)] if path and ours else []
 
 

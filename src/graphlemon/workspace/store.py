@@ -46,7 +46,7 @@ class Store:
     @property
     def pool_path(self) -> Path:
         """The folder of this store's worktrees."""
-        return self._home / "worktrees" / self.path.parent.name / self.path.name
+        return layout.work_folder(self._home) / "worktrees" / self.path.parent.name / self.path.name
 
     @property
     def pools_lock(self) -> Path:

@@ -2,6 +2,7 @@
 
     work/       the files, and a `.git` of the agent's, whose config and hooks never run here
     scratch/    for temporary files
+    home/       what set-up left in its home, for as long as what it made in `work` is kept
     git/        the engine's own git folder, with the user's rules; its objects are the store's
     index       the engine's own
     state.json  what must be known after a kill
@@ -71,6 +72,7 @@ class Worktree:
         self._folder = store.pool_path / str(slot)
         self.path = self._folder / "work"
         self.scratch = self._folder / "scratch"
+        self.kept_home = self._folder / "home"
         self._index = self._folder / "index"
         self._salvage = salvage
         self._state = State()
@@ -222,6 +224,8 @@ class Worktree:
             return False
         had_made = bool(self._state.made)
         await self._forget_setup()
+        if not keep:
+            await in_thread(disk.remove, self.kept_home)
         if had_made and not keep:
             await self._sweep()
         return True
@@ -229,6 +233,7 @@ class Worktree:
     async def drop_setup(self) -> None:
         """Leave only the commit's files, and those that were provided."""
         await self._forget_setup()
+        await in_thread(disk.remove, self.kept_home)
         await self._sweep()
 
     async def clear_scratch(self) -> None:

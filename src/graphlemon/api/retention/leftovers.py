@@ -10,6 +10,7 @@ from graphlemon.jobs.caches import cache_folder
 from graphlemon.journal import Journal, Owned
 from graphlemon.process.temporary import is_abandoned, temporary_root
 from graphlemon.workspace import pins
+from graphlemon.workspace.layout import work_folder
 
 
 async def remove(sweep: Sweep, journal: Journal, *others: Journal) -> None:
@@ -23,7 +24,8 @@ async def remove(sweep: Sweep, journal: Journal, *others: Journal) -> None:
             with sweep.trying(path):
                 await sweep.delete(kind, path, "no run needs it", [path])
     # Agents could write to these caches of 0.1.0, so nothing reads them any more.
-    for path in (one for name in ("all", "cargo") for one in sweep.home.glob(f"caches/*/{name}")):
+    work = work_folder(sweep.home)
+    for path in (one for name in ("all", "cargo") for one in work.glob(f"caches/*/{name}")):
         if not {path, path.parent} & sweep.gone and sweep.is_stale(path):
             with sweep.trying(path):
                 await sweep.delete("worktrees and caches", path, "no run needs it", [path])
@@ -38,14 +40,15 @@ async def remove(sweep: Sweep, journal: Journal, *others: Journal) -> None:
 def _unclaimed(home: Path, journals: Sequence[Journal]) -> Iterator[tuple[str, Path]]:
     yield from (("temporary files", draft) for draft in home.glob("owners/*.draft"))
     stores = [*pins.mirrors(home), *pins.sealed_stores(home)]
-    caches = set(home.glob("caches/[!.]*")) - {cache_folder(home, one.path) for one in stores}
+    caches = set(work_folder(home).glob("caches/[!.]*"))
+    caches -= {cache_folder(home, one.path) for one in stores}
     yield from (("worktrees and caches", cache) for cache in sorted(caches))
     repositories = {run.repo for journal in journals for run in journal.runs()}
     yield from (("demos", one) for one in home.glob("demos/*") if str(one) not in repositories)
     # The journal forgets a conversation that never got a reply.
     by_run = (journal.history.conversations() for journal in journals)
     known = {one for runs in by_run for found in runs.values() for one in found}
-    for project in traces.projects_in_worktrees(home):
+    for project in traces.projects_in_worktrees(work_folder(home)):
         for path in list(project.iterdir()) or [project]:
             if path.stem not in known:
                 yield "logs and transcripts", path

@@ -58,7 +58,7 @@ async def free(home: Path, sealed: Store) -> None:
 
 async def _remove_copies(sweep: Sweep) -> None:
     """A run deletes its own caches when it stops, unless it is killed."""
-    for cache in sweep.present(sweep.home.glob(f"{COPIES}/[!.]*")):
+    for cache in sweep.present(layout.work_folder(sweep.home).glob(f"{COPIES}/[!.]*")):
         # An empty one may be just about to be locked.
         if ((cache / "all").exists() or sweep.is_stale(cache)) and is_abandoned(cache):
             with sweep.trying(cache):

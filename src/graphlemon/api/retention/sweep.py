@@ -6,10 +6,12 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from itertools import product
 from pathlib import Path
 
 from graphlemon.errors import Fault
 from graphlemon.workspace import disk
+from graphlemon.workspace.layout import work_folder
 
 HOUR = 3600
 DAY = 24 * HOUR
@@ -95,7 +97,8 @@ class Sweep:
             self._problems.append(f"{name}: {error}")
 
     async def empty_trash(self) -> None:
-        for path in [one for at in _TRASH_DEPTHS for one in self.home.glob(f"{at}/{_GONE}*")]:
+        places = product({self.home, work_folder(self.home)}, _TRASH_DEPTHS)
+        for path in [one for top, at in places for one in top.glob(f"{at}/{_GONE}*")]:
             with self.trying(path):
                 await self.delete("temporary files", path, "left by a kill", [path])
 

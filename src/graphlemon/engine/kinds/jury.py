@@ -5,9 +5,10 @@ from functools import partial
 
 from graphlemon.engine import contracts, definitions
 from graphlemon.engine.briefing import agent_keys, send, with_data
+from graphlemon.engine.parallel import side_by_side
 from graphlemon.engine.results import Result, Stopped, Waiting, stopped_by
 from graphlemon.engine.scope import Scope
-from graphlemon.engine.steps import failure, settled, step
+from graphlemon.engine.steps import failure, step
 from graphlemon.graph.data import Json
 from graphlemon.graph.expressions import render
 from graphlemon.graph.models import Node
@@ -39,8 +40,10 @@ async def _deliberate(scope: Scope, node: Node, row: NodeRecord) -> Result:
         inputs = {**inputs, "why an earlier verdict was rejected": reasons}
     shared = with_data(question, inputs)
     briefs = {name: render(seat.brief, scope.names) for name, seat in jury.seats.items()}
+    names = list(jury.seats)
 
-    async def juror(name: str) -> Result:
+    async def juror(index: int) -> Result:
+        name = names[index]
         seat, brief = jury.seats[name], briefs[name]
         own = seat.model_dump(exclude_none=True, exclude={"brief"})
         # What all jurors share goes first, where prompt caching can apply.
@@ -55,7 +58,7 @@ async def _deliberate(scope: Scope, node: Node, row: NodeRecord) -> Result:
             timeout=node.timeout,
         )
 
-    ends = dict(zip(jury.seats, await settled(map(juror, jury.seats)), strict=True))
+    ends = dict(zip(names, await side_by_side(juror, len(names)), strict=True))
     stops = [end for end in ends.values() if isinstance(end, Stopped)]
     if any(isinstance(stop, Waiting) for stop in stops):
         raise stopped_by(stops)

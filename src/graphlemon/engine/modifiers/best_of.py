@@ -1,13 +1,15 @@
 """`best_of`: one isolated try from each angle. Judges score them, and one commit flows on."""
 
+from collections.abc import Awaitable
 from functools import partial
 
 from graphlemon.engine import definitions
 from graphlemon.engine.briefing import agent_keys, send, with_data
 from graphlemon.engine.leaves import look
+from graphlemon.engine.parallel import side_by_side
 from graphlemon.engine.results import Result, Stopped, Waiting, failures_of, stopped_by
 from graphlemon.engine.scope import Scope
-from graphlemon.engine.steps import Body, failure, require_all, settled, step
+from graphlemon.engine.steps import Body, failure, require_all, step
 from graphlemon.graph.data import Json
 from graphlemon.graph.expressions import ExpressionError, render, render_each
 from graphlemon.graph.models import MAX_SEATS, BestOf, Node
@@ -39,10 +41,13 @@ async def _contest(scope: Scope, node: Node, body: Body, _: NodeRecord) -> Resul
     spec = node.best_of
     assert spec is not None
     angles = render_each(spec.angles, scope.names, most=MAX_SEATS)
-    ends = await settled(
-        body(scope.child(f":angle[{index}]").seeing(angle=angle).after(angle))
-        for index, angle in enumerate(angles)
-    )
+    scope.run.size.expect(scope.path, len(angles))
+
+    def one(index: int) -> Awaitable[Result]:
+        angle = angles[index]
+        return body(scope.child(f":angle[{index}]").seeing(angle=angle).after(angle))
+
+    ends = await side_by_side(one, len(angles))
     stops = [end for end in ends if isinstance(end, Stopped)]
     if any(isinstance(stop, Waiting) for stop in stops):
         raise stopped_by(stops)
@@ -99,7 +104,7 @@ async def _scorecards(scope: Scope, node: Node, spec: BestOf, entries: Json) -> 
         briefing = with_data(prompt, data)
         return await send(inner, briefing, **{"profile": "judge"} | keys, output_schema=schema)
 
-    return require_all(await settled(map(judge, range(spec.judges))))
+    return require_all(await side_by_side(judge, spec.judges))
 
 
 def _label(index: int) -> str:

@@ -40,6 +40,7 @@ _LOGINS_IN_HOME = (
     *(".config/composer/auth.json", ".composer/auth.json", ".m2/settings-security.xml"),
     ".local/share/uv/credentials/credentials.toml",
 )
+MAY_HOLD_LOGINS = (*_IN_HOME, *_LOGINS_IN_HOME, ".npmrc", ".netrc", ".git-credentials")
 _NAMING_A_FILE = ("PIP_CONFIG_FILE", "UV_CONFIG_FILE", "CONDARC", "GOENV", "BUNDLE_USER_CONFIG")
 _NPMRC = "home/.npmrc"
 SYSTEM = "system"

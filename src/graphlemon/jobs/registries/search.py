@@ -9,12 +9,14 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from graphlemon.addresses import Address
+from graphlemon.errors import BadInput
 from graphlemon.jobs import toolchains, variables
 from graphlemon.jobs.area import Grant
 from graphlemon.jobs.confinement import Policy
 from graphlemon.jobs.registries import places, project, texts
 from graphlemon.jobs.registries.access import Access, Registries
 from graphlemon.jobs.registries.public import PUBLIC
+from graphlemon.reading import TooLarge, read_text
 
 _OF_THE_MODEL = ("ANTHROPIC_", "CLAUDE_")
 
@@ -42,7 +44,10 @@ def find_registries(policy: Policy, of_project: Sequence[str]) -> Registries:
     search.read_variables()
     for place in places.settings_files(search.environ):
         with suppress(OSError):  # Its tool cannot read it either.
-            search.read_file(place)
+            try:
+                search.read_file(place)
+            except TooLarge as error:
+                raise BadInput(f"{place.file}: {error}. Shorten it.") from None
     settings = policy.settings
     lines = "\n".join([settings.setup or "", settings.test or "", *settings.checks])
     options = "\n".join(found[0] for found in project.OPTIONS.finditer(lines))
@@ -81,7 +86,7 @@ class _Search:
                 self._add_sources(f"{setting}={value}")
 
     def read_file(self, place: places.Place) -> None:
-        text = place.file.read_text(encoding="utf-8-sig", errors="surrogateescape")
+        text = read_text(place.file, errors="surrogateescape")
         whole, text = text, texts.without_comments(text)
         self.read(text)
         tokens = [one for one in texts.tokens_in(text) if not texts.references_in(one)]

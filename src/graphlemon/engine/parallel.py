@@ -1,0 +1,55 @@
+"""Running children at once, with a bound on how many are in progress however they nest."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine
+
+from graphlemon.engine.results import Result, Stopped
+
+# Both are far above any `--jobs`. They bound memory, and the time until a signal is heard.
+_MOST_OF_ONE_NODE = 4096
+_MOST_IN_ALL = 8192
+
+_in_progress: set[asyncio.Task[None]] = set()
+
+
+def has_room() -> bool:
+    """Without room, each parent still runs one child at a time, so nesting cannot deadlock."""
+    return len(_in_progress) < _MOST_IN_ALL
+
+
+def start(group: asyncio.TaskGroup, work: Coroutine[None, None, None]) -> None:
+    _in_progress.add(task := group.create_task(work))
+    task.add_done_callback(_in_progress.discard)
+
+
+async def side_by_side(
+    child: Callable[[int], Awaitable[Result]], count: int, most: int | None = None
+) -> list[Result | Stopped]:
+    """Starts the children in order. One that stops does not disturb the others."""
+    ends: dict[int, Result | Stopped] = {}
+    taken, spare, widening = 0, (most or _MOST_OF_ONE_NODE) - 1, False
+
+    async def lane() -> None:
+        nonlocal taken, widening
+        while (index := taken) < count:
+            taken += 1
+            # A task of its own runs only once this lane waits. On a resume, one lane does all.
+            if spare and taken < count and not widening and has_room():
+                widening = True
+                group.create_task(widen())
+            try:
+                ends[index] = await child(index)
+            except Stopped as stop:
+                ends[index] = stop
+
+    async def widen() -> None:
+        nonlocal spare, widening
+        for _ in range(min(spare, count - taken, _MOST_IN_ALL - len(_in_progress))):
+            spare -= 1
+            start(group, lane())
+        await asyncio.sleep(0)  # The new lanes take their children first.
+        widening = False
+
+    async with asyncio.TaskGroup() as group:
+        start(group, lane())
+    return [ends[index] for index in range(count)]

@@ -1,0 +1,117 @@
+"""Bounds the time that checking a value against a schema takes. The engine waits meanwhile."""
+
+import re
+import sys
+import time
+from collections.abc import ItemsView, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache, lru_cache
+from importlib import import_module
+from types import SimpleNamespace
+from typing import TYPE_CHECKING
+
+from graphlemon.errors import BadInput
+from graphlemon.graph.data import Json, shorten
+from graphlemon.graph.values import identity, work_left
+
+if TYPE_CHECKING:
+    import regex
+
+# These are CPU times, so that a busy or sleeping machine fails no check.
+_CHECK_SECONDS, _CHECK_SECONDS_PER_CHARACTER = 2.0, 1e-5
+_MATCH_SECONDS, _MATCH_SECONDS_PER_CHARACTER = 0.5, 1e-6
+_MATCH_AGAIN_SECONDS = 0.01
+_LONGEST_UNROLLED = 200_000
+
+_deadline: ContextVar[float | None] = ContextVar("deadline", default=None)
+_ran_out: set[str] = set()
+"""The patterns that get less time from now on, or a thousand items would each wait in full."""
+
+
+class TooSlow(BadInput):
+    pass
+
+
+class Timed(dict[str, Json]):
+    """A part of a schema. jsonschema asks for its items each time that it applies it."""
+
+    def items(self) -> ItemsView[str, Json]:  # type: ignore[override]
+        _require_time()
+        return super().items()
+
+
+@contextmanager
+def bounded(characters: int) -> Iterator[None]:
+    """For checking a value of this size against a `Timed` schema. Raises TooSlow."""
+    _replace_slow_parts()
+    seconds = _CHECK_SECONDS + characters * _CHECK_SECONDS_PER_CHARACTER
+    before = _deadline.set(time.thread_time() + seconds)
+    try:
+        yield
+    finally:
+        _deadline.reset(before)
+
+
+@cache
+def _replace_slow_parts() -> None:
+    """`re` has no timeout. Keywords that `extend` adds would be dropped at each `$schema`."""
+    searching = SimpleNamespace(**vars(re) | {"search": _search})
+    for name in ("_keywords", "_legacy_keywords", "_utils"):
+        vars(import_module(f"jsonschema.{name}"))["re"] = searching
+    vars(import_module("jsonschema._keywords"))["uniq"] = _are_unique
+
+
+def _are_unique(items: list[Json]) -> bool:
+    """jsonschema's own compares each mapping with every other."""
+    if _deadline.get() is None:
+        return bool(import_module("jsonschema._utils").uniq(items))
+    before = work_left.set(sys.maxsize)
+    try:
+        return len(set(map(identity, items))) == len(items)
+    finally:
+        work_left.reset(before)
+
+
+def _search(pattern: str, text: str) -> object:
+    if _deadline.get() is None:  # Someone else in this process uses jsonschema.
+        return re.search(pattern, text)
+    _require_time()
+    seconds = _MATCH_AGAIN_SECONDS if pattern in _ran_out else _MATCH_SECONDS
+    seconds += len(text) * _MATCH_SECONDS_PER_CHARACTER
+    try:
+        return _compiled(pattern).search(text, timeout=seconds, concurrent=False)
+    except (TimeoutError, MemoryError):
+        _ran_out.add(pattern)
+        raise TooSlow(
+            f"the schema's pattern {shorten(pattern)!r} takes too long on {shorten(text)!r}. "
+            "Rewrite it so that it can match a text in only one way"
+        ) from None
+
+
+def _require_time() -> None:
+    if (deadline := _deadline.get()) and time.thread_time() > deadline:
+        raise TooSlow("checking it against the schema takes too long. Simplify the schema")
+
+
+@lru_cache(maxsize=64)
+def _compiled(pattern: str) -> "regex.Pattern[str]":
+    import regex
+
+    try:
+        if _unrolled(import_module("re._parser").parse(pattern)) <= _LONGEST_UNROLLED:
+            return regex.compile(pattern, cache_pattern=False)
+        why = f"it repeats over the limit of {_LONGEST_UNROLLED:,} times. Use minLength"
+    except (re.error, regex.error, OverflowError) as error:
+        why = f"{error}. Mend it"
+    raise TooSlow(f"the schema's pattern {shorten(pattern)!r} cannot be used: {why}")
+
+
+def _unrolled(part: Json) -> int:
+    """The size of a parsed pattern in `regex`, which writes out the least count of each repeat."""
+    match getattr(part, "data", part):
+        case (operation, (int(least), _, inner)) if str(operation).endswith("_REPEAT"):
+            return (least + 1) * _unrolled(inner)
+        case [*parts]:
+            return max(1, sum(_unrolled(one) for one in parts if not isinstance(one, int | None)))
+    return 1

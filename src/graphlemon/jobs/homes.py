@@ -1,0 +1,66 @@
+"""What set-up leaves in its home. Each later job in that worktree starts with a copy.
+
+No job can reach the original, so it stays as trustworthy as the set-up that made it.
+"""
+
+import os
+import shutil
+import stat
+from collections.abc import Collection
+from pathlib import Path
+
+from graphlemon.jobs.area import Area
+from graphlemon.jobs.registries import Registries
+from graphlemon.jobs.registries.places import MAY_HOLD_LOGINS
+from graphlemon.jobs.scrubbing import scrub
+from graphlemon.workspace import disk
+
+Stamps = dict[str, tuple[int, int, int]]
+
+
+def stamps(home: Path) -> Stamps:
+    return {name: _stamp(status) for name, status in _contents(home)}
+
+
+def keep(area: Area, kept: Path, furnished: Stamps, logins: Registries | None) -> None:
+    """Leaves out what was `furnished` and is unchanged: each job gets that anew, as it is then."""
+    disk.make_folder(area.scratch)
+    secret = _with_logins(logins) if logins else ()
+    for name, status in reversed(_contents(area.home)):
+        path, mode = area.home / name, status.st_mode
+        is_special = not (stat.S_ISREG(mode) or stat.S_ISLNK(mode))  # Such as a daemon's socket.
+        if stat.S_ISDIR(mode):
+            if name in furnished and not any(path.iterdir()):
+                path.rmdir()
+        elif is_special or name in secret or furnished.get(name) == _stamp(status):
+            path.unlink()
+        elif not mode & stat.S_IRUSR:
+            disk.make_writable(str(path))
+    if logins:
+        scrub([area.home], logins.tokens, 0)
+    disk.remove(kept)
+    area.home.rename(kept)
+
+
+def restore(kept: Path, home: Path) -> None:
+    """Over what has been furnished. Parents come first, so no link is ever followed."""
+    for name, status in _contents(kept) if kept.exists() else ():
+        if stat.S_ISDIR(status.st_mode):
+            disk.make_folder(home / name)
+        else:
+            disk.remove(home / name)
+            shutil.copy2(kept / name, home / name, follow_symlinks=False)
+
+
+def _with_logins(registries: Registries) -> Collection[str]:
+    """Tools may write a login to these in a form that scrubbing would not know."""
+    given = registries.with_logins.files if registries.with_logins else ()
+    return {*MAY_HOLD_LOGINS, *(name.removeprefix("home/") for name in given)}
+
+
+def _contents(folder: Path) -> list[tuple[str, os.stat_result]]:
+    return list(disk.walk(folder, lambda _: True))
+
+
+def _stamp(status: os.stat_result) -> tuple[int, int, int]:
+    return status.st_ino, status.st_size, status.st_ctime_ns
