@@ -83,6 +83,9 @@ def each(count):
 NODES = "its limit of 1,000,000 nodes"
 ANGLES = {"best_of": {"angles": list(map(str, range(1000))), "criteria": "Any."}}
 WIDE = [{"node_id": f"n{number}", "value": "1"} for number in range(1000)]
+TEXT = {"node_id": "a", "value": "'x' * 10000000"}
+NAMES = [f"a{number}" for number in range(1000)]
+MANY = f"[{', '.join(['nodes.a'] * 1000)}]"
 GRAPHS = {
     "items in items": (around([each(1000)], for_each="range(1000)"), NODES),
     "the most in the most": (
@@ -93,6 +96,12 @@ GRAPHS = {
     "items in tries": (around([each(1000)], **ANGLES), NODES),
     "a range": ({"node_id": "n", "value": "range(10000000000)"}, "100,000"),
     "a long text": ({"node_id": "n", "value": "'x' * 10000000000"}, "too much data"),
+    "one value many times": (around([TEXT, {"node_id": "m", "value": MANY}]), "too much data"),
+    "one input many times": (
+        around([TEXT, {"node_id": "m", "value": "1", "inputs": dict.fromkeys(NAMES, "nodes.a")}]),
+        "its inputs are over the limit of 128 MB",
+    ),
+    "a function's output": ({"node_id": "n", "call": "vast:make"}, "over the limit of 16 MB"),
     "a command's output": ({"node_id": "n", "run": "cat /dev/zero"}, "more than 16,777,216"),
     "a pattern": (
         {"node_id": "n", "value": f"'{'a' * 60}!'", "output_schema": {"pattern": "^(a|aa)+$"}},
@@ -104,6 +113,7 @@ GRAPHS = {
 @pytest.mark.slow
 @pytest.mark.parametrize(("node", "message"), GRAPHS.values(), ids=GRAPHS)
 def test_a_run_that_would_be_too_large_fails_early(lemon, node, message):
+    write_files(lemon.root, {"vast.py": "def make(): return [['x' * 10**4] * 10**4] * 10**4"})
     manifest = lemon.save({"nodes": [node]})
     ran = lemon("run", manifest, "--script", "auto", "--json", preexec_fn=caps)
     assert (ran.code, ran["status"]) == (1, "failed"), ran

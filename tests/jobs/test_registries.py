@@ -160,7 +160,9 @@ def test_of_a_netrc_only_registries_entries_reach_set_up(monkeypatch):
 
 
 def test_a_system_file_with_a_login_is_hidden_and_a_copy_stands_in(etc):
-    write_files(etc, {"maven/settings.xml": "<a><servers>\n<!-- An example. -->\n</servers></a>"})
+    example = "<!-- <server><password>repopwd</password></server> -->"
+    stock = f"<a><proxies>\n</proxies><servers>\n{example}\n</servers></a>"
+    write_files(etc, {"maven/settings.xml": stock})
     write_files(etc, {"pip.conf": f"[global]\nindex-url = {LOGIN}", "npmrc": "tag=next"})
     assert_only_set_up_has_the_token(registries := found())
     plain = registries.plain

@@ -1,6 +1,7 @@
 """The commands that start and continue runs."""
 
 import json
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -203,7 +204,7 @@ def task_text(task: str | None, file: Path | None, issue: int | None) -> str:
         if task is not None:
             return task
         if file is None or str(file) == "-":
-            content = read_stream(click.get_binary_stream("stdin"), MAX_FILE_BYTES)
+            content = read_stream(sys.stdin.buffer, MAX_FILE_BYTES) if sys.stdin else b""
         else:
             content = read_bytes(file, piped=True)
         return decoded(content)

@@ -10,6 +10,7 @@ from graphlemon.graph.data import Json
 from graphlemon.graph.expressions import evaluate, render_glob
 from graphlemon.graph.models import Node
 from graphlemon.graph.schemas import mismatch
+from graphlemon.graph.values import MAX_WORK
 from graphlemon.jobs.protocol import Outcome, Site
 from graphlemon.journal import NodeRecord
 from graphlemon.text import first_line, listed
@@ -17,10 +18,15 @@ from graphlemon.text import first_line, listed
 
 def handed(scope: Scope, node: Node, row: NodeRecord) -> dict[str, Json]:
     """The node's `inputs`, evaluated, checked and noted on its row."""
-    inputs = {name: evaluate(expr, scope.names) for name, expr in (node.inputs or {}).items()}
+    inputs, size = {}, 0
+    for name, expr in (node.inputs or {}).items():
+        inputs[name] = evaluate(expr, scope.names)
+        if (size := size + len(json.dumps(inputs[name], ensure_ascii=False))) > MAX_WORK:
+            raise BadInput(
+                f"its inputs are over the limit of {MAX_WORK >> 20} MB. Pass on a file's name."
+            )
+    scope.run.size.add_value(scope.path, size)
     row.inputs = inputs or None
-    if inputs:
-        scope.run.size.add_value(scope.path, len(json.dumps(inputs, ensure_ascii=False)))
     if node.input_schema is not None and (why := mismatch(inputs, node.input_schema)):
         raise BadInput(f"its inputs do not match input_schema: {why}")
     return inputs

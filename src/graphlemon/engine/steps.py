@@ -20,6 +20,7 @@ from graphlemon.engine.results import (
 from graphlemon.engine.scope import Run, Scope
 from graphlemon.errors import BadInput, Fault, GraphlemonError
 from graphlemon.graph.data import MAX_OUTPUT_BYTES, Json
+from graphlemon.graph.values import is_vast
 from graphlemon.jobs.protocol import JobKey
 from graphlemon.journal import RULING, UNFINISHED, Failure, JournalError, NodeRecord, Status
 from graphlemon.process.awake import awake_timeout
@@ -247,13 +248,19 @@ def _stored_size(output: Json) -> int:
     """Refuses what the journal does not take."""
     if output is None:
         return 0
+    if is_vast(output):
+        raise output_too_large()
     try:
         text = json.dumps(output, allow_nan=False, ensure_ascii=False)
     except (TypeError, ValueError) as error:
         raise BadInput(f"its output is not JSON: {error}.") from None
     if (size := len(text.encode(errors="replace"))) > MAX_OUTPUT_BYTES:
-        raise BadInput(
-            f"its output is over the limit of {MAX_OUTPUT_BYTES // 2**20} MB. "
-            "Write large data to a file and pass its name on."
-        )
+        raise output_too_large()
     return size
+
+
+def output_too_large() -> BadInput:
+    return BadInput(
+        f"its output is over the limit of {MAX_OUTPUT_BYTES // 2**20} MB. "
+        "Write large data to a file and pass its name on."
+    )

@@ -24,6 +24,7 @@ from graphlemon.graph.values import (
     expect,
     field,
     finite,
+    is_vast,
     spend,
     suggest,
     to_text,
@@ -50,7 +51,9 @@ def evaluate(expr: Json, names: Names) -> Json:
     """The value of an expression. Anything but a string is a literal."""
     if not isinstance(expr, str):
         return expr
-    return _metered(expr, lambda: _value(parse_expression(expr), names))
+    if is_vast(value := _metered(expr, lambda: _value(parse_expression(expr), names))):
+        raise ExpressionError(f"`{shorten(expr)}` gives too much data. Pass on a file's name.")
+    return value
 
 
 def holds(expr: Json, names: Names) -> bool:

@@ -61,9 +61,10 @@ def overlong_texts(value: Json, schema: Json) -> Iterator[str]:
     except TooSlow:  # `mismatch` says so.
         return
     for error in errors:
-        is_short = error.validator == "maxLength" and error.validator_value < _SHORTEST_SENTENCE
+        most: Json = error.validator_value
+        is_short = error.validator == "maxLength" and most < _SHORTEST_SENTENCE
         if is_short or error.validator == "pattern":
-            yield error.instance
+            yield str(error.instance)
 
 
 def schema_problem(schema: Json) -> str | None:

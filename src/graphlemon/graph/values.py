@@ -44,6 +44,20 @@ def spend_on(value: Json, times: int = 1) -> None:
             pending += part.values()
 
 
+def is_vast(value: Json) -> bool:
+    """Whether it is too much even to write out as JSON and measure."""
+    if not isinstance(value, list | dict):
+        return False
+    before = work_left.set(MAX_WORK)
+    try:
+        spend_on(value)
+    except ExpressionError:
+        return True
+    finally:
+        work_left.reset(before)
+    return False
+
+
 @dataclass(frozen=True, slots=True)
 class Missing:
     """A field that is not there. Only `default` and `is defined` may meet one."""

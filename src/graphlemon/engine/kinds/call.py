@@ -14,11 +14,12 @@ from graphlemon.engine.functions import find_function, wants_scope
 from graphlemon.engine.leaves import leaf
 from graphlemon.engine.results import Result
 from graphlemon.engine.scope import Scope
-from graphlemon.engine.steps import ruled_out, step
+from graphlemon.engine.steps import output_too_large, ruled_out, step
 from graphlemon.engine.threads import in_thread
 from graphlemon.errors import BadInput, Fault
 from graphlemon.graph.data import Json
 from graphlemon.graph.models import Node
+from graphlemon.graph.values import is_vast
 from graphlemon.journal import NodeRecord
 
 
@@ -62,6 +63,8 @@ async def _call(function: Callable[..., Any], inputs: dict[str, Json]) -> Json:
         raise Fault(f"{type(error).__name__}: {error}{place}") from error
     if value is None:
         return None
+    if is_vast(value):
+        raise output_too_large()
     try:
         # Through JSON and back, so that dependants see now what they would see after a resume.
         return json.loads(json.dumps(value, allow_nan=False))

@@ -19,6 +19,8 @@ from graphlemon.jobs.registries.public import PUBLIC
 from graphlemon.reading import TooLarge, read_text
 
 _OF_THE_MODEL = ("ANTHROPIC_", "CLAUDE_")
+# These are in the comments of the settings that Maven comes with, without which it cannot start.
+_EXAMPLES = {"repopwd", "optional; leave empty if not used."}
 
 
 @dataclass
@@ -95,7 +97,7 @@ class _Search:
         self._has_logins |= has_logins
         # The sandbox takes every connection to the proxy itself, and has no way to one.
         usable = texts.without_proxies(text) if self._policy.sandboxed else text
-        is_private = has_logins or usable != text or any(texts.tokens_in(whole))
+        is_private = has_logins or usable != text or any(set(texts.tokens_in(whole)) - _EXAMPLES)
         if place.is_system and not is_private:
             self._plain.readable.append(place.file)
             return

@@ -38,7 +38,7 @@ _PROXY_NAME = re.compile(_PROXY, re.I)
 _PROXY_ENTRY = re.compile(
     rf"""^[ \t]*["']?(?:http\.)?{_PROXY}["']?[ \t=:]+["']?(?P<url>[^\s"']*).*\n?"""
     r"""|^proxy_servers:.*?(?:\n[ \t]+\S+[ \t]+["']?(?P<condas>[^\s"']+).*)+\n?"""
-    r"|<proxies>(?s:.*?)</proxies>",
+    r"|<proxies>(?!\s*</proxies>)(?s:.*?)</proxies>",
     re.I | re.M,
 )
 
