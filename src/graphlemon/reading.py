@@ -1,19 +1,36 @@
 """Reading a file that someone else made: it may be endless, or no file at all."""
 
 import os
+import re
 import selectors
 import stat
+import tomllib
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
 MB = 2**20
 MAX_FILE_BYTES = 2 * MB
 _WRITER_SECONDS = 2
+# tomllib takes memory by the square of a dotted key's length.
+_DEEP_KEY = re.compile(r"""(?m)^[ \t\[]*+(?:(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+') *+\. *+){100}""")
 
 
 class TooLarge(OSError):
     def __init__(self, most: int) -> None:
         super().__init__(f"it is over the limit of {most / MB:g} MB")
+
+
+class TooDeep(ValueError):
+    pass
+
+
+def parse_toml(text: str) -> dict[str, object]:
+    """Raises ValueError."""
+    with suppress(RecursionError):
+        if not _DEEP_KEY.search(text):
+            return tomllib.loads(text)
+    raise TooDeep("its lists or tables nest too deeply")
 
 
 def read_text(file: Path, most: int = MAX_FILE_BYTES, *, errors: str = "strict") -> str:

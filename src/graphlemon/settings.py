@@ -25,12 +25,10 @@ from pydantic import (
 
 from graphlemon.addresses import Address
 from graphlemon.errors import BadInput, did_you_mean
-from graphlemon.reading import read_text
+from graphlemon.reading import TooDeep, parse_toml, read_text
 
 REPOSITORY_FOLDER = ".graphlemon"
 MOST_PROCESSES = 8192
-# tomllib takes memory by the square of a dotted key's length.
-_DEEP_KEY = re.compile(r"""(?m)^[ \t\[]*+(?:(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+') *+\. *+){100}""")
 
 FORGE_TOKENS = {
     "github": ("GH_TOKEN", "GITHUB_TOKEN"),
@@ -307,11 +305,9 @@ def _split(file: Path) -> tuple[dict[str, object], dict[str, object]]:
 def _read(file: Path) -> dict[str, object]:
     try:
         text = read_text(file)
-        if _DEEP_KEY.search(text):
-            raise RecursionError
-        return tomllib.loads(text)
-    except RecursionError:
-        raise BadInput(f"{file}: its lists or tables nest too deeply. Flatten them.") from None
+        return parse_toml(text)
+    except TooDeep as error:
+        raise BadInput(f"{file}: {error}. Flatten them.") from None
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except tomllib.TOMLDecodeError as error:

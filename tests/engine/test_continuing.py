@@ -162,6 +162,15 @@ def test_an_agent_whose_transcript_is_gone_starts_afresh_from_clean_files(bench)
     assert attempts(bench)[0].conversation != attempts(bench)[-1].conversation
 
 
+def test_a_killed_agent_whose_worktree_is_gone_starts_afresh_too(bench):
+    turns = [{"bash": "echo once >> one", "forbid": ["You were paused"], **USAGE}, OK]
+    stopped_at_a_request(bench, turns)
+    until(lambda: not working_in(bench.lemon.home))
+    shutil.rmtree(bench.lemon.home / "worktrees")
+    view = bench.resume(script={"nodes": {"a": turns}})
+    assert (view.failures, bench.files(view)) == ([], {"one": "once"})
+
+
 @pytest.mark.slow
 def test_a_silent_agent_is_restarted_and_a_long_quiet_tool_is_not_silence(bench, line, under_way):
     bench.repository({})

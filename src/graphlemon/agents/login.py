@@ -13,6 +13,7 @@ from typing import Any
 from graphlemon.agents.refresh import LOCK_NAME, no_refresh
 from graphlemon.errors import BadInput, Fault
 from graphlemon.process import Command, run
+from graphlemon.reading import read_text
 from graphlemon.settings import FORGE_VARIABLES
 
 # Agents load no settings file, which would bring hooks and permissions along, so these are copied.
@@ -122,7 +123,7 @@ def _refresh_lock(env: Mapping[str, str]) -> Path:
 
 def _read_settings(file: Path) -> dict[str, Any]:
     try:
-        settings = json.loads(file.read_text(encoding="utf-8-sig").strip() or "{}")
+        settings = json.loads(read_text(file).strip() or "{}")
     except FileNotFoundError:
         return {}
     except (OSError, ValueError) as error:

@@ -89,7 +89,7 @@ async def _resolve(scope: Scope, conflicts: list[str]) -> Result:
             raise failure(tried, result.output["note"], retry=False)
         assert scope.store is not None
         job = UnresolvedJob(scope.store, scope.commit or "", result.commit or "", tuple(conflicts))
-        left = await look(tried, job)
+        left = (await look(tried, job)).output
         return f"These files are still in conflict: {listed(left)}." if left else None
 
     briefing = with_data("Resolve the merge conflicts in these files.", {"files": conflicts})

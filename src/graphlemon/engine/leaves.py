@@ -48,7 +48,7 @@ def _relay(row: NodeRecord, report: Report, news: News) -> None:
         deadline.reschedule(None if news.waiting else asyncio.get_running_loop().time() + seconds)
 
 
-async def look(scope: Scope, job: Job) -> Json:
+async def look(scope: Scope, job: Job) -> Outcome:
     """Runs a job that only reads a store, and so needs no row of its own."""
     key = JobKey(scope.run.id, scope.path, 0)
-    return (await scope.run.executor.execute(key, job, lambda news: None)).output
+    return await scope.run.executor.execute(key, job, lambda news: None)

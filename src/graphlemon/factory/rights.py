@@ -1,8 +1,8 @@
 """The settings that say what agents and their code may touch, which only a person may change."""
 
-import tomllib
 from collections.abc import Iterable
 
+from graphlemon.reading import parse_toml
 from graphlemon.settings import REPOSITORY_FOLDER
 
 SETTINGS_FILE = f"{REPOSITORY_FOLDER}/config.toml"
@@ -21,6 +21,6 @@ def differing(names: Iterable[str], old: bytes | None, new: bytes | None) -> lis
 
 def _values(content: bytes | None) -> dict[str, object]:
     try:
-        return tomllib.loads((content or b"").decode("utf-8-sig"))
+        return parse_toml((content or b"").decode("utf-8-sig"))
     except ValueError:  # No run starts with such a file, so it grants nothing.
         return {}

@@ -10,6 +10,7 @@ from graphlemon.jobs.caches import COPIES
 from graphlemon.jobs.credentials import credential_paths
 from graphlemon.jobs.editable import import_folders
 from graphlemon.settings import Settings
+from graphlemon.workspace.layout import work_folder
 
 NO_MODULE = re.compile(r"No module named '?(\w+)")
 # Only an error's words count, since a traceback also quotes source that reads variables.
@@ -51,7 +52,14 @@ def missed_paths(text: str, home: Path, checkout: Path) -> list[str]:
             if not folder.resolve().is_relative_to(checkout.resolve())
             if any(PathFinder.find_spec(name, [str(folder)]) for name in modules)
         )
-    closed = [Path("/dev"), Path("/proc"), home, home.resolve(), *credential_paths()]
+    closed = [
+        Path("/dev"),
+        Path("/proc"),
+        home,
+        home.resolve(),
+        work_folder(home),
+        *credential_paths(),
+    ]
     return [
         f"~/{path.relative_to(Path.home())}" if Path.home() in path.parents else str(path)
         for path in dict.fromkeys(paths)

@@ -1,7 +1,8 @@
 """The script file: which turns the model takes for which node."""
 
-import re
+import glob
 from collections.abc import Mapping
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -123,7 +124,7 @@ class Script(_Model):
 
 def matches(pattern: str, path: str) -> bool:
     """Only `*` is special, because paths are full of brackets."""
-    return re.fullmatch(".*".join(map(re.escape, pattern.split("*"))), path) is not None
+    return fnmatchcase(path, "*".join(map(glob.escape, pattern.split("*"))))
 
 
 def texts_for(table: Mapping[str, tuple[str, ...]], path: str) -> list[str]:

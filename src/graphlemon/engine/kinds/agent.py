@@ -107,12 +107,18 @@ def _cut_short(scope: Scope, row: NodeRecord) -> list[NodeRecord]:
     return found if any(one.cost_usd for one in found) else []
 
 
-async def _as_left(scope: Scope, site: Site, earlier: list[NodeRecord]) -> Site:
+async def _as_left(scope: Scope, site: Site, earlier: list[NodeRecord]) -> Site | None:
+    """None if edits that the conversation tells of are lost."""
     commit = None
     for one in earlier if site.store and site.writes else ():
         assert site.store is not None
         key = str(JobKey(one.run_id, one.path, one.attempt))
-        if commit := one.commit or await look(scope, RecoveryJob(site.store, one.worktree, key)):
+        if commit := one.commit:
+            break
+        found = await look(scope, RecoveryJob(site.store, one.worktree, key))
+        if found.ending is Ending.LOST:
+            return None
+        if commit := found.output:
             break
     worktree = next((one.worktree for one in earlier if one.worktree), None)
     parent = site.parent or site.commit
@@ -128,8 +134,10 @@ async def _call(
     row.conversation = (earlier[0] if earlier else row).conversation or str(uuid.uuid4())
     prompt = _prompt(scope, node, row)
     site = contracts.site(scope, node)
-    if earlier:
-        prompt, site = _GO_ON, await _as_left(scope, site, earlier)
+    if earlier and (as_left := await _as_left(scope, site, earlier)):
+        prompt, site = _GO_ON, as_left
+    elif earlier:
+        earlier, row.conversation = [], str(uuid.uuid4())
     row.model = _model(scope, node)
     call = AgentCall(
         path=scope.path,

@@ -76,7 +76,7 @@ async def _contest(scope: Scope, node: Node, body: Body, _: NodeRecord) -> Resul
 async def _entry(scope: Scope, result: Result) -> Json:
     diff = ""
     if scope.store and scope.commit and result.commit and result.commit != scope.commit:
-        diff = await look(scope, DiffJob(scope.store, scope.commit, result.commit))
+        diff = (await look(scope, DiffJob(scope.store, scope.commit, result.commit))).output
     return {"output": result.output, "diff": head(diff, _LONGEST_DIFF)}
 
 

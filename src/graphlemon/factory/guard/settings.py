@@ -3,7 +3,6 @@
 import configparser
 import json
 import re
-import tomllib
 from collections.abc import Iterator, Sequence
 
 from graphlemon.factory.guard import edits
@@ -11,6 +10,7 @@ from graphlemon.factory.guard.commands import Reach
 from graphlemon.factory.guard.edits import Edit
 from graphlemon.factory.guard.places import is_sample, is_test_code, language_of, name_of
 from graphlemon.factory.runners.scripts import make_entries, package_scripts
+from graphlemon.reading import parse_toml
 
 _PIPELINES = re.compile(
     r"\.(graphlemon|circleci|buildkite|woodpecker)/|\.(github|gitea|forgejo)/(workflows|actions)/"
@@ -181,7 +181,7 @@ def _guarded(path: str, text: str, reach: Reach) -> dict[str, object] | None:
 
 def _parse(name: str, text: str) -> object:
     if name.endswith(".toml"):
-        return tomllib.loads(text)
+        return parse_toml(text)
     if name.endswith(".json"):
         return json.loads(text or "{}")
     parser = configparser.ConfigParser(interpolation=None, strict=False, allow_no_value=True)

@@ -4,12 +4,12 @@ import json
 import re
 import shlex
 import shutil
-import tomllib
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from graphlemon.reading import parse_toml
 from graphlemon.workspace import Store
 
 _PYTHON_PROJECT = ("pyproject.toml", "setup.py", "setup.cfg")
@@ -131,7 +131,7 @@ async def _python(tree: _Tree) -> Commands:
 
 async def _pip_install(tree: _Tree, wanted: list[str]) -> str:
     """An application with no `build-system` may not build, and only needs what it lists."""
-    line, project = f"{_PIP} {shlex.join(wanted)}", await tree.data("pyproject.toml", tomllib.loads)
+    line, project = f"{_PIP} {shlex.join(wanted)}", await tree.data("pyproject.toml", parse_toml)
     says_how = _table(project, "build-system") or "setup.py" in tree.files
     if says_how or wanted[0] != "-e" or not _table(project, "project"):
         return line
@@ -147,7 +147,7 @@ async def _pip_install(tree: _Tree, wanted: list[str]) -> str:
 
 async def _from_lock(tree: _Tree, uses_pytest: bool) -> str | None:
     """The project's own tool installs the versions that it locked, which pip would not."""
-    project = await tree.data("pyproject.toml", tomllib.loads)
+    project = await tree.data("pyproject.toml", parse_toml)
     extras = _for_tests([*_table(project, "project", "optional-dependencies")])
     groups = _for_tests([*_table(project, "dependency-groups")])
     lines = {
@@ -167,7 +167,7 @@ async def _from_lock(tree: _Tree, uses_pytest: bool) -> str | None:
 
 async def _python_requirements(tree: _Tree) -> list[str]:
     """Arguments for `pip install`."""
-    project = await tree.data("pyproject.toml", tomllib.loads)
+    project = await tree.data("pyproject.toml", parse_toml)
     legacy = await tree.text("setup.cfg") + await tree.text("setup.py")
     poetry = _table(project, "tool", "poetry")
     wanted = []

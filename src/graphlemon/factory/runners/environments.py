@@ -4,8 +4,10 @@ import ast
 import configparser
 import re
 import shlex
-import tomllib
 from collections.abc import Awaitable, Callable
+
+from graphlemon.graph.data import Json
+from graphlemon.reading import parse_toml
 
 Read = Callable[[str], Awaitable[str]]
 _STAGES = ("commands_pre", "commands", "commands_post")
@@ -20,9 +22,10 @@ async def tox_commands(arguments: list[str], read: Read) -> list[list[str]]:
     if "[testenv" in (text := await read("tox.ini") or await read("setup.cfg")):
         found = _from_ini(text, chosen)
     elif text := await read("tox.toml"):
-        found = _from_toml(tomllib.loads(text), chosen)
+        found = _from_toml(parse_toml(text), chosen)
     else:
-        table = tomllib.loads(await read("pyproject.toml")).get("tool", {}).get("tox", {})
+        project: Json = parse_toml(await read("pyproject.toml"))
+        table = project.get("tool", {}).get("tox", {})
         text, ini = str(table), table.get("legacy_tox_ini")
         found = _from_ini(ini, chosen) if ini else _from_toml(table, chosen)
     filled = [[_filled(line) for line in lines] for lines in found]
