@@ -21,7 +21,15 @@ _HEADERS = {
 @asynccontextmanager
 async def connect(address: Address) -> AsyncIterator[Forge]:
     token, headers = address.token(), {"User-Agent": "graphlemon", **_HEADERS[address.kind]}
-    async with httpx.AsyncClient(headers=headers, timeout=30) as client:
+    try:
+        client = httpx.AsyncClient(headers=headers, timeout=30)
+    except (ValueError, httpx.InvalidURL):  # Its own words could quote the proxy's password.
+        raise BadInput(
+            f"{address.host} cannot be reached through the proxy in ALL_PROXY, HTTPS_PROXY or "
+            "HTTP_PROXY. Write each as http://HOST:PORT, https://HOST:PORT or socks5://HOST:PORT, "
+            "and NO_PROXY as a list of hosts."
+        ) from None
+    async with client:
         if address.guessed:
             await _require_gitea(Rest(client, address.api), address.host)
         rest = Rest(client, address.api, token)

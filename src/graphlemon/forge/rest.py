@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import httpx
+from socksio import SOCKSError
 
 from graphlemon.errors import BadInput, Fault
 from graphlemon.reading import MB
@@ -65,7 +66,7 @@ class Rest:
         for tries in range(_MOST_TRIES):
             try:
                 response = await self._follow(method, url, body)
-            except httpx.HTTPError as error:
+            except (httpx.HTTPError, SOCKSError) as error:  # httpx lets a proxy's bad reply pass.
                 cause, wait = self._quoted(str(error) or type(error).__name__), None
             else:
                 if response.is_success:
