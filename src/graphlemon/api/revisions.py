@@ -19,7 +19,6 @@ from graphlemon.api.travel import stand_in_for
 from graphlemon.api.views import RunView
 from graphlemon.errors import BadInput
 from graphlemon.factory.report import visits_of
-from graphlemon.factory.rights import RIGHTS
 from graphlemon.factory.stations import load_stations
 from graphlemon.factory.task import Delivered, Task
 from graphlemon.journal import Journal, RunRecord, Status, Ticket
@@ -44,7 +43,10 @@ async def revise(
     watcher: Watcher | None = None,
     ticket: Ticket | None = None,
 ) -> RunView:
-    """A new run that starts at the tip of a task's branch, and lands on that same branch."""
+    """A new run that starts at the tip of a task's branch, and lands on that same branch.
+
+    It keeps the task's limits unless new ones are given, and asks for approval if the task did.
+    """
     require_task(text)
     refuse_made_up_answers(script, budget)
     home = home_folder()
@@ -61,9 +63,11 @@ async def revise(
         commands = {name: line or None for name, line in outputs["landing"]["commands"].items()}
         flags = {"jobs": jobs, "budget": budget, "max_agent_calls": max_agent_calls}
         flags["node_budget"] = node_budget
-        current = load_settings(home, repository.root, commands | flags)
+        limits = earlier.settings.overridden(flags).model_dump(include=set(flags))
+        current = load_settings(home, repository.root, commands | limits)
+        from_files = [name for name in current.model_dump() if name not in commands | limits]
         settings, remarks = await without_agents_edits(
-            repository.root, RIGHTS, earlier.settings, current
+            repository.root, from_files, earlier.settings, current
         )
         run_id, library = new_id(journal, revision_id), Library.load(repository.root)
         root, people = repository.root, await people_of(repository)
@@ -91,7 +95,7 @@ async def revise(
         task = Task(
             text=text,
             stations=load_stations(root, library),
-            approve_plan=approve_plan,
+            approve_plan=approve_plan or earlier.task.approve_plan,
             revises=delivered,
             branch=branch,
             **earlier.task.model_dump(include={"land", "target", "issue"}),
