@@ -23,6 +23,16 @@ def write_files(folder, files):
         (folder / name).write_text(text, encoding="utf-8")
 
 
+def contents(*folders):
+    """Each path's date and bytes, but for what every opening of a SQLite journal touches."""
+    paths = (path for folder in folders for path in folder.rglob("*"))
+    return {
+        path: (path.lstat().st_mtime_ns, path.is_file() and path.read_bytes())
+        for path in paths
+        if path.name not in ("journal.lock", "journal.db-wal", "journal.db-shm")
+    }
+
+
 @dataclass
 class Ran:
     code: int

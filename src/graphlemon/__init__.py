@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from graphlemon.api import aio
+    from graphlemon.api.answers import answer
     from graphlemon.api.blocking import (
         cancel,
         judge_root_cause,
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from graphlemon.api.driver import Watcher
     from graphlemon.api.interruption import Interrupted
     from graphlemon.api.manifests import check_graph, load_graph, topological_layers
-    from graphlemon.api.runs import answer, show
+    from graphlemon.api.runs import show
     from graphlemon.api.views import NodeView, RunView
     from graphlemon.errors import BadInput, Fault, GraphlemonError
     from graphlemon.graph.loader import InvalidGraph, Problem
@@ -59,7 +60,7 @@ __all__ = [
 # Lightest first. They are imported on demand because every command imports this package.
 _MODULES = (
     *("errors", "graph.tally", "graph.loader", "api.manifests"),
-    *("api.interruption", "api.views", "api.blocking", "api.runs"),
+    *("api.interruption", "api.views", "api.blocking", "api.runs", "api.answers"),
 )
 
 if not TYPE_CHECKING:

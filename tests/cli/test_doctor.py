@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 import tomllib
@@ -6,9 +7,13 @@ from pathlib import Path
 
 import pytest
 
+import graphlemon
 import shop
 from graphlemon.agents.scripted import Script, ScriptedApi
+from graphlemon.journal import Journal
 from graphlemon.settings import Settings
+from serving import events, reaches, service, status, submit_nodes
+from watching import until
 
 ROOT = Path(__file__).parents[2]
 
@@ -69,6 +74,41 @@ def test_doctor_names_each_thing_that_is_missing_and_its_fix(lemon):
         lemon.repository(shop.FILES | {".graphlemon/config.toml": 'test = "pytset"'})
         ran = lemon("doctor", "--json", env=logged_in(api))
     assert (ran["ready"], statuses(ran)["tests"], "pytset" in ran.stdout) == (False, "failed", True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL], ids=["term", "kill"])
+def test_a_doctor_shows_its_progress_and_leaves_no_run_however_it_ends(lemon, number):
+    lemon.repository({".graphlemon/config.toml": 'test = "sleep 300"'})
+    with (
+        ScriptedApi(Script()) as api,
+        lemon.start("doctor", "--json", env=logged_in(api)) as doctor,
+    ):
+        try:
+            until(lambda: lemon("ls", "--json").json, every=0.2)
+            [id] = [run["id"] for run in lemon("ls", "--json").json]
+            until(lambda: len(events(lemon, id, "node_start")) > 1, every=0.05)
+            assert (lemon("gc").code, status(lemon, id)) == (0, "running")
+        finally:
+            doctor.send_signal(number)
+        told = doctor.communicate()[1]
+    assert ("ok       login" in told, "start     baseline" in told) == (True, True), told
+    assert "resume" not in told
+    if number == signal.SIGKILL:
+        with service(lemon):
+            pass
+    assert lemon("ls", "--json").json == []
+
+
+@pytest.mark.slow
+def test_no_service_takes_up_a_killed_demo(lemon):
+    with lemon.start("demo", "--id", "d") as demo, Journal(lemon.home) as journal:
+        until(lambda: journal.has("d") or demo.poll() is not None)
+        demo.kill()
+    submit_nodes(lemon, "other", {"node_id": "a", "value": 1})
+    with service(lemon):
+        reaches(lemon, "other", "done")
+    assert (graphlemon.show("d").status, events(lemon, "d", "run_resumed")) == ("interrupted", [])
 
 
 @pytest.mark.slow

@@ -147,6 +147,26 @@ def test_a_number_that_json_cannot_hold_is_asked_for_again(lemon):
         assert json.load(process.stdout)["result"] == {"size": 2.5}
 
 
+def test_an_answer_from_elsewhere_takes_a_prompt_back(lemon):
+    manifest = """
+        nodes:
+          - {node_id: size, ask: "How many?", output_schema: {type: integer}}
+          - {node_id: slow, depends_on: [size], run: "until test -e go; do sleep 0.05; done"}
+          - {node_id: more, depends_on: [slow], ask: "And then?", output_schema: {type: integer}}
+        result: "[nodes.size, nodes.more]"
+    """
+    with on_terminal(lemon, manifest) as (terminal, process):
+        terminal.expect("How many?")
+        [run] = lemon("ls", "--json").json
+        graphlemon.answer(run["id"], 1)
+        terminal.reply("that answer stands: 1.", b"2\n")
+        (lemon.folder / "go").touch()
+        terminal.reply("And then?", b"3\n")
+        assert json.load(process.stdout)["result"] == [1, 3]
+    with pytest.raises(graphlemon.BadInput, match=r"more: .* stands: 3"):
+        graphlemon.answer(run["id"], 4)
+
+
 def test_ctrl_d_leaves_a_question_waiting(lemon):
     with on_terminal(lemon, "nodes: [{node_id: ship, ask: 'Ship it?'}]") as (terminal, process):
         terminal.reply("[y/n]", b"\x04")

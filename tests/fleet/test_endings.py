@@ -7,7 +7,9 @@ import pytest
 
 import graphlemon
 from graphlemon.api.retention import gc
-from harness import write_files
+from graphlemon.api.spec import Spec
+from graphlemon.api.travel import stand_in_for
+from harness import contents, write_files
 from serving import events, submit_nodes
 
 pytestmark = pytest.mark.fleet
@@ -57,8 +59,16 @@ def test_spending_with_no_owner_counts_and_only_delivered_work_loses_its_refs(le
         merged = fleet.git("commit-tree", "-p", commit, "-m", "Later", f"{commit}^{{tree}}")
         fleet.git("branch", odd := "line\u2028break", merged)
         fleet.git("branch", "-D", "graphlemon/done")
+        before = contents(lemon.home, fleet.exchange)
         assert "refs in the exchange" in [one.kind for one in swept(dry_run=True).freed]
+        assert contents(lemon.home, fleet.exchange) == before
+        spec = Spec.model_validate(fleet.journal.spec("done"))
+        assert asyncio.run(asyncio.run(stand_in_for(lemon.home, spec)).reaches([commit]))
+        before = contents(lemon.home, fleet.exchange)
+        assert "refs in the exchange" in [one.kind for one in swept(dry_run=True).freed]
+        assert contents(lemon.home, fleet.exchange) == before
         fleet.git("branch", "-D", odd)  # This machine has seen it, which must count for nothing.
+        assert "refs in the exchange" not in [one.kind for one in swept(dry_run=True).freed]
         [advice] = [one.advice for one in swept().kept if one.name == "done"]
         assert fleet.refs_of("done")
         lemon.git(*shlex.split(advice.split("`")[1])[1:])

@@ -199,8 +199,9 @@ def test_an_answer_reaches_a_live_owner_and_only_its_own_attempt(journal):
     with journal.create(record(), {}) as owned, Journal(journal.home) as person:
         write(owned, question := row())
         assert owned.answer(question) is None
-        person.record_answer(question, "no")
-        person.record_answer(question, "yes")
+        assert person.decisions.answer(question, "no") is None
+        assert person.decisions.answer(question, "yes").data["value"] == "no"
+        assert owned.record_answer(question, "yes").data["value"] == "no"
         owned.read_messages()
         assert owned.answer(replace(question, attempt=2)) is None
-        assert owned.answer(question).data["value"] == "yes"
+        assert owned.answer(question).data["value"] == "no"

@@ -22,7 +22,7 @@ from graphlemon.api import retention
 from graphlemon.jobs.caches import cache_folder
 from graphlemon.process.temporary import held, temporary_root
 from graphlemon.workspace import Identity, Repository, Store, checkout
-from harness import git, write_files
+from harness import contents, git, write_files
 from serving import configure
 from shapes import LFS_RULE, commit, require_lfs
 from watching import until
@@ -75,6 +75,18 @@ def backdate(lemon, days):
 
 def files(folder):
     return {path for path in folder.rglob("*") if not re.search("lock|owners", str(path))}
+
+
+def test_a_dry_run_changes_nothing(lemon):
+    lemon.repository({})
+    start(lemon, "done")
+    start(lemon, "failed", {"run": "false"})
+    write_files(lemon.home, {"runs/stray/logs/log": "Old."})
+    age(*lemon.home.rglob("*"))
+    before = contents(lemon.home, lemon.folder)
+    kinds = {item.kind for item in gc(dry_run=True, older_than=0, forget=["failed"]).freed}
+    assert kinds >= {"commits", "summaries", "logs and transcripts", "worktrees and caches"}
+    assert contents(lemon.home, lemon.folder) == before
 
 
 @slow

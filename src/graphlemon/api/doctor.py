@@ -15,6 +15,7 @@ from graphlemon.api.deliverability import filter_notices
 from graphlemon.api.driver import Watcher
 from graphlemon.api.manifests import project_root
 from graphlemon.api.sandboxing import OFF, require_confinement
+from graphlemon.api.stopping import trial
 from graphlemon.api.tasks import run_task
 from graphlemon.api.travel import exchange_url
 from graphlemon.api.wiring import agent_binary
@@ -23,8 +24,9 @@ from graphlemon.factory.runners import TestRun
 from graphlemon.factory.shared_baselines import forget_baselines
 from graphlemon.factory.stations import load_stations
 from graphlemon.jobs.confinement import Policy
-from graphlemon.journal import Journal
+from graphlemon.journal import Event, Journal
 from graphlemon.library import Library
+from graphlemon.paths import is_within
 from graphlemon.settings import (
     REPOSITORY_FOLDER,
     Fleet,
@@ -61,7 +63,11 @@ async def examine_machine(
         yield Finding("settings", "failed", str(error))
         return
     yield Finding("settings", "ok", f"State is kept in {home_folder()}.")
-    if (shared := load_home_settings(home_folder())).notify:
+    shared = load_home_settings(home_folder())
+    if not shared.fleet and (sound := await _tried("journal", _journal())).status != "ok":
+        yield sound
+        return
+    if shared.notify:
         yield await _tried("notices", _notices(shared))
     if shared.fleet:
         async for finding in _fleet(shared.fleet, project):
@@ -75,7 +81,7 @@ async def examine_machine(
     # The live task brings its own repository, so it may be tried from anywhere.
     if not live or (project / ".git").exists():
         try:
-            async for finding in _repository(folder, settings, can_start):
+            async for finding in _repository(folder, settings, can_start, watcher):
                 yield finding
         except GraphlemonError as error:
             yield Finding("git", "failed", str(error))
@@ -88,6 +94,12 @@ async def _tried(name: str, check: Awaitable[str]) -> Finding:
         return Finding(name, "ok", await check)
     except GraphlemonError as error:
         return Finding(name, "failed", str(error))
+
+
+async def _journal() -> str:
+    with Journal(home_folder()) as journal:
+        journal.require_sound()
+    return "It is whole."
 
 
 async def _login(settings: Settings) -> str:
@@ -141,7 +153,9 @@ async def _sandbox(project: Path, settings: Settings) -> str:
     return "Agents and their code are confined."
 
 
-async def _repository(folder: Path, settings: Settings, can_start: bool) -> AsyncIterator[Finding]:
+async def _repository(
+    folder: Path, settings: Settings, can_start: bool, watcher: Watcher | None
+) -> AsyncIterator[Finding]:
     repository = await Repository.find(folder)
     root, commit = repository.root, await repository.head()
     signed = f"Commits will be by {(await repository.identity()).name}."
@@ -163,7 +177,7 @@ async def _repository(folder: Path, settings: Settings, can_start: bool) -> Asyn
     for notice in await filter_notices(repository, store, commit):
         yield Finding("filters", "warning", notice)
     if can_start:
-        yield await _tried("tests", _tests(folder))
+        yield await _tried("tests", _tests(folder, watcher))
     else:
         yield Finding("tests", "warning", "They were not run, since there is no sandbox.")
 
@@ -175,12 +189,18 @@ async def _signing(repository: Repository) -> str:
     return "git signed a trial commit, and asked for nothing."
 
 
-async def _tests(folder: Path) -> str:
+async def _tests(folder: Path, watcher: Watcher | None) -> str:
+    def pass_on(event: Event) -> None:
+        # The rest is about a run that the user did not ask for, and cannot resume.
+        if watcher and watcher.on_event and is_within(event.path or "", "baseline"):
+            watcher.on_event(event)
+
     # A task with no budget runs its baseline exactly as a real one would, and then stops.
-    run = await run_task("Run the tests.", repo=folder, budget=0, script="auto")
-    with Journal(home_folder()) as journal:
-        found = journal.spec(run.id)["settings"]
-        journal.discard(run.id)
+    with Journal(home_folder()) as journal, trial(journal) as id:
+        run = await run_task(
+            "Run the tests.", repo=folder, budget=0, script="auto", id=id, watcher=Watcher(pass_on)
+        )
+        found = journal.spec(id)["settings"]
     if not (command := found["test"]):
         return "No test runner was found, so a task will begin by adding one. Or set `test`."
     if run.node("baseline").status == "waiting":

@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
-from graphlemon.api.interruption import DRIVEN
 from graphlemon.api.sandboxing import unusable_paths
 from graphlemon.api.spec import Spec
 from graphlemon.api.wiring import ANY_LOGIN, Wiring
@@ -78,7 +77,6 @@ async def drive(
     first: bool,
 ) -> None:
     record, owned.secrets = owned.run, wiring.secrets
-    DRIVEN.set(record.id)
     if watcher.on_event:
         owned.listeners.append(watcher.on_event)
     record.status, record.failures, record.waits, record.ended_at = Status.RUNNING, [], [], None

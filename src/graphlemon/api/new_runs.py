@@ -8,6 +8,7 @@ from graphlemon.api.deliverability import require_deliverable
 from graphlemon.api.driver import Watcher, drive
 from graphlemon.api.sandboxing import require_sandbox
 from graphlemon.api.spec import Spec, Submission
+from graphlemon.api.stopping import in_foreground
 from graphlemon.api.views import RunView, view_run
 from graphlemon.api.wiring import wired
 from graphlemon.errors import BadInput
@@ -26,7 +27,8 @@ async def start(
         known = wiring.secrets.values
         with journal.create(record, spec.frozen(), known=known) as owned, resumable(run_id):
             try:
-                await drive(journal, owned, spec, wiring, watcher, notices, first=True)
+                work = drive(journal, owned, spec, wiring, watcher, notices, first=True)
+                await in_foreground(journal, record, work)
             except BadInput:  # The task's baseline refused it, before any agent ran.
                 journal.discard(run_id)
                 raise

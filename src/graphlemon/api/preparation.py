@@ -13,7 +13,7 @@ from graphlemon.errors import BadInput
 from graphlemon.jobs.delivery import branch_of
 from graphlemon.journal import Journal
 from graphlemon.text import listed, require_text
-from graphlemon.workspace import Repository, Store
+from graphlemon.workspace import Repository, Store, exchange, pins
 from graphlemon.workspace.branches import alternatives
 from graphlemon.workspace.git import GRAPHLEMON
 
@@ -27,6 +27,14 @@ def new_id(journal: Journal, wanted: str | None) -> str:
             "Use up to 64 letters and digits, with '_', '-' or single dots between them."
         )
     journal.require_unused(wanted)
+    # A new run would share the pins of one that a lost journal knew, and `gc` would drop both.
+    for mirror in pins.mirrors(journal.home):
+        for store in () if exchange.of(mirror.path) else (mirror, mirror.sealed_at(wanted)):
+            if pins.Pins.of(store, wanted).work:
+                raise BadInput(
+                    f"{store.path} holds the work of an earlier run '{wanted}', which is not in "
+                    "the journal. Choose another --id. `graphlemon gc` says how to fetch that work."
+                )
     return wanted
 
 

@@ -1,10 +1,8 @@
-"""Runs that exist already: resuming or cancelling one, and answering its questions."""
+"""Runs that exist already: resuming or cancelling one."""
 
 import asyncio
-import shlex
 import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -20,17 +18,14 @@ from graphlemon.api.preparation import following, script_of, settled
 from graphlemon.api.readiness import in_worktrees
 from graphlemon.api.sandboxing import require_sandbox
 from graphlemon.api.spec import Spec
+from graphlemon.api.stopping import in_foreground
 from graphlemon.api.views import RunView, view_run
 from graphlemon.api.wiring import Wiring, wired
-from graphlemon.engine.kinds.ask import APPROVAL
 from graphlemon.errors import BadInput, Fault, did_you_mean
 from graphlemon.graph.data import Json
-from graphlemon.graph.documents import measure
 from graphlemon.graph.inputs import bind_inputs
-from graphlemon.graph.schemas import mismatch
 from graphlemon.journal import (
     ENDED,
-    UNFINISHED,
     Journal,
     NodeRecord,
     Owned,
@@ -80,7 +75,8 @@ async def resume(
                         _hand_over(journal, owned, spec, stale)
                     else:
                         watcher = watcher or Watcher()
-                        await _go_on_here(journal, owned, spec, watcher, stale, notices)
+                        work = go_on(journal, owned, spec, watcher, stale, notices)
+                        await in_foreground(journal, owned.run, work)
         return view_run(journal, id)
 
 
@@ -89,21 +85,6 @@ def _hand_over(journal: Journal, owned: RunJournal, spec: Spec, stale: list[Node
     owned.supersede(stale)
     owned.save_spec(spec.frozen())
     conclude(owned, Status.QUEUED)
-
-
-async def _go_on_here(
-    journal: Journal,
-    owned: RunJournal,
-    spec: Spec,
-    watcher: Watcher,
-    stale: list[NodeRecord],
-    remarks: list[str],
-) -> None:
-    try:
-        await go_on(journal, owned, spec, watcher, stale, remarks)
-    except asyncio.CancelledError:
-        journal.queue.remove(owned.run.id)  # Or a service would undo the user's Ctrl-C.
-        raise
 
 
 async def go_on(
@@ -167,7 +148,7 @@ async def cancel(id: str) -> RunView:
                         conclude(owned, Status.CANCELLED)
                 continue
             if told != run.epoch:
-                journal.ask_to_cancel(run)
+                journal.decisions.cancel(run)
                 told = run.epoch
             await asyncio.sleep(0.05)
         return view_run(journal, id)
@@ -177,33 +158,6 @@ def show(id: str) -> RunView:
     """A run as it stands now."""
     with Journal(home_folder()) as journal:
         return view_run(journal, id)
-
-
-def answer(id: str, value: Json, path: str | None = None) -> str:
-    """Records the answer to a waiting question, and gives its path."""
-    measure(value, "the answer")
-    with Journal(home_folder()) as journal:
-        question = _question(journal, id, path)
-        schema = question.inputs["schema"]
-        if why := mismatch(value, APPROVAL if schema is None else schema):
-            fix = "Use --approve or --reject" if schema is None else "Give --value JSON that does"
-            raise BadInput(f"{question.path}: the answer does not fit its schema: {why}. {fix}.")
-        if any(entry.run_id == id for entry in journal.queue.entries()):
-            with ThreadPoolExecutor() as thread:  # The caller may be inside an event loop.
-                thread.submit(asyncio.run, _store_current_sandbox(journal.home, id)).result()
-        journal.record_answer(question, {"note": "", **value} if schema is None else value)
-        return question.path
-
-
-async def _store_current_sandbox(home: Path, id: str) -> None:
-    """For a run that the service will take up with no `resume`."""
-    with Journal(home) as journal, supervising(home), suppress(Owned):
-        stored, waits = journal.spec(id), journal.run(id).waits
-        spec, _ = await with_current_sandbox(home, Spec.model_validate(stored), waits)
-        if spec.frozen()["settings"] != stored["settings"]:
-            with journal.claim(id) as owned:
-                owned.save_spec(spec.frozen())
-                conclude(owned, Status(owned.run.status), owned.run.failures, owned.run.waits)
 
 
 def _revised(spec: Spec, flags: Json, script: str | Path | None, graph: Graph | None) -> Spec:
@@ -244,20 +198,3 @@ def _redone(owned: RunJournal, path: str) -> list[NodeRecord]:
 def _holds(row: NodeRecord, path: str) -> bool:
     """Whether the row's result was made from that at `path`."""
     return paths.is_within(path, row.path) and not (row.attempt and paths.follows(path, row.path))
-
-
-def _question(journal: Journal, id: str, path: str | None) -> NodeRecord:
-    run = journal.run(id)
-    asked = {
-        row.path: row
-        for row in journal.nodes(id)
-        if row.kind == "ask" and row.status in UNFINISHED and row.inputs and not row.superseded
-    }
-    if not asked:
-        raise BadInput(f"Run {id} ({run.status}) has no open question. See: graphlemon show {id}")
-    if path is None and len(asked) == 1:
-        return next(iter(asked.values()))
-    if path is None or path not in asked:
-        cause = "has several questions" if path is None else f"has no question at '{path}'"
-        raise BadInput(f"Run {id} {cause}. Name one of: {' '.join(map(shlex.quote, asked))}")
-    return asked[path]

@@ -136,6 +136,8 @@ class Standing:
         if (entry := self._entries.get(run.id)) is None:  # No service will take it up.
             if run.parked:
                 return _item(run, "parked", "It is not in the queue. " + _parking(run), "resume")
+            if self._journal.decisions.is_stopped(run.id):
+                return _item(run, "needs_you", "It was stopped. No service takes it up.", "resume")
             return _item(run, "needs_you", "It was interrupted.", "resume")
         obstacle = self._obstacles.of(entry)
         if obstacle is None:

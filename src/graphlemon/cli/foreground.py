@@ -3,6 +3,7 @@
 import asyncio
 import json
 import sys
+import termios
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import NoReturn
@@ -59,10 +60,12 @@ class _Terminal:
         question = secrets_by_id(run_id).hide(question)
         async with self._turn:
             with self._progress.paused():
-                tell(f"\n{path} asks:\n{question}")
                 try:
+                    # What was typed for a prompt that has been withdrawn must not answer this one.
+                    termios.tcflush(sys.stdin, termios.TCIFLUSH)
+                    tell(f"\n{path} asks:\n{question}")
                     return await (_approval() if schema is None else _value(schema))
-                except (EOFError, OSError):
+                except (EOFError, OSError, termios.error):
                     tell("")
                     raise Waiting(waits=[Failure(path, question)]) from None
                 except asyncio.CancelledError:

@@ -16,6 +16,7 @@ _NEWS = {
     "node_rejected": ("rejected", "wary"),
     "node_tolerated": ("going on", "wary"),
     "node_answered": ("answered", "good"),
+    "prompt_withdrawn": ("answered", "wary"),
     "tool_denied": ("denied", "wary"),
     "task_moved": ("route", "busy"),
 }

@@ -178,7 +178,7 @@ def answer(
     as_json: bool,
 ) -> None:
     """Record the answer to a run's question."""
-    from graphlemon.api import runs
+    from graphlemon.api import answers
 
     in_words = approve or reject or note is not None
     if (approve and reject) or in_words == (value is not None):
@@ -188,11 +188,11 @@ def answer(
         json.dumps(given, allow_nan=False)
     except (ValueError, RecursionError) as error:
         raise BadInput(f"--value is not JSON: {error}. Text needs quotes: '\"yes\"'.") from None
-    path = runs.answer(id, given, path)
+    path = answers.answer(id, given, path)
     if as_json:
         show_json({"id": id, "path": path, "answer": given})
     else:
-        show(f"Recorded. Unless the run or a service is going: graphlemon resume {id}")
+        show(f"Recorded. Unless the run is going, or a service has it: graphlemon resume {id}")
 
 
 def task_text(task: str | None, file: Path | None, issue: int | None) -> str:

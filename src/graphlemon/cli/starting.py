@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from graphlemon.cli.output import json_option, show, show_json
+from graphlemon.cli.output import json_option, show, show_json, tell
 
 if TYPE_CHECKING:
     from graphlemon.api.doctor import Finding
@@ -47,9 +47,8 @@ def doctor(repo: Path, live: bool, as_json: bool) -> None:
         findings = []
         async for finding in examine_machine(repo, live=live, watcher=Watcher(progress)):
             findings.append(finding)
-            if not as_json:
-                detail = textwrap.indent(finding.detail, " " * 20).lstrip()
-                show(f"{finding.status:<9}{finding.name:<11}{detail}")
+            detail = textwrap.indent(finding.detail, " " * 20).lstrip()
+            (tell if as_json else show)(f"{finding.status:<9}{finding.name:<11}{detail}")
         return findings
 
     with Progress(plain=True) as progress:

@@ -40,7 +40,7 @@ class Admission:
         self._parked_by: dict[str, Hold] = {}
         self._parked: tuple[str, Cause] | None = None
         self._budget = Budget(settings.budget, sum(r.cost_usd for r in run.rows()), settings.jobs)
-        self._seats = Seats(journal.ledger, run, shared, settings.jobs)
+        self._seats = Seats(journal, run, shared, settings.jobs)
         self._called = {row.path for row in run.rows() if row.model or row.conversation}
 
     def park(self, cause: Cause, reason: str) -> None:

@@ -3,13 +3,13 @@
 import asyncio
 import sys
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 
-from graphlemon.errors import GraphlemonError
-from graphlemon.journal import Cause, RunJournal
-from graphlemon.journal.ledger import SMALLEST_SHARE, Ledger, Refusal
-from graphlemon.settings import HomeSettings
+from graphlemon.errors import BadInput, GraphlemonError
+from graphlemon.journal import Cause, Journal, RunJournal
+from graphlemon.journal.ledger import SMALLEST_SHARE, Refusal
+from graphlemon.settings import HomeSettings, load_home_settings
 
 USUAL_CAP = 16
 _SEAT_POLL_SECONDS = 0.1
@@ -76,8 +76,11 @@ def left_for_node(journal: RunJournal, path: str, ceiling: float) -> float:
 class Seats:
     """A run's way to what it shares with all others: the cap on agents and the day's budget."""
 
-    def __init__(self, ledger: Ledger, run: RunJournal, settings: HomeSettings, jobs: int) -> None:
-        self._ledger, self._run, self._ceiling = ledger, run, settings.daily_budget
+    def __init__(
+        self, journal: Journal, run: RunJournal, settings: HomeSettings, jobs: int
+    ) -> None:
+        self._ledger, self._run, self._ceiling = journal.ledger, run, settings.daily_budget
+        self._home = journal.home
         # A fleet's usual cap is the sum of its workers' slots.
         usual = sys.maxsize if settings.fleet else max(USUAL_CAP, jobs)
         self._cap = settings.max_agents or usual
@@ -102,4 +105,6 @@ class Seats:
 
     def _ask(self, path: str, wanted: float) -> float | Refusal:
         self._run.flush()  # Our own costs and freed seats count too.
+        with suppress(BadInput):  # A slip in the file leaves the last ceiling in force.
+            self._ceiling = load_home_settings(self._home).daily_budget
         return self._ledger.seat(self._run.run, path, wanted, cap=self._cap, ceiling=self._ceiling)

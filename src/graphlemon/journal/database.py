@@ -47,6 +47,10 @@ class Database(ABC):
         self._driver.executemany(sql, rows)
 
     @abstractmethod
+    def check(self) -> None:
+        """Raises JournalError if any part is damaged."""
+
+    @abstractmethod
     def try_lock(self, name: str) -> Release | None:
         """A lock that is freed when its holder dies. Its name is a relative path."""
 

@@ -1,7 +1,6 @@
 """The journal of a home: what any process may read, and how one comes to own a run."""
 
 import shutil
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
@@ -19,6 +18,7 @@ from graphlemon.journal import rows, tables
 from graphlemon.journal.board import Board
 from graphlemon.journal.browsing import Browsing
 from graphlemon.journal.database import Database, JournalError
+from graphlemon.journal.decisions import Decisions, finish_cancelling
 from graphlemon.journal.history import History
 from graphlemon.journal.holds import Holds
 from graphlemon.journal.ledger import Ledger
@@ -29,7 +29,7 @@ from graphlemon.journal.recent import Recent
 from graphlemon.journal.records import Event, Failure, NodeRecord, RunRecord, Status
 from graphlemon.journal.secrecy import Secrecy, add_fingerprints, drop_fingerprints
 from graphlemon.journal.sqlite import Sqlite
-from graphlemon.journal.writer import ANSWERED, CANCEL_ASKED, RunJournal
+from graphlemon.journal.writer import RunJournal
 from graphlemon.process.room import Room
 from graphlemon.settings import Fleet, load_fleet, run_folder
 
@@ -59,13 +59,20 @@ class Journal:
         self.holds, self.ledger = Holds(self.memos), Ledger(self._database, self.locks)
         self.secrecy = Secrecy(self._database, home, in_fleet=self.fleet is not None)
         self.history, self.recent = History(self._database, self.secrecy), Recent(self._database)
-        self.browsing = Browsing(self._database)
+        self.browsing, self.decisions = Browsing(self._database), Decisions(self._database)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self._database.close()
+
+    def require_sound(self) -> None:
+        """Reads the whole journal, since damage shows only where it is read."""
+        try:
+            self._database.check()
+        except JournalError as error:
+            raise BadInput(str(error)) from None
 
     def has(self, run_id: str) -> bool:
         return bool(self._rows(sa.select(tables.runs.c.id).where(tables.runs.c.id == run_id)))
@@ -114,24 +121,10 @@ class Journal:
         """Every attempt and ruling, superseded ones too, in the order of their numbers."""
         with self._database.transaction():
             found = self._database.query(rows.READ_NODES, run_id)
-        return sorted(map(rows.node_from, found), key=attrgetter("attempt"))
+            return sorted(map(rows.node_from, found), key=attrgetter("attempt"))
 
     def events(self, run_id: str, after: int = 0) -> list[Event]:
         return self.browsing.events(run_id, after)
-
-    def record_answer(self, question: NodeRecord, value: Json) -> None:
-        """An answer is an event, because anyone may append one while the owner writes nodes."""
-        data = {"attempt": question.attempt, "value": value}
-        event = {"run_id": question.run_id, "type": ANSWERED, "path": question.path, "data": data}
-        with self._database.transaction(write=True) as connection:
-            connection.execute(tables.events.insert(), event | {"at": time.time()})
-            enter(connection, question.run_id, answered=True)
-
-    def ask_to_cancel(self, run: RunRecord) -> None:
-        """Tells the run's present owner, and no later one."""
-        event = {"run_id": run.id, "type": CANCEL_ASKED, "data": {"epoch": run.epoch}}
-        with self._database.transaction(write=True) as connection:
-            connection.execute(tables.events.insert(), event | {"at": time.time()})
 
     def run_from(self, origin: str) -> str | None:
         """The id of the run that an origin made, if it has made one."""
@@ -181,6 +174,7 @@ class Journal:
         runs, nodes = tables.runs, tables.nodes
         with self.locks.owning(run_id, by_force=by_force):
             with self._database.transaction(write=True) as connection:
+                finish_cancelling(connection, run_id)
                 connection.execute(
                     runs.update().where(runs.c.id == run_id).values(epoch=runs.c.epoch + 1)
                 )

@@ -67,6 +67,9 @@ class Postgres(Database):
     def write(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
         self._driver.cursor().executemany(sql.replace("?", "%s"), rows)
 
+    def check(self) -> None:
+        """The server looks after its own files."""
+
     def try_lock(self, name: str) -> Release | None:
         with self.transaction():
             if name in self._held or not self._take(name):

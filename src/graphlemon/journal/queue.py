@@ -53,9 +53,9 @@ class Queue:
         with self._database.transaction(write=True) as connection:
             enter(connection, run_id)
 
-    def remove(self, run_id: str) -> None:
-        with self._database.transaction(write=True) as connection:
-            connection.execute(queue.delete().filter_by(run_id=run_id))
+    def has(self, run_id: str) -> bool:
+        with self._database.transaction() as connection:
+            return bool(connection.scalar(sa.select(queue.c.run_id).filter_by(run_id=run_id)))
 
 
 def enter(

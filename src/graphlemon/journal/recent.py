@@ -6,9 +6,9 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from graphlemon.journal.database import Database
+from graphlemon.journal.decisions import ANSWERED
 from graphlemon.journal.records import UNFINISHED, Event, Status
 from graphlemon.journal.tables import events, nodes, runs
-from graphlemon.journal.writer import ANSWERED
 
 
 class Question(NamedTuple):

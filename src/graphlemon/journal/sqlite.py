@@ -1,6 +1,8 @@
 """The journal of one machine: a SQLite file, and file locks beside it."""
 
 import fcntl
+import json
+import shlex
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +12,10 @@ from typing import IO
 import sqlalchemy as sa
 
 from graphlemon.journal.database import Database, JournalError, Release
+from graphlemon.journal.tables import JsonText, metadata
 from graphlemon.process.room import Room
+
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 class Sqlite(Database):
@@ -26,6 +31,10 @@ class Sqlite(Database):
         # Switching to WAL does not wait for other processes, so they open one at a time.
         with (home / "journal.lock").open("w") as lock, self._explained():
             fcntl.flock(lock, fcntl.LOCK_EX)
+            # SQLite would take a file of up to one byte for a new one.
+            file = Path(self.name)
+            if file.exists() and file.stat().st_size <= 1 and any(home.glob("runs/*")):
+                raise self._damaged("the file is empty, though this home has had runs")
             self._connection = engine.connect()
             self._driver = self._connection.connection.driver_connection
             try:
@@ -35,6 +44,17 @@ class Sqlite(Database):
             except BaseException:
                 self.close()
                 raise
+
+    def check(self) -> None:
+        with self.transaction():
+            if (found := self.query("PRAGMA integrity_check(1)")[0][0]) != "ok":
+                raise self._damaged(found.splitlines()[-1])
+            # SQLite checks how its pages are linked, and not what a long value's pages hold.
+            for table in metadata.sorted_tables:
+                for name in (one.name for one in table.c if isinstance(one.type, JsonText)):
+                    odd = f'SELECT "{name}" FROM {table.name} WHERE NOT json_valid("{name}")'
+                    for (text,) in self.query(f'{odd} AND "{name}" IS NOT NULL'):
+                        json.loads(text)
 
     def try_lock(self, name: str) -> Release | None:
         (self._home / name).parent.mkdir(parents=True, exist_ok=True)
@@ -57,13 +77,30 @@ class Sqlite(Database):
     def _explained(self) -> Iterator[None]:
         try:
             yield
+        except json.JSONDecodeError as error:
+            raise self._damaged("a value in it cannot be read") from error
         except (sa.exc.DBAPIError, sqlite3.Error) as error:
             cause = getattr(error, "orig", error)
+            if str(cause).startswith("Could not decode"):  # The rest would quote the value.
+                raise self._damaged("a value in it cannot be read") from error
+            if getattr(cause, "sqlite_errorcode", 0) & 0xFF in _DAMAGE:
+                raise self._damaged(str(cause)) from error
             Room(self._home).check(str(cause))
             raise JournalError(
                 f"{self.name}: {cause}. Check that its disk has room and that the file is "
                 "graphlemon's journal, then try again."
             ) from error
+
+    def _damaged(self, cause: str) -> JournalError:
+        home = shlex.quote(str(self._home))
+        return JournalError(
+            f"{self.name}: {cause}. The journal is damaged, so its runs cannot go on. Your "
+            "branches are safe, and so is the work that is only in this home: do not delete the "
+            "home. Stop the service and all runs. Then these set the journal aside, and print "
+            "the commands that fetch each run's work into its repository:\n"
+            f'  mv {home}/journal.db* "$(mktemp -d {home}/damaged-XXXXXX)"\n'
+            "  graphlemon gc"
+        )
 
 
 def is_held(file: Path) -> bool:

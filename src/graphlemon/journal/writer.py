@@ -11,11 +11,10 @@ from graphlemon.graph.data import Json
 from graphlemon.hiding import Secrets, secrets_of_spec
 from graphlemon.journal import rows, tables
 from graphlemon.journal.database import Database, JournalError
+from graphlemon.journal.decisions import ANSWERED, CANCEL_ASKED, Decisions
 from graphlemon.journal.records import RULING, Event, Failure, NodeRecord, RunRecord
 from graphlemon.journal.secrecy import Secrecy, add_fingerprints
 
-ANSWERED = "node_answered"
-CANCEL_ASKED = "cancel_asked"
 _PROSE = ("error", "move", "notices")
 
 # Built once, since every run asks four times a second.
@@ -82,8 +81,12 @@ class RunJournal:
         return attempts[number] if attempts and (number := max(attempts)) != RULING else None
 
     def answer(self, question: NodeRecord) -> Event | None:
-        """The latest answer to this attempt, as of the last `read_messages`."""
+        """The answer to this attempt, as of the last `read_messages`."""
         return self._answers.get((question.path, question.attempt))
+
+    def record_answer(self, question: NodeRecord, value: Json) -> Event | None:
+        """One that was given in this process. Gives the answer that came first, if one did."""
+        return Decisions(self._database).answer(question, value, wake=False)
 
     def read_messages(self) -> None:
         """Takes in what other processes have added: answers, and a request to cancel."""

@@ -10,6 +10,7 @@ import time
 from dataclasses import dataclass
 
 from graphlemon.api.queue import Obstacles, is_paused
+from graphlemon.api.stopping import discard_lost_trials, is_adoptable
 from graphlemon.journal import Cause, Entry, Hold, Journal, Status
 from graphlemon.service.attendant import HELD_UP, start_attendant
 from graphlemon.service.crashes import MOST_CRASHES, give_up
@@ -42,8 +43,9 @@ class Dispatcher:
         journal.holds.wake()  # This service's login may be another than the one that was limited.
 
     def adopt_interrupted(self) -> None:
+        discard_lost_trials(self._journal)
         for run in self._journal.runs_with(Status.INTERRUPTED):
-            if run.in_fleet or self._journal.is_kept_here(run.id):
+            if is_adoptable(self._journal, run):
                 self._journal.queue.add(run.id)
 
     async def tick(self) -> None:

@@ -48,6 +48,7 @@ async def serving(home: Path) -> AsyncIterator[None]:
     """Works through the queue for the length of a block. Runs are stopped cleanly at its end."""
     settings = load_home_settings(home)
     with Journal(home) as journal, sole_service(home), supervising(home):
+        journal.require_sound()
         await require_schedules(home, settings)
         await warn_if_bare(home)
         dispatcher = Dispatcher(journal)

@@ -25,7 +25,8 @@ async def attend(run_id: str, *, by_force: bool) -> None:
         suppress(Owned),
         journal.claim(run_id, by_force=by_force) as owned,
     ):
-        if owned.run.status in ENDED:  # It was cancelled or finished by hand a moment ago.
+        # It may have been cancelled, stopped or finished by hand since it was chosen.
+        if owned.run.status in ENDED or not journal.queue.has(run_id):
             return
         spec = Spec.model_validate(journal.spec(run_id))
         if owned.run.in_fleet:

@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from graphlemon.api import queue, runs
+from graphlemon.api import answers, queue, runs
 from graphlemon.api.display.hidden import hidden
 from graphlemon.api.revisions import revise
 from graphlemon.errors import BadInput
@@ -68,7 +68,7 @@ ROUTES = [
     _post(
         "runs/{id}/answer",
         Answer,
-        lambda id, body: {"path": runs.answer(id, body.value, body.path)},
+        lambda id, body: {"path": answers.answer(id, body.value, body.path)},
     ),
     _post("pause", Pause, _pause),
 ]

@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from pathlib import Path
 
 from graphlemon.api.retention import leftovers, mirrors, pools
 from graphlemon.api.retention.runs import Runs
 from graphlemon.api.retention.sweep import DAY, HOUR, Item, Sweep, Swept
+from graphlemon.api.stopping import discard_lost_trials
 from graphlemon.errors import BadInput
 from graphlemon.journal import Journal
 from graphlemon.process import supervising
@@ -40,14 +41,19 @@ async def gc(
     sweep = Sweep(home, keep, dry_run=dry_run, quick=quick)
     if not (home.exists() or forget):
         return await sweep.account()
-    async with locked(_lock_file(home)):
+    # A dry run needs no turn, and making the lock's file would put the next pass off.
+    async with nullcontext() if dry_run else locked(_lock_file(home)):
         if not dry_run:
             _lock_file(home).touch()
         await sweep.empty_trash()
         # On a full disk, not even the journal can be opened until this has made room.
         if is_full(home):
             await pools.evict(sweep, ended=set(), most_bytes=0, explain=False)
-        with Journal(home) as journal, supervising(home), ExitStack() as held:
+        with Journal(home) as journal, ExitStack() as held:
+            journal.require_sound()  # What a damaged one has lost would pass for leftovers.
+            if not dry_run:
+                held.enter_context(supervising(home))
+                discard_lost_trials(journal)
             runs = Runs(sweep, journal, settings.history_days * DAY, forget)
             spare = 0 if is_tight(home) else settings.cache_gb * 10**9
             await pools.evict(sweep, ended=runs.sealed_of_ended(), most_bytes=spare)
@@ -55,6 +61,7 @@ async def gc(
             journals = [journal]
             if journal.fleet and (home / "journal.db").exists():  # Its runs are no leftovers.
                 journals.append(held.enter_context(Journal(home, own=True)))
+                journals[-1].require_sound()
             await leftovers.remove(sweep, *journals)
             await mirrors.tidy(sweep, *journals)
     return await sweep.account()

@@ -1,13 +1,16 @@
 """A fleet's refs in its exchanges, which are often the only copy of a run's work."""
 
+import os
 import shlex
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 from graphlemon.api.retention.sweep import Sweep
 from graphlemon.api.spec import Spec
 from graphlemon.api.travel import stand_in_for
 from graphlemon.journal import Journal, RunRecord
-from graphlemon.workspace import exchange, pins
+from graphlemon.workspace import exchange, layout, pins
+from graphlemon.workspace.stand_in import StandIn
 
 _Refs = dict[str, str]
 
@@ -26,6 +29,9 @@ class Exchanges:
         self._sweep, self._journal = sweep, journal
         self._listings: dict[str, dict[str, _Refs] | None] = {}
         self._released: dict[str, list[tuple[str, str, _Refs]]] = {}
+        self._temporary: dict[str, StandIn] = {}
+        self.held = ExitStack()
+        """Whoever calls `stranded` closes this afterwards."""
 
     async def stranded(self, run: RunRecord) -> Stranded | None:
         """Why the refs of a run that is done must stay, if they must."""
@@ -38,10 +44,25 @@ class Exchanges:
         if not (work := work - set((await self._refs(run, exchange.BRANCHES) or {}).values())):
             return None
         spec = Spec.model_validate(self._journal.spec(run.id))
-        if await (stand_in := await stand_in_for(self._sweep.home, spec)).reaches(work):
+        if await (stand_in := await self._stand_in(spec)).reaches(work):
             return None
         rescue = f"git fetch {shlex.quote(stand_in.url)} {min(work)}:refs/heads/NEW-BRANCH"
         return Stranded("its work is on no branch of the exchange", rescue)
+
+    async def _stand_in(self, spec: Spec) -> StandIn:
+        """A dry run gets a temporary one, which borrows the history that this home has seen."""
+        home = self._sweep.home
+        if not self._sweep.dry_run:
+            return await stand_in_for(home, spec)
+        assert spec.source is not None
+        assert spec.exchange is not None
+        if (url := spec.exchange.url) not in self._temporary:
+            root = self.held.enter_context(exchange.scratch(spec.source.base))
+            names = (one.path.name for one in pins.mirrors(home) if exchange.of(one.path) == url)
+            lines = (layout.quoted(home / "projects" / name / "objects") + "\n" for name in names)
+            (root / "objects/info/alternates").write_bytes(os.fsencode("".join(lines)))
+            self._temporary[url] = StandIn(root, url)
+        return self._temporary[url]
 
     async def release(self, run: RunRecord, why: str) -> None:
         """The next `prune` deletes its refs."""

@@ -1,7 +1,7 @@
 """What belongs to no run: left by a kill, by a refused task, or by a run that is forgotten."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from graphlemon.agents import traces
@@ -32,7 +32,8 @@ async def remove(sweep: Sweep, journal: Journal, *others: Journal) -> None:
     for folder in sweep.present(sweep.home.glob("runs/[!.]*")):
         if sweep.is_stale(folder) and not any(one.has(folder.name) for one in journals):
             with sweep.trying(folder), suppress(Owned):
-                with journal.locks.owning(folder.name):
+                # Taking the lock can make its file, and the folder would then look fresh.
+                with nullcontext() if sweep.dry_run else journal.locks.owning(folder.name):
                     moved = [] if journal.has(folder.name) else sweep.set_aside([folder])
                 await sweep.delete("logs and transcripts", folder, "no run needs it", moved)
 

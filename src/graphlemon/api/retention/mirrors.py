@@ -1,7 +1,9 @@
 """Each repository's mirror. Objects go only while no run is using it."""
 
 import os
+import shlex
 from collections.abc import Sequence
+from pathlib import Path
 
 from graphlemon.api.retention import pools
 from graphlemon.api.retention.sweep import Sweep, last_change, size_of
@@ -9,6 +11,7 @@ from graphlemon.jobs.caches import cache_folder
 from graphlemon.journal import Journal
 from graphlemon.workspace import Store, disk, exchange, layout, pins
 from graphlemon.workspace.compaction import compact, untidy_mark
+from graphlemon.workspace.git import terminated
 
 _MOST_QUICK_BYTES = 200 * 10**6
 _LITTER = ("draft-*", "objects/tmp_*", "objects/pack/tmp_*", "objects/pack/.tmp-*")
@@ -60,6 +63,7 @@ def _borrowers(sweep: Sweep, mirror: Store) -> list[Store]:
 async def _drop_unclaimed(sweep: Sweep, mirror: Store, run_ids: Sequence[str]) -> None:
     """What `doctor`, `init` and refused tasks leave. If the journal was lost, work still stays."""
     claimed = {pins.group_of(run_id) for run_id in run_ids}
+    lending: set[str] = set()
     is_only_copy = exchange.of(mirror.path) is None
     sealed = {mirror.sealed_at(run_id) for run_id in run_ids}
     for store in _borrowers(sweep, mirror):
@@ -67,8 +71,10 @@ async def _drop_unclaimed(sweep: Sweep, mirror: Store, run_ids: Sequence[str]) -
             continue
         groups = [one for one in pins.pins_in(store) if one.work and is_only_copy]
         if groups or pools.folders_of(sweep, store):
-            claimed.update(one.folder.name for one in groups)
-            sweep.keep("commits", store.path, _UNKNOWN if groups else "used lately", [store.path])
+            lending.update(one.folder.name for one in groups)
+            advice = await _rescue(groups, store.path) if groups else None
+            why = _UNKNOWN if groups else "used lately"
+            sweep.keep("commits", store.path, why, [store.path], advice)
         elif sweep.is_stale(store.path):
             moved = sweep.set_aside([store.pool_path, store.path])
             await sweep.delete("commits", store.path, "no run needs it", moved)
@@ -76,8 +82,22 @@ async def _drop_unclaimed(sweep: Sweep, mirror: Store, run_ids: Sequence[str]) -
         if one.folder.name in claimed or one.folder in sweep.gone:
             continue
         if one.work and is_only_copy:
-            sweep.keep("commits", one.folder, _UNKNOWN, [one.folder])
-        elif sweep.is_stale(one.folder):
+            advice = await _rescue([one], one.folder)
+            sweep.keep("commits", one.folder, _UNKNOWN, [one.folder], advice)
+        elif one.folder.name not in lending and sweep.is_stale(one.folder):
             if not sweep.dry_run:
                 untidy_mark(mirror).touch()
             await sweep.delete("commits", one.folder, "no run needs it", [one.folder])
+
+
+async def _rescue(groups: Sequence[pins.Pins], folder: Path) -> str:
+    """With no journal to say which commit is the result, each line of work gets a branch."""
+    store, specs = groups[0].store, []
+    for group in groups:
+        work = group.work
+        parents = terminated([f"{commit}^@" for commit in work], "\n")
+        history = await store.git.text("rev-list", "--stdin", stdin=parents)
+        tips = work - set(history.split())
+        specs += [f"{tip}:refs/heads/rescued/{group.folder.name}/{tip[:10]}" for tip in tips]
+    fetch = shlex.join(["git", "fetch", str(store.path), *sorted(specs)])
+    return f"In its repository: `{fetch}`. To give it up, delete {folder}."

@@ -76,9 +76,10 @@ class Runs:
         )
 
     async def expire(self) -> None:
-        for run in self._runs:
-            with self._sweep.trying(f"Run {run.id}"), suppress(Owned):
-                await self._expire(run)
+        with self._exchanges.held:
+            for run in self._runs:
+                with self._sweep.trying(f"Run {run.id}"), suppress(Owned):
+                    await self._expire(run)
         await self._exchanges.prune()
 
     async def _expire(self, run: RunRecord) -> None:

@@ -1,18 +1,23 @@
 """`ask`: a question to a person. It holds no process while it waits."""
 
 import asyncio
+import json
+import time
 
 from graphlemon.engine import contracts, definitions
 from graphlemon.engine.briefing import with_data
 from graphlemon.engine.results import Result, Waiting
-from graphlemon.engine.scope import Scope
+from graphlemon.engine.scope import Asker, Scope
 from graphlemon.engine.steps import TIMED, failure, step
 from graphlemon.errors import BadInput
 from graphlemon.graph.data import Json
 from graphlemon.graph.expressions import render
 from graphlemon.graph.models import Node
 from graphlemon.graph.schemas import mismatch
-from graphlemon.journal import Failure, NodeRecord, Status
+from graphlemon.hiding import Secrets
+from graphlemon.journal import Event, Failure, NodeRecord, Status
+from graphlemon.process.polling import checking
+from graphlemon.text import head
 
 APPROVAL = {
     "type": "object",
@@ -20,6 +25,10 @@ APPROVAL = {
     "properties": {"approved": {"type": "boolean"}, "note": {"type": "string"}},
     "additionalProperties": False,
 }
+
+
+class _Overtaken(Exception):
+    """Holds the answer that came from elsewhere while a prompt was up."""
 
 
 async def run(scope: Scope, node: Node, *, negotiable: bool = False) -> Result:
@@ -33,10 +42,7 @@ async def run(scope: Scope, node: Node, *, negotiable: bool = False) -> Result:
         if recorded := scope.run.journal.answer(row):
             answer = recorded.data["value"]
         elif scope.run.asker:
-            row.error = question
-            scope.run.journal.save(row, "node_prompted")
-            await scope.run.journal.committed()
-            answer = await scope.run.asker(scope.path, question, node.output_schema)
+            answer = await _prompted(scope, row, question, scope.run.asker)
         else:
             answer = await _answered_meanwhile(scope, row, question)
         row.error = None
@@ -50,6 +56,41 @@ async def run(scope: Scope, node: Node, *, negotiable: bool = False) -> Result:
         return contracts.promised(node, Result(answer, scope.commit))
 
     return await step(scope, "ask", definitions.body(node), work, timeout=node.timeout_seconds)
+
+
+def what_stands(first: Event, secrets: Secrets) -> str:
+    """For whoever answers second."""
+    value = json.dumps(secrets.hide_in(first.data["value"]), ensure_ascii=False)
+    when = time.strftime("%a %H:%M:%S", time.localtime(first.at))
+    return f"it was already answered on {when}, and that answer stands: {head(value, 500)}."
+
+
+async def _prompted(scope: Scope, row: NodeRecord, question: str, asker: Asker) -> Json:
+    """Asks whoever is present. An answer from elsewhere takes the prompt back."""
+    journal, schema = scope.run.journal, row.inputs["schema"]
+    row.error = question
+    journal.save(row, "node_prompted")
+    await journal.committed()
+
+    def look() -> None:
+        if first := journal.answer(row):
+            raise _Overtaken(first)
+
+    try:
+        async with checking(look, 0.1):
+            answer = await asker(scope.path, question, schema)
+    except _Overtaken as overtaken:
+        first: Event | None = overtaken.args[0]
+    else:
+        try:
+            json.dumps(answer, allow_nan=False)
+        except (TypeError, ValueError) as error:
+            raise BadInput(f"its answer is not JSON: {error}.") from None
+        first = journal.record_answer(row, answer)
+    if first is None:
+        return answer
+    journal.note("prompt_withdrawn", scope.path, error=what_stands(first, journal.secrets))
+    return first.data["value"]
 
 
 async def _answered_meanwhile(scope: Scope, row: NodeRecord, question: str) -> Json:
