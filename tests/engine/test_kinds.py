@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from graphlemon.api import runs
+from graphlemon.api import answers
 from graphlemon.api.driver import Watcher
 from graphlemon.errors import BadInput
 
@@ -196,17 +196,17 @@ def test_a_question_waits_while_the_rest_goes_on(bench):
     assert (view.status, view.node("other").status) == ("waiting", "done")
     assert view.waiting[0] == {"path": "gate", "reason": f"Ship {bench.id}?"}
     with pytest.raises(BadInput, match="does not fit"):
-        runs.answer(bench.id, "three", "size")
-    runs.answer(bench.id, 3, "size")
+        answers.answer(bench.id, "three", "size")
+    answers.answer(bench.id, 3, "size")
     assert [wait["path"] for wait in bench.resume().waiting] == ["gate"]
-    runs.answer(bench.id, {"approved": True})
+    answers.answer(bench.id, {"approved": True})
     assert bench.resume().result["ship"] == [{"approved": True, "note": ""}, 3]
     assert bench.resume(from_path="size").status == "waiting"
 
 
 def test_a_refusal_fails_the_node_and_a_resume_asks_again(bench):
     one(bench, ask="Ship?", retries=2)
-    runs.answer(bench.id, {"approved": False, "note": "Not today."})
+    answers.answer(bench.id, {"approved": False, "note": "Not today."})
     assert error(bench.resume()) == "it was refused: Not today."
     assert bench.resume().status == "waiting"
 

@@ -1,7 +1,7 @@
 import pytest
 
+from graphlemon.api.answers import answer
 from graphlemon.api.display.board import board
-from graphlemon.api.runs import answer
 from graphlemon.journal import Journal
 from serving import run_nodes, submit_nodes
 
