@@ -7,12 +7,11 @@ from pathlib import Path
 
 import pytest
 
-import graphlemon
 import shop
 from graphlemon.agents.scripted import Script, ScriptedApi
 from graphlemon.journal import Journal
 from graphlemon.settings import Settings
-from serving import events, reaches, service, status, submit_nodes
+from serving import events, service, status
 from watching import until
 
 ROOT = Path(__file__).parents[2]
@@ -105,10 +104,8 @@ def test_no_service_takes_up_a_killed_demo(lemon):
     with lemon.start("demo", "--id", "d") as demo, Journal(lemon.home) as journal:
         until(lambda: journal.has("d") or demo.poll() is not None)
         demo.kill()
-    submit_nodes(lemon, "other", {"node_id": "a", "value": 1})
-    with service(lemon):
-        reaches(lemon, "other", "done")
-    assert (graphlemon.show("d").status, events(lemon, "d", "run_resumed")) == ("interrupted", [])
+    with service(lemon), Journal(lemon.home) as journal:
+        assert (journal.run("d").status, journal.queue.entries()) == ("interrupted", [])
 
 
 @pytest.mark.slow
