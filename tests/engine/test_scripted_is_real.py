@@ -49,7 +49,7 @@ def as_started(request):
     text = text.replace(str(Path(env["CLAUDE_CODE_SHELL"]).parent), "SHELL")
     text = text.replace(str(Path(agent.cwd()).parent), "WORKTREE")
     return json.loads(
-        re.sub(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?<=[./\"])[0-9a-f]{16}", "ID", text)
+        re.sub(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?<=[./\"])[0-9a-f]{16}\b", "ID", text)
     )
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from graphlemon.errors import BadInput
+from graphlemon.process import Disturbed
 from graphlemon.workspace import Change, Repository, checkout, trees
 
 INSTALLED = {".venv/lib/x.py": "x", "src/version.py": "1", "gen/a.py": "1", "setup.log": "1"}
@@ -122,16 +123,26 @@ async def test_a_damaged_worktree_is_rebuilt(project, damage):
     store, base = await project.mirror()
     before = project.fingerprint()
     async with checkout(store, base) as worktree:
-        if damage == "torn index":
-            project.write({"index": "DIRC", "index.lock": ""}, worktree.path.parent)
-        else:
-            shutil.rmtree(worktree.path)
-        if damage == "linked":
-            worktree.path.symlink_to(project.root)
+        pass
+    if damage == "torn index":
+        project.write({"index": "DIRC", "index.lock": ""}, worktree.path.parent)
+    else:
+        shutil.rmtree(worktree.path)
+    if damage == "linked":
+        worktree.path.symlink_to(project.root)
     async with checkout(store, base) as worktree:
         assert project.listing(worktree.path) == project.listing(project.root)
         assert not worktree.path.is_symlink()
     assert project.fingerprint() == before
+
+
+async def test_the_path_of_a_worktree_that_is_deleted_in_use_goes_to_nobody_else(project):
+    store, base = await project.mirror()
+    with pytest.raises(Disturbed, match="was deleted"):  # noqa: PT012
+        async with checkout(store, base) as first:
+            shutil.rmtree(store.pool_path)
+            async with checkout(store, base) as second:
+                assert second.path != first.path
 
 
 async def test_what_cannot_be_deleted_does_not_block_the_slot(project, monkeypatch):
