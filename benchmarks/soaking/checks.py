@@ -11,6 +11,7 @@ from watching import alive, working_in
 
 MOST_GROWTH = 2 * 2**20  # What SQLite may cache as the journal grows.
 _ROUNDING_USD = 1e-9
+_OUR_KILLS = ("was silent", "was deleted")
 
 
 def delivered_once(soak):
@@ -79,7 +80,7 @@ def ledger_is_true(soak):
     with Journal(soak.home) as journal:
         for row in (row for task in soak.tasks for row in journal.nodes(task.id)):
             ledger[row.run_id, row.path] += row.cost_usd
-            excuses[row.run_id, row.path] += row.kind == "agent" and row.status == "interrupted"
+            excuses[row.run_id, row.path] += row.kind == "agent" and _was_killed(row)
     wrong = []
     for node in sorted({*bills, *ledger}):
         billed = sum(bills[node])
@@ -93,6 +94,10 @@ def ledger_is_true(soak):
         f"${ledger.total():.2f} of ${sum(served):.2f}: short by {short:.0f} of {len(served)} "
         f"responses, with {excuses.total() - broken} killed agents and {broken} broken streams"
     ), wrong
+
+
+def _was_killed(row):
+    return row.status == "interrupted" or any(one in (row.error or "") for one in _OUR_KILLS)
 
 
 def stays_flat(soak):

@@ -7,7 +7,6 @@ import signal
 import threading
 import time
 from contextlib import ExitStack, asynccontextmanager
-from types import SimpleNamespace
 
 import pytest
 
@@ -79,8 +78,7 @@ def under_way(monkeypatch):
                 if deadline.expired():
                     event.clear()
 
-    patient = SimpleNamespace(**vars(asyncio) | {"timeout": timeout})
-    monkeypatch.setattr(claude_code, "asyncio", patient)
+    monkeypatch.setattr(claude_code, "awake_timeout", timeout)
     return event
 
 

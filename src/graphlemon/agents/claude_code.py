@@ -26,6 +26,7 @@ from graphlemon.agents.protocol import (
 )
 from graphlemon.agents.refresh import refresh_finished
 from graphlemon.process import Child, spawn
+from graphlemon.process.awake import awake_timeout
 from graphlemon.process.shell import Shell
 from graphlemon.text import gist
 
@@ -127,7 +128,7 @@ async def _events(
 ) -> AsyncIterator[Event]:
     while True:
         # A long, quiet test run is not idleness. Claude Code has a timeout of its own for it.
-        async with asyncio.timeout(None if seen.tools_at_work else idle_seconds):
+        async with awake_timeout(None if seen.tools_at_work else idle_seconds):
             if not (line := await stream.readline()):
                 return
         if line.startswith(b"{") and line.endswith(b"\n"):  # A kill can cut the last line short.
