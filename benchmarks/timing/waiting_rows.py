@@ -1,6 +1,7 @@
-"""How often a task waits for its suite and its set-up. Those write their own record."""
+"""How often a task waits for its suite and its set-up. Those print their own record."""
 
 import json
+import re
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -12,15 +13,14 @@ from timing.shapes import require
 
 TEST = "python -m unittest"
 _RECORDER = """\
-import json, os, subprocess, sys, time
+import json, subprocess, sys, time
 
 
 def record(kind, seconds):
     began = time.time()
     time.sleep(seconds)
     tree = subprocess.check_output(["git", "rev-parse", "HEAD^{tree}"], text=True).strip()
-    with open(os.environ["RECORD"], "a") as file:
-        file.write(json.dumps([kind, tree, began, time.time()]) + "\\n")
+    print("\\nSPAN", json.dumps([kind, tree, began, time.time()]), flush=True)
 
 
 if __name__ == "__main__":
@@ -69,15 +69,9 @@ class Project:
     suite_seconds: float
     set_up_seconds: float
 
-    @property
-    def _record(self) -> Path:
-        return self.folder.parent / "record/spans"
-
     def make(self) -> "Project":
-        self._record.parent.mkdir()
         settings = {
-            "env": ["PATH", f"RECORD={self._record}"],
-            "write_paths": [str(self._record.parent)],
+            "env": ["PATH"],
             "setup": f"python recorder.py {self.set_up_seconds}",
             "test": TEST,
         }
@@ -94,7 +88,9 @@ class Project:
         git(self.folder, "cat-file", "-e", f"{ran['branch']}:{name}.py")
 
     def spans(self, kind: str) -> list[Span]:
-        every = (Span(*json.loads(line)) for line in self._record.read_text().splitlines())
+        logs = self.folder.parent.glob("home/graphlemon/runs/*/logs/*")
+        lines = (line for log in logs for line in re.findall(r"SPAN (\[.*)", log.read_text()))
+        every = sorted((Span(*json.loads(line)) for line in lines), key=lambda one: one.began)
         return [one for one in every if one.kind == kind]
 
 
@@ -127,14 +123,12 @@ def _over_the_path(work: str, seconds: float, path: float) -> Figure:
 
 def small(bench: Bench) -> Iterator[Figure]:
     with scratch() as folder:
-        project = Project(folder, max(bench.seconds(10), 2), bench.seconds(3)).make()
+        project = Project(folder, max(bench.seconds(10), 5), bench.seconds(3)).make()
         seconds, _ = stopwatch(lambda: project.do("one"))
         suites, set_ups = project.spans("suite"), project.spans("set-up")
         left = list(folder.parent.glob("home/graphlemon/worktrees/sealed/*/*/work"))
-    # A set-up that ends during a suite's run has held nothing up.
-    waited = sum(
-        all(not (s.began < one.ended < s.ended + 1) for s in suites[:1]) for one in set_ups
-    )
+    # One that is over by the end of the baseline has held nothing up, unless it is the first.
+    waited = 1 + sum(one.ended > suites[0].ended for one in set_ups[1:])
     suite, set_up = project.suite_seconds, project.set_up_seconds
     work = f"A small task, with a {suite:g} s suite and a {set_up:g} s set-up"
     yield Figure(

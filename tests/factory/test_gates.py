@@ -69,6 +69,40 @@ def test_flaky():
 
 
 @slow
+def test_a_flaky_test_that_cannot_run_alone_is_not_blamed_on_the_change(lemon, tmp_path):
+    ordered = f"""\
+import os, pathlib
+
+STATE = {{}}
+
+
+def test_first():
+    STATE["cart"] = 1
+
+
+def test_second():
+    assert STATE["cart"]
+    number = len(os.listdir({str(signs := tmp_path / "signs")!r}))
+    pathlib.Path({str(signs)!r}, str(number)).touch()
+    assert number % 2 == 0
+"""
+    signs.mkdir()
+    ran = do(lemon, STOP, files={"tests/test_odd.py": ordered}, settings={"sandbox": "off"})
+    assert (ran["status"], gates(ran)["suite"]["status"]) == ("done", "passed"), ran
+    assert gates(ran)["suite"]["notes"] == ["Flaky: tests/test_odd.py::test_second."]
+
+
+@slow
+def test_a_lucky_rerun_does_not_stand_for_the_next_round(lemon, tmp_path):
+    (signs := tmp_path / "signs").mkdir()
+    every_other = f"n=$(ls {signs} | wc -l); touch {signs}/$n; [ $((n % 2)) = 1 ]"
+    files = {"suite.sh": f"! grep -q discount shop/prices.py || {{ {every_other}; }}\n"}
+    options = {"files": files, "settings": {"sandbox": "off"}}
+    ran = do(lemon, {"coder@2/fixer": [DONE]}, "--test", "sh suite.sh", **options)
+    assert (ran["status"], gates(ran, 2)["suite"]["status"]) == ("waiting", "failed"), ran
+
+
+@slow
 def test_a_makefile_that_runs_only_the_passing_tests_is_caught(lemon):
     makefile = "test:\n\tpython -m pytest -q\n"
     narrowed = {"write": "Makefile", "content": makefile.replace("-q", "-q -k 'not adds'")}

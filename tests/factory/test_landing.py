@@ -158,7 +158,10 @@ def test_no_resolver_is_shown_lines_that_were_dropped_from_the_target(lemon):
     writer = {"coder@1/writer": codes(RIGHT.replace(PRICES, leak["shop/prices.py"]))}
     ran = while_it_is_rewritten(lemon, leak, "reset", "--hard", "HEAD~", nodes=writer)
     assert (ran.code, subjects(lemon), len(agents(ran))) == (1, ["Start"], 4), ran
-    assert "rewritten where the task changes it: shop/prices.py" in ran["failures"][0]["error"]
+    error = ran["failures"][0]["error"]
+    assert "rewritten where the task changes it: shop/prices.py" in error
+    offered = lemon.git("log", "--format=%s", error.rpartition("git cherry-pick ")[2])
+    assert offered.splitlines() == ["Add acceptance tests", "Add discount"]
 
 
 def test_a_task_is_replayed_onto_a_reworded_commit_and_no_tree_is_measured_again(lemon):

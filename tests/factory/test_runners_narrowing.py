@@ -24,6 +24,7 @@ PYTEST = "import time\ndef test_green(): pass\ndef test_red(): BODY"
 UNITTEST = """
 import time, unittest
 class T(unittest.TestCase):
+    def setUp(self): self.id = 7  # It hides a method of the same name.
     def test_green(self): pass
     def test_red(self): BODY
 """

@@ -23,15 +23,13 @@ _NOTHING = dict.fromkeys(GIVEN)
 
 
 async def plan(scope: Scope, case: Case) -> Json:
-    async with setting_up(scope, case, case.mirror):  # For the Coder.
-        return await _plan(scope, case)
-
-
-async def _plan(scope: Scope, case: Case) -> Json:
     station, scope = case.task.stations["planner"], case.within(scope, case.sealed, case.base)
     draft = Draft(dict(_NOTHING), case.base, owed={"prd", "benchmark"})
     try:
-        drawing, prd = await _draw(scope, case, draft.said)
+        # Drawing only reads, and in the mirror it leaves the sealed worktree free for its set-up.
+        async with setting_up(scope, case, case.sealed, beside_tests=False):
+            in_mirror = case.within(scope, case.mirror, case.base)
+            drawing, prd = await _draw(in_mirror, case, draft.said)
         inputs = _inputs(case) | {"task": with_answers(case.words, draft.said)}
         if drawing.size == "small":
             draft.take("prd", Result(prd, None))
@@ -41,7 +39,8 @@ async def _plan(scope: Scope, case: Case) -> Json:
             inputs["briefs"] = _NOTHING | {node.node_id: node.brief for node in drawn}
             draft.owed.add("sdd")
             nodes = [_expanded(station, node) for node in drawn]
-        await run_nodes(scope, station, nodes, inputs, draft.artifacts)
+        async with setting_up(scope, case, case.mirror):
+            await run_nodes(scope, station, nodes, inputs, draft.artifacts)
     except Rejected as rejected:
         draft.problems.append(str(rejected))
     return await _concluded(scope, case, draft)

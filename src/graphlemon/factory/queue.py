@@ -1,5 +1,7 @@
 """The merge queue: when its branch has moved on, a task is merged onto it and gated again."""
 
+import shlex
+
 from graphlemon import paths
 from graphlemon.engine.joins import join
 from graphlemon.engine.results import NodeFailed
@@ -73,4 +75,10 @@ async def validate_again(scope: Scope, case: Case) -> Json:
 
 async def _set_aside(scope: Scope, case: Case, why: str) -> NodeFailed:
     branch = await set_aside(scope, case, "unmerged")
-    return failure(scope, f"{why}\nThe tested change is on {branch}, for you to merge.")
+    tip, how = await case.repository.branch_tip(case.task.branch), "for you to merge."
+    if tip and case.parent and not await case.repository.holds(tip, case.parent):
+        how = (
+            "but a merge of that would bring back the commits that were rewritten. Take only its "
+            f"own: git cherry-pick {case.parent[:12]}..{shlex.quote(branch)}"
+        )
+    return failure(scope, f"{why}\nThe tested change is on {branch}, {how}")

@@ -53,7 +53,7 @@ async def not_working(case: Case, what: str, cause: str, setting: str, *, sandbo
     return (
         f"{what} does not work at the base commit, so no change could be checked:\n{cause}\n{ours}"
         f"It runs in {where}. Correct it with {setting}, or give a --setup command that installs "
-        f"what it needs into the worktree, since nothing else of set-up is kept{example}"
+        f"what it needs into the worktree or $HOME, since nothing else of set-up is kept{example}"
     )
 
 

@@ -8,28 +8,34 @@ from graphlemon.engine.results import Stopped
 from graphlemon.engine.scope import Scope
 from graphlemon.factory.case import Case
 from graphlemon.factory.gates.running import run_check
-from graphlemon.jobs.handed_in import may_share_a_service
+from graphlemon.jobs.handed_in import may_share_state
 from graphlemon.workspace import Store
 
 
+def _is_of_use(scope: Scope, case: Case) -> bool:
+    """In a fleet, the next job may go to another worker."""
+    return bool(case.commands["setup"]) and not scope.run.journal.run.in_fleet
+
+
 def can_overlap(scope: Scope, case: Case) -> bool:
-    """Not if set-up could reset a database under running tests. A fleet may pick another worker."""
+    """Whether set-up may run beside tests. It could reset a database under them."""
     settings = case.settings
-    if not case.commands["setup"] or scope.run.journal.run.in_fleet:
-        return False
     root, sandboxed = case.repository.root, scope.run.executor.sandboxed
-    is_shared = may_share_a_service(settings, root, sandboxed=sandboxed)
-    return settings.test_concurrency > 1 or not is_shared
+    is_shared = may_share_state(settings, root, sandboxed=sandboxed)
+    return _is_of_use(scope, case) and (settings.test_concurrency > 1 or not is_shared)
 
 
 @asynccontextmanager
-async def setting_up(scope: Scope, case: Case, store: Store) -> AsyncIterator[None]:
+async def setting_up(
+    scope: Scope, case: Case, store: Store, *, beside_tests: bool = True
+) -> AsyncIterator[None]:
     """The block ends when set-up has, so that the next job takes that worktree and no new one."""
 
     async def set_up() -> None:
         with suppress(Stopped):  # The job that needs it will meet the failure, and report it.
-            if can_overlap(scope, case):
-                await run_check(case.within(scope.child(":set_up"), store, case.base), "true")
+            if can_overlap(scope, case) if beside_tests else _is_of_use(scope, case):
+                name = ":set_up_for_coder" if store == case.mirror else ":set_up"
+                await run_check(case.within(scope.child(name), store, case.base), "true")
 
     task = asyncio.create_task(set_up())
     try:

@@ -73,12 +73,13 @@ async def share_validated(scope: Scope, case: Case) -> None:
     commit, command = case.latest("validator")["commit"], case.commands["test"]
     scope = case.within(scope, case.sealed, commit)
     wanted = [("tests", command), *(("check", check) for check in case.settings.checks)]
-    found = [measured.latest(scope, await measured.key_of(scope, *one)) for one in wanted]
-    if len(rows := [row for row in found if row]) < len(found):
-        return
+    found = [measured.runs_of(scope, await measured.key_of(scope, *one)) for one in wanted]
+    if any(len({row.output["code"] for row in runs}) != 1 for runs in found):
+        return  # One was not run, or its runs disagree.
+    rows = [runs[0] for runs in found]
     suite = SuiteRun.model_validate(rows[0].output)
     checks = [CheckRun.model_validate(row.output) for row in rows[1:]]
-    runs: list[SuiteRun | CheckRun] = [suite, *checks]
-    if not any(map(surroundings(scope).obstacle, runs)):
+    obstacle = surroundings(scope).obstacle
+    if not (obstacle(suite) or any(map(obstacle, checks))):
         oldest = min(row.started_at for row in rows)
         share(await file_of(scope, case, commit), suite, checks, oldest)

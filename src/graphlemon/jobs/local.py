@@ -261,7 +261,8 @@ class LocalExecutor:
         )
         try:
             ensure = partial(setup.ensure, command, site.commit)
-            await despite_the_network(ensure, worktree.drop_setup)
+            is_verdict = bool(site.setup) and site.commit != self.base.commit
+            await despite_the_network(ensure, worktree.drop_setup, log, is_verdict=is_verdict)
         except SetupFailed as error:
             if filled_the_disk(error.__cause__):
                 await self._empty(worktree, cache)

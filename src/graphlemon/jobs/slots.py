@@ -11,7 +11,7 @@ from pathlib import Path
 
 from graphlemon.hiding import copied_texts
 from graphlemon.jobs.confinement import Policy
-from graphlemon.jobs.handed_in import may_share_a_service
+from graphlemon.jobs.handed_in import may_share_state
 from graphlemon.workspace import Store, Worktree
 from graphlemon.workspace.disk import try_lock
 
@@ -26,7 +26,7 @@ class Slots:
     async def matter(self, policy: Policy, store: Store, base: str | None, command: str) -> bool:
         """Whether set-up may use the number. If not, jobs that swap numbers need no new set-up."""
         settings, folder = policy.settings, policy.folder
-        if base is None or may_share_a_service(settings, folder, sandboxed=policy.sandboxed):
+        if base is None or may_share_state(settings, folder, sandboxed=policy.sandboxed):
             return True
         if base not in self._is_named:
             texts = [*settings.env, *copied_texts(settings, folder)]

@@ -19,19 +19,22 @@ async def key_of(scope: Scope, kind: str, command: str) -> str:
     return digest(store.path.name, await store.tree(scope.commit), scope.setup, kind, command)
 
 
-def latest(scope: Scope, key: str) -> NodeRecord | None:
+def runs_of(scope: Scope, key: str) -> list[NodeRecord]:
+    """The earliest first."""
     rows = (row for row in scope.run.journal.rows() if row.kind == "run" and row.stamp)
     found = [row for row in rows if not row.superseded and (row.inputs or {}).get("key") == key]
-    return max(found, key=lambda row: row.started_at, default=None)
+    return sorted(found, key=lambda row: row.started_at)
 
 
 def standing(scope: Scope, key: str) -> NodeRecord | None:
     """A failure or a new skip may be the work of a service, so it stands for one visit only."""
-    case, row = case_of(scope), latest(scope, key)
-    if row is None or paths.is_within(row.path, case.visiting):
-        return row
+    case, rows = case_of(scope), runs_of(scope, key)
+    if first := next((row for row in rows if paths.is_within(row.path, case.visiting)), None):
+        return first
     before = _skipped(case.latest("baseline")["suite"]) if case.latest("baseline") else set()
-    return row if row.output["code"] == 0 and _skipped(row.output) <= before else None
+    # Every run counts, or a rerun's luck would stand for a test that comes and goes.
+    is_clean = all(row.output["code"] == 0 and _skipped(row.output) <= before for row in rows)
+    return rows[0] if rows and is_clean else None
 
 
 def _skipped(run: Json) -> set[str]:

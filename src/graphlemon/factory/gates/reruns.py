@@ -1,7 +1,7 @@
 """Whose fault a failing test is, found by running it again with and without the change."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -75,7 +75,7 @@ async def explain(
         await _until(
             lambda name: place.child(label + name),
             command,
-            run.runners,
+            run,
             runs,
             chosen,
             wanted,
@@ -97,7 +97,7 @@ async def explain(
 async def _until(
     place: Callable[[str], Scope],
     command: str,
-    runners: Mapping[str, str],
+    failed: SuiteRun,
     runs: list[SuiteRun],
     names: list[str],
     wanted: Status,
@@ -112,14 +112,31 @@ async def _until(
         return [name for name in names if not _seen(name, wanted, runs)]
 
     for number in range(tries.alone):
-        if not (pending() and (few := narrowed(command, pending(), runners))):
+        if not (pending() and (few := narrowed(command, pending(), failed.runners))):
             break
-        runs.append(await run_tests(place(f"_alone[{number}]"), few))
+        alone = await run_tests(place(f"_alone[{number}]"), few)
+        odd = failing_otherwise(alone, failed, runs[0])
+        tests = {name: status for name, status in (alone.tests or {}).items() if name not in odd}
+        causes = {name: one for name, one in alone.causes.items() if name not in odd}
+        runs.append(alone.model_copy(update={"tests": tests, "causes": causes}))
+        if {*pending()} <= {*odd}:
+            break
     # Failing alone settles it. Passing alone does not, since the other tests may be the cause.
     names = [name for name in pending() if not _seen(name, "failed", runs[start:])]
     for number in range(max(tries.whole, tries.at_least - len(runs[start:]))):
         if pending():
             runs.append(await run_tests(place(f"[{number}]"), command))
+
+
+def failing_otherwise(alone: TestRun, *whole: TestRun) -> list[str]:
+    """Those that fail alone as they do in no whole run: they may need what earlier tests leave."""
+
+    def known(name: str) -> set[str]:
+        return {cause for run in whole for cause in without_numbers(run.causes.get(name, []))}
+
+    return [
+        name for name, one in alone.causes.items() if not {*without_numbers(one)} <= known(name)
+    ]
 
 
 def _seen(name: str, status: Status, runs: Sequence[TestRun]) -> bool:

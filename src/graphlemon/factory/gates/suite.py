@@ -13,7 +13,14 @@ from graphlemon.factory.case import Case, case_of
 from graphlemon.factory.command_runs import SuiteRun
 from graphlemon.factory.gates import rewrites
 from graphlemon.factory.gates.coverage import files_like_tests, unproved
-from graphlemon.factory.gates.reruns import MOST_RERUNS, REGRESSIONS, RERUNS, Failing, explain
+from graphlemon.factory.gates.reruns import (
+    MOST_RERUNS,
+    REGRESSIONS,
+    RERUNS,
+    Failing,
+    explain,
+    failing_otherwise,
+)
 from graphlemon.factory.gates.running import (
     NOT_STARTED,
     TIMED_OUT,
@@ -177,6 +184,8 @@ async def _problems(
     if broken:
         few = narrowed(command, broken, run.runners) or command
         alone = await run_tests(apart(scope.child("apart")), few)
+        if few != command and {*failing_otherwise(alone, run)} & {*broken}:
+            alone = await run_tests(apart(scope.child("apart_whole")), command)
 
     def summary(name: str) -> str:
         if kinds.get(name) is Failing.AT_TIMES:

@@ -107,8 +107,8 @@ function node() {
     ...narrowing("NODE", "--test-name-pattern", BY_NAME),
   ];
   const words = [...execArgv.filter((word) => word !== "--"), ...flags, ...argv.slice(1)];
-  const { status } = childProcess.spawnSync(process.execPath, words, { stdio: "inherit" });
-  process.exit(status === null ? 1 : status);
+  const { status, signal } = childProcess.spawnSync(process.execPath, words, { stdio: "inherit" });
+  process.exit(signal ? 128 + require("os").constants.signals[signal] : status === null ? 1 : status);
 }
 
 // As in `node a.test.js`. A script that calls `run` has reporters of its own.

@@ -50,10 +50,12 @@ class Report:
         self.running.pop(name, None)
         if running:
             self.running[name] = None
-        if not self.note.closed:
-            text = "\n".join(["graphlemon was running these tests:", *self.running, ""])
+        text = "\n".join(["graphlemon was running these tests:", *self.running, ""])
+        try:
             self.note.seek(0)
             self.note.truncate(self.note.write(text.encode(errors="replace")))
+        except (OSError, ValueError):  # A test has closed it, which must not fail the test.
+            pass
 
     def add(self, text: str) -> None:
         self.file.write(text)
@@ -182,12 +184,12 @@ def hook_unittest(module: ModuleType) -> None:
             start, stop = result.startTest, result.stopTest
 
             def start_test(test: TestCase) -> None:
-                report.track(test.id(), True)
+                report.track(id_of(test), True)
                 start(test)
 
             def stop_test(test: TestCase) -> None:
                 stop(test)
-                report.track(test.id(), False)
+                report.track(id_of(test), False)
 
             vars(result).update(startTest=start_test, stopTest=stop_test)
             return result
@@ -215,8 +217,19 @@ def keep_only(suite: TestSuite | TestCase, ids: list[str]) -> bool:
     if isinstance(inner, list):
         inner[:] = [one for one in inner if keep_only(one, ids)]
         return bool(inner)
-    own = suite.id() if hasattr(suite, "id") else "unittest.loader."
-    return f"{own}.".startswith(("unittest.loader.", *(f"{id}." for id in ids)))
+    own = id_of(suite)
+    return not own or f"{own}.".startswith(("unittest.loader.", *(f"{id}." for id in ids)))
+
+
+def id_of(test: object) -> str:
+    """Empty if it has none. Tests keep values of their own in `self.id`, so ask the classes."""
+    for kind in type(test).__mro__:
+        if kind.__module__.partition(".")[0] in ("unittest", "doctest") and "id" in vars(kind):
+            try:
+                return str(vars(kind)["id"](test))
+            except Exception:  # A subclass may lack what its base needs.
+                break
+    return ""
 
 
 def hook_environments(module: ModuleType) -> None:
