@@ -12,8 +12,15 @@ from typing import BinaryIO
 MB = 2**20
 MAX_FILE_BYTES = 2 * MB
 _WRITER_SECONDS = 2
-# tomllib takes memory by the square of a dotted key's length.
-_DEEP_KEY = re.compile(r"""(?m)^[ \t\[]*+(?:(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+') *+\. *+){100}""")
+# tomllib takes time and memory by the square of a key's parts, and a kilobyte for each part.
+_MOST_DOTS, _MOST_LEVELS = 20_000, 100
+_DEEP_KEY = re.compile(r"(?:\.[ \t]*+[\w-]++[ \t]*+){32}")
+# A string needs no end here, so that the text is read only once.
+_STRING_OR_COMMENT = re.compile(
+    r'"""(?:[^"\\]++|\\.|"(?!""))*+"{0,5}|"(?:[^"\\\n]++|\\.)*+"?'
+    r"|'''(?:[^']++|'(?!''))*+'{0,5}|'[^'\n]*+'?|#[^\n]*+",
+    re.DOTALL,
+)
 
 
 class TooLarge(OSError):
@@ -27,10 +34,21 @@ class TooDeep(ValueError):
 
 def parse_toml(text: str) -> dict[str, object]:
     """Raises ValueError."""
+    bare = _STRING_OR_COMMENT.sub("_", text)
     with suppress(RecursionError):
-        if not _DEEP_KEY.search(text):
-            return tomllib.loads(text)
+        if not _DEEP_KEY.search(bare):
+            if bare.count(".") > _MOST_DOTS:
+                raise TooDeep(f"its keys and numbers are over the limit of {_MOST_DOTS:,} dots")
+            if _is_shallow(data := tomllib.loads(text), _MOST_LEVELS):
+                return data
     raise TooDeep("its lists or tables nest too deeply")
+
+
+def _is_shallow(value: object, levels: int) -> bool:
+    if not isinstance(value, dict | list):
+        return True
+    inner = value.values() if isinstance(value, dict) else value
+    return levels > 0 and all(_is_shallow(one, levels - 1) for one in inner)
 
 
 def read_text(file: Path, most: int = MAX_FILE_BYTES, *, errors: str = "strict") -> str:
