@@ -4,6 +4,7 @@ import jsonschema
 import pytest
 
 from clocks import cpu_limit
+from graphlemon.graph import effort
 from graphlemon.graph.schemas import mismatch, overlong_texts
 
 HARD, TEXT = "^(a|aa)+$", "a" * 60 + "!"
@@ -29,6 +30,7 @@ SLOW = {
     ),
     "a huge repeat": ("b", {"pattern": "x|(?=((a{1000}){1000}){1000})"}, "Use minLength"),
     "references that double": (1, DOUBLING, "Simplify the schema"),
+    "the same on a long list": ([1] * 3000, DOUBLING, "Simplify the schema"),
     "many mappings": ([{"n": n % 20_000} for n in range(20_001)], {"uniqueItems": True}, "unique"),
 }
 
@@ -37,6 +39,16 @@ SLOW = {
 def test_a_check_ends_soon_and_never_passes_for_lack_of_time(value, schema, message):
     with cpu_limit(4):
         assert message in mismatch(value, schema)
+
+
+@pytest.mark.parametrize(
+    "items",
+    [{"oneOf": [{"const": f"c{n}"} for n in range(250)]}, {"enum": [*range(5000), "c249"]}],
+    ids=["oneOf", "enum"],
+)
+def test_the_allowance_grows_with_the_schema(items, monkeypatch):
+    monkeypatch.setattr(effort, "_CHECK_SECONDS", 0.2)
+    assert mismatch(["c249"] * 200 + ["c"], {"items": items}).startswith("at [200], 'c' is not")
 
 
 def test_many_items_do_not_each_wait_in_full():

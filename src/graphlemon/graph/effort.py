@@ -3,6 +3,7 @@
 import re
 import sys
 import time
+from collections import Counter
 from collections.abc import ItemsView, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -13,6 +14,7 @@ from typing import TYPE_CHECKING
 
 from graphlemon.errors import BadInput
 from graphlemon.graph.data import Json, shorten
+from graphlemon.graph.patterns import for_regex
 from graphlemon.graph.values import identity, work_left
 
 if TYPE_CHECKING:
@@ -22,9 +24,10 @@ if TYPE_CHECKING:
 _CHECK_SECONDS, _CHECK_SECONDS_PER_CHARACTER = 2.0, 1e-5
 _MATCH_SECONDS, _MATCH_SECONDS_PER_CHARACTER = 0.5, 1e-6
 _MATCH_AGAIN_SECONDS = 0.01
+_STEP_SECONDS, _STEP_SECONDS_PER_CHOICE, _ALL_STEPS_SECONDS = 1e-3, 1e-5, 60.0
 _LONGEST_UNROLLED = 200_000
 
-_deadline: ContextVar[float | None] = ContextVar("deadline", default=None)
+_allowance: ContextVar["_Allowance | None"] = ContextVar("allowance", default=None)
 _ran_out: set[str] = set()
 """The patterns that get less time from now on, or a thousand items would each wait in full."""
 
@@ -37,20 +40,57 @@ class Timed(dict[str, Json]):
     """A part of a schema. jsonschema asks for its items each time that it applies it."""
 
     def items(self) -> ItemsView[str, Json]:  # type: ignore[override]
-        _require_time()
+        if allowance := _allowance.get():
+            allowance.step(self)
         return super().items()
 
 
+class _Allowance:
+    """The time left for one check.
+
+    Applying each part of the schema to each part of the value is honest work, so its time is given
+    back. References that double apply a few parts far more often, and those steps are paid for.
+    """
+
+    def __init__(self, value: Json) -> None:
+        self._free_steps = 2 * _count_parts(value)
+        self._steps: Counter[int] = Counter()
+        self._free_seconds = 0.0
+        seconds = _CHECK_SECONDS + len(repr(value)) * _CHECK_SECONDS_PER_CHARACTER
+        self._last_step = time.thread_time()
+        self._deadline = self._last_step + seconds
+        self._latest_deadline = self._deadline + _ALL_STEPS_SECONDS
+
+    def step(self, part: Timed) -> None:
+        now = time.thread_time()
+        self._deadline += min(now - self._last_step, self._free_seconds)
+        self._last_step, self._free_seconds = now, 0.0
+        self._steps[id(part)] += 1
+        if self._steps[id(part)] <= self._free_steps:
+            choices = len(listed) if isinstance(listed := part.get("enum"), list) else 0
+            self._free_seconds = _STEP_SECONDS + choices * _STEP_SECONDS_PER_CHOICE
+        self.require_time(now)
+
+    def require_time(self, now: float) -> None:
+        if now > min(self._deadline, self._latest_deadline):
+            raise TooSlow("checking it against the schema takes too long. Simplify the schema")
+
+
+def _count_parts(value: Json) -> int:
+    if isinstance(value, dict):
+        return 1 + len(value) + sum(map(_count_parts, value.values()))
+    return 1 + sum(map(_count_parts, value)) if isinstance(value, list) else 1
+
+
 @contextmanager
-def bounded(characters: int) -> Iterator[None]:
-    """For checking a value of this size against a `Timed` schema. Raises TooSlow."""
+def bounded(value: Json) -> Iterator[None]:
+    """For checking this value against a `Timed` schema. Raises TooSlow."""
     _replace_slow_parts()
-    seconds = _CHECK_SECONDS + characters * _CHECK_SECONDS_PER_CHARACTER
-    before = _deadline.set(time.thread_time() + seconds)
+    before = _allowance.set(_Allowance(value))
     try:
         yield
     finally:
-        _deadline.reset(before)
+        _allowance.reset(before)
 
 
 @cache
@@ -64,7 +104,7 @@ def _replace_slow_parts() -> None:
 
 def _are_unique(items: list[Json]) -> bool:
     """jsonschema's own compares each mapping with every other."""
-    if _deadline.get() is None:
+    if _allowance.get() is None:
         return bool(import_module("jsonschema._utils").uniq(items))
     before = work_left.set(sys.maxsize)
     try:
@@ -74,9 +114,9 @@ def _are_unique(items: list[Json]) -> bool:
 
 
 def _search(pattern: str, text: str) -> object:
-    if _deadline.get() is None:  # Someone else in this process uses jsonschema.
+    if (allowance := _allowance.get()) is None:  # Someone else in this process uses jsonschema.
         return re.search(pattern, text)
-    _require_time()
+    allowance.require_time(time.thread_time())
     seconds = _MATCH_AGAIN_SECONDS if pattern in _ran_out else _MATCH_SECONDS
     seconds += len(text) * _MATCH_SECONDS_PER_CHARACTER
     try:
@@ -89,18 +129,13 @@ def _search(pattern: str, text: str) -> object:
         ) from None
 
 
-def _require_time() -> None:
-    if (deadline := _deadline.get()) and time.thread_time() > deadline:
-        raise TooSlow("checking it against the schema takes too long. Simplify the schema")
-
-
 @lru_cache(maxsize=64)
 def _compiled(pattern: str) -> "regex.Pattern[str]":
     import regex
 
     try:
         if _unrolled(import_module("re._parser").parse(pattern)) <= _LONGEST_UNROLLED:
-            return regex.compile(pattern, cache_pattern=False)
+            return regex.compile(for_regex(pattern), cache_pattern=False)
         why = f"it repeats over the limit of {_LONGEST_UNROLLED:,} times. Use minLength"
     except (re.error, regex.error, OverflowError) as error:
         why = f"{error}. Mend it"

@@ -87,7 +87,7 @@ def unknown_keywords(schema: Json) -> Iterator[str]:
 
 def _errors(value: Json, schema: Json, most: int | None = None) -> "list[ValidationError]":
     validator = _validator(json.dumps(schema))
-    with bounded(len(repr(value))):
+    with bounded(value):
         return list(islice(validator.iter_errors(value), most))
 
 
