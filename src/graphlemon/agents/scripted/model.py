@@ -18,7 +18,7 @@ from graphlemon.agents.answers import ANSWER_TOOL, wrap
 from graphlemon.agents.events import text_of
 from graphlemon.agents.protocol import ACCOUNT_CHECK
 from graphlemon.agents.scripted.request import ApiError, Block, Request
-from graphlemon.agents.scripted.sample import sample
+from graphlemon.agents.scripted.sample import NoSample, sample
 from graphlemon.agents.scripted.script import (
     Answer,
     Bash,
@@ -152,7 +152,14 @@ class _Play:
 
     def automatic(self) -> Block:
         if offered := self._request.tools.get(ANSWER_TOOL):
-            return self._call(len(self.turns), ANSWER_TOOL, sample(offered))
+            try:
+                return self._call(len(self.turns), ANSWER_TOOL, sample(offered))
+            except NoSample as error:
+                self.fail(
+                    len(self.turns),
+                    f"no answer can be made up for the node's schema, since {error}. "
+                    "Ask for less in the schema, or give the node an `answer` in a script.",
+                )
         return {"type": "text", "text": f"A scripted answer for {self._request.path}."}
 
     def fail(self, index: int, problem: str) -> NoReturn:

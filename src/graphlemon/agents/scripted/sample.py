@@ -2,12 +2,16 @@
 
 import json
 import math
+import time
 from typing import Any
 
 from graphlemon.agents.answers import ALSO
+from graphlemon.graph.data import Json
+from graphlemon.reading import MAX_FILE_BYTES, MB
 
 Schema = dict[str, Any]
 
+_CPU_SECONDS = 2
 _FORMATS = {
     "date": "2000-01-01",
     "date-time": "2000-01-01T00:00:00Z",
@@ -22,6 +26,10 @@ _TYPE_HINTS = {
 }
 
 
+class NoSample(Exception):
+    """The schema asks for more than can be made up."""
+
+
 class _Endless(Exception):
     """A reference led back into itself."""
 
@@ -32,22 +40,38 @@ def sample(offered: Schema) -> Any:
         return _Sampler(offered.get("$defs", {})).make(offered, frozenset())
     except _Endless:
         return {}  # Nothing fits, and the check of the answer says so.
+    except RecursionError:
+        raise NoSample("it nests too deeply") from None
 
 
 class _Sampler:
     def __init__(self, definitions: dict[str, Schema]) -> None:
         self._definitions = definitions
+        self._room = MAX_FILE_BYTES
+        self._deadline = time.thread_time() + _CPU_SECONDS
+
+    def _spend(self, characters: float) -> None:
+        self._room -= math.ceil(characters)
+        if self._room < 0:
+            raise NoSample(f"it would be over the limit of {MAX_FILE_BYTES / MB:g} MB")
+        if time.thread_time() > self._deadline:
+            raise NoSample(f"it takes over the limit of {_CPU_SECONDS} s")
+
+    def _counted(self, value: Json) -> Json:
+        self._spend(len(str(value)))
+        return value
 
     def make(self, schema: Schema, inside: frozenset[str], variant: int = 0) -> Any:
         """`inside` holds the references being expanded. Each `variant` gives another value."""
+        self._spend(1)
         schema = dict(schema)
         if told := schema.pop("description", "").partition(ALSO)[2]:
             schema |= json.loads(told)
         if "const" in schema:
-            return schema["const"]
+            return self._counted(schema["const"])
         given = [schema["default"]] if schema.get("default") is not None else []
         if choices := schema.get("enum") or given + schema.get("examples", []):
-            return choices[variant % len(choices)]
+            return self._counted(choices[variant % len(choices)])
         if reference := schema.pop("$ref", None):
             if reference in inside:
                 raise _Endless
@@ -82,7 +106,8 @@ class _Sampler:
             case "null":
                 return None
         text = _FORMATS.get(schema.get("format", ""), f"{variant or ''}sample")
-        return text.ljust(schema.get("minLength", 0), "x")[: schema.get("maxLength")]
+        self._spend(max(len(text), least := int(schema.get("minLength", 0))))
+        return text.ljust(least, "x")[: schema.get("maxLength")]
 
     def _make_object(self, schema: Schema, inside: frozenset[str], variant: int) -> Schema:
         properties, required = schema.get("properties", {}), schema.get("required", [])
@@ -97,6 +122,7 @@ class _Sampler:
                     continue
         for number in range(len(made), schema.get("minProperties", 0)):
             made[f"sample{number}"] = self.make(other, inside, variant)
+        self._spend(sum(map(len, made)))
         return made
 
     def _make_array(self, schema: Schema, inside: frozenset[str]) -> list[Any]:

@@ -1,0 +1,35 @@
+"""No schema can make `--script auto` take long."""
+
+import pytest
+
+from clocks import cpu_limit
+from graphlemon.agents.answers import offer
+from graphlemon.agents.scripted import sample
+
+
+def chain(levels, names):
+    links = {
+        f"d{n}": {"properties": {name: {"$ref": f"#/$defs/d{n + 1}"} for name in names}}
+        for n in range(levels)
+    }
+    return {"$ref": "#/$defs/d0", "$defs": links | {f"d{levels}": {"type": "string"}}}
+
+
+HUGE = {
+    "references that double": (chain(40, "ab"), "over the limit"),
+    "many parts": (
+        {"allOf": [{"minLength": 1}] * 1500},
+        "nests too deeply",
+    ),
+    "minItems": ({"minItems": 10**9, "items": {"type": "integer"}}, "over the limit"),
+    "minLength": ({"type": "string", "minLength": 10**12}, "2 MB"),
+    "minProperties": ({"type": "object", "minProperties": 10**9}, "over the limit"),
+    "a long const": ({"minItems": 100, "items": {"const": "x" * 50_000}}, "2 MB"),
+}
+
+
+@pytest.mark.parametrize(("schema", "message"), HUGE.values(), ids=HUGE)
+def test_a_huge_answer_is_refused(schema, message, monkeypatch):
+    monkeypatch.setattr(sample, "_CPU_SECONDS", 0.2)
+    with cpu_limit(3), pytest.raises(sample.NoSample, match=message):
+        sample.sample(offer(schema))
