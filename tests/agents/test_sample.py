@@ -16,7 +16,7 @@ def chain(levels, names):
 
 
 HUGE = {
-    "references that double": (chain(40, "ab"), "over the limit"),
+    "references that double": (chain(40, "ab"), "20,000 parts"),
     "many parts": (
         {"allOf": [{"minLength": 1}] * 1500},
         "nests too deeply",
@@ -29,7 +29,6 @@ HUGE = {
 
 
 @pytest.mark.parametrize(("schema", "message"), HUGE.values(), ids=HUGE)
-def test_a_huge_answer_is_refused(schema, message, monkeypatch):
-    monkeypatch.setattr(sample, "_CPU_SECONDS", 0.2)
+def test_a_huge_answer_is_refused(schema, message):
     with cpu_limit(3), pytest.raises(sample.NoSample, match=message):
         sample.sample(offer(schema))

@@ -11,7 +11,8 @@ from graphlemon.reading import MAX_FILE_BYTES, MB
 
 Schema = dict[str, Any]
 
-_CPU_SECONDS = 2
+# Claude Code sends a refused request again several times, so each refusal must be cheap.
+_MOST_PARTS, _CPU_SECONDS = 20_000, 1
 _FORMATS = {
     "date": "2000-01-01",
     "date-time": "2000-01-01T00:00:00Z",
@@ -47,7 +48,7 @@ def sample(offered: Schema) -> Any:
 class _Sampler:
     def __init__(self, definitions: dict[str, Schema]) -> None:
         self._definitions = definitions
-        self._room = MAX_FILE_BYTES
+        self._room, self._parts = MAX_FILE_BYTES, 0
         self._deadline = time.thread_time() + _CPU_SECONDS
 
     def _spend(self, characters: float) -> None:
@@ -63,7 +64,9 @@ class _Sampler:
 
     def make(self, schema: Schema, inside: frozenset[str], variant: int = 0) -> Any:
         """`inside` holds the references being expanded. Each `variant` gives another value."""
-        self._spend(1)
+        self._parts += 1
+        if self._parts > _MOST_PARTS:
+            raise NoSample(f"it would be over the limit of {_MOST_PARTS:,} parts")
         schema = dict(schema)
         if told := schema.pop("description", "").partition(ALSO)[2]:
             schema |= json.loads(told)
