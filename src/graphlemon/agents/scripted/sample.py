@@ -64,6 +64,7 @@ class _Sampler:
 
     def make(self, schema: Schema, inside: frozenset[str], variant: int = 0) -> Any:
         """`inside` holds the references being expanded. Each `variant` gives another value."""
+        self._spend(1)
         self._parts += 1
         if self._parts > _MOST_PARTS:
             raise NoSample(f"it would be over the limit of {_MOST_PARTS:,} parts")
