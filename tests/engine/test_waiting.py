@@ -8,6 +8,9 @@ import pytest
 
 from cheap import CENT
 from graphlemon import Watcher
+from graphlemon.agents.login import user_login
+from graphlemon.agents.scripted import Script, ScriptedApi
+from graphlemon.agents.scripted.request import ApiError
 from graphlemon.engine import setbacks
 from graphlemon.engine.budget import Budget, Parked
 from graphlemon.engine.limits import LimitPause
@@ -109,26 +112,36 @@ def test_a_refused_account_parks_the_first_run_that_meets_it(bench):
     assert bench.resume(script={"nodes": {"a": [{"answer": "ok"}]}}).result == {"a": "ok"}
 
 
-def test_the_third_run_to_meet_one_refusal_is_parked_until_another_is_answered(bench):
-    graph, service = {"nodes": [AGENT | {"on_error": "fail"}]}, Watcher(is_service=True)
-    with Journal(bench.lemon.home) as journal:
-        for earlier in "xy":
-            journal.holds.refused(None, earlier, "API Error: 400 No tools here (request 1)")
-        turns = [{"error": 400, "message": "No tools here (request 2)"}]
-        view = bench.run(graph, script={"nodes": {"a": turns}}, watcher=service)
-        assert (view.status, view.parked) == ("waiting", "account")
-        journal.holds.served(None)
-        assert (bench.resume(watcher=service).status, journal.holds.all()) == ("failed", [])
-
-
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    ("refusals", "count"),
-    [("x:no x:no x:no", 1), ("x:no y:no z:no", 3), ("x:no y:never z:no", 1)],
+    ("refuses", "has_answered", "end"),
+    [
+        ("the prompt", True, "failed"),
+        ("the model", False, "failed"),
+        ("the model", True, "waiting"),
+    ],
 )
-def test_only_other_runs_and_the_same_words_make_a_refusal_common(lemon, refusals, count):
-    with Journal(lemon.home) as journal:
-        counts = [journal.holds.refused("a key", *one.split(":")) for one in refusals.split()]
-    assert counts[-1] == count
+def test_only_the_refusal_of_a_model_that_once_answered_is_waited_out(
+    bench, monkeypatch, refuses, has_answered, end
+):
+    class Refusing(ScriptedApi):
+        def respond(self, request):
+            if "opus" in request.model and (refuses == "the model" or request.path == "a"):
+                raise ApiError(400, "Words that nobody has seen before.")
+            return super().respond(request)
+
+    monkeypatch.setattr("graphlemon.engine.admission.FIRST_PROBE_SECONDS", 0)
+    nodes = [AGENT | {"model": "claude-opus-4-1", "on_error": "fail"}]
+    with Refusing(Script(nodes={"*": [{"answer": "ok"}]})) as api:
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", api.url)
+        monkeypatch.setenv("ANTHROPIC_API_KEY", "made-up")
+        monkeypatch.setenv("ANTHROPIC_MODEL", "haiku")
+        with Journal(bench.lemon.home) as journal:
+            if has_answered:
+                journal.holds.served(asyncio.run(user_login(None)).billing, "claude-opus-4-1")
+            view = bench.run({"nodes": nodes}, watcher=Watcher(is_service=True))
+            held = [(one.model, one.refused) for one in journal.holds.all()]
+    assert (view.status, held) == (end, [("claude-opus-4-1", True)] * (end == "waiting"))
 
 
 def test_a_limit_on_one_model_holds_only_its_agents_and_no_slot(bench):

@@ -54,19 +54,24 @@ class ClaudeCode:
     async def _check_account(
         self, refused: AgentResult, call: AgentCall, place: Place
     ) -> AgentResult:
-        """If a request with nothing of the node's in it meets the same refusal, any would."""
-        plain = AgentCall(
-            path=ACCOUNT_CHECK,
-            prompt="Reply with the one word: ok",
-            budget_usd=call.budget_usd,
-            idle_seconds=min(call.idle_seconds, _CHECK_SECONDS),
-            conversation=str(uuid4()),
-        )
+        """Whose refusal it is. A request with nothing of the node's in it tells."""
         bare = replace(place, extensions=Extensions())
-        check, _ = await self._call(plain, bare, lambda news: None)
-        same = check.ending is Ending.REFUSED and gist(check.error) == gist(refused.error)
-        ending = Ending.ACCOUNT if same else Ending.REFUSED
-        return replace(refused, ending=ending, spent=refused.spent + check.spent)
+        suspects = {call.model: Ending.MODEL_REFUSED} | {None: Ending.ACCOUNT}
+        for model, ending in suspects.items():
+            plain = AgentCall(
+                path=ACCOUNT_CHECK,
+                prompt="Reply with the one word: ok",
+                model=model,
+                budget_usd=call.budget_usd,
+                idle_seconds=min(call.idle_seconds, _CHECK_SECONDS),
+                conversation=str(uuid4()),
+            )
+            check, _ = await self._call(plain, bare, lambda news: None)
+            refused = replace(refused, spent=refused.spent + check.spent)
+            if check.ending is not Ending.REFUSED or gist(check.error) != gist(refused.error):
+                break
+            refused = replace(refused, ending=ending)
+        return refused
 
     async def _call(
         self, call: AgentCall, place: Place, report: Report

@@ -142,6 +142,8 @@ class Ending(StrEnum):
     """A usage or rate limit."""
     MODEL_LIMIT = "model_limit"
     """A usage limit on the model that the call asked for. Other models still answer."""
+    MODEL_REFUSED = "model_refused"
+    """Even a plain request is refused on this model, though not on the default one."""
     LOGIN = "login"
     CREDIT = "credit"
     ACCOUNT = "account"

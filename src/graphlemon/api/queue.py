@@ -92,7 +92,7 @@ class Obstacles:
         if not (entry.has_agents or entry.parked):
             return None
         if entry.parked == Cause.LIMIT and (limit := self._limits.get(entry.run_id)):
-            return Obstacle("A usage limit holds its agents.", until=limit.until)
+            return Obstacle(f"{limit.name} holds its agents.", until=limit.until)
         if self._ceiling - self._spent_today(entry.scripted) < SMALLEST_SHARE:
             return Obstacle(f"Today's budget of ${self._ceiling:g} is spent.")
         if hold := self._holds.get(entry.scripted):

@@ -14,8 +14,6 @@ from graphlemon.journal import Cause, Hold, Journal, RunJournal
 from graphlemon.journal.holds import FIRST_PROBE_SECONDS
 from graphlemon.settings import HomeSettings, Settings
 
-_SEVERAL_RUNS = 3
-
 
 class Admission:
     def __init__(
@@ -48,11 +46,10 @@ class Admission:
         self._parked = reason, cause
         self.pause.begin(cause, reason)
 
-    def is_common(self, refusal: str) -> bool:
-        """Notes a refusal, and says whether so many runs have met it that it is not their own."""
-        if not self.unattended:  # Only a queue can fail run after run with nobody looking.
-            return False
-        return self._holds.refused(self._account, self._run.run.id, refusal) >= _SEVERAL_RUNS
+    def waits_for_access(self, model: str) -> bool:
+        """Whether a refused model is held. One that has never answered is likely mistyped."""
+        # Only a queue can fail run after run with nobody looking.
+        return self.unattended and self._holds.has_answered(self._account, model)
 
     def require_room(self, path: str, calls: int) -> None:
         """Refuses a node that needs this many calls in all, counting those that it has made."""
@@ -94,7 +91,7 @@ class Admission:
         """Under the service, a run with a long wait and nothing else to do gives up its place."""
         until = time.strftime("%a %H:%M", time.localtime(hold.until))
         whom = f"agents on the model '{hold.model}'" if hold.model else "all agents"
-        reason = f"A usage limit holds {whom} until {until}."
+        reason = f"{hold.name} holds {whom} until {until}."
         if hold not in self._announced:
             self._announced.add(hold)
             self._run.note("run_held", None, error=reason)

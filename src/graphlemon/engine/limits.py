@@ -25,6 +25,9 @@ class LimitPause:
     ) -> Hold:
         return self._holds.begin(self._account, cause, reason, resets_at, model)
 
+    def withdrawn(self, model: str, reason: str) -> None:
+        self._holds.begin(self._account, Cause.LIMIT, reason, model=model, refused=True)
+
     def served(self, model: str) -> None:
         self._holds.served(self._account, model)
 

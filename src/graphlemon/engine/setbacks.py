@@ -19,7 +19,6 @@ _MOST_HANGS = 3
 
 _ADD_CREDIT = "Add credit to the account, then resume."
 _CHECK_ACCOUNT = "Check the account and its spend limits with your provider, then resume."
-_COMMON = "Several runs in a row were refused like this."
 _CHECK_NETWORK = "The model is overloaded or out of reach. Check the network, then resume."
 
 
@@ -51,9 +50,9 @@ class Setbacks:
         self._in_a_row[ending] += 1
         count, self.delay = self._in_a_row[ending], 0.0
         match ending:
-            case Ending.REFUSED if admission.is_common(why):
-                admission.park(Cause.ACCOUNT, f"{why} {_COMMON} {_CHECK_ACCOUNT}")
-            case Ending.FAULT | Ending.REFUSED:
+            case Ending.MODEL_REFUSED if admission.waits_for_access(self._model):
+                admission.pause.withdrawn(self._model, why)
+            case Ending.FAULT | Ending.REFUSED | Ending.MODEL_REFUSED:
                 return failure(self._scope, why, retry=ending is Ending.FAULT)
             case Ending.HUNG if count >= _MOST_HANGS:
                 return failure(self._scope, f"{why} That is {count} times in a row.", retry=False)

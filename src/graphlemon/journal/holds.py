@@ -7,7 +7,6 @@ from operator import attrgetter
 
 from graphlemon.journal.memos import Memos
 from graphlemon.journal.records import Cause
-from graphlemon.text import gist
 
 FIRST_PROBE_SECONDS = 60.0
 LONGEST_PROBE_SECONDS = 1800.0
@@ -28,6 +27,13 @@ class Hold:
     """How long the next wait will be, if its end is unknown."""
     model: str | None = None
     """The one model that is held, as agents ask for it; None for all."""
+    refused: bool = False
+    """The provider refuses that model, which is waited out like a limit with no known end."""
+
+    @property
+    def name(self) -> str:
+        """What a limit is called at the start of a sentence."""
+        return "The provider's refusal" if self.refused else "A usage limit"
 
     @property
     def key(self) -> str:
@@ -57,11 +63,13 @@ class Holds:
         reason: str,
         resets_at: float | None = None,
         model: str | None = None,
+        *,
+        refused: bool = False,
     ) -> Hold:
         now, found = time.time(), self._memos.get(_key(account, model))
         hold = Hold(**found) if found else None
-        if hold is None or hold.cause != cause:
-            hold = Hold(account, cause, reason, now, now, FIRST_PROBE_SECONDS, model)
+        if hold is None or (hold.cause, hold.refused) != (cause, refused):
+            hold = Hold(account, cause, reason, now, now, FIRST_PROBE_SECONDS, model, refused)
         if resets_at and resets_at > now:
             return self._save(replace(hold, until=max(hold.until, resets_at)))
         return hold if hold.until > now else self.extend(hold)
@@ -81,16 +89,11 @@ class Holds:
             if over:
                 self._memos.set(hold.key, None)
                 self.wake(hold)
-        if self._memos.get(_refusals(account)):
-            self._memos.set(_refusals(account), None)
+        if not self.has_answered(account, model):
+            self._memos.set(_answered(account, model), True)
 
-    def refused(self, account: str | None, run_id: str, reason: str) -> int:
-        """How many runs in a row have now met this refusal, with no answer in between."""
-        now, last, runs = time.time(), self._memos.get(_refusals(account)), {run_id}
-        if last and last["gist"] == gist(reason) and now - last["at"] < 2 * LONGEST_PROBE_SECONDS:
-            runs.update(last["runs"])
-        self._memos.set(_refusals(account), {"gist": gist(reason), "at": now, "runs": sorted(runs)})
-        return len(runs)
+    def has_answered(self, account: str | None, model: str) -> bool:
+        return bool(self._memos.get(_answered(account, model)))
 
     def wait_for(self, run_id: str, limits: Iterable[Hold]) -> None:
         """Notes that the run is parked until the first of these ends."""
@@ -123,5 +126,5 @@ def _key(account: str | None, model: str | None = None) -> str:
     return f"hold/{account or ''}" + (f"/{model}" if model else "")
 
 
-def _refusals(account: str | None) -> str:
-    return f"refusals/{account or ''}"
+def _answered(account: str | None, model: str) -> str:
+    return f"answered/{account or ''}/{model}"
