@@ -126,7 +126,7 @@ def test_only_the_refusal_of_a_model_that_once_answered_is_waited_out(
 ):
     class Refusing(ScriptedApi):
         def respond(self, request):
-            if "opus" in request.model and (refuses == "the model" or request.path == "a"):
+            if "opus" in request.body["model"] and (refuses == "the model" or request.path == "a"):
                 raise ApiError(400, "Words that nobody has seen before.")
             return super().respond(request)
 

@@ -193,3 +193,20 @@ def test_a_revision_keeps_its_tasks_limits_and_safeguards(lemon):
     write_files(lemon.folder, {".graphlemon/config.toml": "test_timeout = 60.0\n"})
     asyncio.run(revise("t", "More.", revision_id="mine", script=script, ticket=Ticket()))
     assert stored("mine") == (kept | {"test_timeout": 60}, True, "merge")
+
+
+@pytest.mark.slow
+def test_a_revision_follows_lowered_settings_except_where_its_task_had_a_flag(lemon):
+    def limits(id):
+        with Journal(lemon.home) as journal:
+            settings = journal.spec(id)["settings"]
+        return [settings[name] for name in ("budget", "node_budget", "jobs", "max_agent_calls")]
+
+    assert shop.do(lemon, {}, "--jobs", 3, "--approve-plan").code == 3
+    graphlemon.answer("t", YES)
+    assert graphlemon.resume("t", node_budget=7).status == "done"
+    calls, script = limits("t")[3], lemon.script(shop.script())[1]
+    configure(lemon, f"budget = 0.5\nnode_budget = 0.2\njobs = 1\nmax_agent_calls = {calls + 1}")
+    for id, flags, budget in (("lowered", {}, 0.5), ("given", {"budget": 30}, 30)):
+        asyncio.run(revise("t", "More.", revision_id=id, script=script, ticket=Ticket(), **flags))
+        assert limits(id) == [budget, 7, 3, calls]

@@ -13,7 +13,7 @@ from graphlemon.api.preparation import (
     take_source,
 )
 from graphlemon.api.runs import resume
-from graphlemon.api.spec import Spec, Submission
+from graphlemon.api.spec import Spec, Submission, flagged
 from graphlemon.api.tasks import require_task
 from graphlemon.api.travel import stand_in_for
 from graphlemon.api.views import RunView
@@ -46,6 +46,7 @@ async def revise(
     """A new run that starts at the tip of a task's branch, and lands on that same branch.
 
     It keeps the task's limits unless new ones are given, and asks for approval if the task did.
+    A limit that came from settings is lowered with them.
     """
     require_task(text)
     refuse_made_up_answers(script, budget)
@@ -63,7 +64,10 @@ async def revise(
         commands = {name: line or None for name, line in outputs["landing"]["commands"].items()}
         flags = {"jobs": jobs, "budget": budget, "max_agent_calls": max_agent_calls}
         flags["node_budget"] = node_budget
+        given = flagged(flags, earlier.given_limits)
         limits = earlier.settings.overridden(flags).model_dump(include=set(flags))
+        today = load_settings(home, repository.root, {}).model_dump()
+        limits |= {name: min(limits[name], today[name]) for name in flags if name not in given}
         current = load_settings(home, repository.root, commands | limits)
         from_files = [name for name in current.model_dump() if name not in commands | limits]
         settings, remarks = await without_agents_edits(
@@ -107,6 +111,7 @@ async def revise(
             script=script_of(script),
             source=source,
             task=task,
+            given_limits=given,
         )
         title = first_line(text)
         if not (ticket or last.in_fleet):

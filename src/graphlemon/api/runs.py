@@ -17,7 +17,7 @@ from graphlemon.api.manifests import Graph, examine
 from graphlemon.api.preparation import following, script_of, settled
 from graphlemon.api.readiness import in_worktrees
 from graphlemon.api.sandboxing import require_sandbox
-from graphlemon.api.spec import Spec
+from graphlemon.api.spec import Spec, flagged
 from graphlemon.api.stopping import in_foreground
 from graphlemon.api.views import RunView, view_run
 from graphlemon.api.wiring import Wiring, wired
@@ -162,6 +162,8 @@ def show(id: str) -> RunView:
 
 def _revised(spec: Spec, flags: Json, script: str | Path | None, graph: Graph | None) -> Spec:
     changes: dict[str, Json] = {"settings": spec.settings.overridden(flags)}
+    if spec.task:
+        changes["given_limits"] = flagged(flags, spec.given_limits)
     if script is not None:
         if spec.script is None:
             raise BadInput("This run uses a real model, and stays that way. Leave --script out.")

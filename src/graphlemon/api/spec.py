@@ -1,5 +1,6 @@
 """All that a run freezes at its start. This is a stored format."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -73,6 +74,8 @@ class Spec(BaseModel):
     task: Task | None = None
     submission: Submission | None = None
     exchange: Exchange | None = None
+    given_limits: tuple[str, ...] = ()
+    """Those of a task's limits that came from flags, and not from a settings file."""
 
     def frozen(self) -> dict[str, Any]:
         # Settings in full, so that a later release's defaults do not change a run under way.
@@ -103,3 +106,8 @@ class Spec(BaseModel):
         nodes = self.manifest.walk() if self.manifest else ()
         thinking = (node.kind in ("agent", "jury", "plan") or node.best_of for node in nodes)
         return self.task is not None or any(thinking)
+
+
+def flagged(limits: Mapping[str, object], earlier: tuple[str, ...] = ()) -> tuple[str, ...]:
+    """The names of the limits that have a flag, now or earlier."""
+    return tuple(name for name, value in limits.items() if value is not None or name in earlier)

@@ -15,7 +15,7 @@ from graphlemon.api.preparation import (
     script_of,
     take_source,
 )
-from graphlemon.api.spec import Spec, Submission
+from graphlemon.api.spec import Spec, Submission, flagged
 from graphlemon.api.views import RunView
 from graphlemon.errors import BadInput
 from graphlemon.factory.case import with_answers
@@ -68,12 +68,12 @@ async def run_task(
         raise BadInput("--dirty takes your changes on top of HEAD, so it cannot go with --base.")
     refuse_made_up_answers(script, budget)
     home, scripted = home_folder(), script_of(script)
-    flags = {"setup": setup, "test": test, "jobs": jobs, "budget": budget}
-    flags |= {"node_budget": node_budget, "max_agent_calls": max_agent_calls}
+    limits = {"jobs": jobs, "budget": budget, "node_budget": node_budget}
+    limits["max_agent_calls"] = max_agent_calls
     with Journal(home) as journal, supervising(home):
         repository = await Repository.find(Path(repo or Path.cwd()))
         root, run_id = repository.root, new_id(journal, id)
-        settings = load_settings(home, root, flags)
+        settings = load_settings(home, root, {"setup": setup, "test": test, **limits})
         library = Library.load(root)
         target = await repository.branch_named(base)
         after = _deliverer_of(base, ticket.after) if ticket and target is None else None
@@ -122,6 +122,7 @@ async def run_task(
             script=scripted,
             source=source,
             task=job,
+            given_limits=flagged(limits),
         )
         title = first_line(task)
         if ticket:
