@@ -153,6 +153,7 @@ def test_a_limit_on_one_model_holds_only_its_agents_and_no_slot(bench):
     assert (view.status, view.parked, view.node("b").status) == ("waiting", "limit", "done")
     assert bench.asked() == {"a[0]": 1, "b[0]": 1, "b[1]": 1}
     assert "the model 'opus'" in view.waiting[0]["reason"]
+    assert bench.resume(script={"nodes": {"*": [{"answer": "ok"}]}}).status == "done"
 
 
 def test_a_parked_run_waits_for_the_first_of_its_limits_to_end(lemon):
@@ -167,7 +168,7 @@ def test_a_parked_run_waits_for_the_first_of_its_limits_to_end(lemon):
         assert holds.awaited() == {"opus": week}
         holds.served("a key", "haiku")
         assert (holds.all(), holds.awaited()) == ([week], {"opus": week})
-        holds.wake()
+        holds.probe_limits()
         assert holds.awaited() == {}
 
 
@@ -203,3 +204,27 @@ def test_a_model_out_of_reach_parks_the_run_rather_than_failing_it(bench, monkey
         view = bench.run({"nodes": [AGENT]})
     assert (view.status, view.parked, view.failures) == ("waiting", "outage", [])
     assert "Check the network" in view.waiting[0]["reason"]
+
+
+@pytest.mark.parametrize("still_limited", [False, True])
+def test_a_pass_started_by_hand_tries_an_earlier_limit_once(lemon, still_limited):
+    def waiting(hold):
+        raise Parked("held")
+
+    async def passes(pause):
+        try:
+            async with pause.passed("opus") as probing:
+                if still_limited:
+                    pause.begin(Cause.LIMIT, "spent", reset)
+                else:
+                    pause.served("opus")
+                return "probes" if probing else "goes"
+        except Parked:
+            return "waits"
+
+    with Journal(lemon.home) as journal:
+        reset = journal.holds.begin("a key", Cause.LIMIT, "spent", time.time() + 86400).until
+        queued = LimitPause(journal, "a key", waiting)
+        by_hand = LimitPause(journal, "a key", waiting, by_hand=True)
+        ends = [asyncio.run(passes(one)) for one in (queued, by_hand, by_hand, queued)]
+    assert ends == ["waits", "probes", *["waits" if still_limited else "goes"] * 2]

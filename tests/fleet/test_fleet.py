@@ -11,6 +11,7 @@ import pytest
 import graphlemon
 import shop
 from cheap import CENT
+from graphlemon.api.queue import pause
 from graphlemon.journal import Journal
 from graphlemon.service import schedules
 from graphlemon.service.worker import _Offers
@@ -108,9 +109,13 @@ def test_a_conversation_moves_with_its_edits_and_the_budget_and_a_limit_hold(lem
         fleet.reaches("r", "waiting")
         assert graphlemon.show("r").cost_usd == pytest.approx(0.01, rel=0.01)
         first.stop()
-        reset = fleet.journal.holds.begin(None, "limit", "spent", time.time() + 3600)
+        pause()
         graphlemon.resume("r", budget=1, queued=True)
+        fleet.journal.holds.begin(None, "limit", "spent", time.time() + 3600)
         fleet.hire(1)
+        fleet.until(lambda: fleet.journal.holds.all()[0].until <= time.time())  # It would try.
+        reset = fleet.journal.holds.begin(None, "limit", "spent", time.time() + 3600)
+        pause(False)
         fleet.until(lambda: events(lemon, "r", "run_held"))
         assert len(lemon.requests()) == 1
         fleet.journal.memos.set("hold/", vars(reset) | {"until": time.time()})

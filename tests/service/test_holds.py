@@ -51,14 +51,15 @@ def test_a_usage_limit_parks_other_runs_and_survives_a_kill(lemon):
     with service(lemon) as process:
         until(lambda: events(lemon, "first", "run_held"), 60, 0.05)
         process.kill()
+    until(lambda: status(lemon, "first") != "running", 60, 0.05)
+    configure(lemon, "max_tasks = 1")
     submit(lemon, "second", [{"answer": "ok"}])
     with service(lemon), Journal(lemon.home) as journal:
-        until(lambda: events(lemon, "second", "run_held"), 60, 0.05)
-        until(lambda: len(events(lemon, "first", "run_held")) == 2, 60, 0.05)
-        assert len(lemon.requests()) == 1
+        until(lambda: {status(lemon, id) for id in ("first", "second")} == {"waiting"}, 60, 0.05)
+        assert len(lemon.requests()) == 2  # The new service has tried once.
         graphlemon.cancel("first")
         [(key, hold)] = journal.memos.under("hold/").items()
-        assert hold["until"] == pytest.approx(lemon.requests()[0]["time"] + 3600, abs=5)
+        assert hold["until"] == pytest.approx(lemon.requests()[1]["time"] + 3600, abs=5)
         journal.memos.set(key, hold | {"until": time.time()})  # An hour later.
         reaches(lemon, "second", "done")
         assert journal.holds.all() == []

@@ -11,7 +11,9 @@ import sqlalchemy as sa
 import graphlemon
 from graphlemon.api.morning import moment_of, morning_report
 from graphlemon.api.queue import pause
+from graphlemon.api.views import iso
 from graphlemon.journal import Cause, Journal, NodeRecord, RunRecord, tables
+from graphlemon.service.dispatcher import Dispatcher
 from serving import configure, events, run_nodes, submit_nodes
 from watching import until
 
@@ -129,3 +131,20 @@ def test_since_takes_a_span_or_a_local_date():
     for text, cause in {"soon": "12h", "12": "12h", "-1d": "12h", "2999-01-01": "future"}.items():
         with pytest.raises(graphlemon.BadInput, match=cause):
             moment_of(text)
+
+
+@pytest.mark.parametrize("how", ["resume", "serve"])
+def test_a_limit_is_reported_until_a_resume_or_a_new_service_tries_it(lemon, how):
+    submit_nodes(lemon, "r", AGENT, script="auto")
+    with Journal(lemon.home) as journal:
+        hold = journal.holds.begin(None, Cause.LIMIT, "Spent.", time.time() + 86400)
+        journal.holds.begin(None, Cause.LIMIT, "Withdrawn.", model="opus", refused=True)
+        found = sections(lemon)
+        assert found["parked"]["A usage limit holds all agents"].until == iso(hold.until)
+        assert found["needs_you"]["The provider refuses the model 'opus'"].detail == "Withdrawn."
+        if how == "resume":
+            graphlemon.resume("r", queued=True)
+        else:
+            Dispatcher(journal)
+        assert max(one.until for one in journal.holds.all()) <= time.time()
+    assert sections(lemon)["parked"] == {}

@@ -45,7 +45,7 @@ def morning_report(journal: Journal, since: str = "24h") -> Report:
     found = [*journal.runs_with(Status.QUEUED, *UNFINISHED), *journal.runs_ended_since(moment)]
     runs = {run.id: run for run in found}.values()
     sections: dict[Section, list[Item]] = {name: [] for name in get_args(Section)}
-    for item in standing.troubles():
+    for item in [*standing.troubles(), *standing.limits()]:
         sections[item.section].append(item)
     for run in sorted(runs, key=lambda run: (-(run.ended_at or 0), standing.places.get(run.id, 0))):
         for item in standing.of(run):

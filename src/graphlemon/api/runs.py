@@ -81,6 +81,8 @@ async def resume(
 
 
 def _hand_over(journal: Journal, owned: RunJournal, spec: Spec, stale: list[NodeRecord]) -> None:
+    if spec.needs_agents:
+        journal.holds.probe_limits(owned.run.scripted)
     journal.queue.add(owned.run.id)
     owned.supersede(stale)
     owned.save_spec(spec.frozen())

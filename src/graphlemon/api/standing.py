@@ -13,6 +13,7 @@ from graphlemon.api.queue import Obstacles, is_paused
 from graphlemon.api.views import iso
 from graphlemon.hiding import secrets_of_home
 from graphlemon.journal import ENDED, Cause, Entry, Hold, Journal, RunRecord, Status
+from graphlemon.journal.holds import LONGEST_PROBE_SECONDS
 from graphlemon.journal.ledger import SMALLEST_SHARE, midnight
 from graphlemon.settings import HomeSettings
 
@@ -27,6 +28,7 @@ _HOLDS = {
     Cause.ACCOUNT: "The provider refuses the account",
     Cause.OUTAGE: "The model is out of reach",
 }
+_PROBES = "With another login or more usage, resume a run or restart the service to try at once."
 _LARGER = re.compile(r"Resume with a larger --([a-z-]+)\.$")
 
 
@@ -84,8 +86,24 @@ class Standing:
 
     def troubles(self) -> list[Item]:
         """What holds up many runs at once."""
-        found = [*self._held(), *self._spent_days(), *self._broken_schedules()]
+        found = [
+            *self._held(),
+            *self._refused_models(),
+            *self._spent_days(),
+            *self._broken_schedules(),
+        ]
         return [self._hidden(item) for item in found]
+
+    def limits(self) -> list[Item]:
+        """The usage limits in force. They pass by themselves, so they get no notice."""
+        found, now = [], datetime.now().timestamp()
+        for hold in self._holds:
+            if hold.cause == Cause.LIMIT and hold.until > now and not hold.refused:
+                whom = f"the model '{hold.model}'" if hold.model else "all agents"
+                title, detail = f"{hold.name} holds {whom}", f"{hold.reason}\n{_PROBES}"
+                item = Item("parked", hold.key, title, detail, "graphlemon ls", hold.scripted)
+                found.append(self._hidden(replace(item, until=iso(hold.until))))
+        return found
 
     def _ended(self, run: RunRecord) -> Iterator[Item]:
         result = run.result if run.kind == "task" and run.result else {}
@@ -175,6 +193,14 @@ class Standing:
                 section: Section = "parked" if cause == Cause.OUTAGE else "needs_you"
                 key, command = f"{cause}/{scripted}", "graphlemon doctor"
                 yield Item(section, key, title, hold.reason, command, scripted)
+
+    def _refused_models(self) -> Iterator[Item]:
+        # One that no run has tried for so long is no longer wanted.
+        lately = datetime.now().timestamp() - LONGEST_PROBE_SECONDS
+        for hold in self._holds:
+            if hold.refused and hold.until > lately:
+                title, command = f"The provider refuses the model '{hold.model}'", "graphlemon ls"
+                yield Item("needs_you", hold.key, title, hold.reason, command, hold.scripted)
 
     def _spent_days(self) -> Iterator[Item]:
         ceiling = self._settings.daily_budget

@@ -28,7 +28,7 @@ class Admission:
     ) -> None:
         self.settings, self.unattended = settings, unattended
         self.slots = Slots(settings.jobs)
-        self.pause = LimitPause(journal, account, self._wait_out)
+        self.pause = LimitPause(journal, account, self._wait_out, by_hand=not unattended)
         self.turn = journal.locks.turn
         self.login_retry = asyncio.Lock()
         self.served = False

@@ -13,11 +13,20 @@ _POLL_SECONDS = 0.25
 
 class LimitPause:
     def __init__(
-        self, journal: Journal, account: str | None, waiting: Callable[[Hold], None]
+        self,
+        journal: Journal,
+        account: str | None,
+        waiting: Callable[[Hold], None],
+        *,
+        by_hand: bool = False,
     ) -> None:
-        """`waiting` is called again and again until the reset, and may raise to end the wait."""
+        """`waiting` is called again and again until the reset, and may raise to end the wait.
+
+        A pass that is started `by_hand` tries once each limit that was there before it.
+        """
         self._holds, self._locks, self._account = journal.holds, journal.locks, account
         self._waiting = waiting
+        self._untried = set(self._holds.all() if by_hand else ())
         self._asking: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     def begin(
@@ -42,6 +51,10 @@ class LimitPause:
         probe = None
         async with self._asking[model]:
             while hold := self.in_force(model):
+                if hold in self._untried:
+                    self._untried.remove(hold)
+                    self._holds.probe_now(hold)
+                    continue
                 if hold.until > time.time():
                     self._waiting(hold)
                 elif probe := self._locks.try_turn("probe", hold.key):

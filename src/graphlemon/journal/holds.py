@@ -88,7 +88,7 @@ class Holds:
                 over = hold.scripted == (account is None)
             if over:
                 self._memos.set(hold.key, None)
-                self.wake(hold)
+                self._wake(hold)
         if not self.has_answered(account, model):
             self._memos.set(_answered(account, model), True)
 
@@ -111,10 +111,20 @@ class Holds:
             if in_force.keys() >= set(keys)
         }
 
-    def wake(self, hold: Hold | None = None) -> None:
-        """Lets the runs that wait for this limit, or for any, try again."""
+    def probe_now(self, hold: Hold) -> None:
+        """Lets one agent try a limit: the login may be another, or have more usage by now."""
+        self._save(replace(hold, until=min(hold.until, time.time())))
+        self._wake(hold)
+
+    def probe_limits(self, scripted: bool | None = None) -> None:
+        """Those of the scripted model, of the real one, or of both."""
+        for hold in self.all():
+            if hold.cause == Cause.LIMIT and scripted in (None, hold.scripted):
+                self.probe_now(hold)
+
+    def _wake(self, hold: Hold) -> None:
         for name, keys in self._memos.under(_WAITS).items():
-            if hold is None or hold.key in keys:
+            if hold.key in keys:
                 self._memos.set(name, None)
 
     def _save(self, hold: Hold) -> Hold:

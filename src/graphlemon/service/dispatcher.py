@@ -40,7 +40,7 @@ class Dispatcher:
         self._tried: dict[str, float] = {}
         self._epochs: dict[str, int] = {}
         """Of each attendant's run, before the attendant took it."""
-        journal.holds.wake()  # This service's login may be another than the one that was limited.
+        journal.holds.probe_limits()  # Its login may be another than the one that was limited.
 
     def adopt_interrupted(self) -> None:
         discard_lost_trials(self._journal)

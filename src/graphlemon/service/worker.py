@@ -130,9 +130,12 @@ class _Offers:
     def __init__(self, client: Client, fleet: Fleet) -> None:
         self._client, self._fleet = client, fleet
         self._offered: dict[tuple[str, int], float] = {}
-        self._just_started = True
+        self._just_started, self._has_looked = True, False
 
     async def __call__(self, journal: Journal, settings: HomeSettings) -> None:
+        if not self._has_looked:  # Its login may be another than the one that was limited.
+            journal.holds.probe_limits()
+            self._has_looked = True
         now = time.monotonic()
         self._offered = {key: until for key, until in self._offered.items() if until > now}
         for entry in [] if is_paused(journal) else self._due(journal, settings):
@@ -145,8 +148,6 @@ class _Offers:
         self._offered[entry.run_id, entry.epoch] = time.monotonic() + _OFFER_AGAIN_SECONDS
 
     def _due(self, journal: Journal, settings: HomeSettings) -> list[Entry]:
-        if self._just_started:  # This worker's login may be another than the one that was limited.
-            journal.holds.wake()
         obstacles, due, held = Obstacles(journal, settings), list[Entry](), []
         room = _ON_OFFER
         for entry in journal.queue.entries():
