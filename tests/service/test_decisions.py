@@ -210,3 +210,15 @@ def test_a_revision_follows_lowered_settings_except_where_its_task_had_a_flag(le
     for id, flags, budget in (("lowered", {}, 0.5), ("given", {"budget": 30}, 30)):
         asyncio.run(revise("t", "More.", revision_id=id, script=script, ticket=Ticket(), **flags))
         assert limits(id) == [budget, 7, 3, calls]
+
+
+def test_a_stopped_run_gets_its_place_in_the_queue_back(lemon):
+    submit_nodes(lemon, "a", HELD)
+    submit_nodes(lemon, "b", HELD, after=["a"], priority=5)
+    with Journal(lemon.home) as journal:
+        for _ in range(2):
+            journal.decisions.stop(journal.run("b"))
+            assert taken_up(lemon) == ["a"]
+            graphlemon.resume("b", queued=True)
+            first = journal.queue.entries()[0]
+            assert (first.run_id, first.priority, first.after) == ("b", 5, ["a"])

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from graphlemon.journal.database import Database
 from graphlemon.journal.records import UNFINISHED, Status
-from graphlemon.journal.tables import queue, runs
+from graphlemon.journal.tables import events, queue, runs
 
 
 @dataclass(frozen=True)
@@ -61,9 +61,15 @@ class Queue:
 def enter(
     connection: sa.Connection, run_id: str, ticket: Ticket | None = None, *, answered: bool = False
 ) -> None:
-    """A run that is there already keeps its place."""
+    """A run that is there already keeps its place, and one that was stopped gets it back."""
     change = {"answered": answered or queue.c.answered}
     if not connection.execute(queue.update().filter_by(run_id=run_id).values(change)).rowcount:
-        ticket = ticket or Ticket()
+        ticket = ticket or _as_submitted(connection, run_id)
         place = {"priority": ticket.priority, "after": list(ticket.after)}
         connection.execute(queue.insert(), {"run_id": run_id, "answered": answered, **place})
+
+
+def _as_submitted(connection: sa.Connection, run_id: str) -> Ticket:
+    query = sa.select(events.c.data).filter_by(run_id=run_id, type=f"run_{Status.QUEUED}")
+    first = connection.scalar(query.order_by(events.c.seq).limit(1)) or {}
+    return Ticket(first.get("priority", 0), tuple(first.get("after", ())))
