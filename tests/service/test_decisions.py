@@ -59,6 +59,8 @@ def begun(lemon, *nodes):
 def test_a_service_takes_up_a_killed_run_and_no_stopped_one(lemon, name, taken):
     with begun(lemon, HELD) as process:
         process.send_signal(getattr(signal, name))
+    with pytest.raises(graphlemon.BadInput, match="no node 'typo'"):
+        graphlemon.resume("r", from_path="typo")
     assert ("It was stopped" in lemon("report").stdout) == (not taken)
     assert (status(lemon, "r"), taken_up(lemon)) == ("interrupted", taken)
 

@@ -17,6 +17,8 @@ from graphlemon.journal.tables import events, queue, runs
 ANSWERED = "node_answered"
 CANCEL_ASKED = "cancel_asked"
 STOP_ASKED = "stop_asked"
+_LET_GO = f"run_{Status.INTERRUPTED}"
+_TURNS = ("run_start", "run_resumed", f"run_{Status.QUEUED}", _LET_GO, STOP_ASKED)
 
 
 class Decisions:
@@ -75,10 +77,12 @@ def finish_cancelling(connection: sa.Connection, run_id: str) -> None:
 
 
 def _is_stopped(connection: sa.Connection, run_id: str) -> bool:
-    # A killed run's row still says that it is running, and a full disk is among the `waits`.
+    # The row cannot tell, since whoever claims a killed run marks it as interrupted too.
+    query = sa.select(events.c.type).filter_by(run_id=run_id).where(events.c.type.in_(_TURNS))
+    last = connection.scalar(query.order_by(events.c.seq.desc()).limit(1))
     run = _run(connection, run_id)
-    let_go = run.status == Status.INTERRUPTED and not run.waits
-    return let_go or _was_asked(connection, run_id, STOP_ASKED, run.epoch)
+    let_go = last == _LET_GO and not run.waits  # A full disk is among the `waits`.
+    return let_go or last == STOP_ASKED or _was_asked(connection, run_id, STOP_ASKED, run.epoch)
 
 
 def _run(connection: sa.Connection, run_id: str) -> sa.Row[str, int, Json]:
