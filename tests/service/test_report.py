@@ -148,3 +148,26 @@ def test_a_limit_is_reported_until_a_resume_or_a_new_service_tries_it(lemon, how
             Dispatcher(journal)
         assert max(one.until for one in journal.holds.all()) <= time.time()
     assert sections(lemon)["parked"] == {}
+
+
+def test_a_run_that_is_parked_on_a_limit_shows_its_other_waits(lemon):
+    nodes = AGENT | {"model": "opus"}, AGENT | {"node_id": "b"}, {"node_id": "q", "ask": "Go on?"}
+    submit_nodes(lemon, "r", *nodes, script="auto", budget=0)
+    with Journal(lemon.home) as journal:
+        journal.holds.begin(None, Cause.LIMIT, "Spent.", time.time() + 86400, "opus")
+        graphlemon.resume("r", watcher=graphlemon.Watcher(is_service=True))
+        found = morning_report(journal).sections
+    assert [one.command for one in found["needs_you"]] == [
+        "graphlemon answer r q --approve",
+        "graphlemon resume r --budget 1",
+    ]
+    assert [one.id for one in found["parked"]].count("r") == 1
+
+
+def test_a_shorter_wait_decides_when_a_run_with_a_limited_model_goes_on(lemon):
+    configure(lemon, "daily_budget = 0.0001")
+    nodes = AGENT | {"model": "opus"}, AGENT | {"node_id": "b"}
+    with Journal(lemon.home) as journal:
+        journal.holds.begin(None, Cause.LIMIT, "Spent.", time.time() + 6 * 86400, "opus")
+    view = run_nodes(lemon, "r", *nodes, script="auto", watcher=graphlemon.Watcher(is_service=True))
+    assert view.parked == Cause.DAY

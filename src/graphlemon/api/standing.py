@@ -80,7 +80,7 @@ class Standing:
         """Why a run that is queued or parked does not go."""
         if run.status in ENDED:
             return None
-        item = self.of(run)[0]
+        item = self.of(run)[-1]
         held_up = item.section in ("queued", "parked") or run.status == Status.QUEUED
         return item.detail if held_up else None
 
@@ -128,10 +128,13 @@ class Standing:
                 how = ["--approve"] if wants_approval else ["--value", "JSON"]
                 item = _item(run, "needs_you", words, "answer", path, *how)
             asks.append(replace(item, key=f"{run.id}/{path}/{attempt}", path=path))
-        if run.status == Status.WAITING and not run.parked:
+        if run.status == Status.WAITING:
             asked = {question.path for question in questions}
             reasons = {why: path for path, why in reversed(run.waits) if path not in asked}
-            asks += [self._wait(run, path, why) for why, path in reasons.items()]
+            own = [why for why in reasons if not run.parked or _LARGER.search(why)]
+            asks += [self._wait(run, reasons[why], why) for why in own]
+            if run.parked:
+                return [*asks, self._idle(run)]
         return asks or [self._going(run) if run.status == Status.RUNNING else self._idle(run)]
 
     def _wait(self, run: RunRecord, path: str, why: str) -> Item:

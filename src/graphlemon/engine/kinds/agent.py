@@ -18,7 +18,7 @@ from graphlemon.errors import BadInput
 from graphlemon.graph.expressions import render
 from graphlemon.graph.models import Node
 from graphlemon.jobs.protocol import AgentJob, JobKey, RecoveryJob, Site
-from graphlemon.journal import Failure, NodeRecord, Status
+from graphlemon.journal import Cause, Failure, NodeRecord, Status
 from graphlemon.journal.holds import DEFAULT_MODEL
 
 READING = ("Read", "Grep", "Glob")
@@ -55,7 +55,10 @@ async def run(scope: Scope, node: Node) -> Result:
                 with suppress(Paused):
                     return await attempt(scope, "agent", fingerprint, work, timeout=timeout)
         except Parked as parked:
-            scope.run.journal.run.parked = scope.run.journal.run.parked or parked.cause
+            record = scope.run.journal.run
+            # A limit may hold one model for days, and the others can go on after any other cause.
+            if parked.cause and record.parked in (None, Cause.LIMIT):
+                record.parked = parked.cause
             rule(scope, "agent", Status.WAITING, event="node_waiting", error=str(parked))
             raise Waiting(waits=[Failure(scope.path, str(parked))]) from None
         except BadInput as error:
