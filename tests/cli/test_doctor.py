@@ -11,6 +11,7 @@ import shop
 from graphlemon.agents.scripted import Script, ScriptedApi
 from graphlemon.journal import Journal
 from graphlemon.settings import Settings
+from graphlemon.workspace import layout
 from serving import events, service, status
 from watching import until
 
@@ -97,6 +98,9 @@ def test_a_doctor_shows_its_progress_and_leaves_no_run_however_it_ends(lemon, nu
         with service(lemon):
             pass
     assert lemon("ls", "--json").json == []
+    work = layout.work_folder(lemon.home)
+    left = [*lemon.home.glob("runs/*"), *lemon.home.glob("sealed/*")]
+    assert [*left, *work.glob("worktrees/sealed/*")] == []
 
 
 @pytest.mark.slow

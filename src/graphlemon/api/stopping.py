@@ -8,7 +8,10 @@ from pathlib import Path
 from graphlemon.api.interruption import DRIVEN
 from graphlemon.api.preparation import new_id
 from graphlemon.api.sandboxing import DEMOS
+from graphlemon.jobs.caches import cache_folder
 from graphlemon.journal import Journal, JournalError, RunRecord, Status
+from graphlemon.settings import run_folder
+from graphlemon.workspace import disk, pins
 
 _TRIALS = "trial/"
 
@@ -62,6 +65,17 @@ def discard_lost_trials(journal: Journal) -> None:
         if not journal.is_owned(run_id) and (release := journal.locks.try_turn(_TRIALS, run_id)):
             try:
                 journal.discard(run_id)
-                journal.memos.set(key, None)
+                with suppress(OSError):  # What a kill has left may still be writing. Try later.
+                    _remove_files(journal.home, run_id)
+                    journal.memos.set(key, None)
             finally:
                 release()
+
+
+def _remove_files(home: Path, run_id: str) -> None:
+    for mirror in pins.mirrors(home):
+        sealed = mirror.sealed_at(run_id)
+        for path in (sealed.pool_path, cache_folder(home, sealed.path), sealed.path):
+            disk.remove(path)
+        disk.remove(pins.Pins.of(mirror, run_id).folder)
+    disk.remove(run_folder(home, run_id))
