@@ -165,9 +165,9 @@ def test_a_run_that_is_parked_on_a_limit_shows_its_other_waits(lemon):
 
 
 def test_a_shorter_wait_decides_when_a_run_with_a_limited_model_goes_on(lemon):
-    configure(lemon, "daily_budget = 0.0001")
+    script = lemon.script({"nodes": {"b": [{"error": 402}]}})[1]
     nodes = AGENT | {"model": "opus"}, AGENT | {"node_id": "b"}
     with Journal(lemon.home) as journal:
         journal.holds.begin(None, Cause.LIMIT, "Spent.", time.time() + 6 * 86400, "opus")
-    view = run_nodes(lemon, "r", *nodes, script="auto", watcher=graphlemon.Watcher(is_service=True))
-    assert view.parked == Cause.DAY
+    view = run_nodes(lemon, "r", *nodes, script=script, watcher=graphlemon.Watcher(is_service=True))
+    assert view.parked == Cause.CREDIT
