@@ -3,6 +3,7 @@
 import asyncio
 import socket
 import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -142,6 +143,40 @@ def test_only_the_refusal_of_a_model_that_once_answered_is_waited_out(
             view = bench.run({"nodes": nodes}, watcher=Watcher(is_service=True))
             held = [(one.model, one.refused) for one in journal.holds.all()]
     assert (view.status, held) == (end, [("claude-opus-4-1", True)] * (end == "waiting"))
+
+
+def test_the_third_run_to_meet_one_refusal_is_parked_until_another_is_answered(bench):
+    graph, service = {"nodes": [AGENT | {"on_error": "fail"}]}, Watcher(is_service=True)
+    with Journal(bench.lemon.home) as journal:
+        for earlier in "xy":
+            journal.holds.is_common(None, earlier, "API Error: 400 No tools here (request 1)")
+        turns = [{"error": 400, "message": "No tools here (request 2)"}]
+        view = bench.run(graph, script={"nodes": {"a": turns}}, watcher=service)
+        assert (view.status, view.parked) == ("waiting", "account")
+        journal.holds.served(None)
+        assert (bench.resume(watcher=service).status, journal.holds.all()) == ("failed", [])
+
+
+@pytest.mark.parametrize(
+    ("refusals", "minutes_apart", "is_common"),
+    [
+        ("x:no y:no z:no", 1, True),
+        ("x:no x:no x:no", 1, False),
+        ("x:no y:never z:no", 1, False),
+        ("x:no y:no z:no", 24 * 60, False),
+        ("x:no y:no" + " z:no" * 20, 30, True),
+        ("x:no y:no" + " z:no" * 24, 30, False),
+    ],
+)
+def test_a_refusal_is_common_to_several_runs_for_one_night(
+    lemon, monkeypatch, refusals, minutes_apart, is_common
+):
+    with Journal(lemon.home) as journal:
+        for number, one in enumerate(refusals.split()):
+            clock = SimpleNamespace(time=lambda number=number: number * minutes_apart * 60)
+            monkeypatch.setattr("graphlemon.journal.holds.time", clock)
+            found = journal.holds.is_common("a key", *one.split(":"))
+    assert found == is_common
 
 
 def test_a_limit_on_one_model_holds_only_its_agents_and_no_slot(bench):

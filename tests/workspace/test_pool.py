@@ -145,6 +145,14 @@ async def test_the_path_of_a_worktree_that_is_deleted_in_use_goes_to_nobody_else
                 assert second.path != first.path
 
 
+async def test_a_deletion_that_is_only_half_done_is_known_by_what_it_breaks(project):
+    store, base = await project.mirror()
+    with pytest.raises(Disturbed, match="was deleted"):  # noqa: PT012
+        async with checkout(store, base) as worktree:
+            (worktree.path.parent / "index").unlink()
+            await worktree.effects()
+
+
 async def test_what_cannot_be_deleted_does_not_block_the_slot(project, monkeypatch):
     store, base = await project.mirror()
     async with checkout(store, base) as worktree:

@@ -51,6 +51,9 @@ class Admission:
         # Only a queue can fail run after run with nobody looking.
         return self.unattended and self._holds.has_answered(self._account, model)
 
+    def is_common(self, refusal: str) -> bool:
+        return self.unattended and self._holds.is_common(self._account, self._run.run.id, refusal)
+
     def require_room(self, path: str, calls: int) -> None:
         """Refuses a node that needs this many calls in all, counting those that it has made."""
         others = sum(not paths.is_within(one, path) for one in self._called)

@@ -15,10 +15,11 @@ FIRST_DELAY_SECONDS = 2.0
 _LONGEST_DELAY_SECONDS = 300.0
 # About half an hour. Before the model's first answer, it is more likely a wrong address.
 _OUTAGE_TRIES, _FIRST_CONTACT_TRIES = 14, 4
-_MOST_HANGS = 3
+_MOST_IN_A_ROW = {Ending.HUNG: 3, Ending.LOST: 10}
 
 _ADD_CREDIT = "Add credit to the account, then resume."
 _CHECK_ACCOUNT = "Check the account and its spend limits with your provider, then resume."
+_COMMON = "Several runs in a row were refused like this."
 _CHECK_NETWORK = "The model is overloaded or out of reach. Check the network, then resume."
 
 
@@ -52,9 +53,12 @@ class Setbacks:
         match ending:
             case Ending.MODEL_REFUSED if admission.waits_for_access(self._model):
                 admission.pause.withdrawn(self._model, why)
+            # A gateway may pass a plain request, and refuse any that has tools.
+            case Ending.REFUSED if admission.is_common(why):
+                admission.park(Cause.ACCOUNT, f"{why} {_COMMON} {_CHECK_ACCOUNT}")
             case Ending.FAULT | Ending.REFUSED | Ending.MODEL_REFUSED:
                 return failure(self._scope, why, retry=ending is Ending.FAULT)
-            case Ending.HUNG if count >= _MOST_HANGS:
+            case Ending.HUNG | Ending.LOST if count >= _MOST_IN_A_ROW[ending]:
                 return failure(self._scope, f"{why} That is {count} times in a row.", retry=False)
             case Ending.LIMIT | Ending.MODEL_LIMIT:
                 model = self._model if ending is Ending.MODEL_LIMIT else None

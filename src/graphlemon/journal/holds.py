@@ -7,12 +7,15 @@ from operator import attrgetter
 
 from graphlemon.journal.memos import Memos
 from graphlemon.journal.records import Cause
+from graphlemon.text import gist
 
 FIRST_PROBE_SECONDS = 60.0
 LONGEST_PROBE_SECONDS = 1800.0
 DEFAULT_MODEL = "default"
 """Stands for the model of an agent that names none."""
 _WAITS = "limit-wait/"
+_SEVERAL = 3
+_NIGHT_SECONDS = 12 * 3600
 
 
 @dataclass(frozen=True)
@@ -91,6 +94,20 @@ class Holds:
                 self._wake(hold)
         if not self.has_answered(account, model):
             self._memos.set(_answered(account, model), True)
+        if self._memos.get(_refusals(account)):
+            self._memos.set(_refusals(account), None)
+
+    def is_common(self, account: str | None, run_id: str, reason: str) -> bool:
+        """Notes a refusal, and says whether several runs have met it with no answer in between.
+
+        After a night it no longer is, so that runs which share a fault of their own still end.
+        """
+        now, last = time.time(), self._memos.get(_refusals(account))
+        if not last or last["gist"] != gist(reason) or now - last["at"] > 2 * LONGEST_PROBE_SECONDS:
+            last = {"gist": gist(reason), "since": now, "runs": []}
+        runs = sorted({run_id, *last["runs"]})[:_SEVERAL]
+        self._memos.set(_refusals(account), last | {"at": now, "runs": runs})
+        return len(runs) == _SEVERAL and now - last["since"] < _NIGHT_SECONDS
 
     def has_answered(self, account: str | None, model: str) -> bool:
         return bool(self._memos.get(_answered(account, model)))
@@ -134,6 +151,10 @@ class Holds:
 
 def _key(account: str | None, model: str | None = None) -> str:
     return f"hold/{account or ''}" + (f"/{model}" if model else "")
+
+
+def _refusals(account: str | None) -> str:
+    return f"refusals/{account or ''}"
 
 
 def _answered(account: str | None, model: str) -> str:

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import os
+import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -13,6 +14,8 @@ from graphlemon.workspace.git_rules import GitRules
 from graphlemon.workspace.slot_state import mark_saved, mark_unsaved, unsaved_pin
 from graphlemon.workspace.store import Store
 from graphlemon.workspace.worktree import Worktree
+
+_VANISHED = re.compile("No such file or directory|not a git repository|no such folder")
 
 
 @asynccontextmanager
@@ -38,6 +41,10 @@ async def checkout(
         try:
             await worktree.take_over()
             await worktree.reset(commit, rules or GitRules())
+        except Fault as error:
+            if _VANISHED.search(str(error)) and str(worktree.path.parent) in str(error):
+                raise worktree.deleted() from error
+            raise
         finally:
             await clearing
         if salvage:
@@ -47,8 +54,8 @@ async def checkout(
         await worktree.release()
         if salvage:
             mark_saved(store, salvage)
-    except (Fault, OSError):
-        worktree.require_present()
+    except (Fault, OSError) as error:
+        worktree.require_present(error)
         raise
     finally:
         os.close(lock)

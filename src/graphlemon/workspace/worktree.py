@@ -117,13 +117,22 @@ class Worktree:
                 raise  # The edits can be saved once there is room.
             await in_thread(self._set_aside, self.path, "unsaved")
 
-    def require_present(self) -> None:
-        """No job can write the slot's own files, so only someone else can have deleted those."""
+    def require_present(self, error: BaseException | None = None) -> None:
+        """No job can write the slot's own files, so only someone else can have deleted those.
+
+        A deletion that has not got that far may already be the cause of an `error` of ours.
+        """
+        for cause in (error, error and error.__cause__):
+            if isinstance(cause, FileNotFoundError) and str(self._folder) in str(cause):
+                raise self.deleted() from error
         is_whole = not self._is_furnished or all(
             (self._folder / name).exists() for name in ("work", "git/HEAD", "state.json")
         )
         if not (is_whole and os.fstat(self.locks[0]).st_nlink):
-            raise Disturbed(f"Its worktree, {self.path}, was deleted while it ran.")
+            raise self.deleted()
+
+    def deleted(self) -> Disturbed:
+        return Disturbed(f"Its worktree, {self.path}, was deleted while it ran.")
 
     async def release(self) -> None:
         """Say that nothing here is left to save."""
