@@ -128,8 +128,7 @@ def test_test_concurrency_protects_a_database_on_loopback(lemon, allowed):
     with ThreadingTCPServer(("127.0.0.1", 0), Database) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         query = f"import socket; socket.create_connection({server.server_address}).recv(1)"
-        common = {"purpose": "Any.", "interface": "Any.", "test_command": f'python -c "{query}"'}
-        modules = [{"name": name, "writes": [f"{name}.py"], **common} for name in "ab"]
+        modules = [shop.module(one, [f"{one}.py"], f'python -c "{query}" {one}') for one in "ab"]
         kinds = {"prd": "prd", "sdd": "sdd", "benchmark": "benchmark", "a": "module", "b": "module"}
         nodes = [
             {"node_id": id, "artifact_type": kind, "brief": "Go."} for id, kind in kinds.items()

@@ -105,12 +105,10 @@ def test_a_task_shrinks_to_its_summary_but_only_once_its_work_is_in_the_reposito
         assert ran["status"] == "done", ran
         report = lemon("show", "t").stdout
         assert len(list(claude.glob("projects/*/*.jsonl"))) == 5
+        assert not list(lemon.home.glob("worktrees/sealed/*/[0-9]*"))
 
         swept = gc()
-        assert [item["reason"] for item in in_home(map(vars, swept.freed))] == [
-            "its task has ended"
-        ]
-        assert not list(lemon.home.glob("worktrees/sealed/*/*"))
+        assert in_home(map(vars, swept.freed)) == []
         assert reasons(swept.kept, "run") == {"t": "recent"}
 
         lemon.git("branch", "-D", "graphlemon/t")
