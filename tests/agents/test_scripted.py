@@ -107,7 +107,7 @@ def test_a_turn_may_be_allowed_to_fail(bench):
 
 def test_an_unknown_model_is_refused(bench):
     result = bench.run([{"answer": "ok"}], model="sonet")
-    assert result.ending is Ending.REFUSED
+    assert result.ending is Ending.MODEL_REFUSED
     assert "sonet" in result.error
 
 
