@@ -41,7 +41,9 @@ class Service:
         self._deadlines = {one: end + seconds for one, end in self._deadlines.items()}
 
     def outwait_the_doomed(self):
-        until(lambda: not alive(self._deadlines), 2 * _SECONDS_TO_END, 0.05)
+        with suppress(AssertionError):
+            until(lambda: not alive(self._deadlines), _SECONDS_TO_END, 0.05)
+        self.lingered |= set(alive(self._deadlines))
 
     def kill(self, *, with_runs):
         self._doom()

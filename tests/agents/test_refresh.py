@@ -7,6 +7,8 @@ themselves, under a key that needs none.
 import asyncio
 import mmap
 import os
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -14,7 +16,7 @@ import psutil
 import pytest
 
 from graphlemon.agents.login import find_binary, user_login
-from graphlemon.agents.refresh import LOCK_NAME, STALE_SECONDS
+from graphlemon.agents.refresh import LOCK_NAME, STALE_SECONDS, no_refresh, refresh_finished
 from watching import descendants, having
 
 
@@ -45,6 +47,27 @@ def test_an_agent_lives_until_a_refresh_has_ended(bench, stopped):
         return lived, call.done(), agents()
 
     assert asyncio.run(main()) == (True, True, [])
+
+
+def test_nobody_waits_for_a_lock_of_ours_and_one_that_a_kill_left_is_removed(tmp_path):
+    lock = tmp_path / LOCK_NAME
+    dies = (
+        "import asyncio, os, pathlib, sys\nfrom graphlemon.agents.refresh import no_refresh\n"
+        "async def main():\n async with no_refresh(pathlib.Path(sys.argv[1])): os._exit(0)\n"
+        "asyncio.run(main())"
+    )
+    subprocess.run([sys.executable, "-c", dies, lock], check=True)
+    assert lock.exists()
+
+    async def main():
+        await refresh_finished(lock)
+        async with no_refresh(lock):
+            async with no_refresh(lock):
+                pass
+            assert lock.exists()
+
+    asyncio.run(asyncio.wait_for(main(), STALE_SECONDS / 2))
+    assert not lock.exists()
 
 
 @pytest.mark.parametrize("age", [None, 0, 3600, -3600], ids=["free", "held", "stale", "future"])

@@ -91,10 +91,11 @@ def marked(tag: str) -> list[int]:
     ]
 
 
-def is_fresh(mark: bytes | os.PathLike[str], seconds: float) -> bool:
-    """Whether it exists and was touched that recently, on a clock that may have been set back."""
+def is_busy(mark: bytes | os.PathLike[str], seconds: float) -> bool:
+    """Whether it is writable and was touched that recently. The clock may have been set back."""
     with suppress(OSError):
-        return abs(time.time() - os.stat(mark).st_mtime) < seconds  # noqa: PTH116
+        status = os.stat(mark)  # noqa: PTH116
+        return bool(status.st_mode & 0o200) and abs(time.time() - status.st_mtime) < seconds
     return False
 
 
@@ -165,7 +166,7 @@ class Tree:
     def let_finish(self, seconds: float, busy_mark: bytes | None) -> None:
         deadline = time.monotonic() + seconds
         while self.code is None and time.monotonic() < deadline:
-            if busy_mark and not is_fresh(busy_mark, seconds):
+            if busy_mark and not is_busy(busy_mark, seconds):
                 return
             time.sleep(0.02)
             self._reap()
