@@ -35,9 +35,9 @@ def test_a_usage_limit_that_one_worker_meets_holds_another_but_no_place(lemon, f
         [first] = fleet.hire(1)
         fleet.until(lambda: events(lemon, "first", "run_held"))
         first.stop()
-        submit(lemon, "second", {"answer": "ok"})
+        submit(lemon, "second", {"error": 429, "resets_in": 3600})
         fleet.hire(1)
         fleet.until(lambda: events(lemon, "second", "run_held"))
         submit_nodes(lemon, "free", {"node_id": "a", "value": 1})
         fleet.reaches("free", "done")
-        assert len(lemon.requests()) == 1
+        assert len(lemon.requests()) == 2  # The new worker has tried once.

@@ -72,11 +72,17 @@ def fits(page):
 def held_demo(lemon):
     """Its first agent waits out a usage limit, which lasts for the block. Then it runs through."""
     with Journal(lemon.home) as journal:
-        journal.holds.begin(None, Cause.LIMIT, "Limit reached", resets_at=4102444800)
+        limit = None, Cause.LIMIT, "Limit reached", 4102444800
+        hold = journal.holds.begin(*limit)
+        # A foreground run tries a limit once. We play the agent that does so, and meets it again.
+        release = journal.locks.try_turn("probe", hold.key)
         with lemon.start("demo", "--id", "demo") as demo:
             try:
+                eventually(lambda: journal.holds.all() != [hold])
+                journal.holds.begin(*limit)
                 yield
             finally:
+                release()
                 journal.memos.set("hold/", None)
             _, said = demo.communicate()
     assert demo.returncode == 0, said
