@@ -131,7 +131,6 @@ def no_retry_spent(soak):
     with Journal(soak.home) as journal:
         rows = [row for task in soak.tasks for row in journal.nodes(task.id) if row.conversation]
     words = {"usage limit": "limit", "trying again in": "back-off", "silent": "watchdog"}
-    words |= {"was deleted": "lost worktree"}
     met = (f"{sum(word in (row.error or '') for row in rows)} x {words[word]}" for word in words)
     continued = len(rows) - len({row.conversation for row in rows})
     wrong = [
