@@ -29,7 +29,7 @@ def answer(id: str, value: Json, path: str | None = None) -> str:
         if why := mismatch(value, APPROVAL if schema is None else schema):
             fix = "Use --approve or --reject" if schema is None else "Give --value JSON that does"
             raise BadInput(f"{question.path}: the answer does not fit its schema: {why}. {fix}.")
-        if any(entry.run_id == id for entry in journal.queue.entries()):
+        if journal.queue.has(id):
             with ThreadPoolExecutor() as thread:  # The caller may be inside an event loop.
                 thread.submit(asyncio.run, _store_current_sandbox(journal.home, id)).result()
         whole = {"note": "", **value} if schema is None else value

@@ -9,12 +9,13 @@ from graphlemon.engine.scope import Scope
 from graphlemon.factory.artifacts import Benchmark, Prd, Requirement, as_check
 from graphlemon.factory.byproducts import rewritten_by_tests
 from graphlemon.factory.case import Case, case_of
-from graphlemon.factory.gates.running import NOT_STARTED, TIMED_OUT, failing, printed
+from graphlemon.factory.gates.running import NOT_STARTED, failing, printed
 from graphlemon.factory.gates.suite import among
 from graphlemon.factory.guard import violations
 from graphlemon.factory.runners import MOCHA_STOPPED, TestRun, matches
 from graphlemon.factory.services import run_served
 from graphlemon.graph.data import Json
+from graphlemon.process import TIMED_OUT
 from graphlemon.text import listed
 from graphlemon.workspace import Export
 

@@ -38,8 +38,7 @@ class Effects(BaseModel):
 
 
 class SuiteRun(TestRun, Effects):
-    unfinished: list[str] = []
-    """The tests that were under way when it timed out."""
+    pass
 
 
 class CheckRun(Effects):

@@ -311,9 +311,8 @@ class LocalExecutor:
             "stderr": ended.stderr.decode(errors="replace"),
         }
         if ended.timed_out:
-            log.entry(
-                "stopped", stopped := f"It was stopped after {job.seconds:g} s (`test_timeout`)."
-            )
+            stopped = f"It was stopped after {job.seconds:g} s (`test_timeout`)."
+            log.entry("stopped", stopped)
             output |= {"timed_out": True, "stderr": f"{output['stderr']}\n{stopped}"}
         for name, tried in asdict(ended.connections).items():
             if tried and (job.collect or ended.code):

@@ -1,6 +1,6 @@
 """The one supervisor that starts, confines and stops every child: none outlives its owner."""
 
-from graphlemon.process.child import Child, Finished, run, spawn
+from graphlemon.process.child import TIMED_OUT, Child, Finished, run, spawn
 from graphlemon.process.command import CannotStart, Command, Disturbed, TooMuchOutput
 from graphlemon.process.confinement import Confinement, Connections, Limits
 from graphlemon.process.limits import LimitExceeded
@@ -8,6 +8,7 @@ from graphlemon.process.owners import supervising, sweep
 from graphlemon.process.probe import sandbox_problem
 
 __all__ = [
+    "TIMED_OUT",
     "CannotStart",
     "Child",
     "Command",

@@ -19,11 +19,10 @@ from graphlemon.factory.runners import (
 from graphlemon.graph.data import Json
 from graphlemon.jobs.protocol import NO_LINES, CommandJob, SetupFailed, Site
 from graphlemon.journal import NodeRecord
-from graphlemon.process import LimitExceeded, TooMuchOutput
+from graphlemon.process import TIMED_OUT, LimitExceeded, TooMuchOutput
 from graphlemon.text import listed, tail
 
-# As a shell reports a command that was cut short, and one that could not be started.
-TIMED_OUT, NOT_STARTED = 124, 126
+NOT_STARTED = 126  # As a shell reports it.
 _MOST_COMPARED = 1_000_000
 
 
@@ -48,7 +47,7 @@ async def run_tests(
             return results.model_dump(mode="json")
         names = unfinished_tests(ran["stdout"], ran["reports"])
         output = results.output + (f" It was running {listed(names, 5)}." if names else "")
-        return SuiteRun(code=ran["code"], output=output, unfinished=names).model_dump(mode="json")
+        return SuiteRun(code=ran["code"], output=output).model_dump(mode="json")
 
     job = replace(_job(scope, reporting(command), seconds), wanted_lines=RESULT_LINES)
     async with scope.run.tests:

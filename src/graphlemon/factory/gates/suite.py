@@ -23,7 +23,6 @@ from graphlemon.factory.gates.reruns import (
 )
 from graphlemon.factory.gates.running import (
     NOT_STARTED,
-    TIMED_OUT,
     apart,
     failing,
     printed,
@@ -34,6 +33,7 @@ from graphlemon.factory.gates.verdicts import Problem, explained, gate, read_gat
 from graphlemon.factory.runners import TestRun, hidden_by_failure, matches, narrowed
 from graphlemon.factory.services import run_served
 from graphlemon.graph.data import Json
+from graphlemon.process import TIMED_OUT
 from graphlemon.text import listed
 
 _OURS = re.compile("acceptance", re.IGNORECASE)
