@@ -12,14 +12,14 @@ from click.testing import CliRunner
 from starlette.testclient import TestClient
 
 import graphlemon
-from graphlemon.api.spec import Spec
 from graphlemon.cli import main
 from graphlemon.errors import BadInput
 from graphlemon.fingerprints import fingerprint
-from graphlemon.hiding import KEY_FILE, Secrets, secrets_of_run
 from graphlemon.journal import Journal, RunRecord
 from graphlemon.journal.secrecy import Secrecy
 from graphlemon.library import Library
+from graphlemon.redaction import KEY_FILE, Secrets, secrets_of_run
+from graphlemon.runs.spec import Spec
 from graphlemon.settings import Settings
 from graphlemon.web.replies import Readers
 from graphlemon.web.server import _app

@@ -6,10 +6,10 @@ import pytest
 
 import graphlemon
 import shop
-from graphlemon.hiding import Secrets, secrets_of_run
 from graphlemon.jobs.logs import Log, log_file
 from graphlemon.jobs.protocol import JobKey
 from graphlemon.journal import Journal
+from graphlemon.redaction import Secrets, secrets_of_run
 from graphlemon.settings import Settings
 from graphlemon.text import head, tail
 from harness import write_files

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory, mkdtemp
 
 import click
 
-from graphlemon.cli.running import do
+from graphlemon.cli.run_commands import do
 from graphlemon.errors import BadInput
 from graphlemon.settings import Settings, home_folder, load_settings
 from graphlemon.text import listed

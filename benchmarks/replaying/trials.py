@@ -10,10 +10,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from graphlemon.errors import BadInput
-from graphlemon.factory.runners import TestRun, cannot_run, detect, read_results, reporting
-from graphlemon.factory.runners.detection import Commands
-from graphlemon.jobs.area import Area
 from graphlemon.jobs.confinement import Policy
+from graphlemon.jobs.job_folders import JobFolders
+from graphlemon.project.runners import TestRun, cannot_run, detect, read_results, reporting
+from graphlemon.project.runners.detection import Commands
 from graphlemon.settings import Settings
 from replaying.trees import Tree, make_repository
 
@@ -66,7 +66,7 @@ class Trials:
             reports.mkdir()
             # As the gates have it: without the user's home, and whatever looks like a secret.
             policy = Policy(self.scratch, self.settings, sandboxed=False, folder=folder)
-            area = Area(self.scratch, scratch=Path(name), temporary=Path(name))
+            area = JobFolders(self.scratch, scratch=Path(name), temporary=Path(name))
             policy.furnish(area)
             done = subprocess.run(
                 ["sh", "-c", line],

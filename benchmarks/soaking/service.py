@@ -91,4 +91,4 @@ class Service:
 
 def _is_a_run(process):
     with suppress(psutil.NoSuchProcess):
-        return "graphlemon.service.attendant" in process.cmdline()
+        return "graphlemon.service.run_process" in process.cmdline()

@@ -17,15 +17,15 @@ if TYPE_CHECKING:
         run_task,
         submit,
     )
-    from graphlemon.api.driver import Watcher
     from graphlemon.api.interruption import Interrupted
     from graphlemon.api.manifests import check_graph, load_graph, topological_layers
     from graphlemon.api.runs import show
-    from graphlemon.api.views import NodeView, RunView
     from graphlemon.errors import BadInput, Fault, GraphlemonError
     from graphlemon.graph.loader import InvalidGraph, Problem
     from graphlemon.graph.models import Manifest
     from graphlemon.graph.tally import Undecided, tally
+    from graphlemon.runs.driver import Watcher
+    from graphlemon.status.views import NodeView, RunView
 
 __all__ = [
     "BadInput",
@@ -60,7 +60,7 @@ __all__ = [
 # Lightest first. They are imported on demand because every command imports this package.
 _MODULES = (
     *("errors", "graph.tally", "graph.loader", "api.manifests"),
-    *("api.interruption", "api.views", "api.blocking", "api.runs", "api.answers"),
+    *("api.interruption", "status.views", "api.blocking", "api.runs", "api.answers"),
 )
 
 if not TYPE_CHECKING:

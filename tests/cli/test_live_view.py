@@ -8,9 +8,9 @@ from rich.cells import cell_len
 
 import graphlemon
 from graphlemon.cli.frames import Frame
-from graphlemon.cli.outline import Outline
+from graphlemon.cli.report_page import typeset
+from graphlemon.cli.run_tree import Outline
 from graphlemon.cli.styles import Span, painted
-from graphlemon.cli.typesetting import typeset
 from graphlemon.journal import Event, Journal
 from harness import write_files
 from terminals import Terminal

@@ -10,14 +10,14 @@ import pytest
 import graphlemon
 import shop
 from graphlemon.api import demo
-from graphlemon.api.doctor import examine_machine
-from graphlemon.api.preparation import script_of, take_source
-from graphlemon.api.sandboxing import NoSandbox, policy_of
-from graphlemon.api.spec import Spec
+from graphlemon.doctor import examine_machine
 from graphlemon.factory.stations import load_stations
 from graphlemon.factory.task import Task
 from graphlemon.graph.loader import load_data
 from graphlemon.library import Library
+from graphlemon.runs.preparation import script_of, take_source
+from graphlemon.runs.sandboxing import NoSandbox, policy_of
+from graphlemon.runs.spec import Spec
 from graphlemon.settings import Settings
 from graphlemon.workspace import Repository
 from harness import write_files
@@ -126,7 +126,7 @@ def test_the_doctor_fails_without_a_sandbox_and_only_warns_if_it_is_off(lemon, b
     async def no_login(_):
         return "None is needed."
 
-    monkeypatch.setattr("graphlemon.api.doctor._login", no_login)
+    monkeypatch.setattr("graphlemon.doctor._login", no_login)
     found = asyncio.run(sandbox_finding())
     assert (found.status, "Install bubblewrap" in found.detail) == ("failed", True)
     configure(lemon, OFF)

@@ -5,8 +5,8 @@ import time
 import click
 import pytest
 
-from graphlemon.api.morning import moment_of
 from graphlemon.cli import main
+from graphlemon.status.home_report import moment_of
 from graphlemon.text import seconds_in
 from shop import FILES, TASK, TEST, script
 

@@ -10,10 +10,10 @@ import pytest
 from graphlemon import check_graph, load_graph
 from graphlemon.api.graphs import run_graph
 from graphlemon.graph import models
+from graphlemon.graph.expression_fields import BOUND_BY
 from graphlemon.graph.filters import FILTERS, FUNCTIONS
 from graphlemon.graph.predicates import TESTS
-from graphlemon.graph.sites import BOUND_BY
-from graphlemon.graph.wording import keys_of
+from graphlemon.graph.validation_messages import keys_of
 from graphlemon.library import recipes
 
 ROOT = Path(__file__).parents[2]

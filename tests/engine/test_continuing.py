@@ -13,7 +13,7 @@ import pytest
 from cheap import AGENT
 from graphlemon.agents import claude_code
 from graphlemon.agents.scripted import Script, ScriptedApi
-from graphlemon.engine import setbacks
+from graphlemon.engine import agent_stops
 from serving import configure
 from watching import descendants, having, until, working_in
 
@@ -209,7 +209,7 @@ def test_a_response_that_is_not_streamed_counts_against_the_budget_at_once(bench
 
 
 def test_streams_that_always_break_are_no_progress_though_they_cost(bench, line, monkeypatch):
-    monkeypatch.setattr(setbacks, "FIRST_DELAY_SECONDS", 0.001)
+    monkeypatch.setattr(agent_stops, "FIRST_DELAY_SECONDS", 0.001)
     view, _ = line([OK], dict.fromkeys(range(20), (HALF_A_BLOCK, False)), retries=0)
     assert (view.status, view.parked, view.failures) == ("waiting", "outage", [])
     assert (bench.starts(), view.cost_usd > 0) == ({"a": 4}, True)

@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from graphlemon.api import answers
-from graphlemon.api.driver import Watcher
 from graphlemon.errors import BadInput
+from graphlemon.runs.driver import Watcher
 
 TRAPS = "{{ 7 * 7 }} {% raw %} $(touch ran) `touch ran`; touch ran '\" \\n é"
 

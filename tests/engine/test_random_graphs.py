@@ -14,10 +14,10 @@ from contextlib import closing, suppress
 import pytest
 
 from engine.reference import Failed, Reference, World
-from graphlemon.api.driver import Watcher
 from graphlemon.engine.functions import nesting
 from graphlemon.errors import Fault
 from graphlemon.journal import JournalError
+from graphlemon.runs.driver import Watcher
 
 # Read on import, before each test's environment is scrubbed.
 SEEDS = int(os.environ.get("GRAPHLEMON_TEST_SEEDS", "70"))

@@ -12,9 +12,9 @@ from graphlemon import Watcher
 from graphlemon.agents.login import user_login
 from graphlemon.agents.scripted import Script, ScriptedApi
 from graphlemon.agents.scripted.request import ApiError
-from graphlemon.engine import setbacks
+from graphlemon.engine import agent_stops
 from graphlemon.engine.budget import Budget, Parked
-from graphlemon.engine.limits import LimitPause
+from graphlemon.engine.usage_limits import LimitPause
 from graphlemon.journal import Cause, Journal
 
 AGENT = {"node_id": "a", "agent": "Go.", "model": "haiku", "retries": 0, "on_error": "continue"}
@@ -218,7 +218,7 @@ def test_a_node_has_a_budget_of_its_own(bench):
 def test_an_overload_backs_off_in_the_same_conversation_and_spends_no_retry(
     bench, monkeypatch, status, is_service
 ):
-    monkeypatch.setattr(setbacks, "FIRST_DELAY_SECONDS", 0.4)
+    monkeypatch.setattr(agent_stops, "FIRST_DELAY_SECONDS", 0.4)
     turns = [{"tool": "Glob", "input": {"pattern": "*"}}, {"error": status, "times": 2}]
     script = {"nodes": {"a": [*turns, {"answer": "ok"}]}}
     view = bench.run({"nodes": [AGENT]}, script=script, watcher=Watcher(is_service=is_service))
@@ -230,7 +230,7 @@ def test_an_overload_backs_off_in_the_same_conversation_and_spends_no_retry(
 
 
 def test_a_model_out_of_reach_parks_the_run_rather_than_failing_it(bench, monkeypatch):
-    monkeypatch.setattr(setbacks, "FIRST_DELAY_SECONDS", 0.001)
+    monkeypatch.setattr(agent_stops, "FIRST_DELAY_SECONDS", 0.001)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         monkeypatch.setenv("ANTHROPIC_BASE_URL", f"http://127.0.0.1:{deaf.getsockname()[1]}")

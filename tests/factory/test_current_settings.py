@@ -5,9 +5,9 @@ import asyncio
 import pytest
 
 import graphlemon
-from graphlemon.api.current_settings import without_agents_edits
-from graphlemon.factory.rights import RIGHTS, SETTINGS_FILE
+from graphlemon.factory.protected_settings import RIGHTS, SETTINGS_FILE
 from graphlemon.journal import Journal
+from graphlemon.runs.current_settings import without_agents_edits
 from graphlemon.settings import Settings, load_settings
 from harness import write_files
 

@@ -12,11 +12,11 @@ from graphlemon.factory.gates.rewrites import unexcused
 from graphlemon.factory.gates.suite import lost_tests
 from graphlemon.factory.gates.verdicts import Gate, Problem
 from graphlemon.factory.review_diff import HUGE_FILE, LONGEST_DIFF, review_diff
-from graphlemon.factory.runners import TestRun
 from graphlemon.factory.unverified import not_shown
 from graphlemon.factory.validator import verdict
 from graphlemon.graph.models import Manifest
 from graphlemon.journal import Failure
+from graphlemon.project.runners import TestRun
 from graphlemon.workspace import Store
 from harness import write_files
 from shop import PRD

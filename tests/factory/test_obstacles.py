@@ -11,8 +11,8 @@ import graphlemon
 import shop
 from graphlemon.factory.command_runs import CheckRun, SuiteRun
 from graphlemon.factory.obstacles import Surroundings
+from graphlemon.factory.protected_settings import SETTINGS_FILE
 from graphlemon.factory.refusals import only_ours
-from graphlemon.factory.rights import SETTINGS_FILE
 from graphlemon.settings import Settings
 from harness import write_files
 from process.sandboxes import require_sandbox

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from graphlemon.factory.runners import (
+from graphlemon.project.runners import (
     RESULT_LINES,
     narrowed,
     read_results,

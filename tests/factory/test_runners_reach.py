@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from graphlemon.factory.runners import narrowed
+from graphlemon.project.runners import narrowed
 from programs import program, toolchain
 from reported import PYTHON, run_in
 

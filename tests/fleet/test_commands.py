@@ -11,16 +11,16 @@ import shop
 from fleets import new_database
 from forge.github_server import TOKEN, GitHub
 from forge.loopback import serving
-from graphlemon.api.couriers import notifying
-from graphlemon.api.display import board, changes, details, listing, tree
-from graphlemon.api.morning import morning_report
 from graphlemon.api.retention import gc
 from graphlemon.api.revisions import revise
-from graphlemon.api.spec import Spec
-from graphlemon.api.travel import taken_up
 from graphlemon.journal import Journal, Ticket
+from graphlemon.notices.notifiers import notifying
 from graphlemon.process import supervising
-from graphlemon.web.sharing import write_shared_page
+from graphlemon.runs.fleet_transfer import taken_up
+from graphlemon.runs.spec import Spec
+from graphlemon.status import board, changes, details, listing, tree
+from graphlemon.status.home_report import morning_report
+from graphlemon.web.html_export import write_shared_page
 from graphlemon.workspace import pins
 from harness import git, write_files
 from serving import configure, run_nodes

@@ -10,9 +10,9 @@ import pytest
 import graphlemon
 from fleet.front import Front, certificate
 from fleets import new_database
-from graphlemon.api.doctor import examine_machine
+from graphlemon.doctor import examine_machine
 from graphlemon.errors import BadInput, Fault
-from graphlemon.fleet import errands
+from graphlemon.fleet import workflows
 from graphlemon.journal import JournalError
 from graphlemon.journal.postgres import Postgres
 from harness import write_files
@@ -60,16 +60,18 @@ def test_tls_and_an_api_key_reach_the_server_and_each_mistake_names_its_setting(
         async with front.serving() as address:
             behind = fleet.journal.fleet.model_copy(update={"temporal": address})
             with variables(right):
-                errand = await errands.send(await errands.connect(behind), behind, errands.RUNS, "")
+                errand = await workflows.send(
+                    await workflows.connect(behind), behind, workflows.RUNS, ""
+                )
                 assert (await errand.describe()).status.name == "RUNNING"
                 assert set(front.seen) == {f"Bearer {KEY}"}
-                await refused(errands.connect(fleet.journal.fleet), "Set TEMPORAL_TLS=false")
+                await refused(workflows.connect(fleet.journal.fleet), "Set TEMPORAL_TLS=false")
             for mistake, advice in mistakes:
                 with variables(right | mistake):
-                    await refused(errands.connect(behind), advice)
+                    await refused(workflows.connect(behind), advice)
             with variables(right | wrong_key):
-                lazy = await errands.connect(behind, lazy=True)
-                await refused(errands.send(lazy, behind, errands.RUNS, ""), "_API_KEY", Fault)
+                lazy = await workflows.connect(behind, lazy=True)
+                await refused(workflows.send(lazy, behind, workflows.RUNS, ""), "_API_KEY", Fault)
                 configure(lemon, fleet.settings.replace(fleet.temporal.address, address))
                 await refused(graphlemon.aio.resume("r"), "Check TEMPORAL_API_KEY")
 

@@ -7,8 +7,8 @@ import pytest
 
 import graphlemon
 from graphlemon.api.retention import gc
-from graphlemon.api.spec import Spec
-from graphlemon.api.travel import stand_in_for
+from graphlemon.runs.fleet_transfer import stand_in_for
+from graphlemon.runs.spec import Spec
 from harness import contents, write_files
 from serving import events, submit_nodes
 

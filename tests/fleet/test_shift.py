@@ -12,12 +12,12 @@ import pytest
 
 from graphlemon.agents.protocol import AgentCall, Ending, Spent
 from graphlemon.errors import Fault
-from graphlemon.fleet import parcels
+from graphlemon.fleet import stored_jobs
 from graphlemon.fleet.executor import FleetExecutor
-from graphlemon.fleet.shift import Shift
-from graphlemon.jobs.protocol import AgentJob, CommandJob, JobKey, Site
+from graphlemon.fleet.job_runner import JobRunner
+from graphlemon.jobs.protocol import AgentJob, CommandJob, JobKey, WorktreeSpec
 from graphlemon.journal import Journal, RunRecord
-from graphlemon.process.room import Room
+from graphlemon.process.disk_space import DiskSpace
 from graphlemon.settings import Fleet
 from harness import write_files
 from serving import submit_nodes
@@ -32,20 +32,27 @@ async def fill_the_disk(*_):
 def test_a_full_disk_is_no_verdict_and_neither_an_old_transcript_nor_a_deadly_job_goes_on(lemon):
     run, transcripts = RunRecord("r", "graph", "", 0.0, False), lemon.root / "transcripts"
     call = AgentCall(path="a", prompt="Go.", conversation="c", budget_usd=1)
-    agent, command = AgentJob(Site(), call), CommandJob(Site(), ("ls", "caf\udce9"))
+    agent, command = AgentJob(WorktreeSpec(), call), CommandJob(WorktreeSpec(), ("ls", "caf\udce9"))
 
     def work(attempt, job, *, cancelled=False, leases=1):
         key = JobKey("r", "a", attempt)
-        token = board.post(run, str(key), parcels.pack(parcels.Parcel(key, job, False), None))
+        token = board.post(
+            run, str(key), stored_jobs.pack(stored_jobs.StoredJob(key, job, False), None)
+        )
         if cancelled:
             board.cancel(run, token)
         *_, taken = (board.take(token) for _ in range(leases))
-        parcel, executor = parcels.unpack(board.job(token)), SimpleNamespace(execute=fill_the_disk)
+        parcel, executor = (
+            stored_jobs.unpack(board.job(token)),
+            SimpleNamespace(execute=fill_the_disk),
+        )
         assert parcel.job == job
-        asyncio.run(Shift(journal, taken, parcel, executor, Room(), None, transcripts).work())
+        asyncio.run(
+            JobRunner(journal, taken, parcel, executor, DiskSpace(), None, transcripts).work()
+        )
         board.cancel(run, token)
         assert board.find(token=token).cancelled == cancelled  # What has finished stands.
-        return parcels.unpack_end(board.find(token=token).outcome)
+        return stored_jobs.unpack_end(board.find(token=token).outcome)
 
     with Journal(lemon.home) as journal, journal.create(run, {}):
         board = journal.board
@@ -59,7 +66,10 @@ def test_a_full_disk_is_no_verdict_and_neither_an_old_transcript_nor_a_deadly_jo
 
         # This one never reached the journal, so neither did the edits that it tells of.
         write_files(transcripts, {"here/d.jsonl": "wrote a file\n"})
-        work(4, AgentJob(Site(), call.model_copy(update={"conversation": "d", "resume": True})))
+        work(
+            4,
+            AgentJob(WorktreeSpec(), call.model_copy(update={"conversation": "d", "resume": True})),
+        )
         assert not list(transcripts.glob("*/d.jsonl"))
 
 
@@ -93,7 +103,9 @@ def test_edits_go_on_when_a_stop_cuts_short_their_commit_or_its_push(lemon, flee
 def test_an_owner_that_is_cancelled_as_its_job_ends_hears_the_last_cost(lemon):
     """Or it would save its row, with an older cost, over what the worker entered."""
     run, key, heard = RunRecord("r", "graph", "", 0.0, False), JobKey("r", "a", 1), []
-    job = AgentJob(Site(), AgentCall(path="a", prompt="Go.", conversation="c", budget_usd=1))
+    job = AgentJob(
+        WorktreeSpec(), AgentCall(path="a", prompt="Go.", conversation="c", budget_usd=1)
+    )
     fleet = Fleet(database="postgresql://", temporal="unused:1", exchange="/unused")
     silent = SimpleNamespace(start_workflow=lambda *_, **__: asyncio.Future())
 

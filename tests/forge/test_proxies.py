@@ -10,9 +10,9 @@ from socketserver import BaseRequestHandler, ThreadingTCPServer
 import pytest
 
 from forge.loopback import serving
-from graphlemon.api.couriers import send_trial
 from graphlemon.errors import BadInput, Fault
-from graphlemon.factory.pull_requests import reach
+from graphlemon.factory.delivery.pull_requests import reach
+from graphlemon.notices.notifiers import send_trial
 from graphlemon.settings import HomeSettings, load_settings
 from graphlemon.workspace import Repository
 

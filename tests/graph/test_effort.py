@@ -4,7 +4,7 @@ import jsonschema
 import pytest
 
 from clocks import cpu_limit
-from graphlemon.graph import effort
+from graphlemon.graph import schema_timeouts
 from graphlemon.graph.schemas import mismatch, overlong_texts
 
 HARD, TEXT = "^(a|aa)+$", "a" * 60 + "!"
@@ -47,7 +47,7 @@ def test_a_check_ends_soon_and_never_passes_for_lack_of_time(value, schema, mess
     ids=["oneOf", "enum"],
 )
 def test_the_allowance_grows_with_the_schema(items, monkeypatch):
-    monkeypatch.setattr(effort, "_CHECK_SECONDS", 0.2)
+    monkeypatch.setattr(schema_timeouts, "_CHECK_SECONDS", 0.2)
     assert mismatch(["c249"] * 200 + ["c"], {"items": items}).startswith("at [200], 'c' is not")
 
 

@@ -11,12 +11,12 @@ import pytest
 
 from graphlemon.agents.protocol import Activity, AgentCall
 from graphlemon.agents.scripted import Script, ScriptedApi
-from graphlemon.api.preparation import take_source
-from graphlemon.api.spec import Spec
-from graphlemon.api.wiring import wired
 from graphlemon.graph.models import Manifest, Node
-from graphlemon.jobs.protocol import AgentJob, CommandJob, JobKey, Site
+from graphlemon.jobs.protocol import AgentJob, CommandJob, JobKey, WorktreeSpec
 from graphlemon.library import Library
+from graphlemon.runs.preparation import take_source
+from graphlemon.runs.spec import Spec
+from graphlemon.runs.wiring import wired
 from graphlemon.settings import Settings
 from graphlemon.workspace import Repository
 from harness import Lemon
@@ -55,7 +55,7 @@ class Machine:
             self.setenv("ANTHROPIC_BASE_URL", api.url)
             self.requests = api.requests
             async with wired(home, "run", spec) as wiring:
-                yield wiring.executor, Site(str(source.mirror), source.base)
+                yield wiring.executor, WorktreeSpec(str(source.mirror), source.base)
 
     async def command(self, executor, site, line):
         job = CommandJob(site, ("sh", "-c", line), confined=True)

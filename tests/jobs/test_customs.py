@@ -6,8 +6,13 @@ from dataclasses import replace
 import pytest
 
 from graphlemon.errors import BadInput
-from graphlemon.jobs.customs import LONGEST_NOTES, from_commit, from_folder, read_customs
 from graphlemon.jobs.protocol import CommandJob, JobKey
+from graphlemon.jobs.repo_instructions import (
+    LONGEST_NOTES,
+    from_commit,
+    from_folder,
+    read_repo_instructions,
+)
 from graphlemon.workspace import Repository, Store
 from harness import write_files
 
@@ -36,7 +41,7 @@ for line in sys.stdin:
 
 
 @pytest.fixture(params=["commit", "folder"])
-def customs(request, lemon):
+def repo_instructions(request, lemon):
     def read(files, **options):
         lemon.repository(files)
 
@@ -45,7 +50,7 @@ def customs(request, lemon):
             if request.param == "commit":
                 store = await Store.mirror(lemon.home, Repository(lemon.folder), commit, pin="a/b")
                 reader = from_commit(store, commit)
-            return await read_customs(reader, **{"extensions": False} | options)
+            return await read_repo_instructions(reader, **{"extensions": False} | options)
 
         return asyncio.run(run())
 
@@ -58,7 +63,7 @@ def hooks(line):
     )
 
 
-def test_notes_come_once_each_with_their_imports_and_nothing_from_outside(customs, lemon):
+def test_notes_come_once_each_with_their_imports_and_nothing_from_outside(repo_instructions, lemon):
     write_files(lemon.root, {"outside.md": "Outside."})
     (lemon.folder / "out.md").symlink_to("../outside.md")
     (lemon.folder / "AGENTS.md").symlink_to("docs/agents.md")
@@ -70,20 +75,20 @@ def test_notes_come_once_each_with_their_imports_and_nothing_from_outside(custom
         "docs/style.md": "Fourth. @agents.md @../CLAUDE.md",
         "quoted.md": "Quoted.",
     }
-    notes = customs(files).notes
+    notes = repo_instructions(files).notes
     words = ("\nFirst.\n", "Second.", "Third.", "Fourth.", "Outside.", "Quoted.")
     assert [notes.count(word) for word in words] == [1, 1, 1, 1, 0, 0]
 
 
-def test_long_notes_are_cut_and_say_so(customs):
-    notes = customs({"AGENTS.md": "word " * LONGEST_NOTES}).notes
+def test_long_notes_are_cut_and_say_so(repo_instructions):
+    notes = repo_instructions({"AGENTS.md": "word " * LONGEST_NOTES}).notes
     assert (len(notes) < LONGEST_NOTES + 100, notes.endswith("is in AGENTS.md.]")) == (True, True)
 
 
-def test_broken_hooks_matter_only_once_they_are_turned_on(customs):
-    assert customs({".mcp.json": "{"}).extensions.servers == {}
+def test_broken_hooks_matter_only_once_they_are_turned_on(repo_instructions):
+    assert repo_instructions({".mcp.json": "{"}).extensions.servers == {}
     with pytest.raises(BadInput, match=r"\.mcp\.json: Invalid JSON.*repository_hooks"):
-        customs({"README.md": ""}, extensions=True)
+        repo_instructions({"README.md": ""}, extensions=True)
 
 
 @pytest.mark.parametrize(
@@ -152,11 +157,11 @@ def test_notes_hooks_and_servers_are_the_base_commits_and_run_only_if_turned_on(
     assert ("hooked" in seen, "mcp__shop" in seen) == (turned_on, turned_on)
 
 
-def test_notes_that_are_over_the_limit_are_refused(customs):
+def test_notes_that_are_over_the_limit_are_refused(repo_instructions):
     with pytest.raises(BadInput, match=r"AGENTS\.md: it is over the limit of 16 MB"):
-        customs({"AGENTS.md": "x" * (2**24 + 1)})
+        repo_instructions({"AGENTS.md": "x" * (2**24 + 1)})
 
 
-def test_an_import_that_is_over_the_limit_is_only_named(customs):
-    notes = customs({"CLAUDE.md": "See @film.mp4", "film.mp4": "x" * (2**24 + 1)}).notes
+def test_an_import_that_is_over_the_limit_is_only_named(repo_instructions):
+    notes = repo_instructions({"CLAUDE.md": "See @film.mp4", "film.mp4": "x" * (2**24 + 1)}).notes
     assert notes.endswith("film.mp4\n\n[It is too large to show.]")

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from graphlemon.jobs.protocol import CommandJob, JobKey, Site
+from graphlemon.jobs.protocol import CommandJob, JobKey, WorktreeSpec
 from graphlemon.process.temporary import temporary_root
 from graphlemon.workspace import Store
 from harness import write_files
@@ -118,7 +118,7 @@ def test_a_command_in_the_users_own_folder_only_reads_it(machine):
     async def run():
         async with machine.executor() as (executor, _):
             executor = replace(executor, policy=replace(executor.policy, checkouts=()))
-            return await machine.command(executor, Site(), "cat README.md; touch stray")
+            return await machine.command(executor, WorktreeSpec(), "cat README.md; touch stray")
 
     assert "Hello." in asyncio.run(run())
     assert not (machine.lemon.folder / "stray").exists()

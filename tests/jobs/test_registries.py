@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from graphlemon.jobs.confinement import Policy
-from graphlemon.jobs.registries import find_registries, places, project_settings
+from graphlemon.jobs.registries import config_locations, find_registries, project_settings
 from graphlemon.settings import Settings
 from harness import write_files
 
@@ -17,7 +17,7 @@ LOGIN = f"https://me:{TOKEN}@mirror.example:8443"
 
 @pytest.fixture(autouse=True)
 def etc(tmp_path, monkeypatch, clean_environment):
-    monkeypatch.setattr(places, "ETC", tmp_path / "etc")
+    monkeypatch.setattr(config_locations, "ETC", tmp_path / "etc")
     monkeypatch.setenv("PATH", str(tmp_path / "nothing"))
     return tmp_path / "etc"
 

@@ -6,7 +6,7 @@ from unittest.mock import AsyncMock, Mock
 import pytest
 
 from graphlemon.errors import Fault
-from graphlemon.jobs import troubles
+from graphlemon.jobs import machine_faults
 from graphlemon.jobs.protocol import Outcome, SetupFailed
 from graphlemon.workspace.disk import locked
 
@@ -22,7 +22,7 @@ from graphlemon.workspace.disk import locked
     ],
 )
 def test_only_the_networks_faults_are_tried_again(error, is_tried_again):
-    assert troubles.is_network_fault(error) == is_tried_again
+    assert machine_faults.is_network_fault(error) == is_tried_again
 
 
 @pytest.mark.parametrize(
@@ -39,23 +39,23 @@ def test_only_the_networks_faults_are_tried_again(error, is_tried_again):
 )
 def test_a_kill_is_seen_behind_the_program_that_started_the_runner(code, said, is_a_kill):
     ran = Outcome(output={"code": code, "stdout": "", "stderr": said})
-    assert troubles.was_killed(ran) == is_a_kill
+    assert machine_faults.was_killed(ran) == is_a_kill
 
 
 @pytest.mark.parametrize(("is_verdict", "tries"), [(False, 2), (True, 3)])
 def test_a_registry_that_stays_down_is_no_verdict_on_a_change(monkeypatch, is_verdict, tries):
-    monkeypatch.setattr(troubles, "_PAUSES", (0,))
-    monkeypatch.setattr(troubles, "_LONGER_PAUSES", (0,))
+    monkeypatch.setattr(machine_faults, "_PAUSES", (0,))
+    monkeypatch.setattr(machine_faults, "_LONGER_PAUSES", (0,))
     set_up = AsyncMock(side_effect=SetupFailed("npm error code ECONNRESET"))
     with pytest.raises(Fault, match="ECONNRESET") as raised:
         asyncio.run(
-            troubles.despite_the_network(set_up, AsyncMock(), Mock(), is_verdict=is_verdict)
+            machine_faults.despite_the_network(set_up, AsyncMock(), Mock(), is_verdict=is_verdict)
         )
     assert (isinstance(raised.value, SetupFailed), set_up.call_count) == (not is_verdict, tries)
 
 
 def test_set_up_starts_afresh_after_a_registry_has_failed_once(machine, monkeypatch):
-    monkeypatch.setattr(troubles, "_PAUSES", (0,))
+    monkeypatch.setattr(machine_faults, "_PAUSES", (0,))
     (signs := machine.root / "signs").mkdir()
     fails = f"touch {signs}/tried half; echo 503 Service Unavailable; exit 1"
     setup = f"if [ -e {signs}/tried ]; then touch made; else {fails}; fi"

@@ -2,14 +2,14 @@
 
 import asyncio
 
-from graphlemon.api.new_runs import _record
-from graphlemon.api.preparation import take_source
-from graphlemon.api.spec import Spec
-from graphlemon.api.trust import base_of
 from graphlemon.factory.task import Delivered, Task
 from graphlemon.jobs.setup import Base
 from graphlemon.journal import Journal, Status
 from graphlemon.library import Library
+from graphlemon.runs.new_runs import _record
+from graphlemon.runs.preparation import take_source
+from graphlemon.runs.spec import Spec
+from graphlemon.runs.trusted_commit import base_of
 from graphlemon.settings import Settings
 from graphlemon.workspace import Repository
 

@@ -11,7 +11,7 @@ import pytest
 
 from graphlemon.errors import Fault
 from graphlemon.process import CannotStart, Command, Finished, TooMuchOutput, run, spawn
-from graphlemon.process.owners import TAGS
+from graphlemon.process.orphans import TAGS
 from process.trees import escapers, processes, python, sh, soon
 from programs import program
 from watching import alive

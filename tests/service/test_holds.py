@@ -10,11 +10,11 @@ from cheap import AGENT, CENT
 from graphlemon.agents.scripted import Script, ScriptedApi
 from graphlemon.agents.scripted.request import ApiError
 from graphlemon.api.queue import Obstacles
-from graphlemon.api.standing import Standing
-from graphlemon.api.views import iso
-from graphlemon.api.wiring import ANY_LOGIN
 from graphlemon.journal import Cause, Journal
+from graphlemon.runs.wiring import ANY_LOGIN
 from graphlemon.settings import HomeSettings
+from graphlemon.status.next_steps import HomeStatus
+from graphlemon.status.views import iso
 from serving import configure, events, reaches, service, status, submit_nodes
 from watching import until
 
@@ -71,7 +71,7 @@ def test_a_run_that_waits_out_a_limit_gives_up_its_place(lemon):
     submit_nodes(lemon, "free", {"node_id": "a", "value": 1})
     with service(lemon), Journal(lemon.home) as journal:
         reaches(lemon, "free", "done", 30)
-        [item] = Standing(journal, HomeSettings()).of(journal.run("held"))
+        [item] = HomeStatus(journal, HomeSettings()).of(journal.run("held"))
         assert (item.section, item.detail) == ("parked", "A usage limit holds its agents.")
         assert item.until == iso(journal.holds.all()[0].until)
 

@@ -7,7 +7,7 @@ import pytest
 import graphlemon
 import shop
 from graphlemon.journal import AlreadyTaken
-from graphlemon.service import attendant
+from graphlemon.service import run_process
 from serving import configure, events, reaches, service, status
 from watching import alive, descendants, having, until, working_in
 
@@ -86,7 +86,7 @@ def test_a_service_takes_up_a_killed_foreground_run_and_one_whose_own_process_is
         foreground.kill()
     with service(lemon) as process:
         until(lambda: len(events(lemon, "r", "node_start")) == 2, every=0.05)
-        having(descendants(process), lambda one: attendant.__name__ in one.cmdline())[0].kill()
+        having(descendants(process), lambda one: run_process.__name__ in one.cmdline())[0].kill()
         until(lambda: len(events(lemon, "r", "node_start")) == 3, every=0.05)
         (lemon.folder / "a.go").touch()
         reaches(lemon, "r", "done")

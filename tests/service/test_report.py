@@ -9,11 +9,11 @@ import pytest
 import sqlalchemy as sa
 
 import graphlemon
-from graphlemon.api.morning import moment_of, morning_report
 from graphlemon.api.queue import pause
-from graphlemon.api.views import iso
 from graphlemon.journal import Cause, Journal, NodeRecord, RunRecord, tables
 from graphlemon.service.dispatcher import Dispatcher
+from graphlemon.status.home_report import moment_of, morning_report
+from graphlemon.status.views import iso
 from serving import configure, events, run_nodes, submit_nodes
 from watching import until
 

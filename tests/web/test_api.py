@@ -9,7 +9,7 @@ import pytest
 from dashboard import dashboard
 from graphlemon.errors import BadInput
 from graphlemon.journal import Cause, Journal
-from graphlemon.web.sharing import write_shared_page
+from graphlemon.web.html_export import write_shared_page
 from serving import configure, reaches
 from watching import until
 

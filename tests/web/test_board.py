@@ -1,8 +1,8 @@
 import pytest
 
 from graphlemon.api.answers import answer
-from graphlemon.api.display.board import board
 from graphlemon.journal import Journal
+from graphlemon.status.board import board
 from serving import run_nodes, submit_nodes
 
 ASK, FAIL = {"node_id": "sure", "ask": "Go on?"}, {"node_id": "a", "value": "1 / 0"}

@@ -2,9 +2,9 @@
 
 import pytest
 
-from graphlemon.api.display.changes import changes
 from graphlemon.journal import Journal
 from graphlemon.process import supervising
+from graphlemon.status.changes import changes
 from serving import run_nodes
 
 FORMAT = {"node_id": "format", "run": "echo tidy > a.txt", "writes": ["a.txt"]}

@@ -4,11 +4,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from graphlemon.api.display.activity import activity
-from graphlemon.api.display.tree import tree
 from graphlemon.jobs.logs import log_file
 from graphlemon.jobs.protocol import JobKey
 from graphlemon.journal import Journal
+from graphlemon.status.attempt_logs import activity
+from graphlemon.status.tree import tree
 from watching import until
 
 SHAPES = """

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from graphlemon.errors import BadInput, Fault
-from graphlemon.hiding import Secrets
 from graphlemon.jobs.delivery import deliver, exported
+from graphlemon.redaction import Secrets
 from graphlemon.workspace import (
     CannotCommit,
     Export,
@@ -21,7 +21,7 @@ from graphlemon.workspace import (
     signing,
 )
 from graphlemon.workspace.branches import free_name
-from graphlemon.workspace.stand_in import StandIn
+from graphlemon.workspace.fleet_repository import FleetRepository
 from keys import (
     CRYPT,
     configure,
@@ -361,7 +361,7 @@ async def test_signing_that_needs_a_person_is_found_out(
 async def test_a_worker_signs_with_its_own_key_for_a_user_who_signs(project, tmp_path):
     project.git("clone", "--bare", ".", url := tmp_path / "exchange.git")
     export, work = await worked(project, {"n": "1"})
-    stand_in, _ = await StandIn.made(project.home, str(url), None, like=work)
+    stand_in, _ = await FleetRepository.made(project.home, str(url), None, like=work)
     export = replace(export, repository=replace(stand_in, signed=True))
     project.git("config", "--global", "gpg.format", "ssh")
     with pytest.raises(CannotCommit):

@@ -167,8 +167,8 @@ class AgentResult:
     """When a limit ends, in seconds since the epoch, if that is known."""
 
 
-News = Queued | Spent | Activity | Placed | Replied
-Report = Callable[[News], None]
+AgentUpdate = Queued | Spent | Activity | Placed | Replied
+Report = Callable[[AgentUpdate], None]
 
 
 class Agent(Protocol):

@@ -6,10 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
-from graphlemon.api.current_settings import with_current_sandbox
-from graphlemon.api.display.hidden import secrets_of
-from graphlemon.api.driver import conclude
-from graphlemon.api.spec import Spec
 from graphlemon.engine.kinds.ask import APPROVAL, what_stands
 from graphlemon.errors import BadInput
 from graphlemon.graph.data import Json
@@ -17,7 +13,11 @@ from graphlemon.graph.documents import measure
 from graphlemon.graph.schemas import mismatch
 from graphlemon.journal import UNFINISHED, Event, Journal, NodeRecord, Owned, Status
 from graphlemon.process import supervising
+from graphlemon.runs.current_settings import with_current_sandbox
+from graphlemon.runs.driver import conclude
+from graphlemon.runs.spec import Spec
 from graphlemon.settings import home_folder
+from graphlemon.status.run_secrets import secrets_of
 
 
 def answer(id: str, value: Json, path: str | None = None) -> str:

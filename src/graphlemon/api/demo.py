@@ -7,16 +7,16 @@ import sys
 import tempfile
 from pathlib import Path
 
-from graphlemon.api.driver import Watcher
-from graphlemon.api.sandboxing import DEMOS
 from graphlemon.api.tasks import run_task
-from graphlemon.api.views import RunView
 from graphlemon.errors import BadInput
 from graphlemon.jobs.variables import inherited
 from graphlemon.journal import Journal
 from graphlemon.library import DEMO
 from graphlemon.process import Command, run
+from graphlemon.runs.driver import Watcher
+from graphlemon.runs.sandboxing import DEMOS
 from graphlemon.settings import REPOSITORY_FOLDER, home_folder
+from graphlemon.status.views import RunView
 
 TASK = (
     "Add slugify(title) and reading_minutes(text) to textkit.\n"

@@ -5,14 +5,7 @@ from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 
-from graphlemon.api.deliverability import name_branch, renamed
-from graphlemon.api.driver import Watcher
 from graphlemon.api.manifests import Graph, examine, project_root
-from graphlemon.api.new_runs import enqueue, start
-from graphlemon.api.preparation import new_id, script_of, take_source
-from graphlemon.api.readiness import calls, in_worktrees
-from graphlemon.api.spec import Spec, Submission
-from graphlemon.api.views import RunView
 from graphlemon.engine.functions import find_function
 from graphlemon.errors import BadInput, GraphlemonError
 from graphlemon.graph.data import Json
@@ -22,7 +15,14 @@ from graphlemon.graph.models import Manifest
 from graphlemon.journal import Journal, Ticket
 from graphlemon.library import Library
 from graphlemon.process import supervising
+from graphlemon.runs.delivery_checks import name_branch, renamed
+from graphlemon.runs.driver import Watcher
+from graphlemon.runs.new_runs import enqueue, start
+from graphlemon.runs.preparation import new_id, script_of, take_source
+from graphlemon.runs.readiness import calls, in_worktrees
+from graphlemon.runs.spec import Spec, Submission
 from graphlemon.settings import home_folder, load_settings
+from graphlemon.status.views import RunView
 from graphlemon.workspace import Repository
 
 

@@ -5,13 +5,13 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-from graphlemon.api.readiness import obstacles
 from graphlemon.errors import BadInput, did_you_mean
 from graphlemon.graph import topology
 from graphlemon.graph.data import Json
 from graphlemon.graph.loader import Loaded, Problem, load, load_data
 from graphlemon.graph.models import Manifest
 from graphlemon.library import Library, recipes
+from graphlemon.runs.readiness import obstacles
 from graphlemon.text import require_text
 
 Graph = str | PathLike[str] | Mapping[str, Json] | Manifest

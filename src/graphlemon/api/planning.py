@@ -5,16 +5,16 @@ import io
 import json
 from pathlib import Path
 
-from graphlemon.api.driver import Watcher
 from graphlemon.api.graphs import run_graph
-from graphlemon.api.views import RunView
-from graphlemon.engine.briefing import with_data
 from graphlemon.engine.functions import nesting
 from graphlemon.engine.kinds.agent import EDITING, READING, SHELL
 from graphlemon.engine.kinds.plan import draw
+from graphlemon.engine.prompts import with_data
 from graphlemon.engine.scope import Scope
 from graphlemon.errors import BadInput
 from graphlemon.graph.data import Json
+from graphlemon.runs.driver import Watcher
+from graphlemon.status.views import RunView
 
 
 async def plan_graph(

@@ -7,11 +7,11 @@ from os import PathLike
 from typing import Any
 
 from graphlemon.api.manifests import Graph
-from graphlemon.api.views import RunView
 from graphlemon.errors import BadInput
 from graphlemon.journal import Cause, Entry, Hold, Journal, Status, Ticket
 from graphlemon.journal.ledger import SMALLEST_SHARE, midnight
 from graphlemon.settings import HomeSettings, home_folder
+from graphlemon.status.views import RunView
 
 MOST_PRIORITY = 1000
 _PAUSED = "paused"

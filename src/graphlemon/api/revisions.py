@@ -2,29 +2,29 @@
 
 from pathlib import Path
 
-from graphlemon.api.current_settings import without_agents_edits
-from graphlemon.api.driver import Watcher
-from graphlemon.api.new_runs import enqueue, start
-from graphlemon.api.preparation import (
+from graphlemon.api.runs import resume
+from graphlemon.api.tasks import require_task
+from graphlemon.errors import BadInput
+from graphlemon.factory.reporting.report import visits_of
+from graphlemon.factory.stations import load_stations
+from graphlemon.factory.task import Delivered, Task
+from graphlemon.journal import Journal, RunRecord, Status, Ticket
+from graphlemon.library import Library
+from graphlemon.process import supervising
+from graphlemon.runs.current_settings import without_agents_edits
+from graphlemon.runs.driver import Watcher
+from graphlemon.runs.fleet_transfer import stand_in_for
+from graphlemon.runs.new_runs import enqueue, start
+from graphlemon.runs.preparation import (
     new_id,
     people_of,
     refuse_made_up_answers,
     script_of,
     take_source,
 )
-from graphlemon.api.runs import resume
-from graphlemon.api.spec import Spec, Submission, flagged
-from graphlemon.api.tasks import require_task
-from graphlemon.api.travel import stand_in_for
-from graphlemon.api.views import RunView
-from graphlemon.errors import BadInput
-from graphlemon.factory.report import visits_of
-from graphlemon.factory.stations import load_stations
-from graphlemon.factory.task import Delivered, Task
-from graphlemon.journal import Journal, RunRecord, Status, Ticket
-from graphlemon.library import Library
-from graphlemon.process import supervising
+from graphlemon.runs.spec import Spec, Submission, flagged
 from graphlemon.settings import home_folder, load_settings
+from graphlemon.status.views import RunView
 from graphlemon.text import first_line
 from graphlemon.workspace import Repository
 
@@ -80,7 +80,7 @@ async def revise(
             repository = await stand_in_for(home, earlier)
             reaching = settings.model_copy(update={"remote": None})
         if earlier.task.land == "pr":
-            from graphlemon.factory.pull_requests import catch_up
+            from graphlemon.factory.delivery.pull_requests import catch_up
 
             await catch_up(repository, reaching, branch, earlier.task.target, run_id)
         if (tip := await repository.branch_tip(branch)) is None:

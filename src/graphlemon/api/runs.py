@@ -8,19 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from graphlemon import paths
-from graphlemon.api import travel
-from graphlemon.api.couriers import notifying
-from graphlemon.api.current_settings import with_current_sandbox
-from graphlemon.api.driver import Watcher, conclude, drive
 from graphlemon.api.graphs import require_functions
 from graphlemon.api.manifests import Graph, examine
-from graphlemon.api.preparation import following, script_of, settled
-from graphlemon.api.readiness import in_worktrees
-from graphlemon.api.sandboxing import require_sandbox
-from graphlemon.api.spec import Spec, flagged
-from graphlemon.api.stopping import in_foreground
-from graphlemon.api.views import RunView, view_run
-from graphlemon.api.wiring import Wiring, wired
 from graphlemon.errors import BadInput, Fault, did_you_mean
 from graphlemon.graph.data import Json
 from graphlemon.graph.inputs import bind_inputs
@@ -33,9 +22,20 @@ from graphlemon.journal import (
     RunRecord,
     Status,
 )
+from graphlemon.notices.notifiers import notifying
 from graphlemon.process import supervising
-from graphlemon.process.room import resumable
+from graphlemon.process.disk_space import resumable
+from graphlemon.runs import fleet_transfer
+from graphlemon.runs.current_settings import with_current_sandbox
+from graphlemon.runs.driver import Watcher, conclude, drive
+from graphlemon.runs.preparation import following, script_of, settled
+from graphlemon.runs.readiness import in_worktrees
+from graphlemon.runs.sandboxing import require_sandbox
+from graphlemon.runs.spec import Spec, flagged
+from graphlemon.runs.stopping import in_foreground
+from graphlemon.runs.wiring import Wiring, wired
 from graphlemon.settings import home_folder
+from graphlemon.status.views import RunView, view_run
 
 _CANCEL_SECONDS = 30
 
@@ -106,8 +106,8 @@ async def go_on(
         )
     journal.history.require_whole(run.id)
     first, spec = spec.submission is not None, following(journal, spec)
-    spec, notices = await (travel.taken_up if run.in_fleet else settled)(home, run.id, spec)
-    here = await travel.arrived(home, run.id, spec) if run.in_fleet else spec
+    spec, notices = await (fleet_transfer.taken_up if run.in_fleet else settled)(home, run.id, spec)
+    here = await fleet_transfer.arrived(home, run.id, spec) if run.in_fleet else spec
     if spec.manifest:
         require_functions(spec.manifest)
     async with wired(home, run.id, here) as wiring:
@@ -123,8 +123,8 @@ async def go_on(
 async def _with_workers(
     journal: Journal, run: RunRecord, here: Spec, wiring: Wiring, watcher: Watcher
 ) -> Wiring:
-    from graphlemon.fleet.errands import connect
     from graphlemon.fleet.executor import FleetExecutor
+    from graphlemon.fleet.workflows import connect
 
     assert journal.fleet is not None
     # A worker waits for Temporal to come back. A person is told, as it may be a wrong key.

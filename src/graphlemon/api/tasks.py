@@ -5,18 +5,6 @@ from os import PathLike
 from pathlib import Path
 from typing import get_args
 
-from graphlemon.api.commands import with_found_commands
-from graphlemon.api.deliverability import name_branch, renamed
-from graphlemon.api.driver import Watcher
-from graphlemon.api.new_runs import enqueue, start
-from graphlemon.api.preparation import (
-    new_id,
-    refuse_made_up_answers,
-    script_of,
-    take_source,
-)
-from graphlemon.api.spec import Spec, Submission, flagged
-from graphlemon.api.views import RunView
 from graphlemon.errors import BadInput
 from graphlemon.factory.case import with_answers
 from graphlemon.factory.stations import load_stations
@@ -26,7 +14,19 @@ from graphlemon.jobs.delivery import branch_of
 from graphlemon.journal import Journal, Ticket
 from graphlemon.library import Library
 from graphlemon.process import supervising
+from graphlemon.runs.delivery_checks import name_branch, renamed
+from graphlemon.runs.driver import Watcher
+from graphlemon.runs.found_commands import with_found_commands
+from graphlemon.runs.new_runs import enqueue, start
+from graphlemon.runs.preparation import (
+    new_id,
+    refuse_made_up_answers,
+    script_of,
+    take_source,
+)
+from graphlemon.runs.spec import Spec, Submission, flagged
 from graphlemon.settings import home_folder, load_settings
+from graphlemon.status.views import RunView
 from graphlemon.text import first_line
 from graphlemon.workspace import Repository
 from graphlemon.workspace.branches import alternatives
@@ -88,7 +88,7 @@ async def run_task(
         follows = None if dirty else target
         branch = await name_branch(repository, run_id)
         if issue is not None or land == "pr":
-            from graphlemon.factory.pull_requests import preflight, read_issue
+            from graphlemon.factory.delivery.pull_requests import preflight, read_issue
 
             if issue is not None:
                 asked, remarks = await read_issue(repository, settings, issue, label)

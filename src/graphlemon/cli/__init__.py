@@ -6,7 +6,16 @@ from typing import Any, NoReturn
 
 import click
 
-from graphlemon.cli import authoring, fleet, morning, reading, running, starting, unattended, upkeep
+from graphlemon.cli import (
+    first_use_commands,
+    gc_command,
+    graph_commands,
+    journal_commands,
+    queue_commands,
+    report_command,
+    run_commands,
+    worker_command,
+)
 from graphlemon.cli.completion import add_completion
 from graphlemon.cli.output import INTERRUPTED, show_json, tell
 from graphlemon.errors import BadInput, Fault
@@ -54,7 +63,16 @@ def main() -> None:
     """
 
 
-for _group in (running, reading, morning, unattended, fleet, upkeep, authoring, starting):
+for _group in (
+    run_commands,
+    journal_commands,
+    report_command,
+    queue_commands,
+    worker_command,
+    gc_command,
+    graph_commands,
+    first_use_commands,
+):
     for _command in _group.COMMANDS:
         main.add_command(_command)
 add_completion(main)

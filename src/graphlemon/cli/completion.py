@@ -12,8 +12,8 @@ from pathlib import Path
 import click
 from click.shell_completion import CompletionItem
 
+from graphlemon.cli.completion_fixes import SHELLS
 from graphlemon.cli.output import show
-from graphlemon.cli.shells import SHELLS
 from graphlemon.text import first_line, printable
 
 Offers = list[CompletionItem]

@@ -9,18 +9,18 @@ from contextlib import suppress
 from typing import NoReturn
 
 from graphlemon.api import runs
-from graphlemon.api.display.hidden import hidden, secrets_by_id
-from graphlemon.api.driver import Watcher
 from graphlemon.api.interruption import DRIVEN, Interrupted, wait_for
-from graphlemon.api.views import RunView
+from graphlemon.cli.gc_command import tidy_if_due
 from graphlemon.cli.output import INTERRUPTED, reserve_stdout, show_json, tell
 from graphlemon.cli.progress import Progress
 from graphlemon.cli.summary import show_summary
-from graphlemon.cli.upkeep import tidy_if_due
 from graphlemon.engine.results import Waiting
 from graphlemon.graph.data import Json
 from graphlemon.graph.schemas import mismatch
 from graphlemon.journal import Failure
+from graphlemon.runs.driver import Watcher
+from graphlemon.status.run_secrets import hidden, secrets_by_id
+from graphlemon.status.views import RunView
 
 _EXIT_CODES = {"done": 0, "queued": 0, "waiting": 3, "interrupted": INTERRUPTED}
 

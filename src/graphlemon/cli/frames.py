@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import NamedTuple
 
-from graphlemon.cli.outline import Branch, Outline
+from graphlemon.cli.run_tree import Branch, Outline
 from graphlemon.cli.styles import STATES, Line, Span, clipped, gist, money, one_line, width_of
 from graphlemon.text import duration
 

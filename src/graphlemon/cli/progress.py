@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from typing import Self
 
+from graphlemon.cli.event_lines import Lines
 from graphlemon.cli.frames import Frame
-from graphlemon.cli.glances import Glances
-from graphlemon.cli.lines import Lines
+from graphlemon.cli.live_details import LiveDetails
 from graphlemon.cli.output import tell
 from graphlemon.cli.screen import Screen, diverted_prints
 from graphlemon.cli.styles import Line, Span, is_terminal, size_of, wrapped
@@ -27,7 +27,7 @@ class Progress:
 
     def __init__(self, *, plain: bool = False) -> None:
         self._screen = Screen(sys.stderr) if is_terminal(sys.stderr) and not plain else None
-        self._glances, self._lines = Glances(), Lines(routine=self._screen is None)
+        self._glances, self._lines = LiveDetails(), Lines(routine=self._screen is None)
         self._inbox: deque[Event | str] = deque()
         self._painting = ExitStack()
         self._over = False

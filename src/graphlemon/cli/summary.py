@@ -6,10 +6,10 @@ import textwrap
 from collections.abc import Iterator
 from datetime import datetime
 
-from graphlemon.api.views import NodeView, RunView
 from graphlemon.cli.output import results, show, show_painted, table
+from graphlemon.cli.report_page import typeset
 from graphlemon.cli.styles import STATES, Line, Span, is_terminal, painted, size_of, wrapped
-from graphlemon.cli.typesetting import typeset
+from graphlemon.status.views import NodeView, RunView
 from graphlemon.text import duration, first_line, printable
 
 _ANSWERS = "[--approve | --reject] [--note TEXT] [--value JSON]"
@@ -58,7 +58,7 @@ def _lines(view: RunView, width: int | None) -> Iterator[Line]:
 
 def _body(view: RunView) -> str:
     if view.kind == "task":
-        from graphlemon.api.display.details import report_page
+        from graphlemon.status.details import report_page
 
         return report_page(view.id)
     if view.result is None or isinstance(view.result, str):

@@ -7,8 +7,8 @@ from contextlib import asynccontextmanager
 
 from graphlemon import paths
 from graphlemon.engine.budget import Budget, Parked, Seats, Share, left_for_node
-from graphlemon.engine.limits import LimitPause
 from graphlemon.engine.slots import Priority, Slots
+from graphlemon.engine.usage_limits import LimitPause
 from graphlemon.errors import BadInput
 from graphlemon.journal import Cause, Hold, Journal, RunJournal
 from graphlemon.journal.holds import FIRST_PROBE_SECONDS

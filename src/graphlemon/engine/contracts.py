@@ -11,7 +11,7 @@ from graphlemon.graph.expressions import evaluate, render_glob
 from graphlemon.graph.models import Node
 from graphlemon.graph.schemas import mismatch
 from graphlemon.graph.values import MAX_WORK
-from graphlemon.jobs.protocol import Outcome, Site
+from graphlemon.jobs.protocol import Outcome, WorktreeSpec
 from graphlemon.journal import NodeRecord
 from graphlemon.text import first_line, listed
 
@@ -56,11 +56,11 @@ def limited(scope: Scope, node: Node) -> Scope:
     return replace(scope, rights=rights).after(own)
 
 
-def site(scope: Scope, node: Node) -> Site:
+def site(scope: Scope, node: Node) -> WorktreeSpec:
     if not node.has("writes"):
-        return Site(scope.store, scope.commit, setup=scope.setup)
+        return WorktreeSpec(scope.store, scope.commit, setup=scope.setup)
     subject = first_line(node.description or f"Run {scope.path}")
-    return Site(
+    return WorktreeSpec(
         scope.store,
         scope.commit,
         writes=limited(scope, node).rights.writes,
@@ -70,7 +70,9 @@ def site(scope: Scope, node: Node) -> Site:
     )
 
 
-def finished(scope: Scope, node: Node, place: Site, outcome: Outcome, output: Json) -> Result:
+def finished(
+    scope: Scope, node: Node, place: WorktreeSpec, outcome: Outcome, output: Json
+) -> Result:
     """A job's result, marked as rejected if the job changed what it may not."""
     strays = [path for path in outcome.changed_outside if path not in scope.rights.rewritten]
     strays += () if node.strays == "drop" else outcome.added_outside

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from functools import partial
 
 from graphlemon.engine import authorship
-from graphlemon.engine.briefing import errand, with_data
 from graphlemon.engine.leaves import execute, look
 from graphlemon.engine.modifiers.verify import regenerating
+from graphlemon.engine.prompts import errand, with_data
 from graphlemon.engine.results import NodeFailed, Result, Stopped
 from graphlemon.engine.scope import Scope
 from graphlemon.engine.steps import failure, step, withdraw

@@ -3,7 +3,7 @@
 import asyncio
 from functools import partial
 
-from graphlemon.agents.protocol import News, Queued, Report
+from graphlemon.agents.protocol import AgentUpdate, Queued, Report
 from graphlemon.engine.results import Result
 from graphlemon.engine.scope import Scope
 from graphlemon.engine.steps import TIMED, Work, attempt, recall
@@ -40,7 +40,7 @@ async def execute(
     return outcome
 
 
-def _relay(row: NodeRecord, report: Report, news: News) -> None:
+def _relay(row: NodeRecord, report: Report, news: AgentUpdate) -> None:
     if not isinstance(news, Queued):
         report(news)
     elif (timed := TIMED.get()) and timed[0] is row:

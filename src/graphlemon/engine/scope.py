@@ -15,7 +15,7 @@ from graphlemon.graph.data import Json
 from graphlemon.jobs.protocol import Executor
 from graphlemon.journal import NodeRecord, RunJournal
 from graphlemon.library import Library
-from graphlemon.process.room import Room
+from graphlemon.process.disk_space import DiskSpace
 
 if TYPE_CHECKING:
     from graphlemon.graph.models import Node
@@ -37,7 +37,7 @@ class Run:
     tests: asyncio.Semaphore
     """Held by each run of a test suite, which may need a database to itself."""
     asker: Asker | None = None
-    room: Room = field(default_factory=Room)
+    room: DiskSpace = field(default_factory=DiskSpace)
     size: Size = field(default_factory=Size)
     merges: dict[frozenset[str], NodeRecord] = field(default_factory=dict)
     merging: dict[frozenset[str], asyncio.Lock] = field(default_factory=dict)

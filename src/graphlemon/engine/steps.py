@@ -24,7 +24,7 @@ from graphlemon.graph.values import is_vast
 from graphlemon.jobs.protocol import JobKey
 from graphlemon.journal import RULING, UNFINISHED, Failure, JournalError, NodeRecord, Status
 from graphlemon.process.awake import awake_timeout
-from graphlemon.process.room import DiskFull
+from graphlemon.process.disk_space import DiskFull
 from graphlemon.text import head, printable
 
 Work = Callable[[NodeRecord], Awaitable[Result]]

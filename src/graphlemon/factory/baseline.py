@@ -10,11 +10,11 @@ from graphlemon.factory.case import Case
 from graphlemon.factory.command_runs import CheckRun, SuiteRun
 from graphlemon.factory.gates.running import NOT_STARTED, run_check, run_tests
 from graphlemon.factory.obstacles import Obstacle
-from graphlemon.factory.runners import cannot_run
 from graphlemon.factory.services import rerun_on_resume, surroundings, wait_for_service
 from graphlemon.factory.set_up_ahead import can_overlap, setting_up
 from graphlemon.graph.data import Json
 from graphlemon.process import TIMED_OUT
+from graphlemon.project.runners import cannot_run
 from graphlemon.workspace.disk import locked
 
 _NOT_FOUND = 127

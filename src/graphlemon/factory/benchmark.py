@@ -11,11 +11,11 @@ from graphlemon.factory.byproducts import rewritten_by_tests
 from graphlemon.factory.case import Case, case_of
 from graphlemon.factory.gates.running import NOT_STARTED, failing, printed
 from graphlemon.factory.gates.suite import among
-from graphlemon.factory.guard import violations
-from graphlemon.factory.runners import MOCHA_STOPPED, TestRun, matches
 from graphlemon.factory.services import run_served
 from graphlemon.graph.data import Json
 from graphlemon.process import TIMED_OUT
+from graphlemon.project.guard import violations
+from graphlemon.project.runners import MOCHA_STOPPED, TestRun, matches
 from graphlemon.text import listed
 from graphlemon.workspace import Export
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import get_args
 
-from graphlemon.engine.briefing import with_data
+from graphlemon.engine.prompts import with_data
 from graphlemon.engine.scope import Scope
 from graphlemon.factory import feedback
 from graphlemon.factory.artifacts import Amendment

@@ -23,7 +23,7 @@ async def land(scope: Scope, case: Case) -> Json:
     task, run_id, commit = case.task, scope.run.id, await tidy_commits(scope, case)
     export, branch = export_of(scope, case, case.sealed), task.branch
     if task.land == "pr":
-        from graphlemon.factory import pull_requests
+        from graphlemon.factory.delivery import pull_requests
     with _waiting_for_the_user(scope):
         if not task.moves_a_branch:
             avoid = await pull_requests.remote_refs(case) if task.land == "pr" else []

@@ -10,13 +10,13 @@ from pathlib import Path
 from graphlemon.addresses import WEB_PORTS, Address, addresses_in
 from graphlemon.factory.command_runs import CheckRun, SuiteRun
 from graphlemon.factory.gates.running import NOT_STARTED
-from graphlemon.factory.rights import SETTINGS_FILE
-from graphlemon.factory.runners import cannot_run, lacks_something, unreachable
+from graphlemon.factory.protected_settings import SETTINGS_FILE
 from graphlemon.factory.withheld import missed_paths, missed_variables
 from graphlemon.jobs import variables
-from graphlemon.jobs.advice import network_line
-from graphlemon.jobs.handed_in import addresses_handed_in
+from graphlemon.jobs.configured_addresses import addresses_handed_in
+from graphlemon.jobs.settings_hints import network_line
 from graphlemon.process.host_sockets import unix_sockets
+from graphlemon.project.runners import cannot_run, lacks_something, unreachable
 from graphlemon.settings import Settings
 from graphlemon.text import head, listed
 

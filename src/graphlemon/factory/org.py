@@ -13,7 +13,7 @@ from graphlemon.errors import BadInput
 from graphlemon.factory import people
 from graphlemon.factory.case import Case
 from graphlemon.factory.jury import amended_skills
-from graphlemon.factory.report import report_of
+from graphlemon.factory.reporting.report import report_of
 from graphlemon.factory.routes import (
     MOVES,
     Job,

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable
 from itertools import count
 
-from graphlemon.engine.briefing import with_data
+from graphlemon.engine.prompts import with_data
 from graphlemon.engine.results import Rejected, Result
 from graphlemon.engine.scope import Scope
 from graphlemon.engine.steps import require_all, settled

@@ -9,10 +9,10 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 
 from graphlemon.factory.case import Case
-from graphlemon.factory.rights import SETTINGS_FILE
-from graphlemon.factory.runners import detect_at
+from graphlemon.factory.protected_settings import SETTINGS_FILE
 from graphlemon.factory.withheld import NO_MODULE
 from graphlemon.jobs import variables
+from graphlemon.project.runners import detect_at
 from graphlemon.settings import Settings
 
 _NO_PROGRAM = re.compile(r"""([\w.+-]+)['’]?: (?:(?:command )?not found|No such file)""")

@@ -8,7 +8,7 @@ from graphlemon.engine.results import Stopped
 from graphlemon.engine.scope import Scope
 from graphlemon.factory.case import Case
 from graphlemon.factory.gates.running import run_check
-from graphlemon.jobs.handed_in import may_share_state
+from graphlemon.jobs.configured_addresses import may_share_state
 from graphlemon.workspace import Store
 
 

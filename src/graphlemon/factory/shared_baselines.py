@@ -13,7 +13,7 @@ from graphlemon.engine.scope import Scope
 from graphlemon.factory.case import Case
 from graphlemon.factory.command_runs import CheckRun, SuiteRun
 from graphlemon.factory.gates import measured
-from graphlemon.factory.rights import SANDBOX_SETTINGS
+from graphlemon.factory.protected_settings import SANDBOX_SETTINGS
 from graphlemon.factory.services import surroundings
 from graphlemon.graph.data import Json
 from graphlemon.jobs.caches import cache_folder

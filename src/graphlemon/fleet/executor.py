@@ -10,7 +10,7 @@ from temporalio.service import RPCError
 
 from graphlemon.agents.protocol import Placed, Queued, Replied, Report, Spent
 from graphlemon.errors import Fault
-from graphlemon.fleet import errands, parcels
+from graphlemon.fleet import stored_jobs, workflows
 from graphlemon.graph.data import Json
 from graphlemon.jobs.protocol import (
     AgentJob,
@@ -50,10 +50,10 @@ class FleetExecutor:
             return await self._recover(job)
         if not isinstance(job, AgentJob | CommandJob):
             return await self.local.execute(key, job, report)
-        packed = parcels.pack(parcels.Parcel(key, job, self.sandboxed), self.mirror)
+        packed = stored_jobs.pack(stored_jobs.StoredJob(key, job, self.sandboxed), self.mirror)
         token = self.journal.board.post(self.run, str(key), packed)
         try:
-            outcome = parcels.unpack_end(await self._end_of(token, report))
+            outcome = stored_jobs.unpack_end(await self._end_of(token, report))
         except asyncio.CancelledError:
             with suppress(JournalError):  # Then the run's next owner rejoins the job.
                 self.journal.board.cancel(self.run, token)
@@ -82,7 +82,7 @@ class FleetExecutor:
         while True:
             # Temporal is away, or has forgotten the errand.
             with suppress(Fault, RPCError, WorkflowFailureError):
-                errand = await errands.send(self.client, self.fleet, errands.JOBS, token)
+                errand = await workflows.send(self.client, self.fleet, workflows.JOBS, token)
                 await errand.result()
                 ended.set()
             await asyncio.sleep(1)

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from graphlib import CycleError, TopologicalSorter
 
-from graphlemon.graph import advice
+from graphlemon.graph import warnings
 from graphlemon.graph.data import MAX_ITEMS, Json, Location, describe, shorten, spell_location
+from graphlemon.graph.expression_fields import ExpressionField, body_names, check_names, sites
 from graphlemon.graph.inference import Inference, Scope
 from graphlemon.graph.inputs import has_default
 from graphlemon.graph.models import Jury, Manifest, Node, Perspective
@@ -26,7 +27,6 @@ from graphlemon.graph.outlines import (
 )
 from graphlemon.graph.problems import Place, Report
 from graphlemon.graph.schemas import mismatch
-from graphlemon.graph.sites import Site, body_names, check_names, sites
 from graphlemon.graph.syntax import is_plain, parse_expression, parse_template
 from graphlemon.graph.tally import INCONCLUSIVE
 from graphlemon.graph.topology import dependencies, final_nodes
@@ -99,9 +99,9 @@ class _Checker:
         for node in order:
             outputs[node.node_id] = self.node(node, scope)
         if is_sound and not any(map(self.report.is_damaged, graph.nodes)):
-            advice.review(graph, self.report)
+            warnings.review(graph, self.report)
         if graph.has("result"):
-            site = Site(("result",), "value", graph.result, ())
+            site = ExpressionField(("result",), "value", graph.result, ())
             return self.site(site, self.report.place(graph), scope)
         if not is_sound:
             return UNKNOWN
@@ -240,7 +240,7 @@ class _Checker:
                 'code. Pass the value in env and write "$NAME", or make run an argv list',
             )
 
-    def site(self, site: Site, place: Place, scope: Scope) -> Outline:
+    def site(self, site: ExpressionField, place: Place, scope: Scope) -> Outline:
         """Check an expression or template, and outline its value."""
         key, place = spell_location(site.location), place.at(*site.location)
         source = site.source
@@ -278,7 +278,7 @@ class _Checker:
             return UNKNOWN
         return outline
 
-    def literal(self, site: Site, key: str, place: Place) -> Outline:
+    def literal(self, site: ExpressionField, key: str, place: Place) -> Outline:
         value = site.source
         if site.form == "condition" and not isinstance(value, bool):
             self.report.error(place, f"needs true or false for {key}, not {describe(value)}")
@@ -287,7 +287,7 @@ class _Checker:
             self.report.error(place, f"needs a list for {key}, not {describe(value)}{fix}")
         elif site.form == "list" and len(value) > MAX_ITEMS:
             self.report.error(place, f"has over the limit of {MAX_ITEMS:,} items. Batch them")
-        elif text := advice.stray_reference(value):
+        elif text := warnings.stray_reference(value):
             self.report.warn(
                 place,
                 f"has `{shorten(text)}` inside a literal, where it stays text. To evaluate it, "
@@ -333,7 +333,7 @@ def _outermost(node: Node, output: Outline) -> Outline:
     return output
 
 
-def _needs_brackets(site: Site, scope: Scope) -> str | None:
+def _needs_brackets(site: ExpressionField, scope: Scope) -> str | None:
     """`nodes.a-b` would be a subtraction, and `nodes.1` an index."""
     code = " ".join(_TAG.findall(site.source)) if site.form == "template" else site.source
     for table, name in _DOTTED.findall(code):

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from graphlemon.graph.data import MAX_MANIFEST_BYTES, Json, Location
-from graphlemon.graph.marks import MAX_NESTING, TOO_DEEP, TOO_LARGE, DocumentError, Mark
+from graphlemon.graph.source_positions import MAX_NESTING, TOO_DEEP, TOO_LARGE, DocumentError, Mark
 from graphlemon.reading import TooLarge, read_bytes
 
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[\[\]{}\n]|[^\s,:\[\]{}"]+')

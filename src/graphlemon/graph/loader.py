@@ -17,11 +17,11 @@ from graphlemon.graph.data import MAX_DEPTH, MAX_MANIFEST_BYTES, Json, describe,
 from graphlemon.graph.documents import Document, measure, read_document
 from graphlemon.graph.inputs import has_default
 from graphlemon.graph.keys import CHECK_KINDS, KINDS, MAY_BE_EMPTY, either, misplaced
-from graphlemon.graph.marks import TOO_LARGE, DocumentError
 from graphlemon.graph.models import Check, Manifest, Model, Node
 from graphlemon.graph.problems import InvalidGraph, Place, Problem, Report
 from graphlemon.graph.schemas import Generated, mismatch, schema_problem, unknown_keywords
-from graphlemon.graph.wording import explain, keys_of, meant_key, unknown_key
+from graphlemon.graph.source_positions import TOO_LARGE, DocumentError
+from graphlemon.graph.validation_messages import explain, keys_of, meant_key, unknown_key
 
 __all__ = ["InvalidGraph", "Known", "Loaded", "Problem", "load", "load_data"]
 

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 from graphlemon.errors import BadInput
 from graphlemon.graph.data import Location
 from graphlemon.graph.documents import Document
-from graphlemon.graph.marks import DocumentError
 from graphlemon.graph.models import Model
+from graphlemon.graph.source_positions import DocumentError
 
 Severity = Literal["error", "warning"]
 

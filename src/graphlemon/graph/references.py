@@ -7,8 +7,8 @@ from functools import lru_cache
 from jinja2 import nodes as tree
 
 from graphlemon.graph.data import Json
+from graphlemon.graph.expression_fields import sites
 from graphlemon.graph.models import Manifest, Node
-from graphlemon.graph.sites import sites
 from graphlemon.graph.syntax import is_plain, parse_expression, parse_template
 from graphlemon.graph.values import ExpressionError
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from graphlemon.errors import did_you_mean
 from graphlemon.graph.data import Json, describe, shorten, spell_location
-from graphlemon.graph.effort import Timed, TooSlow, bounded
+from graphlemon.graph.schema_timeouts import Timed, TooSlow, bounded
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError

@@ -15,7 +15,7 @@ from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
 from graphlemon.graph.data import MAX_MANIFEST_BYTES, Json
-from graphlemon.graph.marks import MAX_NESTING, TOO_DEEP, TOO_LARGE, DocumentError, Mark
+from graphlemon.graph.source_positions import MAX_NESTING, TOO_DEEP, TOO_LARGE, DocumentError, Mark
 
 _WORDS = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),

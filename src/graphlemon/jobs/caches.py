@@ -17,9 +17,9 @@ from pathlib import Path
 
 from graphlemon.errors import Fault
 from graphlemon.jobs import toolchains
-from graphlemon.jobs.area import Area, Grant
+from graphlemon.jobs.job_folders import Grant, JobFolders
 from graphlemon.jobs.registries.access import new_file
-from graphlemon.process.room import complains_of_room
+from graphlemon.process.disk_space import complains_of_room
 from graphlemon.process.temporary import held
 from graphlemon.workspace import Store, disk
 from graphlemon.workspace.layout import work_folder
@@ -85,7 +85,7 @@ class SharedCache:
         disk.remove(self._folder / "made")
         disk.remove(self.path)
 
-    def grant(self, area: Area) -> Grant:
+    def grant(self, area: JobFolders) -> Grant:
         return _grant(self.path, area)
 
 
@@ -102,7 +102,7 @@ class RunCache:
     def _folder(self) -> Path:
         return work_folder(self.home) / COPIES / self.name
 
-    async def grant(self, area: Area) -> Grant:
+    async def grant(self, area: JobFolders) -> Grant:
         """First takes in what the repository's cache has gained, which the first time is all."""
         shared = SharedCache(self.home, area.store) if area.store else None
         async with self._filling:
@@ -159,7 +159,7 @@ def _make(cache: Path) -> None:
         (cache / name).mkdir(parents=True, exist_ok=True)
 
 
-def _link_users_caches(cache: Path, area: Area) -> None:
+def _link_users_caches(cache: Path, area: JobFolders) -> None:
     """What the scratch home shows of `~/.cache`, tools look for under XDG_CACHE_HOME."""
     for shown in (area.home / ".cache").glob("*"):
         if shown.name not in _VARIABLES.values():
@@ -167,7 +167,7 @@ def _link_users_caches(cache: Path, area: Area) -> None:
                 (cache / shown.name).symlink_to(Path.home().resolve() / ".cache" / shown.name)
 
 
-def _grant(cache: Path, area: Area, *readable: Path) -> Grant:
+def _grant(cache: Path, area: JobFolders, *readable: Path) -> Grant:
     with disk.as_fault():
         for name in (*_LINKED_FOLDERS, *_LINKED_FILES):
             if link := new_file(area.scratch, name):

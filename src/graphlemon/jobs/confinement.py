@@ -10,10 +10,10 @@ from pathlib import Path
 
 from graphlemon.addresses import Address, addresses_in
 from graphlemon.jobs import toolchains, variables
-from graphlemon.jobs.area import Area
+from graphlemon.jobs.configured_addresses import addresses_handed_in
 from graphlemon.jobs.credentials import credential_paths
-from graphlemon.jobs.editable import Leads
-from graphlemon.jobs.handed_in import addresses_handed_in
+from graphlemon.jobs.editable import CheckoutLinks
+from graphlemon.jobs.job_folders import JobFolders
 from graphlemon.jobs.protocol import UserText
 from graphlemon.process import Confinement, Limits
 from graphlemon.process.host_sockets import unix_sockets
@@ -45,7 +45,7 @@ class Policy:
         names_any = toolchains.named_in(text.lines) or addresses_in("\n".join(text.env))
         return replace(self, user_text=text) if names_any else self
 
-    def confinement(self, area: Area) -> Confinement:
+    def confinement(self, area: JobFolders) -> Confinement:
         """The same for a command, for an agent's shell, and for its file tools."""
         settings, grants = self.settings, area.grants
         read, write = self._paths(settings.read_paths), self._paths(settings.write_paths)
@@ -75,7 +75,7 @@ class Policy:
             limits=Limits(settings.max_memory_gb, settings.max_processes, settings.max_disk_gb),
         )
 
-    def environment(self, area: Area) -> dict[str, str]:
+    def environment(self, area: JobFolders) -> dict[str, str]:
         """The whole environment of a confined command, and of an agent's shell."""
         environ = {
             **self._inherited,
@@ -88,11 +88,11 @@ class Policy:
         }
         return environ | self.redirections(area, environ)
 
-    def redirections(self, area: Area, environ: Mapping[str, str]) -> dict[str, str]:
+    def redirections(self, area: JobFolders, environ: Mapping[str, str]) -> dict[str, str]:
         """Search paths in which the worktree comes before the user's checkout."""
         return self._leads.into(area.cwd, environ) if area.store else {}
 
-    def furnish(self, area: Area) -> None:
+    def furnish(self, area: JobFolders) -> None:
         """Makes the scratch home, before any agent's code can put links there."""
         area.home.mkdir(parents=True, exist_ok=True)
         for name, target in self._borrowed.items():
@@ -114,8 +114,8 @@ class Policy:
         return [*map(Address.parse, given), *(one for one in handed_in if one.is_loopback)]
 
     @cached_property
-    def _leads(self) -> Leads:
-        return Leads.find(self._closed, os.environ | self._passed, self._lines)
+    def _leads(self) -> CheckoutLinks:
+        return CheckoutLinks.find(self._closed, os.environ | self._passed, self._lines)
 
     @cached_property
     def _ours(self) -> list[Path]:

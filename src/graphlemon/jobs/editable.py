@@ -18,7 +18,7 @@ _PREFIXES = ("", "versions/*/", "installs/python/*/")
 
 
 @dataclass(frozen=True)
-class Leads:
+class CheckoutLinks:
     """For each search path, the folders of the repository that it reaches, from its root."""
 
     folders: Mapping[str, Sequence[Path]]
@@ -26,7 +26,7 @@ class Leads:
     @classmethod
     def find(
         cls, checkouts: Sequence[Path], environ: Mapping[str, str], lines: Iterable[str]
-    ) -> "Leads":
+    ) -> "CheckoutLinks":
         path, imported = _absolute(os.get_exec_path(environ)), import_folders(environ, lines)
         scripts = [folder for folder in path if not is_installation(folder.parent)]
         return cls(

@@ -9,9 +9,9 @@ import stat
 from collections.abc import Collection
 from pathlib import Path
 
-from graphlemon.jobs.area import Area
+from graphlemon.jobs.job_folders import JobFolders
 from graphlemon.jobs.registries import Registries
-from graphlemon.jobs.registries.places import MAY_HOLD_LOGINS
+from graphlemon.jobs.registries.config_locations import MAY_HOLD_LOGINS
 from graphlemon.jobs.scrubbing import scrub
 from graphlemon.workspace import disk
 
@@ -22,7 +22,7 @@ def stamps(home: Path) -> Stamps:
     return {name: _stamp(status) for name, status in _contents(home)}
 
 
-def keep(area: Area, kept: Path, furnished: Stamps, logins: Registries | None) -> None:
+def keep(area: JobFolders, kept: Path, furnished: Stamps, logins: Registries | None) -> None:
     """Leaves out what was `furnished` and is unchanged: each job gets that anew, as it is then."""
     disk.make_folder(area.scratch)
     secret = _with_logins(logins) if logins else ()

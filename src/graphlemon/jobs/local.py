@@ -15,18 +15,17 @@ from pathlib import Path
 from graphlemon import process
 from graphlemon.agents.login import GIT_PLACES
 from graphlemon.agents.permissions import EDITING_TOOLS
-from graphlemon.agents.protocol import Activity, Agent, Ending, News, Place, Placed, Report
+from graphlemon.agents.protocol import Activity, Agent, AgentUpdate, Ending, Place, Placed, Report
 from graphlemon.errors import Fault
 from graphlemon.graph.data import MAX_OUTPUT_BYTES, Json
-from graphlemon.hiding import Secrets
 from graphlemon.jobs import homes
-from graphlemon.jobs.area import Area, temporary_folder
 from graphlemon.jobs.caches import RunCache, RunCaches
 from graphlemon.jobs.confinement import Policy
-from graphlemon.jobs.customs import Customs
-from graphlemon.jobs.discarded import in_scratch_home
-from graphlemon.jobs.installed import activated
+from graphlemon.jobs.home_writes import in_scratch_home
+from graphlemon.jobs.installed_programs import activated
+from graphlemon.jobs.job_folders import JobFolders, temporary_folder
 from graphlemon.jobs.logs import Log
+from graphlemon.jobs.machine_faults import despite_the_network, undisturbed
 from graphlemon.jobs.protocol import (
     NO_LINES,
     AgentJob,
@@ -39,15 +38,16 @@ from graphlemon.jobs.protocol import (
     RecoveryJob,
     ResolutionJob,
     SetupFailed,
-    Site,
     UnresolvedJob,
+    WorktreeSpec,
 )
 from graphlemon.jobs.registries import Registries
+from graphlemon.jobs.repo_instructions import RepoInstructions
 from graphlemon.jobs.setup import Base, Setup, filled_the_disk
 from graphlemon.jobs.slots import Slots
-from graphlemon.jobs.troubles import despite_the_network, undisturbed
+from graphlemon.process.disk_space import DiskSpace
 from graphlemon.process.polling import checking
-from graphlemon.process.room import Room
+from graphlemon.redaction import Secrets
 from graphlemon.text import head
 from graphlemon.workspace import Identity, Store, Worktree, checkout, disk, recover
 from graphlemon.workspace.git_rules import GitRules
@@ -76,8 +76,8 @@ class LocalExecutor:
     caches: RunCaches
     registries: Registries
     base: Base
-    customs: Customs = field(default_factory=Customs)
-    room: Room = field(default_factory=Room)
+    repo_instructions: RepoInstructions = field(default_factory=RepoInstructions)
+    room: DiskSpace = field(default_factory=DiskSpace)
     secrets: Secrets = field(default_factory=Secrets)
     slots: Slots = field(default_factory=Slots)
     rules: GitRules = field(default_factory=GitRules)
@@ -120,14 +120,14 @@ class LocalExecutor:
         else:
             intent = Intent(commands=[" ".join(job.argv)], by_agent=False)
 
-        def hear(news: News) -> None:
+        def hear(news: AgentUpdate) -> None:
             if isinstance(news, Activity) and news.kind == "tool":
                 tool, _, subject = news.text.partition(": ")
                 if tool == "Bash" or tool in EDITING_TOOLS:
                     (intent.commands if tool == "Bash" else intent.edited).append(subject)
             report(news)
 
-        async def work(area: Area, cache: RunCache) -> Outcome:
+        async def work(area: JobFolders, cache: RunCache) -> Outcome:
             area = await self._furnished(area, job, cache)
             if isinstance(job, CommandJob):
                 return await self._run(job, area, log)
@@ -135,7 +135,7 @@ class LocalExecutor:
 
         if site.store is None or site.commit is None:
             async with temporary_folder() as scratch, self._cache(job) as cache:
-                return await work(Area(self.folder, scratch, scratch), cache)
+                return await work(JobFolders(self.folder, scratch, scratch), cache)
         async with self._cache(job) as cache, self._worktree(site, key, cache) as (worktree, area):
             try:
                 if isinstance(job, CommandJob) or "Bash" in job.call.tools:
@@ -172,8 +172,8 @@ class LocalExecutor:
 
     @asynccontextmanager
     async def _worktree(
-        self, site: Site, key: JobKey, cache: RunCache
-    ) -> AsyncIterator[tuple[Worktree, Area]]:
+        self, site: WorktreeSpec, key: JobKey, cache: RunCache
+    ) -> AsyncIterator[tuple[Worktree, JobFolders]]:
         assert site.store is not None
         assert site.commit is not None
         store = Store(Path(site.store))
@@ -187,14 +187,16 @@ class LocalExecutor:
         ):
             with self.slots.held(worktree) as (slot, lock):
                 locks = (*worktree.locks, lock)
-                area = Area(worktree.path, worktree.scratch, temporary, store, slot, locks)
+                area = JobFolders(worktree.path, worktree.scratch, temporary, store, slot, locks)
                 # Jobs that share a cache can reach each other in any case.
                 await worktree.hand_to(cache.name)
                 worktree.provide(self.folder, self.policy.settings.copied)
                 yield worktree, area
 
-    async def _furnished(self, area: Area, job: AgentJob | CommandJob, cache: RunCache) -> Area:
-        access, extensions = self.registries.plain, self.customs.extensions
+    async def _furnished(
+        self, area: JobFolders, job: AgentJob | CommandJob, cache: RunCache
+    ) -> JobFolders:
+        access, extensions = self.registries.plain, self.repo_instructions.extensions
         if isinstance(job, CommandJob):
             runs_confined = job.confined
         else:
@@ -216,7 +218,13 @@ class LocalExecutor:
         await worktree.drop_setup()
 
     async def _commit(
-        self, worktree: Worktree, site: Site, key: JobKey, done: Outcome, intent: Intent, log: Log
+        self,
+        worktree: Worktree,
+        site: WorktreeSpec,
+        key: JobKey,
+        done: Outcome,
+        intent: Intent,
+        log: Log,
     ) -> Outcome:
         parent = site.parent or site.commit
         assert parent is not None
@@ -244,12 +252,12 @@ class LocalExecutor:
         )
 
     async def _set_up(
-        self, site: Site, worktree: Worktree, area: Area, cache: RunCache, log: Log
-    ) -> Area:
-        async def run(line: str, area: Area) -> Json:
+        self, site: WorktreeSpec, worktree: Worktree, area: JobFolders, cache: RunCache, log: Log
+    ) -> JobFolders:
+        async def run(line: str, area: JobFolders) -> Json:
             # Only a task names its own, and a graph's node has a timeout for this.
             seconds = self.policy.settings.test_timeout if site.setup else None
-            job = CommandJob(Site(), ("sh", "-c", line), confined=True, seconds=seconds)
+            job = CommandJob(WorktreeSpec(), ("sh", "-c", line), confined=True, seconds=seconds)
             return (await self._run(replace(job, wanted_lines=NO_LINES), area, log)).output
 
         if not (command := site.setup or self.policy.settings.setup):
@@ -269,7 +277,7 @@ class LocalExecutor:
             raise
         return replace(area, set_up=worktree.kept_home)
 
-    async def _run(self, job: CommandJob, area: Area, log: Log) -> Outcome:
+    async def _run(self, job: CommandJob, area: JobFolders, log: Log) -> Outcome:
         if job.confined:
             env = activated(self.policy.environment(area), area)
         else:
@@ -325,16 +333,18 @@ class LocalExecutor:
             output |= {"reports": _reports(reports), "seconds": round(time.monotonic() - began, 1)}
         return Outcome(output=output)
 
-    async def _ask(self, job: AgentJob, area: Area, log: Log, report: Report) -> Outcome:
+    async def _ask(self, job: AgentJob, area: JobFolders, log: Log, report: Report) -> Outcome:
         agent = await self.agent()
 
-        def relay(news: News) -> None:
+        def relay(news: AgentUpdate) -> None:
             if isinstance(news, Activity):
                 log.activity(news)
             report(news)
 
         committing = _WHAT_IS_COMMITTED if job.site.writes else None
-        system = "\n\n".join(filter(None, [job.call.system, committing, self.customs.notes]))
+        system = "\n\n".join(
+            filter(None, [job.call.system, committing, self.repo_instructions.notes])
+        )
         prompt = job.call.prompt
         if job.site.worktree not in (None, str(area.cwd)):
             prompt += f" That folder has moved from {job.site.worktree} to {area.cwd}."
@@ -348,7 +358,7 @@ class LocalExecutor:
             self.policy.confinement(area),
             self.sandboxed,
             area.locks,
-            await self.customs.extensions_at(area.store, job.site.commit),
+            await self.repo_instructions.extensions_at(area.store, job.site.commit),
         )
         result = await agent.run(call, place, relay)
         report(result.spent)
@@ -364,7 +374,7 @@ class LocalExecutor:
         )
 
 
-async def _effects(worktree: Worktree, area: Area) -> dict[str, dict[str, str] | list[str]]:
+async def _effects(worktree: Worktree, area: JobFolders) -> dict[str, dict[str, str] | list[str]]:
     def storable(path: str) -> str:
         return os.fsencode(path).decode(errors="replace")
 

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Self
 
 from graphlemon.agents.protocol import Activity
-from graphlemon.hiding import Secrets
 from graphlemon.jobs.protocol import JobKey
 from graphlemon.journal import Journal
 from graphlemon.process.output import Shortened
+from graphlemon.redaction import Secrets
 from graphlemon.settings import run_folder
 
 _HEAD_BYTES, _TAIL_BYTES = 8 * 2**20, 2**20

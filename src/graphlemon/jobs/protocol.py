@@ -27,7 +27,7 @@ class SetupFailed(Fault):
 
 
 @dataclass(frozen=True)
-class Site:
+class WorktreeSpec:
     """The files that a job works on: a commit in a store, or with no store the run's folder."""
 
     store: str | None = None
@@ -45,7 +45,7 @@ class Site:
 
 @dataclass(frozen=True)
 class AgentJob:
-    site: Site
+    site: WorktreeSpec
     call: AgentCall
 
 
@@ -68,7 +68,7 @@ class CommandJob:
     If it has `user_text`, `discarded` lists what it left in its scratch home, if anything.
     """
 
-    site: Site
+    site: WorktreeSpec
     argv: tuple[str, ...]
     env: dict[str, str] = field(default_factory=dict)
     stdin: str = ""

@@ -5,16 +5,16 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
 from graphlemon.graph.data import Json
-from graphlemon.hiding import HIDDEN
 from graphlemon.jobs import homes, variables
-from graphlemon.jobs.advice import network_line
-from graphlemon.jobs.area import Area, Grant, temporary_folder
 from graphlemon.jobs.caches import RunCache, SharedCache
 from graphlemon.jobs.confinement import Policy
+from graphlemon.jobs.job_folders import Grant, JobFolders, temporary_folder
 from graphlemon.jobs.protocol import SetupFailed
 from graphlemon.jobs.registries import Registries
 from graphlemon.jobs.scrubbing import scrub
+from graphlemon.jobs.settings_hints import network_line
 from graphlemon.process import LimitExceeded
+from graphlemon.redaction import HIDDEN
 from graphlemon.text import tail
 from graphlemon.workspace import Worktree, disk
 
@@ -47,9 +47,9 @@ class Setup:
     registries: Registries
     base: Base
     worktree: Worktree
-    area: Area
+    area: JobFolders
     cache: RunCache
-    run: Callable[[str, Area], Awaitable[Json]]
+    run: Callable[[str, JobFolders], Awaitable[Json]]
     """Runs a confined shell line."""
     uses_slot: bool
 
@@ -116,7 +116,7 @@ class Setup:
         shared, recipe = self._shared, self._recipe(command)
         access, began = self.registries.with_logins, time.time_ns() - _CLOCK_SLACK_NS
 
-        async def grants(area: Area) -> tuple[Grant, ...]:
+        async def grants(area: JobFolders) -> tuple[Grant, ...]:
             return (access or self.registries.plain).furnish(area), shared.grant(area)
 
         try:
@@ -133,7 +133,7 @@ class Setup:
         await self.worktree.mark_set_up(recipe, trusted=True)
 
     async def _untrusted(self, command: str) -> None:
-        async def grants(area: Area) -> tuple[Grant, ...]:
+        async def grants(area: JobFolders) -> tuple[Grant, ...]:
             return self.registries.plain.furnish(area), await self.cache.grant(area)
 
         await self._run(command, grants)
@@ -142,7 +142,7 @@ class Setup:
     async def _run(
         self,
         command: str,
-        grants: Callable[[Area], Awaitable[tuple[Grant, ...]]],
+        grants: Callable[[JobFolders], Awaitable[tuple[Grant, ...]]],
         logins: Registries | None = None,
     ) -> None:
         """Its temporary folder and its logins are gone before any other code runs."""

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from graphlemon.hiding import copied_texts
+from graphlemon.jobs.configured_addresses import may_share_state
 from graphlemon.jobs.confinement import Policy
-from graphlemon.jobs.handed_in import may_share_state
+from graphlemon.redaction import copied_texts
 from graphlemon.workspace import Store, Worktree
 from graphlemon.workspace.disk import try_lock
 

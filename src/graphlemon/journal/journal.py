@@ -13,12 +13,11 @@ import sqlalchemy as sa
 
 from graphlemon.errors import BadInput, did_you_mean
 from graphlemon.graph.data import Json
-from graphlemon.hiding import Secrets, secrets_of_spec
 from graphlemon.journal import rows, tables
-from graphlemon.journal.board import Board
 from graphlemon.journal.browsing import Browsing
 from graphlemon.journal.database import Database, JournalError
 from graphlemon.journal.decisions import Decisions, finish_cancelling
+from graphlemon.journal.fleet_jobs import Board
 from graphlemon.journal.history import History
 from graphlemon.journal.holds import Holds
 from graphlemon.journal.ledger import Ledger
@@ -30,7 +29,8 @@ from graphlemon.journal.records import Event, Failure, NodeRecord, RunRecord, St
 from graphlemon.journal.secrecy import Secrecy, add_fingerprints, drop_fingerprints
 from graphlemon.journal.sqlite import Sqlite
 from graphlemon.journal.writer import RunJournal
-from graphlemon.process.room import Room
+from graphlemon.process.disk_space import DiskSpace
+from graphlemon.redaction import Secrets, secrets_of_spec
 from graphlemon.settings import Fleet, load_fleet, run_folder
 
 _RUN_COLUMNS = [column for column in tables.runs.c if column.name != "spec"]
@@ -48,7 +48,7 @@ class Journal:
             home.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._database = _open(self.fleet) if self.fleet else Sqlite(home)
         except OSError as error:
-            Room().check(error)
+            DiskSpace().check(error)
             raise BadInput(
                 f"{home}: {error.strerror}. Set GRAPHLEMON_HOME to a folder that you can write."
             ) from None

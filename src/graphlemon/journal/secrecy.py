@@ -13,9 +13,9 @@ import sqlalchemy as sa
 from graphlemon.errors import BadInput
 from graphlemon.fingerprints import Fingerprint, fingerprint
 from graphlemon.graph.data import Json
-from graphlemon.hiding import COMMANDS, HIDDEN, KEY_FILE, Secrets, secrets_of_spec
 from graphlemon.journal.database import Database
 from graphlemon.journal.memos import read_memo, write_memo
+from graphlemon.redaction import COMMANDS, HIDDEN, KEY_FILE, Secrets, secrets_of_spec
 from graphlemon.settings import load_settings
 
 

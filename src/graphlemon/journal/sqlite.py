@@ -13,7 +13,7 @@ import sqlalchemy as sa
 
 from graphlemon.journal.database import Database, JournalError, Release
 from graphlemon.journal.tables import JsonText, metadata
-from graphlemon.process.room import Room
+from graphlemon.process.disk_space import DiskSpace
 
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
@@ -85,7 +85,7 @@ class Sqlite(Database):
                 raise self._damaged("a value in it cannot be read") from error
             if getattr(cause, "sqlite_errorcode", 0) & 0xFF in _DAMAGE:
                 raise self._damaged(str(cause)) from error
-            Room(self._home).check(str(cause))
+            DiskSpace(self._home).check(str(cause))
             raise JournalError(
                 f"{self.name}: {cause}. Check that its disk has room and that the file is "
                 "graphlemon's journal, then try again."

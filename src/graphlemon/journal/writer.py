@@ -8,12 +8,12 @@ import sqlalchemy as sa
 
 from graphlemon import paths
 from graphlemon.graph.data import Json
-from graphlemon.hiding import Secrets, secrets_of_spec
 from graphlemon.journal import rows, tables
 from graphlemon.journal.database import Database, JournalError
 from graphlemon.journal.decisions import ANSWERED, CANCEL_ASKED, Decisions
 from graphlemon.journal.records import RULING, Event, Failure, NodeRecord, RunRecord
 from graphlemon.journal.secrecy import Secrecy, add_fingerprints
+from graphlemon.redaction import Secrets, secrets_of_spec
 
 _PROSE = ("error", "move", "notices")
 

@@ -4,7 +4,7 @@ from graphlemon.process.child import TIMED_OUT, Child, Finished, run, spawn
 from graphlemon.process.command import CannotStart, Command, Disturbed, TooMuchOutput
 from graphlemon.process.confinement import Confinement, Connections, Limits
 from graphlemon.process.limits import LimitExceeded
-from graphlemon.process.owners import supervising, sweep
+from graphlemon.process.orphans import supervising, sweep
 from graphlemon.process.probe import sandbox_problem
 
 __all__ = [

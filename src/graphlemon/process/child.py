@@ -15,9 +15,9 @@ from graphlemon.process.awake import awake_timeout
 from graphlemon.process.command import CannotStart, Command, Disturbed, TooMuchOutput
 from graphlemon.process.confinement import Connections
 from graphlemon.process.forkserver import fork_supervisor
-from graphlemon.process.leash import Leash
+from graphlemon.process.orphans import new_tag, with_tag
 from graphlemon.process.output import Shortened
-from graphlemon.process.owners import new_tag, with_tag
+from graphlemon.process.supervisor_socket import SupervisorSocket
 
 MB = 1024 * 1024
 LONGEST_LINE = 64 * MB
@@ -32,7 +32,7 @@ class Child:
     stdin: asyncio.StreamWriter
     stdout: asyncio.StreamReader
     stderr: asyncio.StreamReader
-    _leash: Leash
+    _leash: SupervisorSocket
     _sandbox: sandbox.Sandbox | None
 
     @property
@@ -146,7 +146,7 @@ async def run(
 async def _start(command: Command, stack: AsyncExitStack) -> Child:
     if not command.program:
         raise CannotStart.because(command, "the command is empty")
-    leash = Leash(new_tag())
+    leash = SupervisorSocket(new_tag())
     wrapped = command.confinement is not None
     # The far ends close first, so that the leash also ends when no supervisor ever got them.
     with ExitStack() as far_ends:

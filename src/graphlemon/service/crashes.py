@@ -3,8 +3,8 @@
 import logging
 from contextlib import suppress
 
-from graphlemon.api.driver import conclude
 from graphlemon.journal import ENDED, Failure, Journal, Owned, Status
+from graphlemon.runs.driver import conclude
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from graphlemon.api.queue import submit
 from graphlemon.errors import BadInput, Fault, GraphlemonError
-from graphlemon.factory.pull_requests import reach
+from graphlemon.factory.delivery.pull_requests import reach
 from graphlemon.forge import RateLimited, Unvouched
 from graphlemon.journal import Journal
 from graphlemon.settings import HomeSettings, Intake, load_settings

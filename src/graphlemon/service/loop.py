@@ -8,17 +8,17 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from graphlemon.api.couriers import notifying
-from graphlemon.api.presence import sole_service
 from graphlemon.errors import GraphlemonError
 from graphlemon.journal import Journal
+from graphlemon.notices.notifiers import notifying
 from graphlemon.process import supervising
 from graphlemon.service.dispatcher import Dispatcher
 from graphlemon.service.intake import LOOK_SECONDS, IssueIntake
 from graphlemon.service.sandbox_waits import RETRY_SECONDS, release_waiting, warn_if_bare
+from graphlemon.service.scheduled_gc import retain
 from graphlemon.service.schedules import SCHEDULE_SECONDS, require_schedules, submit_due
-from graphlemon.service.upkeep import retain
 from graphlemon.settings import HomeSettings, load_home_settings
+from graphlemon.status.service_lock import sole_service
 
 log = logging.getLogger(__name__)
 

@@ -4,14 +4,14 @@ import os
 from contextlib import suppress
 
 from graphlemon.agents.login import NoLogin
-from graphlemon.api.driver import Watcher, conclude
 from graphlemon.api.runs import go_on
-from graphlemon.api.sandboxing import NoSandbox, require_on_worker
-from graphlemon.api.spec import Spec
-from graphlemon.api.wiring import ANY_LOGIN
 from graphlemon.errors import BadInput
 from graphlemon.journal import ENDED, Cause, Failure, Journal, Owned, Status
 from graphlemon.process import supervising
+from graphlemon.runs.driver import Watcher, conclude
+from graphlemon.runs.sandboxing import NoSandbox, require_on_worker
+from graphlemon.runs.spec import Spec
+from graphlemon.runs.wiring import ANY_LOGIN
 from graphlemon.service.sandbox_waits import WAIT_PATH
 from graphlemon.settings import home_folder, load_home_settings
 

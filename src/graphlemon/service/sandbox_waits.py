@@ -3,13 +3,13 @@
 import logging
 from pathlib import Path
 
-from graphlemon.api.current_settings import with_current_sandbox
-from graphlemon.api.driver import conclude
-from graphlemon.api.sandboxing import require_sandbox
-from graphlemon.api.spec import Spec
 from graphlemon.errors import GraphlemonError
 from graphlemon.journal import Journal, RunRecord, Status
 from graphlemon.process import sandbox_problem
+from graphlemon.runs.current_settings import with_current_sandbox
+from graphlemon.runs.driver import conclude
+from graphlemon.runs.sandboxing import require_sandbox
+from graphlemon.runs.spec import Spec
 from graphlemon.settings import HomeSettings, load_settings
 
 log = logging.getLogger(__name__)

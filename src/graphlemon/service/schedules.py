@@ -12,16 +12,16 @@ from cronsim import CronSim
 from tzlocal import get_localzone
 
 from graphlemon.api.manifests import examine, project_root
-from graphlemon.api.preparation import script_of
 from graphlemon.api.queue import MOST_PRIORITY, submit
-from graphlemon.api.standing import SCHEDULES
 from graphlemon.api.tasks import require_task
 from graphlemon.errors import BadInput, GraphlemonError
 from graphlemon.graph.inputs import bind_inputs
-from graphlemon.hiding import secrets_of_home
 from graphlemon.journal import ENDED, Journal
 from graphlemon.library import recipes
+from graphlemon.redaction import secrets_of_home
+from graphlemon.runs.preparation import script_of
 from graphlemon.settings import HomeSettings, Schedule, load_settings
+from graphlemon.status.next_steps import SCHEDULES
 from graphlemon.workspace import Repository
 
 log = logging.getLogger(__name__)

@@ -14,16 +14,16 @@ from temporalio.client import Client
 from temporalio.worker import Worker
 
 from graphlemon.api.queue import Obstacles, is_paused
-from graphlemon.fleet import errands
-from graphlemon.fleet.shift import BEAT_SECONDS
+from graphlemon.fleet import workflows
+from graphlemon.fleet.job_runner import BEAT_SECONDS
 from graphlemon.journal import Entry, Journal, JournalError, Status
 from graphlemon.process import supervising
-from graphlemon.service.attendant import HELD_UP, start_attendant
-from graphlemon.service.benches import Benches
 from graphlemon.service.crashes import MOST_CRASHES, give_up
 from graphlemon.service.loop import Duty, doing
+from graphlemon.service.run_process import HELD_UP, start_attendant
 from graphlemon.service.sandbox_waits import warn_if_bare
-from graphlemon.service.upkeep import retain
+from graphlemon.service.scheduled_gc import retain
+from graphlemon.service.worker_executors import WorkerExecutors
 from graphlemon.settings import Fleet, HomeSettings, load_home_settings
 
 log = logging.getLogger(__name__)
@@ -40,9 +40,9 @@ async def working(home: Path, jobs: int) -> AsyncIterator[None]:
     settings = load_home_settings(home)
     assert settings.fleet is not None
     with Journal(home) as journal, supervising(home):
-        client = await errands.connect(settings.fleet)
+        client = await workflows.connect(settings.fleet)
         await warn_if_bare(home)
-        benches, passes = Benches(journal), _Passes(journal)
+        benches, passes = WorkerExecutors(journal), _Passes(journal)
         common: dict[str, Any] = {
             "max_heartbeat_throttle_interval": timedelta(seconds=settings.fleet.lost_after / 8),
             "disable_eager_activity_execution": True,
@@ -50,15 +50,15 @@ async def working(home: Path, jobs: int) -> AsyncIterator[None]:
         }
         for_runs = Worker(
             client,
-            task_queue=errands.RUNS,
-            workflows=[errands.Errand],
+            task_queue=workflows.RUNS,
+            workflows=[workflows.Errand],
             activities=[passes.attend],
             max_concurrent_activities=settings.max_tasks,
             **common,
         )
         for_jobs = Worker(
             client,
-            task_queue=errands.JOBS,
+            task_queue=workflows.JOBS,
             activities=[benches.do],
             max_concurrent_activities=jobs,
             **common,
@@ -77,7 +77,7 @@ class _Passes:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
 
-    @activity.defn(name=errands.RUNS)
+    @activity.defn(name=workflows.RUNS)
     async def attend(self, run_id: str) -> None:
         """A run that waits for a person has no errand, and gets a new one when it is answered."""
         if self._is_paused():
@@ -107,7 +107,7 @@ class _Passes:
         if crashes >= MOST_CRASHES:
             give_up(self._journal, run_id, code, "the workers' logs")
         else:
-            raise errands.again(f"The pass ended with {code}.")
+            raise workflows.again(f"The pass ended with {code}.")
 
     def _epoch(self, run_id: str) -> int | None:
         with suppress(JournalError):
@@ -143,7 +143,9 @@ class _Offers:
                 await self._offer(entry)
 
     async def _offer(self, entry: Entry) -> None:
-        await errands.send(self._client, self._fleet, errands.RUNS, entry.run_id, entry.priority)
+        await workflows.send(
+            self._client, self._fleet, workflows.RUNS, entry.run_id, entry.priority
+        )
         # The errand that was found may have been the last pass's, on its way out.
         self._offered[entry.run_id, entry.epoch] = time.monotonic() + _OFFER_AGAIN_SECONDS
 

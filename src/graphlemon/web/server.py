@@ -16,11 +16,11 @@ from starlette.responses import FileResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from graphlemon.api.display.details import Missing
 from graphlemon.errors import BadInput, GraphlemonError
 from graphlemon.journal import Owned
-from graphlemon.web import STATIC, acting, reading, stream
-from graphlemon.web.guard import MOST_BODY_BYTES, Guard, token_of
+from graphlemon.status.details import Missing
+from graphlemon.web import STATIC, read_routes, stream, write_routes
+from graphlemon.web.access_control import MOST_BODY_BYTES, Guard, token_of
 from graphlemon.web.replies import Readers, refusal
 
 _STATUSES = {Missing: 404, Owned: 409, BadInput: 400, ClientDisconnect: 400}
@@ -90,8 +90,8 @@ def _app(readers: Readers) -> Starlette:
         routes=[
             Route("/", _index),
             Mount("/static", StaticFiles(directory=STATIC)),
-            *reading.ROUTES,
-            *acting.ROUTES,
+            *read_routes.ROUTES,
+            *write_routes.ROUTES,
             *stream.ROUTES,
         ],
         exception_handlers=dict.fromkeys(

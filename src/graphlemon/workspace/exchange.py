@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from graphlemon.errors import Fault
-from graphlemon.hiding import Secrets
+from graphlemon.redaction import Secrets
 from graphlemon.workspace import layout
 from graphlemon.workspace.disk import in_thread, write_durably
 from graphlemon.workspace.git import FETCH, GRAPHLEMON, Git, complaint, terminated

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from graphlemon.errors import BadInput
 from graphlemon.graph import globs
-from graphlemon.hiding import Secrets
+from graphlemon.redaction import Secrets
 from graphlemon.workspace import lfs, signing, trees
 from graphlemon.workspace.borrowing import CannotCommit
 from graphlemon.workspace.filters import Filtering

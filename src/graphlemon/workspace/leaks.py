@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from graphlemon.hiding import Secrets
+from graphlemon.redaction import Secrets
 from graphlemon.workspace import lfs, trees
 from graphlemon.workspace.git import Git, terminated
 from graphlemon.workspace.trees import Edit, Entry

@@ -22,7 +22,7 @@ from typing import Any
 
 from graphlemon.errors import Fault
 from graphlemon.process import Disturbed
-from graphlemon.process.room import complains_of_room
+from graphlemon.process.disk_space import complains_of_room
 from graphlemon.workspace import (
     agent_index,
     copying,

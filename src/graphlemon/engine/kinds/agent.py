@@ -5,19 +5,19 @@ from contextlib import nullcontext, suppress
 from dataclasses import asdict, replace
 from functools import partial
 
-from graphlemon.agents.protocol import AgentCall, Ending, News, Placed, Replied, Spent
+from graphlemon.agents.protocol import AgentCall, AgentUpdate, Ending, Placed, Replied, Spent
 from graphlemon.engine import contracts, definitions
-from graphlemon.engine.briefing import with_data
+from graphlemon.engine.agent_stops import AgentStops, Paused
 from graphlemon.engine.budget import Parked, Share
 from graphlemon.engine.leaves import execute, look
+from graphlemon.engine.prompts import with_data
 from graphlemon.engine.results import Result, Waiting
 from graphlemon.engine.scope import Scope
-from graphlemon.engine.setbacks import Paused, Setbacks
 from graphlemon.engine.steps import attempt, recall, rule, ruled_out
 from graphlemon.errors import BadInput
 from graphlemon.graph.expressions import render
 from graphlemon.graph.models import Node
-from graphlemon.jobs.protocol import AgentJob, JobKey, RecoveryJob, Site
+from graphlemon.jobs.protocol import AgentJob, JobKey, RecoveryJob, WorktreeSpec
 from graphlemon.journal import Cause, Failure, NodeRecord, Status
 from graphlemon.journal.holds import DEFAULT_MODEL
 
@@ -44,7 +44,7 @@ async def run(scope: Scope, node: Node) -> Result:
     admission = scope.run.admission
     timeout = node.timeout_seconds or DEFAULT_TIMEOUT_SECONDS
     model = _model_to_admit(scope, node)
-    setbacks = Setbacks(scope, model)
+    setbacks = AgentStops(scope, model)
     while True:
         try:
             async with (
@@ -110,7 +110,9 @@ def _cut_short(scope: Scope, row: NodeRecord) -> list[NodeRecord]:
     return found if any(one.cost_usd for one in found) else []
 
 
-async def _as_left(scope: Scope, site: Site, earlier: list[NodeRecord]) -> Site | None:
+async def _as_left(
+    scope: Scope, site: WorktreeSpec, earlier: list[NodeRecord]
+) -> WorktreeSpec | None:
     """None if edits that the conversation tells of are lost."""
     commit = None
     for one in earlier if site.store and site.writes else ():
@@ -129,7 +131,7 @@ async def _as_left(scope: Scope, site: Site, earlier: list[NodeRecord]) -> Site 
 
 
 async def _call(
-    scope: Scope, node: Node, share: Share, setbacks: Setbacks, row: NodeRecord
+    scope: Scope, node: Node, share: Share, setbacks: AgentStops, row: NodeRecord
 ) -> Result:
     profile = scope.library.profile(node.profile)
     earlier = _cut_short(scope, row)
@@ -178,7 +180,9 @@ def _prompt(scope: Scope, node: Node, row: NodeRecord) -> str:
     return prompt
 
 
-def _account(scope: Scope, share: Share, setbacks: Setbacks, row: NodeRecord, news: News) -> None:
+def _account(
+    scope: Scope, share: Share, setbacks: AgentStops, row: NodeRecord, news: AgentUpdate
+) -> None:
     if isinstance(news, Placed):
         row.worktree = news.worktree
         scope.run.journal.save(row)

@@ -5,7 +5,7 @@ import json
 import time
 
 from graphlemon.engine import contracts, definitions
-from graphlemon.engine.briefing import with_data
+from graphlemon.engine.prompts import with_data
 from graphlemon.engine.results import Result, Waiting
 from graphlemon.engine.scope import Asker, Scope
 from graphlemon.engine.steps import TIMED, failure, step
@@ -14,9 +14,9 @@ from graphlemon.graph.data import Json
 from graphlemon.graph.expressions import render
 from graphlemon.graph.models import Node
 from graphlemon.graph.schemas import mismatch
-from graphlemon.hiding import Secrets
 from graphlemon.journal import Event, Failure, NodeRecord, Status
 from graphlemon.process.polling import checking
+from graphlemon.redaction import Secrets
 from graphlemon.text import head
 
 APPROVAL = {

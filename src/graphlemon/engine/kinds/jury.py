@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 
 from graphlemon.engine import contracts, definitions
-from graphlemon.engine.briefing import agent_keys, send, with_data
 from graphlemon.engine.parallel import side_by_side
+from graphlemon.engine.prompts import agent_keys, send, with_data
 from graphlemon.engine.results import Result, Stopped, Waiting, stopped_by
 from graphlemon.engine.scope import Scope
 from graphlemon.engine.steps import failure, step

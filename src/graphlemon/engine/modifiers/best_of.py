@@ -4,9 +4,9 @@ from collections.abc import Awaitable
 from functools import partial
 
 from graphlemon.engine import definitions
-from graphlemon.engine.briefing import agent_keys, send, with_data
 from graphlemon.engine.leaves import look
 from graphlemon.engine.parallel import side_by_side
+from graphlemon.engine.prompts import agent_keys, send, with_data
 from graphlemon.engine.results import Result, Stopped, Waiting, failures_of, stopped_by
 from graphlemon.engine.scope import Scope
 from graphlemon.engine.steps import Body, failure, require_all, step

@@ -9,9 +9,9 @@ from graphlemon.factory.case import case_of
 from graphlemon.factory.gates import rewrites
 from graphlemon.factory.gates.running import apart, failing, printed, run_tests
 from graphlemon.factory.gates.verdicts import Problem, gate
-from graphlemon.factory.runners import TestRun
 from graphlemon.factory.services import run_served
 from graphlemon.graph.data import Json
+from graphlemon.project.runners import TestRun
 
 
 @nesting

@@ -12,10 +12,10 @@ from graphlemon.factory.gates import rewrites
 from graphlemon.factory.gates.complaints import Comparison, compare
 from graphlemon.factory.gates.running import NOT_STARTED, apart, run_check
 from graphlemon.factory.gates.verdicts import Problem, explained, gate
-from graphlemon.factory.runners import hidden_by_complaint
 from graphlemon.factory.services import waited
 from graphlemon.graph.data import Json
 from graphlemon.process import TIMED_OUT
+from graphlemon.project.runners import hidden_by_complaint
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from graphlemon.engine.scope import Scope
 from graphlemon.factory.artifacts import Prd
 from graphlemon.factory.case import case_of
 from graphlemon.factory.gates.verdicts import Problem, gate, read_gate
-from graphlemon.factory.guard import tampering, violations
 from graphlemon.factory.landing import export_of
-from graphlemon.factory.rights import RIGHTS, SETTINGS_FILE, differing
+from graphlemon.factory.protected_settings import RIGHTS, SETTINGS_FILE, differing
 from graphlemon.graph.data import Json
+from graphlemon.project.guard import tampering, violations
 from graphlemon.text import listed
 
 

@@ -9,17 +9,17 @@ from graphlemon.engine.scope import Scope
 from graphlemon.factory.case import case_of
 from graphlemon.factory.command_runs import CheckRun, Effects, SuiteRun
 from graphlemon.factory.gates import measured
-from graphlemon.factory.runners import (
+from graphlemon.graph.data import Json
+from graphlemon.jobs.protocol import NO_LINES, CommandJob, SetupFailed, WorktreeSpec
+from graphlemon.journal import NodeRecord
+from graphlemon.process import TIMED_OUT, LimitExceeded, TooMuchOutput
+from graphlemon.project.runners import (
     RESULT_LINES,
     TestRun,
     read_results,
     reporting,
     unfinished_tests,
 )
-from graphlemon.graph.data import Json
-from graphlemon.jobs.protocol import NO_LINES, CommandJob, SetupFailed, Site
-from graphlemon.journal import NodeRecord
-from graphlemon.process import TIMED_OUT, LimitExceeded, TooMuchOutput
 from graphlemon.text import listed, tail
 
 NOT_STARTED = 126  # As a shell reports it.
@@ -67,7 +67,7 @@ async def run_check(scope: Scope, command: str, *, once: bool = False) -> CheckR
 def _job(scope: Scope, line: str, seconds: float | None) -> CommandJob:
     longest = case_of(scope).settings.test_timeout
     return CommandJob(
-        Site(scope.store, scope.commit, setup=scope.setup),
+        WorktreeSpec(scope.store, scope.commit, setup=scope.setup),
         ("sh", "-c", line),
         confined=True,
         collect=True,

@@ -7,8 +7,8 @@ from graphlemon.factory.case import Case
 from graphlemon.factory.command_runs import Effects
 from graphlemon.factory.gates.running import blocking
 from graphlemon.factory.gates.verdicts import Gate, Problem
-from graphlemon.factory.rights import SETTINGS_FILE
-from graphlemon.jobs.advice import network_line
+from graphlemon.factory.protected_settings import SETTINGS_FILE
+from graphlemon.jobs.settings_hints import network_line
 from graphlemon.text import listed
 
 _MOST_TOLD = 3

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from graphlemon.addresses import Address
-from graphlemon.jobs.area import Area, Grant
+from graphlemon.jobs.job_folders import Grant, JobFolders
 from graphlemon.workspace import disk
 
 
@@ -18,7 +18,7 @@ class Access:
     places: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """Variables that list paths, each absolute or in the scratch folder."""
 
-    def furnish(self, area: Area) -> Grant:
+    def furnish(self, area: JobFolders) -> Grant:
         """Writes the files, before any agent's code has run in this scratch folder."""
         for name, text in self.files.items():
             if file := new_file(area.scratch, name):

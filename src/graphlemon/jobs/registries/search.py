@@ -11,9 +11,9 @@ from urllib.parse import unquote, urlsplit
 from graphlemon.addresses import Address
 from graphlemon.errors import BadInput
 from graphlemon.jobs import toolchains, variables
-from graphlemon.jobs.area import Grant
 from graphlemon.jobs.confinement import Policy
-from graphlemon.jobs.registries import places, project, texts
+from graphlemon.jobs.job_folders import Grant
+from graphlemon.jobs.registries import config_files, config_locations, project
 from graphlemon.jobs.registries.access import Access, Registries
 from graphlemon.jobs.registries.public import PUBLIC
 from graphlemon.reading import TooLarge, read_text
@@ -33,7 +33,7 @@ class _Draft:
     readable: list[Path] = field(default_factory=list)
     hidden: list[Path] = field(default_factory=list)
 
-    def copy(self, place: places.Place, text: str) -> None:
+    def copy(self, place: config_locations.Place, text: str) -> None:
         if place.copy:
             self.files[place.copy] = f"{self.files.get(place.copy, '')}{text.rstrip()}\n"
             if place.variable:
@@ -44,7 +44,7 @@ def find_registries(policy: Policy, of_project: Sequence[str]) -> Registries:
     """`of_project` has the repository's settings, as the user wrote them."""
     search = _Search(policy)
     search.read_variables()
-    for place in places.settings_files(search.environ):
+    for place in config_locations.settings_files(search.environ):
         with suppress(OSError):  # Its tool cannot read it either.
             try:
                 search.read_file(place)
@@ -54,7 +54,7 @@ def find_registries(policy: Policy, of_project: Sequence[str]) -> Registries:
     lines = "\n".join([settings.setup or "", settings.test or "", *settings.checks])
     options = "\n".join(found[0] for found in project.OPTIONS.finditer(lines))
     for text in (*of_project, options):
-        search.read(texts.without_comments(text))
+        search.read(config_files.without_comments(text))
     search.read_netrc()
     return search.result()
 
@@ -75,29 +75,33 @@ class _Search:
 
     def read_variables(self) -> None:
         for name, value in self.environ.items():
-            if (setting := places.setting_in(name)) is None:
+            if (setting := config_locations.setting_in(name)) is None:
                 continue
-            if texts.is_login(name) or name.upper().endswith(("_AUTH", "_CLIENT_CERT")):
+            if config_files.is_login(name) or name.upper().endswith(("_AUTH", "_CLIENT_CERT")):
                 self._add_login(name, value)
-                self._full.readable += self._paths(texts.login_files_in(f"{name}={value}"))
-                self._tokens += texts.tokens_in(value)
-            elif texts.is_proxy(setting):
+                self._full.readable += self._paths(config_files.login_files_in(f"{name}={value}"))
+                self._tokens += config_files.tokens_in(value)
+            elif config_files.is_proxy(setting):
                 self._proxies.append(value)
-            elif places.is_harmless(setting):
+            elif config_locations.is_harmless(setting):
                 self._add_variable(name, value)
                 self._add_sources(f"{setting}={value}")
 
-    def read_file(self, place: places.Place) -> None:
+    def read_file(self, place: config_locations.Place) -> None:
         text = read_text(place.file, errors="surrogateescape")
-        whole, text = text, texts.without_comments(text)
+        whole, text = text, config_files.without_comments(text)
         self.read(text)
-        tokens = [one for one in texts.tokens_in(text) if not texts.references_in(one)]
-        has_logins = place.is_all_logins or texts.without_logins(text) != text
+        tokens = [
+            one for one in config_files.tokens_in(text) if not config_files.references_in(one)
+        ]
+        has_logins = place.is_all_logins or config_files.without_logins(text) != text
         self._tokens += tokens
         self._has_logins |= has_logins
         # The sandbox takes every connection to the proxy itself, and has no way to one.
-        usable = texts.without_proxies(text) if self._policy.sandboxed else text
-        is_private = has_logins or usable != text or any(set(texts.tokens_in(whole)) - _EXAMPLES)
+        usable = config_files.without_proxies(text) if self._policy.sandboxed else text
+        is_private = (
+            has_logins or usable != text or any(set(config_files.tokens_in(whole)) - _EXAMPLES)
+        )
         if place.is_system and not is_private:
             self._plain.readable.append(place.file)
             return
@@ -105,12 +109,12 @@ class _Search:
             self._plain.hidden.append(place.file)
         self._full.copy(place, usable)
         if not place.is_all_logins:
-            self._plain.copy(place, texts.without_logins(usable))
+            self._plain.copy(place, config_files.without_logins(usable))
 
     def read(self, text: str) -> None:
         """Takes what a text names, whether or not the job gets a copy of it."""
-        harmless = texts.references_to_sources(text)
-        for name in texts.references_in(text) - self._inherited:
+        harmless = config_files.references_to_sources(text)
+        for name in config_files.references_in(text) - self._inherited:
             value = "" if name.startswith(_OF_THE_MODEL) else self.environ.get(name, "")
             if name in harmless:
                 self._add_variable(name, value)
@@ -118,10 +122,10 @@ class _Search:
                 # Yarn and pnpm refuse a file that names a variable which is not set.
                 self._plain.variables.setdefault(name, "")
                 self._add_login(name, value)
-        text = texts.expanded(text, self.environ)
-        self._proxies += texts.proxies_in(text)
-        self._full.readable += self._paths(texts.login_files_in(text))
-        self._add_sources(texts.without_proxies(text))
+        text = config_files.expanded(text, self.environ)
+        self._proxies += config_files.proxies_in(text)
+        self._full.readable += self._paths(config_files.login_files_in(text))
+        self._add_sources(config_files.without_proxies(text))
 
     def read_netrc(self) -> None:
         file = os.path.expanduser(self.environ.get("NETRC") or "~/.netrc")  # noqa: PTH111
@@ -140,12 +144,17 @@ class _Search:
     def result(self) -> Registries:
         mirrors = tuple(dict.fromkeys(self._mirrors))
         proxy = next(filter(None, self._proxies), None)
-        self._tokens += texts.tokens_in(proxy or "")
+        self._tokens += config_files.tokens_in(proxy or "")
 
         def access(draft: _Draft) -> Access:
-            system = [name for name in draft.files if name.startswith(f"{places.SYSTEM}/")]
+            system = [
+                name for name in draft.files if name.startswith(f"{config_locations.SYSTEM}/")
+            ]
             if folders := dict.fromkeys(str(Path(name).parent.parent) for name in system):
-                draft.paths["XDG_CONFIG_DIRS"] = (*places.config_folders(self.environ), *folders)
+                draft.paths["XDG_CONFIG_DIRS"] = (
+                    *config_locations.config_folders(self.environ),
+                    *folders,
+                )
             elif given := self.environ.get("XDG_CONFIG_DIRS"):
                 draft.variables["XDG_CONFIG_DIRS"] = given
             grant = Grant(
@@ -167,23 +176,23 @@ class _Search:
 
     def _add_variable(self, name: str, value: str) -> None:
         self._full.variables[name] = value
-        self._plain.variables[name] = texts.without_user_info(value)
+        self._plain.variables[name] = config_files.without_user_info(value)
         if self._plain.variables[name] != value:
-            self._tokens += texts.tokens_in(value)
+            self._tokens += config_files.tokens_in(value)
             self._has_logins = True
 
     def _add_login(self, name: str, value: str) -> None:
         self._full.variables[name] = value
         self._has_logins |= bool(value) and name not in self._passed
         if not value.startswith("/") and "USER" not in name.upper():
-            self._tokens += texts.tokens_of(name, value)
+            self._tokens += config_files.tokens_of(name, value)
 
     def _add_sources(self, text: str) -> None:
-        sources = list(texts.sources_in(text))
+        sources = list(config_files.sources_in(text))
         self._plain.readable += self._paths(sources)
         for url in (one for one in sources if one.startswith("http")):
             with suppress(ValueError):
-                address = Address.parse(texts.without_user_info(url))
+                address = Address.parse(config_files.without_user_info(url))
                 if "*" not in address.host and not any(one.allows(address) for one in PUBLIC):
                     self._mirrors.append(address)
 

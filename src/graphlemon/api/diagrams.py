@@ -1,0 +1,48 @@
+"""Mermaid pictures of manifests and of runs."""
+
+from pathlib import Path
+
+from graphlemon.api.manifests import load_graph
+from graphlemon.errors import BadInput
+from graphlemon.graph.loader import InvalidGraph
+from graphlemon.graph.mermaid import escape, mermaid
+from graphlemon.graph.models import Manifest
+from graphlemon.journal import Journal
+from graphlemon.paths import is_within
+from graphlemon.settings import home_folder
+from graphlemon.status.views import RunView, view_run
+
+
+def picture(graph_or_id: str) -> str:
+    if not Path(graph_or_id).is_file():
+        with Journal(home_folder()) as journal:
+            if journal.has(graph_or_id):
+                view = view_run(journal, graph_or_id)
+                mark = '  scripted>"The model is scripted"]\n' if view.scripted else ""
+                return (_stations(view) if view.kind == "task" else _nodes(journal, view)) + mark
+    try:
+        return mermaid(load_graph(graph_or_id))
+    except InvalidGraph:
+        raise
+    except BadInput as error:
+        raise BadInput(f"{error} For a run's id, see: graphlemon ls") from None
+
+
+def _nodes(journal: Journal, view: RunView) -> str:
+    manifest = Manifest.model_validate(journal.spec(view.id)["manifest"])
+    return mermaid(manifest, {node.path: node.status for node in view.nodes})
+
+
+def _stations(view: RunView) -> str:
+    """A task as the stations that it went through, each with its agents."""
+    lines = ["flowchart TD"]
+    stations = [node for node in view.nodes if node.kind == "station"]
+    for number, station in enumerate(stations):
+        lines.append(f'  subgraph s{number}["{escape(f"{station.path}, {station.status}")}"]')
+        for index, node in enumerate(view.nodes):
+            if node.kind == "agent" and node.attempts and is_within(node.path, station.path):
+                label = f"{node.path.partition('/')[2]}, {node.status}"
+                lines.append(f'    n{index}("{escape(label)}")')
+        lines.append("  end")
+    lines += [f"  s{number - 1} --> s{number}" for number in range(1, len(stations))]
+    return "\n".join(lines) + "\n"

@@ -1,1 +1,0 @@
-"""The journal as data for displays. Everything here only reads."""

@@ -1,0 +1,64 @@
+"""The commands that get a newcomer to a first task."""
+
+import sys
+import textwrap
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from graphlemon.cli.output import json_option, show, show_json, tell
+
+if TYPE_CHECKING:
+    from graphlemon.doctor import Finding
+
+repo_option = click.option(
+    "--repo", type=Path, default=".", metavar="DIR", help="The repository; by default this one."
+)
+
+
+@click.command()
+@repo_option
+@json_option
+def init(repo: Path, as_json: bool) -> None:
+    """Write a commented settings file, with the commands found for this repository."""
+    from graphlemon.api.init import write_settings
+    from graphlemon.api.interruption import wait_for
+
+    file = wait_for(lambda: write_settings(repo))
+    if as_json:
+        show_json({"file": str(file)})
+    else:
+        show(f"Wrote {file}. Look it over, then: graphlemon doctor")
+
+
+@click.command()
+@repo_option
+@click.option("--live", is_flag=True, help="Also run a tiny task on your real model, for up to $2.")
+@json_option
+def doctor(repo: Path, live: bool, as_json: bool) -> None:
+    """Check the settings, the login, the sandbox, git and the test command."""
+    from graphlemon.api.interruption import wait_for
+    from graphlemon.cli.progress import Progress
+    from graphlemon.doctor import examine_machine
+    from graphlemon.runs.driver import Watcher
+
+    async def examine(progress: Progress) -> list["Finding"]:
+        findings = []
+        async for finding in examine_machine(repo, live=live, watcher=Watcher(progress)):
+            findings.append(finding)
+            detail = textwrap.indent(finding.detail, " " * 20).lstrip()
+            (tell if as_json else show)(f"{finding.status:<9}{finding.name:<11}{detail}")
+        return findings
+
+    with Progress(plain=True) as progress:
+        findings = wait_for(lambda: examine(progress))
+    ready = all(finding.status != "failed" for finding in findings)
+    if as_json:
+        show_json({"ready": ready, "checks": [vars(finding) for finding in findings]})
+    elif ready:
+        show('\nReady. Give it a task: graphlemon do "Say what you want changed"')
+    sys.exit(0 if ready else 1)
+
+
+COMMANDS = (init, doctor)

@@ -1,0 +1,112 @@
+"""The commands for writing Work Graphs."""
+
+import shlex
+import sys
+from pathlib import Path
+
+import click
+
+from graphlemon.cli.free_text import TakesText
+from graphlemon.cli.output import json_option, show, show_json, table, tell
+from graphlemon.cli.run_commands import budget_option, script_option
+from graphlemon.errors import BadInput
+
+
+@click.command()
+@click.argument("graph")
+@json_option
+def check(graph: str, as_json: bool) -> None:
+    """Report all of a manifest's problems, and its shape."""
+    from graphlemon.api.manifests import examine
+    from graphlemon.graph.topology import shape
+
+    loaded = examine(graph)
+    found = shape(loaded.manifest) if loaded.manifest else None
+    if as_json:
+        keys = ("severity", "file", "line", "message")
+        problems = [{key: getattr(one, key) for key in keys} for one in loaded.problems]
+        show_json({"problems": problems, **(vars(found) if found else {"layers": []})})
+    else:
+        for one in loaded.problems:
+            show(f"{one.file}:{one.line}: {one.severity}: {one.message}")
+        if found:
+            for number, layer in enumerate(found.layers, 1):
+                show(f"layer {number}: {', '.join(layer)}")
+            more = ", and more as the data asks" if found.more_calls else ""
+            show(f"No errors. Width {found.width}; agent calls: {found.agent_calls}{more}.")
+    sys.exit(0 if found else 2)
+
+
+@click.command()
+@click.argument("graph", metavar="GRAPH_OR_ID")
+@json_option
+def draw(graph: str, as_json: bool) -> None:
+    """Print a manifest, a recipe or a run as a Mermaid picture."""
+    from graphlemon.api.diagrams import picture
+
+    text = picture(graph)
+    if as_json:
+        show_json({"mermaid": text})
+    else:
+        show(text, end="")
+
+
+@click.command(cls=TakesText)
+@click.argument("goal")
+@click.option("-o", "--output", type=Path, metavar="FILE", help="A new file; by default stdout.")
+@budget_option
+@script_option
+@json_option
+def plan(
+    goal: str, output: Path | None, budget: float | None, script: str | None, as_json: bool
+) -> None:
+    """Have an agent draw a manifest, to read, edit and keep."""
+    from graphlemon.api.planning import manifest_text, plan_graph
+    from graphlemon.cli.foreground import attend, conclude
+
+    if output and (output.exists() or not output.parent.is_dir()):
+        raise BadInput(f"{output}: name a file that does not exist yet, in a folder that does.")
+    view = attend(lambda watcher: plan_graph(goal, budget=budget, script=script, watcher=watcher))
+    if view.status == "done":
+        text = manifest_text(view.result, as_json=bool(output and output.suffix == ".json"))
+        if output:
+            try:
+                output.write_text(text, encoding="utf-8")
+            except OSError as error:
+                kept = f"The drawing is kept: graphlemon show {view.id}"
+                raise BadInput(f"{output}: {error.strerror}. {kept}") from None
+            tell(f"Wrote {output}. Read it, then: graphlemon run {shlex.quote(str(output))}")
+        if not as_json:
+            if not output:
+                show(text, end="")
+            return
+    conclude(view, as_json=as_json)
+
+
+@click.command("recipes")
+@json_option
+def list_recipes(as_json: bool) -> None:
+    """List the recipes that `run` takes by name."""
+    from graphlemon.api.manifests import load_graph, project_root
+    from graphlemon.library import recipes
+    from graphlemon.text import first_line
+
+    files = recipes(project_root(Path.cwd()))
+    about = {name: load_graph(file).description for name, file in files.items()}
+    if as_json:
+        show_json(
+            [{"name": name, "description": about[name], "file": str(files[name])} for name in files]
+        )
+    else:
+        show(table([(name, first_line(text, 100)) for name, text in about.items()]))
+
+
+@click.command()
+def schema() -> None:
+    """Print the manifest's JSON Schema, for editors."""
+    from graphlemon.graph.editor_schema import manifest_schema
+
+    show_json(manifest_schema())
+
+
+COMMANDS = (check, draw, plan, list_recipes, schema)

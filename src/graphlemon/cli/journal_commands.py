@@ -1,0 +1,207 @@
+"""The commands that read the journal."""
+
+import codecs
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from graphlemon.cli.output import json_option, show, show_json, table, tell
+from graphlemon.errors import BadInput, did_you_mean
+from graphlemon.paths import is_within
+from graphlemon.text import first_line
+
+if TYPE_CHECKING:
+    from graphlemon.journal import Event, Journal
+
+_POLL_SECONDS = 0.2
+
+follow_option = click.option("--follow", is_flag=True, help="Go on until the run stops.")
+
+
+@click.command()
+@json_option
+def ls(as_json: bool) -> None:
+    """List the runs, the newest first."""
+    from graphlemon.status.listing import listed_rows
+
+    with _journal() as journal:
+        runs, costs = journal.runs(), journal.costs()
+        # The table needs no more of an ended run than its title, which was hidden when saved.
+        wanted = [run for run in runs if as_json or run.ended_at is None]
+        listed = {
+            run.id: row
+            for run, row in zip(wanted, listed_rows(journal, wanted, costs), strict=True)
+        }
+    if as_json:
+        show_json(list(listed.values()))
+    elif not runs:
+        tell("There are no runs yet. Try: graphlemon demo")
+    else:
+        rows = [
+            (
+                run.id,
+                run.status,
+                time.strftime("%Y-%m-%d %H:%M", time.localtime(run.created_at)),
+                "scripted" if run.scripted else f"${costs.get(run.id, 0):.2f}",
+                _caption(listed[run.id]) if run.id in listed else run.title,
+            )
+            for run in runs
+        ]
+        show(table([("ID", "STATUS", "STARTED", "COST", "TITLE"), *rows]))
+
+
+def _caption(row: Mapping[str, str]) -> str:
+    return row["title"] + (f"  [{first_line(why, 100)}]" if (why := row["obstacle"]) else "")
+
+
+@click.command("show")
+@click.argument("id")
+@click.option("--nodes", is_flag=True, help="List a task's nodes too, as for a graph.")
+@click.option(
+    "--html",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Also write the run as one page, to share.",
+)
+@follow_option
+@json_option
+def show_run(id: str, nodes: bool, html: Path | None, follow: bool, as_json: bool) -> None:
+    """Show a run: a task's report, or a graph's nodes and result."""
+    from graphlemon.cli.progress import Progress
+    from graphlemon.cli.summary import node_table, show_summary
+    from graphlemon.status.listing import shown
+
+    with _journal() as journal:
+        if follow:
+            with Progress() as progress:
+                for event in _events(journal, id, follow=True):
+                    progress(event)
+        view = shown(journal, id)
+        if html:
+            from graphlemon.web.html_export import write_shared_page
+
+            write_shared_page(journal, id, html)
+            tell(f"Wrote {html}. It holds the run's prompts, logs and diffs.")
+    if as_json:
+        show_json(view.as_json())
+        return
+    if nodes or not (follow or view.kind == "task"):
+        show(node_table(view) + "\n")
+    show_summary(view)
+
+
+@click.command()
+@click.argument("id")
+@follow_option
+@json_option
+def events(id: str, follow: bool, as_json: bool) -> None:
+    """List what happened in a run, in order."""
+    from graphlemon.status.views import view_event
+
+    with _journal() as journal:
+        if as_json:
+            show_json([view_event(event) for event in _events(journal, id, follow)])
+            return
+        for event in _events(journal, id, follow):
+            data, at = event.data or {}, time.strftime("%H:%M:%S", time.localtime(event.at))
+            reason = first_line(data.get("error") or data.get("move") or "", 160)
+            reason = "the model is scripted" if data.get("scripted") else reason
+            show(f"{event.seq:>6}  {at}  {event.type:<16}  {event.path or ''}  {reason}".rstrip())
+
+
+@click.command()
+@click.argument("id")
+@click.argument("path", required=False)
+@follow_option
+@json_option
+def logs(id: str, path: str | None, follow: bool, as_json: bool) -> None:
+    """Print what the commands and agents at or under PATH said and did."""
+    with _journal() as journal:
+        if journal.run(id).scripted:
+            tell("The model of this run is scripted.")
+        if journal.history.is_trimmed(id):
+            tell("Retention has deleted this run's logs. `keep_days` says how long they stay.")
+        pieces = _log_pieces(journal, id, path, follow)
+        if as_json:
+            texts: dict[tuple[str, int], str] = {}
+            for source, text in pieces:
+                texts[source] = texts.get(source, "") + text
+            show_json([{"path": p, "attempt": n, "text": text} for (p, n), text in texts.items()])
+            return
+        last, ended = None, True
+        for source, text in pieces:
+            if source != last:
+                show(("" if ended else "\n") + f"== {source[0]} (attempt {source[1]})")
+            last, ended = source, text.endswith("\n")
+            show(text, end="")
+
+
+def _journal() -> "Journal":
+    from graphlemon.journal import Journal
+    from graphlemon.settings import home_folder
+
+    return Journal(home_folder())
+
+
+def _looks(journal: "Journal", id: str, follow: bool) -> Iterator[None]:
+    """Yields once, or until the run has stopped and once more."""
+    while _goes_on(journal, id) and follow:
+        yield
+        time.sleep(_POLL_SECONDS)
+    yield
+
+
+def _goes_on(journal: "Journal", id: str) -> bool:
+    run = journal.run(id)
+    if run.in_fleet and run.status == "interrupted":  # Another worker takes what is in the queue.
+        return any(entry.run_id == id for entry in journal.queue.entries())
+    return run.status in ("running", "queued")
+
+
+def _events(journal: "Journal", id: str, follow: bool) -> Iterator["Event"]:
+    from graphlemon.status.run_secrets import secrets_of
+
+    seen = 0
+    for _ in _looks(journal, id, follow):
+        if found := journal.events(id, after=seen):
+            seen = found[-1].seq or seen
+            shown = secrets_of(journal, id).hide_in([event.data for event in found])
+            yield from (one._replace(data=data) for one, data in zip(found, shown, strict=True))
+
+
+def _log_pieces(
+    journal: "Journal", id: str, path: str | None, follow: bool
+) -> Iterator[tuple[tuple[str, int], str]]:
+    from graphlemon.jobs.logs import fetched_log
+    from graphlemon.jobs.protocol import JobKey
+    from graphlemon.status.run_secrets import secrets_of
+
+    read: dict[tuple[str, int], tuple[int, codecs.IncrementalDecoder]] = {}
+    found, rows = False, []
+    for _ in _looks(journal, id, follow):
+        rows = sorted(journal.nodes(id), key=lambda row: row.started_at)
+        secrets = secrets_of(journal, id)
+        for row in rows:
+            if path is not None and not is_within(row.path, path):
+                continue
+            found, source = True, (row.path, row.attempt)
+            file = fetched_log(journal, JobKey(id, *source))
+            if file.exists():
+                offset, decoder = read.get(source) or (
+                    0,
+                    codecs.getincrementaldecoder("utf-8")("replace"),
+                )
+                with file.open("rb") as stream:
+                    stream.seek(offset)
+                    if text := decoder.decode(stream.read()):
+                        yield source, secrets.hide(text)
+                    read[source] = stream.tell(), decoder
+    if path is not None and not found:
+        hint = did_you_mean(path, {row.path for row in rows})
+        raise BadInput(f"Run {id} has no node '{path}'.{hint} See: graphlemon show {id} --nodes")
+
+
+COMMANDS = (ls, show_run, events, logs)

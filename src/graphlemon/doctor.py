@@ -1,0 +1,232 @@
+"""Whether a task could run here: each thing that it needs, really tried."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Literal
+
+from graphlemon.agents.login import user_login
+from graphlemon.api import demo
+from graphlemon.api.manifests import project_root
+from graphlemon.api.tasks import run_task
+from graphlemon.errors import BadInput, Fault, GraphlemonError
+from graphlemon.factory.shared_baselines import forget_baselines
+from graphlemon.factory.stations import load_stations
+from graphlemon.jobs.confinement import Policy
+from graphlemon.journal import Event, Journal
+from graphlemon.library import Library
+from graphlemon.notices.notifiers import send_trial
+from graphlemon.paths import is_within
+from graphlemon.project.runners import TestRun
+from graphlemon.runs.delivery_checks import filter_notices
+from graphlemon.runs.driver import Watcher
+from graphlemon.runs.fleet_transfer import exchange_url
+from graphlemon.runs.found_commands import left_behind
+from graphlemon.runs.sandboxing import OFF, require_confinement
+from graphlemon.runs.stopping import trial
+from graphlemon.runs.wiring import agent_binary
+from graphlemon.settings import (
+    REPOSITORY_FOLDER,
+    Fleet,
+    HomeSettings,
+    Settings,
+    home_folder,
+    load_home_settings,
+    load_settings,
+)
+from graphlemon.text import listed
+from graphlemon.workspace import Repository, Store, exchange, signing
+
+LIVE_TASK = "Add shout(text) to textkit/words.py. It returns the text in upper case."
+LIVE_BUDGET = 2.0
+_EXCHANGE_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    status: Literal["ok", "warning", "failed"]
+    detail: str
+
+
+async def examine_machine(
+    folder: Path, *, live: bool = False, watcher: Watcher | None = None
+) -> AsyncIterator[Finding]:
+    """Only `live` makes model requests."""
+    project = project_root(folder)
+    try:
+        settings = load_settings(home_folder(), project, {})
+        load_stations(project, Library.load(project))
+    except BadInput as error:
+        yield Finding("settings", "failed", str(error))
+        return
+    yield Finding("settings", "ok", f"State is kept in {home_folder()}.")
+    shared = load_home_settings(home_folder())
+    if not shared.fleet and (sound := await _tried("journal", _journal())).status != "ok":
+        yield sound
+        return
+    if shared.notify:
+        yield await _tried("notices", _notices(shared))
+    if shared.fleet:
+        async for finding in _fleet(shared.fleet, project):
+            yield finding
+    yield (login := await _tried("login", _login(settings)))
+    sandbox = Finding("sandbox", "warning", OFF)
+    if settings.sandbox != "off":
+        sandbox = await _tried("sandbox", _sandbox(project, settings))
+    yield sandbox
+    can_start = sandbox.status != "failed"
+    # The live task brings its own repository, so it may be tried from anywhere.
+    if not live or (project / ".git").exists():
+        try:
+            async for finding in _repository(folder, settings, can_start, watcher):
+                yield finding
+        except GraphlemonError as error:
+            yield Finding("git", "failed", str(error))
+    if live and can_start and login.status == "ok":
+        yield await _tried("live task", _live_task(watcher))
+
+
+async def _tried(name: str, check: Awaitable[str]) -> Finding:
+    try:
+        return Finding(name, "ok", await check)
+    except GraphlemonError as error:
+        return Finding(name, "failed", str(error))
+
+
+async def _journal() -> str:
+    with Journal(home_folder()) as journal:
+        journal.require_sound()
+    return "It is whole."
+
+
+async def _login(settings: Settings) -> str:
+    return f"Agents are billed to {(await user_login(agent_binary(settings))).billing}."
+
+
+async def _notices(settings: HomeSettings) -> str:
+    await asyncio.to_thread(send_trial, home_folder(), settings)
+    return "Each URL in `notify` took a trial notice."
+
+
+async def _fleet(fleet: Fleet, project: Path) -> AsyncIterator[Finding]:
+    yield await _tried("database", _database())
+    if find_spec("temporalio"):  # Or the last finding has said what to install.
+        yield await _tried("temporal", _temporal(fleet))
+    if (project / ".git").exists() or "{repo}" not in fleet.exchange:
+        yield await _tried("exchange", _exchange(fleet, project))
+    else:
+        yield Finding("exchange", "warning", "Its URL has {repo}, so try it from a repository.")
+
+
+async def _database() -> str:
+    with Journal(home_folder()) as journal:
+        journal.memos.set(":doctor", None)  # A standby or a reader's login would refuse this.
+    return "PostgreSQL holds the journal, and takes writes."
+
+
+async def _temporal(fleet: Fleet) -> str:
+    from graphlemon.fleet.workflows import connect
+
+    return f"{fleet.temporal} serves the namespace {(await connect(fleet)).namespace}."
+
+
+async def _exchange(fleet: Fleet, project: Path) -> str:
+    url = exchange_url(fleet, project)
+    head = await Repository(project).head() if (project / ".git").exists() else None
+    try:
+        async with asyncio.timeout(_EXCHANGE_SECONDS):
+            await exchange.rehearse(url, like=head or "")
+    except (Fault, TimeoutError) as error:
+        cause = str(error) or f"{url} did not answer in {_EXCHANGE_SECONDS} s."
+        raise Fault(
+            f"{cause}\nCheck `exchange` under [fleet] in config.toml, and that git may push and "
+            "delete refs under refs/graphlemon/ there without asking for a login."
+        ) from None
+    return f"{url} took a trial ref, and deleted it."
+
+
+async def _sandbox(project: Path, settings: Settings) -> str:
+    await require_confinement(Policy(home_folder(), settings, True, project))
+    return "Agents and their code are confined."
+
+
+async def _repository(
+    folder: Path, settings: Settings, can_start: bool, watcher: Watcher | None
+) -> AsyncIterator[Finding]:
+    repository = await Repository.find(folder)
+    root, commit = repository.root, await repository.head()
+    signed = f"Commits will be by {(await repository.identity()).name}."
+    if await repository.signs():
+        yield await _tried("signing", _signing(repository))
+    if commit is None:
+        yield Finding("git", "ok", f"{root} has no commit, so a task starts a project. {signed}")
+        present, _ = await repository.dirty_paths()
+        if unseen := sorted(path for path in present if not path.startswith(REPOSITORY_FOLDER)):
+            yield Finding(
+                "files", "warning", f"Commit these, or no task sees them: {listed(unseen, 5)}."
+            )
+        return
+    store = await Store.mirror(home_folder(), repository, commit, pin=":doctor/base")
+    forget_baselines(store)
+    yield Finding("git", "ok", f"{root} is at {commit[:10]}. {signed}")
+    for notice in await left_behind(root, settings, store, commit):
+        yield Finding("files", "warning", notice)
+    for notice in await filter_notices(repository, store, commit):
+        yield Finding("filters", "warning", notice)
+    if can_start:
+        yield await _tried("tests", _tests(folder, watcher))
+    else:
+        yield Finding("tests", "warning", "They were not run, since there is no sandbox.")
+
+
+async def _signing(repository: Repository) -> str:
+    store, _ = await Store.unborn(home_folder(), repository, pin=":doctor/base")
+    committer = await repository.identity("COMMITTER")
+    await signing.rehearse(replace(repository, committer=committer), store)
+    return "git signed a trial commit, and asked for nothing."
+
+
+async def _tests(folder: Path, watcher: Watcher | None) -> str:
+    def pass_on(event: Event) -> None:
+        # The rest is about a run that the user did not ask for, and cannot resume.
+        if watcher and watcher.on_event and is_within(event.path or "", "baseline"):
+            watcher.on_event(event)
+
+    # A task with no budget runs its baseline exactly as a real one would, and then stops.
+    with Journal(home_folder()) as journal, trial(journal) as id:
+        run = await run_task(
+            "Run the tests.", repo=folder, budget=0, script="auto", id=id, watcher=Watcher(pass_on)
+        )
+        found = journal.spec(id)["settings"]
+    if not (command := found["test"]):
+        return "No test runner was found, so a task will begin by adding one. Or set `test`."
+    if run.node("baseline").status == "waiting":
+        raise Fault(f"A task would wait, and say this. {run.waiting[0]['reason']}")
+    if run.node("baseline").status != "done":
+        raise Fault(run.node("baseline").error or "The test command did not finish.")
+    suite = TestRun.model_validate(run.node("baseline").output["suite"])
+    setup = f"\nSet-up: {found['setup']}" if found["setup"] else ""
+    if suite.tests is None:
+        return f"`{command}` exits with {suite.code}, and reports no single tests.{setup}"
+    if not suite.tests:
+        return f"`{command}` finds no tests. If there are some, set `test` to run them.{setup}"
+    failing = [name for name, status in suite.tests.items() if status == "failed"]
+    statuses = list(suite.tests.values())
+    passing, skipped = statuses.count("passed"), statuses.count("skipped")
+    counts = f"{passing} passing" + f", {skipped} skipped" * bool(skipped)
+    old = f" These fail already, and each excuses only itself: {listed(failing, 5)}."
+    return f"`{command}`: {counts}.{old if failing else ''}{setup}"
+
+
+async def _live_task(watcher: Watcher | None) -> str:
+    sample = await demo.new_sample()
+    run = await run_task(
+        LIVE_TASK, repo=sample, test=demo.TEST, budget=LIVE_BUDGET, watcher=watcher
+    )
+    if run.status != "done":
+        causes = [one["reason"] for one in run.waiting] + [one["error"] for one in run.failures]
+        raise Fault(f"{causes[0]}\nSee: graphlemon show {run.id}")
+    return f"Run {run.id} delivered a tested branch of a sample, for about ${run.cost_usd:.2f}."

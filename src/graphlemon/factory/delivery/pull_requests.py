@@ -1,0 +1,197 @@
+"""A task and its forge: the issue that it comes from, and the pull request that it lands as."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+from graphlemon import paths
+from graphlemon.engine.scope import Scope
+from graphlemon.errors import BadInput, Fault, GraphlemonError
+from graphlemon.factory.case import Case
+from graphlemon.factory.reporting.page import page
+from graphlemon.factory.reporting.report import report_of
+from graphlemon.forge import Forge, Issue, address_of, connect
+from graphlemon.forge.markdown import as_shown, inert, with_report
+from graphlemon.jobs.delivery import branch_of
+from graphlemon.settings import Settings, home_folder
+from graphlemon.text import first_line, listed
+from graphlemon.workspace import Repository, Store, lfs
+from graphlemon.workspace.branches import free_name
+from graphlemon.workspace.remote import Remote, find_remote
+
+
+@asynccontextmanager
+async def reach(repository: Repository, settings: Settings) -> AsyncIterator[tuple[Forge, Remote]]:
+    name, url = await find_remote(repository, settings.remote)
+    try:
+        address = address_of(url, settings.forges)
+    except BadInput as error:
+        raise BadInput(f"The remote {name}: {error}") from None
+    async with connect(address) as forge:
+        yield forge, Remote(repository, name, address.clone_url, address.token())
+
+
+async def read_issue(
+    repository: Repository, settings: Settings, number: int, label: str | None
+) -> tuple[str, list[str]]:
+    """An issue as the words of a task. Also gives what the user should know about it."""
+    if number < 1:
+        raise BadInput(f"--issue cannot be {number}. Give an issue's number.")
+    async with reach(repository, settings) as (forge, _):
+        issue = await forge.issue(number, label)
+    notices = [] if issue.is_open else [f"Issue {number} is closed."]
+    if not issue.by_a_writer:
+        notices.append(f"The author of issue {number} is not a known writer.")
+    if issue.left_out:
+        notices.append(f"Comments left out, as not by a known writer: {issue.left_out}.")
+    return words_of(issue), notices
+
+
+def words_of(issue: Issue) -> str:
+    comments = (f"{one.author}, a maintainer, commented:\n{one.text}" for one in issue.comments)
+    parts = (as_shown(part).strip() for part in (issue.body, *comments))
+    return "\n\n".join(filter(None, (issue.title, *parts)))
+
+
+async def preflight(
+    repository: Repository, settings: Settings, run_id: str, target: str
+) -> tuple[str, str, list[str]]:
+    """Refuses a task whose pull request could not be opened.
+
+    Gives a name for its branch that is free on both sides, the target's tip on the remote, and how
+    the local target differs from that.
+    """
+    start = await repository.resolve(f"refs/heads/{target}")
+    async with reach(repository, settings) as (forge, remote):
+        await forge.require_pull_requests()
+        tip = await remote.fetch(target)
+        if tip is None:
+            raise BadInput(
+                f"{remote.name} has no branch {target} for a pull request to go into. "
+                "Push it, or start from another with --base."
+            )
+        taken, branch = await remote.refs(), branch_of(run_id)
+        if f"refs/heads/{branch}" not in taken:
+            branch = free_name(branch, [*taken, *await repository.refs()])
+        if f"refs/heads/{branch}" in taken or await forge.find(branch, target):
+            raise BadInput(
+                f"{remote.name} already has a branch or a pull request named {branch}. "
+                "Choose another --id."
+            )
+        try:
+            await remote.rehearse(start, branch)
+        except Fault as fault:
+            raise BadInput(f"{fault}\nGet the right to push there, or use --land branch.") from None
+    notices = []
+    if unpushed := await repository.subjects(tip, start):
+        notices.append(
+            f"{target} has commits that {remote.name} lacks, and the pull request will publish "
+            f"them: {listed(unpushed, 5)}"
+        )
+    if not await repository.holds(start, tip):
+        notices.append(f"{target} is behind {remote.name}: the task is tested without what is new.")
+    return branch, tip, notices
+
+
+async def remote_refs(case: Case) -> list[str]:
+    """None if it does not answer: the work is delivered here, and `publish` reports the trouble."""
+    with suppress(GraphlemonError):
+        async with reach(case.repository, case.settings) as (_, remote):
+            return await remote.refs()
+    return []
+
+
+async def catch_up(
+    repository: Repository, settings: Settings, branch: str, target: str | None, run_id: str
+) -> None:
+    """Fast-forwards the task's branch over what reviewers have pushed to its pull request."""
+    assert target is not None
+    before = await repository.branch_tip(branch)
+    if tip := await _reviewed_tip(repository, settings, branch, target):
+        mirror = await Store.mirror(home_folder(), repository, tip, pin=f"{run_id}/:reviewed")
+        if not await repository.advance(mirror, tip, branch, before):
+            raise Fault(f"{branch} moved while its pull request was fetched. Try again.")
+
+
+async def catch_up_to_land(scope: Scope, case: Case) -> None:
+    """So that what was pushed during a revision goes through the merge queue."""
+    # The work is delivered here first. Then `publish` meets the same trouble, and reports it.
+    with suppress(GraphlemonError):
+        task = case.task
+        await catch_up(case.repository, case.settings, task.branch, task.target, scope.run.id)
+
+
+async def _reviewed_tip(
+    repository: Repository, settings: Settings, branch: str, target: str
+) -> str | None:
+    """The tip of the branch's open pull request, if the local branch must catch up with it."""
+    async with reach(repository, settings) as (forge, remote):
+        if (found := await forge.find(branch, target)) and not found.is_open:
+            raise BadInput(
+                f"{found.url} is merged or closed. Reopen it, or start a new task with "
+                "`graphlemon do`."
+            )
+        await forge.require_pull_requests()
+        theirs, ours = await remote.fetch(branch), await repository.branch_tip(branch)
+    if theirs is None or (ours and await repository.holds(ours, theirs)):
+        return None
+    if ours and not await repository.holds(theirs, ours):
+        raise BadInput(
+            f"{branch} has commits both here and on {remote.name} that the other lacks. Pull it, "
+            "or delete it here to go on from the pull request as it stands."
+        )
+    return theirs
+
+
+async def publish(scope: Scope, case: Case, branch: str, commit: str) -> str:
+    """Pushes the delivered branch, and gives the URL of its one pull request.
+
+    Every step first looks whether it has happened, so this can be killed anywhere and run again.
+    """
+    task, run_id = case.task, scope.run.id
+    assert task.target is not None
+    try:
+        async with reach(case.repository, case.settings) as (forge, remote):
+            found, pin = await forge.find(branch, task.target), f"{run_id}/:pushed"
+            pushed = case.sealed.pinned(pin)
+            if found and not found.is_open:
+                if pushed == commit:
+                    return found.url
+                raise Fault(f"{found.url} was merged or closed without this work. Reopen it.")
+            if lfs.contents(case.sealed.git):
+                await remote.upload_large_files(commit)
+            await _push(remote, commit, branch, None if task.revises else pushed)
+            await case.sealed.pin(commit, pin)
+            report = _report(scope, case)
+            if found is None:
+                title = inert(first_line(scope.run.journal.secrets.hide(case.prd.title), 100))
+                body = with_report("", run_id, report, task.issue)
+                return (await forge.open(branch, task.target, title, body)).url
+            if (body := with_report(found.body, run_id, report, task.issue)) != found.body:
+                await forge.describe(found.number, body)
+            return found.url
+    except GraphlemonError as error:
+        raise Fault(
+            f"{error}\nThe tested work is on your branch {branch}. To finish its pull "
+            f"request: graphlemon resume {run_id}"
+        ) from error
+
+
+async def _push(remote: Remote, commit: str, branch: str, replaceable: str | None) -> None:
+    """Overwrites nothing but `replaceable`, which this run pushed before it was redone."""
+    tip, holds = await remote.fetch(branch), remote.repository.holds
+    if tip and await holds(tip, commit):
+        return
+    if tip and tip != replaceable and not await holds(commit, tip):
+        raise Fault(
+            f"Someone else has pushed to {branch} on {remote.name}, and their commits will not "
+            "be overwritten. Merge them into your branch, and push it."
+        )
+    await remote.push(commit, branch, expected=tip)
+
+
+def _report(scope: Scope, case: Case) -> str:
+    journal = scope.run.journal
+    standing = (row for row in journal.rows() if not row.superseded)
+    rows = (row for row in standing if not paths.is_within(row.path, scope.path))
+    report = journal.secrets.hide_in(report_of(case.task.text, rows))
+    return page(report, scripted=journal.run.scripted)

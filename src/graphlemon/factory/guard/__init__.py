@@ -1,6 +1,0 @@
-"""Gate 3's static half: a change may add tests, but not weaken old ones or their runner."""
-
-from graphlemon.factory.guard.inspection import tampering, violations
-from graphlemon.factory.guard.places import is_code, is_test_code
-
-__all__ = ["is_code", "is_test_code", "tampering", "violations"]

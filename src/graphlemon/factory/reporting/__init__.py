@@ -1,0 +1,1 @@
+"""A task's report, as data and as a page."""

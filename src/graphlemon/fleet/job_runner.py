@@ -1,0 +1,179 @@
+"""One worker's time with one job: it runs the job, and keeps the journal told."""
+
+import asyncio
+import logging
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from graphlemon.agents.protocol import AgentUpdate, Ending, Placed, Replied, Spent
+from graphlemon.errors import Fault
+from graphlemon.fleet import stored_jobs
+from graphlemon.graph.data import Json
+from graphlemon.jobs.logs import log_file
+from graphlemon.jobs.protocol import AgentJob, Executor, Job, Outcome, RecoveryJob
+from graphlemon.journal import Journal, JournalError
+from graphlemon.journal.fleet_jobs import Bill, Posting
+from graphlemon.process.disk_space import DiskFull, DiskSpace
+from graphlemon.workspace import Store, exchange
+
+log = logging.getLogger(__name__)
+
+BEAT_SECONDS = 0.5
+_MOST_LEASES = 10
+_DEADLY = f"it was begun {_MOST_LEASES} times, and each time its worker stopped or ran out of room."
+_LOST = "Its worker was lost, and its edits with it."
+
+
+@dataclass
+class JobRunner:
+    journal: Journal
+    taken: Posting
+    parcel: stored_jobs.StoredJob
+    executor: Executor
+    room: DiskSpace
+    store: Store | None
+    transcripts: Path | None
+    """Where Claude Code keeps them on this machine."""
+    _news: dict[str, Json] = field(default_factory=dict)
+    _told: Json = field(default_factory=dict)
+    _log_sent: int = 0
+    _may_go_on: bool = False
+    """Whether the transcript here is the latest, and the edits that it tells of are saved."""
+
+    async def work(self) -> None:
+        job = self.parcel.job_in(self.store and self.store.path)
+        self._log_sent = self._log.stat().st_size if self._log.exists() else 0
+        if self.taken.cancelled:
+            return await self._finish(Outcome(Ending.MOVED), cancelled=True)
+        if isinstance(job, AgentJob):
+            if self.taken.lease > 1:  # A command just runs again. An agent needs a new attempt.
+                return await self._finish(Outcome(Ending.LOST, error=_LOST))
+            self._fetch_transcript(job)
+        elif self.taken.lease > _MOST_LEASES:  # Or it could take down workers for ever.
+            return await self._finish(Fault(_DEADLY))
+        self._may_go_on = True
+        working = asyncio.create_task(self._execute(job))
+        try:
+            while not (await asyncio.wait([working], timeout=BEAT_SECONDS))[0]:
+                if not self._is_wanted():
+                    return await self._finish(await self._stop(working), cancelled=True)
+        except asyncio.CancelledError:
+            # Temporal has given the job to another, or this worker is shutting down.
+            left = await self._stop(working)
+            if isinstance(job, AgentJob):
+                return await self._finish(left)
+            with suppress(JournalError):
+                self._tell_last({"news": self._news}, {})
+            raise
+        finally:
+            working.cancel()
+        if isinstance(error := working.exception(), DiskFull):
+            if isinstance(job, AgentJob):
+                return await self._finish(await self._stop(working))
+            raise error  # This worker's trouble, so Temporal tries another.
+        return await self._finish(error or working.result())
+
+    async def _execute(self, job: Job) -> Outcome:
+        async with self.room.watched():
+            outcome = await self.executor.execute(self.parcel.key, job, self._hear)
+            self.room.check()
+            return outcome
+
+    async def _stop(self, working: asyncio.Task[Outcome]) -> Outcome:
+        working.cancel()
+        await asyncio.wait([working])
+        worktree = self._news.get("worktree")
+        try:
+            commit = await self._edits(self.store, worktree) if self.store else None
+        except Fault as fault:
+            self._may_go_on = False
+            return Outcome(Ending.LOST, error=f"Its worker stopped without its edits: {fault}")
+        return Outcome(Ending.MOVED, None, "Its worker has stopped.", commit, worktree=worktree)
+
+    async def _edits(self, store: Store, worktree: str | None) -> str | None:
+        """The stop may have cut short their commit, or its way to the exchange."""
+        key = self.parcel.key
+        if (commit := store.pinned(str(key))) is None:
+            recovery = RecoveryJob(str(store.path), worktree, str(key))
+            commit = (await self.executor.execute(key, recovery, self._hear)).output
+        if commit and not exchange.is_shared(store.path, key.run_id, commit):
+            await store.pin(commit, str(key))
+        return commit
+
+    def _hear(self, news: AgentUpdate) -> None:
+        match news:
+            case Placed():
+                self._news["worktree"] = news.worktree
+            case Spent():
+                self._news["spent"] = asdict(news)
+            case Replied():
+                self._news["replies"] = self._news.get("replies", 0) + 1
+
+    def _is_wanted(self) -> bool:
+        try:
+            self._tell({}, {})
+            now = self.journal.board.find(token=self.taken.token)
+        except JournalError:
+            return True  # The work goes on while the database is away.
+        return now is not None and now.lease == self.taken.lease and not now.cancelled
+
+    async def _finish(self, end: Outcome | BaseException, *, cancelled: bool = False) -> None:
+        changes = {"outcome": stored_jobs.pack_end(end), "job": None}
+        if cancelled:
+            changes["cancelled"] = True
+        while True:
+            for _ in range(2):  # A lost connection fails one call, and a wait may be cancelled.
+                with suppress(JournalError):
+                    return self._tell_last(changes, self._transcript())
+            await asyncio.sleep(BEAT_SECONDS)
+
+    def _tell_last(self, changes: Json, replaced: dict[str, bytes]) -> None:
+        if not self._tell(changes, replaced):
+            log.warning("%s: refused, since another worker has it", self.parcel.key)
+
+    def _tell(self, changes: Json, replaced: dict[str, bytes]) -> bool:
+        news, unsent = dict(self._news), b""
+        if self._log.exists():
+            with self._log.open("rb") as stream:
+                stream.seek(self._log_sent)
+                unsent = stream.read()
+        if news != self._told:
+            changes = changes | {"news": news}
+        if not (changes or unsent):
+            return True
+        appended = {self._log.name: unsent} if unsent else {}
+        held = self.journal.board.write(
+            self.taken, changes, appended=appended, replaced=replaced, bill=self._bill()
+        )
+        self._told, self._log_sent = news, self._log_sent + len(unsent)
+        return held
+
+    def _bill(self) -> Bill | None:
+        key, usage = self.parcel.key, dict(self._news.get("spent", {}))
+        return Bill(key.path, key.attempt, usage.pop("cost_usd"), usage) if usage else None
+
+    @property
+    def _log(self) -> Path:
+        return log_file(self.journal.home, self.parcel.key)
+
+    def _transcript_files(self) -> list[Path]:
+        job = self.parcel.job
+        if not (self.transcripts and isinstance(job, AgentJob)):
+            return []
+        found = self.transcripts.glob(f"*/{job.call.conversation}.jsonl")
+        return sorted(found, key=lambda file: file.stat().st_mtime)
+
+    def _transcript(self) -> dict[str, bytes]:
+        files = self._transcript_files() if self._may_go_on else []
+        return {file.name: file.read_bytes() for file in files}
+
+    def _fetch_transcript(self, job: AgentJob) -> None:
+        """Only the journal's copy counts: one from an earlier visit may tell of lost edits."""
+        for older in self._transcript_files() if job.call.resume else ():
+            older.unlink()
+        name = f"{job.call.conversation}.jsonl"
+        if job.call.resume and (data := self.journal.board.read(self.taken.run_id, name)):
+            assert self.transcripts is not None
+            (folder := self.transcripts / "graphlemon").mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(data)

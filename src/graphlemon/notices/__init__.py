@@ -1,0 +1,1 @@
+"""Telling a person what has landed, failed or needs them."""

@@ -1,0 +1,1 @@
+"""What a repository is: its stacks, its test runners and its tests' syntax."""

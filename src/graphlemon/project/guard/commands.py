@@ -1,0 +1,106 @@
+"""What the test and check commands run, followed through Makefiles and scripts."""
+
+import re
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+
+from graphlemon.project.guard.places import is_test_code
+from graphlemon.project.runners.scripts import (
+    make_arguments,
+    make_entries,
+    package_scripts,
+    path_from,
+    recipe_line,
+)
+from graphlemon.project.runners.shell import Word, invocations, runner
+
+_INTERPRETERS = ("sh", "bash", "zsh", ".", "source", "node", "tsx", "ruby", "perl")
+_CONFIG_FLAG = re.compile(r"(-c|-p|--(config|config-file|rcfile|project|require|import))(=|$)")
+_COMPUTED = re.compile(r"[$`]")
+_MAKE_SWITCHES = ("SHELL", ".SHELLFLAGS", "MAKEFLAGS", ".IGNORE", ".ONESHELL", "directives")
+
+
+@dataclass
+class Reach:
+    programs: set[str] = field(default_factory=set)
+    files: set[str] = field(default_factory=set)
+    # Per Makefile or package.json, the targets, variables or scripts that are used.
+    entries: dict[str, set[str]] = field(default_factory=dict)
+
+
+async def reach(commands: Sequence[str], read: Callable[[str], Awaitable[str | None]]) -> Reach:
+    found = Reach()
+    pending = [("", command) for command in commands]
+    seen = set()
+    while pending:
+        if (item := pending.pop()) in seen:
+            continue
+        seen.add(item)
+        folder, line = item
+        for words in invocations(line):
+            # A computed folder cannot be known, and is most often the repository's root.
+            if words[0].name == "cd" and words[1:] and not _COMPUTED.search(words[1].text):
+                folder = path_from(folder, words[1].text)
+            else:
+                pending += await _follow(found, folder, words, line, read)
+    return found
+
+
+async def _follow(
+    found: Reach,
+    folder: str,
+    words: list[Word],
+    line: str,
+    read: Callable[[str], Awaitable[str | None]],
+) -> list[tuple[str, str]]:
+    """Note one invocation, and return the lines that it runs in turn, each with its folder."""
+    program, texts = words[0].name, [word.text for word in words]
+    operands = [text for text in texts[1:] if not text.startswith("-")]
+    found.programs.add(program)
+    if program in ("cargo", "go") and operands:
+        found.programs.add(f"{program} {operands[0]}")
+    for flag, following in zip(texts, [*texts[1:], ""], strict=True):
+        if _CONFIG_FLAG.match(flag):
+            found.files.add(path_from(folder, flag.partition("=")[2] or following))
+    if program in ("make", "gmake"):
+        folder, names, goals = make_arguments(folder, texts[1:])
+        recipes = []
+        for path in (path_from(folder, name) for name in names):
+            used = found.entries.setdefault(path, set())
+            recipes += _recipes(make_entries(await read(path) or ""), goals, used)
+        return [(folder, recipe) for recipe in recipes]
+    # `yarn lint` is read as a launcher and a program, so any program may be a script's name.
+    if program == "npm" or re.search(r"\b(pnpm|yarn)\b", line):
+        path = path_from(folder, "package.json")
+        scripts = package_scripts(await read(path) or "")
+        asked = [program, *operands] if program != "npm" else operands
+        chosen = {prefix + name for name in asked for prefix in ("pre", "", "post")}
+        found.entries.setdefault(path, set()).update(chosen)
+        if lines := [(folder, str(scripts[name])) for name in chosen & scripts.keys()]:
+            return lines
+    if program in _INTERPRETERS and "-c" in texts and operands:
+        return [(folder, operands[0])]
+    script = operands[0] if program in _INTERPRETERS and operands else texts[0]
+    path = path_from(folder, script)
+    if runner(words) == "node" or not re.search(r"[./]", script):
+        return []
+    if not is_test_code(path):
+        found.files.add(path)
+    text = await read(path) or ""
+    return [(folder, text)] if path.endswith(".sh") or re.match(r"#!.*sh\b", text) else []
+
+
+def _recipes(entries: dict[str, list[str]], goals: list[str], used: set[str]) -> list[str]:
+    """The shell lines that these goals run. What they depend on is added to `used`."""
+    pending, recipes = [*(goals or [".DEFAULT_GOAL"]), *_MAKE_SWITCHES], []
+    while pending:
+        if (name := pending.pop()) in used:
+            continue
+        used.add(name)
+        for line in entries.get(name, []):
+            pending += re.findall(r"\$[({](\w+)", line)
+            if line.startswith("\t"):
+                recipes.append(recipe_line(entries, line))
+            elif name != "directives":
+                pending += line.split()
+    return recipes

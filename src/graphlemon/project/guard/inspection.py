@@ -1,0 +1,133 @@
+"""Reading a change from a store, and handing each file to its check."""
+
+import asyncio
+import io
+from collections.abc import Iterator, Mapping, Sequence
+
+from graphlemon.graph import globs
+from graphlemon.project.guard import builds, data, parsed_tests, settings, unparsed_tests
+from graphlemon.project.guard.commands import Reach, reach
+from graphlemon.project.guard.edits import Edit, Superseded
+from graphlemon.project.guard.places import (
+    folder_of,
+    is_code,
+    is_namesake,
+    is_sample,
+    is_test_code,
+    language_of,
+)
+from graphlemon.project.guard.python_tests import PythonTests
+from graphlemon.project.guard.tripwires import signs
+from graphlemon.workspace import Store
+
+_VERBS = {"A": "added", "M": "changed", "D": "removed"}
+
+
+async def violations(
+    store: Store,
+    base: str,
+    commit: str,
+    *,
+    superseded: Sequence[str],
+    may_change: Sequence[str],
+    commands: Sequence[str],
+) -> list[str]:
+    """One sentence for each way in which `commit` makes the tests of `base` prove less.
+
+    `superseded` test ids and `may_change` globs are exempt. `commands` are the test and check
+    lines, whose scripts and tools' settings are guarded too.
+    """
+
+    async def read_base(path: str) -> str | None:
+        return (await _texts(store, base, [path])).get(path)
+
+    replaced, reached = Superseded(superseded), await reach(commands, read_base)
+    found, paths = [], []
+    changes = await store.changes(base, commit)
+    for change in changes:
+        path = change.path
+        if globs.matches(path, may_change):
+            continue
+        if violation := settings.file_violation(path, _VERBS[change.status], reached):
+            found.append(violation)
+        elif (
+            settings.is_read_by_key(path, reached)
+            or builds.is_build_file(path)
+            or (_may_hold_tests(path) and not replaced.covers(path))
+        ):
+            paths.append(path)
+    if not paths:
+        return found
+    old, new = await _texts(store, base, paths), await _texts(store, commit, paths)
+    edits = [Edit(p, old.get(p), new.get(p)) for p in paths if old.get(p) != new.get(p)]
+    kept = [p for p in await store.files(base) if is_test_code(p) and not replaced.covers(p)]
+    added = [change.path for change in changes if change.status == "A"]
+    inspection = _inspect(edits, await _texts(store, base, kept), added, replaced, reached)
+    return list(dict.fromkeys(found + await asyncio.to_thread(list, inspection)))
+
+
+async def tampering(
+    store: Store, base: str, commit: str, *, may_change: Sequence[str]
+) -> list[str]:
+    """One sentence for each sign of it in changed code, unless the repository has that habit."""
+    changed = (change.path for change in await store.changes(base, commit))
+    paths = [path for path in changed if is_code(path) and not globs.matches(path, may_change)]
+    return [
+        sentence
+        for path, text in (await _texts(store, commit, paths)).items()
+        for piece, sentence in signs(path, text)
+        if not await store.mentions(base, piece)
+    ]
+
+
+def _may_hold_tests(path: str) -> bool:
+    return is_test_code(path) or path.endswith(".rs") or data.is_test_data(path)
+
+
+def _inspect(
+    edits: list[Edit],
+    tests: Mapping[str, str],
+    added: Sequence[str],
+    superseded: Superseded,
+    reached: Reach,
+) -> Iterator[str]:
+    python = PythonTests(tests, superseded)
+    # Which of a file's tests reads which data cannot be told, so doubt counts for the change.
+    intact = {path: text for path, text in tests.items() if not superseded.touches(path)}
+    for edit in edits:
+        if settings.is_read_by_key(edit.path, reached):
+            yield from settings.key_violations(edit, reached, added)
+        elif builds.is_build_file(edit.path):
+            # A new module's build file has no old test to leave out.
+            if edit.old or any(path.startswith(folder_of(edit.path)) for path in tests):
+                yield from builds.violations(edit, superseded)
+        elif data.is_test_data(edit.path) and not _is_script(edit):
+            yield from data.violations(edit, intact) if edit.old is not None else ()
+        elif edit.path.endswith(".py"):
+            yield from python.violations(edit)
+        elif edit.old and is_test_code(edit.path) and is_namesake(edit.path, edit.old):
+            continue
+        elif language_of(edit.path) is None:
+            yield from unparsed_tests.violations(edit, superseded)
+        else:
+            yield from parsed_tests.violations(edit, tests, superseded)
+
+
+def _is_script(edit: Edit) -> bool:
+    return (edit.old or "").startswith("#!") and not is_sample(edit.path)
+
+
+async def _texts(store: Store, commit: str, paths: Sequence[str]) -> dict[str, str]:
+    """Those of the files that exist, read by one git process: a suite may have thousands."""
+    paths = [path for path in paths if "\n" not in path and not path.startswith(("..", "/"))]
+    asked = "".join(f"{commit}:{path}\n" for path in paths).encode(errors="surrogateescape")
+    answers = io.BytesIO(await store.git.output("cat-file", "--batch", stdin=asked))
+    texts = {}
+    for path in paths:
+        *_, kind, size = answers.readline().split()
+        if size.isdigit():
+            content = answers.read(int(size) + 1)[:-1]
+            if kind == b"blob":
+                text = content.decode("utf-8-sig", errors="backslashreplace")
+                texts[path] = text.replace("\r\n", "\n")
+    return texts

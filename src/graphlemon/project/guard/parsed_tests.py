@@ -1,0 +1,225 @@
+"""Changes to tests in the languages that have a grammar, compared statement by statement."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import zip_longest
+
+from graphlemon.project.guard import additions, edits, heads, imports, unparsed_tests
+from graphlemon.project.guard.edits import Edit, Superseded
+from graphlemon.project.guard.exemptions import exempt, is_spent
+from graphlemon.project.guard.frameworks import (
+    Role,
+    identify,
+    is_assertion,
+    is_focused,
+    role_of,
+    skips,
+)
+from graphlemon.project.guard.places import is_test_code, language_of
+from graphlemon.project.guard.statements import Block, Statement, read, walk
+
+_FOR_TESTS = re.compile(r"#\[(cfg\((all\()?|\w+::)?(rs)?test\b")
+_EXPECTS_ERROR = re.compile(r"(?i)throw|raise|fails|rejects|panic|expected(Exceptions?)?[=(]")
+_REDEFINES = ("javascript", "typescript", "tsx", "ruby")
+
+
+def violations(edit: Edit, tests: Mapping[str, str], superseded: Superseded) -> Iterator[str]:
+    """`tests` are the sources of the old tests that must keep working."""
+    path = edit.path
+    old, new = read(path, edit.old or ""), read(path, edit.new or "")
+    if old is None or new is None:
+        if not is_test_code(path):
+            edit = Edit(path, _from_first_test(edit.old), _from_first_test(edit.new))
+        yield from unparsed_tests.violations(edit, superseded)
+        return
+    if not is_test_code(path):
+        old, new = _inline_tests(old), _inline_tests(new)
+    yield from _global_changes(path, old, new)
+    free = exempt(path, old, tests, superseded)
+    if not old or is_spent(old, free):
+        return
+    for problem in imports.problems(old, new):
+        yield f"{path} {problem}; import it as before."
+    comparison = _Comparison(
+        path,
+        free,
+        heads.iterated(old),
+        additions.variables_of(old),
+        _defined(new) - {word for one in old for word in one.all_words},
+    )
+    yield from comparison.blocks(old, new, _Place())
+
+
+def _defined(statements: list[Statement]) -> set[str]:
+    names = {identify(one)[1] for one in walk(statements)}
+    return names | additions.variables_of(statements)
+
+
+def _from_first_test(text: str | None) -> str:
+    found = _FOR_TESTS.search(text or "")
+    return found.string[found.start() :] if found else ""
+
+
+def _inline_tests(statements: list[Statement]) -> list[Statement]:
+    """The items of a Rust source file that exist only for tests, and what can turn them off."""
+    found = []
+    for one in statements:
+        if any(_FOR_TESTS.match(mark.code) for mark in one.marks):
+            found.append(one)
+        elif one.kind == "mod_item" and (inner := _inline_tests(one.inner)):
+            found.append(replace(one, blocks=[Block(inner)]))
+    return found and [*filter(skips, statements), *found]
+
+
+def _global_changes(path: str, old: list[Statement], new: list[Statement]) -> Iterator[str]:
+    """What reaches the tests of other files too."""
+    known = Counter(one.shape for one in walk(old))
+    for one in walk(new):
+        known[one.shape] -= 1
+        if known[one.shape] >= 0:
+            continue
+        configures = one.code == "RSpec.configure" and next(filter(skips, walk(one.inner)), None)
+        if stopper := (one if is_focused(one) else configures):
+            yield f"{path}: {stopper.quoted} stops other tests from running; remove it."
+        if one.name == "TestMain" and "Run" not in one.all_words and len(one.inner) < 2:
+            yield f"{path}: the new `TestMain` never runs the tests; remove it."
+        ends_run = one.name in ("TestMain", "init") or (old and role_of(one) is Role.TEST)
+        if ends_run and (step := additions.quiet_exit(one)):
+            yield f"{path}: {step.quoted} ends the run as a success; remove it."
+
+
+@dataclass(frozen=True)
+class _Place:
+    names: tuple[str, ...] = ()
+    owner: Role = Role.SUITE
+    later: tuple[Statement, ...] = ()  # The owner's old steps after the block.
+    is_closed: bool = False  # Whether any new step could change what the block proves.
+    gives_cases: bool = False
+
+
+@dataclass(frozen=True)
+class _Comparison:
+    path: str
+    free: set[Statement]
+    tables: set[str]
+    variables: set[str]
+    new_names: set[str]
+
+    def blocks(self, old: list[Statement], new: list[Statement], place: _Place) -> Iterator[str]:
+        """Old steps must all remain, in order. What has a name may move."""
+        pairs: dict[Statement, Statement] = {}
+        places = {one: at for at, one in enumerate(new)}
+        by_key: dict[str, list[Statement]] = {}
+        for one in new:
+            by_key.setdefault(_key(one), []).append(one)
+        reached = -1
+        # An exempt statement must not take the successor of a kept one that has the same name.
+        for at, before in sorted(enumerate(old), key=lambda pair: pair[1] in self.free):
+            if role_of(before) is Role.IMPORT:
+                continue
+            is_step = role_of(before) is Role.STEP and before not in self.free
+            candidates = [
+                one
+                for one in by_key.get(_key(before), [])
+                if one not in pairs and (not is_step or places[one] > reached)
+            ]
+            inside = (
+                replace(place, later=(*old[at + 1 :], *place.later)) if before.blocks else place
+            )
+            after, problems = self._successor(before, candidates, inside)
+            yield from problems
+            if after:
+                pairs[after] = before
+                reached = places[after] if is_step else reached
+            elif before not in self.free and not _only_skips(before):
+                yield self._loss(before, new, place)
+        yield from self._additions(old, new, pairs, place)
+
+    def _successor(
+        self, before: Statement, candidates: list[Statement], place: _Place
+    ) -> tuple[Statement | None, list[str]]:
+        """The first candidate that keeps all of it, else the first and what it lacks."""
+        first: tuple[Statement | None, list[str]] = None, []
+        for after in candidates:
+            problems = [] if before in self.free else list(self._changes(before, after, place))
+            if not problems:
+                return after, []
+            first = first if first[0] else (after, problems)
+        return first
+
+    def _changes(self, before: Statement, after: Statement, place: _Place) -> Iterator[str]:
+        role, name = identify(before)
+        if role is not Role.STEP:
+            names = (
+                (*place.names, name or before.code) if name or role is Role.HOOK else place.names
+            )
+            # The last line of a Ruby helper is its result.
+            is_closed = role is Role.HELPER and before.kind in ("method", "call")
+            place = _Place(names, role, (), is_closed, name in self.tables)
+        is_fixture = place.owner is not Role.TEST and not is_assertion(before)
+        gives_cases = place.gives_cases or heads.gives_cases(before, self.tables)
+        if problem := heads.weakening(
+            before, after, gives_cases=gives_cases, is_fixture=is_fixture
+        ):
+            yield self._sentence(place, problem)
+            return
+        expecting = before.marks if role is Role.TEST else [before] * is_assertion(before)
+        if any(_EXPECTS_ERROR.search(one.code) for one in expecting):
+            place = replace(place, is_closed=True)
+        for old, new in zip_longest(before.blocks, after.blocks, fillvalue=Block([])):
+            inside = replace(place, later=()) if old.is_function else place
+            yield from self.blocks(old.statements, new.statements, inside)
+
+    def _additions(
+        self,
+        old: list[Statement],
+        new: list[Statement],
+        pairs: dict[Statement, Statement],
+        place: _Place,
+    ) -> Iterator[str]:
+        kept = [one for one in old if one not in self.free]
+        for at, one in enumerate(new):
+            if one in pairs:
+                continue
+            later = [pairs[other] for other in new[at:] if other in pairs]
+            around = additions.Surroundings(
+                place.owner,
+                kept,
+                [*(other for other in later if other not in self.free), *place.later],
+                self.variables,
+                self.new_names,
+                can_overload=language_of(self.path) not in _REDEFINES,
+            )
+            problem = additions.harm(one, around)
+            if place.is_closed and not later and not is_assertion(one):
+                problem = problem or f"now ends with {one.quoted}"
+            if problem:
+                yield self._sentence(place, problem)
+
+    def _loss(self, before: Statement, new: Sequence[Statement], place: _Place) -> str:
+        role, name = identify(before)
+        if name:
+            gone = _Place((*place.names, name), role)
+            return self._sentence(gone, "was removed or renamed")
+        if any(one.shape == before.shape for outer in new for one in walk(outer.inner)):
+            return self._sentence(place, f"now runs {before.quoted} only inside another block")
+        return self._sentence(place, f"no longer has {before.quoted} as it was")
+
+    def _sentence(self, place: _Place, problem: str) -> str:
+        where = f"{self.path}: `{' > '.join(place.names)}`" if place.names else self.path
+        advice = edits.KEEP_HELPER if place.owner is Role.HELPER else edits.KEEP_TEST
+        return f"{where} {problem}; {advice}."
+
+
+def _key(statement: Statement) -> str:
+    role, name = identify(statement)
+    return f"named {name}" if name or role is Role.TEST else statement.shape
+
+
+def _only_skips(statement: Statement) -> bool:
+    """Such a statement may go, since more then runs."""
+    if statement.inner and role_of(statement) is Role.STEP:
+        return all(map(_only_skips, statement.inner))
+    return skips(statement)

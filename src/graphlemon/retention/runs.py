@@ -1,0 +1,217 @@
+"""What becomes of each run: its logs, its commits, and its rows in the journal."""
+
+import json
+import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from graphlemon.agents import traces
+from graphlemon.errors import BadInput
+from graphlemon.graph.data import Json
+from graphlemon.journal import ENDED, Journal, Owned, RunRecord, Status
+from graphlemon.retention import pools
+from graphlemon.retention.exchanges import Exchanges
+from graphlemon.retention.sweep import DAY, Sweep
+from graphlemon.settings import run_folder
+from graphlemon.workspace import Repository, Store, pins
+from graphlemon.workspace.compaction import untidy_mark
+from graphlemon.workspace.eviction import slots_of, unsaved_in
+from graphlemon.workspace.pins import Pins
+
+
+@dataclass(frozen=True)
+class _Commits:
+    """Where a run's are."""
+
+    mirrored: list[Pins]
+    sealed: list[Pins]
+
+    @property
+    def work(self) -> set[str]:
+        return {commit for one in (*self.mirrored, *self.sealed) for commit in one.work}
+
+    @property
+    def paths(self) -> list[Path]:
+        return [*(one.store.path for one in self.sealed), *(one.folder for one in self.mirrored)]
+
+
+class Runs:
+    def __init__(
+        self, sweep: Sweep, journal: Journal, history_seconds: float, forget: Sequence[str]
+    ) -> None:
+        self._sweep, self._journal = sweep, journal
+        self._exchanges = Exchanges(sweep, journal)
+        # The day's budget is counted from the rows.
+        self._history_seconds = max(history_seconds, sweep.keep_seconds, 2 * DAY)
+        self._unwanted = {journal.run(run_id).id for run_id in forget}
+        if live := sorted(filter(journal.is_owned, self._unwanted)):
+            raise BadInput(f"Run {live[0]} is in progress. Stop it: graphlemon cancel {live[0]}")
+        self._runs = [run for run in journal.runs() if run.in_fleet or journal.is_kept_here(run.id)]
+        queued = journal.queue.entries()
+        self._awaited = {one: entry.run_id for entry in queued for one in entry.after}
+        for run_id in self._unwanted & self._awaited.keys():
+            if (later := self._awaited[run_id]) not in self._unwanted:
+                raise BadInput(f"Run {later} comes after {run_id}. Cancel or forget that one too.")
+        self._conversations, self._traces = (
+            journal.history.conversations(),
+            traces.by_conversation(),
+        )
+        self._mirrors: dict[str, list[Store]] = {}
+        for mirror in pins.mirrors(sweep.home):
+            for one in pins.pins_in(mirror):
+                self._mirrors.setdefault(one.folder.name, []).append(mirror)
+
+    def sealed_of_ended(self) -> set[Store]:
+        ended = (run for run in self._runs if run.status in ENDED)
+        return {one.store for run in ended for one in self._commits(run).sealed}
+
+    def _commits(self, run: RunRecord) -> _Commits:
+        mirrors = self._mirrors.get(pins.group_of(run.id), [])
+        sealed = (mirror.sealed_at(run.id) for mirror in mirrors)
+        return _Commits(
+            [Pins.of(mirror, run.id) for mirror in mirrors],
+            [Pins.of(store, run.id) for store in sealed if store.path.exists()],
+        )
+
+    async def expire(self) -> None:
+        with self._exchanges.held:
+            for run in self._runs:
+                with self._sweep.trying(f"Run {run.id}"), suppress(Owned):
+                    await self._expire(run)
+        await self._exchanges.prune()
+
+    async def _expire(self, run: RunRecord) -> None:
+        sweep, commits = self._sweep, self._commits(run)
+
+        def keep(reason: str, advice: str | None = None) -> None:
+            if (paths := [*self._logs(run), *commits.paths]) or run.status != Status.DONE:
+                sweep.keep("run", run.id, reason, paths, advice)
+
+        if run.id in self._unwanted:
+            await self._forget(run, commits, "you asked")
+            return
+        if run.status in (Status.RUNNING, Status.QUEUED):
+            keep("in progress" if run.status == Status.RUNNING else "queued")
+            return
+        stopped = run.ended_at or self._journal.history.last_event_at(run.id) or run.created_at
+        if not sweep.is_old(stopped):
+            keep("recent")
+            return
+        await self._drop_logs(run)
+        if run.status == Status.DONE:
+            self._trim(run)
+        forget = f"graphlemon gc --forget {shlex.quote(run.id)}"
+        ancient = sweep.now - stopped >= self._history_seconds and run.id not in self._awaited
+        if run.status == Status.DONE and (stranded := await self._exchanges.stranded(run)):
+            await self._drop_commits(commits, run.id, "the exchange has them")
+            advice = stranded.rescue and f"`{stranded.rescue}`, or `{forget}`"
+            sweep.keep("run", run.id, stranded.reason, [], advice)
+        elif run.status == Status.DONE and commits.paths and not await _is_delivered(run, commits):
+            keep("its work is not in your repository", _rescue(run, commits, forget))
+        elif run.status == Status.DONE and not ancient:
+            await self._drop_commits(commits, run.id, "delivered")
+            await self._exchanges.release(run, "delivered")
+        elif ancient and (run.status == Status.DONE or _has_ended_bare(run, commits)):
+            await self._forget(run, commits, "older than `history_days`")
+        else:
+            resume = f"graphlemon resume {shlex.quote(run.id)}"
+            keep(f"{run.status}, and can be resumed", f"`{resume}`, or `{forget}`")
+
+    @contextmanager
+    def _unchanged(self, run: RunRecord) -> Iterator[None]:
+        """Raises Owned if it has been taken up since we looked. `resume` will not wait long."""
+        if self._sweep.dry_run:
+            yield
+            return
+        with self._journal.locks.owning(run.id):
+            # In a fleet, another machine's pass may have forgotten it.
+            if [now.epoch for now in self._journal.runs_called([run.id])] != [run.epoch]:
+                raise Owned
+            yield
+
+    def _logs(self, run: RunRecord) -> list[Path]:
+        own = [run_folder(self._sweep.home, run.id) / name for name in ("logs", "claude")]
+        return self._sweep.present([*own, *self._transcripts(run)])
+
+    def _transcripts(self, run: RunRecord) -> list[Path]:
+        conversations = self._conversations.get(run.id, ())
+        return [path for one in conversations for path in self._traces.get(one, ())]
+
+    async def _drop_logs(self, run: RunRecord, why: str = "old") -> None:
+        if logs := self._logs(run):
+            theirs = set(self._transcripts(run))
+            with self._unchanged(run):
+                moved = self._sweep.set_aside(path for path in logs if path not in theirs)
+            # An agent whose transcript has gone starts afresh, so these need no lock.
+            moved += self._sweep.present(theirs)
+            await self._sweep.delete("logs and transcripts", run.id, why, moved)
+
+    def _trim(self, run: RunRecord, why: str = "old") -> None:
+        """This comes before any commit goes, since it is what stops a `resume`."""
+        history = self._journal.history
+        if history.is_trimmed(run.id):
+            return
+        with self._unchanged(run):
+            spec = self._journal.spec(run.id)
+            slim = _slim(spec)
+            size = history.detail_bytes(run.id) + len(json.dumps(spec)) - len(json.dumps(slim))
+            if not self._sweep.dry_run:
+                history.trim(run.id, slim)
+        self._sweep.freed("journal detail", run.id, why, size)
+
+    async def _drop_commits(self, commits: _Commits, run_id: str, why: str) -> bool:
+        sweep, moved = self._sweep, []
+        for one in commits.sealed:
+            if not await pools.empty(sweep, one.store, why):
+                return False
+            moved += sweep.set_aside([one.store.pool_path, one.store.path])
+        for one in () if sweep.dry_run else commits.mirrored:
+            untidy_mark(one.store).touch()
+        # The mirror's pins go last, because they lead the next pass to the rest.
+        await sweep.delete("commits", run_id, why, moved + [one.folder for one in commits.mirrored])
+        return True
+
+    async def _forget(self, run: RunRecord, commits: _Commits, why: str) -> None:
+        sweep = self._sweep
+        await self._drop_logs(run, why)
+        self._trim(run, why)
+        if await self._drop_commits(commits, run.id, why):
+            # Only its row leads to its refs. But an exchange may be gone for good.
+            if not (await self._exchanges.clear(run, why) or run.id in self._unwanted):
+                return
+            with self._unchanged(run):
+                moved = sweep.set_aside([run_folder(sweep.home, run.id)])
+                if not sweep.dry_run:
+                    self._journal.discard(run.id)
+            await sweep.delete("summaries", run.id, why, moved)
+
+
+async def _is_delivered(run: RunRecord, commits: _Commits) -> bool:
+    if run.in_fleet:  # The exchange has every commit.
+        return True
+    if run.kind == "task" and run.result and run.result.get("pull_request"):
+        return True
+    work = {run.commit} if run.commit else commits.work
+    return not work or (run.repo is not None and await Repository(Path(run.repo)).reaches(work))
+
+
+def _has_ended_bare(run: RunRecord, commits: _Commits) -> bool:
+    if run.status not in ENDED or (run.in_fleet and run.repo):  # Its work may be on other machines.
+        return False
+    slots = (slot for one in commits.sealed for slot in slots_of(one.store))
+    return not (commits.work or any(map(unsaved_in, slots)))
+
+
+def _rescue(run: RunRecord, commits: _Commits, forget: str) -> str:
+    store = shlex.quote(str([*commits.sealed, *commits.mirrored][0].store.path))
+    commit = run.commit or min(commits.work)
+    return f"`git fetch {store} {commit}:refs/heads/NEW-BRANCH`, or `{forget}`"
+
+
+def _slim(spec: Json) -> Json:
+    """Without the prompts, which are most of it and only a resume would read."""
+    task = spec.get("task")
+    slim: Json = {"library": {"profiles": {}, "skills": {}}, "inputs": {}}
+    return spec | slim | {"task": task and task | {"stations": {}}}

@@ -1,0 +1,1 @@
+"""Starting, owning, resuming and queueing a run."""

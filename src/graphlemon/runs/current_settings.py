@@ -1,0 +1,82 @@
+"""The sandbox's settings as the user's files have them now, for a run that goes on."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from graphlemon.api.manifests import project_root
+from graphlemon.errors import BadInput
+from graphlemon.factory.protected_settings import SANDBOX_SETTINGS, SETTINGS_FILE, differing
+from graphlemon.journal import Failure
+from graphlemon.runs.fleet_transfer import refuse_copies
+from graphlemon.runs.spec import Spec
+from graphlemon.settings import Settings, load_settings
+from graphlemon.text import listed
+from graphlemon.workspace import Repository
+
+_LOG = ("log", "-z", "--no-show-signature", "--format=%H %(trailers:key=Graphlemon-Run)")
+
+
+async def with_current_sandbox(
+    home: Path, spec: Spec, waits: Sequence[Failure] = ()
+) -> tuple[Spec, list[str]]:
+    """Also gives what the user should know. No flag sets these, so none is lost.
+
+    A mistake in a settings file stops only a run whose `waits` ask for an edit of one.
+    """
+    if not spec.folder.is_dir():  # As on a fleet's other machines, which lack the user's file.
+        return spec, []
+    root = project_root(spec.folder)
+    try:
+        current = _taking(spec.settings, SANDBOX_SETTINGS, load_settings(home, root, {}))
+    except BadInput as error:
+        if any("config.toml" in why for _, why in waits):
+            raise
+        return spec, [f"The run keeps the settings that it had, since these are broken: {error}"]
+    settings, notices = await without_agents_edits(root, SANDBOX_SETTINGS, spec.settings, current)
+    spec = spec.model_copy(update={"settings": settings})
+    if spec.exchange:
+        refuse_copies(spec)
+    return spec, notices
+
+
+async def without_agents_edits(
+    root: Path, names: Sequence[str], earlier: Settings, current: Settings
+) -> tuple[Settings, list[str]]:
+    """Delivered work reaches the user's file once its branch is merged or checked out."""
+    old, new = earlier.model_dump(), current.model_dump()
+    changed = [name for name in names if old[name] != new[name]]
+    if not (changed and (edited := await _set_by_agents(root, changed))):
+        return current, []
+    notice = (
+        f"An agent's commit changed {listed(edited)} in {SETTINGS_FILE}, which this run does not "
+        "take up. A new task would."
+    )
+    return _taking(current, edited, earlier), [notice]
+
+
+def _taking(settings: Settings, names: Sequence[str], source: Settings) -> Settings:
+    values = source.model_dump()
+    return Settings.model_validate(settings.model_dump() | {name: values[name] for name in names})
+
+
+async def _set_by_agents(root: Path, names: list[str]) -> list[str]:
+    """Those that have their present value in the repository's file from a commit of ours."""
+    repository, file = Repository(root), root / SETTINGS_FILE
+    if not ((root / ".git").exists() and await repository.head()):
+        return []
+
+    async def differing_at(commit: str) -> list[str]:
+        then = await repository.git.attempt("cat-file", "blob", f"{commit}:{SETTINGS_FILE}")
+        return differing(names, then.stdout, file.read_bytes() if file.is_file() else None)
+
+    found: list[str] = []
+    by_user = await differing_at("HEAD")
+    pending = [name for name in names if name not in by_user]
+    for record in await repository.git.records(*_LOG, "HEAD", "--", SETTINGS_FILE):
+        if not pending:
+            break
+        commit, *trailer = record.split()
+        set_here = await differing_at(f"{commit}^")
+        found += [name for name in pending if trailer and name in set_here]
+        pending = [name for name in pending if name not in set_here]
+    return found

@@ -1,0 +1,200 @@
+"""One pass over a run. Starting and resuming differ only in what the journal already holds."""
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+from graphlemon.engine.admission import Admission
+from graphlemon.engine.interpreter import run_node, supersede_unreached
+from graphlemon.engine.joins import journalled_merges
+from graphlemon.engine.results import Result, Stopped
+from graphlemon.engine.scheduler import run_graph
+from graphlemon.engine.scope import Asker, Run, Scope
+from graphlemon.errors import Fault
+from graphlemon.graph.inputs import bind_inputs
+from graphlemon.jobs.delivery import branch_of, deliver
+from graphlemon.journal import (
+    ENDED,
+    Event,
+    Failure,
+    Journal,
+    JournalError,
+    RunJournal,
+    Status,
+)
+from graphlemon.process.disk_space import DiskFull
+from graphlemon.process.polling import checking
+from graphlemon.runs.sandboxing import unusable_paths
+from graphlemon.runs.spec import Spec
+from graphlemon.runs.wiring import ANY_LOGIN, Wiring
+from graphlemon.workspace import CannotCommit, Export, Identity, Refused, Store, signing
+
+_LISTEN_SECONDS = 0.25
+
+
+@dataclass(frozen=True)
+class Watcher:
+    """Whoever is present while a run goes on."""
+
+    on_event: Callable[[Event], None] | None = None
+    """Called with each event, once it is on disk."""
+    ask: Asker | None = None
+    """Answers `ask` nodes at once. Without it they wait in the journal."""
+    is_service: bool = False
+    """Whether it will take a parked run up again by itself."""
+
+
+class _Cancelled(Exception):
+    """Someone has asked for the run to be cancelled, and its children are gone."""
+
+
+def conclude(
+    owned: RunJournal,
+    status: Status,
+    failures: Sequence[Failure] = (),
+    waits: Sequence[Failure] = (),
+) -> None:
+    """Records how a pass has ended."""
+    record = owned.run
+    record.status, record.failures, record.waits = status, list(failures), list(waits)
+    record.ended_at = time.time() if status in ENDED else None
+    record.parked = record.parked if status == Status.WAITING else None
+    owned.save_run(f"run_{status}")
+    owned.flush()
+
+
+async def drive(
+    journal: Journal,
+    owned: RunJournal,
+    spec: Spec,
+    wiring: Wiring,
+    watcher: Watcher,
+    notices: Sequence[str] = (),
+    *,
+    first: bool,
+) -> None:
+    record, owned.secrets = owned.run, wiring.secrets
+    if watcher.on_event:
+        owned.listeners.append(watcher.on_event)
+    record.status, record.failures, record.waits, record.ended_at = Status.RUNNING, [], [], None
+    record.result = record.parked = None
+    owned.save_run(
+        "run_start" if first else "run_resumed",
+        scripted=record.scripted,
+        billing=wiring.billing,
+        budget=spec.settings.budget,
+        merges=spec.manifest is not None and spec.manifest.writes_anywhere,
+        unconfined=wiring.unconfined,
+        notices=[*notices, *unusable_paths(spec)],
+    )
+    await owned.committed()
+    scope = _root(journal, owned, spec, wiring, watcher)
+    status = Status.INTERRUPTED  # Unless the pass reaches one of the ends below.
+    failures: list[Failure] = []
+    waits: list[Failure] = []
+    try:
+        async with (
+            checking(partial(_listen, owned), _LISTEN_SECONDS),
+            checking(scope.run.size.check, _LISTEN_SECONDS),
+            wiring.room.watched(),
+        ):
+            result = await _work(scope, spec)
+        status, record.result = Status.DONE, result.output
+        failures = list(dict.fromkeys(result.failures))
+    except Stopped as stop:
+        status = Status.WAITING if stop.waits else Status.FAILED
+        failures, waits = stop.failures, stop.waits
+    except _Cancelled:
+        status = Status.CANCELLED
+    except DiskFull as full:
+        waits = [Failure("", str(full))]
+        raise
+    except BaseExceptionGroup as group:
+        raise _broken_journal(group) or group from None
+    finally:
+        if status in (Status.DONE, Status.FAILED) and not first:
+            supersede_unreached(scope.run)
+        conclude(owned, status, failures, waits)
+    if status is Status.DONE and spec.task and spec.source:
+        from graphlemon.retention.pools import free
+
+        await free(journal.home, Store(spec.source.mirror).sealed_at(record.id))
+
+
+def _listen(owned: RunJournal) -> None:
+    """Reads what other processes say to the run."""
+    with suppress(JournalError):  # The run's next write will report it.
+        owned.read_messages()
+    if owned.cancel_asked:
+        raise _Cancelled
+
+
+def _root(
+    journal: Journal, owned: RunJournal, spec: Spec, wiring: Wiring, watcher: Watcher
+) -> Scope:
+    account = None if spec.script else wiring.billing or ANY_LOGIN
+    admission = Admission(
+        journal, owned, spec.settings, wiring.shared, account, unattended=watcher.is_service
+    )
+    base = spec.source.base if spec.source else None
+    run = Run(
+        journal=owned,
+        executor=wiring.executor,
+        admission=admission,
+        base=base or spec.head,
+        run_node=run_node,
+        asker=watcher.ask,
+        room=wiring.room,
+        merges=journalled_merges(owned),
+        tests=asyncio.Semaphore(spec.settings.test_concurrency),
+    )
+    return Scope(
+        run, spec.library, store=str(spec.source.mirror) if spec.source else None, commit=base
+    )
+
+
+async def _work(scope: Scope, spec: Spec) -> Result:
+    journal, repository = scope.run.journal, spec.repository
+    record = journal.run
+    try:
+        # A new run has just tried this. Any other may have been left for hours, or be elsewhere.
+        if spec.source and spec.delivers and record.epoch:
+            await signing.rehearse(repository, Store(spec.source.mirror))
+    except CannotCommit as error:
+        raise _waiting(scope, error) from None
+    if spec.task:
+        from graphlemon.factory.org import run_task
+        from graphlemon.factory.reporting.report import visits_of
+
+        assert spec.source is not None
+        author = Identity(*spec.source.author)
+        result = await run_task(scope, spec.task, spec.settings, repository, author)
+        landings = [one.output for one in visits_of(journal.rows()) if one.station == "landing"]
+        record.branch, record.commit = landings[-1].get("branch", spec.task.branch), result.commit
+        return result
+    assert spec.manifest is not None
+    result = await run_graph(scope, spec.manifest, bind_inputs(spec.manifest, spec.inputs))
+    if spec.source and spec.delivers and result.commit:
+        export = Export(repository, Store(spec.source.mirror), spec.source.base, journal.secrets)
+        try:
+            delivered = await deliver(export, result.commit, record.id, branch_of(record.id))
+        except CannotCommit as error:
+            raise _waiting(scope, error, result.failures) from None
+        except (Fault, Refused) as error:
+            raise Stopped([*result.failures, Failure(":deliver", str(error))]) from None
+        record.branch, record.commit = delivered
+    return result
+
+
+def _waiting(scope: Scope, error: CannotCommit, failures: Sequence[Failure] = ()) -> Stopped:
+    why = scope.run.journal.secrets.hide(f"{error}\nThen resume.")
+    return Stopped(failures, [Failure(":deliver", why)])
+
+
+def _broken_journal(error: BaseException) -> JournalError | None:
+    if isinstance(error, BaseExceptionGroup):
+        return next(filter(None, map(_broken_journal, error.exceptions)), None)
+    return error if isinstance(error, JournalError) else None

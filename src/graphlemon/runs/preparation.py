@@ -1,0 +1,145 @@
+"""What a new run settles before anything is spent."""
+
+import secrets
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import astuple
+from pathlib import Path, PurePosixPath
+
+from graphlemon.agents.scripted.script import Script, load_script
+from graphlemon.errors import BadInput
+from graphlemon.jobs.delivery import branch_of
+from graphlemon.journal import Journal
+from graphlemon.runs.found_commands import with_found_commands
+from graphlemon.runs.spec import Source, Spec
+from graphlemon.text import listed, require_text
+from graphlemon.workspace import Repository, Store, exchange, pins
+from graphlemon.workspace.branches import alternatives
+from graphlemon.workspace.git import GRAPHLEMON
+
+
+def new_id(journal: Journal, wanted: str | None) -> str:
+    if wanted is None:
+        return "".join(secrets.choice("abcdefghjkmnpqrstuvwxyz23456789") for _ in range(8))
+    if not _is_id(wanted):
+        raise BadInput(
+            f"{wanted[:80]!r} cannot be a run's id, which becomes part of a branch name. "
+            "Use up to 64 letters and digits, with '_', '-' or single dots between them."
+        )
+    journal.require_unused(wanted)
+    # A new run would share the pins of one that a lost journal knew, and `gc` would drop both.
+    for mirror in pins.mirrors(journal.home):
+        for store in () if exchange.of(mirror.path) else (mirror, mirror.sealed_at(wanted)):
+            if pins.Pins.of(store, wanted).work:
+                raise BadInput(
+                    f"{store.path} holds the work of an earlier run '{wanted}', which is not in "
+                    "the journal. Choose another --id. `graphlemon gc` says how to fetch that work."
+                )
+    return wanted
+
+
+def _is_id(text: str) -> bool:
+    if not all(c in "._-\u200c\u200d" or unicodedata.category(c)[0] in "LMN" for c in text):
+        return False
+    fits = len(text) <= 64 and len(text.encode()) <= 200  # It names a file too.
+    return fits and all(text.split(".")) and not text.startswith("-") and not text.endswith(".lock")
+
+
+def script_of(given: str | Path | None) -> Script | None:
+    if given is None:
+        return None
+    return Script.automatic() if given == "auto" else load_script(Path(given))
+
+
+def refuse_made_up_answers(script: str | Path | None, budget: float | None) -> None:
+    """With no budget no agent is asked, and a task only measures its baseline."""
+    if script == "auto" and budget != 0:
+        raise BadInput(
+            "--script auto makes up answers and writes no code, so no task can pass with it. "
+            "For a free trial run `graphlemon demo`, or give --script a file."
+        )
+
+
+def following(journal: Journal, spec: Spec) -> Spec:
+    """With the name that an earlier run's branch was given in the end."""
+    submission, task = spec.submission, spec.task
+    if not (submission and submission.after and task):
+        return spec
+    given = [f"refs/heads/{run.branch}" for run in journal.runs_called([submission.after])]
+    for name in alternatives(branch_of(submission.after), given):
+        branch = name if task.land == "merge" else task.branch
+        submission = submission.model_copy(update={"follows": name})
+        task = task.model_copy(update={"target": name, "branch": branch})
+    return spec.model_copy(update={"submission": submission, "task": task})
+
+
+async def settled(home: Path, run_id: str, spec: Spec) -> tuple[Spec, list[str]]:
+    """Decides what a submitted run left open, now that it starts."""
+    if spec.submission is None:
+        return spec, []
+    notices, changes = list(spec.submission.notices), dict[str, object](submission=None)
+    if branch := spec.submission.follows:
+        repository = Repository(spec.folder)
+        # The branch of a repository with no commits has no tip yet.
+        if await repository.branch_tip(branch) or not (spec.task and spec.task.unborn):
+            base = f"refs/heads/{branch}"
+            changes["source"], _ = await take_source(home, repository, run_id, base=base)
+            changes["task"] = spec.task and spec.task.model_copy(update={"unborn": False})
+    spec, found = await with_found_commands(spec.model_copy(update=changes))
+    return spec, notices + found
+
+
+async def take_source(
+    home: Path,
+    repository: Repository,
+    run_id: str,
+    *,
+    base: str = "HEAD",
+    dirty: bool = False,
+    unborn: bool = False,
+    copied: Sequence[str] = (),
+) -> tuple[Source, list[str]]:
+    """Mirrors the starting commit. Also gives what the user should know about it."""
+    require_text(str(home), "The name of graphlemon's home")
+    if unborn:
+        mirror, commit = await Store.unborn(home, repository, pin=f"{run_id}/:base")
+    else:
+        commit = await repository.resolve(base)
+        mirror = await Store.mirror(home, repository, commit, pin=f"{run_id}/:base")
+    notices, uncommitted = [], [commit] if unborn else []
+    if dirty:
+        async with mirror.in_use():
+            taken = await _take_dirty(mirror, repository, commit, copied, f"{run_id}/:dirty")
+        if taken != commit:
+            uncommitted.append(commit := taken)
+    elif base == "HEAD" and await repository.is_dirty():
+        notices.append("Uncommitted changes are left out; --dirty takes them along.")
+    if base == "HEAD" and (changed := await repository.changed_submodules()):
+        notices.append(
+            f"Submodules are as HEAD names them, without your changes: {listed(changed)}."
+        )
+    facts = {"mirror": mirror.path, "base": commit, "uncommitted": uncommitted}
+    return Source.model_validate(facts | await people_of(repository)), notices
+
+
+async def people_of(repository: Repository) -> dict[str, tuple[str, str]]:
+    """The `author` and `committer` of a `Source`."""
+    author, committer = await repository.identity(), await repository.identity("COMMITTER")
+    # Where git knows only an author, that is nearer the truth than we are.
+    committer = author if committer == GRAPHLEMON else committer
+    return {"author": astuple(author), "committer": astuple(committer)}
+
+
+async def _take_dirty(
+    mirror: Store, repository: Repository, base: str, copied: Sequence[str], pin: str
+) -> str:
+    """Without the files that the setting `copy` names, which are never committed."""
+    taken = await mirror.take_dirty(repository, base, pin=pin)
+    if taken == base or not copied:
+        return taken
+    [message], author = await mirror.log_subjects(taken, 1), await repository.identity()
+    paths = [str(PurePosixPath(name)) for name in copied]
+    rest = await mirror.overlay(taken, base, paths, message=message, author=author, pin=pin)
+    if not await mirror.changes(base, rest):
+        return base
+    return await mirror.squash(rest, base, message=message, author=author, pin=pin)

@@ -1,0 +1,152 @@
+"""Whether a run gets the sandbox, what that shows it, and the refusal where there is none."""
+
+import os
+import shutil
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from graphlemon.api.manifests import project_root
+from graphlemon.engine.kinds.agent import SHELL
+from graphlemon.errors import BadInput
+from graphlemon.factory.protected_settings import differing
+from graphlemon.graph.models import Node
+from graphlemon.jobs.confinement import Policy, checkouts_of
+from graphlemon.jobs.job_folders import JobFolders
+from graphlemon.library import Library
+from graphlemon.process import bubblewrap, sandbox_problem
+from graphlemon.process.temporary import held, temporary_root
+from graphlemon.runs.spec import Spec
+from graphlemon.settings import REPOSITORY_FOLDER
+from graphlemon.workspace import Repository
+
+OFF = 'The settings say sandbox = "off".'
+DEMOS = "demos"
+"""The home's folder for copies of the sample."""
+
+_WAY_OUT = 'Or, to let agents and their code run with all your rights, put sandbox = "off" in {}'
+# A failure is never remembered, or it would outlive its fix.
+_working: set[tuple[str | None, ...]] = set()
+
+
+class NoSandbox(BadInput):
+    """The machine's lack, and no fault of the run's."""
+
+
+async def policy_of(home: Path, spec: Spec) -> tuple[Policy, str | None]:
+    """Also why agents and their code run without a sandbox, if they do. Raises `NoSandbox`.
+
+    A run that is not tried here keeps the sandbox, so a confined job of its fails if there is none.
+    """
+    policy = await _policy(home, spec)
+    if spec.settings.sandbox == "off":
+        return policy, OFF if spec.needs_agents or (spec.source and spec.settings.setup) else None
+    if _needs_sandbox(home, spec):
+        if not _is_in_fleet(home, spec):  # Each worker is tried before it takes a job.
+            await require_confinement(policy)
+    elif _is_demo(home, spec) and (problem := await _problem(policy)):
+        return replace(policy, sandboxed=False), problem
+    return policy, None
+
+
+def unusable_paths(spec: Spec) -> list[str]:
+    """Notices. Whether a missing path is to be a file, a folder or a socket is not known."""
+    if spec.exchange or spec.settings.sandbox == "off":
+        return []
+    return [
+        f"`write_paths` names {name}, which does not exist. Make it, or nothing is kept there."
+        for name in spec.settings.write_paths
+        if not os.path.exists(spec.folder / os.path.expanduser(name))  # noqa: PTH110, PTH111
+    ]
+
+
+async def require_sandbox(home: Path, spec: Spec) -> None:
+    """For a run that will be started later, on this machine."""
+    if _needs_sandbox(home, spec):
+        await require_confinement(await _policy(home, spec))
+
+
+async def require_on_worker(home: Path, spec: Spec) -> None:
+    """Only the run's own settings can waive it, and never the worker's."""
+    if _needs_sandbox(home, spec):
+        file = f"{_settings_file(spec.folder)} on the machine that submitted it, and submit again"
+        if problem := await _problem(Policy(home, spec.settings, True, home)):
+            raise NoSandbox(f"This worker cannot take the run. {problem}\n{_WAY_OUT.format(file)}")
+
+
+async def require_confinement(policy: Policy) -> None:
+    if problem := await _problem(policy):
+        # It is the machine's lack, but the repository's file would overrule the home's.
+        file = _settings_file(project_root(policy.folder))
+        if not (file.is_file() and differing(["sandbox"], None, file.read_bytes())):
+            file = policy.home / "config.toml"
+        raise NoSandbox(f"{problem}\n{_WAY_OUT.format(file)}")
+
+
+async def _problem(policy: Policy) -> str | None:
+    settings = policy.settings.model_dump_json(include={"env", "read_paths", "write_paths"})
+    facts = (os.environ.get("PATH"), shutil.which(bubblewrap.PROGRAM), settings)
+    if facts in _working:
+        return None
+    with TemporaryDirectory(dir=temporary_root(), prefix="") as name, held(name):
+        area = JobFolders(Path(name), Path(name), Path(name))
+        problem = await sandbox_problem(policy.confinement(area), policy.environment(area))
+    if problem is None:
+        _working.add(facts)
+    return problem
+
+
+async def _policy(home: Path, spec: Spec) -> Policy:
+    checkouts = await checkouts_of(Repository(spec.folder)) if spec.source else ()
+    withheld = spec.script.files if spec.script and spec.task else ()
+    if spec.exchange and (path := spec.exchange.url.removeprefix("file://")).startswith("/"):
+        withheld += (Path(path),)
+    sandboxed = spec.settings.sandbox != "off"
+    return Policy(home, spec.settings, sandboxed, spec.folder, checkouts, withheld)
+
+
+def _needs_sandbox(home: Path, spec: Spec) -> bool:
+    """Whether it may not go without one: an agent could run code, or write some that is run."""
+    settings = spec.settings
+    if settings.sandbox == "off" or _is_demo(home, spec):
+        return False
+    if spec.manifest is None or (spec.needs_agents and settings.repository_hooks):
+        return True
+    if spec.source and settings.setup:
+        return True
+    return any(
+        node.kind == "plan"
+        or node.sandbox
+        or (node.kind == "agent" and node.has("writes"))
+        or (spec.source is not None and _has_shell(node, spec.library))
+        for node in spec.manifest.walk()
+    )
+
+
+def _has_shell(node: Node, library: Library) -> bool:
+    """Whether any of its agents, jurors or judges would, in a worktree."""
+    profiles: list[str | None] = []
+    if node.kind == "agent":
+        profiles = [node.profile or ("checker" if node.is_check else None)]
+    elif node.jury:
+        profiles = [seat.profile or node.profile or "juror" for seat in node.jury.seats.values()]
+    tools = [node.tools if node.has("tools") else library.profile(one).tools for one in profiles]
+    if node.best_of:
+        tools.append(library.profile("judge").tools)
+    return any(one is None or SHELL[0] in one for one in tools)
+
+
+def _is_demo(home: Path, spec: Spec) -> bool:
+    """Our own script on our own sample, wherever the release that started it was installed."""
+    files = spec.script.files if spec.script else ()
+    is_ours = [file.match("graphlemon/library/demo/script.yaml") for file in files] == [True]
+    return is_ours and spec.folder.parent == (home / DEMOS).resolve()
+
+
+def _is_in_fleet(home: Path, spec: Spec) -> bool:
+    """Without a repository, such a run works in a folder of its own in each home."""
+    return spec.exchange is not None or spec.folder.is_relative_to(home / "runs")
+
+
+def _settings_file(project: Path) -> Path:
+    return project / REPOSITORY_FOLDER / "config.toml"

@@ -1,0 +1,113 @@
+"""All that a run freezes at its start. This is a stored format."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from graphlemon.agents.scripted.script import Script
+from graphlemon.factory.task import Task
+from graphlemon.graph.models import Manifest
+from graphlemon.library import Library
+from graphlemon.settings import Settings
+from graphlemon.workspace import Identity, Repository
+from graphlemon.workspace.fleet_repository import FleetRepository
+from graphlemon.workspace.git_rules import GitRules
+
+
+class Source(BaseModel):
+    """Where a run's worktrees come from."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    mirror: Path
+    base: str
+    author: tuple[str, str]
+    committer: tuple[str, str] | None = None
+    uncommitted: tuple[str, ...] = ()
+    """Commits of ours at the top of the base's history, which are delivered with the work."""
+
+
+class Submission(BaseModel):
+    """What a queued run leaves open until it first starts."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    follows: str | None
+    """The branch from whose tip, as it is by then, the run starts."""
+    notices: list[str]
+    awaited: bool = False
+    """For a fleet: that branch was not in the user's repository, so the base is a placeholder."""
+    after: str | None = None
+    """The run that will deliver that branch, perhaps under another name."""
+
+
+class Exchange(BaseModel):
+    """How the machines of a fleet reach a run's repository."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    url: str
+    rules: GitRules = GitRules()
+    """Those of the git on the machine that submitted the run."""
+    forge: str | None = None
+    """The remote that takes its pull request."""
+    signed: bool = False
+    """Whether the user's git signs its commits."""
+
+
+class Spec(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    folder: Path
+    """The repository's root, or for a run without worktrees the folder that it runs in."""
+    settings: Settings
+    library: Library
+    script: Script | None = None
+    source: Source | None = None
+    head: str | None = None
+    """The folder's commit, if it has one, for a run without worktrees."""
+    manifest: Manifest | None = None
+    inputs: dict[str, Any] = {}
+    task: Task | None = None
+    submission: Submission | None = None
+    exchange: Exchange | None = None
+    given_limits: tuple[str, ...] = ()
+    """Those of a task's limits that came from flags, and not from a settings file."""
+
+    def frozen(self) -> dict[str, Any]:
+        # Settings in full, so that a later release's defaults do not change a run under way.
+        settings = self.settings.model_dump(mode="json")
+        return self.model_dump(mode="json", exclude_unset=True) | {"settings": settings}
+
+    @property
+    def repository(self) -> Repository:
+        exchange, source = self.exchange, self.source
+        found = (
+            FleetRepository(self.folder, exchange.url, exchange.signed)
+            if exchange
+            else Repository(self.folder)
+        )
+        if source is None:
+            return found
+        committer = Identity(*source.committer) if source.committer else None
+        copied = tuple(self.settings.copied)
+        return replace(found, committer=committer, uncommitted=source.uncommitted, copied=copied)
+
+    @property
+    def delivers(self) -> bool:
+        writes = self.manifest is not None and self.manifest.writes_anywhere
+        return self.source is not None and (self.task is not None or writes)
+
+    @property
+    def needs_agents(self) -> bool:
+        nodes = self.manifest.walk() if self.manifest else ()
+        thinking = (node.kind in ("agent", "jury", "plan") or node.best_of for node in nodes)
+        return self.task is not None or any(thinking)
+
+
+def flagged(limits: Mapping[str, object], earlier: tuple[str, ...] = ()) -> tuple[str, ...]:
+    """The names of the limits that have a flag, now or earlier."""
+    return tuple(name for name, value in limits.items() if value is not None or name in earlier)

@@ -1,0 +1,58 @@
+"""Which of a run's commits is the user's own, so that its set-up may have their logins."""
+
+from pathlib import Path
+
+from graphlemon.jobs.delivery import branch_of
+from graphlemon.jobs.registries import project_settings
+from graphlemon.jobs.repo_instructions import from_commit, from_folder
+from graphlemon.jobs.setup import Base
+from graphlemon.journal import Journal, RunRecord
+from graphlemon.runs.spec import Spec
+from graphlemon.workspace import Store
+
+
+async def base_of(home: Path, spec: Spec) -> Base:
+    """A run that starts from another's work has the base of that run, if it is still known."""
+    first: Spec | None = spec
+    if _may_follow_a_run(spec):
+        with Journal(home) as journal:
+            first = _first_of(journal, spec, journal.runs())
+    if not (spec.source and first and first.source):
+        return Base()
+    commit, mirror = first.source.base, Store(spec.source.mirror)
+    if first is not spec and (await mirror.git.attempt("cat-file", "-e", commit)).code:
+        return Base()  # The branch has been rebased since.
+    return Base(commit, first.settings.setup)
+
+
+def _may_follow_a_run(spec: Spec) -> bool:
+    task = spec.task
+    return task is not None and bool(task.revises or (task.target or "").startswith(branch_of("")))
+
+
+def _first_of(journal: Journal, spec: Spec, runs: list[RunRecord]) -> Spec | None:
+    if not (spec.task and _may_follow_a_run(spec)):
+        return spec
+    if revises := spec.task.revises:
+        makers = [run for run in runs if run.id == revises.run_id]
+    else:
+        ours = (run for run in runs if run.in_fleet or run.repo == str(spec.folder))
+        makers = [run for run in ours if run.branch == spec.task.target]
+    if not makers:  # A branch that no run is known to have made is the user's.
+        return None if revises else spec
+    maker = min(makers, key=lambda run: run.created_at)
+    others = [run for run in runs if run is not maker]
+    return _first_of(journal, Spec.model_validate(journal.spec(maker.id)), others)
+
+
+async def registry_settings(spec: Spec, base: Base) -> list[str]:
+    """Those of the repository, and of the files that are copied into it."""
+    here = [*spec.settings.copied]
+    if spec.source is None:
+        here += (path.name for path in spec.folder.glob("*"))
+    texts = await project_settings(here, from_folder(spec.folder))
+    if spec.source and base.commit:
+        mirror = Store(spec.source.mirror)
+        files = await mirror.files(base.commit)
+        texts += await project_settings(files, from_commit(mirror, base.commit))
+    return texts

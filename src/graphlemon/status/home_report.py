@@ -1,0 +1,83 @@
+"""The morning report: what has happened in a home, and what stands open."""
+
+import time
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any, get_args
+
+from graphlemon.errors import BadInput
+from graphlemon.journal import UNFINISHED, Journal, Status
+from graphlemon.settings import load_home_settings
+from graphlemon.status.next_steps import HomeStatus, Item, Section
+from graphlemon.status.views import iso
+from graphlemon.text import seconds_in
+
+
+@dataclass(frozen=True)
+class Spending:
+    today_usd: float
+    since_usd: float
+
+
+@dataclass(frozen=True)
+class Report:
+    """Only `landed`, `failed` and `since_usd` depend on `since`. Its JSON is a public contract."""
+
+    since: str
+    service_is_up: bool
+    paused: bool
+    daily_budget: float
+    billed: Spending
+    scripted: Spending
+    """The scripted model's made-up dollars."""
+    sections: dict[Section, list[Item]]
+
+    def as_json(self) -> dict[str, Any]:
+        data = vars(self) | {"billed": vars(self.billed), "scripted": vars(self.scripted)}
+        sections = data.pop("sections")
+        return data | {name: [vars(item) for item in sections[name]] for name in sections}
+
+
+def morning_report(journal: Journal, since: str = "24h") -> Report:
+    moment, settings = moment_of(since), load_home_settings(journal.home)
+    standing, costs = HomeStatus(journal, settings), journal.recent.costs(moment)
+    # In this order, so that a run that ends meanwhile is not missed.
+    found = [*journal.runs_with(Status.QUEUED, *UNFINISHED), *journal.runs_ended_since(moment)]
+    runs = {run.id: run for run in found}.values()
+    sections: dict[Section, list[Item]] = {name: [] for name in get_args(Section)}
+    for item in [*standing.troubles(), *standing.limits()]:
+        sections[item.section].append(item)
+    for run in sorted(runs, key=lambda run: (-(run.ended_at or 0), standing.places.get(run.id, 0))):
+        for item in standing.of(run):
+            sections[item.section].append(replace(item, cost_usd=round(costs.get(run.id, 0.0), 6)))
+
+    def spending(*, scripted: bool) -> Spending:
+        lately = journal.ledger.spent_since(moment, scripted=scripted)
+        return Spending(round(standing.spent_today[scripted], 6), round(lately, 6))
+
+    return Report(
+        since=iso(moment),
+        service_is_up=standing.service_is_up,
+        paused=standing.paused,
+        daily_budget=settings.daily_budget,
+        billed=spending(scripted=False),
+        scripted=spending(scripted=True),
+        sections=sections,
+    )
+
+
+def moment_of(since: str) -> float:
+    """A date or time with no zone is this machine's."""
+    now = time.time()
+    if (ago := seconds_in(since)) is not None:
+        return max(0.0, now - ago)
+    try:
+        moment = datetime.fromisoformat(since.strip()).timestamp()
+    except (ValueError, OverflowError):
+        raise BadInput(
+            f"--since cannot be {since!r:.80}. Give a span, as in 90m, 1w or '1d 12h', or a "
+            "date, as in 2026-03-01 or '2026-03-01 18:00'."
+        ) from None
+    if moment > now:
+        raise BadInput(f"--since {since} is in the future. Give an earlier time.")
+    return max(0.0, moment)

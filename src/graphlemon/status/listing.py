@@ -1,0 +1,68 @@
+"""Runs as the commands `ls`, `show` and `events` give them in JSON, with secrets hidden."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from graphlemon.errors import BadInput
+from graphlemon.graph.data import Json
+from graphlemon.journal import Event, Journal, RunRecord, Status
+from graphlemon.journal.browsing import Selection
+from graphlemon.redaction import secrets_of_home
+from graphlemon.settings import load_home_settings
+from graphlemon.status.run_secrets import hidden, secrets_in_list, secrets_of
+from graphlemon.status.views import RunView, summarise, view_event, view_run
+
+
+def shown(journal: Journal, run_id: str) -> RunView:
+    obstacles = obstacles_of(journal, [journal.run(run_id)])
+    view = replace(view_run(journal, run_id), obstacle=obstacles.get(run_id))
+    return hidden(view, secrets_of(journal, run_id))
+
+
+def shown_events(journal: Journal, events: Sequence[Event]) -> list[Json]:
+    of_home, ids = secrets_of_home(journal.home), {event.run_id for event in events}
+    secrets = {id: secrets_in_list(journal, id, of_home) for id in filter(journal.has, ids)}
+    return [secrets.get(one.run_id, of_home).hide_in(view_event(one)) for one in events]
+
+
+def listed(
+    journal: Journal, status: str | None, search: str, limit: int, offset: int
+) -> tuple[list[Json], int]:
+    """A page of runs, the newest first, and how many match in all."""
+    if status in (Status.RUNNING, Status.INTERRUPTED):  # Only a run's lock tells these apart.
+        either = Selection((Status.RUNNING, status), search)
+        runs = journal.runs_called(journal.browsing.ids(either, journal.browsing.count(either)))
+        runs = [run for run in runs if run.status == status]
+        runs, total = runs[offset : offset + limit], len(runs)
+    else:
+        which = Selection([status] if status else (), search)
+        runs = journal.runs_called(journal.browsing.ids(which, limit, offset))
+        total = journal.browsing.count(which)
+    costs = journal.browsing.costs([run.id for run in runs])
+    return list(listed_rows(journal, runs, costs)), total
+
+
+def listed_rows(
+    journal: Journal, runs: list[RunRecord], costs: Mapping[str, float]
+) -> Iterator[Json]:
+    of_home, obstacles = secrets_of_home(journal.home), obstacles_of(journal, runs)
+    for run in runs:
+        view = replace(summarise(run, costs.get(run.id, 0)), obstacle=obstacles.get(run.id))
+        row = without(view.as_json(), ["nodes"])
+        yield secrets_in_list(journal, run.id, of_home).hide_in(row)
+
+
+def obstacles_of(journal: Journal, runs: list[RunRecord]) -> dict[str, str | None]:
+    if not (unfinished := [run for run in runs if run.ended_at is None]):
+        return {}
+    from graphlemon.status.next_steps import HomeStatus  # Slow to import, and seldom needed.
+
+    try:
+        standing = HomeStatus(journal, load_home_settings(journal.home))
+    except BadInput as error:  # This stops the service too, and must not stop a look at the runs.
+        return {run.id: str(error) for run in unfinished if run.status == "queued"}
+    return {run.id: standing.obstacle(run) for run in unfinished}
+
+
+def without(data: Json, keys: Sequence[str]) -> Json:
+    return {key: value for key, value in data.items() if key not in keys}

@@ -1,0 +1,262 @@
+"""Where a run stands, why, and the command that moves it on."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import date, datetime, time, timedelta
+from functools import cached_property
+from typing import Literal
+
+from graphlemon.api.queue import Obstacles, is_paused
+from graphlemon.journal import ENDED, Cause, Entry, Hold, Journal, RunRecord, Status
+from graphlemon.journal.holds import LONGEST_PROBE_SECONDS
+from graphlemon.journal.ledger import SMALLEST_SHARE, midnight
+from graphlemon.redaction import secrets_of_home
+from graphlemon.settings import HomeSettings
+from graphlemon.status.service_lock import is_up
+from graphlemon.status.views import iso
+
+Section = Literal["needs_you", "landed", "failed", "parked", "in_progress", "queued"]
+
+SCHEDULES = "schedule/"
+"""The prefix of the schedules' memos."""
+
+_HOLDS = {
+    Cause.LOGIN: "The login has lapsed",
+    Cause.CREDIT: "The account is out of credit",
+    Cause.ACCOUNT: "The provider refuses the account",
+    Cause.OUTAGE: "The model is out of reach",
+}
+_PROBES = "With another login or more usage, resume a run or restart the service to try at once."
+_LARGER = re.compile(r"Resume with a larger --([a-z-]+)\.$")
+
+
+@dataclass(frozen=True)
+class Item:
+    """One entry of the report. Its JSON is a public contract."""
+
+    section: Section
+    key: str
+    """The same for as long as it is the same matter."""
+    title: str
+    detail: str
+    command: str
+    scripted: bool = False
+    id: str | None = None
+    """The run, unless this is about the whole home."""
+    status: str | None = None
+    path: str | None = None
+    until: str | None = None
+    ended_at: str | None = None
+    repo: str | None = None
+    branch: str | None = None
+    pull_request: str | None = None
+    cost_usd: float = 0.0
+
+
+class HomeStatus:
+    """A home at one moment."""
+
+    def __init__(self, journal: Journal, settings: HomeSettings) -> None:
+        self._journal, self._settings = journal, settings
+        self._obstacles = Obstacles(journal, settings)
+        self._holds = sorted(journal.holds.all(), key=lambda hold: hold.since)
+        self._secrets = secrets_of_home(journal.home)
+        self.paused, self.service_is_up = is_paused(journal), is_up(journal.home)
+
+    @cached_property
+    def spent_today(self) -> dict[bool, float]:
+        """By the real model, and by the scripted one."""
+        spent = self._journal.ledger.spent_since
+        return {scripted: spent(midnight(), scripted=scripted) for scripted in (False, True)}
+
+    def of(self, run: RunRecord) -> list[Item]:
+        """One item, unless the run has several things to ask of a person."""
+        items = self._ended(run) if run.status in ENDED else self._unfinished(run)
+        return [self._hidden(item) for item in items]
+
+    def obstacle(self, run: RunRecord) -> str | None:
+        """Why a run that is queued or parked does not go."""
+        if run.status in ENDED:
+            return None
+        item = self.of(run)[-1]
+        held_up = item.section in ("queued", "parked") or run.status == Status.QUEUED
+        return item.detail if held_up else None
+
+    def troubles(self) -> list[Item]:
+        """What holds up many runs at once."""
+        found = [
+            *self._held(),
+            *self._refused_models(),
+            *self._spent_days(),
+            *self._broken_schedules(),
+        ]
+        return [self._hidden(item) for item in found]
+
+    def limits(self) -> list[Item]:
+        """The usage limits in force. They pass by themselves, so they get no notice."""
+        found, now = [], datetime.now().timestamp()
+        for hold in self._holds:
+            if hold.cause == Cause.LIMIT and hold.until > now and not hold.refused:
+                whom = f"the model '{hold.model}'" if hold.model else "all agents"
+                title, detail = f"{hold.name} holds {whom}", f"{hold.reason}\n{_PROBES}"
+                item = Item("parked", hold.key, title, detail, "graphlemon ls", hold.scripted)
+                found.append(self._hidden(replace(item, until=iso(hold.until))))
+        return found
+
+    def _ended(self, run: RunRecord) -> Iterator[Item]:
+        result = run.result if run.kind == "task" and run.result else {}
+        reasons = [f"{path}: {error}" if path else error for path, error in run.failures]
+        if run.status != Status.DONE:
+            item = _item(run, "failed", "\n".join(reasons) or "It was cancelled.", "resume")
+        else:
+            lines = [result.get("summary"), *(f"Went on without {one}" for one in reasons)]
+            item = _item(run, "landed", "\n".join(filter(None, lines)), "show")
+        key, ended_at = f"{run.id}/{run.ended_at}", iso(run.ended_at or run.created_at)
+        yield replace(item, key=key, ended_at=ended_at, pull_request=result.get("pull_request"))
+
+    def _unfinished(self, run: RunRecord) -> list[Item]:
+        questions = [] if run.status == Status.QUEUED else self._journal.recent.questions(run.id)
+        asks = []
+        for path, attempt, status, words, wants_approval, answered in questions:
+            if status == run.status == Status.RUNNING:
+                item = _item(run, "needs_you", f"It asks on its own terminal: {words}", "show")
+            elif answered:
+                continue
+            else:
+                how = ["--approve"] if wants_approval else ["--value", "JSON"]
+                item = _item(run, "needs_you", words, "answer", path, *how)
+            asks.append(replace(item, key=f"{run.id}/{path}/{attempt}", path=path))
+        if run.status == Status.WAITING:
+            asked = {question.path for question in questions}
+            reasons = {why: path for path, why in reversed(run.waits) if path not in asked}
+            own = [why for why in reasons if not run.parked or _LARGER.search(why)]
+            asks += [self._wait(run, reasons[why], why) for why in own]
+            if run.parked:
+                return [*asks, self._idle(run)]
+        return asks or [self._going(run) if run.status == Status.RUNNING else self._idle(run)]
+
+    def _wait(self, run: RunRecord, path: str, why: str) -> Item:
+        options: tuple[str, ...] = ()
+        if larger := _LARGER.search(why):
+            spent = self._journal.spec(run.id)["settings"][larger[1].replace("-", "_")]
+            options = f"--{larger[1]}", f"{max(2 * spent, 1):g}"
+        item = _item(run, "needs_you", why[:1].upper() + why[1:], "resume", *options)
+        return replace(item, key=f"{run.id}/{why}", path=path or None)
+
+    def _going(self, run: RunRecord) -> Item:
+        for hold in self._holds if run.has_agents else ():
+            in_force = hold.cause == Cause.LIMIT and hold.until > datetime.now().timestamp()
+            if in_force and hold.scripted == run.scripted and not hold.model:
+                item = _item(run, "parked", "A usage limit holds its agents.", "show", "--follow")
+                return replace(item, until=iso(hold.until))
+        return _item(run, "in_progress", "", "show", "--follow")
+
+    def _idle(self, run: RunRecord) -> Item:
+        if (entry := self._entries.get(run.id)) is None:  # No service will take it up.
+            if run.parked:
+                return _item(run, "parked", "It is not in the queue. " + _parking(run), "resume")
+            if self._journal.decisions.is_stopped(run.id):
+                return _item(run, "needs_you", "It was stopped. No service takes it up.", "resume")
+            return _item(run, "needs_you", "It was interrupted.", "resume")
+        obstacle = self._obstacles.of(entry)
+        if obstacle is None:
+            return self._needing_the_service(run, _item(run, "queued", "", "show", "--follow"))
+        item = _item(run, "parked", obstacle.reason, "resume")
+        if obstacle.after:
+            verb = "resume" if obstacle.needs_a_person else "show"
+            section: Section = "needs_you" if obstacle.needs_a_person else "queued"
+            return replace(item, section=section, command=_command(verb, obstacle.after))
+        if obstacle.needs_a_person and not obstacle.hold:
+            return replace(item, section="needs_you")
+        if until := obstacle.hold.until if obstacle.hold else obstacle.until:
+            return self._needing_the_service(run, replace(item, until=iso(until)))
+        return self._needing_the_service(run, replace(item, until=_tomorrow(), command=self._edit))
+
+    def _needing_the_service(self, run: RunRecord, item: Item) -> Item:
+        if not (self.service_is_up or run.in_fleet):
+            why, command = "No service is up.", "graphlemon serve"
+        elif self.paused:
+            why, command = "The service is paused.", "graphlemon pause --off"
+        elif run.in_fleet:
+            return replace(item, detail=item.detail or "It waits for a worker.")
+        else:
+            turn = f"It waits for its turn; max_tasks is {self._settings.max_tasks}."
+            return replace(item, detail=item.detail or turn)
+        return replace(item, detail=f"{item.detail} {why}".strip(), command=command)
+
+    def _held(self) -> Iterator[Item]:
+        # Several logins can be held for one cause, and the earliest stands for them all.
+        earliest: dict[tuple[str, bool], Hold] = {}
+        for hold in self._holds:
+            earliest.setdefault((hold.cause, hold.scripted), hold)
+        for (cause, scripted), hold in earliest.items():
+            if title := _HOLDS.get(Cause(cause)):
+                section: Section = "parked" if cause == Cause.OUTAGE else "needs_you"
+                key, command = f"{cause}/{scripted}", "graphlemon doctor"
+                yield Item(section, key, title, hold.reason, command, scripted)
+
+    def _refused_models(self) -> Iterator[Item]:
+        # One that no run has tried for so long is no longer wanted.
+        lately = datetime.now().timestamp() - LONGEST_PROBE_SECONDS
+        for hold in self._holds:
+            if hold.refused and hold.until > lately:
+                title, command = f"The provider refuses the model '{hold.model}'", "graphlemon ls"
+                yield Item("needs_you", hold.key, title, hold.reason, command, hold.scripted)
+
+    def _spent_days(self) -> Iterator[Item]:
+        ceiling = self._settings.daily_budget
+        detail = "Agents start again at midnight, or once daily_budget is raised."
+        for scripted, spent in self.spent_today.items():
+            if spent and ceiling - spent < SMALLEST_SHARE:
+                key = f"day/{date.today()}/{ceiling}/{scripted}"
+                title = f"Today's budget of ${ceiling:g} is spent"
+                yield Item("parked", key, title, detail, self._edit, scripted, until=_tomorrow())
+
+    def _broken_schedules(self) -> Iterator[Item]:
+        for schedule in self._settings.schedule:
+            state = self._journal.memos.get(SCHEDULES + schedule.name) or {}
+            if why := state.get("trouble"):
+                key = f"{SCHEDULES}{schedule.name}/{state['done_to']}"
+                title = f"The schedule {schedule.name} cannot submit its run"
+                yield Item("needs_you", key, title, why, self._edit)
+
+    def _hidden(self, item: Item) -> Item:
+        hide = self._secrets.hide
+        return replace(item, title=hide(item.title), detail=hide(item.detail))
+
+    @cached_property
+    def _entries(self) -> dict[str, Entry]:
+        return {entry.run_id: entry for entry in self._journal.queue.entries()}
+
+    @cached_property
+    def places(self) -> dict[str, int]:
+        """Each run's place in the queue."""
+        return {run_id: place for place, run_id in enumerate(self._entries)}
+
+    @property
+    def _edit(self) -> str:
+        return f"${{EDITOR:-vi}} {shlex.quote(str(self._journal.home / 'config.toml'))}"
+
+
+def _item(run: RunRecord, section: Section, detail: str, verb: str, *options: str) -> Item:
+    command = _command(verb, run.id, *options)
+    facts = (run.scripted, run.id, str(run.status))
+    return Item(
+        section, run.id, run.title, detail, command, *facts, repo=run.repo, branch=run.branch
+    )
+
+
+def _command(*words: str) -> str:
+    return shlex.join(["graphlemon", *words])
+
+
+def _parking(run: RunRecord) -> str:
+    if run.parked == Cause.DAY:
+        return "It stopped at the day's budget."
+    return f"{_HOLDS.get(Cause(run.parked or Cause.LIMIT), 'It met a usage limit')}."
+
+
+def _tomorrow() -> str:
+    return iso(datetime.combine(date.today() + timedelta(days=1), time()).timestamp())

@@ -1,0 +1,124 @@
+"""A run as one HTML file: the dashboard's own code, with the answers that the API would give."""
+
+import hashlib
+import json
+import re
+import time
+from base64 import b64encode
+from mimetypes import guess_type
+from pathlib import Path
+
+from graphlemon.errors import BadInput
+from graphlemon.graph.data import Json
+from graphlemon.journal import Journal, Status
+from graphlemon.process import supervising
+from graphlemon.status import changes, details, tree
+from graphlemon.status.run_secrets import secrets_of
+from graphlemon.web import POLICY, STATIC
+
+_MOST_NODES, _MOST_DIFFS, _MOST_CHARACTERS = 1000, 100, 10_000_000
+
+_IMPORT = re.compile(r'^import (\{[^}]*\}) from "\./([\w-]+\.js)";$', re.MULTILINE)
+_EXPORT = re.compile(r"^export (?=(?:async function|function|const) (\w+))", re.MULTILINE)
+
+
+def write_shared_page(journal: Journal, run_id: str, file: Path) -> None:
+    page = _page(journal, run_id)
+    try:
+        file.write_text(page, encoding="utf-8")
+    except OSError as error:
+        raise BadInput(
+            f"--html {file}: {error.strerror}. Name a file that you can write."
+        ) from None
+
+
+def _page(journal: Journal, run_id: str) -> str:
+    with supervising(journal.home):
+        frozen = {"id": run_id, "at": time.time(), "answers": _answers(journal, run_id)}
+    style, script = _style(), _read(STATIC / "vendor/dagre.min.js") + _script()
+    licences = "\n".join(_read(file) for file in sorted(STATIC.glob("vendor/*.LICENSE")))
+    script = f"/*\n{licences}*/\n{script}"
+    policy = f"{POLICY}; script-src {_hash(script)}; style-src {_hash(style)}; "
+    # With no "<" in it, no text can end the element that holds it.
+    data = json.dumps(frozen, separators=(",", ":")).replace("<", "\\u003c")
+    return f"""<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="{policy}img-src data:; font-src data:">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>graphlemon</title>
+<link rel="icon" href="{_embedded(STATIC / "icon.svg")}">
+<style>{style}</style>
+</head>
+<body>
+<div id="app"></div>
+<noscript>This page needs JavaScript.</noscript>
+<script type="application/json" id="frozen">{data}</script>
+<script>{script}</script>
+</body>
+</html>
+"""
+
+
+def _answers(journal: Journal, run_id: str) -> Json:
+    whole = tree.tree(journal, run_id)
+    secrets = secrets_of(journal, run_id)
+    answers = {
+        "tree": whole,
+        "documents": details.documents(journal, run_id),
+        "diff": changes.changes(journal, run_id, None, secrets),
+    }
+    begun = [node for node in whole["nodes"][1:] if node["status"] != Status.PENDING]
+    room, diffs = _MOST_CHARACTERS, 0
+    for node in sorted(begun, key=_dullness)[:_MOST_NODES]:
+        path = node["path"]
+        detail = details.node(journal, run_id, path, None, secrets)
+        own = {f"node {path}": detail}
+        for number in (attempt["attempt"] for attempt in detail["attempts"][:-1]):
+            own[f"node {path} {number}"] = details.node(journal, run_id, path, number, secrets)
+        if detail["commit"] and node["kind"] in ("agent", "run", "station") and diffs < _MOST_DIFFS:
+            own[f"diff {path}"], diffs = changes.changes(journal, run_id, path, secrets), diffs + 1
+        if (size := len(json.dumps(own))) <= room:
+            answers, room = answers | own, room - size
+    return answers
+
+
+def _dullness(node: Json) -> tuple[bool, ...]:
+    return "error" not in node, "cost" not in node, "critical" not in node, node["parent"] != ""
+
+
+def _style() -> str:
+    sheets = re.findall(r'href="static/(css/[\w-]+\.css)"', _read(STATIC / "index.html"))
+    style = "".join(_read(STATIC / sheet) for sheet in sheets)
+    return re.sub(r'url\("\.\./(.+?)"\)', lambda url: f'url("{_embedded(STATIC / url[1])}")', style)
+
+
+def _script() -> str:
+    """The modules in one script, each in a function of its own, after those that it imports."""
+    wrapped: dict[str, str] = {}
+
+    def add(name: str) -> None:
+        source = _read(STATIC / "js" / name)
+        for _, needed in _IMPORT.findall(source):
+            if needed not in wrapped:
+                add(needed)
+        body = _EXPORT.sub("", _IMPORT.sub(r'const \1 = modules["\2"];', source))
+        exports = ", ".join(_EXPORT.findall(source))
+        wrapped[name] = f'modules["{name}"] = (() => {{\n{body}\nreturn {{ {exports} }};\n}})();\n'
+
+    add("main.js")
+    return "const modules = {};\n" + "".join(wrapped.values())
+
+
+def _read(file: Path) -> str:
+    return file.read_text(encoding="utf-8")
+
+
+def _embedded(file: Path) -> str:
+    kind = guess_type(file)[0] or "application/octet-stream"
+    return f"data:{kind};base64,{b64encode(file.read_bytes()).decode()}"
+
+
+def _hash(source: str) -> str:
+    return f"'sha256-{b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
