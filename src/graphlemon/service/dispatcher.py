@@ -9,12 +9,12 @@ import subprocess
 import time
 from dataclasses import dataclass
 
-from graphlemon.api.queue import Obstacles, is_paused
 from graphlemon.journal import Cause, Entry, Hold, Journal, Status
 from graphlemon.runs.stopping import discard_lost_trials, is_adoptable
 from graphlemon.service.crashes import MOST_CRASHES, give_up
 from graphlemon.service.run_process import HELD_UP, start_attendant
 from graphlemon.settings import HomeSettings, load_home_settings
+from graphlemon.status.obstacles import Obstacles, is_paused
 
 log = logging.getLogger(__name__)
 

@@ -13,7 +13,6 @@ from temporalio import activity
 from temporalio.client import Client
 from temporalio.worker import Worker
 
-from graphlemon.api.queue import Obstacles, is_paused
 from graphlemon.fleet import workflows
 from graphlemon.fleet.job_runner import BEAT_SECONDS
 from graphlemon.journal import Entry, Journal, JournalError, Status
@@ -25,6 +24,7 @@ from graphlemon.service.sandbox_waits import warn_if_bare
 from graphlemon.service.scheduled_gc import retain
 from graphlemon.service.worker_executors import WorkerExecutors
 from graphlemon.settings import Fleet, HomeSettings, load_home_settings
+from graphlemon.status.obstacles import Obstacles, is_paused
 
 log = logging.getLogger(__name__)
 

@@ -8,12 +8,12 @@ from datetime import date, datetime, time, timedelta
 from functools import cached_property
 from typing import Literal
 
-from graphlemon.api.queue import Obstacles, is_paused
 from graphlemon.journal import ENDED, Cause, Entry, Hold, Journal, RunRecord, Status
 from graphlemon.journal.holds import LONGEST_PROBE_SECONDS
 from graphlemon.journal.ledger import SMALLEST_SHARE, midnight
 from graphlemon.redaction import secrets_of_home
 from graphlemon.settings import HomeSettings
+from graphlemon.status.obstacles import Obstacles, is_paused
 from graphlemon.status.service_lock import is_up
 from graphlemon.status.views import iso
 

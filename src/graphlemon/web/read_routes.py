@@ -7,10 +7,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from graphlemon.api.queue import is_paused
 from graphlemon.graph.data import Json
 from graphlemon.journal import Journal
 from graphlemon.status import board, changes, details, listing, tree
+from graphlemon.status.obstacles import is_paused
 from graphlemon.web.replies import reply
 from graphlemon.web.requests import AnyNode, Listing, OneNode, Query, Since, parsed
 

@@ -11,9 +11,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from graphlemon.api.queue import is_paused
 from graphlemon.journal import Journal, Status
 from graphlemon.status.listing import shown_events
+from graphlemon.status.obstacles import is_paused
 from graphlemon.web.read_routes import require_run
 from graphlemon.web.replies import Readers, encoded
 from graphlemon.web.requests import Following, parsed

@@ -1,0 +1,64 @@
+"""Why the queue's runs have not started."""
+
+from dataclasses import dataclass
+
+from graphlemon.journal import Cause, Entry, Hold, Journal, Status
+from graphlemon.journal.ledger import SMALLEST_SHARE, midnight
+from graphlemon.settings import HomeSettings
+
+PAUSED = "paused"
+"""The key of the memo that says since when the service is paused."""
+
+
+def is_paused(journal: Journal) -> bool:
+    return journal.memos.get(PAUSED) is not None
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    reason: str
+    hold: Hold | None = None
+    """The hold, if that is what it is. Once its time is up, one run may try."""
+    needs_a_person: bool = False
+    after: str | None = None
+    """The run that must be done first, if that is what it is."""
+    until: float | None = None
+    """When the usage limit ends, if that is what it is."""
+
+
+class Obstacles:
+    """What stands in the way of the queue's runs at one moment."""
+
+    def __init__(self, journal: Journal, settings: HomeSettings) -> None:
+        self._journal, self._ceiling = journal, settings.daily_budget
+        # A usage limit holds back only the runs that have met it. Others may use another model.
+        self._limits = journal.holds.awaited()
+        # Of several logins' holds the latest counts: the others' logins may be out of use.
+        holds = sorted(journal.holds.all(), key=lambda one: one.until)
+        self._holds = {one.scripted: one for one in holds if one.cause != Cause.LIMIT}
+        self._spent: dict[bool, float] = {}
+
+    def of(self, entry: Entry) -> Obstacle | None:
+        if entry.status == Status.WAITING and entry.answered:
+            return None
+        if entry.status == Status.WAITING and not entry.parked:
+            return Obstacle("It waits for you.", needs_a_person=True)
+        for earlier in filter(self._journal.has, entry.after):
+            if (status := self._journal.run(earlier).status) != Status.DONE:
+                stuck = status in (Status.FAILED, Status.CANCELLED)
+                reason = f"It comes after {earlier} ({status})."
+                return Obstacle(reason, needs_a_person=stuck, after=earlier)
+        if not (entry.has_agents or entry.parked):
+            return None
+        if entry.parked == Cause.LIMIT and (limit := self._limits.get(entry.run_id)):
+            return Obstacle(f"{limit.name} holds its agents.", until=limit.until)
+        if self._ceiling - self._spent_today(entry.scripted) < SMALLEST_SHARE:
+            return Obstacle(f"Today's budget of ${self._ceiling:g} is spent.")
+        if hold := self._holds.get(entry.scripted):
+            return Obstacle(hold.reason, hold, needs_a_person=hold.cause != Cause.OUTAGE)
+        return None
+
+    def _spent_today(self, scripted: bool) -> float:
+        if scripted not in self._spent:
+            self._spent[scripted] = self._journal.ledger.spent_since(midnight(), scripted=scripted)
+        return self._spent[scripted]
