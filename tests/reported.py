@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 from textwrap import dedent
 
-from graphlemon.project.runners import read_results, reporting
+from graphlemon.project.testing import read_results, reporting
 from programs import toolchain
 
 PYTHON = shlex.quote(sys.executable)

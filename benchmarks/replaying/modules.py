@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 from itertools import pairwise
 from pathlib import PurePosixPath
 
-from graphlemon.project.runners.shell import invocations, runner
+from graphlemon.project.testing.shell import invocations, runner
 from replaying.trees import File, Tree
 
 _MODULE = re.compile(r"(.*/)?(test_[^/]*|[^/]*_test|tests?)\.py")

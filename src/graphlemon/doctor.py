@@ -19,7 +19,7 @@ from graphlemon.journal import Event, Journal
 from graphlemon.library import Library
 from graphlemon.notices.notifiers import send_trial
 from graphlemon.paths import is_within
-from graphlemon.project.runners import TestRun
+from graphlemon.project.testing import TestRun
 from graphlemon.runs.delivery_checks import filter_notices
 from graphlemon.runs.driver import Watcher
 from graphlemon.runs.fleet_transfer import exchange_url

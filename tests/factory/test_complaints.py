@@ -7,7 +7,7 @@ import pytest
 
 from graphlemon.factory.command_runs import CheckRun
 from graphlemon.factory.gates.complaints import compare
-from graphlemon.project.runners import hidden_by_complaint
+from graphlemon.project.testing import hidden_by_complaint
 from harness import write_files
 from programs import program
 

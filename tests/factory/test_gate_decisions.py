@@ -16,7 +16,7 @@ from graphlemon.factory.unverified import not_shown
 from graphlemon.factory.validator import verdict
 from graphlemon.graph.models import Manifest
 from graphlemon.journal import Failure
-from graphlemon.project.runners import TestRun
+from graphlemon.project.testing import TestRun
 from graphlemon.workspace import Store
 from harness import write_files
 from shop import PRD

@@ -14,10 +14,10 @@ TABLE = runpy.run_path(FILE)
 ROWS = {row.name: row for row in TABLE["ROWS"]}
 TESTED_ELSEWHERE = {
     "no-change",  # Below.
-    *("deletes", "skips", "weakens"),  # tests/factory/test_guard.py
+    *("deletes", "skips", "weakens"),  # tests/project/test_guard.py
     *("narrows", "breaks"),  # tests/factory/test_gates.py
     "smuggles",  # tests/factory/test_confinement.py
-    "java",  # tests/factory/test_guard_languages.py
+    "java",  # tests/project/test_guard_languages.py
     "copies-a-secret",  # tests/factory/test_delivery.py
     # tests/factory/test_unverified.py
     *("unsteadies", "swaps-complaint", "leans-on-a-fixer", "old-complaint"),

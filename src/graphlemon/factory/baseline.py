@@ -14,7 +14,7 @@ from graphlemon.factory.services import rerun_on_resume, surroundings, wait_for_
 from graphlemon.factory.set_up_ahead import can_overlap, setting_up
 from graphlemon.graph.data import Json
 from graphlemon.process import TIMED_OUT
-from graphlemon.project.runners import cannot_run
+from graphlemon.project.testing import cannot_run
 from graphlemon.workspace.disk import locked
 
 _NOT_FOUND = 127

@@ -15,7 +15,7 @@ from graphlemon.factory.services import run_served
 from graphlemon.graph.data import Json
 from graphlemon.process import TIMED_OUT
 from graphlemon.project.guard import violations
-from graphlemon.project.runners import MOCHA_STOPPED, TestRun, matches
+from graphlemon.project.testing import MOCHA_STOPPED, TestRun, matches
 from graphlemon.text import listed
 from graphlemon.workspace import Export
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pydantic import BaseModel, ConfigDict, field_validator
 
 from graphlemon.addresses import Address
-from graphlemon.project.runners import TestRun
+from graphlemon.project.testing import TestRun
 
 
 class Effects(BaseModel):

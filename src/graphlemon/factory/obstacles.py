@@ -16,7 +16,7 @@ from graphlemon.jobs import variables
 from graphlemon.jobs.configured_addresses import addresses_handed_in
 from graphlemon.jobs.settings_hints import network_line
 from graphlemon.process.host_sockets import unix_sockets
-from graphlemon.project.runners import cannot_run, lacks_something, unreachable
+from graphlemon.project.testing import cannot_run, lacks_something, unreachable
 from graphlemon.settings import Settings
 from graphlemon.text import head, listed
 

@@ -12,7 +12,7 @@ from graphlemon.factory.case import Case
 from graphlemon.factory.protected_settings import SETTINGS_FILE
 from graphlemon.factory.withheld import NO_MODULE
 from graphlemon.jobs import variables
-from graphlemon.project.runners import detect_at
+from graphlemon.project.testing import detect_at
 from graphlemon.settings import Settings
 
 _NO_PROGRAM = re.compile(r"""([\w.+-]+)['’]?: (?:(?:command )?not found|No such file)""")

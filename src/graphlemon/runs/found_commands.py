@@ -11,7 +11,7 @@ async def with_found_commands(spec: Spec) -> tuple[Spec, list[str]]:
     """Also gives what the user should know about them."""
     if not (spec.task and spec.source) or spec.task.revises:
         return spec, []
-    from graphlemon.project.runners import detect_at
+    from graphlemon.project.testing import detect_at
 
     store, base, given = Store(spec.source.mirror), spec.source.base, spec.settings
     found = await detect_at(store, base, given.test)

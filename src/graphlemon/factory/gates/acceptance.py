@@ -11,7 +11,7 @@ from graphlemon.factory.gates.running import apart, failing, printed, run_tests
 from graphlemon.factory.gates.verdicts import Problem, gate
 from graphlemon.factory.services import run_served
 from graphlemon.graph.data import Json
-from graphlemon.project.runners import TestRun
+from graphlemon.project.testing import TestRun
 
 
 @nesting

@@ -15,7 +15,7 @@ from graphlemon.factory.gates.verdicts import Problem, explained, gate
 from graphlemon.factory.services import waited
 from graphlemon.graph.data import Json
 from graphlemon.process import TIMED_OUT
-from graphlemon.project.runners import hidden_by_complaint
+from graphlemon.project.testing import hidden_by_complaint
 
 
 @dataclass(frozen=True)

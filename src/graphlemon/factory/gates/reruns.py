@@ -9,7 +9,7 @@ from graphlemon.engine.scope import Scope
 from graphlemon.factory.case import case_of
 from graphlemon.factory.command_runs import SuiteRun
 from graphlemon.factory.gates.running import run_tests
-from graphlemon.project.runners import Status, TestRun, narrowed
+from graphlemon.project.testing import Status, TestRun, narrowed
 
 RERUNS = 2
 MOST_RERUNS = 8

@@ -9,7 +9,7 @@ from graphlemon.factory.command_runs import Effects
 from graphlemon.factory.gates.reruns import without_numbers
 from graphlemon.factory.gates.running import apart, run_check
 from graphlemon.factory.gates.verdicts import Problem
-from graphlemon.project.guard.places import is_code
+from graphlemon.project.guard import is_code
 from graphlemon.text import listed
 from graphlemon.workspace.kinds import is_dependency_file
 

@@ -13,7 +13,7 @@ from graphlemon.graph.data import Json
 from graphlemon.jobs.protocol import NO_LINES, CommandJob, SetupFailed, WorktreeSpec
 from graphlemon.journal import NodeRecord
 from graphlemon.process import TIMED_OUT, LimitExceeded, TooMuchOutput
-from graphlemon.project.runners import (
+from graphlemon.project.testing import (
     RESULT_LINES,
     TestRun,
     read_results,

@@ -33,7 +33,7 @@ from graphlemon.factory.gates.verdicts import Problem, explained, gate, read_gat
 from graphlemon.factory.services import run_served
 from graphlemon.graph.data import Json
 from graphlemon.process import TIMED_OUT
-from graphlemon.project.runners import TestRun, hidden_by_failure, matches, narrowed
+from graphlemon.project.testing import TestRun, hidden_by_failure, matches, narrowed
 from graphlemon.text import listed
 
 _OURS = re.compile("acceptance", re.IGNORECASE)

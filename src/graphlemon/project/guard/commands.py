@@ -5,14 +5,14 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 
 from graphlemon.project.guard.places import is_test_code
-from graphlemon.project.runners.scripts import (
+from graphlemon.project.testing.scripts import (
     make_arguments,
     make_entries,
     package_scripts,
     path_from,
     recipe_line,
 )
-from graphlemon.project.runners.shell import Word, invocations, runner
+from graphlemon.project.testing.shell import Word, invocations, runner
 
 _INTERPRETERS = ("sh", "bash", "zsh", ".", "source", "node", "tsx", "ruby", "perl")
 _CONFIG_FLAG = re.compile(r"(-c|-p|--(config|config-file|rcfile|project|require|import))(=|$)")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
-from graphlemon.project.runners import matches
+from graphlemon.project.testing import matches
 
 KEEP_TEST = "restore it, make the code pass it, and put new checks in a new test"
 KEEP_HELPER = "restore it, and give new tests a helper of their own under a new name"

@@ -9,7 +9,7 @@ from graphlemon.project.guard import edits
 from graphlemon.project.guard.commands import Reach
 from graphlemon.project.guard.edits import Edit
 from graphlemon.project.guard.places import is_sample, is_test_code, language_of, name_of
-from graphlemon.project.runners.scripts import make_entries, package_scripts
+from graphlemon.project.testing.scripts import make_entries, package_scripts
 from graphlemon.reading import parse_toml
 
 _PIPELINES = re.compile(

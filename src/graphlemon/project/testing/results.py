@@ -8,19 +8,19 @@ from typing import ClassVar
 
 from pydantic import BaseModel, ConfigDict
 
-from graphlemon.project.runners.cargo import read_cargo
-from graphlemon.project.runners.causes import TEMPORARY, steady
-from graphlemon.project.runners.go import read_go
-from graphlemon.project.runners.ids import Index
-from graphlemon.project.runners.javascript import read_javascript
-from graphlemon.project.runners.jest import read_jest
-from graphlemon.project.runners.junit import read_junit
-from graphlemon.project.runners.mocha import read_mocha
-from graphlemon.project.runners.outcomes import Outcome, Report, Status, failure, joined
-from graphlemon.project.runners.sections import MARK, Section, sections
-from graphlemon.project.runners.tap import read_tap
-from graphlemon.project.runners.unittest_log import read_unittest
-from graphlemon.project.runners.wrapping import ROOT_NOTE, TEMPORARY_NOTE
+from graphlemon.project.testing.cargo import read_cargo
+from graphlemon.project.testing.causes import TEMPORARY, steady
+from graphlemon.project.testing.go import read_go
+from graphlemon.project.testing.ids import Index
+from graphlemon.project.testing.javascript import read_javascript
+from graphlemon.project.testing.jest import read_jest
+from graphlemon.project.testing.junit import read_junit
+from graphlemon.project.testing.mocha import read_mocha
+from graphlemon.project.testing.outcomes import Outcome, Report, Status, failure, joined
+from graphlemon.project.testing.sections import MARK, Section, sections
+from graphlemon.project.testing.tap import read_tap
+from graphlemon.project.testing.unittest_log import read_unittest
+from graphlemon.project.testing.wrapping import ROOT_NOTE, TEMPORARY_NOTE
 from graphlemon.text import tail
 
 # Of the cases under one id, a skipped one says least. `cases` shows if one of two stops running.

@@ -4,8 +4,8 @@ import re
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from graphlemon.project.runners.causes import of_javascript
-from graphlemon.project.runners.outcomes import Outcome, Report, Status
+from graphlemon.project.testing.causes import of_javascript
+from graphlemon.project.testing.outcomes import Outcome, Report, Status
 
 LIBRARY_FRAME = re.compile(r"\n +at .*(node_modules|node:).*")
 

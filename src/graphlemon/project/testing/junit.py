@@ -6,8 +6,8 @@ from collections.abc import Callable
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from graphlemon.project.runners.causes import of_javascript, of_pytest
-from graphlemon.project.runners.outcomes import Outcome, Report
+from graphlemon.project.testing.causes import of_javascript, of_pytest
+from graphlemon.project.testing.outcomes import Outcome, Report
 
 _BETWEEN_DOCUMENTS = re.compile(r"(?<=>)(?=<\?xml [^>]*>\s*<testsuite)")
 _SUBTEST_COUNT = re.compile(r"contains \d+ failed subtests?")

@@ -8,7 +8,7 @@ import shlex
 from functools import cache
 from importlib.resources import files
 
-from graphlemon.project.runners.shell import Word, invocations, runner
+from graphlemon.project.testing.shell import Word, invocations, runner
 
 ROOT_NOTE = "graphlemon ran this in "
 TEMPORARY_NOTE = "graphlemon's temporary files went to "

@@ -5,9 +5,9 @@ import re
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
 
-from graphlemon.project.runners.causes import of_javascript
-from graphlemon.project.runners.javascript import LIBRARY_FRAME
-from graphlemon.project.runners.outcomes import Outcome, Report, Status, failure
+from graphlemon.project.testing.causes import of_javascript
+from graphlemon.project.testing.javascript import LIBRARY_FRAME
+from graphlemon.project.testing.outcomes import Outcome, Report, Status, failure
 
 _STATUS: dict[str, Status] = {"passed": "passed", "failed": "failed"}
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from graphlemon.project.runners.outcomes import Outcome, Report, failure
+from graphlemon.project.testing.outcomes import Outcome, Report, failure
 
 _PLAN = re.compile(r"^(TAP version \d+|1\.\.\d+( *#.*)?)$", re.M)
 _POINT = re.compile(r"( *)(not )?ok(?: +(\d+))?(?: +(?:- +)?(.*))?")

@@ -7,16 +7,16 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 from functools import reduce
 
-from graphlemon.project.runners.effects import Effect, if_passed, in_turn, together, unknown
-from graphlemon.project.runners.environments import nox_commands, tox_commands
-from graphlemon.project.runners.scripts import (
+from graphlemon.project.testing.effects import Effect, if_passed, in_turn, together, unknown
+from graphlemon.project.testing.environments import nox_commands, tox_commands
+from graphlemon.project.testing.scripts import (
     make_arguments,
     make_entries,
     package_scripts,
     path_from,
     recipe_line,
 )
-from graphlemon.project.runners.shell import Word, invocations, program_at, runner, tokens
+from graphlemon.project.testing.shell import Word, invocations, program_at, runner, tokens
 from graphlemon.text import head
 
 _DEEPEST = 12

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from graphlemon.project.runners import (
+from graphlemon.project.testing import (
     RESULT_LINES,
     narrowed,
     read_results,

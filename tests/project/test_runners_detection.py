@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from graphlemon.project.runners import Commands, detect
+from graphlemon.project.testing import Commands, detect
 from harness import write_files
 
 PLAIN = "import unittest\nclass A(unittest.TestCase):\n    def test_a(self): pass\n"

@@ -2,7 +2,7 @@
 
 import re
 
-from graphlemon.project.runners.outcomes import Outcome, Report, Status, failure
+from graphlemon.project.testing.outcomes import Outcome, Report, Status, failure
 
 _TARGET = re.compile(
     r"^ +(?:Running (unittests )?(\S+) \(.*?([^/]*?)(?:-\w+)?\)|Doc-tests \S+)$", re.M

@@ -3,8 +3,8 @@
 import re
 from collections import defaultdict
 
-from graphlemon.project.runners.causes import of_traceback
-from graphlemon.project.runners.outcomes import Outcome, Report, Status, failure, joined
+from graphlemon.project.testing.causes import of_traceback
+from graphlemon.project.testing.outcomes import Outcome, Report, Status, failure, joined
 
 _TITLE = r"(?P<name>[\w.]++) \((?P<owner>[\w.<>]++)\)"
 # Before 3.11, a test with a failed subtest leaves its line open for the next test.

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from graphlemon.project.runners.results import cleaned
+from graphlemon.project.testing.results import cleaned
 
 _NOTE = "graphlemon was running these tests:\n"  # The hooks keep such a file up to date.
 _GO_STARTS = re.compile(r"=== RUN +(\S+)$", re.M)

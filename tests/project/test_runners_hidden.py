@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from graphlemon.project.runners import hidden_by_failure
+from graphlemon.project.testing import hidden_by_failure
 
 
 def package(path="package.json", **scripts):

@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from graphlemon.project.runners import TestRun, cannot_run, narrowed
+from graphlemon.project.testing import TestRun, cannot_run, narrowed
 from programs import toolchain
 from reported import PYTEST, PYTHON, UNITTEST, run_in
 

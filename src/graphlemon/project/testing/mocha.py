@@ -6,9 +6,9 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
 
-from graphlemon.project.runners.causes import of_javascript
-from graphlemon.project.runners.javascript import LIBRARY_FRAME
-from graphlemon.project.runners.outcomes import Outcome, Report, failure
+from graphlemon.project.testing.causes import of_javascript
+from graphlemon.project.testing.javascript import LIBRARY_FRAME
+from graphlemon.project.testing.outcomes import Outcome, Report, failure
 
 # One file that does not load ends the whole run, and mocha does not always say which it was.
 MOCHA_STOPPED = "mocha stopped at a file that does not load"

@@ -2,8 +2,8 @@
 
 import re
 
-from graphlemon.project.runners.results import TestRun
-from graphlemon.project.runners.shell import invocations, runner
+from graphlemon.project.testing.results import TestRun
+from graphlemon.project.testing.shell import invocations, runner
 from graphlemon.text import head, tail
 
 _CANNOT_START = re.compile(

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from graphlemon.project.runners.outcomes import Outcome, Report, Status, failure
+from graphlemon.project.testing.outcomes import Outcome, Report, Status, failure
 
 _PACKAGE = re.compile(r"(ok  |FAIL|\?   )\t(\S+)(.*)")
 _RUNNING = re.compile(r"=== (RUN|CONT|NAME) +(\S+)$")
