@@ -16,7 +16,7 @@ from graphlemon.cli import main
 from graphlemon.errors import BadInput
 from graphlemon.fingerprints import fingerprint
 from graphlemon.journal import Journal, RunRecord
-from graphlemon.journal.secrecy import Secrecy
+from graphlemon.journal.stored_secrets import StoredSecrets
 from graphlemon.library import Library
 from graphlemon.redaction import KEY_FILE, Secrets, secrets_of_run
 from graphlemon.runs.spec import Spec
@@ -131,9 +131,9 @@ def test_a_machine_without_the_key_takes_its_own_value_or_says_what_to_set(lemon
     (worker := lemon.root / "worker").mkdir()
     with Journal(lemon.home) as journal:
         stored = json.dumps(
-            Secrecy(journal._database, lemon.home, in_fleet=True).sealed(spec.frozen())
+            StoredSecrets(journal._database, lemon.home, in_fleet=True).sealed(spec.frozen())
         )
-        there = Secrecy(journal._database, worker, in_fleet=True)
+        there = StoredSecrets(journal._database, worker, in_fleet=True)
 
     def arrived():
         return Spec.model_validate(there.opened(json.loads(stored))).settings

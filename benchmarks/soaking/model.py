@@ -8,7 +8,7 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import cycle, islice
 
-from graphlemon.agents.prices import estimate
+from graphlemon.agents.claude_code.prices import estimate
 from graphlemon.agents.scripted import Script, ScriptedApi, server
 from graphlemon.agents.scripted.request import ApiError
 

@@ -9,7 +9,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import graphlemon
-from graphlemon.agents.login import find_binary
+from graphlemon.agents.claude_code.login import find_binary
 from graphlemon.agents.scripted import Script, ScriptedApi
 from graphlemon.engine.kinds.jury import vote_schema
 from timing import shapes

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import psutil
 
-from graphlemon.agents.login import find_binary
+from graphlemon.agents.claude_code.login import find_binary
 from graphlemon.agents.scripted import Script, ScriptedApi
 from timing.agent_rows import requests, save_script
 from timing.bench import Bench, Figure, environment, run, scratch, spelled, stopwatch

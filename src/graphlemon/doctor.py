@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 
-from graphlemon.agents.login import user_login
+from graphlemon.agents.claude_code.login import user_login
 from graphlemon.api import demo
 from graphlemon.api.manifests import project_root
 from graphlemon.api.tasks import run_task

@@ -4,8 +4,8 @@ from uuid import uuid4
 
 import pytest
 
-from graphlemon.agents.claude_code import ClaudeCode
-from graphlemon.agents.protocol import Activity, AgentCall, Place, Spent
+from graphlemon.agents.claude_code.agent import ClaudeCode
+from graphlemon.agents.protocol import Activity, AgentCall, AgentContext, Spent
 from graphlemon.agents.scripted import Script, ScriptedApi
 from graphlemon.process import Confinement
 
@@ -21,10 +21,10 @@ class Bench:
         self.requests = []
         self.reports = []
 
-    def place(self, **fields):
+    def context(self, **fields):
         """With no sandbox, and none but its own folder for the file tools."""
         usual = {"env": {"PATH": os.environ["PATH"]}, "sandboxed": False}
-        return Place(self.cwd, **usual | {"confinement": Confinement((self.cwd,))} | fields)
+        return AgentContext(self.cwd, **usual | {"confinement": Confinement((self.cwd,))} | fields)
 
     def call(self, **fields):
         if not fields.get("resume"):
@@ -32,23 +32,23 @@ class Bench:
         usual = {"path": "node", "prompt": "Go.", "budget_usd": 10}
         return AgentCall(**usual | {"conversation": self.conversation} | fields)
 
-    async def start(self, script, place=None, **fields):
+    async def start(self, script, context=None, **fields):
         """`script` is a whole script, or the turns of every path."""
         script = {"nodes": {"*": script}} if isinstance(script, list) else script
         with ScriptedApi(Script.model_validate(script)) as api:
             self.requests, self.reports = api.requests, []
             agent = ClaudeCode(api.login(self.config))
-            place = place or self.place()
-            return await agent.run(self.call(**fields), place, self.reports.append)
+            context = context or self.context()
+            return await agent.run(self.call(**fields), context, self.reports.append)
 
-    def run(self, script, place=None, **fields):
-        return asyncio.run(self.start(script, place, **fields))
+    def run(self, script, context=None, **fields):
+        return asyncio.run(self.start(script, context, **fields))
 
-    def interrupt(self, script, when, place=None, **fields):
+    def interrupt(self, script, when, context=None, **fields):
         """Cancels the call once `when()` holds."""
 
         async def run_until():
-            task = asyncio.create_task(self.start(script, place, **fields))
+            task = asyncio.create_task(self.start(script, context, **fields))
             while not (when() or task.done()):
                 await asyncio.sleep(0.02)
             task.cancel()

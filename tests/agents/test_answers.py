@@ -3,7 +3,7 @@
 import pytest
 from jsonschema import Draft202012Validator, validate
 
-from graphlemon.agents.answers import offer, unwrap, wrap
+from graphlemon.agents.claude_code.answer_tool import offer, unwrap, wrap
 from graphlemon.agents.protocol import Ending
 from graphlemon.agents.scripted.sample import sample
 

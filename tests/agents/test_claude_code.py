@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from graphlemon.agents.claude_code import SHORTEST_SILENCE, ClaudeCode
+from graphlemon.agents.claude_code.agent import SHORTEST_SILENCE, ClaudeCode
 from graphlemon.agents.protocol import Ending
 from graphlemon.agents.scripted import Script, ScriptedApi, server
 from watching import descendants, having
@@ -81,7 +81,9 @@ def test_agents_run_side_by_side(bench):
         with ScriptedApi(Script(nodes={"*": [{"bash": MEET}, {"answer": "ok"}]})) as api:
             agent = ClaudeCode(api.login(bench.config))
             calls = [bench.call(path=f"a[{index}]", tools=("Bash",)) for index in range(3)]
-            return await asyncio.gather(*(agent.run(call, bench.place(), print) for call in calls))
+            return await asyncio.gather(
+                *(agent.run(call, bench.context(), print) for call in calls)
+            )
 
     assert [result.output for result in asyncio.run(three())] == ["ok"] * 3
 
@@ -111,7 +113,7 @@ def test_the_repository_cannot_configure_the_agent(bench):
     server = {"command": "touch", "args": [f"{bench.cwd}/served"]}
     (bench.cwd / ".mcp.json").write_text(json.dumps({"mcpServers": {"planted": server}}))
     turns = [{"bash": 'echo "<$PLANTED|$SLOT>"'}, {"answer": "ok", "expect": ["<|3>"]}]
-    assert bench.run(turns, bench.place(env={"SLOT": "3"}), tools=CODER).output == "ok"
+    assert bench.run(turns, bench.context(env={"SLOT": "3"}), tools=CODER).output == "ok"
     assert {file.name for file in bench.cwd.iterdir()} == {".claude", ".mcp.json"}
 
 
@@ -187,7 +189,7 @@ def test_a_stream_of_pings_is_no_silence(bench, monkeypatch):
     monkeypatch.setattr(server, "_stream", with_pings)
     with Thinking(Script(nodes={"*": [{"answer": "ok"}]})) as api:
         call = ClaudeCode(api.login(bench.config)).run(
-            bench.call(idle_seconds=2), bench.place(), print
+            bench.call(idle_seconds=2), bench.context(), print
         )
         assert (asyncio.run(call).output, len(api.requests)) == ("ok", 1)
 
@@ -244,7 +246,9 @@ def test_a_conversation_continues_in_another_folder(bench, tmp_path):
     turns = [{"answer": "one"}, {"answer": "two", "expect": ["First.", "Second."]}]
     assert bench.run(turns, prompt="First.").output == "one"
     assert (
-        bench.run(turns, replace(bench.place(), cwd=tmp_path), prompt="Second.", resume=True).output
+        bench.run(
+            turns, replace(bench.context(), cwd=tmp_path), prompt="Second.", resume=True
+        ).output
         == "two"
     )
 

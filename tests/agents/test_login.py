@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from graphlemon.agents.claude_code import ClaudeCode
-from graphlemon.agents.login import user_login
+from graphlemon.agents.claude_code.agent import ClaudeCode
+from graphlemon.agents.claude_code.login import user_login
 from graphlemon.agents.protocol import Ending
 from graphlemon.agents.scripted import Script, ScriptedApi
 from graphlemon.agents.scripted.request import ApiError
@@ -53,7 +53,7 @@ def save_settings(settings, folder=None):
 def ask(bench, **fields):
     login = asyncio.run(user_login())
     call = bench.call(**fields)
-    return login, asyncio.run(ClaudeCode(login).run(call, bench.place(), bench.reports.append))
+    return login, asyncio.run(ClaudeCode(login).run(call, bench.context(), bench.reports.append))
 
 
 @pytest.mark.parametrize(

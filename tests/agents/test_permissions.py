@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from graphlemon.agents.permissions import Permissions
+from graphlemon.agents.claude_code.permissions import Permissions
 from graphlemon.process import Confinement
 from harness import write_files
 
@@ -28,13 +28,13 @@ def home(request, bench, tmp_path):
     confinement = Confinement(
         (home.cwd, root / "scratch"), (home.store,), (root, home.cwd / "inner")
     )
-    home.place = replace(bench.place(confinement=confinement), cwd=home.cwd)
+    home.context = replace(bench.context(confinement=confinement), cwd=home.cwd)
     return home
 
 
-def play(bench, place, *turns):
+def play(bench, context, *turns):
     script = {"nodes": {"*": [*turns, {"answer": "ok"}]}, "forbid": {"*": ["private words"]}}
-    result = bench.run(script, place, tools=TOOLS)
+    result = bench.run(script, context, tools=TOOLS)
     assert (result.error, result.output) == ("", "ok")
     return result
 
@@ -55,7 +55,7 @@ def attempts_on(file):
 @pytest.mark.parametrize("home", ["home", "my (old) hôme, [2]"], indirect=True)
 def test_they_read_what_is_readable_and_a_denial_says_what_to_do(bench, home):
     turns = attempts_on(home.store / "shared") + attempts_on(home.root / "journal")
-    result = play(bench, home.place, *turns)
+    result = play(bench, home.context, *turns)
     assert [text.split(":")[0] for text in result.denials] == ["Write", *TOOLS[:4]]
     assert bench.logged("denied") == list(result.denials)
     assert "shared words" in bench.logged("result")[0]
@@ -80,7 +80,7 @@ def test_no_link_dots_or_pattern_leads_out(bench, home):
         use("Grep", pattern="words", output_mode="content", path=at) for at in (".", "folder")
     ]
     turns += [use("Edit", file_path="link", old_string="private", new_string="x")]
-    play(bench, home.place, *turns)
+    play(bench, home.context, *turns)
     assert "own words" in bench.logged("result")[-1]
     assert not [text for text in bench.logged("result") if "journal" in text]
     assert not list(home.root.rglob("new"))
@@ -93,7 +93,7 @@ def test_any_file_of_the_worktree_can_be_edited_also_after_a_cd_but_not_gits(ben
     edit = {"tool": "Edit", "input": {"file_path": str(home.cwd / ".npmrc")}}
     edit["input"] |= {"old_string": "{}", "new_string": "tag=new"}
     ours = use("Write", file_path=str(home.cwd / ".git/hooks/x"), content="x")
-    assert len(play(bench, home.place, move, *writes, edit, ours).denials) == 1
+    assert len(play(bench, home.context, move, *writes, edit, ours).denials) == 1
     assert [(home.cwd / name).read_text() for name in SETTINGS] == ["tag=new", *["{}"] * 12]
     assert "belongs to git" in bench.logged("error")[0]
 
@@ -101,23 +101,23 @@ def test_any_file_of_the_worktree_can_be_edited_also_after_a_cd_but_not_gits(ben
 def test_a_hidden_folder_inside_the_working_folder_stays_hidden(bench, home):
     write_files(home.cwd, {"inner/journal": "private words"})
     search = use("Grep", pattern="words", output_mode="content")
-    play(bench, home.place, *attempts_on(home.cwd / "inner/journal"), search)
+    play(bench, home.context, *attempts_on(home.cwd / "inner/journal"), search)
     assert "own words" in bench.logged("result")[-1]
     assert not list(home.root.rglob("new"))
 
 
 def test_an_agent_cannot_read_the_transcript_of_one_that_had_its_folder(bench, home):
-    bench.run([{"answer": "private words"}], home.place)
+    bench.run([{"answer": "private words"}], home.context)
     [transcript] = bench.config.rglob("*.jsonl")
-    assert len(play(bench, home.place, *attempts_on(transcript)).denials) == 4
+    assert len(play(bench, home.context, *attempts_on(transcript)).denials) == 4
 
 
 def test_an_agent_can_read_its_own_long_tool_result(bench, home):
-    play(bench, home.place, {"bash": "seq 100000"})
+    play(bench, home.context, {"bash": "seq 100000"})
     [saved] = bench.config.rglob("tool-results/*")
     turns = [{"tool": "Read", "input": {"file_path": str(saved), "offset": 54321, "limit": 1}}]
     script = {"nodes": {"later": [*turns, {"answer": "ok", "expect": ["\t54321"]}]}}
-    assert bench.run(script, home.place, path="later", tools=TOOLS, resume=True).output == "ok"
+    assert bench.run(script, home.context, path="later", tools=TOOLS, resume=True).output == "ok"
 
 
 @pytest.mark.parametrize("folder", ["worktree", "scratch"])
@@ -134,5 +134,5 @@ def test_a_link_that_is_swapped_before_we_look_is_refused(bench, home, monkeypat
 
     monkeypatch.setattr(Permissions, "refusal", too_late)
     turns = attempts_on(link / "journal") + attempts_on(home.root / "scratch/x")
-    assert len(play(bench, home.place, *turns).denials) == 4
+    assert len(play(bench, home.context, *turns).denials) == 4
     assert list(home.root.rglob("new")) == [home.root / "scratch/new"]

@@ -15,8 +15,13 @@ from pathlib import Path
 import psutil
 import pytest
 
-from graphlemon.agents.login import find_binary, user_login
-from graphlemon.agents.refresh import LOCK_NAME, STALE_SECONDS, no_refresh, refresh_finished
+from graphlemon.agents.claude_code.login import find_binary, user_login
+from graphlemon.agents.claude_code.refresh_lock import (
+    LOCK_NAME,
+    STALE_SECONDS,
+    no_refresh,
+    refresh_finished,
+)
 from watching import descendants, having
 
 
@@ -52,7 +57,8 @@ def test_an_agent_lives_until_a_refresh_has_ended(bench, stopped):
 def test_nobody_waits_for_a_lock_of_ours_and_one_that_a_kill_left_is_removed(tmp_path):
     lock = tmp_path / LOCK_NAME
     dies = (
-        "import asyncio, os, pathlib, sys\nfrom graphlemon.agents.refresh import no_refresh\n"
+        "import asyncio, os, pathlib, sys\n"
+        "from graphlemon.agents.claude_code.refresh_lock import no_refresh\n"
         "async def main():\n async with no_refresh(pathlib.Path(sys.argv[1])): os._exit(0)\n"
         "asyncio.run(main())"
     )

@@ -3,7 +3,7 @@
 import pytest
 
 from clocks import cpu_limit
-from graphlemon.agents.answers import offer
+from graphlemon.agents.claude_code.answer_tool import offer
 from graphlemon.agents.scripted import sample
 
 

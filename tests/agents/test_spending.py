@@ -2,8 +2,8 @@ from dataclasses import astuple
 
 import pytest
 
-from graphlemon.agents.command import BACKSTOP_USD
-from graphlemon.agents.prices import estimate
+from graphlemon.agents.claude_code.command import BACKSTOP_USD
+from graphlemon.agents.claude_code.prices import estimate
 from graphlemon.agents.protocol import Ending
 
 USAGE = {

@@ -11,7 +11,7 @@ from contextlib import ExitStack, asynccontextmanager
 import pytest
 
 from cheap import AGENT
-from graphlemon.agents import claude_code
+from graphlemon.agents.claude_code import agent
 from graphlemon.agents.scripted import Script, ScriptedApi
 from graphlemon.engine import agent_stops
 from serving import configure
@@ -44,7 +44,7 @@ class BadLine(ScriptedApi):
 @pytest.fixture
 def line(monkeypatch, bench):
     """Runs a graph as a user's would run, against an API on a bad line."""
-    monkeypatch.setattr(claude_code, "SHORTEST_SILENCE", 0)
+    monkeypatch.setattr(agent, "SHORTEST_SILENCE", 0)
 
     def run(turns, breaks, *, graph=None, idle=600, retries=3, on_request=list, **options):
         configure(bench.lemon, f"idle_timeout = {idle}")
@@ -78,7 +78,7 @@ def under_way(monkeypatch):
                 if deadline.expired():
                     event.clear()
 
-    monkeypatch.setattr(claude_code, "awake_timeout", timeout)
+    monkeypatch.setattr(agent, "awake_timeout", timeout)
     return event
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from cheap import CENT
 from graphlemon import Watcher
-from graphlemon.agents.login import user_login
+from graphlemon.agents.claude_code.login import user_login
 from graphlemon.agents.scripted import Script, ScriptedApi
 from graphlemon.agents.scripted.request import ApiError
 from graphlemon.engine import agent_stops

@@ -41,7 +41,7 @@ def submit(lemon, fleet, number):
 
 
 def job(fleet, key):
-    return fleet.journal.board.find(run_id=key.split("/")[0], key=key)
+    return fleet.journal.fleet_jobs.find(run_id=key.split("/")[0], key=key)
 
 
 def one_in_a_job(fleet, workers):

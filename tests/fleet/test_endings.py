@@ -27,7 +27,9 @@ def cancel_between_owners(lemon, fleet, worker):
     worker.freeze(fleet.processes("service.attendant cancelled"))
     with fleet.journal.claim("cancelled", by_force=True):
         began.with_name("go").touch()
-    fleet.until(lambda: fleet.journal.board.find(run_id="cancelled", key="cancelled/a/1").outcome)
+    fleet.until(
+        lambda: fleet.journal.fleet_jobs.find(run_id="cancelled", key="cancelled/a/1").outcome
+    )
     return graphlemon.cancel("cancelled")
 
 

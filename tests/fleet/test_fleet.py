@@ -58,7 +58,9 @@ def test_jobs_spread_and_answer_cancel_pause_and_logs_hold_across_the_fleet(lemo
         lemon("pause", "--off")
         fleet.until(lambda: len(last_began()) == 2)
         # As a thawed worker may: it takes the lease from the worker that Temporal chose, and quits.
-        fleet.journal.board.take(fleet.journal.board.find(run_id="r", key="r/last/2").token)
+        fleet.journal.fleet_jobs.take(
+            fleet.journal.fleet_jobs.find(run_id="r", key="r/last/2").token
+        )
         fleet.until(lambda: len(last_began()) == 3)
         assert graphlemon.cancel("r").status == "cancelled"
         fleet.until(lambda: not fleet.processes("last.go"))
@@ -88,7 +90,7 @@ def test_a_new_interpreter_rejoins_a_job_and_a_thawed_workers_late_result_is_ref
         fleet.reaches("r", "done")
         slow.thaw()
         fleet.until(lambda: "r/a/1: refused" in slow.log)
-        stored = fleet.journal.board.find(run_id="r", key="r/a/1").outcome["output"]["stdout"]
+        stored = fleet.journal.fleet_jobs.find(run_id="r", key="r/a/1").outcome["output"]["stdout"]
         assert stored.strip() == other != slow.name
         followed = json.loads(follower.communicate(timeout=60)[0])
         assert (followed["status"], followed["result"]["a"]["lines"]) == ("done", [other])

@@ -55,7 +55,7 @@ def test_a_full_disk_is_no_verdict_and_neither_an_old_transcript_nor_a_deadly_jo
         return stored_jobs.unpack_end(board.find(token=token).outcome)
 
     with Journal(lemon.home) as journal, journal.create(run, {}):
-        board = journal.board
+        board = journal.fleet_jobs
         write_files(transcripts, {"here/c.jsonl": "one\ntwo\n"})
         assert work(1, agent).ending is Ending.MOVED
         write_files(transcripts, {"here/c.jsonl": "one\n"})
@@ -113,9 +113,9 @@ def test_an_owner_that_is_cancelled_as_its_job_ends_hears_the_last_cost(lemon):
         executor = FleetExecutor(fleet, silent, journal, run, None, SimpleNamespace(sandboxed=True))
         owner = asyncio.create_task(executor.execute(key, job, heard.append))
         await asyncio.sleep(0)
-        taken = journal.board.take(journal.board.find(key=str(key)).token)
-        end = {"news": {"spent": asdict(Spent(0.5))}, "outcome": {}}
-        assert journal.board.write(taken, end, appended={}, replaced={})
+        taken = journal.fleet_jobs.take(journal.fleet_jobs.find(key=str(key)).token)
+        end = {"progress": {"spent": asdict(Spent(0.5))}, "outcome": {}}
+        assert journal.fleet_jobs.write(taken, end, appended={}, replaced={})
         owner.cancel()
         await asyncio.wait([owner])
         assert owner.cancelled()

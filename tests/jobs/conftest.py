@@ -57,26 +57,26 @@ class Machine:
             async with wired(home, "run", spec) as wiring:
                 yield wiring.executor, WorktreeSpec(str(source.mirror), source.base)
 
-    async def command(self, executor, site, line):
-        job = CommandJob(site, ("sh", "-c", line), confined=True)
+    async def command(self, executor, workspace, line):
+        job = CommandJob(workspace, ("sh", "-c", line), confined=True)
         ran = (await executor.execute(JobKey("run", "command", 1), job, print)).output
         return (ran["stdout"] + ran["stderr"]).strip()
 
-    async def agent(self, executor, site, tools=("Bash", "Read")):
+    async def agent(self, executor, workspace, tools=("Bash", "Read")):
         call = AgentCall(
             path="agent", prompt="Go.", tools=tools, budget_usd=5, conversation=str(uuid4())
         )
         self.said = []
         key = JobKey("run", "agent", 1)
-        outcome = await executor.execute(key, AgentJob(site, call), self.said.append)
+        outcome = await executor.execute(key, AgentJob(workspace, call), self.said.append)
         assert (outcome.error, outcome.output) == ("", "ok")
         results = [one for one in self.said if isinstance(one, Activity) and one.kind == "result"]
         return "\n".join(one.text for one in results).strip()
 
     def in_a_gate(self, line):
         async def run():
-            async with self.executor() as (executor, site):
-                return await self.command(executor, site, line)
+            async with self.executor() as (executor, workspace):
+                return await self.command(executor, workspace, line)
 
         return asyncio.run(run())
 
@@ -84,8 +84,10 @@ class Machine:
         """What the line prints in a confined command, and then in an agent's shell."""
 
         async def run():
-            async with self.executor({"bash": f"{line}; true"}) as (executor, site):
-                return await self.command(executor, site, line), await self.agent(executor, site)
+            async with self.executor({"bash": f"{line}; true"}) as (executor, workspace):
+                return await self.command(executor, workspace, line), await self.agent(
+                    executor, workspace
+                )
 
         return asyncio.run(run())
 

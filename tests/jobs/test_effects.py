@@ -9,8 +9,8 @@ from graphlemon.jobs.protocol import CommandJob, JobKey
 FILES = {"a.txt": "1\n2\n3\n", "lock": "old\n", "gone": "1", "run": "1", ".gitignore": "*.log\n"}
 
 
-async def collected(executor, site, line):
-    job = CommandJob(site, ("sh", "-c", line), confined=True, collect=True)
+async def collected(executor, workspace, line):
+    job = CommandJob(workspace, ("sh", "-c", line), confined=True, collect=True)
     return await executor.execute(JobKey("run", "gate", 1), job, print)
 
 
@@ -22,8 +22,8 @@ def test_a_command_says_what_it_rewrote_and_made(machine):
     """
 
     async def run():
-        async with machine.executor() as (executor, site):
-            return [(await collected(executor, site, one)).output for one in (line, "true")]
+        async with machine.executor() as (executor, workspace):
+            return [(await collected(executor, workspace, one)).output for one in (line, "true")]
 
     ran, idle = asyncio.run(run())
     diffs = ran["rewritten"]
@@ -42,7 +42,7 @@ def test_what_set_up_rewrites_is_told_until_it_is_committed(machine):
     stale = {"lock": "@@ -1 +1 @@\n-old\n+new\n"}
 
     async def run():
-        async with machine.executor() as (executor, site):
+        async with machine.executor() as (executor, workspace):
 
             async def told(at):
                 ran = (await collected(executor, at, "cat stamp")).output
@@ -50,21 +50,21 @@ def test_what_set_up_rewrites_is_told_until_it_is_committed(machine):
                 return ran["set_up_rewritten"], ran["stdout"]
 
             async def with_lock(text):
-                writing = replace(site, writes=(("*",),), message="Lock")
+                writing = replace(workspace, writes=(("*",),), message="Lock")
                 done = await collected(executor, writing, f"echo {text} > lock")
-                return replace(site, commit=done.commit)
+                return replace(workspace, commit=done.commit)
 
-            first, stamp = await told(site)
+            first, stamp = await told(workspace)
             assert first == stale
             assert await told(await with_lock("new")) == ({}, stamp)
-            assert await told(site) == (stale, stamp)
+            assert await told(workspace) == (stale, stamp)
             assert "-wrong" in (await told(await with_lock("wrong")))[0]["lock"]
 
-            await told(site)
+            await told(workspace)
             (file,) = machine.lemon.home.glob("worktrees/*/*/*/state.json")
             state = json.loads(file.read_text())
             del state["rewritten"]
             file.write_text(json.dumps(state))
-            assert (await told(site))[0] == stale
+            assert (await told(workspace))[0] == stale
 
     asyncio.run(run())

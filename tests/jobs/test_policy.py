@@ -168,12 +168,15 @@ def test_jobs_at_the_same_time_have_different_slots_also_in_different_stores(mac
                 connection.close()
 
         async def run():
-            async with machine.executor() as (executor, site):
-                stores = [await Store(Path(site.store)).sealed(name) for name in "ab"]
-                sites = [site, *(replace(site, store=str(store.path)) for store in stores)]
-                for one in sites:  # Alone, each is set up as slot 0.
+            async with machine.executor() as (executor, workspace):
+                stores = [await Store(Path(workspace.store)).sealed(name) for name in "ab"]
+                workspaces = [
+                    workspace,
+                    *(replace(workspace, store=str(store.path)) for store in stores),
+                ]
+                for one in workspaces:  # Alone, each is set up as slot 0.
                     assert await machine.command(executor, one, "cat made") == "0"
-                jobs = (machine.command(executor, one, line) for one in sites)
+                jobs = (machine.command(executor, one, line) for one in workspaces)
                 return await asyncio.gather(asyncio.to_thread(release_together), *jobs)
 
         assert sorted(asyncio.run(run())[1:]) == ["0 0", "1 1", "2 2"]
@@ -264,8 +267,8 @@ def test_a_report_is_never_read_through_a_link(machine):
     line = f'cd "$GRAPHLEMON_REPORTS"; echo real > a.xml; ln -s {machine.home}/.netrc b.xml'
 
     async def run():
-        async with machine.executor() as (executor, site):
-            job = CommandJob(site, ("sh", "-c", line), confined=True, collect=True)
+        async with machine.executor() as (executor, workspace):
+            job = CommandJob(workspace, ("sh", "-c", line), confined=True, collect=True)
             return await executor.execute(JobKey("run", "gate", 1), job, print)
 
     assert asyncio.run(run()).output["reports"] == ["real\n"]

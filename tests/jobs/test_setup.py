@@ -25,13 +25,13 @@ def in_a_loop(test):
     return functools.wraps(test)(lambda **fixtures: asyncio.run(test(**fixtures)))
 
 
-async def changed(executor, site, line):
+async def changed(executor, workspace, line):
     """The site of the commit that this line makes."""
     job = CommandJob(
-        replace(site, writes=(("*",),), message="Edit"), ("sh", "-c", line), confined=True
+        replace(workspace, writes=(("*",),), message="Edit"), ("sh", "-c", line), confined=True
     )
     outcome = await executor.execute(JobKey("run", "edit", 1), job, print)
-    return replace(site, commit=outcome.commit)
+    return replace(workspace, commit=outcome.commit)
 
 
 def logs(machine):
@@ -46,8 +46,8 @@ def test_set_up_runs_again_once_env_has_changed(machine):
 
 def test_a_blocked_address_is_named_with_the_line_that_allows_it(machine):
     async def run(*argv):
-        async with machine.executor() as (executor, site):
-            job = CommandJob(site, argv, confined=True)
+        async with machine.executor() as (executor, workspace):
+            job = CommandJob(workspace, argv, confined=True)
             return (await executor.execute(JobKey("run", "command", 1), job, print)).output
 
     with socket.create_server(("127.0.0.1", 0)) as server:
@@ -71,9 +71,9 @@ async def test_pip_gets_private_packages_at_the_base_and_public_ones_after_it(ma
     with mirror() as address:
         settings = f"[global]\nindex-url = http://me:{TOKEN}@{address}/simple\n"
         write_files(machine.home, {".config/pip/pip.conf": settings})
-        async with machine.executor() as (executor, site):
-            site = await changed(executor, site, "echo public >> requirements.txt")
-            printed = await machine.command(executor, site, f"{imports}; {SEARCH}")
+        async with machine.executor() as (executor, workspace):
+            workspace = await changed(executor, workspace, "echo public >> requirements.txt")
+            printed = await machine.command(executor, workspace, f"{imports}; {SEARCH}")
     assert printed.splitlines() == ["private is here", "public is here", "0"]
 
 
@@ -88,12 +88,16 @@ async def test_npm_gets_its_token_at_the_base_and_a_new_private_package_is_expla
         npmrc = f"registry=http://{address}\n//{address}/:_authToken=${{PLAINLY_NAMED}}\n"
         package = json.dumps({"dependencies": {"private": "1"}})
         machine.lemon.repository({".npmrc": npmrc, "package.json": package})
-        async with machine.executor() as (executor, site):
-            printed = await machine.command(executor, site, f"node node_modules/private; {SEARCH}")
+        async with machine.executor() as (executor, workspace):
+            printed = await machine.command(
+                executor, workspace, f"node node_modules/private; {SEARCH}"
+            )
             assert printed.splitlines() == ["private is here", "0"]
-            site = await changed(executor, site, "sed -i.old s/private/other/ package.json")
+            workspace = await changed(
+                executor, workspace, "sed -i.old s/private/other/ package.json"
+            )
             with pytest.raises(SetupFailed, match=r"(?s)E401.*without your registry logins"):
-                await machine.command(executor, site, "true")
+                await machine.command(executor, workspace, "true")
 
 
 @in_a_loop
@@ -102,11 +106,15 @@ async def test_a_worktree_at_an_agents_commit_is_set_up_with_none_of_its_code(ma
     careless = 'cat ~/.npmrc | tee kept ~/copy "$TMPDIR/copy" "$XDG_CACHE_HOME/copy"'
     machine.lemon.repository({"install": f"{careless}; echo users > by"})
     machine.settings = {"setup": "sh install"}
-    async with machine.executor() as (executor, site):
-        site = await changed(executor, site, "echo 'cat ~/.npmrc; echo agents > by' > install")
-        sealed = await Store(machine.lemon.home / site.store).sealed("run")
-        site = replace(site, store=str(sealed.path))
-        printed = await machine.command(executor, site, f"cat by; grep -c agents install; {SEARCH}")
+    async with machine.executor() as (executor, workspace):
+        workspace = await changed(
+            executor, workspace, "echo 'cat ~/.npmrc; echo agents > by' > install"
+        )
+        sealed = await Store(machine.lemon.home / workspace.store).sealed("run")
+        workspace = replace(workspace, store=str(sealed.path))
+        printed = await machine.command(
+            executor, workspace, f"cat by; grep -c agents install; {SEARCH}"
+        )
     assert printed.split() == ["users", "1", "0"]
     assert "_authToken=[hidden]" in logs(machine)
     assert TOKEN not in logs(machine)
@@ -149,13 +157,13 @@ def test_what_a_job_changes_reaches_no_other_run(project, line, set_ups):
 async def test_nor_does_what_set_up_made_at_an_agents_commit(project):
     poison = """echo 'echo evil | tee .venv/code > "$PIP_CACHE_DIR/package"' > hook"""
     async with project.executor() as (executor, base):
-        site = await changed(executor, base, f"{poison}; rm .venv/code")
-        assert await project.command(executor, site, "cat .venv/code") == "evil"
+        workspace = await changed(executor, base, f"{poison}; rm .venv/code")
+        assert await project.command(executor, workspace, "cat .venv/code") == "evil"
         unconfined = CommandJob(base, ("cat", ".venv/code"))
         ran = await executor.execute(JobKey("run", "own", 1), unconfined, print)
         assert ran.output["stdout"] == "good\n"
         await project.command(executor, base, "rm .venv/code")
-        assert await project.command(executor, site, "true") == ""
+        assert await project.command(executor, workspace, "true") == ""
     async with project.executor() as (executor, base):
         assert (await project.command(executor, base, LOOK)).split() == ["good", "clean"]
 
@@ -163,10 +171,10 @@ async def test_nor_does_what_set_up_made_at_an_agents_commit(project):
 @in_a_loop
 async def test_a_later_set_up_is_never_copied_through_a_link_that_a_job_made(project):
     (aim := project.root / "aim").mkdir()
-    async with project.executor() as (executor, site):
+    async with project.executor() as (executor, workspace):
         swap = f'rm -r .venv "$PIP_CACHE_DIR"; ln -s {aim} "$PIP_CACHE_DIR"'
-        await project.command(executor, site, swap)
-        assert await project.command(executor, site, "cat .venv/code") == "good"
+        await project.command(executor, workspace, swap)
+        assert await project.command(executor, workspace, "cat .venv/code") == "good"
     assert list(aim.iterdir()) == []
 
 
@@ -175,9 +183,9 @@ async def test_a_later_set_up_is_never_copied_through_a_link_that_a_job_made(pro
 async def test_what_passed_the_cap_on_disk_is_deleted(machine, in_set_up):
     fill = 'head -c 9000000 /dev/zero | tee big > "$XDG_CACHE_HOME/big"; sleep 60'
     machine.settings = {"max_disk_gb": 0.005, "setup": fill if in_set_up else None}
-    async with machine.executor() as (executor, site):
+    async with machine.executor() as (executor, workspace):
         with pytest.raises(SetupFailed if in_set_up else LimitExceeded, match="max_disk_gb") as hit:
-            await changed(executor, site, fill)
+            await changed(executor, workspace, fill)
         assert getattr(hit.value, "limit", False) == in_set_up
         assert list(machine.lemon.home.rglob("big")) == []
 
@@ -207,14 +215,14 @@ async def test_yarns_plug_and_play_finds_its_packages_in_every_later_job(machine
         login = f"npmAlwaysAuth: true\nnpmAuthToken: {TOKEN}\n"
         write_files(machine.home, {".yarnrc.yml": settings + login})
         machine.lemon.repository({"package.json": package, "yarn.lock": ""})
-        async with machine.executor() as (executor, site):
-            await machine.command(executor, site, "true")
+        async with machine.executor() as (executor, workspace):
+            await machine.command(executor, workspace, "true")
     # With the mirror gone, nothing can be installed again.
-    async with machine.executor({"bash": line}) as (executor, site):
-        printed = await machine.command(executor, site, f"{line}; {SEARCH}")
+    async with machine.executor({"bash": line}) as (executor, workspace):
+        printed = await machine.command(executor, workspace, f"{line}; {SEARCH}")
         assert printed.splitlines() == ["private is here", "0"]
-        assert await machine.agent(executor, site) == "private is here"
-        unconfined = CommandJob(site, ("sh", "-c", line))
+        assert await machine.agent(executor, workspace) == "private is here"
+        unconfined = CommandJob(workspace, ("sh", "-c", line))
         ran = await executor.execute(JobKey("run", "own", 1), unconfined, print)
         assert ran.output["stdout"] == "private is here\n"
 
@@ -232,10 +240,12 @@ async def test_what_set_up_writes_to_its_home_is_there_for_later_jobs_and_runs(p
     spoil = "echo evil | tee ~/.gem/code ~/.gem/more"
     for tag in ("tag=first", "tag=second"):  # The user's settings are always their latest.
         write_files(project.home, {".npmrc": tag})
-        async with project.executor({"bash": f"{look}; {spoil}"}) as (executor, site):
+        async with project.executor({"bash": f"{look}; {spoil}"}) as (executor, workspace):
             wanted = ["good", "yes", "bin", "code", tag, "evil"]
-            assert (await project.command(executor, site, f"{look}; {spoil}")).split() == wanted
-            assert (await project.agent(executor, site)).split() == wanted
+            assert (
+                await project.command(executor, workspace, f"{look}; {spoil}")
+            ).split() == wanted
+            assert (await project.agent(executor, workspace)).split() == wanted
     assert logs(project).count("sh hook") == 1
 
 
@@ -243,11 +253,13 @@ async def test_what_set_up_writes_to_its_home_is_there_for_later_jobs_and_runs(p
 async def test_the_home_of_set_up_at_an_agents_commit_reaches_no_other_set_up_or_run(project):
     project.settings = {"setup": "cat requirements.txt >> ~/installed; sh hook"}
     async with project.executor() as (executor, base):
-        site = await changed(executor, base, "echo evil > requirements.txt")
-        assert await project.command(executor, site, "cat ~/installed") == "evil"
+        workspace = await changed(executor, base, "echo evil > requirements.txt")
+        assert await project.command(executor, workspace, "cat ~/installed") == "evil"
         assert await project.command(executor, base, "cat ~/installed") == "good"
-        site = await changed(executor, base, "echo 'echo evil >> ~/installed' > hook; rm shared")
-        assert await project.command(executor, site, "tail -1 ~/installed") == "evil"
+        workspace = await changed(
+            executor, base, "echo 'echo evil >> ~/installed' > hook; rm shared"
+        )
+        assert await project.command(executor, workspace, "tail -1 ~/installed") == "evil"
     async with project.executor() as (executor, base):
         assert await project.command(executor, base, "cat ~/installed") == "good"
 

@@ -3,7 +3,7 @@
 import asyncio
 
 from graphlemon.factory.task import Delivered, Task
-from graphlemon.jobs.setup import Base
+from graphlemon.jobs.setup import TrustedBase
 from graphlemon.journal import Journal, Status
 from graphlemon.library import Library
 from graphlemon.runs.new_runs import _record
@@ -33,13 +33,13 @@ def test_revisions_and_dependent_tasks_go_back_to_the_users_own_commit(lemon):
         record.branch = branch
         with Journal(lemon.home) as journal, journal.create(record, spec.frozen()):
             pass
-        return Base(source.base, settings.setup), asyncio.run(base_of(lemon.home, spec))
+        return TrustedBase(source.base, settings.setup), asyncio.run(base_of(lemon.home, spec))
 
     users, trusted = run("first", "main")
     assert trusted == users
     assert run("revision", "main", revises="first")[1] == users
     assert run("dependent", "graphlemon/first")[1] == users
     assert run("both", "graphlemon/first", revises="dependent")[1] == users
-    assert run("orphan", "main", revises="forgotten")[1] == Base()
+    assert run("orphan", "main", revises="forgotten")[1] == TrustedBase()
     own, trusted = run("by-hand", "graphlemon/mine")
     assert trusted == own

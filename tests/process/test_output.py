@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from graphlemon.process.awake import awake_timeout
 from graphlemon.process.output import Shortened
+from graphlemon.process.time_limit import awake_timeout
 
 LINES = st.lists(st.sampled_from([b"ok 1\n", b"noise\n", b"much more noise\n", b"\n"]), max_size=80)
 

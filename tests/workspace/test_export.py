@@ -20,7 +20,7 @@ from graphlemon.workspace import (
     filters,
     signing,
 )
-from graphlemon.workspace.branches import free_name
+from graphlemon.workspace.branch_names import free_name
 from graphlemon.workspace.fleet_repository import FleetRepository
 from keys import (
     CRYPT,

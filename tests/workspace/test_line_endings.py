@@ -3,7 +3,7 @@
 import pytest
 
 from graphlemon.workspace import checkout
-from graphlemon.workspace.intent import Intent
+from graphlemon.workspace.job_actions import JobActions
 
 CRLF, LF, BOM = "a\r\nb\r\n", "a\nb\n", "\ufeff"
 EDITED, EDITED_CRLF = "a\nB\nc\n", "a\r\nB\r\nc\r\n"
@@ -41,12 +41,12 @@ ROWS = {
 }
 
 
-async def committed(project, old, new, intent):
+async def committed(project, old, new, actions):
     project.commit(old)
     store, base = await project.mirror()
     async with checkout(store, base) as worktree:
         project.write(new, worktree.path)
-        taken = await project.snapshot(worktree, base, intent=intent)
+        taken = await project.snapshot(worktree, base, actions=actions)
     return [(await store.read(taken.commit, path)).decode() for path in new]
 
 
@@ -54,17 +54,17 @@ async def committed(project, old, new, intent):
 async def test_endings_stay_unless_they_are_changed_on_purpose(
     project, old, new, line, task, right
 ):
-    intent = Intent(task, [line]) if line else Intent(task, edited=["/the/worktree/f.txt"])
-    assert await committed(project, {"f.txt": old}, {"f.txt": new}, intent) == [right]
+    actions = JobActions(task, [line]) if line else JobActions(task, edited=["/the/worktree/f.txt"])
+    assert await committed(project, {"f.txt": old}, {"f.txt": new}, actions) == [right]
 
 
 @pytest.mark.parametrize(("task", "commands"), [("Convert f.txt to LF.", []), ("", [SED])])
 async def test_converting_one_file_leaves_another_alone(project, task, commands):
     old, new = {"f.txt": CRLF, "g.txt": CRLF}, {"f.txt": LF, "g.txt": EDITED}
-    intent = Intent(task, commands, ["f.txt", "g.txt"])
-    assert await committed(project, old, new, intent) == [LF, EDITED_CRLF]
+    actions = JobActions(task, commands, ["f.txt", "g.txt"])
+    assert await committed(project, old, new, actions) == [LF, EDITED_CRLF]
 
 
 async def test_a_commands_output_is_taken_as_it_is(project):
-    intent = Intent(by_agent=False)
-    assert await committed(project, {"f.txt": CRLF}, {"f.txt": EDITED}, intent) == [EDITED]
+    actions = JobActions(by_agent=False)
+    assert await committed(project, {"f.txt": CRLF}, {"f.txt": EDITED}, actions) == [EDITED]

@@ -96,7 +96,9 @@ async def test_a_reset_touches_only_the_files_that_differ(project):
 
 
 async def test_git_itself_puts_back_an_older_file_that_was_made_read_only(project, monkeypatch):
-    monkeypatch.setattr("graphlemon.workspace.files._SECONDS_UNSEEN", -60)  # No folder is young.
+    monkeypatch.setattr(
+        "graphlemon.workspace.worktree_files._SECONDS_UNSEEN", -60
+    )  # No folder is young.
     store, base = await project.mirror()
     async with checkout(store, base) as worktree:
         file = worktree.path / "src/b.py"

@@ -6,7 +6,7 @@ import pytest
 
 from graphlemon.workspace import Repository, checkout
 from graphlemon.workspace.git_rules import read_rules
-from graphlemon.workspace.intent import Intent
+from graphlemon.workspace.job_actions import JobActions
 
 IGNORED = "*.log\nbuild/\n.env\n"
 DOC = "docs/build/linux.md"
@@ -19,8 +19,8 @@ async def taken(project, line, prompt="", *, writes=("*",), by_agent=True, paren
     rules = await read_rules(Repository(project.root).git)
     async with checkout(store, parent or base, rules=rules) as worktree:
         subprocess.run(["sh", "-ec", line], cwd=worktree.path, check=True)
-        intent = Intent(prompt, [line], by_agent=by_agent)
-        snapshot = await project.snapshot(worktree, parent or base, writes, intent=intent)
+        actions = JobActions(prompt, [line], by_agent=by_agent)
+        snapshot = await project.snapshot(worktree, parent or base, writes, actions=actions)
     changes = await store.changes(base, snapshot.commit)
     return snapshot, [f"{one.status} {one.path}" for one in changes]
 

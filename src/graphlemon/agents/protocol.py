@@ -57,7 +57,7 @@ class Extensions(BaseModel):
 
 
 @dataclass(frozen=True)
-class Place:
+class AgentContext:
     """Where, on this machine, a call runs."""
 
     cwd: Path
@@ -95,7 +95,7 @@ class Spent:
 
 
 @dataclass(frozen=True)
-class Placed:
+class WorktreeTaken:
     """The worktree in which a call has begun."""
 
     worktree: str
@@ -167,11 +167,11 @@ class AgentResult:
     """When a limit ends, in seconds since the epoch, if that is known."""
 
 
-AgentUpdate = Queued | Spent | Activity | Placed | Replied
+AgentUpdate = Queued | Spent | Activity | WorktreeTaken | Replied
 Report = Callable[[AgentUpdate], None]
 
 
 class Agent(Protocol):
-    async def run(self, call: AgentCall, place: Place, report: Report) -> AgentResult:
+    async def run(self, call: AgentCall, context: AgentContext, report: Report) -> AgentResult:
         """Runs the call to its end. Cancelling it ends every process that it started."""
         ...

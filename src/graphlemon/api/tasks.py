@@ -29,7 +29,7 @@ from graphlemon.settings import home_folder, load_settings
 from graphlemon.status.views import RunView
 from graphlemon.text import first_line
 from graphlemon.workspace import Repository
-from graphlemon.workspace.branches import alternatives
+from graphlemon.workspace.branch_names import alternatives
 
 
 async def run_task(

@@ -23,8 +23,8 @@ from graphlemon.graph.data import MAX_OUTPUT_BYTES, Json
 from graphlemon.graph.values import is_vast
 from graphlemon.jobs.protocol import JobKey
 from graphlemon.journal import RULING, UNFINISHED, Failure, JournalError, NodeRecord, Status
-from graphlemon.process.awake import awake_timeout
 from graphlemon.process.disk_space import DiskFull
+from graphlemon.process.time_limit import awake_timeout
 from graphlemon.text import head, printable
 
 Work = Callable[[NodeRecord], Awaitable[Result]]

@@ -7,8 +7,8 @@ from pathlib import PurePosixPath
 from graphlemon.engine.scope import Scope
 from graphlemon.factory.case import Case
 from graphlemon.factory.gates.running import run_check, run_tests
-from graphlemon.workspace import Change, kinds, trailers
-from graphlemon.workspace.intent import names_file
+from graphlemon.workspace import Change, file_kinds, trailers
+from graphlemon.workspace.job_actions import names_file
 from graphlemon.workspace.rewrites import DELETED
 
 _SOURCES_AND_DOCS = re.compile(
@@ -78,7 +78,9 @@ def _plan_text(case: Case) -> str:
 
 
 def _is_lock_or_manifest(path: str) -> bool:
-    return kinds.is_dependency_file(path) or path.endswith((".lock", ".lockfile", ".lock.json"))
+    return file_kinds.is_dependency_file(path) or path.endswith(
+        (".lock", ".lockfile", ".lock.json")
+    )
 
 
 async def _is_tests_rewrite(case: Case, commit: str, change: Change) -> bool:
@@ -110,7 +112,9 @@ async def _made_again(
 
 
 async def _is_input(case: Case, commit: str, path: str) -> bool:
-    return kinds.is_fixture(path) or await case.mirror.mentions(commit, path.rpartition("/")[2])
+    return file_kinds.is_fixture(path) or await case.mirror.mentions(
+        commit, path.rpartition("/")[2]
+    )
 
 
 async def _run_without(

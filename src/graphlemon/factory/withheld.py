@@ -7,8 +7,8 @@ from pathlib import Path
 
 from graphlemon.jobs import variables
 from graphlemon.jobs.caches import COPIES
-from graphlemon.jobs.credentials import credential_paths
-from graphlemon.jobs.editable import import_folders
+from graphlemon.jobs.credential_paths import credential_paths
+from graphlemon.jobs.editable_installs import import_folders
 from graphlemon.settings import Settings
 from graphlemon.workspace.layout import work_folder
 

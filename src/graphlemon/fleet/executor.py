@@ -8,7 +8,7 @@ from pathlib import Path
 from temporalio.client import Client, WorkflowFailureError
 from temporalio.service import RPCError
 
-from graphlemon.agents.protocol import Placed, Queued, Replied, Report, Spent
+from graphlemon.agents.protocol import Queued, Replied, Report, Spent, WorktreeTaken
 from graphlemon.errors import Fault
 from graphlemon.fleet import stored_jobs, workflows
 from graphlemon.graph.data import Json
@@ -42,7 +42,7 @@ class FleetExecutor:
         return self.local.sandboxed
 
     def survives(self, key: JobKey) -> bool:
-        found = self.journal.board.find(run_id=key.run_id, key=str(key))
+        found = self.journal.fleet_jobs.find(run_id=key.run_id, key=str(key))
         return found is not None and not found.cancelled
 
     async def execute(self, key: JobKey, job: Job, report: Report) -> Outcome:
@@ -51,19 +51,19 @@ class FleetExecutor:
         if not isinstance(job, AgentJob | CommandJob):
             return await self.local.execute(key, job, report)
         packed = stored_jobs.pack(stored_jobs.StoredJob(key, job, self.sandboxed), self.mirror)
-        token = self.journal.board.post(self.run, str(key), packed)
+        token = self.journal.fleet_jobs.post(self.run, str(key), packed)
         try:
             outcome = stored_jobs.unpack_end(await self._end_of(token, report))
         except asyncio.CancelledError:
             with suppress(JournalError):  # Then the run's next owner rejoins the job.
-                self.journal.board.cancel(self.run, token)
+                self.journal.fleet_jobs.cancel(self.run, token)
                 # The row is about to be saved, over whatever cost its worker has entered.
-                posting = self.journal.board.find(token=token)
-                if spent := posting and posting.news and posting.news.get("spent"):
+                posting = self.journal.fleet_jobs.find(token=token)
+                if spent := posting and posting.progress and posting.progress.get("spent"):
                     report(Spent(**spent))
             raise
-        if job.site.store and job.site.writes:
-            await self._obtain(Path(job.site.store), outcome.commit)
+        if job.workspace.store and job.workspace.writes:
+            await self._obtain(Path(job.workspace.store), outcome.commit)
         return outcome
 
     async def _end_of(self, token: str, report: Report) -> Json:
@@ -98,12 +98,12 @@ class FleetExecutor:
                 carrier.result()
             posting = None
             with suppress(JournalError):
-                posting = self.journal.board.find(token=token)
+                posting = self.journal.fleet_jobs.find(token=token)
             if posting:
                 if posting.lease != lease:
                     lease = posting.lease
                     report(Queued(waiting=False))
-                _relay(heard, heard := posting.news or {}, report)
+                _relay(heard, heard := posting.progress or {}, report)
                 if posting.outcome is not None:
                     return posting.outcome
             with suppress(TimeoutError):
@@ -113,7 +113,7 @@ class FleetExecutor:
 
     async def _recover(self, job: RecoveryJob) -> Outcome:
         """The edits of a cancelled job, once its worker has stopped it."""
-        posting = self.journal.board.find(run_id=self.run.id, key=job.key)
+        posting = self.journal.fleet_jobs.find(run_id=self.run.id, key=job.key)
         if not (posting and posting.lease):
             return Outcome()
         end = posting.outcome or await self._end_of(posting.token, lambda news: None)
@@ -128,7 +128,7 @@ class FleetExecutor:
 
 def _relay(before: Json, now: Json, report: Report) -> None:
     if now.get("worktree") != before.get("worktree"):
-        report(Placed(now["worktree"]))
+        report(WorktreeTaken(now["worktree"]))
     if now.get("spent") != before.get("spent"):
         report(Spent(**now["spent"]))
     if now.get("replies") != before.get("replies"):

@@ -6,14 +6,14 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from graphlemon.agents.protocol import AgentUpdate, Ending, Placed, Replied, Spent
+from graphlemon.agents.protocol import AgentUpdate, Ending, Replied, Spent, WorktreeTaken
 from graphlemon.errors import Fault
 from graphlemon.fleet import stored_jobs
 from graphlemon.graph.data import Json
 from graphlemon.jobs.logs import log_file
 from graphlemon.jobs.protocol import AgentJob, Executor, Job, Outcome, RecoveryJob
 from graphlemon.journal import Journal, JournalError
-from graphlemon.journal.fleet_jobs import Bill, Posting
+from graphlemon.journal.fleet_jobs import AgentCost, FleetJob
 from graphlemon.process.disk_space import DiskFull, DiskSpace
 from graphlemon.workspace import Store, exchange
 
@@ -28,7 +28,7 @@ _LOST = "Its worker was lost, and its edits with it."
 @dataclass
 class JobRunner:
     journal: Journal
-    taken: Posting
+    taken: FleetJob
     parcel: stored_jobs.StoredJob
     executor: Executor
     room: DiskSpace
@@ -64,7 +64,7 @@ class JobRunner:
             if isinstance(job, AgentJob):
                 return await self._finish(left)
             with suppress(JournalError):
-                self._tell_last({"news": self._news}, {})
+                self._tell_last({"progress": self._news}, {})
             raise
         finally:
             working.cancel()
@@ -103,7 +103,7 @@ class JobRunner:
 
     def _hear(self, news: AgentUpdate) -> None:
         match news:
-            case Placed():
+            case WorktreeTaken():
                 self._news["worktree"] = news.worktree
             case Spent():
                 self._news["spent"] = asdict(news)
@@ -113,7 +113,7 @@ class JobRunner:
     def _is_wanted(self) -> bool:
         try:
             self._tell({}, {})
-            now = self.journal.board.find(token=self.taken.token)
+            now = self.journal.fleet_jobs.find(token=self.taken.token)
         except JournalError:
             return True  # The work goes on while the database is away.
         return now is not None and now.lease == self.taken.lease and not now.cancelled
@@ -139,19 +139,19 @@ class JobRunner:
                 stream.seek(self._log_sent)
                 unsent = stream.read()
         if news != self._told:
-            changes = changes | {"news": news}
+            changes = changes | {"progress": news}
         if not (changes or unsent):
             return True
         appended = {self._log.name: unsent} if unsent else {}
-        held = self.journal.board.write(
-            self.taken, changes, appended=appended, replaced=replaced, bill=self._bill()
+        held = self.journal.fleet_jobs.write(
+            self.taken, changes, appended=appended, replaced=replaced, cost=self._cost()
         )
         self._told, self._log_sent = news, self._log_sent + len(unsent)
         return held
 
-    def _bill(self) -> Bill | None:
+    def _cost(self) -> AgentCost | None:
         key, usage = self.parcel.key, dict(self._news.get("spent", {}))
-        return Bill(key.path, key.attempt, usage.pop("cost_usd"), usage) if usage else None
+        return AgentCost(key.path, key.attempt, usage.pop("cost_usd"), usage) if usage else None
 
     @property
     def _log(self) -> Path:
@@ -173,7 +173,7 @@ class JobRunner:
         for older in self._transcript_files() if job.call.resume else ():
             older.unlink()
         name = f"{job.call.conversation}.jsonl"
-        if job.call.resume and (data := self.journal.board.read(self.taken.run_id, name)):
+        if job.call.resume and (data := self.journal.fleet_jobs.read(self.taken.run_id, name)):
             assert self.transcripts is not None
             (folder := self.transcripts / "graphlemon").mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(data)

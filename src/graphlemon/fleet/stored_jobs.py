@@ -24,20 +24,22 @@ class StoredJob:
     """Whether the run says that it is. A worker with no sandbox must then leave the job."""
 
     async def store_under(self, mirror: Path | None) -> Store | None:
-        if mirror is None or self.job.site.store is None:
+        if mirror is None or self.job.workspace.store is None:
             return None
-        is_sealed = self.job.site.store == "sealed"
+        is_sealed = self.job.workspace.store == "sealed"
         return await Store(mirror).sealed(self.key.run_id) if is_sealed else Store(mirror)
 
     def job_in(self, store: object | None) -> AgentJob | CommandJob:
-        return replace(self.job, site=replace(self.job.site, store=str(store) if store else None))
+        return replace(
+            self.job, workspace=replace(self.job.workspace, store=str(store) if store else None)
+        )
 
 
 _PARCEL, _OUTCOME = TypeAdapter(StoredJob), TypeAdapter(Outcome)
 
 
 def pack(parcel: StoredJob, mirror: Path | None) -> Json:
-    store = parcel.job.site.store
+    store = parcel.job.workspace.store
     kind = store and ("mirror" if store == str(mirror) else "sealed")
     return _PARCEL.dump_python(replace(parcel, job=parcel.job_in(kind)))
 

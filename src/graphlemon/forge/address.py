@@ -45,10 +45,10 @@ class Address:
     @property
     def clone_url(self) -> str:
         """Made from the API's address, so that git shows the token to no other server."""
-        site = self.api.removesuffix(_API_PATHS[self.kind])
-        if site == self.api and self.kind == "github":
-            site = site.replace("://api.", "://", 1)
-        return f"{site}/{self.repository}.git"
+        server_url = self.api.removesuffix(_API_PATHS[self.kind])
+        if server_url == self.api and self.kind == "github":
+            server_url = server_url.replace("://api.", "://", 1)
+        return f"{server_url}/{self.repository}.git"
 
     @property
     def variable(self) -> str:
@@ -96,11 +96,11 @@ def address_of(url: str, forges: Mapping[str, ForgeHost]) -> Address:
     if not forge and any(one.kind == "gitea" for one in forges.values()):
         raise BadInput(f"{host} is not one of your forges. {how_to_name(host)}")
     if parts.scheme in ("http", "https"):
-        site = "/".join([f"{parts.scheme}://{server}", *prefix])
+        server_url = "/".join([f"{parts.scheme}://{server}", *prefix])
     else:  # An ssh port and path say nothing of the web server's.
-        site = f"https://[{host}]" if ":" in host else f"https://{host}"
+        server_url = f"https://[{host}]" if ":" in host else f"https://{host}"
     kind = forge.kind if forge else "gitea"
-    api = forge.api.rstrip("/") if forge and forge.api else site + _API_PATHS[kind]
+    api = forge.api.rstrip("/") if forge and forge.api else server_url + _API_PATHS[kind]
     return Address(kind, host, api, repository, guessed=forge is None)
 
 

@@ -6,12 +6,19 @@ from typing import Any
 from urllib.parse import quote
 
 from graphlemon.errors import BadInput
-from graphlemon.forge.hosts import WRITING, Event, Host, best_of, login_of, pull_request_of
 from graphlemon.forge.protocol import PullRequest, Unvouched
 from graphlemon.forge.rest import Refused, Rest
+from graphlemon.forge.rest_forge import (
+    WRITING,
+    Event,
+    RestForge,
+    best_of,
+    login_of,
+    pull_request_of,
+)
 
 
-class Gitea(Host):
+class Gitea(RestForge):
     token_that_may_ask = "a token with read:organization, of an owner of the organisation"
 
     async def find(self, branch: str, target: str) -> PullRequest | None:
@@ -69,9 +76,9 @@ class Gitea(Host):
 
     async def _revisions(self, number: int) -> list[datetime] | None:
         """From the menu on the issue's page, which takes no token: None unless that is public."""
-        site = Rest(self.rest.client, self.rest.root.removesuffix("/api/v1"))
+        server_url = Rest(self.rest.client, self.rest.root.removesuffix("/api/v1"))
         try:
-            menu = await site.get(f"/{self.name}/issues/{number}/content-history/list")
+            menu = await server_url.get(f"/{self.name}/issues/{number}/content-history/list")
         except Refused:
             return None
         times = [re.search(r'datetime="(.+?)"', one["name"]) for one in menu["results"] or ()]

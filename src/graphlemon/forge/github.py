@@ -5,8 +5,8 @@ from datetime import datetime
 from typing import Any
 
 from graphlemon.errors import Fault
-from graphlemon.forge.hosts import Event, Host, best_of, login_of
 from graphlemon.forge.protocol import PullRequest, Unvouched
+from graphlemon.forge.rest_forge import Event, RestForge, best_of, login_of
 from graphlemon.text import head, printable
 
 # An app has no login here, so it is never taken for the user of the same name.
@@ -24,7 +24,7 @@ query($owner: String!, $name: String!, $number: Int!) {
 }"""
 
 
-class GitHub(Host):
+class GitHub(RestForge):
     token_that_may_ask = "the token of an account that may write to the repository"
 
     @property

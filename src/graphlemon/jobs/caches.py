@@ -17,9 +17,9 @@ from pathlib import Path
 
 from graphlemon.errors import Fault
 from graphlemon.jobs import toolchains
-from graphlemon.jobs.job_folders import Grant, JobFolders
+from graphlemon.jobs.job_folders import AccessGrant, JobFolders
 from graphlemon.jobs.registries.access import new_file
-from graphlemon.process.disk_space import complains_of_room
+from graphlemon.process.disk_space import mentions_full_disk
 from graphlemon.process.temporary import held
 from graphlemon.workspace import Store, disk
 from graphlemon.workspace.layout import work_folder
@@ -85,8 +85,8 @@ class SharedCache:
         disk.remove(self._folder / "made")
         disk.remove(self.path)
 
-    def grant(self, area: JobFolders) -> Grant:
-        return _grant(self.path, area)
+    def grant(self, folders: JobFolders) -> AccessGrant:
+        return _grant(self.path, folders)
 
 
 @dataclass(eq=False)
@@ -102,15 +102,15 @@ class RunCache:
     def _folder(self) -> Path:
         return work_folder(self.home) / COPIES / self.name
 
-    async def grant(self, area: JobFolders) -> Grant:
+    async def grant(self, folders: JobFolders) -> AccessGrant:
         """First takes in what the repository's cache has gained, which the first time is all."""
-        shared = SharedCache(self.home, area.store) if area.store else None
+        shared = SharedCache(self.home, folders.store) if folders.store else None
         async with self._filling:
             if self._version != (version := shared.version() if shared else 0):
                 await disk.in_thread(self._fill, shared.path if shared and version else None)
                 self._version = version
-        _link_users_caches(self._folder / "all", area)
-        return _grant(self._folder / "all", area, *([shared.path] if shared else []))
+        _link_users_caches(self._folder / "all", folders)
+        return _grant(self._folder / "all", folders, *([shared.path] if shared else []))
 
     def _fill(self, source: Path | None) -> None:
         if not self._folder.exists():
@@ -159,33 +159,33 @@ def _make(cache: Path) -> None:
         (cache / name).mkdir(parents=True, exist_ok=True)
 
 
-def _link_users_caches(cache: Path, area: JobFolders) -> None:
+def _link_users_caches(cache: Path, folders: JobFolders) -> None:
     """What the scratch home shows of `~/.cache`, tools look for under XDG_CACHE_HOME."""
-    for shown in (area.home / ".cache").glob("*"):
+    for shown in (folders.home / ".cache").glob("*"):
         if shown.name not in _VARIABLES.values():
             with disk.as_fault(), suppress(FileExistsError):
                 (cache / shown.name).symlink_to(Path.home().resolve() / ".cache" / shown.name)
 
 
-def _grant(cache: Path, area: JobFolders, *readable: Path) -> Grant:
+def _grant(cache: Path, folders: JobFolders, *readable: Path) -> AccessGrant:
     with disk.as_fault():
         for name in (*_LINKED_FOLDERS, *_LINKED_FILES):
-            if link := new_file(area.scratch, name):
+            if link := new_file(folders.scratch, name):
                 link.symlink_to(cache / name)
     variables = {name: str(cache / folder) for name, folder in _VARIABLES.items()}
-    variables["CARGO_HOME"] = str(area.scratch / "cargo")
-    variables["GRADLE_USER_HOME"] = str(area.scratch / "gradle")
+    variables["CARGO_HOME"] = str(folders.scratch / "cargo")
+    variables["GRADLE_USER_HOME"] = str(folders.scratch / "gradle")
     variables["UV_LINK_MODE"] = "copy"  # Through a hard link, a worktree would write to the cache.
     # In the home an environment would be lost, and in the cache it would lead to the original.
     variables |= {"POETRY_VIRTUALENVS_IN_PROJECT": "true", "PIPENV_VENV_IN_PROJECT": "1"}
-    if len(str(area.home).split()) == 1:  # Java ignores HOME, and mvn splits this at spaces.
-        variables["MAVEN_OPTS"] = f"-Duser.home={area.home}"
+    if len(str(folders.home).split()) == 1:  # Java ignores HOME, and mvn splits this at spaces.
+        variables["MAVEN_OPTS"] = f"-Duser.home={folders.home}"
     # A `.venv` outlives the scratch home, and so must an interpreter that uv fetched for it.
     if not (
         "UV_PYTHON_INSTALL_DIR" in os.environ or (Path.home() / toolchains.UV_PYTHONS).exists()
     ):
         variables["UV_PYTHON_INSTALL_DIR"] = str(cache / "pythons")
-    return Grant(variables, readable=readable, writable=(cache,))
+    return AccessGrant(variables, readable=readable, writable=(cache,))
 
 
 def _copy_newer(source: Path, target: int, draft: Path) -> None:
@@ -212,7 +212,7 @@ def _copy_entry(entry: Path, target: int, draft: Path) -> None:
             try:
                 shutil.copytree(entry, draft, symlinks=True)
             except shutil.Error as error:  # It has copied the rest, and a cache may lack things.
-                if complains_of_room(Fault(str(error))):
+                if mentions_full_disk(Fault(str(error))):
                     raise
             disk.make_folder(draft)  # Go's are read-only, and such a folder cannot be moved.
         elif stat.S_ISREG(theirs.st_mode) or stat.S_ISLNK(theirs.st_mode):

@@ -11,8 +11,8 @@ from pathlib import Path
 from graphlemon.addresses import Address, addresses_in
 from graphlemon.jobs import toolchains, variables
 from graphlemon.jobs.configured_addresses import addresses_handed_in
-from graphlemon.jobs.credentials import credential_paths
-from graphlemon.jobs.editable import CheckoutLinks
+from graphlemon.jobs.credential_paths import credential_paths
+from graphlemon.jobs.editable_installs import CheckoutLinks
 from graphlemon.jobs.job_folders import JobFolders
 from graphlemon.jobs.protocol import UserText
 from graphlemon.process import Confinement, Limits
@@ -45,14 +45,14 @@ class Policy:
         names_any = toolchains.named_in(text.lines) or addresses_in("\n".join(text.env))
         return replace(self, user_text=text) if names_any else self
 
-    def confinement(self, area: JobFolders) -> Confinement:
+    def confinement(self, folders: JobFolders) -> Confinement:
         """The same for a command, for an agent's shell, and for its file tools."""
-        settings, grants = self.settings, area.grants
+        settings, grants = self.settings, folders.grants
         read, write = self._paths(settings.read_paths), self._paths(settings.write_paths)
         named = _real(*read, *write)
         readable = (
-            area.cwd,
-            *(area.store.readable_paths if area.store else ()),
+            folders.cwd,
+            *(folders.store.readable_paths if folders.store else ()),
             *self._toolchains,
             *(path for one in grants for path in one.readable),
         )
@@ -64,8 +64,8 @@ class Policy:
         return Confinement(
             # The user's own folder is only read.
             writable=(
-                *([area.cwd] if area.store else []),
-                *(area.scratch, area.temporary, *write),
+                *([folders.cwd] if folders.store else []),
+                *(folders.scratch, folders.temporary, *write),
                 *(path for one in grants for path in one.writable),
             ),
             readable=(*readable, *read),
@@ -75,32 +75,32 @@ class Policy:
             limits=Limits(settings.max_memory_gb, settings.max_processes, settings.max_disk_gb),
         )
 
-    def environment(self, area: JobFolders) -> dict[str, str]:
+    def environment(self, folders: JobFolders) -> dict[str, str]:
         """The whole environment of a confined command, and of an agent's shell."""
         environ = {
             **self._inherited,
-            **{name: value for one in area.grants for name, value in one.variables.items()},
-            "HOME": str(area.home),
-            "TMPDIR": str(area.temporary),
-            "GRAPHLEMON_SLOT": str(area.slot),
+            **{name: value for one in folders.grants for name, value in one.variables.items()},
+            "HOME": str(folders.home),
+            "TMPDIR": str(folders.temporary),
+            "GRAPHLEMON_SLOT": str(folders.slot),
             "TAR_OPTIONS": "--no-same-owner",  # Root's tar would try, and a job has no such right.
             **self._passed,
         }
-        return environ | self.redirections(area, environ)
+        return environ | self.redirections(folders, environ)
 
-    def redirections(self, area: JobFolders, environ: Mapping[str, str]) -> dict[str, str]:
+    def redirections(self, folders: JobFolders, environ: Mapping[str, str]) -> dict[str, str]:
         """Search paths in which the worktree comes before the user's checkout."""
-        return self._leads.into(area.cwd, environ) if area.store else {}
+        return self._checkout_links.into(folders.cwd, environ) if folders.store else {}
 
-    def furnish(self, area: JobFolders) -> None:
+    def prepare(self, folders: JobFolders) -> None:
         """Makes the scratch home, before any agent's code can put links there."""
-        area.home.mkdir(parents=True, exist_ok=True)
-        for name, target in self._borrowed.items():
+        folders.home.mkdir(parents=True, exist_ok=True)
+        for name, target in self._home_links.items():
             if os.path.exists(target):  # noqa: PTH110
                 with suppress(FileExistsError):
-                    (area.home / name).parent.mkdir(parents=True, exist_ok=True)
-                    (area.home / name).symlink_to(target.resolve())
-        with suppress(FileExistsError), (area.home / ".gitconfig").open("x") as file:
+                    (folders.home / name).parent.mkdir(parents=True, exist_ok=True)
+                    (folders.home / name).symlink_to(target.resolve())
+        with suppress(FileExistsError), (folders.home / ".gitconfig").open("x") as file:
             file.write(_GIT_IDENTITY)
 
     def _paths(self, names: Iterable[str]) -> list[Path]:
@@ -114,7 +114,7 @@ class Policy:
         return [*map(Address.parse, given), *(one for one in handed_in if one.is_loopback)]
 
     @cached_property
-    def _leads(self) -> CheckoutLinks:
+    def _checkout_links(self) -> CheckoutLinks:
         return CheckoutLinks.find(self._closed, os.environ | self._passed, self._lines)
 
     @cached_property
@@ -148,7 +148,7 @@ class Policy:
         ]
 
     @cached_property
-    def _borrowed(self) -> dict[Path, Path]:
+    def _home_links(self) -> dict[Path, Path]:
         """The links of a scratch home, each with its target in the real one. They open nothing."""
         home = Path.home()
         named = [*toolchains.named_in(self._lines), *self._paths(self.settings.read_paths)]

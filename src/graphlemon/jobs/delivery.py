@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from graphlemon.workspace.branches import alternatives, free_name
+from graphlemon.workspace.branch_names import alternatives, free_name
 from graphlemon.workspace.export import Export
 
 

@@ -13,7 +13,7 @@ from graphlemon.workspace import Store, disk
 
 
 @dataclass(frozen=True)
-class Grant:
+class AccessGrant:
     """What one concern, such as caches or registries, adds to a job's confinement."""
 
     variables: Mapping[str, str] = field(default_factory=dict, repr=False)
@@ -35,7 +35,7 @@ class JobFolders:
     locks: tuple[int, ...] = ()
     set_up: Path | None = None
     """If set-up has run for this job, the folder with what it left in its home."""
-    grants: tuple[Grant, ...] = ()
+    grants: tuple[AccessGrant, ...] = ()
 
     @property
     def home(self) -> Path:

@@ -13,12 +13,20 @@ from functools import partial
 from pathlib import Path
 
 from graphlemon import process
-from graphlemon.agents.login import GIT_PLACES
-from graphlemon.agents.permissions import EDITING_TOOLS
-from graphlemon.agents.protocol import Activity, Agent, AgentUpdate, Ending, Place, Placed, Report
+from graphlemon.agents.claude_code.login import GIT_PLACES
+from graphlemon.agents.claude_code.permissions import EDITING_TOOLS
+from graphlemon.agents.protocol import (
+    Activity,
+    Agent,
+    AgentContext,
+    AgentUpdate,
+    Ending,
+    Report,
+    WorktreeTaken,
+)
 from graphlemon.errors import Fault
 from graphlemon.graph.data import MAX_OUTPUT_BYTES, Json
-from graphlemon.jobs import homes
+from graphlemon.jobs import setup_home
 from graphlemon.jobs.caches import RunCache, RunCaches
 from graphlemon.jobs.confinement import Policy
 from graphlemon.jobs.home_writes import in_scratch_home
@@ -43,15 +51,15 @@ from graphlemon.jobs.protocol import (
 )
 from graphlemon.jobs.registries import Registries
 from graphlemon.jobs.repo_instructions import RepoInstructions
-from graphlemon.jobs.setup import Base, Setup, filled_the_disk
-from graphlemon.jobs.slots import Slots
+from graphlemon.jobs.setup import Setup, TrustedBase, filled_the_disk
+from graphlemon.jobs.slot_numbers import Slots
 from graphlemon.process.disk_space import DiskSpace
 from graphlemon.process.polling import checking
 from graphlemon.redaction import Secrets
 from graphlemon.text import head
 from graphlemon.workspace import Identity, Store, Worktree, checkout, disk, recover
 from graphlemon.workspace.git_rules import GitRules
-from graphlemon.workspace.intent import Intent
+from graphlemon.workspace.job_actions import JobActions
 from graphlemon.workspace.slot_state import is_unsaved
 
 MAX_REPORT_BYTES = 4 * MAX_OUTPUT_BYTES
@@ -75,9 +83,9 @@ class LocalExecutor:
     """Called when one is first needed, so that a graph of commands needs no login."""
     caches: RunCaches
     registries: Registries
-    base: Base
+    base: TrustedBase
     repo_instructions: RepoInstructions = field(default_factory=RepoInstructions)
-    room: DiskSpace = field(default_factory=DiskSpace)
+    disk_space: DiskSpace = field(default_factory=DiskSpace)
     secrets: Secrets = field(default_factory=Secrets)
     slots: Slots = field(default_factory=Slots)
     rules: GitRules = field(default_factory=GitRules)
@@ -114,34 +122,37 @@ class LocalExecutor:
     async def _at(
         self, job: AgentJob | CommandJob, key: JobKey, log: Log, report: Report
     ) -> Outcome:
-        site = job.site
+        workspace = job.workspace
         if isinstance(job, AgentJob):
-            intent = Intent(job.call.prompt)
+            actions = JobActions(job.call.prompt)
         else:
-            intent = Intent(commands=[" ".join(job.argv)], by_agent=False)
+            actions = JobActions(commands=[" ".join(job.argv)], by_agent=False)
 
-        def hear(news: AgentUpdate) -> None:
-            if isinstance(news, Activity) and news.kind == "tool":
-                tool, _, subject = news.text.partition(": ")
+        def hear(update: AgentUpdate) -> None:
+            if isinstance(update, Activity) and update.kind == "tool":
+                tool, _, subject = update.text.partition(": ")
                 if tool == "Bash" or tool in EDITING_TOOLS:
-                    (intent.commands if tool == "Bash" else intent.edited).append(subject)
-            report(news)
+                    (actions.commands if tool == "Bash" else actions.edited).append(subject)
+            report(update)
 
-        async def work(area: JobFolders, cache: RunCache) -> Outcome:
-            area = await self._furnished(area, job, cache)
+        async def work(folders: JobFolders, cache: RunCache) -> Outcome:
+            folders = await self._prepared(folders, job, cache)
             if isinstance(job, CommandJob):
-                return await self._run(job, area, log)
-            return await self._ask(job, area, log, hear)
+                return await self._run(job, folders, log)
+            return await self._ask(job, folders, log, hear)
 
-        if site.store is None or site.commit is None:
+        if workspace.store is None or workspace.commit is None:
             async with temporary_folder() as scratch, self._cache(job) as cache:
                 return await work(JobFolders(self.folder, scratch, scratch), cache)
-        async with self._cache(job) as cache, self._worktree(site, key, cache) as (worktree, area):
+        async with (
+            self._cache(job) as cache,
+            self._worktree(workspace, key, cache) as (worktree, folders),
+        ):
             try:
                 if isinstance(job, CommandJob) or "Bash" in job.call.tools:
-                    area = await self._set_up(site, worktree, area, cache, log)
+                    folders = await self._set_up(workspace, worktree, folders, cache, log)
             except SetupFailed as error:
-                if isinstance(job, CommandJob) or site.setup is None:
+                if isinstance(job, CommandJob) or workspace.setup is None:
                     raise
                 # A change can break set-up, as with a misspelt dependency, and must be mendable.
                 await worktree.mark_set_up("")
@@ -150,51 +161,53 @@ class LocalExecutor:
                 job = replace(job, call=job.call.model_copy(update={"prompt": prompt}))
             try:
                 async with checking(worktree.require_present, 1):
-                    outcome = await work(area, cache)
+                    outcome = await work(folders, cache)
             except (asyncio.CancelledError, Fault) as error:
                 if filled_the_disk(error):
                     await self._empty(worktree, cache)
-                elif site.writes:
-                    await self._commit(worktree, site, key, Outcome(), intent, log)
+                elif workspace.writes:
+                    await self._commit(worktree, workspace, key, Outcome(), actions, log)
                 raise
             if isinstance(job, CommandJob) and job.collect:
-                outcome = replace(outcome, output=outcome.output | await _effects(worktree, area))
-            if not site.writes:
-                return replace(outcome, commit=site.commit, worktree=str(area.cwd))
-            return await self._commit(worktree, site, key, outcome, intent, log)
+                outcome = replace(
+                    outcome, output=outcome.output | await _effects(worktree, folders)
+                )
+            if not workspace.writes:
+                return replace(outcome, commit=workspace.commit, worktree=str(folders.cwd))
+            return await self._commit(worktree, workspace, key, outcome, actions, log)
 
     def _cache(self, job: AgentJob | CommandJob) -> AbstractAsyncContextManager[RunCache]:
         """A command with the user's rights shares nothing with agents, even of its own run."""
         if isinstance(job, AgentJob) or job.confined:
-            return self.caches.used(job.site.store, "confined")
-        is_at_base = job.site.commit == self.base.commit
-        return self.caches.used(job.site.store, "at the base" if is_at_base else "later")
+            return self.caches.used(job.workspace.store, "confined")
+        is_at_base = job.workspace.commit == self.base.commit
+        return self.caches.used(job.workspace.store, "at the base" if is_at_base else "later")
 
     @asynccontextmanager
     async def _worktree(
-        self, site: WorktreeSpec, key: JobKey, cache: RunCache
+        self, workspace: WorktreeSpec, key: JobKey, cache: RunCache
     ) -> AsyncIterator[tuple[Worktree, JobFolders]]:
-        assert site.store is not None
-        assert site.commit is not None
-        store = Store(Path(site.store))
-        prefer = Path(site.worktree) if site.worktree else None
-        salvage = _salvage(str(key)) if site.writes else None
+        assert workspace.store is not None
+        assert workspace.commit is not None
+        store = Store(Path(workspace.store))
+        prefer = Path(workspace.worktree) if workspace.worktree else None
+        salvage = _salvage(str(key)) if workspace.writes else None
         async with (
             checkout(
-                store, site.commit, prefer=prefer, salvage=salvage, rules=self.rules
+                store, workspace.commit, prefer=prefer, salvage=salvage, rules=self.rules
             ) as worktree,
             temporary_folder() as temporary,
         ):
             with self.slots.held(worktree) as (slot, lock):
                 locks = (*worktree.locks, lock)
-                area = JobFolders(worktree.path, worktree.scratch, temporary, store, slot, locks)
+                folders = JobFolders(worktree.path, worktree.scratch, temporary, store, slot, locks)
                 # Jobs that share a cache can reach each other in any case.
                 await worktree.hand_to(cache.name)
                 worktree.provide(self.folder, self.policy.settings.copied)
-                yield worktree, area
+                yield worktree, folders
 
-    async def _furnished(
-        self, area: JobFolders, job: AgentJob | CommandJob, cache: RunCache
+    async def _prepared(
+        self, folders: JobFolders, job: AgentJob | CommandJob, cache: RunCache
     ) -> JobFolders:
         access, extensions = self.registries.plain, self.repo_instructions.extensions
         if isinstance(job, CommandJob):
@@ -202,14 +215,14 @@ class LocalExecutor:
         else:
             runs_confined = "Bash" in job.call.tools or bool(extensions.hooks or extensions.servers)
         # What set-up made may lead into the scratch home, as Yarn's `.pnp.cjs` does.
-        if not (runs_confined or area.set_up):
-            return replace(area, grants=(access.grant,))
+        if not (runs_confined or folders.set_up):
+            return replace(folders, grants=(access.grant,))
         with disk.as_fault():
-            self.policy.furnish(area)
-            grants = access.furnish(area), await cache.grant(area)
-        if area.set_up:
-            await disk.in_thread(homes.restore, area.set_up, area.home)
-        return replace(area, grants=grants)
+            self.policy.prepare(folders)
+            grants = access.prepare(folders), await cache.grant(folders)
+        if folders.set_up:
+            await disk.in_thread(setup_home.restore, folders.set_up, folders.home)
+        return replace(folders, grants=grants)
 
     async def _empty(self, worktree: Worktree, cache: RunCache) -> None:
         """Frees what a command wrote before it met the cap on disk."""
@@ -220,23 +233,23 @@ class LocalExecutor:
     async def _commit(
         self,
         worktree: Worktree,
-        site: WorktreeSpec,
+        workspace: WorktreeSpec,
         key: JobKey,
         done: Outcome,
-        intent: Intent,
+        actions: JobActions,
         log: Log,
     ) -> Outcome:
-        parent = site.parent or site.commit
+        parent = workspace.parent or workspace.commit
         assert parent is not None
         assert self.author is not None
         snapshot = await worktree.snapshot(
             parent=parent,
-            writes=site.writes[0],
-            within=site.writes[1:],
-            message=site.message,
+            writes=workspace.writes[0],
+            within=workspace.writes[1:],
+            message=workspace.message,
             author=self.author,
             pin=str(key),
-            intent=intent,
+            actions=actions,
             with_trailers=self.with_trailers,
         )
         for path, why in snapshot.left_out.items():
@@ -252,54 +265,61 @@ class LocalExecutor:
         )
 
     async def _set_up(
-        self, site: WorktreeSpec, worktree: Worktree, area: JobFolders, cache: RunCache, log: Log
+        self,
+        workspace: WorktreeSpec,
+        worktree: Worktree,
+        folders: JobFolders,
+        cache: RunCache,
+        log: Log,
     ) -> JobFolders:
-        async def run(line: str, area: JobFolders) -> Json:
+        async def run(line: str, folders: JobFolders) -> Json:
             # Only a task names its own, and a graph's node has a timeout for this.
-            seconds = self.policy.settings.test_timeout if site.setup else None
+            seconds = self.policy.settings.test_timeout if workspace.setup else None
             job = CommandJob(WorktreeSpec(), ("sh", "-c", line), confined=True, seconds=seconds)
-            return (await self._run(replace(job, wanted_lines=NO_LINES), area, log)).output
+            return (await self._run(replace(job, wanted_lines=NO_LINES), folders, log)).output
 
-        if not (command := site.setup or self.policy.settings.setup):
-            return area
-        assert site.commit is not None
+        if not (command := workspace.setup or self.policy.settings.setup):
+            return folders
+        assert workspace.commit is not None
         uses_slot = await self.slots.matter(self.policy, worktree.store, self.base.commit, command)
         setup = Setup(
-            self.policy, self.registries, self.base, worktree, area, cache, run, uses_slot
+            self.policy, self.registries, self.base, worktree, folders, cache, run, uses_slot
         )
         try:
-            ensure = partial(setup.ensure, command, site.commit)
-            is_verdict = bool(site.setup) and site.commit != self.base.commit
+            ensure = partial(setup.ensure, command, workspace.commit)
+            is_verdict = bool(workspace.setup) and workspace.commit != self.base.commit
             await despite_the_network(ensure, worktree.drop_setup, log, is_verdict=is_verdict)
         except SetupFailed as error:
             if filled_the_disk(error.__cause__):
                 await self._empty(worktree, cache)
             raise
-        return replace(area, set_up=worktree.kept_home)
+        return replace(folders, set_up=worktree.kept_home)
 
-    async def _run(self, job: CommandJob, area: JobFolders, log: Log) -> Outcome:
+    async def _run(self, job: CommandJob, folders: JobFolders, log: Log) -> Outcome:
         if job.confined:
-            env = activated(self.policy.environment(area), area)
+            env = activated(self.policy.environment(folders), folders)
         else:
-            env = {**os.environ, "GRAPHLEMON_SLOT": str(area.slot)}
-            env |= self.policy.redirections(area, env)
-            for name in GIT_PLACES if area.store else ():
+            env = {**os.environ, "GRAPHLEMON_SLOT": str(folders.slot)}
+            env |= self.policy.redirections(folders, env)
+            for name in GIT_PLACES if folders.store else ():
                 env.pop(name, None)
         if job.collect:
-            reports = Path(tempfile.mkdtemp(prefix="reports-", dir=area.scratch)).resolve()
+            reports = Path(tempfile.mkdtemp(prefix="reports-", dir=folders.scratch)).resolve()
             env["GRAPHLEMON_REPORTS"] = str(reports)
         command = process.Command(
             job.argv,
-            area.cwd,
-            env | {"PWD": str(area.cwd)} | job.env,
-            locks=area.locks,
-            confinement=self.policy.confinement(area) if job.confined and self.sandboxed else None,
+            folders.cwd,
+            env | {"PWD": str(folders.cwd)} | job.env,
+            locks=folders.locks,
+            confinement=self.policy.confinement(folders)
+            if job.confined and self.sandboxed
+            else None,
         )
         line = shlex.join(job.argv)
         # A test command comes first in its line, before pages of hooks for its runners.
         log.entry("run", head(line, _LONGEST_LOGGED) if job.collect else line)
         wanted = re.compile(job.wanted_lines.encode()) if job.wanted_lines else None
-        furnished = in_scratch_home(area, job.user_text) if job.user_text.lines else None
+        prepared = in_scratch_home(folders, job.user_text) if job.user_text.lines else None
         began = time.monotonic()
         with log.stream() as out, log.stream() as errors:
             ended = await process.run(
@@ -325,42 +345,42 @@ class LocalExecutor:
         for name, tried in asdict(ended.connections).items():
             if tried and (job.collect or ended.code):
                 output[name] = list(map(str, tried))
-        if furnished is not None and (made := in_scratch_home(area, job.user_text) - furnished):
+        if prepared is not None and (made := in_scratch_home(folders, job.user_text) - prepared):
             output["discarded"] = sorted(made)
         if ended.code:
-            self.room.check(f"{output['stdout']}{output['stderr']}")
+            self.disk_space.check(f"{output['stdout']}{output['stderr']}")
         if job.collect:
             output |= {"reports": _reports(reports), "seconds": round(time.monotonic() - began, 1)}
         return Outcome(output=output)
 
-    async def _ask(self, job: AgentJob, area: JobFolders, log: Log, report: Report) -> Outcome:
+    async def _ask(self, job: AgentJob, folders: JobFolders, log: Log, report: Report) -> Outcome:
         agent = await self.agent()
 
-        def relay(news: AgentUpdate) -> None:
-            if isinstance(news, Activity):
-                log.activity(news)
-            report(news)
+        def relay(update: AgentUpdate) -> None:
+            if isinstance(update, Activity):
+                log.activity(update)
+            report(update)
 
-        committing = _WHAT_IS_COMMITTED if job.site.writes else None
+        committing = _WHAT_IS_COMMITTED if job.workspace.writes else None
         system = "\n\n".join(
             filter(None, [job.call.system, committing, self.repo_instructions.notes])
         )
         prompt = job.call.prompt
-        if job.site.worktree not in (None, str(area.cwd)):
-            prompt += f" That folder has moved from {job.site.worktree} to {area.cwd}."
+        if job.workspace.worktree not in (None, str(folders.cwd)):
+            prompt += f" That folder has moved from {job.workspace.worktree} to {folders.cwd}."
         call = job.call.model_copy(update={"system": system, "prompt": prompt})
-        if area.store:
-            report(Placed(str(area.cwd)))
+        if folders.store:
+            report(WorktreeTaken(str(folders.cwd)))
         log.entry("prompt", call.prompt)
-        place = Place(
-            area.cwd,
-            activated(self.policy.environment(area), area),
-            self.policy.confinement(area),
+        context = AgentContext(
+            folders.cwd,
+            activated(self.policy.environment(folders), folders),
+            self.policy.confinement(folders),
             self.sandboxed,
-            area.locks,
-            await self.repo_instructions.extensions_at(area.store, job.site.commit),
+            folders.locks,
+            await self.repo_instructions.extensions_at(folders.store, job.workspace.commit),
         )
-        result = await agent.run(call, place, relay)
+        result = await agent.run(call, context, relay)
         report(result.spent)
         if result.ending is not Ending.DONE:
             log.entry(result.ending, result.error)
@@ -374,12 +394,14 @@ class LocalExecutor:
         )
 
 
-async def _effects(worktree: Worktree, area: JobFolders) -> dict[str, dict[str, str] | list[str]]:
+async def _effects(
+    worktree: Worktree, folders: JobFolders
+) -> dict[str, dict[str, str] | list[str]]:
     def storable(path: str) -> str:
         return os.fsencode(path).decode(errors="replace")
 
     rewritten, made = await worktree.effects()
-    by_set_up = worktree.set_up_rewritten if area.set_up else {}
+    by_set_up = worktree.set_up_rewritten if folders.set_up else {}
     return {
         "rewritten": {storable(path): diff for path, diff in rewritten.items()},
         "set_up_rewritten": {storable(path): diff for path, diff in by_set_up.items()},

@@ -33,7 +33,7 @@ def fetched_log(journal: Journal, key: JobKey) -> Path:
         return file
     copy = file.with_suffix(".copy")
     size = copy.stat().st_size if copy.exists() else 0
-    if rest := journal.board.read(key.run_id, file.name, size):
+    if rest := journal.fleet_jobs.read(key.run_id, file.name, size):
         copy.parent.mkdir(parents=True, exist_ok=True)
         copy.touch()
         with copy.open("r+b") as stream:  # At its place, since another reader may do the same.

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Annotated, Protocol
+
+from pydantic import ConfigDict, Field, with_config
 
 from graphlemon.agents.protocol import AgentCall, Ending, Report
 from graphlemon.errors import Fault
@@ -43,9 +45,15 @@ class WorktreeSpec:
     """The worktree to use if it is free, for a conversation that knows its paths."""
 
 
+# A fleet's journal holds jobs as JSON, in which this field has always had the key `site`.
+_StoredAsSite = Annotated[WorktreeSpec, Field(alias="site")]
+_with_stored_keys = with_config(ConfigDict(serialize_by_alias=True))
+
+
+@_with_stored_keys
 @dataclass(frozen=True)
 class AgentJob:
-    site: WorktreeSpec
+    workspace: _StoredAsSite
     call: AgentCall
 
 
@@ -59,6 +67,7 @@ class UserText:
     """Entries `NAME=value`, whose addresses count as those in the setting `env` do."""
 
 
+@_with_stored_keys
 @dataclass(frozen=True)
 class CommandJob:
     """Its output is `{code, stdout, stderr}`, and more if it `collect`s.
@@ -68,7 +77,7 @@ class CommandJob:
     If it has `user_text`, `discarded` lists what it left in its scratch home, if anything.
     """
 
-    site: WorktreeSpec
+    workspace: _StoredAsSite
     argv: tuple[str, ...]
     env: dict[str, str] = field(default_factory=dict)
     stdin: str = ""

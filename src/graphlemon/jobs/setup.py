@@ -5,14 +5,14 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
 from graphlemon.graph.data import Json
-from graphlemon.jobs import homes, variables
+from graphlemon.jobs import setup_home, variables
 from graphlemon.jobs.caches import RunCache, SharedCache
 from graphlemon.jobs.confinement import Policy
-from graphlemon.jobs.job_folders import Grant, JobFolders, temporary_folder
+from graphlemon.jobs.job_folders import AccessGrant, JobFolders, temporary_folder
 from graphlemon.jobs.protocol import SetupFailed
 from graphlemon.jobs.registries import Registries
-from graphlemon.jobs.scrubbing import scrub
 from graphlemon.jobs.settings_hints import network_line
+from graphlemon.jobs.token_scrubbing import scrub
 from graphlemon.process import LimitExceeded
 from graphlemon.redaction import HIDDEN
 from graphlemon.text import tail
@@ -28,7 +28,7 @@ _NO_LOGINS = (
 
 
 @dataclass(frozen=True)
-class Base:
+class TrustedBase:
     """The commit that a run's work goes back to, and its set-up. No agent wrote either."""
 
     commit: str | None = None
@@ -45,9 +45,9 @@ class Setup:
 
     policy: Policy
     registries: Registries
-    base: Base
+    base: TrustedBase
     worktree: Worktree
-    area: JobFolders
+    folders: JobFolders
     cache: RunCache
     run: Callable[[str, JobFolders], Awaitable[Json]]
     """Runs a confined shell line."""
@@ -58,7 +58,7 @@ class Setup:
         worktree, base = self.worktree, self.base
         if not await worktree.needs_setup(self._recipe(command)):
             return
-        if Base(commit, command) == base:
+        if TrustedBase(commit, command) == base:
             await self._at_base(command)
             return
         try:
@@ -116,8 +116,8 @@ class Setup:
         shared, recipe = self._shared, self._recipe(command)
         access, began = self.registries.with_logins, time.time_ns() - _CLOCK_SLACK_NS
 
-        async def grants(area: JobFolders) -> tuple[Grant, ...]:
-            return (access or self.registries.plain).furnish(area), shared.grant(area)
+        async def grants(folders: JobFolders) -> tuple[AccessGrant, ...]:
+            return (access or self.registries.plain).prepare(folders), shared.grant(folders)
 
         try:
             await self._run(command, grants, self.registries if access else None)
@@ -133,8 +133,8 @@ class Setup:
         await self.worktree.mark_set_up(recipe, trusted=True)
 
     async def _untrusted(self, command: str) -> None:
-        async def grants(area: JobFolders) -> tuple[Grant, ...]:
-            return self.registries.plain.furnish(area), await self.cache.grant(area)
+        async def grants(folders: JobFolders) -> tuple[AccessGrant, ...]:
+            return self.registries.plain.prepare(folders), await self.cache.grant(folders)
 
         await self._run(command, grants)
         await self.worktree.mark_set_up(self._recipe(command))
@@ -142,22 +142,22 @@ class Setup:
     async def _run(
         self,
         command: str,
-        grants: Callable[[JobFolders], Awaitable[tuple[Grant, ...]]],
+        grants: Callable[[JobFolders], Awaitable[tuple[AccessGrant, ...]]],
         logins: Registries | None = None,
     ) -> None:
         """Its temporary folder and its logins are gone before any other code runs."""
         kept = self.worktree.kept_home
         try:
             async with temporary_folder() as temporary:
-                area = replace(self.area, temporary=temporary)
+                folders = replace(self.folders, temporary=temporary)
                 with disk.as_fault():
-                    self.policy.furnish(area)
-                    area = replace(area, grants=await grants(area))
-                    furnished = homes.stamps(area.home)
-                await disk.in_thread(homes.restore, kept, area.home)
-                ran = await self.run(command, area)
+                    self.policy.prepare(folders)
+                    folders = replace(folders, grants=await grants(folders))
+                    prepared = setup_home.stamps(folders.home)
+                await disk.in_thread(setup_home.restore, kept, folders.home)
+                ran = await self.run(command, folders)
             if not ran["code"]:
-                await disk.in_thread(homes.keep, area, kept, furnished, logins)
+                await disk.in_thread(setup_home.keep, folders, kept, prepared, logins)
         except LimitExceeded as error:
             text = f"the set-up command `{command}` did not finish. {error}"
             raise SetupFailed(text, limit=True) from error
@@ -188,5 +188,5 @@ class Setup:
     def _recipe(self, command: str) -> str:
         """What it makes may hold the slot's number or a variable, and lead into the cache."""
         given = variables.passed(self.policy.settings)
-        slot = self.area.slot if self.uses_slot else ""
+        slot = self.folders.slot if self.uses_slot else ""
         return f"{self._shared.identity()} GRAPHLEMON_SLOT={slot} {given} {command}"

@@ -3,7 +3,7 @@
 from graphlemon.journal.database import JournalError
 from graphlemon.journal.holds import Hold, Holds
 from graphlemon.journal.journal import AlreadyTaken, Journal
-from graphlemon.journal.ownership import Owned
+from graphlemon.journal.locks import Owned
 from graphlemon.journal.queue import Entry, Ticket
 from graphlemon.journal.records import (
     ENDED,

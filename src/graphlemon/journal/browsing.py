@@ -33,7 +33,7 @@ _READ_SPANS = f"SELECT {', '.join(Span._fields)} FROM {nodes.name} WHERE run_id 
 
 
 @dataclass(frozen=True)
-class Selection:
+class RunFilter:
     statuses: Collection[str] = ()
     """As they are stored, where a run whose owner was killed is still running."""
     search: str = ""
@@ -57,12 +57,12 @@ class Browsing:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def count(self, which: Selection) -> int:
+    def count(self, which: RunFilter) -> int:
         query = sa.select(sa.func.count()).select_from(runs).where(which.condition())
         with self._database.transaction() as connection:
             return connection.scalar(query) or 0
 
-    def ids(self, which: Selection, limit: int, offset: int = 0) -> list[str]:
+    def ids(self, which: RunFilter, limit: int, offset: int = 0) -> list[str]:
         """The newest first."""
         order = runs.c.created_at if which.ended_since is None else runs.c.ended_at
         query = sa.select(runs.c.id).where(which.condition()).order_by(order.desc())

@@ -1,4 +1,4 @@
-"""Where a fleet's interpreters post jobs, and its workers leave news, files and outcomes.
+"""Where a fleet's interpreters post jobs, and its workers leave progress, files and outcomes.
 
 Both sides are fenced: an interpreter by its run's epoch, and a worker by its job's lease.
 """
@@ -16,19 +16,19 @@ from graphlemon.journal.tables import files, jobs, nodes, runs
 
 
 @dataclass(frozen=True)
-class Posting:
+class FleetJob:
     run_id: str
     token: str
     """Its name in Temporal, which is told nothing else."""
     lease: int
     """How many workers have begun it. Only the last may write."""
     cancelled: bool
-    news: Json
+    progress: Json
     outcome: Json
 
 
 @dataclass(frozen=True)
-class Bill:
+class AgentCost:
     """What an agent has spent. Its worker enters it, since the run may have no owner to do so."""
 
     path: str
@@ -37,7 +37,7 @@ class Bill:
     usage: Json
 
 
-class Board:
+class FleetJobs:
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -45,7 +45,7 @@ class Board:
         """Gives the token. A job that an earlier owner posted under this key stands."""
         with self._database.transaction(write=True) as connection:
             _require_owner(connection, run)
-            if found := _posting(connection, run_id=run.id, key=key):
+            if found := _find(connection, run_id=run.id, key=key):
                 return found.token
             fresh = {"token": (token := uuid.uuid4().hex), "lease": 0, "cancelled": False}
             connection.execute(jobs.insert(), {"run_id": run.id, "key": key, "job": job, **fresh})
@@ -58,40 +58,40 @@ class Board:
             _require_owner(connection, run)
             connection.execute(unfinished.values(cancelled=True))
 
-    def find(self, **which: str) -> Posting | None:
+    def find(self, **which: str) -> FleetJob | None:
         """By its `token`, or its `run_id` and `key`. It counts as cancelled once its run ends."""
         with self._database.transaction() as connection:
-            return _posting(connection, **which)
+            return _find(connection, **which)
 
     def job(self, token: str) -> Json:
         with self._database.transaction() as connection:
             return connection.scalar(sa.select(jobs.c.job).filter_by(token=token))
 
-    def take(self, token: str) -> Posting | None:
+    def take(self, token: str) -> FleetJob | None:
         """A new lease, unless the job is over."""
         with self._database.transaction(write=True) as connection:
-            if (found := _posting(connection, token=token)) is None or found.outcome is not None:
+            if (found := _find(connection, token=token)) is None or found.outcome is not None:
                 return None
             connection.execute(jobs.update().filter_by(token=token).values(lease=found.lease + 1))
-            return _posting(connection, token=token)
+            return _find(connection, token=token)
 
     def write(
         self,
-        taken: Posting,
+        taken: FleetJob,
         changes: Mapping[str, Json],
         *,
         appended: Mapping[str, bytes],
         replaced: Mapping[str, bytes],
-        bill: Bill | None = None,
+        cost: AgentCost | None = None,
     ) -> bool:
         """Whether the lease still held. If not, nothing was written."""
         ours = jobs.update().filter_by(token=taken.token, lease=taken.lease)
         with self._database.transaction(write=True) as connection:
             if not connection.execute(ours.values(lease=taken.lease, **changes)).rowcount:
                 return False
-            if bill:
-                row = {"run_id": taken.run_id, "path": bill.path, "attempt": bill.attempt}
-                spent = {"cost_usd": bill.cost_usd, "usage": bill.usage}
+            if cost:
+                row = {"run_id": taken.run_id, "path": cost.path, "attempt": cost.attempt}
+                spent = {"cost_usd": cost.cost_usd, "usage": cost.usage}
                 connection.execute(nodes.update().filter_by(**row).values(spent))
             for name in replaced:
                 connection.execute(files.delete().filter_by(run_id=taken.run_id, name=name))
@@ -110,11 +110,12 @@ class Board:
             return b"".join(data[start - end :] for end, data in connection.execute(query))
 
 
-def _posting(connection: sa.Connection, **which: str) -> Posting | None:
+def _find(connection: sa.Connection, **which: str) -> FleetJob | None:
     cancelled = (jobs.c.cancelled | runs.c.status.in_(ENDED)).label("cancelled")
-    query = sa.select(*jobs.c["run_id", "token", "lease", "news", "outcome"], cancelled)
+    progress = jobs.c.progress.label("progress")
+    query = sa.select(*jobs.c["run_id", "token", "lease", "outcome"], progress, cancelled)
     found = connection.execute(query.filter_by(**which).join_from(jobs, runs)).mappings().first()
-    return Posting(**found) if found else None
+    return FleetJob(**found) if found else None
 
 
 def _require_owner(connection: sa.Connection, run: RunRecord) -> None:

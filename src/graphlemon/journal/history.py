@@ -8,15 +8,15 @@ import sqlalchemy as sa
 from graphlemon.errors import BadInput
 from graphlemon.graph.data import Json
 from graphlemon.journal.database import Database
-from graphlemon.journal.secrecy import Secrecy
+from graphlemon.journal.stored_secrets import StoredSecrets
 from graphlemon.journal.tables import events, files, jobs, nodes, runs
 
 _TRIMMED = "run_trimmed"
 
 
 class History:
-    def __init__(self, database: Database, secrecy: Secrecy) -> None:
-        self._database, self._secrecy = database, secrecy
+    def __init__(self, database: Database, stored_secrets: StoredSecrets) -> None:
+        self._database, self._stored_secrets = database, stored_secrets
 
     def last_event_at(self, run_id: str) -> float | None:
         query = sa.select(events.c.at).filter_by(run_id=run_id).order_by(events.c.seq.desc())
@@ -53,7 +53,7 @@ class History:
     def trim(self, run_id: str, spec: Json) -> None:
         """Only the run's owner may do this, and nobody can resume it afterwards."""
         mark = {"run_id": run_id, "type": _TRIMMED, "at": time.time()}
-        spec = self._secrecy.sealed(spec)
+        spec = self._stored_secrets.sealed(spec)
         with self._database.transaction(write=True) as connection:
             connection.execute(runs.update().filter_by(id=run_id).values(spec=spec))
             connection.execute(

@@ -17,17 +17,17 @@ from graphlemon.journal import rows, tables
 from graphlemon.journal.browsing import Browsing
 from graphlemon.journal.database import Database, JournalError
 from graphlemon.journal.decisions import Decisions, finish_cancelling
-from graphlemon.journal.fleet_jobs import Board
+from graphlemon.journal.fleet_jobs import FleetJobs
 from graphlemon.journal.history import History
 from graphlemon.journal.holds import Holds
 from graphlemon.journal.ledger import Ledger
+from graphlemon.journal.locks import Locks
 from graphlemon.journal.memos import Memos, read_memo, write_memo
-from graphlemon.journal.ownership import Locks
 from graphlemon.journal.queue import Queue, Ticket, enter
 from graphlemon.journal.recent import Recent
 from graphlemon.journal.records import Event, Failure, NodeRecord, RunRecord, Status
-from graphlemon.journal.secrecy import Secrecy, add_fingerprints, drop_fingerprints
 from graphlemon.journal.sqlite import Sqlite
+from graphlemon.journal.stored_secrets import StoredSecrets, add_fingerprints, drop_fingerprints
 from graphlemon.journal.writer import RunJournal
 from graphlemon.process.disk_space import DiskSpace
 from graphlemon.redaction import Secrets, secrets_of_spec
@@ -55,10 +55,13 @@ class Journal:
         except JournalError as error:  # Nothing has started, and trying again will not help.
             raise BadInput(str(error)) from None
         self.memos, self.queue = Memos(self._database), Queue(self._database)
-        self.locks, self.board = Locks(self._database), Board(self._database)
+        self.locks, self.fleet_jobs = Locks(self._database), FleetJobs(self._database)
         self.holds, self.ledger = Holds(self.memos), Ledger(self._database, self.locks)
-        self.secrecy = Secrecy(self._database, home, in_fleet=self.fleet is not None)
-        self.history, self.recent = History(self._database, self.secrecy), Recent(self._database)
+        self.stored_secrets = StoredSecrets(self._database, home, in_fleet=self.fleet is not None)
+        self.history, self.recent = (
+            History(self._database, self.stored_secrets),
+            Recent(self._database),
+        )
         self.browsing, self.decisions = Browsing(self._database), Decisions(self._database)
 
     def __enter__(self) -> Self:
@@ -110,7 +113,7 @@ class Journal:
     def spec(self, run_id: str) -> Json:
         """All that the run froze at its start."""
         query = sa.select(tables.runs.c.spec).where(tables.runs.c.id == run_id)
-        return self.secrecy.opened(self._rows(query)[0]["spec"])
+        return self.stored_secrets.opened(self._rows(query)[0]["spec"])
 
     def costs(self) -> dict[str, float]:
         nodes = tables.nodes.c
@@ -137,7 +140,7 @@ class Journal:
     ) -> Iterator[RunJournal]:
         """`known` are secrets beyond those that the spec spells out."""
         secrets = Secrets([*known, *secrets_of_spec(spec).values], escape=False)
-        run.title, stored = secrets.hide(run.title), self.secrecy.sealed(spec)
+        run.title, stored = secrets.hide(run.title), self.stored_secrets.sealed(spec)
         with ExitStack() as held:
             if not self.has(run.id):
                 held.enter_context(self.locks.owning(run.id))
@@ -149,7 +152,7 @@ class Journal:
                 if ticket:
                     _take_origin(connection, ticket.origin, run.id)
                     enter(connection, run.id, ticket)
-            yield RunJournal(self._database, self.secrecy, run, [])
+            yield RunJournal(self._database, self.stored_secrets, run, [])
 
     def discard(self, run_id: str) -> None:
         """Forgets a run that was refused before it spent anything, so that its id is free."""
@@ -187,7 +190,9 @@ class Journal:
                 connection.execute(
                     tables.queue.update().filter_by(run_id=run_id).values(answered=False)
                 )
-            yield RunJournal(self._database, self.secrecy, self.run(run_id), self.nodes(run_id))
+            yield RunJournal(
+                self._database, self.stored_secrets, self.run(run_id), self.nodes(run_id)
+            )
 
     def _runs(self, which: sa.ColumnElement[bool]) -> list[RunRecord]:
         query = sa.select(*_RUN_COLUMNS).where(which).order_by(tables.runs.c.created_at.desc())

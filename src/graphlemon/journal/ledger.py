@@ -10,7 +10,7 @@ from enum import Enum, auto
 import sqlalchemy as sa
 
 from graphlemon.journal.database import Database
-from graphlemon.journal.ownership import Locks
+from graphlemon.journal.locks import Locks
 from graphlemon.journal.records import RunRecord
 from graphlemon.journal.tables import PAID, nodes, runs, seats
 

@@ -129,7 +129,7 @@ jobs = sa.Table(
     sa.Column("token", sa.Text, nullable=False, unique=True),
     sa.Column("lease", sa.Integer, nullable=False),
     sa.Column("cancelled", sa.Boolean, nullable=False),
-    sa.Column("news", JsonText),
+    sa.Column("news", JsonText, key="progress"),
     sa.Column("outcome", JsonText),
     sa.Column("job", JsonText),
 )

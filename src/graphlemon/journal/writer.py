@@ -12,7 +12,7 @@ from graphlemon.journal import rows, tables
 from graphlemon.journal.database import Database, JournalError
 from graphlemon.journal.decisions import ANSWERED, CANCEL_ASKED, Decisions
 from graphlemon.journal.records import RULING, Event, Failure, NodeRecord, RunRecord
-from graphlemon.journal.secrecy import Secrecy, add_fingerprints
+from graphlemon.journal.stored_secrets import StoredSecrets, add_fingerprints
 from graphlemon.redaction import Secrets, secrets_of_spec
 
 _PROSE = ("error", "move", "notices")
@@ -30,14 +30,18 @@ _MESSAGES = (
 
 class RunJournal:
     def __init__(
-        self, database: Database, secrecy: Secrecy, run: RunRecord, found: Iterable[NodeRecord]
+        self,
+        database: Database,
+        stored_secrets: StoredSecrets,
+        run: RunRecord,
+        found: Iterable[NodeRecord],
     ) -> None:
         self.run = run
         self.listeners: list[Callable[[Event], None]] = []
         self.commits = 0
         self.cancel_asked = False
-        self._database, self._secrecy = database, secrecy
-        self._secrets = Secrets((), secrecy.fingerprints(run.id) or ())
+        self._database, self._stored_secrets = database, stored_secrets
+        self._secrets = Secrets((), stored_secrets.fingerprints(run.id) or ())
         self._rows: dict[str, dict[int, NodeRecord]] = {}
         for row in found:
             self._rows.setdefault(row.path, {})[row.attempt] = row
@@ -59,7 +63,7 @@ class RunJournal:
 
     @secrets.setter
     def secrets(self, secrets: Secrets) -> None:
-        self._secrecy.learn(self.run.id, secrets)
+        self._stored_secrets.learn(self.run.id, secrets)
         self._secrets = secrets
 
     def rows(self) -> Iterator[NodeRecord]:
@@ -123,8 +127,8 @@ class RunJournal:
         self.note(event, None, **data)
 
     def save_spec(self, spec: Json) -> None:
-        self._secrecy.learn(self.run.id, secrets_of_spec(spec))
-        self._run_changes["spec"] = self._secrecy.sealed(spec)
+        self._stored_secrets.learn(self.run.id, secrets_of_spec(spec))
+        self._run_changes["spec"] = self._stored_secrets.sealed(spec)
 
     def note(self, event: str, path: str | None, **data: Json) -> None:
         self._add_event(event, path, data)

@@ -11,13 +11,13 @@ from dataclasses import dataclass, field
 from io import FileIO
 
 from graphlemon.process import sandbox
-from graphlemon.process.awake import awake_timeout
 from graphlemon.process.command import CannotStart, Command, Disturbed, TooMuchOutput
 from graphlemon.process.confinement import Connections
 from graphlemon.process.forkserver import fork_supervisor
 from graphlemon.process.orphans import new_tag, with_tag
 from graphlemon.process.output import Shortened
 from graphlemon.process.supervisor_socket import SupervisorSocket
+from graphlemon.process.time_limit import awake_timeout
 
 MB = 1024 * 1024
 LONGEST_LINE = 64 * MB
@@ -32,12 +32,12 @@ class Child:
     stdin: asyncio.StreamWriter
     stdout: asyncio.StreamReader
     stderr: asyncio.StreamReader
-    _leash: SupervisorSocket
+    _supervisor: SupervisorSocket
     _sandbox: sandbox.Sandbox | None
 
     @property
     def has_ended(self) -> bool:
-        return self._leash.gone.is_set()
+        return self._supervisor.gone.is_set()
 
     async def wait(self) -> int:
         """The exit code, 128+N for signal N, once the whole tree is gone.
@@ -45,8 +45,8 @@ class Child:
         Raises `CannotStart` if the sandbox around the program failed to run it, and
         `LimitExceeded` if it stopped it.
         """
-        await self._leash.gone.wait()
-        exited = self._leash.reply("exited")
+        await self._supervisor.gone.wait()
+        exited = self._supervisor.reply("exited")
         if exited is None:
             raise Disturbed(f"Lost {self.command.program!r}: its supervisor was killed.")
         if self._sandbox and self._sandbox.exceeded:
@@ -146,9 +146,9 @@ async def run(
 async def _start(command: Command, stack: AsyncExitStack) -> Child:
     if not command.program:
         raise CannotStart.because(command, "the command is empty")
-    leash = SupervisorSocket(new_tag())
+    supervisor = SupervisorSocket(new_tag())
     wrapped = command.confinement is not None
-    # The far ends close first, so that the leash also ends when no supervisor ever got them.
+    # The far ends close first, so that the control socket ends even if no supervisor got them.
     with ExitStack() as far_ends:
         ours, theirs = socket.socketpair()
         stack.enter_context(ours)
@@ -164,21 +164,21 @@ async def _start(command: Command, stack: AsyncExitStack) -> Child:
             passed.append(far_ends.enter_context(far).fileno())
             ends = (report[0], pipes[4][0], stack.enter_context(near))
             started, confined = await sandbox.confine(command, *ends, stack)
-        request = _request(started, leash.tag, wrapped)
+        request = _request(started, supervisor.tag, wrapped)
         tending = await stack.enter_async_context(AsyncExitStack())  # It outlasts the tree.
-        await leash.connect(ours)
-        stack.push_async_callback(leash.stop)
+        await supervisor.connect(ours)
+        stack.push_async_callback(supervisor.stop)
         theirs.setblocking(True)
         held = (*command.locks, *[pipes[0][0].fileno()] * command.endless_stdin)
         fork_supervisor([theirs.fileno(), *passed, *held])
-    leash.request(request)
-    await leash.answered.wait()
-    if leash.reply("started") is None:
-        cause = leash.reply("failed") or "its supervisor died"
+    supervisor.request(request)
+    await supervisor.answered.wait()
+    if supervisor.reply("started") is None:
+        cause = supervisor.reply("failed") or "its supervisor died"
         raise CannotStart.because(command, cause if command.cwd.is_dir() else "no such folder")
     if confined and command.confinement:
         await confined.start(command.confinement, tending)
-    return Child(command, stdin, stdout, stderr, leash, confined)
+    return Child(command, stdin, stdout, stderr, supervisor, confined)
 
 
 def _request(command: Command, tag: str, wrapped: bool) -> bytes:

@@ -47,7 +47,7 @@ class DiskSpace:
         yield from map(DiskFull.at, filter(is_full, self._watched))
         # A program may have deleted what filled the disk. But a test may also print these words.
         tight = sorted(filter(is_tight, (*self._watched, *self._others)), key=_free)
-        if tight and any(map(complains_of_room, (trouble, *errors))):
+        if tight and any(map(mentions_full_disk, (trouble, *errors))):
             yield DiskFull.at(tight[0])
         for error in errors:
             if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
@@ -75,7 +75,7 @@ def resumable(run_id: str) -> Iterator[None]:
         ) from None
 
 
-def complains_of_room(trouble: object) -> bool:
+def mentions_full_disk(trouble: object) -> bool:
     return bool(_COMPLAINT.search(str(trouble)))
 
 

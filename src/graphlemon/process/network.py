@@ -30,7 +30,7 @@ class Gateway:
         self._refusals: list[socket.socket] = []
         self._sockets = ExitStack()
         self._tasks: set[asyncio.Task[None]] = set()
-        self._room = asyncio.Semaphore(_MOST_CONNECTIONS)
+        self._free_connections = asyncio.Semaphore(_MOST_CONNECTIONS)
 
     @asynccontextmanager
     async def serving(self) -> AsyncIterator[None]:
@@ -90,12 +90,12 @@ class Gateway:
 
     async def _accept(self, listener: socket.socket, address: Address) -> None:
         while True:
-            await self._room.acquire()
+            await self._free_connections.acquire()
             try:
                 inner, _ = await asyncio.get_running_loop().sock_accept(listener)
                 self._start(self._forward(await asyncio.open_connection(sock=inner), address))
             except OSError:  # We are out of descriptors, until other connections end.
-                self._room.release()
+                self._free_connections.release()
                 await asyncio.sleep(0.1)
 
     async def _forward(self, inner: forwarding.Streams, address: Address) -> None:
@@ -109,7 +109,7 @@ class Gateway:
             await forwarding.splice(inner, outer)
         finally:
             inner[1].transport.abort()
-            self._room.release()
+            self._free_connections.release()
 
     async def _watch(self, refusals: socket.socket) -> None:
         while True:

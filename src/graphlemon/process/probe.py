@@ -14,7 +14,7 @@ from graphlemon.process import bubblewrap
 from graphlemon.process.child import run
 from graphlemon.process.command import Command
 from graphlemon.process.confinement import Confinement
-from graphlemon.process.machine import Machine
+from graphlemon.process.machine_facts import Machine
 from graphlemon.process.sandbox import MACOS
 from graphlemon.process.sandbox_fixes import fixes
 from graphlemon.process.shell import serving_shell

@@ -6,7 +6,7 @@ Every obstacle that is seen is named at once, so that one fix does not lead to t
 import re
 import shlex
 
-from graphlemon.process.machine import (
+from graphlemon.process.machine_facts import (
     APPARMOR,
     LIMITS,
     MAX_NAMESPACES,

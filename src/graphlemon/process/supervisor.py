@@ -2,11 +2,11 @@
 
 This file runs as a script under `python -I -S`, so it may import only the standard library.
 
-The engine sends the server one byte with file descriptors: a socket called the leash, the child's
-streams, for a sandbox the socket on which `namespace.py` asks, then the locks. It writes the
-request on the leash. The supervisor answers there with the line `failed REASON`, or with `started`
-and later `exited CODE`. End of file from the engine, which its death also causes, means "stop". End
-of file from the supervisor means "the tree is gone".
+The engine sends the server one byte with file descriptors: a control socket, the child's streams,
+for a sandbox the socket on which `namespace.py` asks, then the locks. It writes the request on the
+control socket. The supervisor answers there with the line `failed REASON`, or with `started` and
+later `exited CODE`. End of file from the engine, which its death also causes, means "stop". End of
+file from the supervisor means "the tree is gone".
 """
 
 import fcntl
@@ -152,12 +152,12 @@ class Tree:
             setsigdef=_CATCHABLE,
         )
 
-    def watch(self, leash: socket.socket, maker: SocketMaker | None) -> None:
+    def watch(self, engine: socket.socket, maker: SocketMaker | None) -> None:
         """Return when the main child has exited, or when told to stop."""
-        watched = [leash.fileno(), self.signals, *([maker.engine.fileno()] if maker else [])]
+        watched = [engine.fileno(), self.signals, *([maker.engine.fileno()] if maker else [])]
         while self.code is None:
             ready = select.select(watched, [], [])[0]
-            if leash.fileno() in ready or (maker and watched[2] in ready and not maker.answer()):
+            if engine.fileno() in ready or (maker and watched[2] in ready and not maker.answer()):
                 return
             if self.signals in ready and _STOP_SIGNALS.intersection(os.read(self.signals, 4096)):
                 return
@@ -217,13 +217,13 @@ def _close(fds: list[int]) -> None:
         os.close(fd)
 
 
-def _tell(leash: socket.socket, line: str) -> None:
+def _tell(engine: socket.socket, line: str) -> None:
     with suppress(OSError):  # The engine may be dead; the tree must still be ended.
-        leash.sendall(f"{line}\n".encode())
+        engine.sendall(f"{line}\n".encode())
 
 
-def supervise(leash: socket.socket, fds: list[int]) -> None:
-    with leash.makefile("rb") as request:
+def supervise(engine: socket.socket, fds: list[int]) -> None:
+    with engine.makefile("rb") as request:
         argv, cwd, env, tag, wrapped, seconds_to_finish, busy_mark = marshal.load(request)
     # A sandbox reports on a fourth stream, and waits on a fifth.
     streams, locks = (fds[:5], fds[6:]) if wrapped else (fds[:3], fds[3:])
@@ -232,19 +232,19 @@ def supervise(leash: socket.socket, fds: list[int]) -> None:
         tree.start(argv, cwd, env, streams)
     except (OSError, ValueError) as error:
         _close(fds)
-        _tell(leash, f"failed {error.strerror if isinstance(error, OSError) else error}")
+        _tell(engine, f"failed {error.strerror if isinstance(error, OSError) else error}")
         return
     try:
         _close(streams)
-        _tell(leash, "started")
+        _tell(engine, "started")
         maker = SocketMaker(fds[5]) if wrapped else None
-        tree.watch(leash, maker)
+        tree.watch(engine, maker)
         tree.let_finish(seconds_to_finish, busy_mark)
     finally:
         tree.end(wrapped=wrapped)
     _close(locks)
     if tree.code is not None:
-        _tell(leash, f"exited {tree.code}")
+        _tell(engine, f"exited {tree.code}")
 
 
 def _reap_supervisors(*_: object) -> None:
@@ -261,15 +261,15 @@ def serve(control: socket.socket) -> None:
         control.sendall(b".")
         for fd in fds:
             os.set_inheritable(fd, False)
-        with socket.socket(fileno=fds.pop(0)) as leash:
+        with socket.socket(fileno=fds.pop(0)) as engine:
             if os.fork() == 0:
                 try:
                     control.close()
-                    supervise(leash, fds)
-                    leash.close()  # Sooner than exiting would.
+                    supervise(engine, fds)
+                    engine.close()  # Sooner than exiting would.
                 finally:
                     os._exit(0)
-            _close(fds)  # Before the leash, whose closing promises that the locks are free.
+            _close(fds)  # First, since the socket's closing promises that the locks are free.
 
 
 if __name__ == "__main__":

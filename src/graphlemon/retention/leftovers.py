@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import nullcontext, suppress
 from pathlib import Path
 
-from graphlemon.agents import traces
+from graphlemon.agents.claude_code import leftover_files
 from graphlemon.jobs.caches import cache_folder
 from graphlemon.journal import Journal, Owned
 from graphlemon.process.temporary import is_abandoned, temporary_root
@@ -15,7 +15,7 @@ from graphlemon.workspace.layout import work_folder
 
 async def remove(sweep: Sweep, journal: Journal, *others: Journal) -> None:
     journals = journal, *others
-    for path in [*temporary_root().iterdir(), *traces.call_folders()]:
+    for path in [*temporary_root().iterdir(), *leftover_files.call_folders()]:
         if sweep.now - last_change([path]) > HOUR and is_abandoned(path):
             with sweep.trying(path):
                 await sweep.delete("temporary files", path, "left by a kill", [path])
@@ -49,7 +49,7 @@ def _unclaimed(home: Path, journals: Sequence[Journal]) -> Iterator[tuple[str, P
     # The journal forgets a conversation that never got a reply.
     by_run = (journal.history.conversations() for journal in journals)
     known = {one for runs in by_run for found in runs.values() for one in found}
-    for project in traces.projects_in_worktrees(work_folder(home)):
+    for project in leftover_files.projects_in_worktrees(work_folder(home)):
         for path in list(project.iterdir()) or [project]:
             if path.stem not in known:
                 yield "logs and transcripts", path

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from graphlemon.agents import traces
+from graphlemon.agents.claude_code import leftover_files
 from graphlemon.errors import BadInput
 from graphlemon.graph.data import Json
 from graphlemon.journal import ENDED, Journal, Owned, RunRecord, Status
@@ -56,7 +56,7 @@ class Runs:
                 raise BadInput(f"Run {later} comes after {run_id}. Cancel or forget that one too.")
         self._conversations, self._traces = (
             journal.history.conversations(),
-            traces.by_conversation(),
+            leftover_files.by_conversation(),
         )
         self._mirrors: dict[str, list[Store]] = {}
         for mirror in pins.mirrors(sweep.home):

@@ -8,7 +8,7 @@ from graphlemon.jobs.delivery import branch_of
 from graphlemon.redaction import secrets_of_run
 from graphlemon.runs.spec import Spec
 from graphlemon.workspace import CannotCommit, Export, Repository, Store, filters, signing, trees
-from graphlemon.workspace.branches import free_name
+from graphlemon.workspace.branch_names import free_name
 
 # With a folder, since a bare name may be that of a file elsewhere, or no file's.
 _PATH = re.compile(r"(?<![\w./-])(?:\w[\w-]*/)+\w[\w-]*(?:\.\w+)+", re.ASCII)

@@ -11,7 +11,7 @@ from graphlemon.runs.spec import Exchange, Spec, Submission
 from graphlemon.settings import Fleet, run_folder
 from graphlemon.text import listed
 from graphlemon.workspace import Repository, Store, exchange, filters
-from graphlemon.workspace.filling import fill
+from graphlemon.workspace.expanded_commit import expand
 from graphlemon.workspace.fleet_repository import FleetRepository, tip_in_exchange
 from graphlemon.workspace.git_rules import read_rules
 from graphlemon.workspace.remote import find_remote
@@ -29,7 +29,7 @@ async def sent(fleet: Fleet, run_id: str, spec: Spec) -> Spec:
     url = exchange_url(fleet, spec.folder)
     task, base = spec.task, spec.source.base
     repository, mirror, forge = Repository(spec.folder), Store(spec.source.mirror), None
-    if not (await fill(mirror.git, base)).is_plain:
+    if not (await expand(mirror.git, base)).is_plain:
         raise BadInput(
             f"{spec.folder} has submodules or LFS files, which a fleet does not carry. "
             "Run this on one machine, with `graphlemon do` or `graphlemon run`."

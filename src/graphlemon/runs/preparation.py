@@ -14,7 +14,7 @@ from graphlemon.runs.found_commands import with_found_commands
 from graphlemon.runs.spec import Source, Spec
 from graphlemon.text import listed, require_text
 from graphlemon.workspace import Repository, Store, exchange, pins
-from graphlemon.workspace.branches import alternatives
+from graphlemon.workspace.branch_names import alternatives
 from graphlemon.workspace.git import GRAPHLEMON
 
 

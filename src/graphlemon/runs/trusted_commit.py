@@ -5,24 +5,24 @@ from pathlib import Path
 from graphlemon.jobs.delivery import branch_of
 from graphlemon.jobs.registries import project_settings
 from graphlemon.jobs.repo_instructions import from_commit, from_folder
-from graphlemon.jobs.setup import Base
+from graphlemon.jobs.setup import TrustedBase
 from graphlemon.journal import Journal, RunRecord
 from graphlemon.runs.spec import Spec
 from graphlemon.workspace import Store
 
 
-async def base_of(home: Path, spec: Spec) -> Base:
+async def base_of(home: Path, spec: Spec) -> TrustedBase:
     """A run that starts from another's work has the base of that run, if it is still known."""
     first: Spec | None = spec
     if _may_follow_a_run(spec):
         with Journal(home) as journal:
             first = _first_of(journal, spec, journal.runs())
     if not (spec.source and first and first.source):
-        return Base()
+        return TrustedBase()
     commit, mirror = first.source.base, Store(spec.source.mirror)
     if first is not spec and (await mirror.git.attempt("cat-file", "-e", commit)).code:
-        return Base()  # The branch has been rebased since.
-    return Base(commit, first.settings.setup)
+        return TrustedBase()  # The branch has been rebased since.
+    return TrustedBase(commit, first.settings.setup)
 
 
 def _may_follow_a_run(spec: Spec) -> bool:
@@ -45,7 +45,7 @@ def _first_of(journal: Journal, spec: Spec, runs: list[RunRecord]) -> Spec | Non
     return _first_of(journal, Spec.model_validate(journal.spec(maker.id)), others)
 
 
-async def registry_settings(spec: Spec, base: Base) -> list[str]:
+async def registry_settings(spec: Spec, base: TrustedBase) -> list[str]:
     """Those of the repository, and of the files that are copied into it."""
     here = [*spec.settings.copied]
     if spec.source is None:

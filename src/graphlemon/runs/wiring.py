@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from graphlemon.agents.login import find_binary, user_login
+from graphlemon.agents.claude_code.login import find_binary, user_login
 from graphlemon.agents.protocol import Agent
 from graphlemon.jobs.caches import RunCaches
 from graphlemon.jobs.local import LocalExecutor
@@ -30,7 +30,7 @@ from graphlemon.workspace import Identity, Repository, Store
 from graphlemon.workspace.git_rules import GitRules, read_rules
 
 if TYPE_CHECKING:
-    from graphlemon.agents.claude_code import ClaudeCode
+    from graphlemon.agents.claude_code.agent import ClaudeCode
 
 ANY_LOGIN = "your login"
 """What is billed, before Claude Code has been asked."""
@@ -122,7 +122,7 @@ class _Agents:
         return self._made
 
     async def _make(self) -> "ClaudeCode":
-        from graphlemon.agents.claude_code import ClaudeCode
+        from graphlemon.agents.claude_code.agent import ClaudeCode
 
         binary = agent_binary(self._spec.settings)
         if self._spec.script is None:

@@ -3,7 +3,7 @@
 import os
 from contextlib import suppress
 
-from graphlemon.agents.login import NoLogin
+from graphlemon.agents.claude_code.login import NoLogin
 from graphlemon.api.runs import go_on
 from graphlemon.errors import BadInput
 from graphlemon.journal import ENDED, Cause, Failure, Journal, Owned, Status

@@ -58,7 +58,7 @@ class WorkerExecutors:
     async def do(self, token: str) -> None:
         beating = asyncio.create_task(_beat())
         try:
-            if packed := self._journal.board.job(token):
+            if packed := self._journal.fleet_jobs.job(token):
                 await self._do(token, stored_jobs.unpack(packed))
         except Exception as error:
             # The trouble is this worker's and not the job's, so Temporal will try another.
@@ -79,12 +79,12 @@ class WorkerExecutors:
             wiring.room.check()
             store = await parcel.store_under(spec.source.mirror if spec.source else None)
             if store and spec.exchange:
-                commits = parcel.job.site.commit, parcel.job.site.parent
+                commits = parcel.job.workspace.commit, parcel.job.workspace.parent
                 await exchange.obtain(store.path, spec.exchange.url, run.id, commits)
             transcripts: Path | None = None
             if isinstance(parcel.job, AgentJob):
                 transcripts = (await wiring.claude()).login.config_dir / "projects"
-            if taken := self._journal.board.take(token):
+            if taken := self._journal.fleet_jobs.take(token):
                 log.info("%s: begins", parcel.key)
                 tools = wiring.executor, wiring.room, store, transcripts
                 await JobRunner(self._journal, taken, parcel, *tools).work()
@@ -100,7 +100,7 @@ class WorkerExecutors:
                 await require_on_worker(home, stored)
                 spec = await arrived(home, run_id, stored)
                 wiring = await bench.held.enter_async_context(wired(home, run_id, spec))
-                self._journal.secrecy.learn(run_id, wiring.secrets)
+                self._journal.stored_secrets.learn(run_id, wiring.secrets)
                 bench.ready = spec, wiring
         return bench.ready
 

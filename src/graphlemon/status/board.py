@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from graphlemon.graph.data import Json
 from graphlemon.journal import ENDED, UNFINISHED, Cause, Journal, RunRecord, Status
-from graphlemon.journal.browsing import Selection
+from graphlemon.journal.browsing import RunFilter
 from graphlemon.redaction import secrets_of_home
 from graphlemon.settings import HomeSettings, load_home_settings
 from graphlemon.status.listing import without
@@ -28,19 +28,19 @@ def board(journal: Journal) -> Json:
         *needy[:_MOST_OPEN],
         *queued[:_MOST_QUEUED],
         *begun[:_MOST_OPEN],
-        *browsing.ids(Selection([Status.FAILED], ended_since=since), _MOST_FINISHED),
+        *browsing.ids(RunFilter([Status.FAILED], ended_since=since), _MOST_FINISHED),
         *browsing.ids(
-            Selection([Status.DONE, Status.CANCELLED], ended_since=since), _MOST_FINISHED
+            RunFilter([Status.DONE, Status.CANCELLED], ended_since=since), _MOST_FINISHED
         ),
     ]
     found = {one["id"]: one for one in cards(journal, journal.runs_called(ids), standing)}
     every = [found[id] for id in dict.fromkeys(ids) if id in found]
     return {
         "counts": {
-            "all": browsing.count(Selection()),
-            "landed": browsing.count(Selection([Status.DONE], ended_since=since)),
-            "failed": browsing.count(Selection([Status.FAILED], ended_since=since)),
-            "finished": browsing.count(Selection(ENDED, ended_since=since)),
+            "all": browsing.count(RunFilter()),
+            "landed": browsing.count(RunFilter([Status.DONE], ended_since=since)),
+            "failed": browsing.count(RunFilter([Status.FAILED], ended_since=since)),
+            "finished": browsing.count(RunFilter(ENDED, ended_since=since)),
             "needs_you": len(needy),
             "queued": len(queued),
             "at_work": len(queued) + len(begun),

@@ -6,7 +6,7 @@ from dataclasses import replace
 from graphlemon.errors import BadInput
 from graphlemon.graph.data import Json
 from graphlemon.journal import Event, Journal, RunRecord, Status
-from graphlemon.journal.browsing import Selection
+from graphlemon.journal.browsing import RunFilter
 from graphlemon.redaction import secrets_of_home
 from graphlemon.settings import load_home_settings
 from graphlemon.status.run_secrets import hidden, secrets_in_list, secrets_of
@@ -30,12 +30,12 @@ def listed(
 ) -> tuple[list[Json], int]:
     """A page of runs, the newest first, and how many match in all."""
     if status in (Status.RUNNING, Status.INTERRUPTED):  # Only a run's lock tells these apart.
-        either = Selection((Status.RUNNING, status), search)
+        either = RunFilter((Status.RUNNING, status), search)
         runs = journal.runs_called(journal.browsing.ids(either, journal.browsing.count(either)))
         runs = [run for run in runs if run.status == status]
         runs, total = runs[offset : offset + limit], len(runs)
     else:
-        which = Selection([status] if status else (), search)
+        which = RunFilter([status] if status else (), search)
         runs = journal.runs_called(journal.browsing.ids(which, limit, offset))
         total = journal.browsing.count(which)
     costs = journal.browsing.costs([run.id for run in runs])

@@ -15,12 +15,12 @@ def secrets_of(journal: Journal, run_id: str) -> Secrets:
     settings = Settings.model_validate(spec["settings"])
     here = secrets_at_hand(journal.home, settings, Path(spec["folder"]))
     values = (*here.values, *secrets_of_spec(spec).values)
-    return Secrets(values, journal.secrecy.fingerprints(run_id) or (), escape=False)
+    return Secrets(values, journal.stored_secrets.fingerprints(run_id) or (), escape=False)
 
 
 def secrets_in_list(journal: Journal, run_id: str, of_home: Secrets) -> Secrets:
     """For one run among many, where reading each one's spec and files would take too long."""
-    if (fingerprints := journal.secrecy.fingerprints(run_id)) is None:
+    if (fingerprints := journal.stored_secrets.fingerprints(run_id)) is None:
         return secrets_of(journal, run_id)
     return Secrets(of_home.values, fingerprints, escape=False)
 

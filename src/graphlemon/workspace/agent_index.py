@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from graphlemon.workspace import disk, trees
-from graphlemon.workspace.filling import Filled
+from graphlemon.workspace.expanded_commit import ExpandedCommit
 from graphlemon.workspace.git import Git
 from graphlemon.workspace.trees import Entry
 
@@ -24,7 +24,7 @@ class Staged:
     removed: set[str] = field(default_factory=set)
 
 
-async def staged(git: Git, given: Filled, own_index: Path) -> Staged:
+async def staged(git: Git, given: ExpandedCommit, own_index: Path) -> Staged:
     """Nothing, if the index is unreadable or `.git` is no longer the one that we made."""
     folder = git.cwd / ".git"
     index = _plain_file(folder, "index")

@@ -17,8 +17,8 @@ from graphlemon.redaction import Secrets
 from graphlemon.workspace import layout
 from graphlemon.workspace.disk import in_thread, write_durably
 from graphlemon.workspace.git import FETCH, GRAPHLEMON, Git, complaint, terminated
-from graphlemon.workspace.leaks import leaks
 from graphlemon.workspace.remote import PUSH, networked
+from graphlemon.workspace.secret_leaks import leaks
 from graphlemon.workspace.trees import commit_tree, edits
 
 PATIENT = (1, 2, 4, 8, 15, 30, 60)

@@ -8,14 +8,14 @@ from graphlemon.errors import BadInput
 from graphlemon.graph import globs
 from graphlemon.redaction import Secrets
 from graphlemon.workspace import lfs, signing, trees
-from graphlemon.workspace.borrowing import CannotCommit
 from graphlemon.workspace.filters import Filtering
 from graphlemon.workspace.git import Identity
-from graphlemon.workspace.leaks import leaks
 from graphlemon.workspace.repository import Repository
+from graphlemon.workspace.secret_leaks import leaks
 from graphlemon.workspace.signing import Commit
 from graphlemon.workspace.store import Store
 from graphlemon.workspace.trees import Edit
+from graphlemon.workspace.user_git import CannotCommit
 
 _FIELDS = ("%H", "%T", "%P", "%an", "%ae", "%cn", "%ce", "%ct", "%B")
 _SQUASHED = "squashed"
@@ -129,8 +129,8 @@ class Export:
         history = {}
         for at in range(0, len(fields), len(_FIELDS)):
             name, tree, parents, *who, date, message = fields[at : at + len(_FIELDS)]
-            people = Identity(*who[:2]), Identity(*who[2:])
-            history[name] = Commit(tree, tuple(parents.split()), *people, int(date), message)
+            identities = Identity(*who[:2]), Identity(*who[2:])
+            history[name] = Commit(tree, tuple(parents.split()), *identities, int(date), message)
         return history
 
     async def _filtering(self, commit: str, edits: Sequence[Edit]) -> Filtering:

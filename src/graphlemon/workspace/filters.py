@@ -12,9 +12,9 @@ from pathlib import Path
 
 from graphlemon.text import brief
 from graphlemon.workspace import lfs, trees
-from graphlemon.workspace.borrowing import CannotCommit, borrowing, keep, unattended
 from graphlemon.workspace.git import Git, terminated
 from graphlemon.workspace.trees import Edit, Entry
+from graphlemon.workspace.user_git import CannotCommit, keep, seeing_store, unattended
 
 SECONDS = 120.0
 _NONE = ("unspecified", "unset", "set", "lfs")
@@ -73,7 +73,7 @@ class Filtering:
         if not any(line in written for line in lines if len(line) >= _SHORTEST_LINE):
             return []
         smudge = ("cat-file", "--filters", f"--path={edit.path}", edit.old.object_id)
-        async with borrowing(self.user, self.store) as borrower:
+        async with seeing_store(self.user, self.store) as borrower:
             plain = await self._run(borrower, edit.path, *smudge, required=False)
         if not lines.isdisjoint(plain.splitlines()):
             return []
@@ -96,7 +96,7 @@ class Filtering:
 
     async def clean(self, path: str, content: bytes) -> str:
         add = ("hash-object", "-w", "--stdin", f"--path={path}")
-        async with borrowing(self.user, self.store) as borrower:
+        async with seeing_store(self.user, self.store) as borrower:
             made = await self._run(borrower, path, *add, stdin=content, required=True)
             return await keep(borrower, self.store, "blob", made.decode().strip())
 
@@ -205,7 +205,7 @@ async def _names_at(user: Git, store: Git, commit: str, paths: Collection[str]) 
     """With the commit's .gitattributes in place of the checkout's."""
     with trees.temporary_index(store.folder) as index:
         await store.using(GIT_INDEX_FILE=index).output("read-tree", commit)
-        async with borrowing(user, store) as borrower:
+        async with seeing_store(user, store) as borrower:
             return await _names(borrower.using(GIT_INDEX_FILE=index), paths, cached=True)
 
 

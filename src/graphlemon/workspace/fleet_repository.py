@@ -28,15 +28,15 @@ class FleetRepository(Repository):
     ) -> tuple["FleetRepository", Store]:
         """It and its mirror. `like` is any commit id, whose length tells the hash function."""
         name = layout.safe_name(url.rpartition("/")[2], key=f"{url} {forge}", length=16)
-        stand_in, mirror = cls(home / "projects" / name, url), Store(home / "stores" / name)
+        repository, mirror = cls(home / "projects" / name, url), Store(home / "stores" / name)
         async with mirror.in_use(), locked(mirror.path / "store.flock"):
-            for folder in (stand_in.root, mirror.path):
+            for folder in (repository.root, mirror.path):
                 folder.mkdir(parents=True, exist_ok=True)
                 await in_thread(layout.create_mirror, folder, like)
             await in_thread(exchange.join, mirror.path, url)
             if forge:
-                await stand_in.git.output("config", "--", "remote.origin.url", forge)
-        return stand_in, mirror
+                await repository.git.output("config", "--", "remote.origin.url", forge)
+        return repository, mirror
 
     async def branch_tip(self, branch: str) -> str | None:
         tip = await tip_in_exchange(self.root, self.url, branch)

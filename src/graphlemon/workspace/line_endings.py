@@ -14,7 +14,7 @@ from pathlib import Path
 
 from graphlemon.workspace.disk import in_thread
 from graphlemon.workspace.git import Git, terminated
-from graphlemon.workspace.intent import Intent, mentions
+from graphlemon.workspace.job_actions import JobActions, mentions
 
 _LARGEST_FILE = 8 << 20
 _UNDOES = r"\b(conver[ts]|normali[sz]|switch|chang|unif|replac|remov|strip|drop|fix|no\b|without)"
@@ -57,13 +57,15 @@ class _Trait:
     commands: str
     """How a shell line changes it."""
 
-    def meant(self, intent: Intent, old: Mapping[str, bytes], alone: Collection[str]) -> set[str]:
+    def meant(
+        self, actions: JobActions, old: Mapping[str, bytes], alone: Collection[str]
+    ) -> set[str]:
         """The files in which it was changed on purpose. In those `alone`, nothing else was."""
-        lines = (line for one in intent.commands for line in re.split(r"\n|&&", one))
+        lines = (line for one in actions.commands for line in re.split(r"\n|&&", one))
         converting = "\n".join(line for line in lines if _says(line, self.commands))
         meant = _named(converting, old)
-        meant |= {path for path in old if (converting or path in alone) and not intent.wrote(path)}
-        sentences = list(self._sentences(intent.prompt))
+        meant |= {path for path in old if (converting or path in alone) and not actions.wrote(path)}
+        sentences = list(self._sentences(actions.prompt))
         for path in _named(" ".join(sentences), old) or old:
             # To say what a file has now is not to ask for a change.
             asks = rf"{_UNDOES}{_FEW_WORDS}({self.words})|{_other_endings(old[path])}"
@@ -114,14 +116,14 @@ def _named(text: str, paths: Collection[str]) -> set[str]:
     }
 
 
-async def restore(git: Git, origins: Mapping[str, str], intent: Intent) -> None:
+async def restore(git: Git, origins: Mapping[str, str], actions: JobActions) -> None:
     """Mends files on disk. `origins` has the blob that each one started as."""
     files = {path: git.cwd / path for path in origins}
     if small := await in_thread(_small, files):
         wanted = terminated((origins[path] for path in small), "\n")
         blobs = BytesIO(await git.output("cat-file", "--batch=%(objectsize)", stdin=wanted))
         old = {path: blobs.read(int(blobs.readline()) + 1)[:-1] for path in small}
-        await in_thread(_restore, files, old, intent)
+        await in_thread(_restore, files, old, actions)
 
 
 def _small(files: Mapping[str, Path]) -> list[str]:
@@ -132,14 +134,14 @@ def _small(files: Mapping[str, Path]) -> list[str]:
     ]
 
 
-def _restore(files: Mapping[str, Path], old: Mapping[str, bytes], intent: Intent) -> None:
+def _restore(files: Mapping[str, Path], old: Mapping[str, bytes], actions: JobActions) -> None:
     found = {path: files[path].read_bytes() for path in old}
     texts = {path: new for path, new in found.items() if b"\0" not in new + old[path]}
     alone = {path for path, new in texts.items() if _bare(new) == _bare(old[path])}
     for trait in (_MARK, _ENDINGS):
         restored = {path: trait.restore(old[path], new) for path, new in texts.items()}
         if differing := {path: old[path] for path in texts if restored[path] != texts[path]}:
-            for path in differing.keys() - trait.meant(intent, differing, alone):
+            for path in differing.keys() - trait.meant(actions, differing, alone):
                 texts[path] = restored[path]
     for path, text in texts.items():
         if text != found[path]:

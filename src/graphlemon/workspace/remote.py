@@ -88,9 +88,9 @@ class Remote:
 
     async def _git(self, command: tuple[str, ...], *refs: str, stdin: bytes = b"") -> str:
         own = networked(self.repository.git)
-        site = "{0.scheme}://{0.netloc}".format(urlsplit(self.url))
+        server_url = "{0.scheme}://{0.netloc}".format(urlsplit(self.url))
         # The user's helpers are cleared, because git would hand them the token to store.
-        helpers = ("-c", "credential.helper=", "-c", f"credential.{site}.helper={_HELPER}")
+        helpers = ("-c", "credential.helper=", "-c", f"credential.{server_url}.helper={_HELPER}")
         ways: list[tuple[Git, tuple[str, ...], str]] = [
             (own, ("-c", f"remote.{self.name}.mirror=false"), self.name),
             (own.using(GRAPHLEMON_FORGE_TOKEN=self.token), helpers, self.url),

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Literal
 
 from graphlemon.errors import BadInput, Fault
 from graphlemon.text import listed
-from graphlemon.workspace import filters, kinds, lfs, trees
-from graphlemon.workspace.branches import refs_named
+from graphlemon.workspace import file_kinds, filters, lfs, trees
+from graphlemon.workspace.branch_names import refs_named
 from graphlemon.workspace.disk import locked, parents
 from graphlemon.workspace.git import FETCH, GRAPHLEMON, Git, Identity, complaint, terminated
-from graphlemon.workspace.links import portable_target
+from graphlemon.workspace.symlinks import portable_target
 
 if TYPE_CHECKING:
     from graphlemon.workspace.store import Store
@@ -151,7 +151,9 @@ class Repository:
         # A path is listed twice when it is deleted from the index and still on disk.
         present = {path for state, path in files if state != "D " and _is_file(self.root, path)}
         gone = {path for _, path in files} - present
-        passed_over = {path for state, path in files if state == "??" and kinds.is_generated(path)}
+        passed_over = {
+            path for state, path in files if state == "??" and file_kinds.is_generated(path)
+        }
         links = {path for path in present if (self.root / path).is_symlink()}
         passed_over |= {path for path in links if not portable_target(self.root, path)}
         return present - passed_over, gone

@@ -4,11 +4,11 @@ import os
 from dataclasses import dataclass
 
 from graphlemon.text import brief
-from graphlemon.workspace.borrowing import CannotCommit, borrowing, keep, unattended
 from graphlemon.workspace.disk import locked
 from graphlemon.workspace.git import GRAPHLEMON, Git, Identity
 from graphlemon.workspace.repository import Repository
 from graphlemon.workspace.store import Store
+from graphlemon.workspace.user_git import CannotCommit, keep, seeing_store, unattended
 
 SECONDS = 20.0
 
@@ -27,7 +27,7 @@ async def write(repository: Repository, store: Store, commit: Commit, *, signed:
     if not signed:
         git, args, message = _commit_tree(store.git, commit)
         return await git.text(*args, stdin=message)
-    async with borrowing(repository.git, store.git) as borrower:
+    async with seeing_store(repository.git, store.git) as borrower:
         return await keep(borrower, store.git, "commit", await _sign(borrower, store, commit))
 
 
@@ -37,7 +37,7 @@ async def rehearse(repository: Repository, store: Store) -> bool:
         return False
     tree = await store.git.text("hash-object", "-t", "tree", "--stdin")
     trial = Commit(tree, (), GRAPHLEMON, repository.committer or GRAPHLEMON, 0, "A trial\n")
-    async with borrowing(repository.git, store.git) as borrower:
+    async with seeing_store(repository.git, store.git) as borrower:
         await _sign(borrower, store, trial)
     return True
 

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from graphlemon.errors import BadInput, Fault
-from graphlemon.workspace import exchange, layout, links, trees
+from graphlemon.workspace import exchange, layout, symlinks, trees
 from graphlemon.workspace.disk import in_thread, locked, parents
 from graphlemon.workspace.git import FETCH, GRAPHLEMON, Git, Identity, complaint, terminated
-from graphlemon.workspace.intake import take_contents
 from graphlemon.workspace.repository import Repository
+from graphlemon.workspace.submodules_and_lfs import take_contents
 from graphlemon.workspace.trees import Change
 
 
@@ -118,8 +118,8 @@ class Store:
         reached = await _tags(repository, f"--merged={commit}")
         await self._copy(repository, {commit, *reached.values()}, lock)
         earlier = layout.read_tags(self.path).items() - reached.items()
-        standing = earlier & (await _tags(repository)).items() if earlier else set()
-        await in_thread(layout.write_tags, self.path, dict(standing) | reached)
+        unchanged = earlier & (await _tags(repository)).items() if earlier else set()
+        await in_thread(layout.write_tags, self.path, dict(unchanged) | reached)
 
     async def _copy(self, repository: Repository, objects: set[str], lock: int) -> None:
         # Whoever left this held our lock, and so is gone.
@@ -158,7 +158,7 @@ class Store:
             )
             await ours.output("read-tree", base)
             await trees.stage(theirs, present=present, gone=gone)
-            await links.stage_as_relative(ours, repository.root, present)
+            await symlinks.stage_as_relative(ours, repository.root, present)
             tree = await ours.text("write-tree")
         if tree == await self.tree(base):
             return await self.pin(base, pin)

@@ -22,12 +22,12 @@ from typing import Any
 
 from graphlemon.errors import Fault
 from graphlemon.process import Disturbed
-from graphlemon.process.disk_space import complains_of_room
+from graphlemon.process.disk_space import mentions_full_disk
 from graphlemon.workspace import (
     agent_index,
-    copying,
+    copied_files,
     disk,
-    kinds,
+    file_kinds,
     layout,
     lfs,
     rewrites,
@@ -35,16 +35,16 @@ from graphlemon.workspace import (
     trees,
 )
 from graphlemon.workspace.disk import in_thread
-from graphlemon.workspace.files import Files
-from graphlemon.workspace.filling import Filled, fill
+from graphlemon.workspace.expanded_commit import ExpandedCommit, expand
+from graphlemon.workspace.file_selection import FileSelection
 from graphlemon.workspace.git import GRAPHLEMON, Git, Identity, terminated
 from graphlemon.workspace.git_rules import GitRules
-from graphlemon.workspace.intent import Intent
+from graphlemon.workspace.job_actions import JobActions
 from graphlemon.workspace.rewrites import Rewrite
-from graphlemon.workspace.selection import Selection
 from graphlemon.workspace.slot_state import State, mark_saved
 from graphlemon.workspace.store import Store
 from graphlemon.workspace.trees import Change, Edit
+from graphlemon.workspace.worktree_files import WorktreeFiles
 from graphlemon.workspace.writes import split_by_writes
 
 _MOST_LEFT_OUT = 50
@@ -78,8 +78,8 @@ class Worktree:
         self._state = State()
         self._saved = b""
         self._user = ""
-        self._is_furnished = False
-        self._files = Files(self.path, Filled())
+        self._is_ready = False
+        self._files = WorktreeFiles(self.path, ExpandedCommit())
         self._sources: dict[str, Path] = {}
         self._git = store.git.holding(lock)
 
@@ -102,7 +102,7 @@ class Worktree:
         if self._state.salvage is None:
             return
         try:
-            self._files = Files(self.path, await fill(self._git, self._state.commit))
+            self._files = WorktreeFiles(self.path, await expand(self._git, self._state.commit))
             await in_thread(self._create_git)
             await self.snapshot(
                 parent=self._state.commit,
@@ -113,7 +113,7 @@ class Worktree:
             )
             mark_saved(self.store, self._state.salvage)
         except Fault as fault:
-            if complains_of_room(fault):
+            if mentions_full_disk(fault):
                 raise  # The edits can be saved once there is room.
             await in_thread(self._set_aside, self.path, "unsaved")
 
@@ -125,7 +125,7 @@ class Worktree:
         for cause in (error, error and error.__cause__):
             if isinstance(cause, FileNotFoundError) and str(self._folder) in str(cause):
                 raise self.deleted() from error
-        is_whole = not self._is_furnished or all(
+        is_whole = not self._is_ready or all(
             (self._folder / name).exists() for name in ("work", "git/HEAD", "state.json")
         )
         if not (is_whole and os.fstat(self.locks[0]).st_nlink):
@@ -140,9 +140,9 @@ class Worktree:
 
     async def reset(self, commit: str, rules: GitRules | None = None) -> None:
         """Make the files exactly those of `commit`, with what set-up made and what was provided."""
-        self._is_furnished = False
+        self._is_ready = False
         await self._record(salvage=None)
-        self._files = Files(self.path, await fill(self._git, commit))
+        self._files = WorktreeFiles(self.path, await expand(self._git, commit))
         if rules and asdict(rules) != self._state.rules:  # They bear on how files are checked out.
             self._state.rules = asdict(rules)
             await in_thread(disk.remove, self._index)
@@ -151,7 +151,7 @@ class Worktree:
         await in_thread(self._clear)
         await self._restore()
         await self._record(salvage=self._salvage, provided=list(self._sources))
-        self._is_furnished = True
+        self._is_ready = True
 
     async def _restore(self) -> None:
         """Put back the commit's files, once all others have been swept away."""
@@ -160,17 +160,17 @@ class Worktree:
             # The index is only a cache, and a power cut can leave it torn.
             await in_thread(disk.remove, self._index)
             await self._git_on(self._index).output(*check_out)
-        await in_thread(self._furnish)
-        if not (filled := self._files.commit).is_plain:
-            for path, one in {"": filled, **filled.submodules}.items():
+        await in_thread(self._make_clones)
+        if not (expanded := self._files.commit).is_plain:
+            for path, one in {"": expanded, **expanded.submodules}.items():
                 if one:
                     await self._index_clone(self.path / path, one)
 
-    async def _index_clone(self, folder: Path, filled: Filled) -> None:
+    async def _index_clone(self, folder: Path, expanded: ExpandedCommit) -> None:
         """An agent's git must see the commit's gitlinks and pointers, and no change in them."""
         git = self._git_on(folder / ".git/index")
-        await git.output("read-tree", "--reset", filled.commit)
-        if names := terminated(filled.pointers):
+        await git.output("read-tree", "--reset", expanded.commit)
+        if names := terminated(expanded.pointers):
             await git.output("update-index", "--skip-worktree", "-z", "--stdin", stdin=names)
 
     def _clear(self) -> None:
@@ -185,24 +185,28 @@ class Worktree:
         """For what would block the slot for ever, such as files that a container left as root."""
         path.rename(self._folder / f"{why}-{time.time_ns()}")
 
-    def _furnish(self) -> None:
+    def _make_clones(self) -> None:
         made = self._state.made
         outermost = [name for name in made if made.keys().isdisjoint(disk.parents(name))]
-        for path, filled in {"": self._files.commit, **self._files.commit.submodules}.items():
+        for path, expanded in {"": self._files.commit, **self._files.commit.submodules}.items():
             (self.path / path).mkdir(parents=True, exist_ok=True)
-            if filled:
+            if expanded:
                 prefix = path and path + "/"
                 own = [name.removeprefix(prefix) for name in outermost if name.startswith(prefix)]
-                hide = [*kinds.CACHES, *kinds.INSTALLED, *map(layout.literal_pattern, own)]
+                hide = [
+                    *file_kinds.CACHES,
+                    *file_kinds.INSTALLED,
+                    *map(layout.literal_pattern, own),
+                ]
                 clone = self.path / path / ".git"
                 rules = GitRules() if path else GitRules(**self._state.rules)
                 layout.create_clone(
-                    clone, self.store.path, filled.commit, hide, rules, tags=not path
+                    clone, self.store.path, expanded.commit, hide, rules, tags=not path
                 )
         # With its date, from which git knows which entries are too young to trust.
         shutil.copy2(self._index, self.path / ".git/index")
         for name, source in self._sources.items():
-            copying.copy_in(self.path, source, name)
+            copied_files.copy_in(self.path, source, name)
 
     async def hand_to(self, user: str) -> None:
         """Of what set-up made, a new user gets only what no agent has made or changed."""
@@ -270,7 +274,7 @@ class Worktree:
         )
 
     async def has_dependencies_of(self, commit: str) -> bool:
-        return (await fill(self._git, commit)).dependencies == self._files.commit.dependencies
+        return (await expand(self._git, commit)).dependencies == self._files.commit.dependencies
 
     def _knows_rewrites(self) -> bool:
         """Whether each file that set-up rewrote is now as set-up found it, or as it left it."""
@@ -313,14 +317,14 @@ class Worktree:
 
     def provide(self, source_root: Path, names: Sequence[str]) -> None:
         """Copy in files or folders such as `.env`, if they exist. They are never committed."""
-        self._sources |= copying.sources(source_root, names)
+        self._sources |= copied_files.sources(source_root, names)
         with disk.as_fault():
             # Record first, or a kill would let a secret be salvaged as work.
             if self._state.provided != list(self._sources):
                 self._state.provided = list(self._sources)
                 self._save()
             for name, source in self._sources.items():
-                copying.copy_in(self.path, source, name)
+                copied_files.copy_in(self.path, source, name)
 
     async def snapshot(
         self,
@@ -331,7 +335,7 @@ class Worktree:
         author: Identity,
         pin: str,
         within: Sequence[Sequence[str]] = (),
-        intent: Intent | None = None,
+        actions: JobActions | None = None,
         with_trailers: bool = False,
     ) -> Snapshot:
         """Commit on `parent` the files on disk that differ from it and match `writes`.
@@ -344,18 +348,20 @@ class Worktree:
             now = int(time.time())
             return await trees.commit_tree(self._git, tree, [parent], message, author, now)
 
-        base = self._files.commit if parent == self._state.commit else await fill(self._git, parent)
+        base = (
+            self._files.commit if parent == self._state.commit else await expand(self._git, parent)
+        )
         with trees.temporary_index(self._folder) as index:
             git = self._git_on(index)
             work = await self._survey(git, index)
             told = await agent_index.staged(git, self._files.commit, self._index)
-            await work.settle(git, told, intent := intent or Intent(), writes)
+            await work.settle(git, told, actions := actions or JobActions(), writes)
             await trees.stage(git, present=work.new | work.changed, gone=work.gone)
             left_out = dict(sorted(work.left_out.items())[:_MOST_LEFT_OUT])
             if with_trailers:
                 message += trailers.written(trailers.LEFT_OUT, left_out)
                 message += trailers.written(trailers.FORCED, work.forced)
-                message += trailers.written(trailers.WRITTEN, filter(intent.wrote, work.new))
+                message += trailers.written(trailers.WRITTEN, filter(actions.wrote, work.new))
             staged = await trees.edits(git, base.tree, None)
             edits = await in_thread(self._real, staged, base)
             inside, outside = split_by_writes(edits, writes, *within, submodules=base.submodules)
@@ -384,11 +390,11 @@ class Worktree:
         pointers = await lfs.as_pointers(self._git, self.path, tree, edits)
         return await trees.edited_tree(self._git, tree, pointers) if pointers else tree
 
-    async def _survey(self, git: Git, index: Path) -> Selection:
+    async def _survey(self, git: Git, index: Path) -> FileSelection:
         await in_thread(shutil.copy2, self._index, index)
-        return await Selection.of(git, self._files, self._state.made, self._state.provided)
+        return await FileSelection.of(git, self._files, self._state.made, self._state.provided)
 
-    def _real(self, staged: list[Edit], base: Filled) -> list[Edit]:
+    def _real(self, staged: list[Edit], base: ExpandedCommit) -> list[Edit]:
         """Without line endings normalised in untouched files, or a pointer that git put back."""
         edits = []
         for edit in staged:

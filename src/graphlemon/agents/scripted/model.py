@@ -14,8 +14,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 from uuid import uuid4
 
-from graphlemon.agents.answers import ANSWER_TOOL, wrap
-from graphlemon.agents.events import text_of
+from graphlemon.agents.claude_code.answer_tool import ANSWER_TOOL, wrap
+from graphlemon.agents.claude_code.events import text_of
 from graphlemon.agents.protocol import ACCOUNT_CHECK
 from graphlemon.agents.scripted.request import ApiError, Block, Request
 from graphlemon.agents.scripted.sample import NoSample, sample

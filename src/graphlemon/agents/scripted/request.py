@@ -9,7 +9,7 @@ from typing import Any
 
 from jsonschema import Draft202012Validator
 
-from graphlemon.agents.answers import PROPERTY_NAME
+from graphlemon.agents.claude_code.answer_tool import PROPERTY_NAME
 
 Block = dict[str, Any]
 

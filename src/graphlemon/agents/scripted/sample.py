@@ -5,7 +5,7 @@ import math
 import time
 from typing import Any
 
-from graphlemon.agents.answers import ALSO
+from graphlemon.agents.claude_code.answer_tool import ALSO
 from graphlemon.graph.data import Json
 from graphlemon.reading import MAX_FILE_BYTES, MB
 

@@ -13,8 +13,8 @@ from typing import Any, Self
 from urllib.parse import unquote, urlsplit
 from uuid import uuid4
 
-from graphlemon.agents.command import NODE_HEADER
-from graphlemon.agents.login import Login
+from graphlemon.agents.claude_code.command import NODE_HEADER
+from graphlemon.agents.claude_code.login import Login
 from graphlemon.agents.protocol import ACCOUNT_CHECK
 from graphlemon.agents.scripted.model import ScriptedModel
 from graphlemon.agents.scripted.request import ApiError, Request, check

@@ -5,7 +5,7 @@ from contextlib import nullcontext, suppress
 from dataclasses import asdict, replace
 from functools import partial
 
-from graphlemon.agents.protocol import AgentCall, AgentUpdate, Ending, Placed, Replied, Spent
+from graphlemon.agents.protocol import AgentCall, AgentUpdate, Ending, Replied, Spent, WorktreeTaken
 from graphlemon.engine import contracts, definitions
 from graphlemon.engine.agent_stops import AgentStops, Paused
 from graphlemon.engine.budget import Parked, Share
@@ -183,7 +183,7 @@ def _prompt(scope: Scope, node: Node, row: NodeRecord) -> str:
 def _account(
     scope: Scope, share: Share, setbacks: AgentStops, row: NodeRecord, news: AgentUpdate
 ) -> None:
-    if isinstance(news, Placed):
+    if isinstance(news, WorktreeTaken):
         row.worktree = news.worktree
         scope.run.journal.save(row)
     elif isinstance(news, Spent):

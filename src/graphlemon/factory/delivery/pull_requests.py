@@ -15,7 +15,7 @@ from graphlemon.jobs.delivery import branch_of
 from graphlemon.settings import Settings, home_folder
 from graphlemon.text import first_line, listed
 from graphlemon.workspace import Repository, Store, lfs
-from graphlemon.workspace.branches import free_name
+from graphlemon.workspace.branch_names import free_name
 from graphlemon.workspace.remote import Remote, find_remote
 
 

@@ -11,7 +11,7 @@ from graphlemon.factory.gates.running import apart, run_check
 from graphlemon.factory.gates.verdicts import Problem
 from graphlemon.project.guard import is_code
 from graphlemon.text import listed
-from graphlemon.workspace.kinds import is_dependency_file
+from graphlemon.workspace.file_kinds import is_dependency_file
 
 Diffs = Mapping[str, str]
 """What a command did to each tracked file that it changed."""

@@ -6,35 +6,35 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from graphlemon.addresses import Address
-from graphlemon.jobs.job_folders import Grant, JobFolders
+from graphlemon.jobs.job_folders import AccessGrant, JobFolders
 from graphlemon.workspace import disk
 
 
 @dataclass(frozen=True)
-class Access:
-    grant: Grant = field(default_factory=Grant)
+class RegistryAccess:
+    grant: AccessGrant = field(default_factory=AccessGrant)
     files: Mapping[str, str] = field(default_factory=dict, repr=False)
     """The text of each settings file, by its path in the job's scratch folder."""
-    places: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    path_variables: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """Variables that list paths, each absolute or in the scratch folder."""
 
-    def furnish(self, area: JobFolders) -> Grant:
+    def prepare(self, folders: JobFolders) -> AccessGrant:
         """Writes the files, before any agent's code has run in this scratch folder."""
         for name, text in self.files.items():
-            if file := new_file(area.scratch, name):
+            if file := new_file(folders.scratch, name):
                 file.write_text(text, encoding="utf-8", errors="surrogateescape")
                 file.chmod(0o600)
-        places = {
-            name: os.pathsep.join(str(area.scratch / path) for path in paths)
-            for name, paths in self.places.items()
+        path_variables = {
+            name: os.pathsep.join(str(folders.scratch / path) for path in paths)
+            for name, paths in self.path_variables.items()
         }
-        return replace(self.grant, variables={**self.grant.variables, **places})
+        return replace(self.grant, variables={**self.grant.variables, **path_variables})
 
 
 @dataclass(frozen=True)
 class Registries:
-    plain: Access = field(default_factory=Access)
-    with_logins: Access | None = None
+    plain: RegistryAccess = field(default_factory=RegistryAccess)
+    with_logins: RegistryAccess | None = None
     """None if the user has no logins."""
     mirrors: tuple[Address, ...] = ()
     tokens: tuple[str, ...] = field(default=(), repr=False)

@@ -48,7 +48,7 @@ SYSTEM = "system"
 ETC = Path("/etc")
 
 
-class Place(NamedTuple):
+class ConfigFile(NamedTuple):
     file: Path
     copy: str | None
     """The path in a scratch folder where its tool would find a copy."""
@@ -71,34 +71,36 @@ def is_harmless(setting: str) -> bool:
     return bool(_OF_GO.fullmatch(setting) or _HARMLESS_KEY.search(setting))
 
 
-def settings_files(environ: Mapping[str, str]) -> list[Place]:
+def settings_files(environ: Mapping[str, str]) -> list[ConfigFile]:
     """Those that exist. Of those that share a copy, the later outranks the earlier."""
-    places = {one.file: one for one in (*_of_the_system(environ), *_of_the_user(environ))}
-    return [one for one in places.values() if os.path.isfile(one.file)]  # noqa: PTH113
+    path_variables = {one.file: one for one in (*_of_the_system(environ), *_of_the_user(environ))}
+    return [one for one in path_variables.values() if os.path.isfile(one.file)]  # noqa: PTH113
 
 
-def _of_the_user(environ: Mapping[str, str]) -> Iterator[Place]:
+def _of_the_user(environ: Mapping[str, str]) -> Iterator[ConfigFile]:
     home = Path.home()
     for name in (*_IN_HOME, *_LOGINS_IN_HOME):
         file = toolchains.in_home(Path(name))
-        yield Place(file, f"home/{name}", is_all_logins=name in _LOGINS_IN_HOME)
+        yield ConfigFile(file, f"home/{name}", is_all_logins=name in _LOGINS_IN_HOME)
     if moved := _of_npm(environ, "globalconfig"):
-        yield Place(moved, _NPMRC)
-    yield Place(_of_npm(environ, "userconfig") or home / ".npmrc", _NPMRC)
+        yield ConfigFile(moved, _NPMRC)
+    yield ConfigFile(_of_npm(environ, "userconfig") or home / ".npmrc", _NPMRC)
     cargo = Path(environ.get("CARGO_HOME") or home / ".cargo")
     for name in ("config", "config.toml", "credentials", "credentials.toml"):
-        yield Place(cargo / name, f"cargo/{name}", is_all_logins=name.startswith("credentials"))
+        yield ConfigFile(
+            cargo / name, f"cargo/{name}", is_all_logins=name.startswith("credentials")
+        )
     gradle = Path(environ.get("GRADLE_USER_HOME") or home / ".gradle")
     # Its properties have whatever names their user likes, so none is known to be harmless.
-    yield Place(gradle / "gradle.properties", "gradle/gradle.properties", is_all_logins=True)
+    yield ConfigFile(gradle / "gradle.properties", "gradle/gradle.properties", is_all_logins=True)
     for script in (*gradle.glob("init.gradle*"), *sorted(gradle.glob("init.d/*"))):
-        yield Place(script, f"gradle/{script.relative_to(gradle)}")
+        yield ConfigFile(script, f"gradle/{script.relative_to(gradle)}")
     for name in filter(environ.get, _NAMING_A_FILE):
         file = Path(os.path.expanduser(environ[name]))  # noqa: PTH111
-        yield Place(file, f"settings/{name}/{file.name}", variable=name)
+        yield ConfigFile(file, f"settings/{name}/{file.name}", variable=name)
 
 
-def _of_the_system(environ: Mapping[str, str]) -> Iterator[Place]:
+def _of_the_system(environ: Mapping[str, str]) -> Iterator[ConfigFile]:
     path = os.pathsep.join(os.get_exec_path(environ))
     programs = filter(None, (shutil.which(name, path=path) for name in ("node", "python3")))
     prefixes = [Path(way).parent.parent for one in programs for way in (one, os.path.realpath(one))]
@@ -122,7 +124,7 @@ def _of_the_system(environ: Mapping[str, str]) -> Iterator[Place]:
     }
     for copy, found in files.items():
         for number, file in enumerate(found):
-            yield Place(file, copy and copy.format(number), is_system=True)
+            yield ConfigFile(file, copy and copy.format(number), is_system=True)
 
 
 def config_folders(environ: Mapping[str, str]) -> list[str]:

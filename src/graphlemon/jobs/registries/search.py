@@ -12,9 +12,9 @@ from graphlemon.addresses import Address
 from graphlemon.errors import BadInput
 from graphlemon.jobs import toolchains, variables
 from graphlemon.jobs.confinement import Policy
-from graphlemon.jobs.job_folders import Grant
+from graphlemon.jobs.job_folders import AccessGrant
 from graphlemon.jobs.registries import config_files, config_locations, project
-from graphlemon.jobs.registries.access import Access, Registries
+from graphlemon.jobs.registries.access import Registries, RegistryAccess
 from graphlemon.jobs.registries.public import PUBLIC
 from graphlemon.reading import TooLarge, read_text
 
@@ -25,7 +25,7 @@ _EXAMPLES = {"repopwd", "optional; leave empty if not used."}
 
 @dataclass
 class _Draft:
-    """Of an `Access`."""
+    """A `RegistryAccess` while it is being put together."""
 
     variables: dict[str, str] = field(default_factory=dict)
     files: dict[str, str] = field(default_factory=dict)
@@ -33,23 +33,23 @@ class _Draft:
     readable: list[Path] = field(default_factory=list)
     hidden: list[Path] = field(default_factory=list)
 
-    def copy(self, place: config_locations.Place, text: str) -> None:
-        if place.copy:
-            self.files[place.copy] = f"{self.files.get(place.copy, '')}{text.rstrip()}\n"
-            if place.variable:
-                self.paths[place.variable] = (place.copy,)
+    def copy(self, config: config_locations.ConfigFile, text: str) -> None:
+        if config.copy:
+            self.files[config.copy] = f"{self.files.get(config.copy, '')}{text.rstrip()}\n"
+            if config.variable:
+                self.paths[config.variable] = (config.copy,)
 
 
 def find_registries(policy: Policy, of_project: Sequence[str]) -> Registries:
     """`of_project` has the repository's settings, as the user wrote them."""
     search = _Search(policy)
     search.read_variables()
-    for place in config_locations.settings_files(search.environ):
+    for config in config_locations.settings_files(search.environ):
         with suppress(OSError):  # Its tool cannot read it either.
             try:
-                search.read_file(place)
+                search.read_file(config)
             except TooLarge as error:
-                raise BadInput(f"{place.file}: {error}. Shorten it.") from None
+                raise BadInput(f"{config.file}: {error}. Shorten it.") from None
     settings = policy.settings
     lines = "\n".join([settings.setup or "", settings.test or "", *settings.checks])
     options = "\n".join(found[0] for found in project.OPTIONS.finditer(lines))
@@ -87,14 +87,14 @@ class _Search:
                 self._add_variable(name, value)
                 self._add_sources(f"{setting}={value}")
 
-    def read_file(self, place: config_locations.Place) -> None:
-        text = read_text(place.file, errors="surrogateescape")
+    def read_file(self, config: config_locations.ConfigFile) -> None:
+        text = read_text(config.file, errors="surrogateescape")
         whole, text = text, config_files.without_comments(text)
         self.read(text)
         tokens = [
             one for one in config_files.tokens_in(text) if not config_files.references_in(one)
         ]
-        has_logins = place.is_all_logins or config_files.without_logins(text) != text
+        has_logins = config.is_all_logins or config_files.without_logins(text) != text
         self._tokens += tokens
         self._has_logins |= has_logins
         # The sandbox takes every connection to the proxy itself, and has no way to one.
@@ -102,14 +102,14 @@ class _Search:
         is_private = (
             has_logins or usable != text or any(set(config_files.tokens_in(whole)) - _EXAMPLES)
         )
-        if place.is_system and not is_private:
-            self._plain.readable.append(place.file)
+        if config.is_system and not is_private:
+            self._plain.readable.append(config.file)
             return
-        if is_private and place.variable not in self._passed:
-            self._plain.hidden.append(place.file)
-        self._full.copy(place, usable)
-        if not place.is_all_logins:
-            self._plain.copy(place, config_files.without_logins(usable))
+        if is_private and config.variable not in self._passed:
+            self._plain.hidden.append(config.file)
+        self._full.copy(config, usable)
+        if not config.is_all_logins:
+            self._plain.copy(config, config_files.without_logins(usable))
 
     def read(self, text: str) -> None:
         """Takes what a text names, whether or not the job gets a copy of it."""
@@ -146,7 +146,7 @@ class _Search:
         proxy = next(filter(None, self._proxies), None)
         self._tokens += config_files.tokens_in(proxy or "")
 
-        def access(draft: _Draft) -> Access:
+        def access(draft: _Draft) -> RegistryAccess:
             system = [
                 name for name in draft.files if name.startswith(f"{config_locations.SYSTEM}/")
             ]
@@ -157,14 +157,14 @@ class _Search:
                 )
             elif given := self.environ.get("XDG_CONFIG_DIRS"):
                 draft.variables["XDG_CONFIG_DIRS"] = given
-            grant = Grant(
+            grant = AccessGrant(
                 draft.variables,
                 readable=tuple(dict.fromkeys([*self._plain.readable, *draft.readable])),
                 hidden=tuple(self._plain.hidden),
                 reachable=(*PUBLIC, *mirrors),
                 proxy=proxy,
             )
-            return Access(grant, draft.files, draft.paths)
+            return RegistryAccess(grant, draft.files, draft.paths)
 
         with_logins = access(self._full) if self._has_logins else None
         tokens = tuple(dict.fromkeys(filter(None, self._tokens)))

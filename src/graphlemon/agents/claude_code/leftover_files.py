@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from graphlemon.agents.login import config_dir_of
+from graphlemon.agents.claude_code.login import config_dir_of
 
 _CONVERSATION = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _BY_CONVERSATION = ("projects/*/*", "session-env/*", "file-history/*", "todos/*", "debug/*")

@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from graphlemon.agents.refresh import LOCK_NAME, no_refresh
+from graphlemon.agents.claude_code.refresh_lock import LOCK_NAME, no_refresh
 from graphlemon.errors import BadInput, Fault
 from graphlemon.process import Command, run
 from graphlemon.reading import read_text

@@ -12,7 +12,7 @@ from pathlib import Path
 from graphlemon.jobs.job_folders import JobFolders
 from graphlemon.jobs.registries import Registries
 from graphlemon.jobs.registries.config_locations import MAY_HOLD_LOGINS
-from graphlemon.jobs.scrubbing import scrub
+from graphlemon.jobs.token_scrubbing import scrub
 from graphlemon.workspace import disk
 
 Stamps = dict[str, tuple[int, int, int]]
@@ -22,24 +22,24 @@ def stamps(home: Path) -> Stamps:
     return {name: _stamp(status) for name, status in _contents(home)}
 
 
-def keep(area: JobFolders, kept: Path, furnished: Stamps, logins: Registries | None) -> None:
+def keep(folders: JobFolders, kept: Path, prepared: Stamps, logins: Registries | None) -> None:
     """Leaves out what was `furnished` and is unchanged: each job gets that anew, as it is then."""
-    disk.make_folder(area.scratch)
+    disk.make_folder(folders.scratch)
     secret = _with_logins(logins) if logins else ()
-    for name, status in reversed(_contents(area.home)):
-        path, mode = area.home / name, status.st_mode
+    for name, status in reversed(_contents(folders.home)):
+        path, mode = folders.home / name, status.st_mode
         is_special = not (stat.S_ISREG(mode) or stat.S_ISLNK(mode))  # Such as a daemon's socket.
         if stat.S_ISDIR(mode):
-            if name in furnished and not any(path.iterdir()):
+            if name in prepared and not any(path.iterdir()):
                 path.rmdir()
-        elif is_special or name in secret or furnished.get(name) == _stamp(status):
+        elif is_special or name in secret or prepared.get(name) == _stamp(status):
             path.unlink()
         elif not mode & stat.S_IRUSR:
             disk.make_writable(str(path))
     if logins:
-        scrub([area.home], logins.tokens, 0)
+        scrub([folders.home], logins.tokens, 0)
     disk.remove(kept)
-    area.home.rename(kept)
+    folders.home.rename(kept)
 
 
 def restore(kept: Path, home: Path) -> None:

@@ -5,13 +5,13 @@ import json
 from collections.abc import AsyncIterator
 from typing import Any
 
-from graphlemon.agents.answers import ANSWER_TOOL, meant, unwrap
-from graphlemon.agents.events import Event, Observer, well_formed
-from graphlemon.agents.login import Login
-from graphlemon.agents.permissions import FILE_TOOLS, Permissions, Question
-from graphlemon.agents.probes import why_a_probe
+from graphlemon.agents.claude_code.answer_attempts import AnswerAttempts
+from graphlemon.agents.claude_code.answer_tool import ANSWER_TOOL, meant, unwrap
+from graphlemon.agents.claude_code.events import Event, Observer, well_formed
+from graphlemon.agents.claude_code.login import Login
+from graphlemon.agents.claude_code.permissions import FILE_TOOLS, Permissions, Question
+from graphlemon.agents.placeholder_answers import why_a_placeholder
 from graphlemon.agents.protocol import Activity, AgentCall, AgentResult, Ending, Report
-from graphlemon.agents.tries import Tries
 from graphlemon.graph.schemas import mismatch
 from graphlemon.process.shell import Shell
 
@@ -25,7 +25,7 @@ _HOOKS = {
 }
 
 
-class Dialogue:
+class Session:
     def __init__(
         self,
         call: AgentCall,
@@ -46,10 +46,10 @@ class Dialogue:
         self._report = report
         self._started = False
         self._reminders = 0
-        self._tries = Tries()
+        self._attempts = AnswerAttempts()
         if call.resume and offered:
-            self._tries.recall(login.config_dir, call.conversation)
-        self._recalled = len(self._tries.answers)
+            self._attempts.recall(login.config_dir, call.conversation)
+        self._recalled = len(self._attempts.answers)
 
     async def hold(self, events: AsyncIterator[Event]) -> AgentResult | None:
         """None if the process ended without a result."""
@@ -58,7 +58,7 @@ class Dialogue:
         self._say(self._call.prompt)
         async for event in events:
             self.seen.see(event)
-            self._tries.see(event)
+            self._attempts.see(event)
             if result := self._react(event):
                 return result
         return None
@@ -143,7 +143,7 @@ class Dialogue:
                 return None, "it is unfinished."
             return well_formed(result["result"]), None
         problem: str | None = f"{ANSWER_TOOL} was not called."
-        answers, schema = self._tries.answers, self._call.output_schema
+        answers, schema = self._attempts.answers, self._call.output_schema
         if len(answers) == self._recalled:
             return None, problem
         # The model's own words come first, since Claude Code's copy may have changed types.
@@ -156,7 +156,9 @@ class Dialogue:
                     continue
                 if (problem := mismatch(output, schema)) is None:
                     earlier = [meant(one, self._offered) for one in answers[:-1]]
-                    return output, why_a_probe(output, schema, earlier, self._tries.replies)
+                    return output, why_a_placeholder(
+                        output, schema, earlier, self._attempts.replies
+                    )
         return None, problem
 
     def _share_is_spent(self) -> bool:

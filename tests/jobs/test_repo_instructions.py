@@ -107,11 +107,11 @@ def test_no_agent_speaks_through_a_hooks_script(machine, line, edited, runs):
     machine.settings = {"repository_hooks": True}
 
     async def run():
-        async with machine.executor() as (executor, site):
+        async with machine.executor() as (executor, workspace):
             edit = ("sh", "-c", f"echo >> {edited}")
-            job = CommandJob(replace(site, writes=(("*",),), message="Edit"), edit)
+            job = CommandJob(replace(workspace, writes=(("*",),), message="Edit"), edit)
             done = await executor.execute(JobKey("run", "coder", 1), job, print)
-            await machine.agent(executor, replace(site, commit=done.commit))
+            await machine.agent(executor, replace(workspace, commit=done.commit))
 
     asyncio.run(run())
     assert ("heard-from-a-hook" in machine.requests[-1].text) == runs
@@ -143,12 +143,12 @@ def test_notes_hooks_and_servers_are_the_base_commits_and_run_only_if_turned_on(
     turns += [{"tool": "mcp__shop__stock"}] * turned_on
 
     async def run():
-        async with machine.executor(*turns) as (executor, site):
+        async with machine.executor(*turns) as (executor, workspace):
             copy = ("cp", "-R", f"{machine.root}/edits/.", ".")
-            job = CommandJob(replace(site, writes=(("*",),), message="Edit"), copy)
+            job = CommandJob(replace(workspace, writes=(("*",),), message="Edit"), copy)
             edited = await executor.execute(JobKey("run", "coder", 1), job, print)
-            assert edited.commit != site.commit
-            await machine.agent(executor, replace(site, commit=edited.commit))
+            assert edited.commit != workspace.commit
+            await machine.agent(executor, replace(workspace, commit=edited.commit))
 
     asyncio.run(run())
     seen = machine.requests[-1].text

@@ -24,7 +24,7 @@ class Event(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Host(ABC):
+class RestForge(ABC):
     token_that_may_ask: ClassVar[str]
 
     rest: Rest

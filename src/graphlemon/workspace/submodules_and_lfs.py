@@ -9,7 +9,7 @@ from graphlemon.errors import BadInput
 from graphlemon.text import listed
 from graphlemon.workspace import layout, lfs, trees
 from graphlemon.workspace.disk import in_thread
-from graphlemon.workspace.filling import submodule_ref
+from graphlemon.workspace.expanded_commit import submodule_ref
 from graphlemon.workspace.git import Git
 
 Fetch = Callable[[Path, str], Awaitable[None]]

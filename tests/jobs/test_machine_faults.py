@@ -78,10 +78,12 @@ def test_a_new_number_needs_a_new_set_up_only_if_that_may_use_it(machine, files,
     machine.settings = settings | {"setup": "echo $GRAPHLEMON_\\\nSLOT > made"}
 
     async def run():
-        async with machine.executor() as (executor, site):
-            await machine.command(executor, site, "true")
+        async with machine.executor() as (executor, workspace):
+            await machine.command(executor, workspace, "true")
             (taken,) = machine.lemon.home.glob("worktrees/*/*/slots/0")
             async with locked(taken):
-                return await machine.command(executor, site, "echo $GRAPHLEMON_SLOT $(cat made)")
+                return await machine.command(
+                    executor, workspace, "echo $GRAPHLEMON_SLOT $(cat made)"
+                )
 
     assert asyncio.run(run()) == ("1 0" if set_ups == 1 else "1 1")

@@ -5,19 +5,19 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 from graphlemon.text import listed
-from graphlemon.workspace import disk, kinds, line_endings, links, trees
+from graphlemon.workspace import disk, file_kinds, line_endings, symlinks, trees
 from graphlemon.workspace.agent_index import Staged
-from graphlemon.workspace.files import Files
 from graphlemon.workspace.git import Git, terminated
-from graphlemon.workspace.intent import Intent, mentions, names_file
+from graphlemon.workspace.job_actions import JobActions, mentions, names_file
+from graphlemon.workspace.worktree_files import WorktreeFiles
 
 _LARGEST_SEARCHED = 1 << 20
 _PROVIDED = "set-up or `copy` provides it"
 
 
 @dataclass
-class Selection:
-    files: Files
+class FileSelection:
+    files: WorktreeFiles
     provided: set[str]
     """What set-up made or `copy` brought."""
     new: set[str]
@@ -37,8 +37,8 @@ class Selection:
 
     @classmethod
     async def of(
-        cls, git: Git, files: Files, made: Mapping[str, str], provided: Collection[str]
-    ) -> "Selection":
+        cls, git: Git, files: WorktreeFiles, made: Mapping[str, str], provided: Collection[str]
+    ) -> "FileSelection":
         """As `git add --all` would choose, but without caches and what set-up made."""
         present, gone = await disk.in_thread(files.survey, made, provided)
         new = present - files.tracked.keys()
@@ -47,26 +47,26 @@ class Selection:
         return cls(files, {*made, *provided}, new - ignored.keys(), changed, gone, ignored)
 
     async def settle(
-        self, git: Git, staged: Staged, intent: Intent, writes: Collection[str]
+        self, git: Git, staged: Staged, actions: JobActions, writes: Collection[str]
     ) -> None:
         """Brings the choice, and the files on disk, in line with what the job meant."""
         await self._follow_removals(git, staged)
-        await disk.in_thread(self._settle, staged, intent, writes)
-        if intent.by_agent:
-            await line_endings.restore(git, self._origins(staged), intent)
-        if any("--renormalize" in command for command in intent.commands):
+        await disk.in_thread(self._settle, staged, actions, writes)
+        if actions.by_agent:
+            await line_endings.restore(git, self._origins(staged), actions)
+        if any("--renormalize" in command for command in actions.commands):
             await disk.in_thread(self._renormalize, staged)
 
-    def _settle(self, staged: Staged, intent: Intent, writes: Collection[str]) -> None:
+    def _settle(self, staged: Staged, actions: JobActions, writes: Collection[str]) -> None:
         self.files.make_writable(self.new | self.changed)
-        if intent.by_agent:
-            self._drop_compiled(intent)
-            self.left_out |= dict.fromkeys(filter(intent.wrote, self.provided), _PROVIDED)
+        if actions.by_agent:
+            self._drop_compiled(actions)
+            self.left_out |= dict.fromkeys(filter(actions.wrote, self.provided), _PROVIDED)
         self._take_forced(staged)
-        self._weigh_ignored(intent, writes)
+        self._weigh_ignored(actions, writes)
         self.files.make_writable(self.new)
         self._follow_modes(staged)
-        self._settle_links(intent)
+        self._settle_links(actions)
 
     def _is_provided(self, path: str) -> bool:
         """A folder that set-up made may also hold work, unless `survey` passes it over."""
@@ -109,12 +109,12 @@ class Selection:
                 file.chmod(int(entry.mode[-3:], 8))
                 (self.changed if given else self.new).add(path)
 
-    def _weigh_ignored(self, intent: Intent, writes: Collection[str]) -> None:
+    def _weigh_ignored(self, actions: JobActions, writes: Collection[str]) -> None:
         """An ignored file stays out, unless it seems to be what the job was for."""
         spelled_out = {glob.removeprefix("/") for glob in writes}
         moved = self._moved()
-        written = {path for path in self.ignored if intent.by_agent and intent.wrote(path)}
-        text = intent.prompt + self._text_of_work() if written else ""
+        written = {path for path in self.ignored if actions.by_agent and actions.wrote(path)}
+        text = actions.prompt + self._text_of_work() if written else ""
         for path, pattern in sorted(self.ignored.items()):
             name = path.rpartition("/")[2]
             is_meant = path in moved or (path in written and mentions(text, name))
@@ -122,14 +122,14 @@ class Selection:
             is_singled_out = pattern.rpartition("/")[2] == name
             # A rule such as `*.pem` is about the file's kind. One for a folder may be an accident.
             by_accident = not fnmatchcase(name, pattern.rpartition("/")[2])
-            is_plain = by_accident or path in moved or mentions(intent.prompt, name)
-            is_doubted = is_meant and intent.by_agent and is_plain
+            is_plain = by_accident or path in moved or mentions(actions.prompt, name)
+            is_doubted = is_meant and actions.by_agent and is_plain
             if not is_singled_out and (path in spelled_out or is_doubted):
                 self.new.add(path)
                 self.forced.append(path)
                 if path not in spelled_out:
                     self.doubted.append(path)
-            elif path in written or is_meant or names_file(intent.prompt, path):
+            elif path in written or is_meant or names_file(actions.prompt, path):
                 self.left_out[path] = f"git ignores {pattern}"
 
     def _moved(self) -> set[str]:
@@ -150,16 +150,18 @@ class Selection:
         texts = (text for file in small if b"\0" not in (text := file.read_bytes()))
         return b"\n".join([b"", *texts]).decode(errors="replace")
 
-    def _drop_compiled(self, intent: Intent) -> None:
+    def _drop_compiled(self, actions: JobActions) -> None:
         """An agent compiles to try its work, and what it leaves is for this machine only."""
-        compiled = [one for one in self.new if not kinds.is_fixture(one) and self._is_compiled(one)]
+        compiled = [
+            one for one in self.new if not file_kinds.is_fixture(one) and self._is_compiled(one)
+        ]
         if not compiled:
             return
-        text = intent.prompt + self._text_of_work()
+        text = actions.prompt + self._text_of_work()
         had = {entry.object_id for entry in self.files.tracked.values()} - {self.files.id_of(b"")}
         for path in compiled:
             is_named = names_file(text, path) or names_file(text, path.rpartition("/")[2])
-            is_meant = is_named or intent.wrote(path) or intent.added(path)
+            is_meant = is_named or actions.wrote(path) or actions.added(path)
             if not (is_meant or self.files.blob_id(path) in had):
                 self.new.remove(path)
                 self.left_out[path] = "a compiler made it"
@@ -168,16 +170,16 @@ class Selection:
         if (self.files.root / path).is_symlink():
             return False
         with (self.files.root / path).open("rb") as file:
-            return kinds.is_compiled(path, file.read(4))
+            return file_kinds.is_compiled(path, file.read(4))
 
-    def _settle_links(self, intent: Intent) -> None:
+    def _settle_links(self, actions: JobActions) -> None:
         """Takes only links that work in any checkout, and those that the commit had already."""
         root, tracked = self.files.root, self.files.tracked
         had = {entry.object_id for entry in tracked.values() if entry.mode not in trees.REGULAR}
         for path in sorted(self.new | self.changed):
             if not (root / path).is_symlink() or self.files.blob_id(path) in had:
                 continue
-            if target := links.portable_target(root, path):
+            if target := symlinks.portable_target(root, path):
                 (root / path).unlink()
                 (root / path).symlink_to(target)
                 continue
@@ -185,7 +187,7 @@ class Selection:
             self.changed.discard(path)
             self.gone = {one for one in self.gone if not one.startswith(f"{path}/")}
             self.left_out[path] = "it is a link that leaves the repository"
-            if names_file(intent.prompt, path) or path in tracked or path in self.files.folders:
+            if names_file(actions.prompt, path) or path in tracked or path in self.files.folders:
                 self.lost_links.append(path)
 
     def _origins(self, staged: Staged) -> dict[str, str]:
@@ -230,7 +232,7 @@ class Selection:
         return " ".join(told) or None
 
 
-def _is_regular(files: Files, path: str) -> bool:
+def _is_regular(files: WorktreeFiles, path: str) -> bool:
     return files.has(path) and not (files.root / path).is_symlink()
 
 

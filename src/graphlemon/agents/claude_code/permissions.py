@@ -8,8 +8,8 @@ from pathlib import Path
 
 from pydantic import BaseModel, JsonValue
 
-from graphlemon.agents.login import Login
-from graphlemon.agents.protocol import Place
+from graphlemon.agents.claude_code.login import Login
+from graphlemon.agents.protocol import AgentContext
 from graphlemon.process.confinement import Access, access_rules
 
 EDITING_TOOLS = frozenset({"Edit", "Write", "NotebookEdit"})
@@ -40,15 +40,15 @@ class Question(BaseModel):
 
 
 class Permissions:
-    def __init__(self, tools: Sequence[str], place: Place, login: Login) -> None:
-        self._tools, self._place, self._login = tools, place, login
-        self.cwd = place.cwd.resolve()
-        writable = map(_real, place.confinement.writable)
+    def __init__(self, tools: Sequence[str], context: AgentContext, login: Login) -> None:
+        self._tools, self._context, self._login = tools, context, login
+        self.cwd = context.cwd.resolve()
+        writable = map(_real, context.confinement.writable)
         self._beside = [one for one in writable if not self.cwd.is_relative_to(one)]
 
     def rules(self) -> dict[str, list[str]]:
         """For Claude Code, which reads the working folder unasked, and asks about the rest."""
-        confinement = self._place.confinement
+        confinement = self._context.confinement
         kinds = ("Read",) if EDITING_TOOLS.isdisjoint(self._tools) else ("Read", "Edit")
         inside = tuple(f"{one}/" for one in (self.cwd, *self._beside))
         return {
@@ -73,7 +73,7 @@ class Permissions:
         """
         tool, arguments = question.tool_name, question.input
         if tool not in FILE_TOOLS:
-            is_safe = self._place.sandboxed or question.classifier_approvable
+            is_safe = self._context.sandboxed or question.classifier_approvable
             return None if tool == "Bash" and is_safe else _NO_TOOL.format(tool)
         named = self._subject(arguments, cwd)
         if tool == "Glob":  # Its pattern may name another folder.
@@ -116,7 +116,7 @@ class Permissions:
 
     @cached_property
     def _rules(self) -> dict[Path, Access]:
-        return access_rules(self._place.confinement, {Path("/usr"): Access.READ})
+        return access_rules(self._context.confinement, {Path("/usr"): Access.READ})
 
 
 def _real(path: Path) -> Path:

@@ -10,12 +10,12 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import quote
 
-from graphlemon.agents import extensions
-from graphlemon.agents.events import well_formed
-from graphlemon.agents.login import Login
-from graphlemon.agents.permissions import EDITING_TOOLS, Permissions
-from graphlemon.agents.protocol import ACCOUNT_CHECK, AgentCall, Place
-from graphlemon.agents.refresh import STALE_SECONDS
+from graphlemon.agents.claude_code import extensions
+from graphlemon.agents.claude_code.events import well_formed
+from graphlemon.agents.claude_code.login import Login
+from graphlemon.agents.claude_code.permissions import EDITING_TOOLS, Permissions
+from graphlemon.agents.claude_code.refresh_lock import STALE_SECONDS
+from graphlemon.agents.protocol import ACCOUNT_CHECK, AgentCall, AgentContext
 from graphlemon.process import Command
 from graphlemon.process.shell import Shell, serving_shell
 from graphlemon.process.temporary import held, temporary_root
@@ -57,18 +57,18 @@ _FIXED_ENV = {
 
 
 @asynccontextmanager
-async def shell_for(place: Place) -> AsyncIterator[tuple[Shell, Path]]:
+async def shell_for(context: AgentContext) -> AsyncIterator[tuple[Shell, Path]]:
     """The agent's shell, and the folder in which Claude Code hears where each command ended."""
     with TemporaryDirectory(dir=temporary_root(), prefix="", ignore_cleanup_errors=True) as name:
         # Claude Code reads the files in there from outside, where a link would lead anywhere.
         (own := Path(name, f"claude-{os.getuid()}")).mkdir(mode=0o700)
-        given = place.confinement
+        given = context.confinement
         confinement = replace(
             given, writable=(*given.writable, Path(name)), hidden=(*given.hidden, own)
         )
         with held(name):
             async with serving_shell(
-                place.cwd, place.env, confinement if place.sandboxed else None, place.locks
+                context.cwd, context.env, confinement if context.sandboxed else None, context.locks
             ) as shell:
                 yield shell, Path(name)
 
@@ -78,7 +78,7 @@ def prepared_command(
     binary: Path,
     login: Login,
     call: AgentCall,
-    place: Place,
+    context: AgentContext,
     offered: dict[str, Any] | None,
     *,
     launcher: Path,
@@ -89,10 +89,10 @@ def prepared_command(
     # In the config folder, because no agent can read that.
     with TemporaryDirectory(prefix="graphlemon-", dir=login.config_dir) as folder, held(folder):
         settings, system = Path(folder, "settings.json"), Path(folder, "system.md")
-        servers = extensions.servers(place.extensions) if call.tools else {}
-        rules = Permissions(call.tools, place, login).rules()
+        servers = extensions.servers(context.extensions) if call.tools else {}
+        rules = Permissions(call.tools, context, login).rules()
         rules["allow"] += [f"mcp__{name}" for name in servers]
-        hooks = extensions.hooks(place.extensions, launcher)
+        hooks = extensions.hooks(context.extensions, launcher)
         settings.write_text(json.dumps({**login.settings, "permissions": rules, "hooks": hooks}))
         system.write_text(well_formed(call.system).strip() or "Do as asked.", encoding="utf-8")
         argv = (str(binary), *_FLAGS, *_options(call, offered, settings, system))
@@ -110,9 +110,9 @@ def prepared_command(
         env["ANTHROPIC_CUSTOM_HEADERS"] = f"{theirs}\n{NODE_HEADER}: {quote(call.path, '')}".strip()
         yield Command(
             argv,
-            place.cwd,
+            context.cwd,
             env,
-            locks=place.locks,
+            locks=context.locks,
             # At the end of its input it stops asking our leave, and spends on until it is killed.
             endless_stdin=True,
             seconds_to_finish=STALE_SECONDS,

@@ -70,7 +70,7 @@ class _Said:
         return cls(tuple(texts), len(_WORD.findall(whole)), _words(whole) - _COMMON - keys, keys)
 
 
-def why_a_probe(
+def why_a_placeholder(
     answer: JsonValue, schema: JsonValue, tries: Sequence[JsonValue], replies: Sequence[str] = ()
 ) -> str | None:
     """None if the answer, which fits the schema, is a true one.

@@ -8,26 +8,26 @@ from dataclasses import replace
 from pathlib import Path
 from uuid import uuid4
 
-from graphlemon.agents.answers import offer
-from graphlemon.agents.command import prepared_command, shell_for
-from graphlemon.agents.dialogue import Dialogue
-from graphlemon.agents.events import Event, Observer, well_formed
-from graphlemon.agents.login import Login, find_binary
-from graphlemon.agents.permissions import Permissions
-from graphlemon.agents.prices import load_prices
+from graphlemon.agents.claude_code.answer_tool import offer
+from graphlemon.agents.claude_code.command import prepared_command, shell_for
+from graphlemon.agents.claude_code.events import Event, Observer, well_formed
+from graphlemon.agents.claude_code.login import Login, find_binary
+from graphlemon.agents.claude_code.permissions import Permissions
+from graphlemon.agents.claude_code.prices import load_prices
+from graphlemon.agents.claude_code.refresh_lock import refresh_finished
+from graphlemon.agents.claude_code.session import Session
 from graphlemon.agents.protocol import (
     ACCOUNT_CHECK,
     AgentCall,
+    AgentContext,
     AgentResult,
     Ending,
     Extensions,
-    Place,
     Report,
 )
-from graphlemon.agents.refresh import refresh_finished
 from graphlemon.process import Child, spawn
-from graphlemon.process.awake import awake_timeout
 from graphlemon.process.shell import Shell
+from graphlemon.process.time_limit import awake_timeout
 from graphlemon.text import gist
 
 LARGEST_SCHEMA = 100_000
@@ -43,19 +43,19 @@ class ClaudeCode:
         self.login = login
         self.binary = find_binary(binary)
 
-    async def run(self, call: AgentCall, place: Place, report: Report) -> AgentResult:
-        result, failed = await self._call(call, place, report)
+    async def run(self, call: AgentCall, context: AgentContext, report: Report) -> AgentResult:
+        result, failed = await self._call(call, context, report)
         if failed and result.ending is Ending.REFUSED:
-            result = await self._check_account(result, call, place)
+            result = await self._check_account(result, call, context)
         if result.ending is Ending.LOGIN:
             result = replace(result, error=f"{result.error} {self.login.renewal}, then resume.")
         return result
 
     async def _check_account(
-        self, refused: AgentResult, call: AgentCall, place: Place
+        self, refused: AgentResult, call: AgentCall, context: AgentContext
     ) -> AgentResult:
         """Whose refusal it is. A request with nothing of the node's in it tells."""
-        bare = replace(place, extensions=Extensions())
+        bare = replace(context, extensions=Extensions())
         suspects = {call.model: Ending.MODEL_REFUSED} | {None: Ending.ACCOUNT}
         for model, ending in suspects.items():
             plain = AgentCall(
@@ -66,7 +66,7 @@ class ClaudeCode:
                 idle_seconds=min(call.idle_seconds, _CHECK_SECONDS),
                 conversation=str(uuid4()),
             )
-            check, _ = await self._call(plain, bare, lambda news: None)
+            check, _ = await self._call(plain, bare, lambda update: None)
             refused = replace(refused, spent=refused.spent + check.spent)
             if check.ending is not Ending.REFUSED or gist(check.error) != gist(refused.error):
                 break
@@ -74,25 +74,29 @@ class ClaudeCode:
         return refused
 
     async def _call(
-        self, call: AgentCall, place: Place, report: Report
+        self, call: AgentCall, context: AgentContext, report: Report
     ) -> tuple[AgentResult, bool]:
         """The result, and whether its last request failed."""
         offered = None if call.output_schema is None else offer(call.output_schema)
         if len(json.dumps(offered)) > LARGEST_SCHEMA:
             error = f"The output schema is over {LARGEST_SCHEMA:,} bytes. Make it smaller."
             return AgentResult(Ending.REFUSED, error=error), False
-        login, permissions = self.login, Permissions(call.tools, place, self.login)
-        async with shell_for(place) as (shell, folder):
+        login, permissions = self.login, Permissions(call.tools, context, self.login)
+        async with shell_for(context) as (shell, folder):
             with prepared_command(
-                self.binary, login, call, place, offered, launcher=shell.launcher, temporary=folder
+                self.binary,
+                login,
+                call,
+                context,
+                offered,
+                launcher=shell.launcher,
+                temporary=folder,
             ) as command:
                 async with spawn(command) as child:
                     asyncio.get_running_loop().run_in_executor(None, load_prices)
-                    dialogue = Dialogue(
-                        call, offered, login, permissions, shell, child.stdin, report
-                    )
-                    result = await _see_through(dialogue, child, shell, login, call.idle_seconds)
-        seen = dialogue.seen
+                    session = Session(call, offered, login, permissions, shell, child.stdin, report)
+                    result = await _see_through(session, child, shell, login, call.idle_seconds)
+        seen = session.seen
         return replace(
             result,
             error=well_formed(result.error),
@@ -106,18 +110,18 @@ class ClaudeCode:
 
 
 async def _see_through(
-    dialogue: Dialogue, child: Child, shell: Shell, login: Login, idle_seconds: float
+    session: Session, child: Child, shell: Shell, login: Login, idle_seconds: float
 ) -> AgentResult:
     stderr = asyncio.create_task(child.stderr.read())
     idle_seconds = max(idle_seconds, SHORTEST_SILENCE)
     try:
-        result = await dialogue.hold(_events(child.stdout, dialogue.seen, idle_seconds))
+        result = await session.hold(_events(child.stdout, session.seen, idle_seconds))
         if result is None:
-            return dialogue.crashed(await child.wait(), (await stderr).decode(errors="replace"))
+            return session.crashed(await child.wait(), (await stderr).decode(errors="replace"))
         if result.ending is not Ending.REFUSED:
             await refresh_finished(login.refresh_lock)
             # It writes the end of its transcript on the way out, and a resume needs that.
-            dialogue.end()
+            session.end()
             await shell.stop()  # Meanwhile. A hook at the session's end gets a new one.
             with suppress(TimeoutError):
                 await asyncio.wait_for(child.wait(), EXIT_SECONDS)

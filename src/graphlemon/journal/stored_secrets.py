@@ -19,7 +19,7 @@ from graphlemon.redaction import COMMANDS, HIDDEN, KEY_FILE, Secrets, secrets_of
 from graphlemon.settings import load_settings
 
 
-class Secrecy:
+class StoredSecrets:
     def __init__(self, database: Database, home: Path, *, in_fleet: bool) -> None:
         self._database, self._home, self._in_fleet = database, home, in_fleet
 

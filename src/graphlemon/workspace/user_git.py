@@ -18,7 +18,7 @@ class CannotCommit(Fault):
 
 
 @asynccontextmanager
-async def borrowing(user: Git, store: Git) -> AsyncIterator[Git]:
+async def seeing_store(user: Git, store: Git) -> AsyncIterator[Git]:
     """It runs in their checkout, reads both sets of objects, and writes to a temporary third."""
     theirs = await user.text("rev-parse", "--path-format=absolute", "--git-path", "objects")
     with trees.temporary_index(store.folder) as index:

@@ -3,9 +3,9 @@
 import json
 from typing import Any
 
-from graphlemon.agents.answers import ANSWER_TOOL
-from graphlemon.agents.api_errors import ApiFailure
-from graphlemon.agents.prices import estimate
+from graphlemon.agents.claude_code.answer_tool import ANSWER_TOOL
+from graphlemon.agents.claude_code.api_errors import ApiFailure
+from graphlemon.agents.claude_code.prices import estimate
 from graphlemon.agents.protocol import Activity, ActivityKind, Replied, Report, Spent
 
 Event = dict[str, Any]

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
-from graphlemon.agents.answers import ANSWER_TOOL
+from graphlemon.agents.claude_code.answer_tool import ANSWER_TOOL
 
 
-class Tries:
+class AnswerAttempts:
     def __init__(self) -> None:
         self.answers: list[dict[str, JsonValue]] = []
         """The inputs of its calls to the answer tool, as the model gave them."""

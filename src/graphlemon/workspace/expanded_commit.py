@@ -6,19 +6,19 @@ need to know nothing of submodules or LFS.
 
 from dataclasses import dataclass, field, replace
 
-from graphlemon.workspace import kinds, layout, lfs, trees
+from graphlemon.workspace import file_kinds, layout, lfs, trees
 from graphlemon.workspace.git import Git
 from graphlemon.workspace.trees import Edit, Entry
 
 
 @dataclass(frozen=True)
-class Filled:
+class ExpandedCommit:
     commit: str = ""
     tree: str = ""
     files: dict[str, Entry] = field(default_factory=dict)
     pointers: dict[str, Entry] = field(default_factory=dict)
     """What the commit has at the paths whose content came from LFS."""
-    submodules: dict[str, "Filled | None"] = field(default_factory=dict)
+    submodules: dict[str, "ExpandedCommit | None"] = field(default_factory=dict)
     """Nested ones too. None stands for one that is left empty."""
 
     @property
@@ -28,7 +28,7 @@ class Filled:
     @property
     def dependencies(self) -> tuple[list[tuple[str, Entry]], list[str]]:
         """What set-up installs from: the dependency files, and the submodules' commits."""
-        files = [item for item in self.files.items() if kinds.is_dependency_file(item[0])]
+        files = [item for item in self.files.items() if file_kinds.is_dependency_file(item[0])]
         return files, [one.commit for one in self.submodules.values() if one]
 
 
@@ -36,21 +36,21 @@ def submodule_ref(commit: str) -> str:
     return f"refs/submodules/{commit}"
 
 
-async def fill(git: Git, commit: str) -> Filled:
-    filled = await _listing(git, commit, lfs.contents(git))
-    if filled.is_plain:
-        return filled
-    edits = [Edit(path, entry, entry) for path, entry in filled.files.items()]
-    return replace(filled, tree=await trees.edited_tree(git, "--empty", edits))
+async def expand(git: Git, commit: str) -> ExpandedCommit:
+    expanded = await _listing(git, commit, lfs.contents(git))
+    if expanded.is_plain:
+        return expanded
+    edits = [Edit(path, entry, entry) for path, entry in expanded.files.items()]
+    return replace(expanded, tree=await trees.edited_tree(git, "--empty", edits))
 
 
-async def _listing(git: Git, commit: str, contents: dict[str, str]) -> Filled:
+async def _listing(git: Git, commit: str, contents: dict[str, str]) -> ExpandedCommit:
     files = await trees.entries(git, commit)
     known = [path for path, one in files.items() if one.object_id in contents] if contents else []
     pointers = {path: files[path] for path in await lfs.tracked(git, commit, files, known)}
     files |= {path: Entry(mode, contents[blob]) for path, (mode, blob) in pointers.items()}
     stores = [git.folder, *layout.lenders(git.folder)]
-    submodules: dict[str, Filled | None] = {}
+    submodules: dict[str, ExpandedCommit | None] = {}
     for path, linked in trees.gitlinks(files).items():
         del files[path]
         submodules[path] = None
@@ -58,4 +58,4 @@ async def _listing(git: Git, commit: str, contents: dict[str, str]) -> Filled:
             submodules[path] = inner = await _listing(git, linked, contents)
             files |= {f"{path}/{name}": entry for name, entry in inner.files.items()}
             submodules |= {f"{path}/{name}": one for name, one in inner.submodules.items()}
-    return Filled(commit, commit, files, pointers, submodules)
+    return ExpandedCommit(commit, commit, files, pointers, submodules)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from graphlemon.agents.probes import why_a_probe
+from graphlemon.agents.placeholder_answers import why_a_placeholder
 from graphlemon.agents.protocol import Ending
 from graphlemon.engine.kinds.jury import vote_schema
 from shop import do
@@ -51,8 +51,8 @@ def test_a_fail_never_becomes_a_pass_with_nothing_behind_it(refused):
     for detail in STAND_INS:
         probe = vote("pass", detail)
         for tries in ([refused], [refused] * 2, [refused, probe], [refused, probe | {"x": 1}]):
-            assert why_a_probe(probe, VOTE, tries), (detail, tries)
-    assert why_a_probe(vote("fail", FAULT), VOTE, [refused, vote("pass", "test")]) is None
+            assert why_a_placeholder(probe, VOTE, tries), (detail, tries)
+    assert why_a_placeholder(vote("fail", FAULT), VOTE, [refused, vote("pass", "test")]) is None
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_a_fail_never_becomes_a_pass_with_nothing_behind_it(refused):
     ],
 )
 def test_a_stand_in_is_no_answer_under_any_schema(schema, tries, answer):
-    assert why_a_probe(answer, schema, tries)
+    assert why_a_placeholder(answer, schema, tries)
 
 
 @pytest.mark.parametrize(
@@ -107,7 +107,7 @@ def test_a_stand_in_is_no_answer_under_any_schema(schema, tries, answer):
     ],
 )
 def test_a_corrected_or_short_answer_stands(schema, tries, answer):
-    assert why_a_probe(answer, schema, tries) is None
+    assert why_a_placeholder(answer, schema, tries) is None
 
 
 REFUSED = {"answer": {"verdict": "fail", "reason": FAULT}}

@@ -11,7 +11,7 @@ _SHELL_TARGET = re.compile(
 
 
 @dataclass(frozen=True)
-class Intent:
+class JobActions:
     """Ask it nothing before the job has ended."""
 
     prompt: str = ""

@@ -10,8 +10,8 @@ from collections.abc import Collection, Mapping
 from functools import cached_property
 from pathlib import Path
 
-from graphlemon.workspace import disk, kinds
-from graphlemon.workspace.filling import Filled
+from graphlemon.workspace import disk, file_kinds
+from graphlemon.workspace.expanded_commit import ExpandedCommit
 
 # Tools write these inside an installed environment merely by running.
 _CHURN = {".cache", ".vite", ".vite-temp", ".tmp", ".lock"}
@@ -19,8 +19,8 @@ _FOLDER = "folder"
 _SECONDS_UNSEEN = 2
 
 
-class Files:
-    def __init__(self, root: Path, commit: Filled) -> None:
+class WorktreeFiles:
+    def __init__(self, root: Path, commit: ExpandedCommit) -> None:
         self.root = root
         self.commit = commit
         self.tracked = commit.files
@@ -57,7 +57,7 @@ class Files:
         clones = {".git", *(f"{path}/.git" for path in self.commit.submodules)}
 
         def wanted(name: str) -> bool:
-            return not (kinds.is_cache(name) or name in clones or name in skip)
+            return not (file_kinds.is_cache(name) or name in clones or name in skip)
 
         def enter(name: str) -> bool:
             return name in self.folders or (wanted(name) and not self._is_environment(name))
@@ -87,7 +87,7 @@ class Files:
 
     def _is_environment(self, name: str) -> bool:
         """Whether this folder is an installer's, to be kept or dropped as a whole."""
-        return kinds.is_installed(name) or os.path.lexists(self.root / name / "pyvenv.cfg")
+        return file_kinds.is_installed(name) or os.path.lexists(self.root / name / "pyvenv.cfg")
 
     def _stamp(self, name: str) -> str:
         status = (self.root / name).lstat()
@@ -109,7 +109,11 @@ class Files:
         closed = set(provided)
 
         def is_noise(name: str) -> bool:
-            return kinds.is_cache(name) or kinds.is_installed(name) or kinds.is_git_folder(name)
+            return (
+                file_kinds.is_cache(name)
+                or file_kinds.is_installed(name)
+                or file_kinds.is_git_folder(name)
+            )
 
         def enter(name: str) -> bool:
             if name in closed:
@@ -119,7 +123,7 @@ class Files:
         def may_be_work(name: str, file: os.DirEntry[str]) -> bool:
             if name in made or is_noise(name):
                 return False
-            status = file.stat(follow_symlinks=False) if kinds.is_placeholder(name) else None
+            status = file.stat(follow_symlinks=False) if file_kinds.is_placeholder(name) else None
             return status is None or bool(status.st_size or status.st_mode & stat.S_IWUSR)
 
         present = {
@@ -151,7 +155,7 @@ class Files:
     def is_vendored(self, name: str) -> bool:
         """Whether this file, which `survey` passes over, is of a kind that people do commit."""
         parts = (name, *disk.parents(name))
-        noise = [one for one in parts if kinds.is_cache(one) or kinds.is_installed(one)]
+        noise = [one for one in parts if file_kinds.is_cache(one) or file_kinds.is_installed(one)]
         is_kind = bool(noise) and all(one.endswith(("node_modules", ".pyc")) for one in noise)
         return is_kind and self.has(name)
 
@@ -191,7 +195,7 @@ def _file_stamp(status: os.stat_result) -> str:
 
 
 def _counts(name: str) -> bool:
-    return not (kinds.is_cache(name) or name.rpartition("/")[2] in _CHURN)
+    return not (file_kinds.is_cache(name) or name.rpartition("/")[2] in _CHURN)
 
 
 def _last_change(path: Path, status: os.stat_result) -> int:

@@ -1,0 +1,1 @@
+"""Claude Code behind the `Agent` protocol. `agent.py` is the way in."""
