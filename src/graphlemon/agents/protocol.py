@@ -122,6 +122,9 @@ class Activity:
 
     kind: ActivityKind
     text: str
+    tool: str = ""
+    subject: str = ""
+    """The command or the file that the tool was called with."""
 
 
 class Ending(StrEnum):

@@ -16,11 +16,14 @@ _SEAT_POLL_SECONDS = 0.1
 
 
 class Parked(GraphlemonError):
-    """No agent can start until a person acts, or until `cause` has passed."""
+    """No agent can start until a person acts, or until `cause` has passed.
 
-    def __init__(self, reason: str, cause: Cause | None = None) -> None:
+    `limit` names the run's setting that is used up, if a larger one would let the run go on.
+    """
+
+    def __init__(self, reason: str, cause: Cause | None = None, limit: str | None = None) -> None:
         super().__init__(reason)
-        self.cause = cause
+        self.cause, self.limit = cause, limit
 
 
 @dataclass(eq=False)
@@ -45,7 +48,8 @@ class Budget:
             if not self._shares:
                 raise Parked(
                     f"the budget of ${self._ceiling:g} is spent (${self._spent:.2f} so far). "
-                    "Resume with a larger --budget."
+                    "Resume with a larger --budget.",
+                    limit="budget",
                 )
             self._returned.clear()
             await self._returned.wait()
@@ -68,7 +72,8 @@ def left_for_node(journal: RunJournal, path: str, ceiling: float) -> float:
     if ceiling - spent < SMALLEST_SHARE:
         raise Parked(
             f"this node's budget of ${ceiling:g} is spent (${spent:.2f} so far). "
-            "Resume with a larger --node-budget."
+            "Resume with a larger --node-budget.",
+            limit="node_budget",
         )
     return ceiling - spent
 

@@ -38,6 +38,10 @@ class Stopped(Exception):
         self.failures = list(dict.fromkeys(failures))
         self.waits = list(waits)
 
+    def arose_inside(self, path: str) -> bool:
+        """Whether the node at `path` only passes on what stopped one of its children."""
+        return all(reason.path != path for reason in self.waits or self.failures)
+
     def __str__(self) -> str:
         return "; ".join(f"{path}: {why}" for path, why in self.waits or self.failures)
 

@@ -111,7 +111,8 @@ async def attempt(
             raise failure(scope, str(error), retry=not isinstance(error, BadInput)) from error
     except Stopped as stop:
         row.error = cause(scope.path, stop)
-        _end(scope, row, Status.WAITING if isinstance(stop, Waiting) else Status.FAILED)
+        status = Status.WAITING if isinstance(stop, Waiting) else Status.FAILED
+        _end(scope, row, status, passed_on=stop.arose_inside(scope.path))
         raise
     except (asyncio.CancelledError, DiskFull):
         _end(scope, row, Status.INTERRUPTED)
@@ -167,13 +168,12 @@ def _keep(row: NodeRecord, result: Result) -> Result:
     return result_of(row)
 
 
-def _end(scope: Scope, row: NodeRecord, status: Status) -> None:
+def _end(scope: Scope, row: NodeRecord, status: Status, **data: Json) -> None:
     row.status, row.ended_at = status, time.time()
     event = "node_completed" if status is Status.DONE else f"node_{status}"
     seconds = round(row.ended_at - row.started_at, 3)
-    scope.run.journal.save(
-        row, event, attempt=row.attempt, seconds=seconds, cost_usd=row.cost_usd, error=row.error
-    )
+    data.update(attempt=row.attempt, seconds=seconds, cost_usd=row.cost_usd, error=row.error)
+    scope.run.journal.save(row, event, **data)
 
 
 def rule(
@@ -185,14 +185,15 @@ def rule(
     event: str | None = None,
     error: str | None = None,
     inputs: Json = None,
+    **data: Json,
 ) -> NodeRecord:
-    """Records a decision about a path that is not an attempt at it."""
+    """Records a decision about a path that is not an attempt at it. `data` goes into the event."""
     now = time.time()
     row = NodeRecord(scope.run.id, scope.path, RULING, kind, fingerprint, now, status)
     row.error, row.inputs = error and _tidy(error), inputs
     row.ended_at = None if status is Status.RUNNING else now
     scope.run.visited.add(scope.path)
-    scope.run.journal.save(row, event, error=row.error)
+    scope.run.journal.save(row, event, error=row.error, **data)
     return row
 
 

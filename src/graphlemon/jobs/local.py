@@ -51,9 +51,10 @@ from graphlemon.jobs.protocol import (
 )
 from graphlemon.jobs.registries import Registries
 from graphlemon.jobs.repo_instructions import RepoInstructions
-from graphlemon.jobs.setup import Setup, TrustedBase, filled_the_disk
+from graphlemon.jobs.setup import Setup, TrustedBase
 from graphlemon.jobs.slot_numbers import Slots
 from graphlemon.process.disk_space import DiskSpace
+from graphlemon.process.limits import DiskLimitExceeded
 from graphlemon.process.polling import checking
 from graphlemon.redaction import Secrets
 from graphlemon.text import head
@@ -129,10 +130,9 @@ class LocalExecutor:
             actions = JobActions(commands=[" ".join(job.argv)], by_agent=False)
 
         def hear(update: AgentUpdate) -> None:
-            if isinstance(update, Activity) and update.kind == "tool":
-                tool, _, subject = update.text.partition(": ")
-                if tool == "Bash" or tool in EDITING_TOOLS:
-                    (actions.commands if tool == "Bash" else actions.edited).append(subject)
+            if isinstance(update, Activity) and update.tool in ("Bash", *EDITING_TOOLS):
+                subjects = actions.commands if update.tool == "Bash" else actions.edited
+                subjects.append(update.subject)
             report(update)
 
         async def work(folders: JobFolders, cache: RunCache) -> Outcome:
@@ -163,7 +163,7 @@ class LocalExecutor:
                 async with checking(worktree.require_present, 1):
                     outcome = await work(folders, cache)
             except (asyncio.CancelledError, Fault) as error:
-                if filled_the_disk(error):
+                if isinstance(error, DiskLimitExceeded):
                     await self._empty(worktree, cache)
                 elif workspace.writes:
                     await self._commit(worktree, workspace, key, Outcome(), actions, log)
@@ -290,7 +290,7 @@ class LocalExecutor:
             is_verdict = bool(workspace.setup) and workspace.commit != self.base.commit
             await despite_the_network(ensure, worktree.drop_setup, log, is_verdict=is_verdict)
         except SetupFailed as error:
-            if filled_the_disk(error.__cause__):
+            if isinstance(error.__cause__, DiskLimitExceeded):
                 await self._empty(worktree, cache)
             raise
         return replace(folders, set_up=worktree.kept_home)

@@ -13,7 +13,7 @@ from graphlemon.jobs.protocol import SetupFailed
 from graphlemon.jobs.registries import Registries
 from graphlemon.jobs.settings_hints import network_line
 from graphlemon.jobs.token_scrubbing import scrub
-from graphlemon.process import LimitExceeded
+from graphlemon.process.limits import DiskLimitExceeded, LimitExceeded
 from graphlemon.redaction import HIDDEN
 from graphlemon.text import tail
 from graphlemon.workspace import Worktree, disk
@@ -33,10 +33,6 @@ class TrustedBase:
 
     commit: str | None = None
     command: str | None = None
-
-
-def filled_the_disk(error: BaseException | None) -> bool:
-    return isinstance(error, LimitExceeded) and "max_disk_gb" in str(error)
 
 
 @dataclass(frozen=True)
@@ -122,7 +118,7 @@ class Setup:
         try:
             await self._run(command, grants, self.registries if access else None)
         except SetupFailed as error:
-            if filled_the_disk(error.__cause__):
+            if isinstance(error.__cause__, DiskLimitExceeded):
                 await disk.in_thread(shared.delete)
             raise
         finally:

@@ -35,6 +35,13 @@ class Recent:
         with self._database.transaction() as connection:
             return [Event(**row) for row in connection.execute(query).mappings()]
 
+    def last_wait(self, run_id: str, path: str) -> Event | None:
+        """The event with which a node last began to wait."""
+        query = sa.select(events).filter_by(run_id=run_id, path=path, type="node_waiting")
+        with self._database.transaction() as connection:
+            row = connection.execute(query.order_by(events.c.seq.desc()).limit(1)).first()
+        return Event(**row._mapping) if row else None
+
     def costs(self, since: float) -> dict[str, float]:
         """Those of the runs that have not ended, or have since that moment."""
         current = (runs.c.ended_at >= since) | runs.c.status.in_((Status.QUEUED, *UNFINISHED))

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from io import FileIO
 
 from graphlemon.process import sandbox
-from graphlemon.process.command import CannotStart, Command, Disturbed, TooMuchOutput
+from graphlemon.process.command import CannotStart, Command, Disturbed, NoSuchFolder, TooMuchOutput
 from graphlemon.process.confinement import Connections
 from graphlemon.process.forkserver import fork_supervisor
 from graphlemon.process.orphans import new_tag, with_tag
@@ -175,7 +175,7 @@ async def _start(command: Command, stack: AsyncExitStack) -> Child:
     await supervisor.answered.wait()
     if supervisor.reply("started") is None:
         cause = supervisor.reply("failed") or "its supervisor died"
-        raise CannotStart.because(command, cause if command.cwd.is_dir() else "no such folder")
+        raise CannotStart.because(command, cause) if command.cwd.is_dir() else NoSuchFolder(command)
     if confined and command.confinement:
         await confined.start(command.confinement, tending)
     return Child(command, stdin, stdout, stderr, supervisor, confined)

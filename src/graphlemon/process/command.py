@@ -44,6 +44,14 @@ class CannotStart(Fault):
         return cls(f"Cannot start {command.program!r} in {command.cwd}: {cause.rstrip('.')}.")
 
 
+class NoSuchFolder(CannotStart):
+    """The folder that the program was to run in is gone."""
+
+    def __init__(self, command: Command) -> None:
+        super().__init__(str(CannotStart.because(command, "no such folder")))
+        self.folder = command.cwd
+
+
 class Disturbed(Fault):
     """Something outside of the program spoilt its run, so how it ended means nothing."""
 

@@ -27,6 +27,10 @@ class LimitExceeded(Fault):
     """A confined command took too much of the machine, and was stopped."""
 
 
+class DiskLimitExceeded(LimitExceeded):
+    """What the command wrote is still on the disk."""
+
+
 class Meter(Protocol):
     """Measures one sandbox. Each figure need only be exact enough to compare with `most`."""
 
@@ -56,19 +60,22 @@ class Caps:
             await asyncio.sleep(_POLL_SECONDS)
             with suppress(OSError):  # The sandbox is starting or ending.
                 if found := await asyncio.to_thread(self._excess, meter):
-                    return LimitExceeded(f"It was stopped for {found}.")
+                    return found
 
-    def _excess(self, meter: Meter) -> str | None:
+    def _excess(self, meter: Meter) -> LimitExceeded | None:
         if meter.processes(self.processes) > self.processes:
-            return f"having over {self.processes:,} processes and threads (`max_processes`)"
+            amount = f"{self.processes:,} processes and threads"
+            return LimitExceeded(f"It was stopped for having over {amount} (`max_processes`).")
         if meter.memory(self._memory) > self._memory:
-            return f"using over {self._memory / GB:.3g} GB of memory (`max_memory_gb`)"
+            amount = f"{self._memory / GB:.3g} GB of memory"
+            return LimitExceeded(f"It was stopped for using over {amount} (`max_memory_gb`).")
         # Counting files is slow, so it waits until the disks have lost enough for it to matter.
         before, self._free = self._free, self._free_now()
         self._until_counted -= sum(max(0, a - b) for a, b in zip(before, self._free, strict=True))
         if self._until_counted < 0:
             if (written := self._written(meter)) > self._disk:
-                return f"writing over {self._disk / GB:.3g} GB to disk (`max_disk_gb`)"
+                what = f"writing over {self._disk / GB:.3g} GB to disk"
+                return DiskLimitExceeded(f"It was stopped for {what} (`max_disk_gb`).")
             self._until_counted = max(self._disk - written, self._disk // 20)
         return None
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Protocol
 
 from graphlemon.process import bubblewrap, seatbelt
-from graphlemon.process.command import CannotStart, Command
+from graphlemon.process.command import CannotStart, Command, NoSuchFolder
 from graphlemon.process.confinement import Confinement, Connections
 from graphlemon.process.limits import LimitExceeded
 from graphlemon.process.linux_sandbox import LinuxSandbox
@@ -68,7 +68,7 @@ async def confine(
 def _require_program(command: Command) -> None:
     """Refuse now what the sandbox would report only by exiting."""
     if not command.cwd.is_dir():
-        raise CannotStart.because(command, "no such folder")
+        raise NoSuchFolder(command)
     folders = [""] if "/" in command.program else os.get_exec_path(command.env)
     places = (command.cwd.absolute() / folder / command.program for folder in folders)
     if not any(map(shutil.which, places)):

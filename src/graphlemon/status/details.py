@@ -5,7 +5,8 @@ from graphlemon.factory.reporting.page import page
 from graphlemon.factory.reporting.report import report_of
 from graphlemon.graph.data import Json
 from graphlemon.jobs.protocol import JobKey
-from graphlemon.journal import RULING, Journal, NodeRecord
+from graphlemon.journal import RULING, Journal, NodeRecord, Status
+from graphlemon.journal.browsing import Span
 from graphlemon.redaction import Secrets
 from graphlemon.settings import home_folder
 from graphlemon.status.attempt_logs import activity
@@ -24,6 +25,11 @@ def rows_at(journal: Journal, run_id: str, path: str) -> list[NodeRecord]:
 
 def outcome_of(rows: list[NodeRecord]) -> NodeRecord:
     return rows[0] if rows[0].attempt == RULING and not rows[0].superseded else rows[-1]
+
+
+def is_rejected(row: NodeRecord | Span) -> bool:
+    """An attempt that did its work has an error only if a check has rejected that work."""
+    return row.attempt != RULING and row.status == Status.DONE and row.error is not None
 
 
 def node(
@@ -49,6 +55,7 @@ def node(
         "output": outcome.output,
         "trimmed": outcome.output is None and journal.history.is_trimmed(run_id),
         "error": outcome.error or (tried and tried.error),
+        "rejected": bool(tried and is_rejected(tried)),
         "commit": outcome.commit,
         "attempts": list(map(_attempt, attempts.values())),
     }

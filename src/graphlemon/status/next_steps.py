@@ -1,6 +1,5 @@
 """Where a run stands, why, and the command that moves it on."""
 
-import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -29,7 +28,6 @@ _HOLDS = {
     Cause.OUTAGE: "The model is out of reach",
 }
 _PROBES = "With another login or more usage, resume a run or restart the service to try at once."
-_LARGER = re.compile(r"Resume with a larger --([a-z-]+)\.$")
 
 
 @dataclass(frozen=True)
@@ -131,19 +129,30 @@ class HomeStatus:
         if run.status == Status.WAITING:
             asked = {question.path for question in questions}
             reasons = {why: path for path, why in reversed(run.waits) if path not in asked}
-            own = [why for why in reasons if not run.parked or _LARGER.search(why)]
-            asks += [self._wait(run, reasons[why], why) for why in own]
+            for why, path in reasons.items():
+                if (options := self._larger_budget(run, path)) or not run.parked:
+                    item = _item(run, "needs_you", why[:1].upper() + why[1:], "resume", *options)
+                    asks.append(replace(item, key=f"{run.id}/{why}", path=path or None))
             if run.parked:
                 return [*asks, self._idle(run)]
         return asks or [self._going(run) if run.status == Status.RUNNING else self._idle(run)]
 
-    def _wait(self, run: RunRecord, path: str, why: str) -> Item:
-        options: tuple[str, ...] = ()
-        if larger := _LARGER.search(why):
-            spent = self._journal.spec(run.id)["settings"][larger[1].replace("-", "_")]
-            options = f"--{larger[1]}", f"{max(2 * spent, 1):g}"
-        item = _item(run, "needs_you", why[:1].upper() + why[1:], "resume", *options)
-        return replace(item, key=f"{run.id}/{why}", path=path or None)
+    def _larger_budget(self, run: RunRecord, path: str) -> list[str]:
+        """The options of `resume` that double the budget for which the node at `path` waits."""
+        event = self._journal.recent.last_wait(run.id, path)
+        if not event or event.data["kind"] != "agent":
+            return []
+        settings = self._journal.spec(run.id)["settings"]
+        if "limit" in event.data:
+            limit = event.data["limit"]
+        else:  # The events of release 0.1.0 do not name it, but its costs tell.
+            own = (row for row in self._journal.browsing.at(run.id, path) if not row.superseded)
+            spent = {
+                "node_budget": sum(row.cost_usd for row in own),
+                "budget": self._journal.recent.cost(run.id),
+            }
+            limit = next((n for n in spent if settings[n] - spent[n] < SMALLEST_SHARE), None)
+        return [f"--{limit.replace('_', '-')}", f"{max(2 * settings[limit], 1):g}"] if limit else []
 
     def _going(self, run: RunRecord) -> Item:
         for hold in self._holds if run.has_agents else ():

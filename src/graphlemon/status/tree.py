@@ -13,6 +13,7 @@ from graphlemon.journal.browsing import Span
 from graphlemon.settings import load_home_settings
 from graphlemon.status.attempt_logs import latest_activity
 from graphlemon.status.board import card
+from graphlemon.status.details import is_rejected
 from graphlemon.status.order import arrange, mark_critical
 from graphlemon.status.run_secrets import secrets_of
 from graphlemon.status.tree_nodes import Place
@@ -89,7 +90,7 @@ class _Builder:
             self._note_work(place, spans[-1])
         if path in self.decided:
             _note_verdicts(place, self.decided[path])
-        if spans and (spans[-1].error or "").startswith("rejected: "):
+        if spans and is_rejected(spans[-1]):
             _note_rejection(place)
         return place
 

@@ -75,7 +75,7 @@ class Observer:
                 self._said_last = self.in_pieces = False
                 self._calls[call_id] = _describe(name, arguments)
                 self.tools_at_work.add(call_id)
-                self._log("tool", self._calls[call_id])
+                self._log("tool", self._calls[call_id], name, _subject(name, arguments))
             case {"type": "tool_result", "tool_use_id": call_id}:
                 self.tools_at_work.discard(call_id)
                 self._log("error" if block.get("is_error") else "result", text_of(block))
@@ -112,10 +112,10 @@ class Observer:
             self._report(self.spent)
         self._settled = self.spent
 
-    def _log(self, kind: ActivityKind, text: str) -> None:
+    def _log(self, kind: ActivityKind, text: str, tool: str = "", subject: str = "") -> None:
         if len(text) > LONGEST_ACTIVITY:
             text = f"{text[: LONGEST_ACTIVITY // 2]}\n[…]\n{text[-LONGEST_ACTIVITY // 2 :]}"
-        self._report(Activity(kind, well_formed(text)))
+        self._report(Activity(kind, well_formed(text), tool, subject))
 
 
 def text_of(block: Event) -> str:
@@ -130,9 +130,13 @@ def well_formed(text: str) -> str:
 
 
 def _describe(tool: str, arguments: Event) -> str:
+    return f"{well_formed(tool)}: {_subject(tool, arguments)}"
+
+
+def _subject(tool: str, arguments: Event) -> str:
     subjects = (arguments.get(key) for key in ("command", "file_path", "pattern", "url"))
     subject = next(filter(None, subjects), None) if tool != ANSWER_TOOL else None
-    return well_formed(f"{tool}: {subject or json.dumps(arguments, ensure_ascii=False)}")
+    return well_formed(str(subject or json.dumps(arguments, ensure_ascii=False)))
 
 
 def _as_spent(usage: Event) -> Spent:

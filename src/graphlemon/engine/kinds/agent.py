@@ -59,8 +59,9 @@ async def run(scope: Scope, node: Node) -> Result:
             # A limit may hold one model for days, and the others can go on after any other cause.
             if parked.cause and record.parked in (None, Cause.LIMIT):
                 record.parked = parked.cause
-            rule(scope, "agent", Status.WAITING, event="node_waiting", error=str(parked))
-            raise Waiting(waits=[Failure(scope.path, str(parked))]) from None
+            why, limit = str(parked), parked.limit
+            rule(scope, "agent", Status.WAITING, event="node_waiting", error=why, limit=limit)
+            raise Waiting(waits=[Failure(scope.path, why)]) from None
         except BadInput as error:
             raise ruled_out(scope, "agent", error) from None
 

@@ -34,6 +34,7 @@ async def tolerating(scope: Scope, kind: str, definition: str, body: Body) -> Re
             fingerprint=fingerprint,
             event="node_tolerated",
             error=cause(scope.path, stop),
+            passed_on=stop.arose_inside(scope.path),
             inputs=replaced and replaced.inputs,  # Where `verify` counts its generations.
         )
         return await settle(scope, ruling, Result(None, scope.commit, tuple(stop.failures)))

@@ -117,9 +117,8 @@ function body(tree, node, detail) {
   ];
 }
 
-function trouble(node, { error }) {
-  const mended =
-    node.status === "done" && node.verdict !== "rejected" && error?.startsWith("rejected: ");
+function trouble(node, { error, rejected }) {
+  const mended = rejected && node.status === "done" && node.verdict !== "rejected";
   if (mended) return h("pre.text.notice", { tabindex: 0 }, `Its first try was ${error}`);
   return error && h("pre.text.refusal", { tabindex: 0 }, error);
 }
