@@ -1,7 +1,9 @@
 """`report`, and what `ls` and `show` say about runs that do not go."""
 
 import shlex
+import sqlite3
 import time
+from contextlib import closing
 from dataclasses import asdict
 from datetime import datetime
 
@@ -162,6 +164,19 @@ def test_a_run_that_is_parked_on_a_limit_shows_its_other_waits(lemon):
         "graphlemon resume r --budget 1",
     ]
     assert [one.id for one in found["parked"]].count("r") == 1
+
+
+@pytest.mark.parametrize("limit", ["budget", "node_budget"])
+def test_a_spent_budget_is_named_even_where_the_event_does_not_name_it(lemon, limit):
+    def commands():
+        return [one.command for one in sections(lemon)["needs_you"].values()]
+
+    run_nodes(lemon, "r", AGENT | {"verify": [{"run": "true"}]}, script="auto", **{limit: 0})
+    wanted = [f"graphlemon resume r --{limit.replace('_', '-')} 1"]
+    assert commands() == wanted
+    with closing(sqlite3.connect(lemon.home / "journal.db")) as database, database:
+        database.execute("UPDATE execution_event SET data = json_remove(data, '$.limit')")
+    assert commands() == wanted
 
 
 def test_a_shorter_wait_decides_when_a_run_with_a_limited_model_goes_on(lemon):
