@@ -101,7 +101,7 @@ def paused(fleet, lemon, stalling, script):
     stops = 0
     while stalling.stalls_before(lambda: fleet.journal.run("t").status in ("done", "failed")):
         lemon("pause")
-        fleet.until(lambda: not fleet.processes("service.attendant"))
+        fleet.until(lambda: not fleet.processes("service.run_process"))
         time.sleep(1)  # For the worker to hear that its job is cancelled.
         for fetching in fleet.processes("sleep 300"):  # No job has begun, so none was cancelled.
             fetching.kill()

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
         run_task,
         submit,
     )
-    from graphlemon.api.interruption import Interrupted
     from graphlemon.api.manifests import check_graph, load_graph, topological_layers
     from graphlemon.api.runs import show
     from graphlemon.errors import BadInput, Fault, GraphlemonError
@@ -25,6 +24,7 @@ if TYPE_CHECKING:
     from graphlemon.graph.models import Manifest
     from graphlemon.graph.tally import Undecided, tally
     from graphlemon.runs.driver import Watcher
+    from graphlemon.runs.interruption import Interrupted
     from graphlemon.status.views import NodeView, RunView
 
 __all__ = [
@@ -60,7 +60,7 @@ __all__ = [
 # Lightest first. They are imported on demand because every command imports this package.
 _MODULES = (
     *("errors", "graph.tally", "graph.loader", "api.manifests"),
-    *("api.interruption", "status.views", "api.blocking", "api.runs", "api.answers"),
+    *("runs.interruption", "status.views", "api.blocking", "api.runs", "api.answers"),
 )
 
 if not TYPE_CHECKING:

@@ -7,9 +7,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 
+from graphlemon import demo
 from graphlemon.agents.claude_code.login import user_login
-from graphlemon.api import demo
-from graphlemon.api.manifests import project_root
 from graphlemon.api.tasks import run_task
 from graphlemon.errors import BadInput, Fault, GraphlemonError
 from graphlemon.factory.shared_baselines import forget_baselines
@@ -20,12 +19,13 @@ from graphlemon.library import Library
 from graphlemon.notices.notifiers import send_trial
 from graphlemon.paths import is_within
 from graphlemon.project.testing import TestRun
+from graphlemon.retention.trials import trial
 from graphlemon.runs.delivery_checks import filter_notices
 from graphlemon.runs.driver import Watcher
 from graphlemon.runs.fleet_transfer import exchange_url
 from graphlemon.runs.found_commands import left_behind
+from graphlemon.runs.preparation import new_id
 from graphlemon.runs.sandboxing import OFF, require_confinement
-from graphlemon.runs.stopping import trial
 from graphlemon.runs.wiring import agent_binary
 from graphlemon.settings import (
     REPOSITORY_FOLDER,
@@ -35,6 +35,7 @@ from graphlemon.settings import (
     home_folder,
     load_home_settings,
     load_settings,
+    project_root,
 )
 from graphlemon.text import listed
 from graphlemon.workspace import Repository, Store, exchange, signing
@@ -196,7 +197,7 @@ async def _tests(folder: Path, watcher: Watcher | None) -> str:
             watcher.on_event(event)
 
     # A task with no budget runs its baseline exactly as a real one would, and then stops.
-    with Journal(home_folder()) as journal, trial(journal) as id:
+    with Journal(home_folder()) as journal, trial(journal, id := new_id(journal, None)):
         run = await run_task(
             "Run the tests.", repo=folder, budget=0, script="auto", id=id, watcher=Watcher(pass_on)
         )

@@ -26,6 +26,7 @@ from pydantic import (
 from graphlemon.addresses import Address
 from graphlemon.errors import BadInput, did_you_mean
 from graphlemon.reading import TooDeep, parse_toml, read_text
+from graphlemon.text import require_text
 
 REPOSITORY_FOLDER = ".graphlemon"
 MOST_PROCESSES = 8192
@@ -267,6 +268,13 @@ def home_folder() -> Path:
     """Where all state lives."""
     chosen = os.environ.get("GRAPHLEMON_HOME")
     return (Path(chosen).expanduser() if chosen else user_data_path("graphlemon")).resolve()
+
+
+def project_root(folder: Path) -> Path:
+    """The folder whose `.graphlemon/` applies: the repository's root, if there is one."""
+    folder = folder.resolve()
+    require_text(str(folder), "The name of the folder")
+    return next((one for one in (folder, *folder.parents) if (one / ".git").exists()), folder)
 
 
 def run_folder(home: Path, run_id: str) -> Path:

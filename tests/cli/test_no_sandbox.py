@@ -9,7 +9,7 @@ import pytest
 
 import graphlemon
 import shop
-from graphlemon.api import demo
+from graphlemon import demo
 from graphlemon.doctor import examine_machine
 from graphlemon.factory.stations import load_stations
 from graphlemon.factory.task import Task

@@ -12,7 +12,7 @@ import pytest
 import yaml
 
 from graphlemon import tally
-from graphlemon.api.demo import SCRIPT, TASK, TEST, make_sample
+from graphlemon.demo import SCRIPT, TASK, TEST, make_sample
 from graphlemon.factory.drawing import check_coder_drawing
 
 ANSWERS = Path(__file__).with_name("model_labelled")

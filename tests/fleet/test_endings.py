@@ -24,7 +24,7 @@ def cancel_between_owners(lemon, fleet, worker):
     submit_nodes(lemon, "cancelled", writer, script=lemon.script({"nodes": {"a": turns}})[1])
     [began] = fleet.until(lambda: list(worker.home.glob("worktrees/stores/*/*/work/began")))
     # Its worker still beats for it, so no other owner comes.
-    worker.freeze(fleet.processes("service.attendant cancelled"))
+    worker.freeze(fleet.processes("service.run_process cancelled"))
     with fleet.journal.claim("cancelled", by_force=True):
         began.with_name("go").touch()
     fleet.until(

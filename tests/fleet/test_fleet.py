@@ -11,9 +11,9 @@ import pytest
 import graphlemon
 import shop
 from cheap import CENT
-from graphlemon.api.queue import pause
 from graphlemon.journal import Journal
 from graphlemon.service import schedules
+from graphlemon.service.pausing import pause
 from graphlemon.service.worker import _Offers
 from graphlemon.settings import load_home_settings
 from harness import write_files
@@ -79,7 +79,7 @@ def test_a_new_interpreter_rejoins_a_job_and_a_thawed_workers_late_result_is_ref
         slow = named(workers, fleet.until(began)[0])
         follower = lemon.start("show", "r", "--follow", "--json")
         assert follower.stderr.readline()  # It has begun to follow.
-        fleet.processes("service.attendant")[0].kill()
+        fleet.processes("service.run_process")[0].kill()
         fleet.until(lambda: [e.type for e in fleet.journal.events("r")].count("node_start") > 1)
         time.sleep(1)
         assert (len(began()), len(fleet.journal.nodes("r"))) == (1, 1)

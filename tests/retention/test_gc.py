@@ -21,6 +21,7 @@ from graphlemon.agents.scripted import Script, ScriptedApi
 from graphlemon.api import retention
 from graphlemon.jobs.caches import cache_folder
 from graphlemon.process.temporary import held, temporary_root
+from graphlemon.retention.collection import is_due
 from graphlemon.workspace import Identity, Repository, Store, checkout
 from harness import contents, git, write_files
 from serving import configure
@@ -330,7 +331,7 @@ def test_retention_needs_nobody_in_the_foreground_or_in_the_service(lemon):
     ran = lemon.run({"nodes": [{"node_id": "fails", "run": "false"}]})
     assert (ran.code, ran["status"], "Retention has freed" in ran.stderr) == (1, "failed", True)
     assert not list(lemon.home.glob("stores/*"))
-    assert not retention.is_due(lemon.home)
+    assert not is_due(lemon.home)
 
     start(lemon, "second")
     age(lemon.home / "gc.lock", days=1 / 12)

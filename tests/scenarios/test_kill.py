@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from graphlemon.api import demo
+from graphlemon import demo
 from graphlemon.graph.documents import read_data
 from graphlemon.journal import RULING, Journal
 from harness import write_files

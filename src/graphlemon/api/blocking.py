@@ -5,7 +5,7 @@ from collections.abc import Callable, Coroutine
 from typing import Any, ParamSpec, TypeVar
 
 from graphlemon.api import graphs, planning, queue, revisions, root_cause, runs, tasks
-from graphlemon.api.interruption import wait_for
+from graphlemon.runs.interruption import wait_for
 
 P = ParamSpec("P")
 R = TypeVar("R")

@@ -5,7 +5,6 @@ from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 
-from graphlemon.api.manifests import Graph, examine, project_root
 from graphlemon.engine.functions import find_function
 from graphlemon.errors import BadInput, GraphlemonError
 from graphlemon.graph.data import Json
@@ -17,11 +16,12 @@ from graphlemon.library import Library
 from graphlemon.process import supervising
 from graphlemon.runs.delivery_checks import name_branch, renamed
 from graphlemon.runs.driver import Watcher
+from graphlemon.runs.manifests import Graph, examine
 from graphlemon.runs.new_runs import enqueue, start
 from graphlemon.runs.preparation import new_id, script_of, take_source
 from graphlemon.runs.readiness import calls, in_worktrees
 from graphlemon.runs.spec import Spec, Submission
-from graphlemon.settings import home_folder, load_settings
+from graphlemon.settings import home_folder, load_settings, project_root
 from graphlemon.status.views import RunView
 from graphlemon.workspace import Repository
 

@@ -1,21 +1,9 @@
 """Loading and checking Work Graphs. This needs no journal, so it imports none."""
 
-from collections.abc import Mapping
-from dataclasses import replace
-from os import PathLike
-from pathlib import Path
-
-from graphlemon.errors import BadInput, did_you_mean
 from graphlemon.graph import topology
-from graphlemon.graph.data import Json
-from graphlemon.graph.loader import Loaded, Problem, load, load_data
+from graphlemon.graph.loader import Problem
 from graphlemon.graph.models import Manifest
-from graphlemon.library import Library, recipes
-from graphlemon.runs.readiness import obstacles
-from graphlemon.text import require_text
-
-Graph = str | PathLike[str] | Mapping[str, Json] | Manifest
-"""A manifest's file, a recipe's name, a manifest as data, or one that is loaded already."""
+from graphlemon.runs.manifests import Graph, examine
 
 
 def load_graph(graph: Graph) -> Manifest:
@@ -28,34 +16,6 @@ def check_graph(graph: Graph) -> list[Problem]:
     return examine(graph).problems
 
 
-def examine(graph: Graph, folder: Path | None = None, library: Library | None = None) -> Loaded:
-    if isinstance(graph, Manifest):
-        return Loaded(graph, [])
-    folder = folder or Path.cwd()
-    project = project_root(folder)
-    known = replace((library or Library.load(project)).known, obstacles=obstacles)
-    if isinstance(graph, Mapping):
-        return load_data(dict(graph), known, folder=folder)
-    return load(_file(Path(graph), project), known)
-
-
 def topological_layers(graph: Graph) -> list[list[str]]:
     """The node ids by their longest distance from a start. Layers are a picture, not barriers."""
     return topology.topological_layers(load_graph(graph))
-
-
-def project_root(folder: Path) -> Path:
-    """The folder whose `.graphlemon/` applies: the repository's root, if there is one."""
-    folder = folder.resolve()
-    require_text(str(folder), "The name of the folder")
-    return next((one for one in (folder, *folder.parents) if (one / ".git").exists()), folder)
-
-
-def _file(named: Path, project: Path) -> Path:
-    if named.suffix or len(named.parts) > 1 or named.is_file():
-        return named
-    bundled = recipes(project)
-    if named.name not in bundled:
-        hint = did_you_mean(named.name, bundled) or f" The recipes are: {', '.join(bundled)}."
-        raise BadInput(f"'{named}' is neither a file nor a recipe.{hint}")
-    return bundled[named.name]

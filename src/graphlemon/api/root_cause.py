@@ -7,13 +7,13 @@ from os import PathLike
 from pathlib import Path
 
 from graphlemon.api.graphs import run_graph
-from graphlemon.api.manifests import project_root
 from graphlemon.errors import BadInput, Fault
 from graphlemon.factory.jury import CATEGORIES, jury_inputs, root_cause
 from graphlemon.factory.stations import load_stations
 from graphlemon.graph.data import Json
 from graphlemon.graph.tally import Undecided, tally
 from graphlemon.library import Library
+from graphlemon.settings import project_root
 
 Vote = Mapping[str, Json]
 Juror = Callable[[Json], Vote | Awaitable[Vote]]

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from graphlemon import paths
 from graphlemon.api.graphs import require_functions
-from graphlemon.api.manifests import Graph, examine
 from graphlemon.errors import BadInput, Fault, did_you_mean
 from graphlemon.graph.data import Json
 from graphlemon.graph.inputs import bind_inputs
@@ -28,6 +27,7 @@ from graphlemon.process.disk_space import resumable
 from graphlemon.runs import fleet_transfer
 from graphlemon.runs.current_settings import with_current_sandbox
 from graphlemon.runs.driver import Watcher, conclude, drive
+from graphlemon.runs.manifests import Graph, examine
 from graphlemon.runs.preparation import following, script_of, settled
 from graphlemon.runs.readiness import in_worktrees
 from graphlemon.runs.sandboxing import require_sandbox

@@ -22,8 +22,8 @@ repo_option = click.option(
 @json_option
 def init(repo: Path, as_json: bool) -> None:
     """Write a commented settings file, with the commands found for this repository."""
-    from graphlemon.api.init import write_settings
-    from graphlemon.api.interruption import wait_for
+    from graphlemon.runs.interruption import wait_for
+    from graphlemon.settings_template import write_settings
 
     file = wait_for(lambda: write_settings(repo))
     if as_json:
@@ -38,10 +38,10 @@ def init(repo: Path, as_json: bool) -> None:
 @json_option
 def doctor(repo: Path, live: bool, as_json: bool) -> None:
     """Check the settings, the login, the sandbox, git and the test command."""
-    from graphlemon.api.interruption import wait_for
     from graphlemon.cli.progress import Progress
     from graphlemon.doctor import examine_machine
     from graphlemon.runs.driver import Watcher
+    from graphlemon.runs.interruption import wait_for
 
     async def examine(progress: Progress) -> list["Finding"]:
         findings = []

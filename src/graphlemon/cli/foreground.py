@@ -9,7 +9,6 @@ from contextlib import suppress
 from typing import NoReturn
 
 from graphlemon.api import runs
-from graphlemon.api.interruption import DRIVEN, Interrupted, wait_for
 from graphlemon.cli.gc_command import tidy_if_due
 from graphlemon.cli.output import INTERRUPTED, reserve_stdout, show_json, tell
 from graphlemon.cli.progress import Progress
@@ -19,6 +18,7 @@ from graphlemon.graph.data import Json
 from graphlemon.graph.schemas import mismatch
 from graphlemon.journal import Failure
 from graphlemon.runs.driver import Watcher
+from graphlemon.runs.interruption import DRIVEN, Interrupted, wait_for
 from graphlemon.status.run_secrets import hidden, secrets_by_id
 from graphlemon.status.views import RunView
 

@@ -12,7 +12,7 @@ from graphlemon.errors import BadInput, GraphlemonError
 from graphlemon.text import listed, seconds_in
 
 if TYPE_CHECKING:
-    from graphlemon.api.retention import Item, Swept
+    from graphlemon.retention.sweep import Item, Swept
 
 
 @click.command()
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 def gc(dry_run: bool, older_than: str | None, forget: tuple[str, ...], as_json: bool) -> None:
     """Free disk space. Work that is not in your repository is kept."""
     from graphlemon.api import retention
-    from graphlemon.api.interruption import wait_for
+    from graphlemon.runs.interruption import wait_for
 
     seconds = None if older_than is None else _age(older_than)
     swept = wait_for(lambda: retention.gc(dry_run=dry_run, older_than=seconds, forget=forget))
@@ -38,11 +38,12 @@ def gc(dry_run: bool, older_than: str | None, forget: tuple[str, ...], as_json: 
 
 def tidy_if_due() -> None:
     """For those who run no service. It never changes how a run has ended."""
-    from graphlemon.api.retention import gc, is_due
+    from graphlemon.api.retention import gc
+    from graphlemon.retention.collection import is_due
     from graphlemon.settings import home_folder
 
     if is_due(home_folder()):
-        from graphlemon.api.interruption import wait_for
+        from graphlemon.runs.interruption import wait_for
 
         with suppress(GraphlemonError, OSError, KeyboardInterrupt):
             if freed := wait_for(lambda: gc(quick=True)).freed_bytes:

@@ -17,8 +17,8 @@ from graphlemon.errors import BadInput
 @json_option
 def check(graph: str, as_json: bool) -> None:
     """Report all of a manifest's problems, and its shape."""
-    from graphlemon.api.manifests import examine
     from graphlemon.graph.topology import shape
+    from graphlemon.runs.manifests import examine
 
     loaded = examine(graph)
     found = shape(loaded.manifest) if loaded.manifest else None
@@ -42,13 +42,31 @@ def check(graph: str, as_json: bool) -> None:
 @json_option
 def draw(graph: str, as_json: bool) -> None:
     """Print a manifest, a recipe or a run as a Mermaid picture."""
-    from graphlemon.api.diagrams import picture
-
-    text = picture(graph)
+    text = _picture(graph)
     if as_json:
         show_json({"mermaid": text})
     else:
         show(text, end="")
+
+
+def _picture(graph_or_id: str) -> str:
+    from graphlemon.api.manifests import load_graph
+    from graphlemon.graph.loader import InvalidGraph
+    from graphlemon.graph.mermaid import mermaid
+    from graphlemon.journal import Journal
+    from graphlemon.settings import home_folder
+    from graphlemon.status.diagrams import picture
+
+    if not Path(graph_or_id).is_file():
+        with Journal(home_folder()) as journal:
+            if journal.has(graph_or_id):
+                return picture(journal, graph_or_id)
+    try:
+        return mermaid(load_graph(graph_or_id))
+    except InvalidGraph:
+        raise
+    except BadInput as error:
+        raise BadInput(f"{error} For a run's id, see: graphlemon ls") from None
 
 
 @click.command(cls=TakesText)
@@ -87,8 +105,9 @@ def plan(
 @json_option
 def list_recipes(as_json: bool) -> None:
     """List the recipes that `run` takes by name."""
-    from graphlemon.api.manifests import load_graph, project_root
+    from graphlemon.api.manifests import load_graph
     from graphlemon.library import recipes
+    from graphlemon.settings import project_root
     from graphlemon.text import first_line
 
     files = recipes(project_root(Path.cwd()))

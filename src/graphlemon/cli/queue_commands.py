@@ -31,7 +31,7 @@ def submit(
 ) -> None:
     """Add a task or a graph to the queue, whether or not the service is up."""
     from graphlemon.api import queue
-    from graphlemon.api.interruption import wait_for
+    from graphlemon.runs.interruption import wait_for
     from graphlemon.settings import home_folder, load_fleet
     from graphlemon.status.run_secrets import hidden
     from graphlemon.status.service_lock import is_up
@@ -83,9 +83,9 @@ def serve(host: str, port: int, allow_host: tuple[str, ...]) -> None:
 @json_option
 def pause(off: bool, as_json: bool) -> None:
     """Stop the service's runs, keeping their work, and start no more."""
-    from graphlemon.api import queue
+    from graphlemon.service import pausing
 
-    queue.pause(not off)
+    pausing.pause(not off)
     if as_json:
         show_json({"paused": not off})
     else:
@@ -98,7 +98,7 @@ def pause(off: bool, as_json: bool) -> None:
 def cancel(id: str, as_json: bool) -> None:
     """End a run that is queued, going or waiting. Its work is kept."""
     from graphlemon.api import runs
-    from graphlemon.api.interruption import wait_for
+    from graphlemon.runs.interruption import wait_for
     from graphlemon.status.run_secrets import hidden
 
     view = wait_for(lambda: runs.cancel(id))

@@ -112,8 +112,8 @@ def revise(id: str, text: str, as_json: bool, **options: Any) -> None:
 @json_option
 def demo(id: str | None, as_json: bool) -> None:
     """Run a task on a small bundled repository, with a scripted model."""
-    from graphlemon.api.demo import run_demo
     from graphlemon.cli.foreground import attend, conclude
+    from graphlemon.demo import run_demo
 
     view = attend(lambda watcher: run_demo(id=id, watcher=watcher))
     try:

@@ -13,8 +13,7 @@ from graphlemon.workspace import Store
 
 
 def _is_of_use(scope: Scope, case: Case) -> bool:
-    """In a fleet, the next job may go to another worker."""
-    return bool(case.commands["setup"]) and not scope.run.journal.run.in_fleet
+    return bool(case.commands["setup"]) and scope.run.executor.reuses_worktrees
 
 
 def can_overlap(scope: Scope, case: Case) -> bool:

@@ -16,7 +16,7 @@ from graphlemon.factory.gates import measured
 from graphlemon.factory.protected_settings import SANDBOX_SETTINGS
 from graphlemon.factory.services import surroundings
 from graphlemon.graph.data import Json
-from graphlemon.jobs.caches import cache_folder
+from graphlemon.jobs.caches import baselines_folder
 from graphlemon.settings import home_folder
 from graphlemon.workspace import Store
 from graphlemon.workspace.disk import write_durably
@@ -26,8 +26,7 @@ _FRESH_SECONDS = 24 * 3600
 
 
 def folder_of(mirror: Store) -> Path:
-    """No job can read it, since it names the acceptance tests of delivered tasks."""
-    return cache_folder(home_folder(), mirror.path) / "baselines"
+    return baselines_folder(home_folder(), mirror)
 
 
 def forget_baselines(mirror: Store) -> None:

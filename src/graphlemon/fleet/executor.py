@@ -41,6 +41,10 @@ class FleetExecutor:
     def sandboxed(self) -> bool:
         return self.local.sandboxed
 
+    @property
+    def reuses_worktrees(self) -> bool:
+        return False  # The next job may go to another worker.
+
     def survives(self, key: JobKey) -> bool:
         found = self.journal.fleet_jobs.find(run_id=key.run_id, key=str(key))
         return found is not None and not found.cancelled

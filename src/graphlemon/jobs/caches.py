@@ -56,6 +56,11 @@ def cache_folder(home: Path, owner: Path) -> Path:
     return work_folder(home) / "caches" / hashlib.sha256(os.fsencode(owner)).hexdigest()[:16]
 
 
+def baselines_folder(home: Path, mirror: Store) -> Path:
+    """No job can read it, since it names the acceptance tests of delivered tasks."""
+    return cache_folder(home, mirror.path) / "baselines"
+
+
 class SharedCache:
     """A repository's. What set-up installs may lead into it, as a `.venv` does to its Python."""
 

@@ -97,6 +97,10 @@ class LocalExecutor:
     def sandboxed(self) -> bool:
         return self.policy.sandboxed
 
+    @property
+    def reuses_worktrees(self) -> bool:
+        return True
+
     def survives(self, key: JobKey) -> bool:
         return False
 

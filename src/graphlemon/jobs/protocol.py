@@ -184,6 +184,11 @@ class Executor(Protocol):
         """Whether confinement is enforced."""
         ...
 
+    @property
+    def reuses_worktrees(self) -> bool:
+        """Whether a job will find the worktree that the last one set up."""
+        ...
+
     def survives(self, key: JobKey) -> bool:
         """Whether a job has outlived the pass that started it. `execute` will then rejoin it."""
         ...

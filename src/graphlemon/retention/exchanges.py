@@ -7,8 +7,6 @@ from dataclasses import dataclass
 
 from graphlemon.journal import Journal, RunRecord
 from graphlemon.retention.sweep import Sweep
-from graphlemon.runs.fleet_transfer import stand_in_for
-from graphlemon.runs.spec import Spec
 from graphlemon.workspace import exchange, layout, pins
 from graphlemon.workspace.fleet_repository import FleetRepository
 
@@ -43,21 +41,20 @@ class Exchanges:
         work = {run.commit} if run.commit else set(refs.values()) - taken
         if not (work := work - set((await self._refs(run, exchange.BRANCHES) or {}).values())):
             return None
-        spec = Spec.model_validate(self._journal.spec(run.id))
-        if await (stand_in := await self._stand_in(spec)).reaches(work):
+        if await (repository := await self._repository(run)).reaches(work):
             return None
-        rescue = f"git fetch {shlex.quote(stand_in.url)} {min(work)}:refs/heads/NEW-BRANCH"
+        rescue = f"git fetch {shlex.quote(repository.url)} {min(work)}:refs/heads/NEW-BRANCH"
         return Stranded("its work is on no branch of the exchange", rescue)
 
-    async def _stand_in(self, spec: Spec) -> FleetRepository:
+    async def _repository(self, run: RunRecord) -> FleetRepository:
         """A dry run gets a temporary one, which borrows the history that this home has seen."""
-        home = self._sweep.home
+        home, spec = self._sweep.home, self._journal.spec(run.id)
+        url, base = spec["exchange"]["url"], spec["source"]["base"]
         if not self._sweep.dry_run:
-            return await stand_in_for(home, spec)
-        assert spec.source is not None
-        assert spec.exchange is not None
-        if (url := spec.exchange.url) not in self._temporary:
-            root = self.held.enter_context(exchange.scratch(spec.source.base))
+            made = await FleetRepository.made(home, url, spec["exchange"].get("forge"), like=base)
+            return made[0]
+        if url not in self._temporary:
+            root = self.held.enter_context(exchange.scratch(base))
             names = (one.path.name for one in pins.mirrors(home) if exchange.of(one.path) == url)
             lines = (layout.quoted(home / "projects" / name / "objects") + "\n" for name in names)
             (root / "objects/info/alternates").write_bytes(os.fsencode("".join(lines)))

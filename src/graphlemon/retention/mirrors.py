@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from graphlemon.jobs.caches import cache_folder
+from graphlemon.jobs.caches import baselines_folder
 from graphlemon.journal import Journal
 from graphlemon.retention import pools
 from graphlemon.retention.sweep import Sweep, last_change, size_of
@@ -42,7 +42,7 @@ async def _tidy(sweep: Sweep, mirror: Store, run_ids: Sequence[str], lock: int) 
         return
     litter = [path for one in (mirror, *borrowers) for at in _LITTER for path in one.path.glob(at)]
     await sweep.delete("temporary files", mirror.path, "left by a kill", litter)
-    shared = cache_folder(sweep.home, mirror.path).glob("baselines/*")
+    shared = baselines_folder(sweep.home, mirror).glob("*")
     baselines = list(filter(sweep.is_stale, shared))
     await sweep.delete("baselines", mirror.path, "too old to reuse", baselines)
     if untidy_mark(mirror).exists() and not sweep.dry_run:

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from graphlemon.api.manifests import project_root
 from graphlemon.errors import BadInput
 from graphlemon.factory.protected_settings import SANDBOX_SETTINGS, SETTINGS_FILE, differing
 from graphlemon.journal import Failure
 from graphlemon.runs.fleet_transfer import refuse_copies
 from graphlemon.runs.spec import Spec
-from graphlemon.settings import Settings, load_settings
+from graphlemon.settings import Settings, load_settings, project_root
 from graphlemon.text import listed
 from graphlemon.workspace import Repository
 

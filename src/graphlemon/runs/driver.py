@@ -27,6 +27,7 @@ from graphlemon.journal import (
 )
 from graphlemon.process.disk_space import DiskFull
 from graphlemon.process.polling import checking
+from graphlemon.retention import pools
 from graphlemon.runs.sandboxing import unusable_paths
 from graphlemon.runs.spec import Spec
 from graphlemon.runs.wiring import ANY_LOGIN, Wiring
@@ -119,9 +120,7 @@ async def drive(
             supersede_unreached(scope.run)
         conclude(owned, status, failures, waits)
     if status is Status.DONE and spec.task and spec.source:
-        from graphlemon.retention.pools import free
-
-        await free(journal.home, Store(spec.source.mirror).sealed_at(record.id))
+        await pools.free(journal.home, Store(spec.source.mirror).sealed_at(record.id))
 
 
 def _listen(owned: RunJournal) -> None:

@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from graphlemon.api.manifests import project_root
 from graphlemon.engine.kinds.agent import SHELL
 from graphlemon.errors import BadInput
 from graphlemon.factory.protected_settings import differing
@@ -17,7 +16,7 @@ from graphlemon.library import Library
 from graphlemon.process import bubblewrap, sandbox_problem
 from graphlemon.process.temporary import held, temporary_root
 from graphlemon.runs.spec import Spec
-from graphlemon.settings import REPOSITORY_FOLDER
+from graphlemon.settings import REPOSITORY_FOLDER, project_root
 from graphlemon.workspace import Repository
 
 OFF = 'The settings say sandbox = "off".'

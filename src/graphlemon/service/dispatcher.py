@@ -10,7 +10,8 @@ import time
 from dataclasses import dataclass
 
 from graphlemon.journal import Cause, Entry, Hold, Journal, Status
-from graphlemon.runs.stopping import discard_lost_trials, is_adoptable
+from graphlemon.retention.trials import discard_lost_trials
+from graphlemon.runs.stopping import is_adoptable
 from graphlemon.service.crashes import MOST_CRASHES, give_up
 from graphlemon.service.run_process import HELD_UP, start_attendant
 from graphlemon.settings import HomeSettings, load_home_settings

@@ -34,8 +34,8 @@ def main(run_id: str, *, by_force: bool) -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=_stop_when_dropped, args=(leash,), daemon=True).start()
-    from graphlemon.api.interruption import wait_for
     from graphlemon.errors import GraphlemonError
+    from graphlemon.runs.interruption import wait_for
     from graphlemon.service.passes import attend
 
     try:

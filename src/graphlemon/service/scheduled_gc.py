@@ -5,10 +5,10 @@ import logging
 import os
 import sys
 
-from graphlemon.api.retention import is_due
 from graphlemon.errors import Fault
 from graphlemon.journal import Journal
 from graphlemon.process import Command, run
+from graphlemon.retention.collection import is_due
 from graphlemon.settings import HomeSettings
 from graphlemon.text import tail
 

@@ -15,6 +15,7 @@ from graphlemon.api.revisions import revise
 from graphlemon.errors import BadInput
 from graphlemon.graph.data import Json
 from graphlemon.journal import Ticket
+from graphlemon.service.pausing import pause
 from graphlemon.status.run_secrets import hidden
 from graphlemon.web.read_routes import require_run
 from graphlemon.web.replies import reply
@@ -56,7 +57,7 @@ def _resume(id: str, body: Resumption) -> Json:
 
 
 def _pause(_: str, body: Pause) -> Json:
-    queue.pause(body.paused)
+    pause(body.paused)
     return {"paused": body.paused}
 
 

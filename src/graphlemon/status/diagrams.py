@@ -1,31 +1,16 @@
-"""Mermaid pictures of manifests and of runs."""
+"""Mermaid pictures of runs."""
 
-from pathlib import Path
-
-from graphlemon.api.manifests import load_graph
-from graphlemon.errors import BadInput
-from graphlemon.graph.loader import InvalidGraph
 from graphlemon.graph.mermaid import escape, mermaid
 from graphlemon.graph.models import Manifest
 from graphlemon.journal import Journal
 from graphlemon.paths import is_within
-from graphlemon.settings import home_folder
 from graphlemon.status.views import RunView, view_run
 
 
-def picture(graph_or_id: str) -> str:
-    if not Path(graph_or_id).is_file():
-        with Journal(home_folder()) as journal:
-            if journal.has(graph_or_id):
-                view = view_run(journal, graph_or_id)
-                mark = '  scripted>"The model is scripted"]\n' if view.scripted else ""
-                return (_stations(view) if view.kind == "task" else _nodes(journal, view)) + mark
-    try:
-        return mermaid(load_graph(graph_or_id))
-    except InvalidGraph:
-        raise
-    except BadInput as error:
-        raise BadInput(f"{error} For a run's id, see: graphlemon ls") from None
+def picture(journal: Journal, run_id: str) -> str:
+    view = view_run(journal, run_id)
+    mark = '  scripted>"The model is scripted"]\n' if view.scripted else ""
+    return (_stations(view) if view.kind == "task" else _nodes(journal, view)) + mark
 
 
 def _nodes(journal: Journal, view: RunView) -> str:
