@@ -24,9 +24,9 @@ KINDS = {
 MODIFIERS = (when, for_each, on_error, repeat, best_of, verify, retries)
 
 
-async def run_node(scope: Scope, node: Node) -> Result:
+async def run_node(scope: Scope, node: Node, *, retries_only: bool = False) -> Result:
     body: Body = partial(KINDS[node.kind], node=node)
-    for modifier in reversed(MODIFIERS):
+    for modifier in (retries,) if retries_only else reversed(MODIFIERS):
         if modifier.applies(node):
             body = partial(modifier.run, node=node, body=partial(noting, node=node, body=body))
     return await noting(scope, node, body)

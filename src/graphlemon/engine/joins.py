@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from functools import partial
 
 from graphlemon.engine import authorship
+from graphlemon.engine.generations import regenerating
 from graphlemon.engine.leaves import execute, look
-from graphlemon.engine.modifiers.verify import regenerating
 from graphlemon.engine.prompts import errand, with_data
 from graphlemon.engine.results import NodeFailed, Result, Stopped
 from graphlemon.engine.scope import Scope

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from graphlemon import paths
 from graphlemon.engine.admission import Admission
@@ -12,16 +12,21 @@ from graphlemon.engine.results import Result, Stopped, digest
 from graphlemon.engine.size import Size
 from graphlemon.engine.slots import Priority
 from graphlemon.graph.data import Json
+from graphlemon.graph.models import Node
 from graphlemon.jobs.protocol import Executor
 from graphlemon.journal import NodeRecord, RunJournal
 from graphlemon.library import Library
 from graphlemon.process.disk_space import DiskSpace
 
-if TYPE_CHECKING:
-    from graphlemon.graph.models import Node
-
 Asker = Callable[[str, str, Json], Awaitable[Json]]
 """Puts a question to a person at once, given its path, text and the answer's schema."""
+
+
+class Interpreter(Protocol):
+    """Kinds and modifiers run their children through this, since the interpreter imports them."""
+
+    async def __call__(self, scope: "Scope", node: Node, *, retries_only: bool = False) -> Result:
+        """With `retries_only`, the node's other modifiers are left to the caller."""
 
 
 @dataclass
@@ -32,8 +37,7 @@ class Run:
     executor: Executor
     admission: Admission
     base: str | None
-    run_node: "Callable[[Scope, Node], Awaitable[Result]]"
-    """The interpreter, through which kinds and modifiers run their children."""
+    run_node: Interpreter
     tests: asyncio.Semaphore
     """Held by each run of a test suite, which may need a database to itself."""
     asker: Asker | None = None

@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 
 from graphlemon.engine import contracts, definitions
+from graphlemon.engine.generations import regenerating
 from graphlemon.engine.kinds.agent import SHELL, tools_of
-from graphlemon.engine.modifiers.verify import regenerating
 from graphlemon.engine.prompts import agent_keys, errand, with_data
 from graphlemon.engine.results import Result
 from graphlemon.engine.scheduler import run_graph
