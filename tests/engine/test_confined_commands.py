@@ -8,7 +8,7 @@ import pytest
 
 from graphlemon.engine import user_text
 from graphlemon.engine.scope import Scope
-from graphlemon.graph.loader import Known, load_data
+from graphlemon.graph.loader import KnownNames, load_data
 from graphlemon.graph.models import Node
 from graphlemon.jobs.toolchains import named_in
 from process.sandboxes import require_sandbox
@@ -178,7 +178,7 @@ def test_a_nested_graphs_input_is_the_users_only_if_it_came_from_them():
     ],
 )
 def test_the_key_is_refused_off_a_command_and_in_a_drawing(node, drawn, complaint):
-    loaded = load_data({"nodes": [{"node_id": "a", **node}]}, Known(), drawn=drawn)
+    loaded = load_data({"nodes": [{"node_id": "a", **node}]}, KnownNames(), drawn=drawn)
     assert loaded.manifest is None
     assert complaint in json.dumps([problem.message for problem in loaded.problems])
 

@@ -2,7 +2,7 @@ from textwrap import dedent
 
 import pytest
 
-from graphlemon.graph.loader import Known, load
+from graphlemon.graph.loader import KnownNames, load
 
 
 @pytest.fixture
@@ -18,7 +18,7 @@ def write(tmp_path):
 
 @pytest.fixture
 def loaded(write):
-    known = Known(skills=["review"], profiles=["coder"])
+    known = KnownNames(skills=["review"], profiles=["coder"])
     return lambda text, name="graph.yaml": load(write(text, name), known)
 
 

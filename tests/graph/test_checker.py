@@ -1,6 +1,6 @@
 import pytest
 
-from graphlemon.graph.loader import Known, load_data
+from graphlemon.graph.loader import KnownNames, load_data
 
 ROW = "{type: object, properties: {file: {type: string}, risk: {enum: [low, high]}}}"
 UPSTREAM = (
@@ -189,7 +189,7 @@ def test_a_file_graph_is_handed_only_what_it_takes(with_nodes, write):
 
 def test_too_many_literal_items_are_refused():
     data = {"nodes": [{"node_id": "a", "value": 1, "for_each": [0] * 100_001}]}
-    [problem] = load_data(data, Known()).problems
+    [problem] = load_data(data, KnownNames()).problems
     assert "limit of 100,000 items" in problem.message
 
 

@@ -9,13 +9,13 @@ from jsonschema import Draft202012Validator
 from clocks import cpu_limit
 from graphlemon.graph.documents import read_data
 from graphlemon.graph.editor_schema import manifest_schema
-from graphlemon.graph.loader import InvalidGraph, Known, load, load_data
+from graphlemon.graph.loader import InvalidGraph, KnownNames, load, load_data
 from graphlemon.graph.mermaid import mermaid
 from graphlemon.graph.models import Manifest, Node
 from graphlemon.graph.topology import remaining_lengths, shape
 
 EVERYTHING = Path(__file__).with_name("everything.yaml")
-KNOWN = Known(skills=["review"], profiles=["coder"])
+KNOWN = KnownNames(skills=["review"], profiles=["coder"])
 
 
 def only_message(result):

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
-from graphlemon.engine.kinds.ask import APPROVAL, what_stands
+from graphlemon.engine.kinds.ask import APPROVAL, already_answered
 from graphlemon.errors import BadInput
 from graphlemon.graph.data import Json
 from graphlemon.graph.documents import measure
@@ -71,4 +71,4 @@ def _question(journal: Journal, id: str, path: str | None) -> NodeRecord:
 
 
 def _answered(journal: Journal, first: Event) -> str:
-    return f"{first.path}: {what_stands(first, secrets_of(journal, first.run_id))}"
+    return f"{first.path}: {already_answered(first, secrets_of(journal, first.run_id))}"

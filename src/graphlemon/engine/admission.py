@@ -42,7 +42,7 @@ class Admission:
         self._called = {row.path for row in run.rows() if row.model or row.conversation}
 
     def park(self, cause: Cause, reason: str) -> None:
-        """No more agents start in this pass."""
+        """Lets no more agents start in this pass."""
         self._parked = reason, cause
         self.pause.begin(cause, reason)
 
@@ -54,7 +54,7 @@ class Admission:
     def is_common(self, refusal: str) -> bool:
         return self.unattended and self._holds.is_common(self._account, self._run.run.id, refusal)
 
-    def require_room(self, path: str, calls: int) -> None:
+    def require_calls_left(self, path: str, calls: int) -> None:
         """Refuses a node that needs this many calls in all, counting those that it has made."""
         others = sum(not paths.is_within(one, path) for one in self._called)
         self._require_at_most(others + calls)

@@ -28,7 +28,7 @@ class Paused(Waiting):
 
 
 class AgentStops:
-    """Those of one node."""
+    """Counts one node's stops, and decides after each whether to retry, wait or fail."""
 
     def __init__(self, scope: Scope, model: str) -> None:
         self.delay = 0.0

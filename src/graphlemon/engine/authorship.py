@@ -16,7 +16,7 @@ def is_users(scope: Scope, commit: str | None) -> bool:
     return commit in (None, scope.run.base) or scope.run.by_user.get(commit or "", False)
 
 
-async def noting(scope: Scope, node: Node, body: Body) -> Result:
+async def tracking(scope: Scope, node: Node, body: Body) -> Result:
     """Runs the node's kind, or one of its modifiers, and notes whose commit comes of it."""
     result = await body(scope)
     if result.commit != scope.commit:
@@ -26,7 +26,7 @@ async def noting(scope: Scope, node: Node, body: Body) -> Result:
 
 
 def note(scope: Scope, path: str, commit: str | None, *, by_user: bool) -> None:
-    """The first word stands: it is from the innermost node, which knows the most."""
+    """Only a commit's first note counts. It is from the innermost node, which knows the most."""
     if commit and commit not in scope.run.by_user:
         scope.run.by_user[commit] = by_user and not _has_resolver(scope.run.journal, path)
 
@@ -37,7 +37,7 @@ def _has_writing_agent(node: Node) -> bool:
 
 
 def _has_resolver(journal: RunJournal, path: str) -> bool:
-    """At this merge, or at any inside a node that an earlier pass finished."""
+    """Whether an agent resolved this merge, or any inside a node that an earlier pass finished."""
     if journal.last_attempt(paths.child(path, ":resolve[0]")):
         return True
     return any(_has_resolver(journal, inner) for inner in journal.inherited(path))

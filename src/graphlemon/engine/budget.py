@@ -79,7 +79,7 @@ def left_for_node(journal: RunJournal, path: str, ceiling: float) -> float:
 
 
 class Seats:
-    """A run's way to what it shares with all others: the cap on agents and the day's budget."""
+    """Admits a run's agents under the limits on all runs: the cap and the day's budget."""
 
     def __init__(
         self, journal: Journal, run: RunJournal, settings: HomeSettings, jobs: int
@@ -110,6 +110,7 @@ class Seats:
 
     def _ask(self, path: str, wanted: float) -> float | Refusal:
         self._run.flush()  # Our own costs and freed seats count too.
-        with suppress(BadInput):  # A slip in the file leaves the last ceiling in force.
+        # A new daily_budget applies at once. A mistake in the file leaves the last one in force.
+        with suppress(BadInput):
             self._ceiling = load_home_settings(self._home).daily_budget
         return self._ledger.seat(self._run.run, path, wanted, cap=self._cap, ceiling=self._ceiling)

@@ -8,7 +8,7 @@ from graphlemon.engine.kinds.command import describe_exit
 from graphlemon.engine.kinds.jury import vote_schema
 from graphlemon.engine.results import Result
 from graphlemon.engine.scope import Scope
-from graphlemon.engine.steps import ruled_out, withdraw
+from graphlemon.engine.steps import rule_failed, withdraw
 from graphlemon.errors import BadInput
 from graphlemon.graph.data import Json
 from graphlemon.graph.models import Node
@@ -22,13 +22,13 @@ _VERDICTS = {*range(256)} - {128 + signal for signal in (SIGHUP, SIGINT, SIGKILL
 class Objection(NamedTuple):
     reasons: str
     advice: str = ""
-    """For the user only, since an agent can change neither the manifest nor the settings."""
+    """Only the user sees this, since an agent can change neither manifest nor settings."""
 
 
-async def objection(scope: Scope, check: Node, passed_over: list[Failure]) -> Objection | None:
-    """Runs the check, and says why if it rejects. Absent jurors go to `passed_over`."""
+async def objection(scope: Scope, check: Node, absent_jurors: list[Failure]) -> Objection | None:
+    """Runs the check, and says why if it rejects. Absent jurors go to `absent_jurors`."""
     result = await scope.run.run_node(scope, _as_node(scope, check))
-    passed_over.extend(result.failures)
+    absent_jurors.extend(result.failures)
     ruling = scope.run.journal.ruling(scope.path)
     if ruling and not ruling.superseded and ruling.status == Status.SKIPPED:
         return None
@@ -53,7 +53,7 @@ def _reasons(scope: Scope, check: Node, result: Result) -> str | None:
         return output
     withdraw(scope, scope.run.journal.last_attempt(scope.path))
     error = BadInput(f"a check must give true or false, but this gave {head(repr(output), 100)}.")
-    raise ruled_out(scope, check.kind, error)
+    raise rule_failed(scope, check.kind, error)
 
 
 def _as_node(scope: Scope, check: Node) -> Node:

@@ -1,4 +1,4 @@
-"""What a node is handed, what it must give back, and where it may write."""
+"""A node's contract: its inputs, its output's schema, and where it may write."""
 
 import json
 from dataclasses import replace
@@ -16,7 +16,7 @@ from graphlemon.journal import NodeRecord
 from graphlemon.text import first_line, listed
 
 
-def handed(scope: Scope, node: Node, row: NodeRecord) -> dict[str, Json]:
+def checked_inputs(scope: Scope, node: Node, row: NodeRecord) -> dict[str, Json]:
     """The node's `inputs`, evaluated, checked and noted on its row."""
     inputs, size = {}, 0
     for name, expr in (node.inputs or {}).items():
@@ -32,13 +32,13 @@ def handed(scope: Scope, node: Node, row: NodeRecord) -> dict[str, Json]:
     return inputs
 
 
-def promised(node: Node, result: Result) -> Result:
+def checked_output(node: Node, result: Result) -> Result:
     if node.output_schema is not None and (why := mismatch(result.output, node.output_schema)):
         raise Fault(f"its output does not match output_schema: {why}")
     return result
 
 
-def globs(scope: Scope, node: Node) -> tuple[str, ...]:
+def write_globs(scope: Scope, node: Node) -> tuple[str, ...]:
     if not isinstance(node.writes, str):
         return tuple(render_glob(glob, scope.names) for glob in node.writes or ())
     found = evaluate(node.writes, scope.names)
@@ -47,38 +47,38 @@ def globs(scope: Scope, node: Node) -> tuple[str, ...]:
     return tuple(found)
 
 
-def limited(scope: Scope, node: Node) -> Scope:
+def scope_of_children(scope: Scope, node: Node) -> Scope:
     """The scope of a node's children, which may write no more than it may."""
     if not node.has("writes"):
         return scope
-    own = globs(scope, node)
+    own = write_globs(scope, node)
     rights = replace(scope.rights, writes=(own, *scope.rights.writes))
     return replace(scope, rights=rights).after(own)
 
 
-def site(scope: Scope, node: Node) -> WorktreeSpec:
+def worktree_spec(scope: Scope, node: Node) -> WorktreeSpec:
     if not node.has("writes"):
         return WorktreeSpec(scope.store, scope.commit, setup=scope.setup)
     subject = first_line(node.description or f"Run {scope.path}")
     return WorktreeSpec(
         scope.store,
         scope.commit,
-        writes=limited(scope, node).rights.writes,
+        writes=scope_of_children(scope, node).rights.writes,
         parent=scope.parent,
         setup=scope.setup,
         message=f"{subject}\n\nGraphlemon-Run: {scope.run.id}\nGraphlemon-Node: {scope.path}\n",
     )
 
 
-def finished(
-    scope: Scope, node: Node, place: WorktreeSpec, outcome: Outcome, output: Json
+def job_result(
+    scope: Scope, node: Node, spec: WorktreeSpec, outcome: Outcome, output: Json
 ) -> Result:
     """A job's result, marked as rejected if the job changed what it may not."""
     strays = [path for path in outcome.changed_outside if path not in scope.rights.rewritten]
     strays += () if node.strays == "drop" else outcome.added_outside
     rejection = None
     if strays:
-        allowed = " and within ".join(listed(one, 20) or "nothing" for one in place.writes)
+        allowed = " and within ".join(listed(one, 20) or "nothing" for one in spec.writes)
         rejection = (
             f"It changed files outside its `writes`, and those changes were undone: "
             f"{listed(strays)}. It may change only: {allowed}."
@@ -86,4 +86,4 @@ def finished(
         if outcome.submodules:
             rejection += f" No `writes` reaches into a submodule: {listed(outcome.submodules)}."
     rejection = " ".join(filter(None, [rejection, outcome.objection])) or None
-    return promised(node, Result(output, outcome.commit, rejection=rejection))
+    return checked_output(node, Result(output, outcome.commit, rejection=rejection))

@@ -6,20 +6,20 @@ from graphlemon.graph.models import Node
 
 # Editing these changes how work is done, never what finished work means.
 _OPERATIONAL = {"description", "concurrency", "retries", "timeout"}
-# Outermost first. The first three reach a node's result by its edges, or by a ruling of their own.
+# The outermost is first. The first three reach a result by edges, or by a ruling of their own.
 _MODIFIERS = (
     *("node_id", "depends_on", "when"),
     *("for_each", "on_error", "repeat", "best_of", "verify", "regenerate"),
 )
 
 
-def inward(node: Node, modifier: str) -> str:
-    """The node from this modifier inwards: more rounds or items repeat no finished work."""
+def from_modifier(node: Node, modifier: str) -> str:
+    """A digest of the node from this modifier inwards, so that more rounds repeat no work."""
     return _without(node, _MODIFIERS.index(modifier))
 
 
 def body(node: Node) -> str:
-    """The node without its modifiers."""
+    """A digest of the node without its modifiers."""
     return _without(node, len(_MODIFIERS))
 
 

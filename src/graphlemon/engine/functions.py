@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from graphlemon.engine.modules import lies_beside
+from graphlemon.engine.modules import is_beside_manifest
 from graphlemon.engine.results import digest
 from graphlemon.errors import BadInput, did_you_mean
 
@@ -36,7 +36,7 @@ def takes(function: Callable[..., Any], name: str) -> bool:
 def find_function(target: str, folder: Path | None) -> Callable[..., Any]:
     name, _, attribute = target.partition(":")
     try:
-        if lies_beside(target, folder):
+        if is_beside_manifest(target, folder):
             with _importing_from(str(folder)) as package:
                 module = importlib.import_module(f"{package}.{name}")
         else:

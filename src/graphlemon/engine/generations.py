@@ -31,11 +31,13 @@ class Generations:
     """The node's own path is both its first generation and, as a ruling, its outcome."""
 
     def __init__(
-        self, scope: Scope, node: Node, body: Body, judge: Judge, passed_over: list[Failure]
+        self, scope: Scope, node: Node, body: Body, judge: Judge, absent_jurors: list[Failure]
     ) -> None:
         self.scope, self.node, self.body, self.judge = scope, node, body, judge
-        self.passed_over = passed_over
-        self.fingerprint = scope.fingerprint(["verified", definitions.inward(node, "verify")])
+        self.absent_jurors = absent_jurors
+        self.fingerprint = scope.fingerprint(
+            ["verified", definitions.from_modifier(node, "verify")]
+        )
         earlier = scope.run.journal.ruling(scope.path)
         self.earlier = earlier and earlier.inputs
         self.series: str | None = None
@@ -64,7 +66,7 @@ class Generations:
         for number in count(1):
             result = await self.body(tried)
             if number == 1:
-                self._take_up(digest(self.fingerprint, result.stamp))
+                self._continue_series(digest(self.fingerprint, result.stamp))
             self._rule(Status.RUNNING)
             self.advice = ""
             reasons = result.rejection or await self.judge(tried, result)
@@ -73,7 +75,7 @@ class Generations:
             if not reasons or number >= self.last:
                 self._retire_unreached(number)
             if not reasons:
-                failures = (*result.failures, *self.passed_over)
+                failures = (*result.failures, *self.absent_jurors)
                 event = "node_accepted" if self.node.verify or number > 1 else None
                 ruling = self._rule(Status.DONE, event=event)
                 return await settle(scope, ruling, replace(result, failures=failures))
@@ -82,13 +84,13 @@ class Generations:
                 self.exhausted = True
                 ruling = self._rule(Status.FAILED, event="node_failed", error=error + self.advice)
                 own = Failure(scope.path, ruling.error or "")
-                raise Rejected([own, *self.passed_over], retry=False)
+                raise Rejected([own, *self.absent_jurors], retry=False)
             tried = scope.at(paths.generation(scope.path, number + 1)).after(result.stamp)
             tried = replace(tried, commit=result.commit, parent=scope.commit)
             tried = tried.seeing(rejection=reasons, rejected_output=result.output)
         raise AssertionError
 
-    def _take_up(self, series: str) -> None:
+    def _continue_series(self, series: str) -> None:
         """A node that had used up its generations gets more on a resume. A redo starts afresh."""
         self.series = series
         if self.earlier and self.earlier["series"] == series:

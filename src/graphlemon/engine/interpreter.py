@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from graphlemon.engine.authorship import noting
+from graphlemon.engine.authorship import tracking
 from graphlemon.engine.kinds import agent, ask, call, command, graph, jury, plan, text, value
 from graphlemon.engine.modifiers import best_of, for_each, on_error, repeat, retries, verify, when
 from graphlemon.engine.results import Result
@@ -28,8 +28,8 @@ async def run_node(scope: Scope, node: Node, *, retries_only: bool = False) -> R
     body: Body = partial(KINDS[node.kind], node=node)
     for modifier in (retries,) if retries_only else reversed(MODIFIERS):
         if modifier.applies(node):
-            body = partial(modifier.run, node=node, body=partial(noting, node=node, body=body))
-    return await noting(scope, node, body)
+            body = partial(modifier.run, node=node, body=partial(tracking, node=node, body=body))
+    return await tracking(scope, node, body)
 
 
 def supersede_unreached(run: Run) -> None:

@@ -6,8 +6,8 @@ from functools import partial
 
 from graphlemon.engine import authorship
 from graphlemon.engine.generations import regenerating
-from graphlemon.engine.leaves import execute, look
-from graphlemon.engine.prompts import errand, with_data
+from graphlemon.engine.leaves import execute, query
+from graphlemon.engine.prompts import internal_agent, with_data
 from graphlemon.engine.results import NodeFailed, Result, Stopped
 from graphlemon.engine.scope import Scope
 from graphlemon.engine.steps import failure, step, withdraw
@@ -29,7 +29,7 @@ async def join(scope: Scope, commits: Iterable[str | None]) -> str | None:
     if len(parents) < 2:
         return parents[0] if parents else scope.commit
     run, key = scope.run, frozenset(parents)
-    # Once per set of parents: two resolutions of one conflict would conflict further down.
+    # Each set is merged once, since two resolutions of one conflict would conflict further down.
     async with run.merging.setdefault(key, asyncio.Lock()):
         if key not in run.merges:
             if key in run.unmerged:
@@ -72,7 +72,7 @@ async def _merge(scope: Scope, parents: list[str], row: NodeRecord) -> Result:
 
 
 async def _resolve(scope: Scope, conflicts: list[str]) -> Result:
-    node = errand(
+    node = internal_agent(
         description="Resolve a merge conflict",
         profile="resolver",
         writes=[f"/{{{{ conflicts[{index}] }}}}" for index in range(len(conflicts))],
@@ -89,7 +89,7 @@ async def _resolve(scope: Scope, conflicts: list[str]) -> Result:
             raise failure(tried, result.output["note"], retry=False)
         assert scope.store is not None
         job = UnresolvedJob(scope.store, scope.commit or "", result.commit or "", tuple(conflicts))
-        left = (await look(tried, job)).output
+        left = (await query(tried, job)).output
         return f"These files are still in conflict: {listed(left)}." if left else None
 
     briefing = with_data("Resolve the merge conflicts in these files.", {"files": conflicts})

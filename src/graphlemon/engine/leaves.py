@@ -28,7 +28,7 @@ async def leaf(
 
 
 async def execute(
-    scope: Scope, row: NodeRecord, job: Job, report: Report = lambda news: None
+    scope: Scope, row: NodeRecord, job: Job, report: Report = lambda update: None
 ) -> Outcome:
     # Record first: recovery cannot find the work of a job that the journal never saw.
     scope.run.journal.save(row)
@@ -36,19 +36,19 @@ async def execute(
     key = JobKey(row.run_id, row.path, row.attempt)
     outcome = await scope.run.executor.execute(key, job, partial(_relay, row, report))
     row.commit, row.worktree = outcome.commit, outcome.worktree
-    scope.run.room.check()
+    scope.run.disk_space.check()
     return outcome
 
 
-def _relay(row: NodeRecord, report: Report, news: AgentUpdate) -> None:
-    if not isinstance(news, Queued):
-        report(news)
+def _relay(row: NodeRecord, report: Report, update: AgentUpdate) -> None:
+    if not isinstance(update, Queued):
+        report(update)
     elif (timed := TIMED.get()) and timed[0] is row:
         _, deadline, seconds = timed
-        deadline.reschedule(None if news.waiting else asyncio.get_running_loop().time() + seconds)
+        deadline.reschedule(None if update.waiting else asyncio.get_running_loop().time() + seconds)
 
 
-async def look(scope: Scope, job: Job) -> Outcome:
+async def query(scope: Scope, job: Job) -> Outcome:
     """Runs a job that only reads a store, and so needs no row of its own."""
     key = JobKey(scope.run.id, scope.path, 0)
-    return await scope.run.executor.execute(key, job, lambda news: None)
+    return await scope.run.executor.execute(key, job, lambda update: None)

@@ -15,7 +15,7 @@ from graphlemon.reading import read_text
 _DYNAMIC = re.compile(r"import\s+\*|__getattr__|\b(globals|vars|exec|setattr)\(|sys\.modules")
 
 
-def lies_beside(target: str, folder: Path | None) -> bool:
+def is_beside_manifest(target: str, folder: Path | None) -> bool:
     """Whether the module is taken from the manifest's folder, and not from what is installed.
 
     A subfolder that only shares its name with an installed module does not hide that module.
@@ -35,7 +35,7 @@ def missing(target: str, folder: Path | None) -> str | None:
     """Why the function cannot be found, with the fix. None if it may well be there."""
     module = target.partition(":")[0]
     top = module.partition(".")[0]
-    if lies_beside(target, folder):
+    if is_beside_manifest(target, folder):
         return _missing_under(PathFinder.find_spec(top, [str(folder)]), target)
     if module in sys.modules:
         return None  # Such as the caller's `__main__`, which may have no file to read.

@@ -12,8 +12,8 @@ _MOST_IN_ALL = 8192
 _in_progress: set[asyncio.Task[None]] = set()
 
 
-def has_room() -> bool:
-    """Without room, each parent still runs one child at a time, so nesting cannot deadlock."""
+def has_capacity() -> bool:
+    """Past the bound a parent still runs one child at a time, so nesting cannot deadlock."""
     return len(_in_progress) < _MOST_IN_ALL
 
 
@@ -22,19 +22,19 @@ def start(group: asyncio.TaskGroup, work: Coroutine[None, None, None]) -> None:
     task.add_done_callback(_in_progress.discard)
 
 
-async def side_by_side(
+async def run_children(
     child: Callable[[int], Awaitable[Result]], count: int, most: int | None = None
 ) -> list[Result | Stopped]:
     """Starts the children in order. One that stops does not disturb the others."""
     ends: dict[int, Result | Stopped] = {}
     taken, spare, widening = 0, (most or _MOST_OF_ONE_NODE) - 1, False
 
-    async def lane() -> None:
+    async def worker() -> None:
         nonlocal taken, widening
         while (index := taken) < count:
             taken += 1
-            # A task of its own runs only once this lane waits. On a resume, one lane does all.
-            if spare and taken < count and not widening and has_room():
+            # More workers start only once this one waits, so on a resume one does it all.
+            if spare and taken < count and not widening and has_capacity():
                 widening = True
                 group.create_task(widen())
             try:
@@ -46,10 +46,10 @@ async def side_by_side(
         nonlocal spare, widening
         for _ in range(min(spare, count - taken, _MOST_IN_ALL - len(_in_progress))):
             spare -= 1
-            start(group, lane())
-        await asyncio.sleep(0)  # The new lanes take their children first.
+            start(group, worker())
+        await asyncio.sleep(0)  # The new workers take their children first.
         widening = False
 
     async with asyncio.TaskGroup() as group:
-        start(group, lane())
+        start(group, worker())
     return [ends[index] for index in range(count)]

@@ -1,4 +1,4 @@
-"""Putting an agent's prompt together, and the agents that the engine itself sends out."""
+"""Putting an agent's prompt together, and the agents that the engine itself starts."""
 
 import json
 from collections.abc import Mapping
@@ -28,12 +28,14 @@ def agent_keys(node: Node) -> dict[str, Json]:
     return node.model_dump(mode="json", exclude_unset=True, include=AGENT_KEYS)
 
 
-def errand(**keys: Json) -> Node:
+def internal_agent(**keys: Json) -> Node:
     """An agent node whose prompt is the name `briefing`, so that no text is rendered twice."""
     given = {key: value for key, value in keys.items() if value is not None}
-    return Node.model_validate({"node_id": "errand", "agent": "{{ briefing }}", **given})
+    return Node.model_validate({"node_id": "internal", "agent": "{{ briefing }}", **given})
 
 
-async def send(scope: Scope, briefing: str, **keys: Json) -> Result:
-    """Runs an errand in a context of its own. `scope` must already be `after` what it is about."""
-    return await scope.run.run_node(scope.seeing(briefing=briefing, rejection=None), errand(**keys))
+async def run_agent(scope: Scope, briefing: str, **keys: Json) -> Result:
+    """Runs an internal agent. `scope` must already be `after` what the briefing came from."""
+    return await scope.run.run_node(
+        scope.seeing(briefing=briefing, rejection=None), internal_agent(**keys)
+    )

@@ -19,7 +19,7 @@ class Result:
     failures: tuple[Failure, ...] = ()
     """What failed inside without failing the node."""
     rejection: str | None = None
-    """Set when the work strayed outside its `writes`."""
+    """Why the work is rejected before any check, as when it changed files outside `writes`."""
     stamp: str = ""
 
 

@@ -10,7 +10,7 @@ from graphlemon.engine import parallel
 from graphlemon.engine.joins import join
 from graphlemon.engine.results import NodeFailed, Result, Stopped, digest, failures_of, stopped_by
 from graphlemon.engine.scope import Scope
-from graphlemon.engine.steps import failure, pass_over, rule
+from graphlemon.engine.steps import failure, rule, supersede_earlier
 from graphlemon.errors import BadInput
 from graphlemon.graph.data import MAX_DEPTH, Json
 from graphlemon.graph.expressions import ExpressionError, evaluate
@@ -29,7 +29,7 @@ async def run_graph(
     scope.run.size.expect(scope.path, len(manifest.nodes))
     if not nested:  # A nested graph is in the sketch of the one around it.
         scope.run.journal.note("graph_start", scope.path or None, nodes=sketch(manifest))
-    if not (nested or scope.rights.confined):  # Stations and drawings are handed agents' words.
+    if not (nested or scope.rights.confined):  # Stations and plans take agents' text as input.
         scope = scope.but(user_inputs=inputs)
     if manifest.closed:
         kept = {name: scope.names.get(name) for name in ("rejection", "rejected_output")}
@@ -38,13 +38,13 @@ async def run_graph(
         inputs={**scope.names.get("inputs", {}), **inputs},
         run={"id": scope.run.id, "base": scope.run.base},
     )
-    return await _Pass(scope, manifest, inputs).run()
+    return await _GraphRun(scope, manifest, inputs).run()
 
 
-class _Pass:
+class _GraphRun:
     def __init__(self, scope: Scope, manifest: Manifest, inputs: Mapping[str, Json]) -> None:
         self.scope, self.manifest = scope, manifest
-        # Only the graph's own. Those of the graphs around it are in its lineage already.
+        # The inputs of the graphs around this one are in its lineage already.
         self.digests = {name: digest(value) for name, value in inputs.items()}
         self.nodes = manifest.by_id
         self.needs = dependencies(manifest)
@@ -77,7 +77,7 @@ class _Pass:
 
     def _start(self, ready: Iterable[str]) -> None:
         self.ready += sorted(ready, key=lambda name: -self.lengths[name])
-        while self.ready and (not self.running or parallel.has_room()):
+        while self.ready and (not self.running or parallel.has_capacity()):
             self.running += 1
             parallel.start(self.tasks, self._run_one(self.nodes[self.ready.popleft()]))
 
@@ -110,7 +110,7 @@ class _Pass:
         try:
             return scope.on(await join(scope.child(":merge"), commits))
         except NodeFailed as stop:
-            pass_over(scope)
+            supersede_earlier(scope)
             rule(scope, node.kind, Status.FAILED, event="node_failed", error=str(stop))
             raise
 
@@ -130,7 +130,7 @@ class _Pass:
                     causes.append((dependant, cause))
                     scope, kind = self.scope.child(dependant), self.nodes[dependant].kind
                     error = f"it needs '{cause}', which failed"
-                    pass_over(scope)
+                    supersede_earlier(scope)
                     rule(scope, kind, Status.BLOCKED, event="node_blocked", error=error)
 
     def _output(self, finals: list[str]) -> Json:

@@ -39,9 +39,9 @@ class Run:
     base: str | None
     run_node: Interpreter
     tests: asyncio.Semaphore
-    """Held by each run of a test suite, which may need a database to itself."""
+    """Each run of a test suite holds this, since it may need a database to itself."""
     asker: Asker | None = None
-    room: DiskSpace = field(default_factory=DiskSpace)
+    disk_space: DiskSpace = field(default_factory=DiskSpace)
     size: Size = field(default_factory=Size)
     merges: dict[frozenset[str], NodeRecord] = field(default_factory=dict)
     merging: dict[frozenset[str], asyncio.Lock] = field(default_factory=dict)
@@ -77,7 +77,7 @@ class Scope:
     visible: Mapping[str, Result] = field(default_factory=dict)
     """The results of the nodes that may be read from here."""
     user_inputs: Mapping[str, Json] | None = field(default_factory=dict)
-    """Those of `inputs` that the user wrote. None in a drawn graph, where no text is theirs."""
+    """The `inputs` that the user wrote. It is None in a drawn graph, where no text is theirs."""
     lineage: str = ""
     """A digest of all that came in from outside. It is part of every fingerprint."""
     store: str | None = None
@@ -87,7 +87,7 @@ class Scope:
     rights: Rights = Rights()
     folder: Path | None = None
     setup: str | None = None
-    """Stands in for the set-up command of the settings."""
+    """A set-up command that replaces the one in the settings."""
     priority: Priority = ()
     depth: int = 0
     """How many graphs are around this place."""

@@ -10,7 +10,7 @@ from graphlemon.journal import Failure
 
 @dataclass
 class Size:
-    """Of one pass. A limit fails the whole run, since no `retries` or `on_error` could help."""
+    """Measures one pass. A limit fails the whole run, since no `retries` could help."""
 
     _children: dict[str, int] = field(default_factory=dict)
     _nodes: int = 0

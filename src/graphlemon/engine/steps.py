@@ -7,7 +7,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextvars import ContextVar
 
-from graphlemon.engine.parallel import side_by_side
+from graphlemon.engine.parallel import run_children
 from graphlemon.engine.results import (
     NodeFailed,
     Result,
@@ -20,7 +20,7 @@ from graphlemon.engine.results import (
 from graphlemon.engine.scope import Run, Scope
 from graphlemon.errors import BadInput, Fault, GraphlemonError
 from graphlemon.graph.data import MAX_OUTPUT_BYTES, Json
-from graphlemon.graph.values import is_vast
+from graphlemon.graph.values import is_too_large
 from graphlemon.jobs.protocol import JobKey
 from graphlemon.journal import RULING, UNFINISHED, Failure, JournalError, NodeRecord, Status
 from graphlemon.process.disk_space import DiskFull
@@ -52,15 +52,15 @@ def recall(scope: Scope, fingerprint: str) -> Result | None:
     run.visited.add(scope.path)
     if ruling := run.journal.ruling(scope.path):
         run.journal.supersede([ruling])  # Whoever made it has looked by now, and will rule again.
-    return _standing(run.journal.last_attempt(scope.path), fingerprint)
+    return _valid_result(run.journal.last_attempt(scope.path), fingerprint)
 
 
 def recall_ruling(scope: Scope, fingerprint: str) -> Result | None:
     scope.run.visited.add(scope.path)
-    return _standing(scope.run.journal.ruling(scope.path), fingerprint)
+    return _valid_result(scope.run.journal.ruling(scope.path), fingerprint)
 
 
-def _standing(row: NodeRecord | None, fingerprint: str) -> Result | None:
+def _valid_result(row: NodeRecord | None, fingerprint: str) -> Result | None:
     if row is None or row.superseded or row.stamp is None or row.fingerprint != fingerprint:
         return None
     return result_of(row)
@@ -99,7 +99,7 @@ async def attempt(
             result = await (work(row) if timeout is None else _timed(work, row, timeout))
             scope.run.size.add_value(scope.path, _stored_size(result.output))
         except NodeFailed as stop:
-            scope.run.room.check(stop)
+            scope.run.disk_space.check(stop)
             retire_unreached(scope.run, journal.inherited(scope.path))
             raise
         except JournalError:
@@ -107,7 +107,7 @@ async def attempt(
         except RecursionError:
             raise failure(scope, "its data nests too deeply. Flatten it.", retry=False) from None
         except (GraphlemonError, OSError) as error:
-            scope.run.room.check(error)
+            scope.run.disk_space.check(error)
             raise failure(scope, str(error), retry=not isinstance(error, BadInput)) from error
     except Stopped as stop:
         row.error = cause(scope.path, stop)
@@ -197,7 +197,7 @@ def rule(
     return row
 
 
-def pass_over(scope: Scope) -> None:
+def supersede_earlier(scope: Scope) -> None:
     """Supersedes all that earlier passes did at a node that will not run in this one."""
     journal = scope.run.journal
     journal.supersede(journal.at(scope.path))
@@ -216,7 +216,7 @@ def failure(scope: Scope, error: str, *, retry: bool = True) -> NodeFailed:
     return NodeFailed([Failure(scope.path, _tidy(error))], retry=retry)
 
 
-def ruled_out(scope: Scope, kind: str, error: GraphlemonError) -> NodeFailed:
+def rule_failed(scope: Scope, kind: str, error: GraphlemonError) -> NodeFailed:
     """Fails a path outside any attempt, as when its condition cannot be evaluated."""
     rule(scope, kind, Status.FAILED, event="node_failed", error=str(error))
     return failure(scope, str(error), retry=False)
@@ -225,7 +225,7 @@ def ruled_out(scope: Scope, kind: str, error: GraphlemonError) -> NodeFailed:
 async def settled(children: Iterable[Awaitable[Result]]) -> list[Result | Stopped]:
     """Runs a few children at once. One that stops does not disturb the others."""
     begun = list(children)
-    return await side_by_side(begun.__getitem__, len(begun))
+    return await run_children(begun.__getitem__, len(begun))
 
 
 def require_all(ends: Sequence[Result | Stopped]) -> list[Result]:
@@ -246,10 +246,10 @@ def _tidy(error: str) -> str:
 
 
 def _stored_size(output: Json) -> int:
-    """Refuses what the journal does not take."""
+    """The output's size in bytes. Raises BadInput for one that the journal does not take."""
     if output is None:
         return 0
-    if is_vast(output):
+    if is_too_large(output):
         raise output_too_large()
     try:
         text = json.dumps(output, allow_nan=False, ensure_ascii=False)

@@ -24,7 +24,7 @@ def of_command(scope: Scope, node: Node) -> UserText:
         return UserText()
     env = {name: _rendered(text, inputs) for name, text in node.env.items()}
     if isinstance(node.run, str):
-        # Line by line too, since an apostrophe in a comment keeps the whole from being split.
+        # Each line is added, since an apostrophe in a comment keeps the whole from being split.
         lines, words = [node.run, *node.run.splitlines()], [*env.values()]
     else:
         lines, words = [], [*(_rendered(word, inputs) for word in node.run or ()), *env.values()]
@@ -47,7 +47,7 @@ def entering(scope: Scope, node: Node, inputs: Mapping[str, Json]) -> Scope:
 
 
 def _rendered(template: str, inputs: Mapping[str, Json]) -> str:
-    """With nothing in sight but the user's inputs: whole if that can be, else tag by tag."""
+    """Renders with the user's inputs alone: the whole if that can be, else tag by tag."""
 
     def attempt(text: str) -> str | None:
         with suppress(ExpressionError):

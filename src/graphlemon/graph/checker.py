@@ -9,31 +9,36 @@ from graphlib import CycleError, TopologicalSorter
 
 from graphlemon.graph import warnings
 from graphlemon.graph.data import MAX_ITEMS, Json, Location, describe, shorten, spell_location
-from graphlemon.graph.expression_fields import ExpressionField, body_names, check_names, sites
-from graphlemon.graph.inference import Inference, Scope
+from graphlemon.graph.expression_fields import (
+    ExpressionField,
+    body_names,
+    check_names,
+    expression_fields,
+)
+from graphlemon.graph.inference import Inference, TypeScope
 from graphlemon.graph.inputs import has_default
 from graphlemon.graph.models import Jury, Manifest, Node, Perspective
-from graphlemon.graph.outlines import (
+from graphlemon.graph.problems import Report, SourcePosition
+from graphlemon.graph.schemas import mismatch
+from graphlemon.graph.static_types import (
     BOOLEAN,
     NUMBER,
     TEXT,
     UNKNOWN,
-    Absence,
-    Outline,
+    NullCause,
+    StaticType,
     list_of,
     of_schema,
     of_value,
     record,
 )
-from graphlemon.graph.problems import Place, Report
-from graphlemon.graph.schemas import mismatch
 from graphlemon.graph.syntax import is_plain, parse_expression, parse_template
 from graphlemon.graph.tally import INCONCLUSIVE
 from graphlemon.graph.topology import dependencies, final_nodes
 from graphlemon.graph.values import ExpressionError, suggest
 
 _MAX_CYCLES = 20
-_TOP = Scope({}).bind(
+_TOP = TypeScope({}).bind(
     nodes=record(), inputs=record(), failures=record(), run=record(id=TEXT, base=TEXT)
 )
 _FAILURES = list_of(record(path=TEXT, error=TEXT))
@@ -56,7 +61,7 @@ _TAG = re.compile(r"\{[{%][^{}]*")
 
 
 @dataclass(frozen=True)
-class Known:
+class KnownNames:
     """The names that a manifest may use."""
 
     skills: Collection[str] = ()
@@ -65,7 +70,7 @@ class Known:
     """Finds what would stop a run on this machine: each a node, its key and the complaint."""
 
 
-def check(manifest: Manifest, known: Known, report: Report) -> None:
+def check(manifest: Manifest, known: KnownNames, report: Report) -> None:
     """Add the problems of a manifest whose parts are registered in the report."""
     _Checker(known, report).graph(manifest, _TOP, {})
     for node, key, complaint in known.obstacles(manifest) if known.obstacles else ():
@@ -74,24 +79,24 @@ def check(manifest: Manifest, known: Known, report: Report) -> None:
 
 
 class _Checker:
-    def __init__(self, known: Known, report: Report) -> None:
+    def __init__(self, known: KnownNames, report: Report) -> None:
         self.known = known
         self.report = report
-        self.file_results: dict[int, Outline] = {}
+        self.file_results: dict[int, StaticType] = {}
 
-    def graph(self, graph: Manifest, outer: Scope, handed: dict[str, Outline]) -> Outline:
-        """Check a graph, and outline its result."""
+    def graph(self, graph: Manifest, outer: TypeScope, handed: dict[str, StaticType]) -> StaticType:
+        """Checks a graph, and gives the type of its result."""
         outputs = dict.fromkeys(graph.by_id, UNKNOWN)
         inputs = {
             name: of_schema(schema) if schema else handed.get(name, UNKNOWN)
             for name, schema in graph.inputs.items()
         }
         scope = outer.bind(
-            nodes=_inside(outputs, outer.names["nodes"]),
-            failures=_inside(dict.fromkeys(graph.by_id, _FAILURES), outer.names["failures"]),
+            nodes=_shadowing(outputs, outer.names["nodes"]),
+            failures=_shadowing(dict.fromkeys(graph.by_id, _FAILURES), outer.names["failures"]),
             inputs=UNKNOWN
             if self.report.is_damaged(graph)
-            else _inside(inputs, outer.names["inputs"]),
+            else _shadowing(inputs, outer.names["inputs"]),
         )
         before = len(self.report.problems)
         order = self.order(graph)
@@ -101,11 +106,11 @@ class _Checker:
         if is_sound and not any(map(self.report.is_damaged, graph.nodes)):
             warnings.review(graph, self.report)
         if graph.has("result"):
-            site = ExpressionField(("result",), "value", graph.result, ())
-            return self.site(site, self.report.place(graph), scope)
+            field = ExpressionField(("result",), "value", graph.result, ())
+            return self.expression(field, self.report.place(graph), scope)
         if not is_sound:
             return UNKNOWN
-        return Outline("object", {node_id: outputs[node_id] for node_id in final_nodes(graph)})
+        return StaticType("object", {node_id: outputs[node_id] for node_id in final_nodes(graph)})
 
     def order(self, graph: Manifest) -> list[Node]:
         """The nodes, upstream ones first if no cycle prevents it."""
@@ -133,8 +138,8 @@ class _Checker:
                 )
         return graph.nodes
 
-    def node(self, node: Node, scope: Scope) -> Outline:
-        """Check a node, and outline its output."""
+    def node(self, node: Node, scope: TypeScope) -> StaticType:
+        """Checks a node, and gives the type of its output."""
         place, damaged = self.report.place(node), self.report.is_damaged(node)
         if damaged:
             # The modifier that binds a name may be the part that was left out.
@@ -143,45 +148,45 @@ class _Checker:
         self.command(node, place)
         bound, found = dict(_BOUND), {}
 
-        def within(names: tuple[str, ...]) -> Scope:
+        def within(names: tuple[str, ...]) -> TypeScope:
             return scope.bind(**{name: bound[name] for name in names})
 
-        own = list(sites(node))
-        for site in (each for each in own if "output" not in each.names):
+        own = list(expression_fields(node))
+        for field in (each for each in own if "output" not in each.names):
             before = len(self.report.problems)
-            found[site.location] = self.site(site, place, within(site.names))
-            if site.location == ("for_each",):
-                bound["item"] = found[site.location].item
-            elif site.location == ("when",) and isinstance(node.when, str):
+            found[field.location] = self.expression(field, place, within(field.names))
+            if field.location == ("for_each",):
+                bound["item"] = found[field.location].item
+            elif field.location == ("when",) and isinstance(node.when, str):
                 sound = all(each.severity != "error" for each in self.report.problems[before:])
-                scope = Scope(scope.names, (*scope.conditions, node.when) if sound else ())
+                scope = TypeScope(scope.names, (*scope.conditions, node.when) if sound else ())
 
         output = self.body(node, found, within(body_names(node)))
         bound["output"] = output = UNKNOWN if damaged else output
         for each in node.verify:
             self.node(each, within(check_names(node)))
         if node.best_of:
-            bound["output"] = output = _contest(output)
-        for site in (each for each in own if "output" in each.names):
-            outline = self.site(site, place, within(site.names))
+            bound["output"] = output = _best_of_output(output)
+        for field in (each for each in own if "output" in each.names):
+            inferred = self.expression(field, place, within(field.names))
             if node.repeat and node.repeat.until_dry:
-                output = list_of(outline.item.present())
+                output = list_of(inferred.item.non_null())
                 inference = Inference(
                     scope, partial(self.report.add, place.at("repeat", "until_dry", "key"))
                 )
                 for key in node.repeat.until_dry.key:
                     inference.field(output.item, key.split(".")[0], "each item", optional=False)
-        return UNKNOWN if damaged else _outermost(node, output)
+        return UNKNOWN if damaged else _with_modifiers(node, output)
 
-    def body(self, node: Node, found: dict[Location, Outline], scope: Scope) -> Outline:
-        """The outline of what one execution gives, after checking a nested graph."""
+    def body(self, node: Node, found: dict[Location, StaticType], scope: TypeScope) -> StaticType:
+        """The type that the node gives without its modifiers. Checks any nested graph."""
         output = found.get(("value",)) or _OUTPUTS.get(node.kind, UNKNOWN)
         if node.sandbox:
             output = record(**_RAN, blocked=list_of(TEXT))
         if node.jury:
             return _verdict(node.jury, scope.names.get("item"))
         if graph := node.graph:
-            self.handover(node, graph)
+            self.nested_inputs(node, graph)
             if not graph.closed:
                 output = self.graph(graph, scope, {n: found["inputs", n] for n in node.inputs})
             elif id(graph) in self.file_results:
@@ -192,7 +197,7 @@ class _Checker:
             return output
         return of_schema(node.output_schema)
 
-    def handover(self, node: Node, graph: Manifest) -> None:
+    def nested_inputs(self, node: Node, graph: Manifest) -> None:
         if self.report.is_damaged(node) or self.report.is_damaged(graph):
             return
         place = self.report.place(node)
@@ -209,7 +214,7 @@ class _Checker:
                 cause = f"does not hand its graph the input '{name}'. Add it under 'inputs'"
                 self.report.error(place.at("graph"), cause)
 
-    def names(self, node: Node, place: Place, scope: Scope) -> None:
+    def names(self, node: Node, place: SourcePosition, scope: TypeScope) -> None:
         for location, what, name, choices in self.named(node, scope):
             if name not in choices:
                 hint = suggest(name, choices) or f" There is no {what} yet."
@@ -220,7 +225,7 @@ class _Checker:
             self.report.error(place.at("jury", "categories"), cause)
 
     def named(
-        self, node: Node, scope: Scope
+        self, node: Node, scope: TypeScope
     ) -> Iterator[tuple[Location, str, str, Collection[str]]]:
         for index, name in enumerate(node.depends_on):
             yield ("depends_on", index), "node", name, scope.members("nodes")
@@ -232,7 +237,7 @@ class _Checker:
             if isinstance(seat, Perspective) and seat.profile:
                 yield ("jury", "perspectives", name), "profile", seat.profile, self.known.profiles
 
-    def command(self, node: Node, place: Place) -> None:
+    def command(self, node: Node, place: SourcePosition) -> None:
         if isinstance(node.run, str) and "{{" in node.run:
             self.report.error(
                 place.at("run"),
@@ -240,29 +245,31 @@ class _Checker:
                 'code. Pass the value in env and write "$NAME", or make run an argv list',
             )
 
-    def site(self, site: ExpressionField, place: Place, scope: Scope) -> Outline:
-        """Check an expression or template, and outline its value."""
-        key, place = spell_location(site.location), place.at(*site.location)
-        source = site.source
+    def expression(
+        self, field: ExpressionField, place: SourcePosition, scope: TypeScope
+    ) -> StaticType:
+        """Checks an expression or template, and gives the type of its value."""
+        key, place = spell_location(field.location), place.at(*field.location)
+        source = field.source
         if not isinstance(source, str):
-            return self.literal(site, key, place)
-        if site.form == "template" and is_plain(source):
+            return self.literal(field, key, place)
+        if field.form == "template" and is_plain(source):
             return TEXT
-        if fix := _needs_brackets(site, scope):
+        if fix := _needs_brackets(field, scope):
             self.report.error(place, fix)
             return UNKNOWN
-        hint = "" if site.form != "value" else " Text needs quotes of its own: \"'like this'\"."
+        hint = "" if field.form != "value" else " Text needs quotes of its own: \"'like this'\"."
         if key == "writes":
             hint = f' Globs go in a list: ["{shorten(source)}"].'
         if key == "best_of.angles":
             hint = f' Angles go in a list: ["{shorten(source)}"].'
         try:
-            parsed = (parse_template if site.form == "template" else parse_expression)(source)
+            parsed = (parse_template if field.form == "template" else parse_expression)(source)
             inference = Inference(scope, partial(self.report.add, place), hint).expecting(parsed)
-            if site.form == "condition":
+            if field.form == "condition":
                 inference.condition(parsed)
                 return BOOLEAN
-            outline = inference.infer(parsed)
+            inferred = inference.infer(parsed)
         except ExpressionError as error:
             cause = str(error)
             if key in ("writes", "best_of.angles") and cause.startswith("bad syntax"):
@@ -272,20 +279,20 @@ class _Checker:
         except RecursionError:
             self.report.error(place, f"has a mistake in {key}: it nests too deeply. Split it up")
             return UNKNOWN
-        if site.form == "list" and outline.is_not("array"):
-            cause = f"needs a list for {key}, but `{shorten(source)}` is {outline.words}."
-            self.report.error(place, cause + _list_hint(outline))
+        if field.form == "list" and inferred.is_not("array"):
+            cause = f"needs a list for {key}, but `{shorten(source)}` is {inferred.words}."
+            self.report.error(place, cause + _list_hint(inferred))
             return UNKNOWN
-        return outline
+        return inferred
 
-    def literal(self, site: ExpressionField, key: str, place: Place) -> Outline:
-        value = site.source
-        if site.form == "condition" and not isinstance(value, bool):
+    def literal(self, field: ExpressionField, key: str, place: SourcePosition) -> StaticType:
+        value = field.source
+        if field.form == "condition" and not isinstance(value, bool):
             self.report.error(place, f"needs true or false for {key}, not {describe(value)}")
-        elif site.form == "list" and not isinstance(value, list):
+        elif field.form == "list" and not isinstance(value, list):
             fix = f". Write range({value})" if type(value) is int else ""
             self.report.error(place, f"needs a list for {key}, not {describe(value)}{fix}")
-        elif site.form == "list" and len(value) > MAX_ITEMS:
+        elif field.form == "list" and len(value) > MAX_ITEMS:
             self.report.error(place, f"has over the limit of {MAX_ITEMS:,} items. Batch them")
         elif text := warnings.stray_reference(value):
             self.report.warn(
@@ -296,46 +303,46 @@ class _Checker:
         return of_value(value)
 
 
-def _inside(own: dict[str, Outline], outer: Outline) -> Outline:
+def _shadowing(own: dict[str, StaticType], outer: StaticType) -> StaticType:
     """A graph's own names over those of the graph around it."""
     fields: Json = outer.fields
-    return UNKNOWN if fields is None else Outline("object", ChainMap(own, fields))
+    return UNKNOWN if fields is None else StaticType("object", ChainMap(own, fields))
 
 
-def _verdict(jury: Jury, item: Outline | None) -> Outline:
-    vote = Outline("string", enum=tuple(jury.categories))
+def _verdict(jury: Jury, item: StaticType | None) -> StaticType:
+    vote = StaticType("string", enum=tuple(jury.categories))
     return record(
-        category=Outline("string", enum=(*jury.categories, INCONCLUSIVE)),
+        category=StaticType("string", enum=(*jury.categories, INCONCLUSIVE)),
         detail=TEXT,
         judgments=list_of(record(juror=TEXT, category=vote, detail=TEXT)),
         **({"item": item} if item else {}),
     )
 
 
-def _contest(output: Outline) -> Outline:
+def _best_of_output(output: StaticType) -> StaticType:
     entry = record(
         output=output, angle=TEXT, commit=TEXT, diff=TEXT, score=NUMBER, notes=list_of(TEXT)
     )
     return record(winner=output, others=list_of(output), ranking=list_of(entry))
 
 
-def _outermost(node: Node, output: Outline) -> Outline:
+def _with_modifiers(node: Node, output: StaticType) -> StaticType:
     """A node's output, from that of one item."""
     if node.on_error == "continue":
-        output = replace(output, absence=Absence(node.node_id, f"'{node.node_id}' fails"))
+        output = replace(output, null_cause=NullCause(node.node_id, f"'{node.node_id}' fails"))
     if node.has("for_each"):
         output = list_of(output)
     if node.has("when") and node.when is not True:
         when = node.when if isinstance(node.when, str) else None
         output = replace(
-            output, absence=Absence(node.node_id, f"'{node.node_id}' is skipped", when)
+            output, null_cause=NullCause(node.node_id, f"'{node.node_id}' is skipped", when)
         )
     return output
 
 
-def _needs_brackets(site: ExpressionField, scope: Scope) -> str | None:
+def _needs_brackets(field: ExpressionField, scope: TypeScope) -> str | None:
     """`nodes.a-b` would be a subtraction, and `nodes.1` an index."""
-    code = " ".join(_TAG.findall(site.source)) if site.form == "template" else site.source
+    code = " ".join(_TAG.findall(field.source)) if field.form == "template" else field.source
     for table, name in _DOTTED.findall(code):
         if not name.isidentifier() and name in scope.members(table):
             return (
@@ -344,12 +351,12 @@ def _needs_brackets(site: ExpressionField, scope: Scope) -> str | None:
     return None
 
 
-def _list_hint(outline: Outline) -> str:
-    lists = [key for key, field in (outline.fields or {}).items() if field.type == "array"]
+def _list_hint(inferred: StaticType) -> str:
+    lists = [key for key, inner in (inferred.fields or {}).items() if inner.type == "array"]
     if lists:
         return f" Did you mean its '{lists[0]}'?"
     return {
         "string": " Use '| lines', or give its node an output_schema of type array.",
         "object": " Use '| items', '| keys' or '| values'.",
         "number": " Use range(…).",
-    }.get(str(outline.type), "")
+    }.get(str(inferred.type), "")

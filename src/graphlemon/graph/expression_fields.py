@@ -33,8 +33,8 @@ def check_names(node: Node) -> tuple[str, ...]:
     return (*_bound(node, *_AROUND_CHECKS), "output")
 
 
-def sites(node: Node) -> Iterator[ExpressionField]:
-    """The node's own sites, outermost first; not those of its checks or its nested graph."""
+def expression_fields(node: Node) -> Iterator[ExpressionField]:
+    """The node's own, outermost first. Those of its checks and nested graph are left out."""
     if node.has("when"):
         yield ExpressionField(("when",), "condition", node.when, ())
     if node.has("for_each"):

@@ -14,7 +14,7 @@ from jinja2 import nodes
 from graphlemon.graph import globs
 from graphlemon.graph.data import Json, describe, shorten
 from graphlemon.graph.filters import DEFAULTS, FUNCTIONS, apply
-from graphlemon.graph.predicates import PRESENCE, TESTS
+from graphlemon.graph.predicates import DEFINED_TESTS, TESTS
 from graphlemon.graph.syntax import is_plain, parse_expression, parse_template, spell
 from graphlemon.graph.values import (
     MAX_WORK,
@@ -24,7 +24,7 @@ from graphlemon.graph.values import (
     expect,
     field,
     finite,
-    is_vast,
+    is_too_large,
     spend,
     suggest,
     to_text,
@@ -51,7 +51,7 @@ def evaluate(expr: Json, names: Names) -> Json:
     """The value of an expression. Anything but a string is a literal."""
     if not isinstance(expr, str):
         return expr
-    if is_vast(value := _metered(expr, lambda: _value(parse_expression(expr), names))):
+    if is_too_large(value := _metered(expr, lambda: _value(parse_expression(expr), names))):
         raise ExpressionError(f"`{shorten(expr)}` gives too much data. Pass on a file's name.")
     return value
 
@@ -239,7 +239,7 @@ def _call(node: nodes.Filter | nodes.Test | nodes.Call, names: Names) -> Json:
     kwargs = {str(keyword.key): _value(keyword.value, names) for keyword in node.kwargs}
     if isinstance(node, nodes.Call):
         return FUNCTIONS[_value(node.node, names)](*args)
-    subject = (_lookup if node.name in (*DEFAULTS, *PRESENCE) else _value)(node.node, names)
+    subject = (_lookup if node.name in (*DEFAULTS, *DEFINED_TESTS) else _value)(node.node, names)
     if isinstance(node, nodes.Test):
         return TESTS[node.name](subject, *args, **kwargs)
     return apply(node.name, subject, *args, **kwargs)

@@ -13,7 +13,7 @@ from typing import TypeVar
 from graphlemon.graph import globs
 from graphlemon.graph.data import MAX_ITEMS, MAX_OUTPUT_BYTES, TYPE_WORDS, Json, describe
 from graphlemon.graph.patches import packed, split_patches
-from graphlemon.graph.predicates import PRESENCE, TESTS
+from graphlemon.graph.predicates import DEFINED_TESTS, TESTS
 from graphlemon.graph.values import (
     STEP,
     ExpressionError,
@@ -97,7 +97,7 @@ def _map(items: list[Json], *args: Json, **kwargs: Json) -> list[Json]:
 
 def _select(keep: bool, items: list[Json], attribute: Json, *test: Json) -> list[Json]:
     check = find(TESTS, "test", test[0]) if test else bool
-    optional = bool(test) and test[0] in PRESENCE
+    optional = bool(test) and test[0] in DEFINED_TESTS
     return [
         item
         for item in items
@@ -186,7 +186,7 @@ def _batch(items: list[Json], linecount: int) -> list[Json]:
 
 
 def _pack(items: list[Json], size: int) -> list[Json]:
-    return packed(items, [len(to_text(item)) for item in items], _size("pack", size))
+    return packed(items, lambda item: len(to_text(item)), _size("pack", size))
 
 
 def _patches(diff: str, size: int = MAX_OUTPUT_BYTES) -> list[Json]:

@@ -2,8 +2,8 @@
 
 As in git, they match bytes, and a glob that cannot be read matches nothing. Unlike git, a leading
 `./` stands for the root, since `find` prints paths so, and `!` also takes a path out of a covered
-folder, since ignoring it would widen a `writes`. Libraries depart from git on brackets, which is
-why this is none of them.
+folder, since ignoring it would widen a `writes`. pathspec would widen one too: it takes `a[!x]b`
+to cover `a/b`. It also lacks `[[:upper:]]`, and backtracks for seconds on `*a*a*a*a*a*a*b`.
 """
 
 import re
@@ -41,7 +41,7 @@ class _Glob:
     folders_only: bool
     anchored: bool
     parts: tuple[re.Pattern[bytes] | None, ...]
-    """One for each name, or None for any number of folders."""
+    """A pattern for each name, or None for any number of folders."""
     sample: str
     """A path that it covers. Wildcards stand as NUL, which only another wildcard matches."""
 

@@ -1,4 +1,4 @@
-"""Checking one expression or template against the outlines of the names that it can see."""
+"""Checking one expression or template against the types of the names that it can see."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -10,21 +10,21 @@ from graphlemon.graph.data import TYPE_WORDS, Json, describe, shorten
 from graphlemon.graph.expressions import CONDITION_HINT
 from graphlemon.graph.filters import DEFAULTS, FILTERS
 from graphlemon.graph.keys import either
-from graphlemon.graph.outlines import (
+from graphlemon.graph.predicates import DEFINED_TESTS
+from graphlemon.graph.problems import Severity
+from graphlemon.graph.references import source_reads
+from graphlemon.graph.static_types import (
     BOOLEAN,
     NUMBER,
     TEXT,
     UNKNOWN,
-    Absence,
-    Outline,
+    NullCause,
+    StaticType,
     any_of,
     list_of,
     of_value,
     record,
 )
-from graphlemon.graph.predicates import PRESENCE
-from graphlemon.graph.problems import Severity
-from graphlemon.graph.references import source_reads
 from graphlemon.graph.syntax import TEST_ARGUMENT, parse_expression, spell
 from graphlemon.graph.values import field_hint, suggest
 
@@ -32,7 +32,7 @@ _TABLES = ("nodes", "inputs", "failures")
 _PATCH = record(file=TEXT, lines=NUMBER, binary=BOOLEAN, text=TEXT)
 _LOOP = record(index=NUMBER, index0=NUMBER, length=NUMBER, first=BOOLEAN, last=BOOLEAN)
 _EQUALITY = ("eq", "ne", "==", "!=", "equalto", "in", "notin")
-_HOMES = {
+_WHERE_DEFINED = {
     **dict.fromkeys(("item", "index"), "inside 'for_each', and not in its 'when'"),
     **dict.fromkeys(("round", "previous", "seen"), "inside 'repeat'"),
     "output": "in 'until', 'until_dry' and checks",
@@ -42,27 +42,27 @@ _HOMES = {
 
 
 @dataclass(frozen=True)
-class Scope:
-    names: Mapping[str, Outline]
+class TypeScope:
+    names: Mapping[str, StaticType]
     # The `when` of this node and of those around it.
     conditions: tuple[str, ...] = ()
 
-    def bind(self, **names: Outline) -> "Scope":
-        return Scope({**self.names, **names}, self.conditions)
+    def bind(self, **names: StaticType) -> "TypeScope":
+        return TypeScope({**self.names, **names}, self.conditions)
 
-    def members(self, table: str) -> Mapping[str, Outline]:
+    def members(self, table: str) -> Mapping[str, StaticType]:
         return self.names[table].fields or {}
 
 
 @dataclass(frozen=True)
 class Inference:
-    scope: Scope
+    scope: TypeScope
     say: Callable[[Severity, str], None]
     # What to suggest for a name that is like no other.
     hint: str = ""
     # The references that something tests for presence, and so may be absent.
     optional: frozenset[str] = frozenset()
-    # Inside a branch, where the author has presumably ruled null out.
+    # This is set inside a branch, where the author has presumably ruled null out.
     guarded: bool = False
 
     def expecting(self, *trees: tree.Node) -> "Inference":
@@ -77,14 +77,14 @@ class Inference:
                 self.branch().condition(node.right)
             case tree.Not():
                 self.condition(node.node)
-            case _ if (outline := self.infer(node)).is_not("boolean"):
-                cause = f"needs true or false, but {spell(node)} is {outline.words}."
+            case _ if (inferred := self.infer(node)).is_not("boolean"):
+                cause = f"needs true or false, but {spell(node)} is {inferred.words}."
                 self.say("error", f"{cause} {CONDITION_HINT}")
 
-    def branch(self, **names: Outline) -> "Inference":
+    def branch(self, **names: StaticType) -> "Inference":
         return replace(self, scope=self.scope.bind(**names), guarded=True)
 
-    def infer(self, node: tree.Node) -> Outline:
+    def infer(self, node: tree.Node) -> StaticType:
         match node:
             case tree.Const():
                 return of_value(node.value)
@@ -96,10 +96,10 @@ class Inference:
                 optional = spell(node) in self.optional
                 return self.field(self.infer(node.node), key, spell(node.node), optional=optional)
             case tree.Getitem():
-                owner, key_outline = self.infer(node.node), self.infer(node.arg)
+                owner, key_type = self.infer(node.node), self.infer(node.arg)
                 if isinstance(node.arg, tree.Slice):
                     return replace(owner, enum=None)
-                return owner.item if key_outline.type == "number" else UNKNOWN
+                return owner.item if key_type.type == "number" else UNKNOWN
             case tree.Filter():
                 return self.filter(node)
             case tree.And() | tree.Or():
@@ -119,8 +119,8 @@ class Inference:
                 return UNKNOWN
         return self.combine(node, [self.infer(child) for child in node.iter_child_nodes()])
 
-    def combine(self, node: tree.Node, parts: list[Outline]) -> Outline:
-        """The outline of a node that only combines its children."""
+    def combine(self, node: tree.Node, parts: list[StaticType]) -> StaticType:
+        """The type of a node that only combines its children."""
         match node:
             case tree.Compare(ops=[tree.Operand(op=test, expr=other)]):
                 self.compare(parts[0], spell(node.expr), test, other)
@@ -133,25 +133,25 @@ class Inference:
             case tree.Dict():
                 keys = [getattr(pair.key, "value", None) for pair in node.items]
                 fields = {str(key): part for key, part in zip(keys, parts, strict=True)}
-                return Outline("object", None if None in keys else fields)
+                return StaticType("object", None if None in keys else fields)
             case tree.Concat():
                 return TEXT
             case tree.BinExpr() | tree.Neg():
-                return Outline(parts[0].type)
+                return StaticType(parts[0].type)
         return BOOLEAN if isinstance(node, tree.Compare | tree.Test | tree.Not) else UNKNOWN
 
     def loop(self, node: tree.For) -> None:
         items = self.infer(node.iter)
         names = {name.name: UNKNOWN for name in node.target.find_all(tree.Name)}
         if isinstance(node.target, tree.Name):
-            names[node.target.name] = items.item.present() if node.test else items.item
+            names[node.target.name] = items.item.non_null() if node.test else items.item
         inner = replace(self, scope=self.scope.bind(**{**names, "loop": _LOOP}))
         for part in (*filter(None, [node.test]), *node.body):
             inner.infer(part)
         for part in node.else_:
             self.infer(part)
 
-    def name(self, name: str) -> Outline:
+    def name(self, name: str) -> StaticType:
         if name in ("nodes", "failures"):
             self.say("error", f"uses '{name}' without a fixed id. Write {name}.x or {name}['x']")
         elif name in self.scope.names:
@@ -164,14 +164,14 @@ class Inference:
         for table in ("nodes", "inputs"):
             if name in self.scope.members(table):
                 return f" Did you mean '{table}.{name}'?"
-        if name in _HOMES:
-            return f" It exists only {_HOMES[name]}."
+        if name in _WHERE_DEFINED:
+            return f" It exists only {_WHERE_DEFINED[name]}."
         if name.lower() in ("yes", "no", "on", "off"):
             return " Write true or false."
         close = suggest(name, self.scope.names)
         return close if close.endswith("?") else self.hint or close
 
-    def member(self, table: str, node: tree.Getitem) -> Outline:
+    def member(self, table: str, node: tree.Getitem) -> StaticType:
         members, key = self.scope.names[table].fields, getattr(node.arg, "value", None)
         if members is None or key in members:
             return (members or {}).get(str(key), UNKNOWN)
@@ -179,11 +179,11 @@ class Inference:
         self.say("error", f"reads {spell(node)}, which does not exist.{hint}")
         return UNKNOWN
 
-    def field(self, owner: Outline, key: str, name: str, *, optional: bool) -> Outline:
-        if owner.absence and not optional and not self.rules_out(owner.absence):
+    def field(self, owner: StaticType, key: str, name: str, *, optional: bool) -> StaticType:
+        if owner.null_cause and not optional and not self.rules_out(owner.null_cause):
             self.say(
                 "warning",
-                f"reads '{key}' of {name}, which is null if {owner.absence.reason}. "
+                f"reads '{key}' of {name}, which is null if {owner.null_cause.reason}. "
                 "Test it with 'is none', or use default, coalesce or compact",
             )
         if owner.fields and key in owner.fields:
@@ -198,25 +198,25 @@ class Inference:
             self.say("error", f"reads '{key}' of {name}, which has no such field.{hint}")
         return UNKNOWN
 
-    def rules_out(self, absence: Absence) -> bool:
+    def rules_out(self, null_cause: NullCause) -> bool:
         return self.guarded or any(
-            absence.node_id in source_reads(when).nodes
-            or (absence.when is not None and absence.when in when)
+            null_cause.node_id in source_reads(when).nodes
+            or (null_cause.when is not None and null_cause.when in when)
             for when in self.scope.conditions
         )
 
-    def compare(self, outline: Outline, name: str, test: str, other: tree.Node) -> None:
-        if outline.enum is None or test not in _EQUALITY:
+    def compare(self, inferred: StaticType, name: str, test: str, other: tree.Node) -> None:
+        if inferred.enum is None or test not in _EQUALITY:
             return
         if test.endswith("in") != isinstance(other, tree.List):
             return
         for value in other.items if isinstance(other, tree.List) else [other]:
-            if isinstance(value, tree.Const) and value.value not in (*outline.enum, None):
-                hint = suggest(str(value.value), map(str, outline.enum))
+            if isinstance(value, tree.Const) and value.value not in (*inferred.enum, None):
+                hint = suggest(str(value.value), map(str, inferred.enum))
                 cause = f"compares {name} with {describe(value.value)}, which it can never be."
                 self.say("warning", cause + hint)
 
-    def filter(self, node: tree.Filter) -> Outline:
+    def filter(self, node: tree.Filter) -> StaticType:
         assert node.node is not None
         given, chosen, name = self.infer(node.node), FILTERS[node.name], spell(node.node)
         for argument in (*node.args, *node.kwargs):
@@ -239,24 +239,24 @@ class Inference:
             case "split" | "lines" | "keys":
                 return list_of(TEXT)
             case "compact" | "select" | "reject":
-                return list_of(item.present())
-            case "selectattr" | "rejectattr" if _tests_presence(node):
+                return list_of(item.non_null())
+            case "selectattr" | "rejectattr" if _tests_defined(node):
                 return list_of(UNKNOWN)
             case "list" if given.type == "array":
                 return given
         if chosen.gives in ("same", "item"):
-            return replace(given, enum=None, absence=None) if chosen.gives == "same" else item
-        return Outline(chosen.gives)
+            return replace(given, enum=None, null_cause=None) if chosen.gives == "same" else item
+        return StaticType(chosen.gives)
 
-    def picked(self, node: tree.Filter, item: Outline) -> Outline:
-        """The outline of what a filter picks from each item, by `attribute` or as `selectattr`."""
+    def picked(self, node: tree.Filter, item: StaticType) -> StaticType:
+        """The type of what a filter picks from each item, by `attribute` or as `selectattr`."""
         keywords: dict[Json, tree.Node] = {each.key: each.value for each in node.kwargs}
         path = node.args[0] if TEST_ARGUMENT.get(node.name) else keywords.get("attribute")
         name = "each item"
         if path is not None:
             if not isinstance(path, tree.Const) or not isinstance(path.value, str):
                 return UNKNOWN
-            optional = "default" in keywords or _tests_presence(node)
+            optional = "default" in keywords or _tests_defined(node)
             for key in path.value.split("."):
                 if key.isdecimal() or "," in key:
                     return UNKNOWN
@@ -267,8 +267,8 @@ class Inference:
         return item
 
 
-def _tests_presence(node: tree.Filter) -> bool:
-    return any(getattr(test, "value", None) in PRESENCE for test in node.args[1:2])
+def _tests_defined(node: tree.Filter) -> bool:
+    return any(getattr(test, "value", None) in DEFINED_TESTS for test in node.args[1:2])
 
 
 def _tested(root: tree.Node) -> Iterator[str]:
@@ -276,12 +276,12 @@ def _tested(root: tree.Node) -> Iterator[str]:
     for node in (root, *root.find_all((tree.Filter, tree.Test, tree.Compare))):
         subject: tree.Node | None = None
         match node:
-            case tree.Filter() | tree.Test() if node.name in (*DEFAULTS, *PRESENCE):
+            case tree.Filter() | tree.Test() if node.name in (*DEFAULTS, *DEFINED_TESTS):
                 subject = node.node
             case tree.Compare(ops=[tree.Operand(op="in" | "notin", expr=owner)]):
                 yield spell(tree.Getitem(owner, node.expr, "load"))
         while isinstance(subject, tree.Getitem):
             yield spell(subject)
             subject = subject.node
-        if isinstance(subject, tree.Name) and subject.name in _HOMES:
+        if isinstance(subject, tree.Name) and subject.name in _WHERE_DEFINED:
             yield subject.name

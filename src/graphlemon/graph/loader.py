@@ -12,18 +12,18 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
-from graphlemon.graph.checker import Known, check
+from graphlemon.graph.checker import KnownNames, check
 from graphlemon.graph.data import MAX_DEPTH, MAX_MANIFEST_BYTES, Json, describe, shorten
 from graphlemon.graph.documents import Document, measure, read_document
 from graphlemon.graph.inputs import has_default
 from graphlemon.graph.keys import CHECK_KINDS, KINDS, MAY_BE_EMPTY, either, misplaced
 from graphlemon.graph.models import Check, Manifest, Model, Node
-from graphlemon.graph.problems import InvalidGraph, Place, Problem, Report
+from graphlemon.graph.problems import InvalidGraph, Problem, Report, SourcePosition
 from graphlemon.graph.schemas import Generated, mismatch, schema_problem, unknown_keywords
 from graphlemon.graph.source_positions import TOO_LARGE, DocumentError
 from graphlemon.graph.validation_messages import explain, keys_of, meant_key, unknown_key
 
-__all__ = ["InvalidGraph", "Known", "Loaded", "Problem", "load", "load_data"]
+__all__ = ["InvalidGraph", "KnownNames", "Loaded", "Problem", "load", "load_data"]
 
 M = TypeVar("M", bound=Model)
 N = TypeVar("N", bound=Node)
@@ -42,14 +42,14 @@ class Loaded:
         return self.manifest
 
 
-def load(path: Path, known: Known) -> Loaded:
+def load(path: Path, known: KnownNames) -> Loaded:
     loader = _Loader(drawn=False)
     return loader.load(lambda: loader.file(path, _Context(None)), known)
 
 
 def load_data(
     data: Json,
-    known: Known,
+    known: KnownNames,
     *,
     file: str = "<graph>",
     folder: Path | None = None,
@@ -60,7 +60,9 @@ def load_data(
 
     def build() -> Manifest | None:
         loader.size = measure(data, file)
-        return loader.graph(data, Place(Document(file, data), (), "The graph"), _Context(folder))
+        return loader.graph(
+            data, SourcePosition(Document(file, data), (), "The graph"), _Context(folder)
+        )
 
     return loader.load(build, known)
 
@@ -80,7 +82,7 @@ class _Loader:
         self.documents: dict[Path, tuple[Document, int] | None] = {}
         self.graphs: dict[tuple[Path, int], tuple[Manifest | None, int]] = {}
 
-    def load(self, build: Callable[[], Manifest | None], known: Known) -> Loaded:
+    def load(self, build: Callable[[], Manifest | None], known: KnownNames) -> Loaded:
         manifest = None
         try:
             if manifest := build():
@@ -111,7 +113,7 @@ class _Loader:
             self.grow(found[1], str(path))
         return found[0] if found else None
 
-    def locate(self, name: str, place: Place, context: _Context) -> Path | None:
+    def locate(self, name: str, place: SourcePosition, context: _Context) -> Path | None:
         """The file that a manifest names, if it may name one and it exists."""
         path = (context.folder or Path()) / name
         if self.drawn:
@@ -135,11 +137,15 @@ class _Loader:
             self.grow(self.graphs[key][1], document.file)
         else:
             inner = _Context(path.parent, context.depth, (*context.including, key[0]))
-            graph = self.graph(document.data, Place(document, (), "The graph"), inner, closed=True)
+            graph = self.graph(
+                document.data, SourcePosition(document, (), "The graph"), inner, closed=True
+            )
             self.graphs[key] = graph, self.size - before
         return self.graphs[key][0]
 
-    def nested(self, node: dict[str, Json], place: Place, context: _Context) -> Manifest | None:
+    def nested(
+        self, node: dict[str, Json], place: SourcePosition, context: _Context
+    ) -> Manifest | None:
         raw, inner = node["graph"], replace(context, depth=context.depth + 1)
         if inner.depth > MAX_DEPTH:
             self.report.error(
@@ -160,7 +166,7 @@ class _Loader:
     def graph(
         self,
         raw: Json,
-        place: Place,
+        place: SourcePosition,
         context: _Context,
         *,
         closed: bool = False,
@@ -191,7 +197,9 @@ class _Loader:
             self.report.register(manifest, place, damaged=damaged)
         return manifest
 
-    def node(self, raw: Json, model: type[N], place: Place, context: _Context, name: str) -> N:
+    def node(
+        self, raw: Json, model: type[N], place: SourcePosition, context: _Context, name: str
+    ) -> N:
         """The node, or as much of it as is sound."""
         place = place._replace(subject=name)
         if not isinstance(raw, dict):
@@ -226,7 +234,7 @@ class _Loader:
             fields["node_id"] = _as_typed(raw["node_id"], place.at("node_id"))
         return self.salvage(model, fields, place)
 
-    def resolve(self, fields: dict[str, Json], place: Place, context: _Context) -> bool:
+    def resolve(self, fields: dict[str, Json], place: SourcePosition, context: _Context) -> bool:
         """Build the node's inner parts in place. False if one had to be left out."""
         if "run" in fields:
             fields["run"] = _as_typed(fields["run"], place.at("run"))
@@ -249,7 +257,7 @@ class _Loader:
         fields |= built
         return all(part is not None for part in built.values())
 
-    def schema(self, raw: Json, place: Place, context: _Context) -> Json:
+    def schema(self, raw: Json, place: SourcePosition, context: _Context) -> Json:
         """The schema itself, given inline or as a file; None if it is faulty."""
         if isinstance(raw, Generated):
             return dict(raw)
@@ -258,7 +266,7 @@ class _Loader:
             path = self.locate(raw, place, context)
             if not (document := path and self.read(path)):
                 return None
-            raw, place = document.data, Place(document, (), place.subject)
+            raw, place = document.data, SourcePosition(document, (), place.subject)
         if problem := schema_problem(raw):
             self.report.error(place, f"has a bad schema for {name}: {problem}")
             return None
@@ -266,7 +274,7 @@ class _Loader:
             self.report.warn(place, f"has a doubtful schema for {name}: {remark}")
         return raw
 
-    def input_schema(self, raw: Json, place: Place, context: _Context) -> Json:
+    def input_schema(self, raw: Json, place: SourcePosition, context: _Context) -> Json:
         schema = self.schema({} if raw is None else raw, place, context)
         if schema is None:
             return {"default": None}
@@ -279,7 +287,7 @@ class _Loader:
         return schema
 
     def known_fields(
-        self, raw: dict[str, Json], model: type[Model], place: Place
+        self, raw: dict[str, Json], model: type[Model], place: SourcePosition
     ) -> dict[str, Json]:
         """The fields without unknown or empty ones. A misspelt key counts as what was meant."""
         fields, keys = {}, keys_of(model)
@@ -295,7 +303,7 @@ class _Loader:
                 self.report.error(place.at(key), f"has nothing after '{key}'. {fix}")
         return fields
 
-    def validate(self, model: type[M], fields: dict[str, Json], place: Place) -> M | None:
+    def validate(self, model: type[M], fields: dict[str, Json], place: SourcePosition) -> M | None:
         """The model; or None, with the faulty fields reported and removed."""
         try:
             return model.model_validate(fields)
@@ -307,7 +315,7 @@ class _Loader:
                     fields.pop(str(location[0]), None)
             return None
 
-    def salvage(self, model: type[N], fields: dict[str, Json], place: Place) -> N:
+    def salvage(self, model: type[N], fields: dict[str, Json], place: SourcePosition) -> N:
         """A node from the sound fields of a faulty one, for the checker's eyes only."""
         sound = {key: value for key, value in fields.items() if value is not None}
         node_id = sound.pop("node_id", f"#{place.location[-1]}")
@@ -321,7 +329,7 @@ class _Loader:
         return node
 
 
-def _as_typed(value: Json, place: Place) -> Json:
+def _as_typed(value: Json, place: SourcePosition) -> Json:
     """Numbers and booleans in a command as the text that was typed: [python, 3.10], [sleep, 1]."""
     if isinstance(value, int | float):
         return place.document.mark(place.location).spelling or json.dumps(value)

@@ -1,10 +1,15 @@
-"""Cutting the output of `git diff` into pieces that an agent can read alone."""
+"""Cutting the output of `git diff` into pieces that an agent can read alone.
+
+unidiff misreads a name that is quoted or holds " b/", and refuses a diff that is cut short.
+"""
 
 import re
-from collections.abc import Iterator
-from itertools import groupby
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
 
 from graphlemon.graph.data import Json
+
+T = TypeVar("T")
 
 _FILE = re.compile(r"^(?=diff --git )", re.MULTILINE)
 _HUNK = re.compile(r"^(?=@@ )", re.MULTILINE)
@@ -20,23 +25,24 @@ def split_patches(diff: str, size: int) -> list[dict[str, Json]]:
         header, *hunks = _HUNK.split(section)
         file, binary = _name(header), "\nBinary files " in header
         short = [part for hunk in hunks for part in _cut(hunk, size)]
-        for group in packed(short, list(map(len, short)), size) or [[]]:
+        for group in packed(short, len, size) or [[]]:
             body = "".join(group)
             changed = body.count("\n+") + body.count("\n-")
             pieces.append({"file": file, "lines": changed, "binary": binary, "text": header + body})
     return pieces
 
 
-def packed(items: list[Json], sizes: list[int], room: int) -> list[list[Json]]:
-    """Neighbours in groups that fit the room. An item that is too large gets its own."""
-    numbers, number, used = [], 0, 0
-    for size in sizes:
-        if used + size > room:
-            number, used = number + 1, 0
-        used += size
-        numbers.append(number)
-    groups = groupby(zip(numbers, items, strict=True), key=lambda pair: pair[0])
-    return [[item for _, item in group] for _, group in groups]
+def packed(items: Iterable[T], size_of: Callable[[T], int], capacity: int) -> list[list[T]]:
+    """Neighbours in groups that fit the capacity. An item that is too large gets its own."""
+    groups: list[list[T]] = []
+    used = 0
+    for item in items:
+        used += (size := size_of(item))
+        if used > capacity or not groups:
+            groups.append([])
+            used = size
+        groups[-1].append(item)
+    return groups
 
 
 def _cut(hunk: str, size: int) -> Iterator[str]:
@@ -47,7 +53,7 @@ def _cut(hunk: str, size: int) -> Iterator[str]:
         return
     old, new = map(int, starts.groups())
     lines = _LINE.findall(hunk)[1:]
-    for group in packed(lines, list(map(len, lines)), size):
+    for group in packed(lines, len, size):
         before = sum(line[0] in " -" for line in group)
         after = sum(line[0] in " +" for line in group)
         yield f"@@ -{old},{before} +{new},{after} @@\n" + "".join(group)

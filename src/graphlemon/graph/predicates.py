@@ -7,7 +7,7 @@ from graphlemon.graph.data import Json, type_of
 from graphlemon.graph.values import STEP, Missing, contains, equal, expect, less, spend
 
 # The only tests that may be asked of a missing field.
-PRESENCE = ("defined", "undefined")
+DEFINED_TESTS = ("defined", "undefined")
 
 
 def _texts(value: Json, what: str) -> tuple[str, ...]:

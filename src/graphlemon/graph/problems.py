@@ -34,15 +34,15 @@ class InvalidGraph(BadInput):
         self.problems = list(problems)
 
 
-class Place(NamedTuple):
+class SourcePosition(NamedTuple):
     """A part of a document, and what messages call the node or graph that it belongs to."""
 
     document: Document
     location: Location
     subject: str
 
-    def at(self, *steps: str | int) -> "Place":
-        return Place(self.document, (*self.location, *steps), self.subject)
+    def at(self, *steps: str | int) -> "SourcePosition":
+        return SourcePosition(self.document, (*self.location, *steps), self.subject)
 
 
 @dataclass
@@ -51,26 +51,26 @@ class Report:
 
     problems: list[Problem] = field(default_factory=list)
     # By id(), because equal models come from different places. Holding them keeps ids unique.
-    _origins: dict[int, tuple[Model, Place, bool]] = field(default_factory=dict)
+    _origins: dict[int, tuple[Model, SourcePosition, bool]] = field(default_factory=dict)
     _errors: int = 0
 
-    def register(self, model: Model, place: Place, *, damaged: bool) -> None:
+    def register(self, model: Model, place: SourcePosition, *, damaged: bool) -> None:
         self._origins[id(model)] = (model, place, damaged)
 
-    def place(self, model: Model) -> Place:
+    def place(self, model: Model) -> SourcePosition:
         return self._origins[id(model)][1]
 
     def is_damaged(self, model: Model) -> bool:
         """Whether the loader had to leave part of it out, so that little follows from the rest."""
         return self._origins[id(model)][2]
 
-    def error(self, place: Place, predicate: str) -> None:
+    def error(self, place: SourcePosition, predicate: str) -> None:
         self.add(place, "error", predicate)
 
-    def warn(self, place: Place, predicate: str) -> None:
+    def warn(self, place: SourcePosition, predicate: str) -> None:
         self.add(place, "warning", predicate)
 
-    def add(self, place: Place, severity: Severity, predicate: str) -> None:
+    def add(self, place: SourcePosition, severity: Severity, predicate: str) -> None:
         """Record a sentence about the place's subject, such as "has no kind"."""
         stop = "" if predicate.endswith((".", "?")) else "."
         line = place.document.mark(place.location).line

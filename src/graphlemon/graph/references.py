@@ -7,7 +7,7 @@ from functools import lru_cache
 from jinja2 import nodes as tree
 
 from graphlemon.graph.data import Json
-from graphlemon.graph.expression_fields import sites
+from graphlemon.graph.expression_fields import expression_fields
 from graphlemon.graph.models import Manifest, Node
 from graphlemon.graph.syntax import is_plain, parse_expression, parse_template
 from graphlemon.graph.values import ExpressionError
@@ -30,7 +30,10 @@ def reads(node: Node) -> Reads:
 
 def data_reads(node: Node) -> Reads:
     """As `reads`, without the node's own `depends_on`."""
-    parts = [source_reads(site.source, template=site.form == "template") for site in sites(node)]
+    parts = [
+        source_reads(field.source, template=field.form == "template")
+        for field in expression_fields(node)
+    ]
     parts += map(reads, node.verify)
     if node.graph and not node.graph.closed:
         parts.append(_free(node.graph, node.inputs))

@@ -84,7 +84,7 @@ def _count_parts(value: Json) -> int:
 
 @contextmanager
 def bounded(value: Json) -> Iterator[None]:
-    """For checking this value against a `Timed` schema. Raises TooSlow."""
+    """Limits the time for checking this value against a `Timed` schema. Raises TooSlow."""
     _replace_slow_parts()
     before = _allowance.set(_Allowance(value))
     try:
@@ -103,7 +103,7 @@ def _replace_slow_parts() -> None:
 
 
 def _are_unique(items: list[Json]) -> bool:
-    """jsonschema's own compares each mapping with every other."""
+    """Replaces jsonschema's check, which compares each mapping with every other."""
     if _allowance.get() is None:
         return bool(import_module("jsonschema._utils").uniq(items))
     before = work_left.set(sys.maxsize)

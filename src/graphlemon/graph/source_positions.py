@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from graphlemon.errors import BadInput
 from graphlemon.graph.data import MAX_MANIFEST_BYTES
 
-# Of lists and mappings: room for the deepest graph, with a schema at the bottom.
+# Lists and mappings may nest enough for the deepest graph, with a schema at the bottom.
 MAX_NESTING = 100
 TOO_DEEP = f"lists and mappings nest more than {MAX_NESTING} deep here. Flatten them."
 TOO_LARGE = (

@@ -18,7 +18,7 @@ from graphlemon.graph.models import (
     Repeat,
     UntilDry,
 )
-from graphlemon.graph.problems import Place
+from graphlemon.graph.problems import SourcePosition
 
 LOADER_ONLY = ("closed", "folder")
 
@@ -83,7 +83,9 @@ def unknown_key(key: str, model: type[Model], within: Location = ()) -> str:
     return f"has the unknown key '{key}'{where}. {fix}"
 
 
-def explain(error: ValidationError, data: Json, place: Place) -> Iterator[tuple[Location, str]]:
+def explain(
+    error: ValidationError, data: Json, place: SourcePosition
+) -> Iterator[tuple[Location, str]]:
     """For each faulty place in the data, what to say of the node or graph that holds it."""
     found: dict[Location, list[Any]] = {}
     for detail in error.errors(include_url=False):
@@ -139,7 +141,7 @@ def _complaint(detail: Any, location: Location) -> str:
     return f"has a mistake: {name} {cause}"
 
 
-def _wrong_type(details: list[Any], location: Location, place: Place) -> str:
+def _wrong_type(details: list[Any], location: Location, place: SourcePosition) -> str:
     given = details[0]["input"]
     wanted = list(dict.fromkeys(_EXPECTED[detail["type"]] for detail in details))
     spelling = place.document.mark(place.at(*location).location).spelling

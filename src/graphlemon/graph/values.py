@@ -44,7 +44,7 @@ def spend_on(value: Json, times: int = 1) -> None:
             pending += part.values()
 
 
-def is_vast(value: Json) -> bool:
+def is_too_large(value: Json) -> bool:
     """Whether it is too much even to write out as JSON and measure."""
     if not isinstance(value, list | dict):
         return False

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from graphlemon.errors import BadInput
 from graphlemon.graph.documents import read_data
-from graphlemon.graph.loader import Known
+from graphlemon.graph.loader import KnownNames
 from graphlemon.reading import read_text
 from graphlemon.settings import REPOSITORY_FOLDER
 
@@ -46,8 +46,8 @@ class Library(BaseModel):
         return cls(profiles=profiles, skills=skills)
 
     @property
-    def known(self) -> Known:
-        return Known(skills=self.skills.keys(), profiles=self.profiles.keys())
+    def known(self) -> KnownNames:
+        return KnownNames(skills=self.skills.keys(), profiles=self.profiles.keys())
 
     def profile(self, name: str | None) -> Profile:
         return self.profiles[name or "default"]

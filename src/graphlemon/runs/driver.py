@@ -146,7 +146,7 @@ def _root(
         base=base or spec.head,
         run_node=run_node,
         asker=watcher.ask,
-        room=wiring.room,
+        disk_space=wiring.room,
         merges=journalled_merges(owned),
         tests=asyncio.Semaphore(spec.settings.test_concurrency),
     )

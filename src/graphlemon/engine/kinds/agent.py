@@ -9,11 +9,11 @@ from graphlemon.agents.protocol import AgentCall, AgentUpdate, Ending, Replied, 
 from graphlemon.engine import contracts, definitions
 from graphlemon.engine.agent_stops import AgentStops, Paused
 from graphlemon.engine.budget import Parked, Share
-from graphlemon.engine.leaves import execute, look
+from graphlemon.engine.leaves import execute, query
 from graphlemon.engine.prompts import with_data
 from graphlemon.engine.results import Result, Waiting
 from graphlemon.engine.scope import Scope
-from graphlemon.engine.steps import attempt, recall, rule, ruled_out
+from graphlemon.engine.steps import attempt, recall, rule, rule_failed
 from graphlemon.errors import BadInput
 from graphlemon.graph.expressions import render
 from graphlemon.graph.models import Node
@@ -44,14 +44,14 @@ async def run(scope: Scope, node: Node) -> Result:
     admission = scope.run.admission
     timeout = node.timeout_seconds or DEFAULT_TIMEOUT_SECONDS
     model = _model_to_admit(scope, node)
-    setbacks = AgentStops(scope, model)
+    stops = AgentStops(scope, model)
     while True:
         try:
             async with (
-                admission.login_retry if setbacks.login_doubted else nullcontext(),
-                admission.agent(scope.path, model, scope.priority, setbacks.delay) as share,
+                admission.login_retry if stops.login_doubted else nullcontext(),
+                admission.agent(scope.path, model, scope.priority, stops.delay) as share,
             ):
-                work = partial(_call, scope, node, share, setbacks)
+                work = partial(_call, scope, node, share, stops)
                 with suppress(Paused):
                     return await attempt(scope, "agent", fingerprint, work, timeout=timeout)
         except Parked as parked:
@@ -63,7 +63,7 @@ async def run(scope: Scope, node: Node) -> Result:
             rule(scope, "agent", Status.WAITING, event="node_waiting", error=why, limit=limit)
             raise Waiting(waits=[Failure(scope.path, why)]) from None
         except BadInput as error:
-            raise ruled_out(scope, "agent", error) from None
+            raise rule_failed(scope, "agent", error) from None
 
 
 def tools_of(scope: Scope, node: Node) -> tuple[str, ...]:
@@ -96,7 +96,7 @@ def _model_to_admit(scope: Scope, node: Node) -> str:
     return DEFAULT_MODEL
 
 
-def _cut_short(scope: Scope, row: NodeRecord) -> list[NodeRecord]:
+def _unfinished_attempts(scope: Scope, row: NodeRecord) -> list[NodeRecord]:
     """The attempts, the latest first, whose conversation and edits this one takes up."""
     attempts = {one.attempt: one for one in scope.run.journal.at(scope.path)}
     found: list[NodeRecord] = []
@@ -111,37 +111,37 @@ def _cut_short(scope: Scope, row: NodeRecord) -> list[NodeRecord]:
     return found if any(one.cost_usd for one in found) else []
 
 
-async def _as_left(
-    scope: Scope, site: WorktreeSpec, earlier: list[NodeRecord]
+async def _worktree_as_left(
+    scope: Scope, spec: WorktreeSpec, earlier: list[NodeRecord]
 ) -> WorktreeSpec | None:
-    """None if edits that the conversation tells of are lost."""
+    """The worktree with the earlier attempts' edits, or None if those are lost."""
     commit = None
-    for one in earlier if site.store and site.writes else ():
-        assert site.store is not None
+    for one in earlier if spec.store and spec.writes else ():
+        assert spec.store is not None
         key = str(JobKey(one.run_id, one.path, one.attempt))
         if commit := one.commit:
             break
-        found = await look(scope, RecoveryJob(site.store, one.worktree, key))
+        found = await query(scope, RecoveryJob(spec.store, one.worktree, key))
         if found.ending is Ending.LOST:
             return None
         if commit := found.output:
             break
     worktree = next((one.worktree for one in earlier if one.worktree), None)
-    parent = site.parent or site.commit
-    return replace(site, commit=commit or site.commit, parent=parent, worktree=worktree)
+    parent = spec.parent or spec.commit
+    return replace(spec, commit=commit or spec.commit, parent=parent, worktree=worktree)
 
 
 async def _call(
-    scope: Scope, node: Node, share: Share, setbacks: AgentStops, row: NodeRecord
+    scope: Scope, node: Node, share: Share, stops: AgentStops, row: NodeRecord
 ) -> Result:
     profile = scope.library.profile(node.profile)
-    earlier = _cut_short(scope, row)
+    earlier = _unfinished_attempts(scope, row)
     share.spent = share.counted = row.cost_usd
     row.conversation = (earlier[0] if earlier else row).conversation or str(uuid.uuid4())
     prompt = _prompt(scope, node, row)
-    site = contracts.site(scope, node)
-    if earlier and (as_left := await _as_left(scope, site, earlier)):
-        prompt, site = _GO_ON, as_left
+    spec = contracts.worktree_spec(scope, node)
+    if earlier and (as_left := await _worktree_as_left(scope, spec, earlier)):
+        prompt, spec = _GO_ON, as_left
     elif earlier:
         earlier, row.conversation = [], str(uuid.uuid4())
     row.model = _model(scope, node)
@@ -158,21 +158,21 @@ async def _call(
         conversation=row.conversation,
         resume=bool(earlier),
     )
-    account = partial(_account, scope, share, setbacks, row)
-    outcome = await execute(scope, row, AgentJob(site, call), account)
+    account = partial(_account, scope, share, stops, row)
+    outcome = await execute(scope, row, AgentJob(spec, call), account)
     row.model = row.model or outcome.model  # Where none was named, Claude Code chose.
     for denial in outcome.denials:
         scope.run.journal.note("tool_denied", scope.path, error=denial)
     if outcome.ending is Ending.DONE:
-        return contracts.finished(scope, node, site, outcome, outcome.output)
+        return contracts.job_result(scope, node, spec, outcome, outcome.output)
     if outcome.ending is Ending.LOST:
         row.conversation = None
-    raise setbacks.after(outcome)
+    raise stops.after(outcome)
 
 
 def _prompt(scope: Scope, node: Node, row: NodeRecord) -> str:
     assert node.agent is not None
-    prompt = with_data(render(node.agent, scope.names), contracts.handed(scope, node, row))
+    prompt = with_data(render(node.agent, scope.names), contracts.checked_inputs(scope, node, row))
     if not prompt:
         raise BadInput("its prompt is empty. Give the agent something to do.")
     if reasons := scope.names.get("rejection"):
@@ -182,15 +182,15 @@ def _prompt(scope: Scope, node: Node, row: NodeRecord) -> str:
 
 
 def _account(
-    scope: Scope, share: Share, setbacks: AgentStops, row: NodeRecord, news: AgentUpdate
+    scope: Scope, share: Share, stops: AgentStops, row: NodeRecord, update: AgentUpdate
 ) -> None:
-    if isinstance(news, WorktreeTaken):
-        row.worktree = news.worktree
+    if isinstance(update, WorktreeTaken):
+        row.worktree = update.worktree
         scope.run.journal.save(row)
-    elif isinstance(news, Spent):
-        row.usage = asdict(news)
+    elif isinstance(update, Spent):
+        row.usage = asdict(update)
         row.cost_usd = share.spent = row.usage.pop("cost_usd")
         scope.run.journal.save(row)
-        scope.run.journal.flush()  # Before the next request, so that a kill hides only that one.
-    elif isinstance(news, Replied):
-        setbacks.model_replied()
+        scope.run.journal.flush()  # Then a kill can hide the cost of the next request only.
+    elif isinstance(update, Replied):
+        stops.model_replied()

@@ -27,8 +27,8 @@ APPROVAL = {
 }
 
 
-class _Overtaken(Exception):
-    """Holds the answer that came from elsewhere while a prompt was up."""
+class _AnsweredElsewhere(Exception):
+    """Its argument is the answer that came from elsewhere while a prompt was up."""
 
 
 async def run(scope: Scope, node: Node, *, negotiable: bool = False) -> Result:
@@ -36,7 +36,9 @@ async def run(scope: Scope, node: Node, *, negotiable: bool = False) -> Result:
 
     async def work(row: NodeRecord) -> Result:
         assert node.ask is not None
-        question = with_data(render(node.ask, scope.names), contracts.handed(scope, node, row))
+        question = with_data(
+            render(node.ask, scope.names), contracts.checked_inputs(scope, node, row)
+        )
         row.inputs = {"question": question, "schema": node.output_schema}
         scope.run.journal.save(row)
         if recorded := scope.run.journal.answer(row):
@@ -53,13 +55,13 @@ async def run(scope: Scope, node: Node, *, negotiable: bool = False) -> Result:
             if not (answer["approved"] or (negotiable and answer["note"].strip())):
                 note = f": {answer['note']}" if answer["note"] else ""
                 raise failure(scope, f"it was refused{note}", retry=False)
-        return contracts.promised(node, Result(answer, scope.commit))
+        return contracts.checked_output(node, Result(answer, scope.commit))
 
     return await step(scope, "ask", definitions.body(node), work, timeout=node.timeout_seconds)
 
 
-def what_stands(first: Event, secrets: Secrets) -> str:
-    """For whoever answers second."""
+def already_answered(first: Event, secrets: Secrets) -> str:
+    """The message for whoever answers second."""
     value = json.dumps(secrets.hide_in(first.data["value"]), ensure_ascii=False)
     when = time.strftime("%a %H:%M:%S", time.localtime(first.at))
     return f"it was already answered on {when}, and that answer stands: {head(value, 500)}."
@@ -72,15 +74,15 @@ async def _prompted(scope: Scope, row: NodeRecord, question: str, asker: Asker) 
     journal.save(row, "node_prompted")
     await journal.committed()
 
-    def look() -> None:
+    def raise_if_answered() -> None:
         if first := journal.answer(row):
-            raise _Overtaken(first)
+            raise _AnsweredElsewhere(first)
 
     try:
-        async with checking(look, 0.1):
+        async with checking(raise_if_answered, 0.1):
             answer = await asker(scope.path, question, schema)
-    except _Overtaken as overtaken:
-        first: Event | None = overtaken.args[0]
+    except _AnsweredElsewhere as answered:
+        first: Event | None = answered.args[0]
     else:
         try:
             json.dumps(answer, allow_nan=False)
@@ -89,7 +91,7 @@ async def _prompted(scope: Scope, row: NodeRecord, question: str, asker: Asker) 
         first = journal.record_answer(row, answer)
     if first is None:
         return answer
-    journal.note("prompt_withdrawn", scope.path, error=what_stands(first, journal.secrets))
+    journal.note("prompt_withdrawn", scope.path, error=already_answered(first, journal.secrets))
     return first.data["value"]
 
 

@@ -33,7 +33,7 @@ def describe_exit(ran: Json) -> str:
 
 
 async def _work(scope: Scope, node: Node, row: NodeRecord) -> Result:
-    inputs = contracts.handed(scope, node, row)
+    inputs = contracts.checked_inputs(scope, node, row)
     if isinstance(node.run, str):
         argv = ["sh", "-c", node.run]
     else:
@@ -41,9 +41,9 @@ async def _work(scope: Scope, node: Node, row: NodeRecord) -> Result:
     env = {name: render(text, scope.names) for name, text in (node.env or {}).items()}
     if reasons := scope.names.get("rejection"):
         env["GRAPHLEMON_REJECTION"] = reasons.replace("\0", "")
-    site = contracts.site(scope, node)
+    spec = contracts.worktree_spec(scope, node)
     stdin = json.dumps(inputs) if node.has("inputs") else ""
-    job = CommandJob(site, tuple(argv), env, stdin)
+    job = CommandJob(spec, tuple(argv), env, stdin)
     if _is_confined(scope, node):
         job = replace(job, confined=True, user_text=user_text.of_command(scope, node))
     try:
@@ -69,7 +69,7 @@ async def _work(scope: Scope, node: Node, row: NodeRecord) -> Result:
     if node.is_check and advice:  # No expression can read a check's output.
         ran["advice"] = advice
     output = _plain(ran) if node.output_schema is None else _parsed(ran["stdout"])
-    return contracts.finished(scope, node, site, outcome, output)
+    return contracts.job_result(scope, node, spec, outcome, output)
 
 
 def _is_confined(scope: Scope, node: Node) -> bool:

@@ -14,11 +14,11 @@ async def run(scope: Scope, node: Node) -> Result:
     async def work(row: NodeRecord) -> Result:
         manifest = node.graph
         assert isinstance(manifest, Manifest)
-        inputs = contracts.handed(scope, node, row)
+        inputs = contracts.checked_inputs(scope, node, row)
         declared = {name: inputs[name] for name in inputs if name in manifest.inputs}
         inputs |= bind_inputs(manifest, inputs if manifest.closed else declared)
-        inner = user_text.entering(contracts.limited(scope, node), node, inputs)
+        inner = user_text.entering(contracts.scope_of_children(scope, node), node, inputs)
         result = await run_graph(inner, manifest, inputs, nested=True)
-        return contracts.promised(node, result)
+        return contracts.checked_output(node, result)
 
     return await step(scope, "graph", definitions.body(node), work, timeout=node.timeout_seconds)

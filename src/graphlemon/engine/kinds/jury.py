@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 
 from graphlemon.engine import contracts, definitions
-from graphlemon.engine.parallel import side_by_side
-from graphlemon.engine.prompts import agent_keys, send, with_data
+from graphlemon.engine.parallel import run_children
+from graphlemon.engine.prompts import agent_keys, run_agent, with_data
 from graphlemon.engine.results import Result, Stopped, Waiting, stopped_by
 from graphlemon.engine.scope import Scope
 from graphlemon.engine.steps import failure, step
@@ -34,7 +34,7 @@ def vote_schema(categories: Sequence[str]) -> Json:
 async def _deliberate(scope: Scope, node: Node, row: NodeRecord) -> Result:
     jury = node.jury
     assert jury is not None
-    inputs = contracts.handed(scope, node, row)
+    inputs = contracts.checked_inputs(scope, node, row)
     question = render(jury.question, scope.names)
     if node.verify and (reasons := scope.names.get("rejection")):
         inputs = {**inputs, "why an earlier verdict was rejected": reasons}
@@ -47,7 +47,7 @@ async def _deliberate(scope: Scope, node: Node, row: NodeRecord) -> Result:
         seat, brief = jury.seats[name], briefs[name]
         own = seat.model_dump(exclude_none=True, exclude={"brief"})
         # What all jurors share goes first, where prompt caching can apply.
-        return await send(
+        return await run_agent(
             scope.child(name).after(question, inputs, brief),
             f"{shared}\n\nYour perspective ({name}): {brief}\n\n"
             f"Vote for one of: {', '.join(jury.categories)}.",
@@ -58,7 +58,7 @@ async def _deliberate(scope: Scope, node: Node, row: NodeRecord) -> Result:
             timeout=node.timeout,
         )
 
-    ends = dict(zip(names, await side_by_side(juror, len(names)), strict=True))
+    ends = dict(zip(names, await run_children(juror, len(names)), strict=True))
     stops = [end for end in ends.values() if isinstance(end, Stopped)]
     if any(isinstance(stop, Waiting) for stop in stops):
         raise stopped_by(stops)
@@ -70,4 +70,4 @@ async def _deliberate(scope: Scope, node: Node, row: NodeRecord) -> Result:
     if node.has("for_each"):
         verdict["item"] = scope.names["item"]
     absent = tuple(one for stop in stops for one in stop.failures)
-    return contracts.promised(node, Result(verdict, scope.commit, absent))
+    return contracts.checked_output(node, Result(verdict, scope.commit, absent))

@@ -7,7 +7,7 @@ from functools import partial
 from graphlemon.engine import contracts, definitions
 from graphlemon.engine.generations import regenerating
 from graphlemon.engine.kinds.agent import SHELL, tools_of
-from graphlemon.engine.prompts import agent_keys, errand, with_data
+from graphlemon.engine.prompts import agent_keys, internal_agent, with_data
 from graphlemon.engine.results import Result
 from graphlemon.engine.scheduler import run_graph
 from graphlemon.engine.scope import Scope
@@ -46,7 +46,9 @@ async def draw(
         return "\n".join(errors or objections(loaded.require())) or None
 
     keys["skills"] = ["work-graph", *keys.get("skills", ())]
-    node = errand(**{"profile": "draughtsman"} | keys, output_schema=_drawing(result_schema))
+    node = internal_agent(
+        **{"profile": "draughtsman"} | keys, output_schema=_drawing(result_schema)
+    )
     node = node.model_copy(update={"regenerate": TRIES - 1})  # A manifest may not, with no checks.
     return await regenerating(scope.seeing(briefing=briefing), node, judge)
 
@@ -67,13 +69,13 @@ def _drawing(result_schema: Json) -> Json:
 
 async def _draw_and_run(scope: Scope, node: Node, row: NodeRecord) -> Result:
     assert node.plan is not None
-    inputs = contracts.handed(scope, node, row)
+    inputs = contracts.checked_inputs(scope, node, row)
     tools = frozenset(tools_of(scope, node))
     # With no shell of its own, a plan may still read by command where a sandbox holds it to that.
     commands = SHELL[0] in tools or (scope.run.executor.sandboxed and not node.has("tools"))
     rights = {
         "tools": sorted(tools),
-        "writes": list(contracts.globs(scope, node)),
+        "writes": list(contracts.write_globs(scope, node)),
         "commands": commands,
     }
     data: Json = {"rights": rights} | ({"inputs": inputs} if inputs else {})
@@ -89,11 +91,11 @@ async def _draw_and_run(scope: Scope, node: Node, row: NodeRecord) -> Result:
         **keys,
     )
     manifest = _load(scope, drawing).require()
-    inner = contracts.limited(scope, node).after(drawing.stamp)
+    inner = contracts.scope_of_children(scope, node).after(drawing.stamp)
     limits = replace(inner.rights, tools=tools, confined=True)
     inner = replace(inner, names={}, user_inputs=None, rights=limits)
     bound = bind_inputs(manifest, {name: inputs[name] for name in manifest.inputs.keys() & inputs})
-    return contracts.promised(node, await run_graph(inner, manifest, bound))
+    return contracts.checked_output(node, await run_graph(inner, manifest, bound))
 
 
 def _load(scope: Scope, drawing: Result) -> Loaded:
@@ -101,7 +103,7 @@ def _load(scope: Scope, drawing: Result) -> Loaded:
 
 
 def _no_result(manifest: Manifest, node: Node) -> Iterator[str]:
-    """Otherwise this would show only when the whole graph had been paid for."""
+    """Objects to a missing `result`, which would otherwise show after all had been paid for."""
     if node.output_schema is not None and not manifest.has("result"):
         yield "The manifest has no `result`. Give one that matches the result_schema."
 

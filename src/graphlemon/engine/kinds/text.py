@@ -12,7 +12,7 @@ from graphlemon.journal import NodeRecord
 async def run(scope: Scope, node: Node) -> Result:
     async def work(row: NodeRecord) -> Result:
         assert node.text is not None
-        contracts.handed(scope, node, row)
-        return contracts.promised(node, Result(render(node.text, scope.names), scope.commit))
+        contracts.checked_inputs(scope, node, row)
+        return contracts.checked_output(node, Result(render(node.text, scope.names), scope.commit))
 
     return await step(scope, "text", definitions.body(node), work)

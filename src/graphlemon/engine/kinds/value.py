@@ -11,7 +11,9 @@ from graphlemon.journal import NodeRecord
 
 async def run(scope: Scope, node: Node) -> Result:
     async def work(row: NodeRecord) -> Result:
-        contracts.handed(scope, node, row)
-        return contracts.promised(node, Result(evaluate(node.value, scope.names), scope.commit))
+        contracts.checked_inputs(scope, node, row)
+        return contracts.checked_output(
+            node, Result(evaluate(node.value, scope.names), scope.commit)
+        )
 
     return await step(scope, "value", definitions.body(node), work)

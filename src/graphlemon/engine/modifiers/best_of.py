@@ -4,9 +4,9 @@ from collections.abc import Awaitable
 from functools import partial
 
 from graphlemon.engine import definitions
-from graphlemon.engine.leaves import look
-from graphlemon.engine.parallel import side_by_side
-from graphlemon.engine.prompts import agent_keys, send, with_data
+from graphlemon.engine.leaves import query
+from graphlemon.engine.parallel import run_children
+from graphlemon.engine.prompts import agent_keys, run_agent, with_data
 from graphlemon.engine.results import Result, Stopped, Waiting, failures_of, stopped_by
 from graphlemon.engine.scope import Scope
 from graphlemon.engine.steps import Body, failure, require_all, step
@@ -33,11 +33,11 @@ def applies(node: Node) -> bool:
 
 
 async def run(scope: Scope, node: Node, body: Body) -> Result:
-    work = partial(_contest, scope, node, body)
-    return await step(scope, node.kind, definitions.inward(node, "best_of"), work)
+    work = partial(_try_each_angle, scope, node, body)
+    return await step(scope, node.kind, definitions.from_modifier(node, "best_of"), work)
 
 
-async def _contest(scope: Scope, node: Node, body: Body, _: NodeRecord) -> Result:
+async def _try_each_angle(scope: Scope, node: Node, body: Body, _: NodeRecord) -> Result:
     spec = node.best_of
     assert spec is not None
     angles = render_each(spec.angles, scope.names, most=MAX_SEATS)
@@ -47,7 +47,7 @@ async def _contest(scope: Scope, node: Node, body: Body, _: NodeRecord) -> Resul
         angle = angles[index]
         return body(scope.child(f":angle[{index}]").seeing(angle=angle).after(angle))
 
-    ends = await side_by_side(one, len(angles))
+    ends = await run_children(one, len(angles))
     stops = [end for end in ends if isinstance(end, Stopped)]
     if any(isinstance(stop, Waiting) for stop in stops):
         raise stopped_by(stops)
@@ -76,7 +76,7 @@ async def _contest(scope: Scope, node: Node, body: Body, _: NodeRecord) -> Resul
 async def _entry(scope: Scope, result: Result) -> Json:
     diff = ""
     if scope.store and scope.commit and result.commit and result.commit != scope.commit:
-        diff = (await look(scope, DiffJob(scope.store, scope.commit, result.commit))).output
+        diff = (await query(scope, DiffJob(scope.store, scope.commit, result.commit))).output
     return {"output": result.output, "diff": head(diff, _LONGEST_DIFF)}
 
 
@@ -102,9 +102,9 @@ async def _scorecards(scope: Scope, node: Node, spec: BestOf, entries: Json) -> 
         }
         inner = scope.child(f":judge[{seat}]").after(criteria)
         briefing = with_data(prompt, data)
-        return await send(inner, briefing, **{"profile": "judge"} | keys, output_schema=schema)
+        return await run_agent(inner, briefing, **{"profile": "judge"} | keys, output_schema=schema)
 
-    return require_all(await side_by_side(judge, spec.judges))
+    return require_all(await run_children(judge, spec.judges))
 
 
 def _label(index: int) -> str:

@@ -7,7 +7,7 @@ from graphlemon import paths
 from graphlemon.engine import definitions
 from graphlemon.engine.joins import join
 from graphlemon.engine.modifiers.on_error import require_a_success
-from graphlemon.engine.parallel import side_by_side
+from graphlemon.engine.parallel import run_children
 from graphlemon.engine.results import Result, failures_of
 from graphlemon.engine.scope import Scope
 from graphlemon.engine.steps import Body, require_all, step
@@ -28,13 +28,13 @@ def applies(node: Node) -> bool:
 
 async def run(scope: Scope, node: Node, body: Body) -> Result:
     work = partial(_fan_out, scope, node, body)
-    return await step(scope, node.kind, definitions.inward(node, "for_each"), work)
+    return await step(scope, node.kind, definitions.from_modifier(node, "for_each"), work)
 
 
 async def _fan_out(scope: Scope, node: Node, body: Body, _: NodeRecord) -> Result:
     items = _items(scope, node)
     if calls := _calls_per_item(node):
-        scope.run.admission.require_room(scope.path, calls * len(items))
+        scope.run.admission.require_calls_left(scope.path, calls * len(items))
     scope.run.size.expect(scope.path, len(items))
     texts = [item if isinstance(item, str) else None for item in items[:_LABELS]]
     labels = [text and text[:_LONGEST_LABEL] for text in scope.run.journal.secrets.hide_in(texts)]
@@ -46,9 +46,9 @@ async def _fan_out(scope: Scope, node: Node, body: Body, _: NodeRecord) -> Resul
         # Earlier items go first, or a pipeline's first stage would fill the queue.
         return body(inner.behind(index))
 
-    results = require_all(await side_by_side(one, len(items), node.concurrency))
-    places = [paths.item(scope.path, index) for index in range(len(items))]
-    require_a_success(scope, places, results, "items")
+    results = require_all(await run_children(one, len(items), node.concurrency))
+    child_paths = [paths.item(scope.path, index) for index in range(len(items))]
+    require_a_success(scope, child_paths, results, "items")
     commit = await join(scope.child(":join"), (result.commit for result in results))
     return Result([result.output for result in results], commit, failures_of(results))
 

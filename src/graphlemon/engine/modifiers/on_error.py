@@ -15,7 +15,7 @@ def applies(node: Node) -> bool:
 
 
 async def run(scope: Scope, node: Node, body: Body) -> Result:
-    return await tolerating(scope, node.kind, definitions.inward(node, "on_error"), body)
+    return await tolerating(scope, node.kind, definitions.from_modifier(node, "on_error"), body)
 
 
 async def tolerating(scope: Scope, kind: str, definition: str, body: Body) -> Result:
@@ -41,14 +41,14 @@ async def tolerating(scope: Scope, kind: str, definition: str, body: Body) -> Re
 
 
 def require_a_success(
-    scope: Scope, places: Sequence[str], results: Sequence[Result], what: str
+    scope: Scope, child_paths: Sequence[str], results: Sequence[Result], what: str
 ) -> None:
-    """Fails a node whose items, or rounds, were all let pass."""
-    rulings = [scope.run.journal.ruling(place) for place in places]
+    """Fails a node if each of its items, or rounds, failed and was tolerated."""
+    rulings = [scope.run.journal.ruling(path) for path in child_paths]
     if rulings and all(
         one and not one.superseded and one.status == Status.FAILED for one in rulings
     ):
         for ruling in rulings:
             withdraw(scope, ruling)
-        own = Failure(scope.path, f"every one of its {len(places)} {what} failed")
+        own = Failure(scope.path, f"every one of its {len(child_paths)} {what} failed")
         raise NodeFailed([own, *failures_of(results)])

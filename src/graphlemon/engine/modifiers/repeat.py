@@ -25,11 +25,11 @@ def applies(node: Node) -> bool:
 async def run(scope: Scope, node: Node, body: Body) -> Result:
     assert node.repeat is not None
     if node.repeat.until_dry and on_error.applies(node):
-        # Round by round, so that one crash does not cost all that the other rounds found.
-        one_round = definitions.inward(node, "best_of")
+        # Each round is tolerated alone, so that one crash does not lose what the others found.
+        one_round = definitions.from_modifier(node, "best_of")
         body = partial(on_error.tolerating, kind=node.kind, definition=one_round, body=body)
     work = partial(_until_dry if node.repeat.until_dry else _until, scope, node.repeat, body)
-    return await step(scope, node.kind, definitions.inward(node, "repeat"), work)
+    return await step(scope, node.kind, definitions.from_modifier(node, "repeat"), work)
 
 
 async def _rounds(
@@ -68,8 +68,8 @@ async def _until_dry(scope: Scope, spec: Repeat, body: Body, _: NodeRecord) -> R
         dry_rounds = dry_rounds + 1 if len(seen) == known and not result.failures else 0
         if dry_rounds == dry.rounds:
             break
-    places = [paths.in_round(scope.path, number + 1) for number in range(len(results))]
-    on_error.require_a_success(scope, places, results, "rounds")
+    child_paths = [paths.in_round(scope.path, number + 1) for number in range(len(results))]
+    on_error.require_a_success(scope, child_paths, results, "rounds")
     found = Result(list(seen.values()), results[-1].commit, failures_of(results))
     if dry_rounds == dry.rounds:
         return found
@@ -92,15 +92,15 @@ def _found(dry: UntilDry, names: Json, *, damaged: bool) -> list[Json]:
 
 
 def _identity(dry: UntilDry, item: Json) -> str:
-    return digest(_evened([_field(item, key) for key in dry.key] if dry.key else item))
+    return digest(_normalised([_field(item, key) for key in dry.key] if dry.key else item))
 
 
-def _evened(value: Json) -> Json:
+def _normalised(value: Json) -> Json:
     """Line 12 and line 12.0 are one finding."""
     if isinstance(value, dict):
-        return {name: _evened(inner) for name, inner in value.items()}
+        return {name: _normalised(inner) for name, inner in value.items()}
     if isinstance(value, list):
-        return [_evened(inner) for inner in value]
+        return [_normalised(inner) for inner in value]
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 

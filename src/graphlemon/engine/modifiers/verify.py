@@ -14,16 +14,16 @@ def applies(node: Node) -> bool:
 
 
 async def run(scope: Scope, node: Node, body: Body) -> Result:
-    passed_over: list[Failure] = []
+    absent_jurors: list[Failure] = []
 
     async def judge(tried: Scope, result: Result) -> str | None:
         seen = tried.on(result.commit).seeing(output=result.output, rejection=None)
         for index, check in enumerate(node.verify or ()):
             inner = seen.child(f":verify[{index}]").after(result.stamp)
-            if found := await objection(inner, check, passed_over):
+            if found := await objection(inner, check, absent_jurors):
                 generations.advice = found.advice
                 return found.reasons
         return None
 
-    generations = Generations(scope, node, body, judge, passed_over)
+    generations = Generations(scope, node, body, judge, absent_jurors)
     return await generations.run()

@@ -2,7 +2,14 @@
 
 from graphlemon.engine.results import Result
 from graphlemon.engine.scope import Scope
-from graphlemon.engine.steps import Body, pass_over, recall_ruling, rule, ruled_out, settle
+from graphlemon.engine.steps import (
+    Body,
+    recall_ruling,
+    rule,
+    rule_failed,
+    settle,
+    supersede_earlier,
+)
 from graphlemon.graph.expressions import ExpressionError, holds
 from graphlemon.graph.models import Node
 from graphlemon.journal import Status
@@ -16,12 +23,12 @@ async def run(scope: Scope, node: Node, body: Body) -> Result:
     try:
         wanted = holds(node.when, scope.names)
     except ExpressionError as error:
-        raise ruled_out(scope, node.kind, error) from None
+        raise rule_failed(scope, node.kind, error) from None
     if wanted:
         return await body(scope)
     fingerprint = scope.fingerprint("skipped")
     if found := recall_ruling(scope, fingerprint):
         return found
-    pass_over(scope)
+    supersede_earlier(scope)
     ruling = rule(scope, node.kind, Status.SKIPPED, fingerprint=fingerprint, event="node_skipped")
     return await settle(scope, ruling, Result(None, scope.commit))

@@ -7,7 +7,7 @@ from graphlemon.graph.data import TYPE_WORDS, Json, type_of
 
 
 @dataclass(frozen=True)
-class Absence:
+class NullCause:
     """Why a value may be null: a node that can be skipped, or can fail and go on."""
 
     node_id: str
@@ -16,15 +16,15 @@ class Absence:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Outline:
+class StaticType:
     type: str | None = None
-    fields: Mapping[str, "Outline"] | None = None  # All of them; None if there may be others.
-    items: "Outline | None" = None
+    fields: Mapping[str, "StaticType"] | None = None  # It is None if there may be others.
+    items: "StaticType | None" = None
     enum: tuple[Json, ...] | None = None
-    absence: Absence | None = None
+    null_cause: NullCause | None = None
 
     @property
-    def item(self) -> "Outline":
+    def item(self) -> "StaticType":
         return self.items or UNKNOWN
 
     @property
@@ -34,55 +34,55 @@ class Outline:
     def is_not(self, *types: str) -> bool:
         return self.type is not None and self.type not in types
 
-    def present(self) -> "Outline":
-        return replace(self, absence=None) if self.absence else self
+    def non_null(self) -> "StaticType":
+        return replace(self, null_cause=None) if self.null_cause else self
 
 
-UNKNOWN = Outline()
-TEXT, NUMBER, BOOLEAN = Outline("string"), Outline("number"), Outline("boolean")
+UNKNOWN = StaticType()
+TEXT, NUMBER, BOOLEAN = StaticType("string"), StaticType("number"), StaticType("boolean")
 
 
-def list_of(item: Outline) -> Outline:
-    return Outline("array", items=item)
+def list_of(item: StaticType) -> StaticType:
+    return StaticType("array", items=item)
 
 
-def record(**fields: Outline) -> Outline:
-    return Outline("object", fields)
+def record(**fields: StaticType) -> StaticType:
+    return StaticType("object", fields)
 
 
-def any_of(choices: Iterable[Outline]) -> Outline:
-    """An outline that fits each of the choices."""
-    outlines = list(choices)
-    if len(outlines) == 1:
-        return outlines[0]
-    if len({outline.type for outline in outlines}) != 1:
+def any_of(choices: Iterable[StaticType]) -> StaticType:
+    """A type that fits each of the choices."""
+    types = list(choices)
+    if len(types) == 1:
+        return types[0]
+    if len({each.type for each in types}) != 1:
         return UNKNOWN
-    if any(outline.fields is None for outline in outlines):
-        return Outline(outlines[0].type)
-    return Outline("object", {key: UNKNOWN for each in outlines for key in each.fields or ()})
+    if any(each.fields is None for each in types):
+        return StaticType(types[0].type)
+    return StaticType("object", {key: UNKNOWN for each in types for key in each.fields or ()})
 
 
-def of_value(value: Json) -> Outline:
+def of_value(value: Json) -> StaticType:
     if isinstance(value, dict):
-        return Outline("object", {key: of_value(inner) for key, inner in value.items()})
+        return StaticType("object", {key: of_value(inner) for key, inner in value.items()})
     if isinstance(value, list):
         return list_of(any_of(map(of_value, value)))
-    return UNKNOWN if value is None else Outline(type_of(value))
+    return UNKNOWN if value is None else StaticType(type_of(value))
 
 
-def of_schema(root: Json) -> Outline:
-    definitions: dict[str, Outline] = {}
+def of_schema(root: Json) -> StaticType:
+    definitions: dict[str, StaticType] = {}
 
-    def referred(reference: str, depth: int) -> Outline:
+    def referred(reference: str, depth: int) -> StaticType:
         if reference not in definitions:
             definitions[reference] = UNKNOWN  # What a recursive schema finds inside itself.
             match reference.split("/"):
                 case ["#", "$defs" | "definitions" as section, name] if section in root:
                     found = root[section].get(name) if isinstance(root[section], dict) else None
-                    definitions[reference] = outline(found, depth + 1)
+                    definitions[reference] = convert(found, depth + 1)
         return definitions[reference]
 
-    def outline(schema: Json, depth: int) -> Outline:
+    def convert(schema: Json, depth: int) -> StaticType:
         if not isinstance(schema, dict) or depth > 30:
             return UNKNOWN
         if "$ref" in schema:
@@ -94,12 +94,12 @@ def of_schema(root: Json) -> Outline:
         if _lists_all_fields(schema):
             fields = dict.fromkeys(schema.get("required", ()), UNKNOWN)
             for key, inner in schema.get("properties", {}).items():
-                fields[key] = outline(inner, depth + 1)
-        items = None if "prefixItems" in schema else outline(schema.get("items"), depth + 1)
+                fields[key] = convert(inner, depth + 1)
+        items = None if "prefixItems" in schema else convert(schema.get("items"), depth + 1)
         enum = tuple(schema["enum"]) if "enum" in schema else None
-        return Outline(kind if kind in TYPE_WORDS else None, fields, items, enum)
+        return StaticType(kind if kind in TYPE_WORDS else None, fields, items, enum)
 
-    return outline(root, 0)
+    return convert(root, 0)
 
 
 def _lists_all_fields(schema: dict[str, Json]) -> bool:
