@@ -5,12 +5,13 @@ import time
 
 import pytest
 from rich.cells import cell_len
+from rich.text import Text
 
 import graphlemon
 from graphlemon.cli.frames import Frame
+from graphlemon.cli.live_tree import LiveTree
+from graphlemon.cli.rendering import painted, wrapped
 from graphlemon.cli.report_page import typeset
-from graphlemon.cli.run_tree import Outline
-from graphlemon.cli.styles import Span, painted
 from graphlemon.journal import Event, Journal
 from harness import write_files
 from terminals import Terminal
@@ -39,7 +40,7 @@ nodes:
 
 
 def plain(lines):
-    return ["".join(span.text for span in line).rstrip() for line in lines]
+    return [line.plain.rstrip() for line in lines]
 
 
 @pytest.mark.slow
@@ -114,16 +115,16 @@ def test_the_tree_agrees_with_the_journal_after_a_failure_a_resume_and_a_redo(le
     """)
 
     def agreed(view):
-        outline, branches = Outline(), {}
+        tree, nodes = LiveTree(), {}
         with Journal(lemon.home) as journal:
             for event in journal.events("r"):
-                branches[event.path] = outline.take(event)
-        assert {node.path: branches[node.path].state for node in view.nodes} == {
+                nodes[event.path] = tree.take(event)
+        assert {node.path: nodes[node.path].state for node in view.nodes} == {
             node.path: node.status for node in view.nodes
         }
-        assert [path for path, branch in branches.items() if branch.upset] == ["checked/:verify[0]"]
-        assert (outline.root.state, outline.at_work) == (view.status, {})
-        lines = plain(Frame(outline, 100, 0, str).lines(40))
+        assert [path for path, node in nodes.items() if node.bad_verdict] == ["checked/:verify[0]"]
+        assert (tree.root.state, tree.at_work) == (view.status, {})
+        lines = plain(Frame(tree, 100, 0, str).lines(40))
         return [re.sub(r" +\d+\.\ds *", " | ", line) for line in lines]
 
     assert lemon("run", manifest, "--id", "r").code == 1
@@ -140,10 +141,10 @@ def test_the_tree_agrees_with_the_journal_after_a_failure_a_resume_and_a_redo(le
 
 @pytest.mark.slow
 def test_a_picture_of_100_000_items_fits_every_size_and_costs_little():
-    outline, items, asked = Outline(), 100_000, []
+    tree, items, asked = LiveTree(), 100_000, []
 
     def take(type, path, **data):
-        outline.take(Event("r", 1.0, type, path, data))
+        tree.take(Event("r", 1.0, type, path, data))
 
     take("run_start", None)
     take("graph_start", None, nodes={f"n{n}": {"kind": "agent"} for n in range(1000)})
@@ -155,14 +156,14 @@ def test_a_picture_of_100_000_items_fits_every_size_and_costs_little():
             ending = "node_completed" if index % 7 else "node_failed"
             take(ending, f"n5[{index}]", cost_usd=0.01, error=None if index % 7 else CODES)
 
-    def activity(branch):
-        asked.append(branch)
+    def activity(node):
+        asked.append(node)
         return f"e\u0301宽\t{CODES}\n" * 30
 
     began, sizes = time.process_time(), [(w, h) for w in (1, 9, 30, 49, 119) for h in (1, 3, 9, 50)]
     for width, height in sizes:
         asked.clear()
-        lines = plain(Frame(outline, width, 60.0, activity).lines(height))
+        lines = plain(Frame(tree, width, 60.0, activity).lines(height))
         assert 0 < len(lines) <= height
         assert max(map(cell_len, lines)) <= width
         assert all(line.isprintable() for line in lines)
@@ -188,7 +189,7 @@ def test_a_report_is_wrapped_between_words_and_its_text_is_no_markup():
         f"# Title\n\n## Changed\n## Gates **{CODES}**\n\n## Requirements\n"
         "- R1 passed (test): It failed before, and 现在 it does not.\n- R2 failed (test): No."
     )
-    lines = list(typeset(page, 48))
+    lines = list(wrapped(typeset(page), 48))
     assert plain(lines)[2:] == [
         "Changed",
         f"  ## Gates **{SPELLED}**",
@@ -198,4 +199,4 @@ def test_a_report_is_wrapped_between_words_and_its_text_is_no_markup():
         "    it does not.",
         "  ✗ R2 failed (test): No.",
     ]
-    assert painted([Span("├ ✓ 说 → …")], "ascii") == "| + ? > ~"
+    assert painted(Text("├ ✓ 说 → …"), "ascii") == "| + ? > ~"

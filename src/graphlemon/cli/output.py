@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 from contextlib import suppress
-from typing import Any, TextIO
+from typing import TextIO
 
 import click
 
@@ -28,6 +28,19 @@ def reserve_stdout() -> None:
         sys.stdout = sys.stderr
 
 
+def is_terminal(stream: TextIO | None) -> bool:
+    """Says whether the stream shows on a terminal that can move its cursor."""
+    return bool(stream and stream.isatty()) and os.environ.get("TERM", "") not in ("", "dumb")
+
+
+def terminal_size(stream: TextIO) -> tuple[int, int]:
+    """Gives columns and rows, or the usual ones for a terminal that has no size or has hung up."""
+    columns = rows = 0
+    with suppress(OSError):
+        columns, rows = os.get_terminal_size(stream.fileno())
+    return columns or 80, rows or 24
+
+
 def results() -> TextIO:
     return _reserved or sys.stdout
 
@@ -37,12 +50,12 @@ def show(text: str, end: str = "\n") -> None:
 
 
 def show_painted(text: str) -> None:
-    """Only for what `printable` or `styles.painted` has made."""
+    """The text must have come from `printable` or `rendering.painted`."""
     if not _write(results(), text):
         sys.exit(128 + signal.SIGPIPE)
 
 
-def show_json(value: Any) -> None:
+def show_json(value: object) -> None:
     show(json.dumps(value, indent=1))
 
 
@@ -52,7 +65,7 @@ def tell(text: str, end: str = "\n") -> None:
 
 
 def _write(stream: TextIO | None, text: str) -> bool:
-    """Whether anyone is still reading."""
+    """Returns whether anyone is still reading."""
     if stream is None:
         return True
     encoding = stream.encoding or "utf-8"
@@ -70,14 +83,8 @@ def _write(stream: TextIO | None, text: str) -> bool:
 
 
 def table(rows: list[tuple[str, ...]]) -> str:
-    """Columns padded to one width each."""
-    from rich.cells import cell_len
+    """Pads each column to one width. `rich.table` would take five seconds for 10,000 nodes."""
+    from rich.cells import cell_len, set_cell_size
 
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    lines = (
-        "  ".join(
-            cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)
-        )
-        for row in rows
-    )
-    return "\n".join(line.rstrip() for line in lines)
+    return "\n".join("  ".join(map(set_cell_size, row, widths)).rstrip() for row in rows)

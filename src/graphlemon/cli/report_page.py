@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from graphlemon.cli.styles import STATES, Line, Span, wrapped
+from graphlemon.cli.lines import MARKS, Line
+from graphlemon.status.details import report_page
+from graphlemon.status.views import RunView
 from graphlemon.text import printable
 
 _OUTCOMES = {
@@ -12,28 +14,34 @@ _OUTCOMES = {
 }
 """Where the items of a section say how they turned out."""
 _MARKS = {
-    **dict.fromkeys(("passed", "pass"), STATES["done"]),
-    **dict.fromkeys(("failed", "fail"), STATES["failed"]),
+    **dict.fromkeys(("passed", "pass"), MARKS["done"]),
+    **dict.fromkeys(("failed", "fail"), MARKS["failed"]),
 }
 
 
-def typeset(page: str, width: int) -> Iterator[Line]:
+def report_lines(view: RunView, *, on_terminal: bool) -> Iterator[Line]:
+    page = report_page(view.id)
+    yield from typeset(page) if on_terminal else [Line(page)]
+
+
+def typeset(page: str) -> Iterator[Line]:
     title, *lines = printable(page).split("\n")
-    yield from wrapped([], Span(title.removeprefix("# "), "strong"), width)
+    yield Line((title.removeprefix("# "), "bold"), prefix="")
     section = ""
     for before, line in zip([title, *lines], lines, strict=False):
         if line.startswith("## ") and not before:
             section = line.removeprefix("## ")
-            yield [Span(section, "heading")]
+            yield Line((section, "bold cyan"))
         elif not line.strip():
-            yield []
+            yield Line()
         elif line.startswith("- "):
-            yield from wrapped([Span("  "), _mark(section, line), Span(" ")], Span(line[2:]), width)
+            mark, style = _mark(section, line)
+            yield Line(line[2:], prefix=(f"  {mark} ", style))
         else:
             text = line.lstrip(" ")
-            yield from wrapped([Span("  " + line.removesuffix(text))], Span(text), width)
+            yield Line(text, prefix="  " + line.removesuffix(text))
 
 
-def _mark(section: str, item: str) -> Span:
+def _mark(section: str, item: str) -> tuple[str, str]:
     found = _OUTCOMES[section].match(item) if section in _OUTCOMES else None
-    return Span(*_MARKS.get(found[1], STATES["skipped"])) if found else Span("•", "faint")
+    return _MARKS.get(found[1], MARKS["skipped"]) if found else ("•", "dim")

@@ -5,42 +5,46 @@ import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any, TextIO
+from typing import TextIO
 
-from graphlemon.cli.styles import Line, painted
+from rich.text import Text
+
+from graphlemon.cli.rendering import painted
 
 _ERASE_RIGHT, _ERASE_BELOW = "\x1b[K", "\x1b[J"
-# The space: tmux takes an erasure from its top corner for `clear`, and saves what was there.
+# Without the space, tmux takes an erasure from its top corner for `clear`, and saves the screen.
 _WIPE = f"\r {_ERASE_BELOW}\r"
-# All at once, with no cursor, and with no wrapping where a terminal has its own idea of a width.
+# A frame is drawn at once, with no cursor, and unwrapped even if the terminal measures it wider.
 _BEGIN, _END = "\x1b[?2026h\x1b[?25l\x1b[?7l", "\x1b[?7h\x1b[?25h\x1b[?2026l"
 
 
 class Screen:
-    """Between pictures the cursor rests on an empty line above the picture, and is visible.
+    """Between frames the cursor rests on an empty line above the frame, and is visible.
 
     So no count of lines can go wrong when a resize rewraps them, or when a key or another
-    program writes to the terminal, and `kill -9` leaves no mode switched on.
+    program writes to the terminal, and `kill -9` leaves no mode switched on. `rich.live` counts
+    lines and hides the cursor, so a narrowed tmux window keeps pieces of its old frames.
     """
 
     def __init__(self, stream: TextIO) -> None:
         self.stream = stream
         self._drawn = False
 
-    def draw(self, lasting: Sequence[Line], picture: Sequence[Line]) -> None:
+    def draw(self, lasting: Sequence[Text], frame: Sequence[Text]) -> None:
+        """Adds `lasting` to the scrollback, and replaces the last frame with `frame`."""
         encoding, ours = self.stream.encoding, self._in_foreground()
         text = "".join(painted(line, encoding) + "\n" for line in lasting)
-        if self._drawn and ours and (text or not picture):
+        if self._drawn and ours and (text or not frame):
             text = _WIPE + text
-        self._drawn = ours and bool(picture)
+        self._drawn = ours and bool(frame)
         if self._drawn:
-            rows = "".join(f"\n\r{painted(line, encoding)}{_ERASE_RIGHT}" for line in picture)
-            text += f"{_BEGIN}\r{_ERASE_RIGHT}{rows}{_ERASE_BELOW}\r\x1b[{len(picture)}A{_END}"
+            rows = "".join(f"\n\r{painted(line, encoding)}{_ERASE_RIGHT}" for line in frame)
+            text += f"{_BEGIN}\r{_ERASE_RIGHT}{rows}{_ERASE_BELOW}\r\x1b[{len(frame)}A{_END}"
         self._write(text)
 
     @contextmanager
     def wiped_on_suspension(self) -> Iterator[None]:
-        """After Ctrl-Z, the shell's prompt would land in the middle of the picture."""
+        """After Ctrl-Z, the shell's prompt would land in the middle of the frame."""
 
         def suspend(*_: object) -> None:
             self.draw([], [])
@@ -58,7 +62,7 @@ class Screen:
     def _write(self, text: str) -> None:
         data = text.encode(self.stream.encoding, "replace")
         with suppress(OSError):  # The terminal has hung up.
-            while data:  # Past the stream's buffer, which would try again at exit and complain.
+            while data:  # The stream's buffer would try again at exit, and complain.
                 data = data[os.write(self.stream.fileno(), data) :]
 
     def _in_foreground(self) -> bool:
@@ -72,7 +76,7 @@ class Screen:
 def diverted_prints(take: Callable[[str], None]) -> Iterator[None]:
     """Hands over each line that Python code writes to stderr, or to a stdout that is stderr."""
     stdout, stderr = sys.stdout, sys.stderr
-    diverted: Any = _Diverted(stderr, take)
+    diverted = _Diverted(stderr, take)
     sys.stdout, sys.stderr = diverted if stdout is stderr else stdout, diverted
     try:
         yield
@@ -82,6 +86,8 @@ def diverted_prints(take: Callable[[str], None]) -> Iterator[None]:
 
 
 class _Diverted:
+    """Unlike rich's `FileProxy`, this reads neither control codes nor markup in the text."""
+
     def __init__(self, stream: TextIO, take: Callable[[str], None]) -> None:
         self._stream, self._take, self._rest = stream, take, ""
         self._ended = False
@@ -99,5 +105,5 @@ class _Diverted:
             self.write("\n")
         self._ended = True
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         return getattr(self._stream, name)

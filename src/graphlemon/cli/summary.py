@@ -1,33 +1,30 @@
 """A run as text for people."""
 
 import json
+import re
 import shlex
-import textwrap
 from collections.abc import Iterator
 from datetime import datetime
 
-from graphlemon.cli.output import results, show, show_painted, table
-from graphlemon.cli.report_page import typeset
-from graphlemon.cli.styles import STATES, Line, Span, is_terminal, painted, size_of, wrapped
+from graphlemon.cli.lines import MARKS, Line
+from graphlemon.cli.output import is_terminal, results, show, show_painted, table, terminal_size
 from graphlemon.status.views import NodeView, RunView
-from graphlemon.text import duration, first_line, printable
+from graphlemon.text import duration, first_line
 
 _ANSWERS = "[--approve | --reject] [--note TEXT] [--value JSON]"
 _WIDEST = 100
 _MOST_FAILURES = 10
-"""On a terminal, where more would scroll the result out of sight."""
-
-
-def summary(view: RunView) -> str:
-    return "\n".join("".join(span.text for span in line) for line in _lines(view, None))
+"""On a terminal, more would scroll the result out of sight."""
 
 
 def show_summary(view: RunView) -> None:
     if not is_terminal(stream := results()):
-        show(summary(view))
+        show("\n".join(map(str, _lines(view, on_terminal=False))))
         return
-    lines = _lines(view, min(size_of(stream)[0], _WIDEST))
-    show_painted("".join(painted(line, stream.encoding) + "\n" for line in lines))
+    from graphlemon.cli.rendering import painted, wrapped  # Importing rich takes 20 ms.
+
+    rows = wrapped(_lines(view, on_terminal=True), min(terminal_size(stream)[0], _WIDEST))
+    show_painted("".join(painted(row, stream.encoding) + "\n" for row in rows))
 
 
 def node_table(view: RunView) -> str:
@@ -45,22 +42,23 @@ def node_table(view: RunView) -> str:
     return table([("STATUS", "PATH", "KIND", "TIME", "COST", ""), *rows])
 
 
-def _lines(view: RunView, width: int | None) -> Iterator[Line]:
-    """Only a terminal has a width."""
-    if body := _body(view):
-        # A graph's result is data, which is shown as it is.
-        yield from typeset(body, width) if width and view.kind == "task" else [[Span(body)]]
-        yield []
-    for trouble in _troubles(view, width):
-        yield from (trouble, [])
-    yield from _closing(view, width)
-
-
-def _body(view: RunView) -> str:
+def _lines(view: RunView, *, on_terminal: bool) -> Iterator[Line]:
     if view.kind == "task":
-        from graphlemon.status.details import report_page
+        from graphlemon.cli.report_page import report_lines  # A graph need not import the factory.
 
-        return report_page(view.id)
+        yield from (*report_lines(view, on_terminal=on_terminal), Line())
+    elif result := _result(view):
+        yield from (Line(result), Line())
+    most = _MOST_FAILURES if on_terminal else len(view.failures)
+    for failure in view.failures[:most]:
+        yield from _block(f"{failure['path'] or 'The graph'} failed:", "red", failure["error"])
+    if more := len(view.failures[most:]):
+        yield Line((f"{more:,} more failed.", "red"), f" All: graphlemon show {view.id} | less\n")
+    yield from _waits(view)
+    yield from _closing(view)
+
+
+def _result(view: RunView) -> str:
     if view.result is None or isinstance(view.result, str):
         return view.result or ""
     if isinstance(view.result, dict) and isinstance(report := view.result.get("report"), str):
@@ -68,52 +66,37 @@ def _body(view: RunView) -> str:
     return json.dumps(view.result, indent=2, ensure_ascii=False)
 
 
-def _indented(text: str, width: int | None) -> str:
-    if not width:
-        return textwrap.indent(text, "  ")
-    lines = printable(text).split("\n")
-    rows = (row for line in lines for row in wrapped([Span("  ")], Span(line), width))
-    return "\n".join("".join(span.text for span in row).rstrip() for row in rows)
+def _block(heading: str, style: str, text: str) -> Iterator[Line]:
+    yield Line((heading, style))
+    yield from (Line(line, prefix="  " * bool(line.strip())) for line in re.split("\r?\n", text))
+    yield Line()
 
 
-def _troubles(view: RunView, width: int | None) -> Iterator[Line]:
-    most = _MOST_FAILURES if width else len(view.failures)
-    for failure in view.failures[:most]:
-        error = _indented(failure["error"], width)
-        yield [Span(f"{failure['path'] or 'The graph'} failed:", "bad"), Span(f"\n{error}")]
-    if more := len(view.failures[most:]):
-        yield [
-            Span(f"{more:,} more failed.", "bad"),
-            Span(f" All: graphlemon show {view.id} | less"),
-        ]
+def _waits(view: RunView) -> Iterator[Line]:
     questions = {node.path for node in view.nodes if node.kind == "ask"}
-    reasons: dict[str, list[str]] = {}
+    paths_by_reason: dict[str, list[str]] = {}
     for wait in view.waiting:
-        path, reason = wait["path"], _indented(wait["reason"], width)
-        if path in questions:
-            yield [Span(f"{path} asks:", "wary"), Span(f"\n{reason}")]
+        if (path := wait["path"]) in questions:
+            yield from _block(f"{path} asks:", "yellow", wait["reason"])
             command = f"graphlemon answer {view.id} {shlex.quote(path)}"
-            yield [Span("To answer: "), Span(command, "strong"), Span(f" {_ANSWERS}")]
+            yield Line("To answer: ", (command, "bold"), f" {_ANSWERS}\n")
         else:
-            reasons.setdefault(reason, []).append(path)
-    for reason, (first, *others) in reasons.items():
+            paths_by_reason.setdefault(wait["reason"], []).append(path)
+    for reason, (first, *others) in paths_by_reason.items():
         who = f"{first} and {len(others)} more wait" if others else f"{first} waits"
-        yield [Span(f"{who}:", "wary"), Span(f"\n{reason}")]
+        yield from _block(f"{who}:", "yellow", reason)
 
 
-def _closing(view: RunView, width: int | None) -> Iterator[Line]:
-    cost = f"${view.cost_usd:.2f}" + (
-        ", not billed: the model is scripted" if view.scripted else ""
-    )
-    _, style = STATES.get(view.status, ("", "busy"))
-    lead, spent = [Span(f"Run {view.id}: "), Span(view.status, style), Span(" ")], Span(f"({cost})")
-    yield from wrapped(lead, spent, width) if width else [[*lead, spent]]
+def _closing(view: RunView) -> Iterator[Line]:
+    cost = f"${view.cost_usd:.2f}" + ", not billed: the model is scripted" * view.scripted
+    _, style = MARKS.get(view.status, ("", "cyan"))
+    yield Line(f"Run {view.id}: ", (view.status, style), f" ({cost})", prefix="")
     if view.obstacle:
-        yield [Span(view.obstacle, "wary")]
+        yield Line((view.obstacle, "yellow"))
     if view.branch:
-        yield [Span("Branch "), Span(view.branch, "strong"), Span(f" in {view.repo}")]
+        yield Line("Branch ", (view.branch, "bold"), f" in {view.repo}")
     if view.status in ("waiting", "interrupted", "failed"):
-        yield [Span("To go on: "), Span(f"graphlemon resume {view.id}", "strong")]
+        yield Line("To go on: ", (f"graphlemon resume {view.id}", "bold"))
 
 
 def _took(node: NodeView) -> str:
