@@ -59,7 +59,7 @@ class Lemon:
 
     def __init__(self, root):
         self.root, self.folder = root, root / "project"
-        self.folder.mkdir()
+        self.folder.mkdir(exist_ok=True)
         self.home = Path(os.environ["GRAPHLEMON_HOME"])
         self._saved = 0
 

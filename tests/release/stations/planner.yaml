@@ -1,0 +1,178 @@
+name: planner
+description: >
+  Sizes the task and writes its artifacts. `scaffold` runs by itself, and only where there is no test
+  runner. Then `draw` runs; its drawing picks from the other nodes, and gives each a brief. Output
+  schemas are the factory's, and are added when the file is loaded.
+inputs:
+  task: {type: string}
+  repository: {type: object, description: Its commands, and how its tests stood at the start.}
+  briefs: {type: object, description: From the drawing, by node.}
+  earlier: {type: object, description: The artifacts that are being revised; null for each otherwise.}
+  feedback: {type: string, description: Why the plan has come back. Empty at first.}
+nodes:
+  - node_id: scaffold
+    model: sonnet
+    writes: ["*"]
+    agent: |
+      This repository is empty, or has no test runner that could be found. Before this task is
+      planned, give it the least that its tests will need. Do not do the task itself.
+
+      Keep to the stack that the task names or the repository has; failing that, choose a common
+      one whose tools are installed here. Add the project file, a .gitignore, an empty package where
+      the code will go, and one test that passes. Answer with the two shell lines that, from the root
+      of a fresh checkout, install what is needed inside that checkout, and run every test, reporting
+      each one (pytest, `unittest -v`, `node --test`, `go test`, `cargo test`, TAP or JUnit XML).
+      With nothing to install, leave the first empty. If `repository` already names a command, the
+      user chose it: make that one work.
+
+      If there is a runner after all, change nothing and name its commands. If the task has nothing
+      that a test could observe, as in a repository of documents, change nothing and leave both empty.
+    inputs: {task: inputs.task, repository: inputs.repository}
+    verify:
+      - call: graphlemon.factory.scaffold:check_scaffold
+    regenerate: 2
+
+  - node_id: draw
+    profile: planner
+    skills: [task-planning, requirements]
+    agent: |
+      Size this task, and either write its short PRD or draw the graph that will plan it.
+      {% if inputs.earlier.prd %}
+      The earlier PRD has been built, and the author wants more. Size only what they now ask. The new
+      PRD amends the earlier one: keep each requirement that still holds, with its id and the proof
+      `existing_suite`, and number new ones after them. The earlier acceptance tests are ordinary
+      locked tests now, so list those that must change in `superseded_tests`. Give `title` and
+      `summary` for the new commit alone.
+      {% endif %}
+    inputs: {task: inputs.task, repository: inputs.repository, earlier_prd: inputs.earlier.prd}
+    verify:
+      - call: graphlemon.factory.drawing:check_planner_drawing
+    regenerate: 2
+
+  - node_id: notes
+    profile: planner
+    model: haiku
+    agent: >
+      Colleagues are about to plan this task. Find out for them what the brief asks, and report facts
+      with their paths and names. Do not design the change.
+    inputs: {task: inputs.task, brief: inputs.briefs.notes}
+
+  - node_id: brd
+    profile: planner
+    model: sonnet
+    agent: >
+      Write the business requirements of this task in a few sentences each: why it is wanted, for
+      whom, and what is out of scope. They keep later agents from building too much or the wrong
+      thing. Invent no motive that neither the task nor the repository supports.
+    inputs: {task: inputs.task, brief: inputs.briefs.brd}
+
+  - node_id: prd
+    profile: planner
+    skills: [requirements]
+    agent: |
+      {% if inputs.feedback %}
+      The earlier PRD has come back, for the reasons in the feedback: work from it failed, it could
+      not be tested, or the task's author has spoken. The author's latest words override the task
+      and the BRD; check anyone else's claim against the repository. Give the whole PRD again,
+      changing only what those reasons call for and keeping the requirements' ids. A requirement
+      that holds today is `unchanged`, and no other is. Never drop or weaken what the author asks
+      for in order to make it pass. If the reasons concern only the design, the tests or how to
+      write the code, give it back exactly as it is.
+      {% elif inputs.earlier.prd %}
+      The earlier PRD has been built, and the author wants more. Amend it: keep each requirement that
+      still holds, with its id and the proof `existing_suite`, and number new ones after them. The
+      earlier acceptance tests are ordinary locked tests now. Give `title` and `summary` for the new
+      commit alone.
+      {% else %}
+      Write the PRD of this task.
+      {% endif %}
+    inputs:
+      task: inputs.task
+      brief: inputs.briefs.prd
+      repository: inputs.repository
+      brd: nodes.brd
+      earlier_prd: inputs.earlier.prd
+      feedback: inputs.feedback
+    verify:
+      - call: graphlemon.factory.artifacts:check_prd
+      - when: output.risk != "high"
+        model: sonnet
+        tools: [Read, Grep, Glob]
+        agent: &consistent >
+          Is this PRD true to the task and the BRD? It fails if it drops or contradicts something
+          that they ask for, adds a feature that they do not, contradicts itself or the repository,
+          or leaves the interface so open that a tester and a coder could reasonably disagree.
+          What the task's author added later overrides both, and advice on how to write the code
+          need not be in it.
+        inputs: &prd_evidence {task: inputs.task, brd: nodes.brd, prd: output}
+      - when: output.risk == "high"
+        model: sonnet
+        tools: [Read, Grep, Glob]
+        jury:
+          question: *consistent
+          perspectives:
+            fidelity: Compare it with the task, sentence by sentence.
+            testability: Try to write a test for each requirement, and see where you must guess.
+            safety: Look for the abuse, data loss or broken caller that it does not rule out.
+        inputs: *prd_evidence
+    regenerate: 2
+
+  - node_id: sdd
+    profile: planner
+    skills: [design]
+    agent: |
+      {% if inputs.earlier.sdd %}
+      The plan has come back, for the reasons in the feedback, and the PRD may have changed. Give
+      the whole design again, changing only what those call for, which may be nothing.
+      {% else %}
+      Design the change that this PRD describes.
+      {% endif %}
+    inputs:
+      task: inputs.task
+      brief: inputs.briefs.sdd
+      repository: inputs.repository
+      prd: nodes.prd
+      earlier_sdd: inputs.earlier.sdd
+      feedback: inputs.feedback
+    verify:
+      - call: graphlemon.factory.artifacts:check_sdd
+      - when: >
+          nodes.prd.risk == "high" or output.modules | map(attribute="writes") | flatten
+          | select("match", inputs.repository.risky_paths) | length > 0
+        model: sonnet
+        tools: [Read, Grep, Glob]
+        jury:
+          question: >
+            This change is risky. Would building this design meet the PRD safely? It fails only for
+            a fault that you can name.
+          perspectives:
+            coverage: Find the module that meets each requirement, and may write the files it needs.
+            compatibility: Find today's callers and stored data, and see what the design does to them.
+            safety: Look for a way to abuse it, and for what happens when it fails half-way.
+        inputs: {task: inputs.task, prd: nodes.prd, sdd: output}
+    regenerate: 2
+
+  - node_id: benchmark
+    when: nodes.prd.requirements | selectattr("proof", "eq", "test") | length > 0
+    profile: tester
+    writes: ["*"]
+    agent: |
+      {% if inputs.earlier.benchmark %}
+      The plan has come back, for the reasons in the feedback, and the PRD may have changed. See
+      that the earlier Benchmark tests this PRD exactly. Mend what is wrong, which may be nothing,
+      and weaken nothing that is right. The feature is not in your working folder. Answer for the
+      whole Benchmark.
+      {% else %}
+      Write the Benchmark for this PRD.
+      {% endif %}
+    inputs:
+      task: inputs.task
+      brief: inputs.briefs.benchmark
+      repository: inputs.repository
+      prd: nodes.prd
+      earlier_benchmark: inputs.earlier.benchmark
+      feedback: inputs.feedback
+    verify:
+      - call: graphlemon.factory.benchmark:check_benchmark
+        inputs: {output: output, prd: nodes.prd}
+    regenerate: 2
