@@ -8,7 +8,7 @@ import pytest
 
 from graphlemon.api import retention
 from graphlemon.workspace import Repository, Store, checkout, recover
-from graphlemon.workspace.layout import work_folder
+from graphlemon.workspace.layout import make_work_folder, work_folder
 from harness import write_files
 
 MACS = "Library/Application Support/graphlemon"
@@ -24,6 +24,7 @@ def mac(machine):
 
 def test_a_jobs_folders_have_no_space_are_closed_to_others_and_go_with_gc(mac):
     places = 'pwd -P; echo "$HOME"; echo "$npm_config_cache"; realpath ~/.m2/repository'
+    make_work_folder(mac.lemon.home)
     work = work_folder(mac.lemon.home)
     write_files(work, {"worktrees/sealed/a/benchmark": "private"})
     mac.settings = {"setup": f"({places}) > places", "read_paths": ["~/Library"]}
@@ -54,10 +55,27 @@ def test_edits_that_a_kill_left_in_a_worktree_inside_such_a_home_are_recovered(m
         journalled = lemon.home / worktree.path.relative_to(work)
         (work / "worktrees").rename(lemon.home / "worktrees")  # Where 0.1.0 had them.
         work.rmdir()
+        make_work_folder(lemon.home)
         return await store.read(await recover(store, str(journalled), "run/salvaged"), "a")
 
     assert asyncio.run(run()) == b"new"
     assert not (lemon.home / "worktrees").exists()
+
+
+def test_a_run_makes_the_folder_and_closes_it_to_others(mac):
+    work = work_folder(mac.lemon.home)
+    assert Path(mac.in_a_gate("pwd -P")).is_relative_to(work)
+    assert work.stat().st_mode & 0o777 == 0o700
+
+
+def test_a_dry_run_of_gc_makes_and_moves_nothing(mac):
+    home = mac.lemon.home
+    write_files(home, {"worktrees/stores/a/0/work/edit": "", "caches/a/package": ""})
+    asyncio.run(retention.gc(dry_run=True))
+    assert not work_folder(home).exists()
+    assert (home / "worktrees/stores/a/0/work/edit").exists()
+    asyncio.run(retention.gc())
+    assert (work_folder(home) / "worktrees/stores/a/0/work/edit").exists()
 
 
 def test_each_home_has_its_own_and_none_is_made_in_a_folder_of_someone_elses(tmp_path, monkeypatch):

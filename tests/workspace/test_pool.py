@@ -10,16 +10,17 @@ import pytest
 from graphlemon.errors import BadInput
 from graphlemon.process import Disturbed
 from graphlemon.workspace import Change, Repository, checkout, trees
+from graphlemon.workspace.kept_setup import KeptSetup
 
 INSTALLED = {".venv/lib/x.py": "x", "src/version.py": "1", "gen/a.py": "1", "setup.log": "1"}
 
 
 async def set_up(project, worktree, command="install"):
-    needed = await worktree.needs_setup(command)
+    needed = await KeptSetup(worktree).is_needed(command)
     if needed:
         assert not (worktree.path / ".venv").exists()
         project.write(INSTALLED | {"a.txt": "rewritten", "src/__pycache__/b": ""}, worktree.path)
-        await worktree.mark_set_up(command)
+        await KeptSetup(worktree).mark_done(command)
     return needed
 
 
@@ -215,7 +216,7 @@ async def test_setup_runs_again_when_cut_short_or_changed(project):
         await set_up(project, worktree)
     with pytest.raises(KeyError):  # noqa: PT012
         async with checkout(store, base, salvage="run/salvage") as worktree:
-            assert await worktree.needs_setup("another")
+            assert await KeptSetup(worktree).is_needed("another")
             project.write({".venv/half": "1", "half": "1"}, worktree.path)
             raise KeyError
     async with checkout(store, base) as worktree:

@@ -7,6 +7,7 @@ import pytest
 from graphlemon.workspace import Repository, checkout
 from graphlemon.workspace.git_rules import read_rules
 from graphlemon.workspace.job_actions import JobActions
+from graphlemon.workspace.kept_setup import KeptSetup
 
 IGNORED = "*.log\nbuild/\n.env\n"
 DOC = "docs/build/linux.md"
@@ -91,9 +92,9 @@ async def test_force_takes_nothing_of_set_up_or_copy_and_runs_no_config(project,
     async with checkout(store, base) as worktree:
         here = worktree.path
         worktree.provide(project.root, [".env"])
-        await worktree.needs_setup("install")
+        await KeptSetup(worktree).is_needed("install")
         project.write({"build/made": "1", "node_modules/x/i.js": "1"}, here)
-        await worktree.mark_set_up("install")
+        await KeptSetup(worktree).mark_done("install")
         project.write({"build/mine": "1"}, here)
         project.git("add", "-f", ".", cwd=here)
         project.git("config", "core.fsmonitor", f"touch {tmp_path}/ran", cwd=here)

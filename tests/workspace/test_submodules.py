@@ -5,6 +5,7 @@ import pytest
 
 from graphlemon.errors import BadInput
 from graphlemon.workspace import Change, Repository, Store, checkout
+from graphlemon.workspace.kept_setup import KeptSetup
 from harness import git
 from shapes import commit
 
@@ -43,11 +44,11 @@ async def test_submodules_are_there_at_the_commits_named_and_are_never_a_change(
         async with checkout(store, base) as worktree:
             here = worktree.path
             assert project.listing(here) == expected
-            assert await worktree.needs_setup("make") == first
+            assert await KeptSetup(worktree).is_needed("make") == first
             if first:
                 git(here, "submodule", "update", "--init", "--recursive")
                 project.write({f"{LIB}/built": "1"}, here)
-                await worktree.mark_set_up("make")
+                await KeptSetup(worktree).mark_done("make")
                 expected[f"{LIB}/built"] = "1"
             assert git(here, "status", "--porcelain") == ""
             project.write({"a.txt": "2", f"{LIB}/x.o": "1"}, here)
@@ -80,8 +81,8 @@ async def test_a_missing_submodule_is_refused_with_a_command_that_works(project,
     git(tmp_path, "clone", "--depth=1", upstream.as_uri(), project.root)
     store, old = await refused_until_its_commands_are_run(project)
     async with checkout(store, old) as worktree:
-        assert await worktree.needs_setup("make")
-        await worktree.mark_set_up("make")
+        assert await KeptSetup(worktree).is_needed("make")
+        await KeptSetup(worktree).mark_done("make")
 
     commit(lib, {"lib.txt": "2\n"})
     git(upstream / LIB, "pull")
@@ -92,7 +93,7 @@ async def test_a_missing_submodule_is_refused_with_a_command_that_works(project,
     async with checkout(store, new) as worktree:
         assert (worktree.path / LIB / "lib.txt").read_text() == "2\n"
         assert (worktree.path / "added/deep.txt").exists()
-        assert await worktree.needs_setup("make")
+        assert await KeptSetup(worktree).is_needed("make")
 
 
 async def test_a_shallow_submodule_does_not_make_the_users_repository_shallow(project, tmp_path):

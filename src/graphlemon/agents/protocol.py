@@ -12,6 +12,9 @@ from graphlemon.process import Confinement
 
 ACCOUNT_CHECK = ":account"
 """The path of the call that shows whether a refusal is the account's."""
+# Manifests name tools in these words, whichever program the agent is.
+SHELL_TOOL = "Bash"
+EDITING_TOOLS = frozenset({"Edit", "Write", "NotebookEdit"})
 
 
 class AgentCall(BaseModel):
@@ -26,7 +29,7 @@ class AgentCall(BaseModel):
     model: str | None = None
     effort: str | None = None
     tools: tuple[str, ...] = ()
-    """Claude Code's names for them, such as `Read` and `Bash`."""
+    """The tools that it may use, such as `Read` and `Bash`."""
     output_schema: JsonValue = None
     """Any JSON Schema. Without one, the output is the agent's last message."""
     budget_usd: float

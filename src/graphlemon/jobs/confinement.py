@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -48,7 +48,8 @@ class Policy:
     def confinement(self, folders: JobFolders) -> Confinement:
         """The same for a command, for an agent's shell, and for its file tools."""
         settings, grants = self.settings, folders.grants
-        read, write = self._paths(settings.read_paths), self._paths(settings.write_paths)
+        read = [setting_path(self.folder, name) for name in settings.read_paths]
+        write = [setting_path(self.folder, name) for name in settings.write_paths]
         named = _real(*read, *write)
         readable = (
             folders.cwd,
@@ -103,9 +104,6 @@ class Policy:
         with suppress(FileExistsError), (folders.home / ".gitconfig").open("x") as file:
             file.write(_GIT_IDENTITY)
 
-    def _paths(self, names: Iterable[str]) -> list[Path]:
-        return [self.folder / os.path.expanduser(name) for name in names]  # noqa: PTH111
-
     @cached_property
     def _named(self) -> list[Address]:
         given = self.settings.network if isinstance(self.settings.network, list) else []
@@ -151,8 +149,9 @@ class Policy:
     def _home_links(self) -> dict[Path, Path]:
         """The links of a scratch home, each with its target in the real one. They open nothing."""
         home = Path.home()
-        named = [*toolchains.named_in(self._lines), *self._paths(self.settings.read_paths)]
-        named += self._paths(self.settings.write_paths)
+        named = toolchains.named_in(self._lines)
+        for name in (*self.settings.read_paths, *self.settings.write_paths):
+            named.append(setting_path(self.folder, name))
         inside = (path.relative_to(home) for path in named if home in path.parents)
         names = [*map(Path, toolchains.UNDER_HOME), *inside]
         # A program finds its installation from the folder that it was called in, so link that.
@@ -178,6 +177,11 @@ class Policy:
         values = (shlex.quote(value) for name, value in self._passed.items() if name != "PATH")
         commands = [settings.setup or "", settings.test or "", *settings.checks]
         return [*commands, *values, *self.user_text.lines]
+
+
+def setting_path(folder: Path, name: str) -> Path:
+    """The path that an entry of `read_paths` or `write_paths` means for the project in `folder`."""
+    return folder / os.path.expanduser(name)  # noqa: PTH111  Path's own raises for an unknown user.
 
 
 async def checkouts_of(repository: Repository) -> tuple[Path, ...]:

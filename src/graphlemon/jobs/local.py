@@ -1,21 +1,14 @@
 """The executor that runs jobs on this machine."""
 
 import asyncio
-import os
-import re
-import shlex
-import tempfile
-import time
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from graphlemon import process
-from graphlemon.agents.claude_code.login import GIT_PLACES
-from graphlemon.agents.claude_code.permissions import EDITING_TOOLS
 from graphlemon.agents.protocol import (
+    EDITING_TOOLS,
+    SHELL_TOOL,
     Activity,
     Agent,
     AgentContext,
@@ -25,28 +18,24 @@ from graphlemon.agents.protocol import (
     WorktreeTaken,
 )
 from graphlemon.errors import Fault
-from graphlemon.graph.data import MAX_OUTPUT_BYTES, Json
 from graphlemon.jobs import setup_home
 from graphlemon.jobs.caches import RunCache, RunCaches
+from graphlemon.jobs.commands import add_effects, run_command
 from graphlemon.jobs.confinement import Policy
-from graphlemon.jobs.home_writes import in_scratch_home
+from graphlemon.jobs.git_jobs import run_git_job, salvage_pin
 from graphlemon.jobs.installed_programs import activated
-from graphlemon.jobs.job_folders import JobFolders, temporary_folder
+from graphlemon.jobs.job_folders import AccessGrant, JobFolders, temporary_folder
 from graphlemon.jobs.logs import Log
 from graphlemon.jobs.machine_faults import despite_the_network, undisturbed
 from graphlemon.jobs.protocol import (
     NO_LINES,
     AgentJob,
     CommandJob,
-    DiffJob,
+    CommandOutput,
     Job,
     JobKey,
-    MergeJob,
     Outcome,
-    RecoveryJob,
-    ResolutionJob,
     SetupFailed,
-    UnresolvedJob,
     WorktreeSpec,
 )
 from graphlemon.jobs.registries import Registries
@@ -57,15 +46,10 @@ from graphlemon.process.disk_space import DiskSpace
 from graphlemon.process.limits import DiskLimitExceeded
 from graphlemon.process.polling import checking
 from graphlemon.redaction import Secrets
-from graphlemon.text import head
-from graphlemon.workspace import Identity, Store, Worktree, checkout, disk, recover
+from graphlemon.workspace import Identity, Store, Worktree, checkout, disk
 from graphlemon.workspace.git_rules import GitRules
 from graphlemon.workspace.job_actions import JobActions
-from graphlemon.workspace.slot_state import is_unsaved
-
-MAX_REPORT_BYTES = 4 * MAX_OUTPUT_BYTES
-MOST_MADE = 5000
-_LONGEST_LOGGED = 1000
+from graphlemon.workspace.kept_setup import KeptSetup
 
 _WHAT_IS_COMMITTED = (
     "A new file that git ignores, or that you compiled, is committed only if you `git add -f` it "
@@ -81,7 +65,7 @@ class LocalExecutor:
     """The user's folder: where jobs without a store run, and where `copy` files come from."""
     author: Identity | None
     agent: Callable[[], Awaitable[Agent]]
-    """Called when one is first needed, so that a graph of commands needs no login."""
+    """It is called when an agent is first needed, so that a graph of commands needs no login."""
     caches: RunCaches
     registries: Registries
     base: TrustedBase
@@ -91,7 +75,7 @@ class LocalExecutor:
     slots: Slots = field(default_factory=Slots)
     rules: GitRules = field(default_factory=GitRules)
     with_trailers: bool = False
-    """For a task, which reads them and delivers other commits."""
+    """Whether commits say how their files were chosen. A task reads that, and delivers others."""
 
     @property
     def sandboxed(self) -> bool:
@@ -105,159 +89,196 @@ class LocalExecutor:
         return False
 
     async def execute(self, key: JobKey, job: Job, report: Report) -> Outcome:
-        match job:
-            case MergeJob(store, commits):
-                merged = await Store(Path(store)).merge(commits, pin=str(key))
-                left = {"conflicts": merged.conflicts, "rest": merged.rest}
-                return Outcome(output=left, commit=merged.commit)
-            case ResolutionJob(store, conflicted, commit):
-                mended = await Store(Path(store)).mend_merge(conflicted, commit, pin=str(key))
-                return Outcome(commit=mended)
-            case DiffJob(store, old, new, paths):
-                return Outcome(output=await Store(Path(store)).diff(old, new, paths))
-            case UnresolvedJob():
-                return Outcome(output=await _unresolved(job))
-            case RecoveryJob(store, worktree, cut_off):
-                return await _recovered(Store(Path(store)), worktree, cut_off)
-        with Log(self.policy.home, key, self.secrets) as log:
-            policy = self.policy.opening(job.user_text) if isinstance(job, CommandJob) else None
-            work = partial(replace(self, policy=policy or self.policy)._at, job, key, log, report)
-            return await undisturbed(job, work, log, report)
-
-    async def _at(
-        self, job: AgentJob | CommandJob, key: JobKey, log: Log, report: Report
-    ) -> Outcome:
-        workspace = job.workspace
-        if isinstance(job, AgentJob):
-            actions = JobActions(job.call.prompt)
-        else:
-            actions = JobActions(commands=[" ".join(job.argv)], by_agent=False)
-
-        def hear(update: AgentUpdate) -> None:
-            if isinstance(update, Activity) and update.tool in ("Bash", *EDITING_TOOLS):
-                subjects = actions.commands if update.tool == "Bash" else actions.edited
-                subjects.append(update.subject)
-            report(update)
-
-        async def work(folders: JobFolders, cache: RunCache) -> Outcome:
-            folders = await self._prepared(folders, job, cache)
-            if isinstance(job, CommandJob):
-                return await self._run(job, folders, log)
-            return await self._ask(job, folders, log, hear)
-
-        if workspace.store is None or workspace.commit is None:
-            async with temporary_folder() as scratch, self._cache(job) as cache:
-                return await work(JobFolders(self.folder, scratch, scratch), cache)
-        async with (
-            self._cache(job) as cache,
-            self._worktree(workspace, key, cache) as (worktree, folders),
-        ):
-            try:
-                if isinstance(job, CommandJob) or "Bash" in job.call.tools:
-                    folders = await self._set_up(workspace, worktree, folders, cache, log)
-            except SetupFailed as error:
-                if isinstance(job, CommandJob) or workspace.setup is None:
-                    raise
-                # A change can break set-up, as with a misspelt dependency, and must be mendable.
-                await worktree.mark_set_up("")
-                told = f'<input name="setup_failure">\nIn your working folder, {error}\n</input>'
-                prompt = f"{job.call.prompt}\n\n{told}"
-                job = replace(job, call=job.call.model_copy(update={"prompt": prompt}))
-            try:
-                async with checking(worktree.require_present, 1):
-                    outcome = await work(folders, cache)
-            except (asyncio.CancelledError, Fault) as error:
-                if isinstance(error, DiskLimitExceeded):
-                    await self._empty(worktree, cache)
-                elif workspace.writes:
-                    await self._commit(worktree, workspace, key, Outcome(), actions, log)
-                raise
-            if isinstance(job, CommandJob) and job.collect:
-                outcome = replace(
-                    outcome, output=outcome.output | await _effects(worktree, folders)
-                )
-            if not workspace.writes:
-                return replace(outcome, commit=workspace.commit, worktree=str(folders.cwd))
-            return await self._commit(worktree, workspace, key, outcome, actions, log)
-
-    def _cache(self, job: AgentJob | CommandJob) -> AbstractAsyncContextManager[RunCache]:
-        """A command with the user's rights shares nothing with agents, even of its own run."""
+        if not isinstance(job, AgentJob | CommandJob):
+            return await run_git_job(key, job)
+        policy = self.policy.opening(job.user_text) if isinstance(job, CommandJob) else self.policy
+        # A command with the user's rights shares no cache with agents, even of its own run.
+        group = "at the base" if job.workspace.commit == self.base.commit else "later"
         if isinstance(job, AgentJob) or job.confined:
-            return self.caches.used(job.workspace.store, "confined")
-        is_at_base = job.workspace.commit == self.base.commit
-        return self.caches.used(job.workspace.store, "at the base" if is_at_base else "later")
+            group = "confined"
 
-    @asynccontextmanager
-    async def _worktree(
-        self, workspace: WorktreeSpec, key: JobKey, cache: RunCache
-    ) -> AsyncIterator[tuple[Worktree, JobFolders]]:
-        assert workspace.store is not None
-        assert workspace.commit is not None
-        store = Store(Path(workspace.store))
-        prefer = Path(workspace.worktree) if workspace.worktree else None
-        salvage = _salvage(str(key)) if workspace.writes else None
-        async with (
-            checkout(
-                store, workspace.commit, prefer=prefer, salvage=salvage, rules=self.rules
-            ) as worktree,
-            temporary_folder() as temporary,
-        ):
-            with self.slots.held(worktree) as (slot, lock):
+        async def attempt() -> Outcome:
+            async with self.caches.used(job.workspace.store, group) as cache:
+                return await _Attempt(self, key, job, policy, cache, log, report).run()
+
+        with Log(policy.home, key, self.secrets) as log:
+            return await undisturbed(job, attempt, log, report)
+
+
+@dataclass
+class _Attempt:
+    """One try at a job: it takes a worktree, sets that up, does the work and commits it."""
+
+    executor: LocalExecutor
+    key: JobKey
+    job: AgentJob | CommandJob
+    policy: Policy
+    cache: RunCache
+    log: Log
+    report: Report
+
+    def __post_init__(self) -> None:
+        if isinstance(self.job, AgentJob):
+            self._actions = JobActions(self.job.call.prompt)
+        else:
+            self._actions = JobActions(commands=[" ".join(self.job.argv)], by_agent=False)
+
+    async def run(self) -> Outcome:
+        executor, spec = self.executor, self.job.workspace
+        if spec.store is None or spec.commit is None:
+            async with temporary_folder() as scratch:
+                return await self._work(JobFolders(executor.folder, scratch, scratch))
+        store, prefer = Store(Path(spec.store)), Path(spec.worktree) if spec.worktree else None
+        salvage = salvage_pin(self.key) if spec.writes else None
+        taking = checkout(store, spec.commit, prefer=prefer, salvage=salvage, rules=executor.rules)
+        async with taking as worktree, temporary_folder() as temporary:
+            with executor.slots.held(worktree) as (slot, lock):
                 locks = (*worktree.locks, lock)
                 folders = JobFolders(worktree.path, worktree.scratch, temporary, store, slot, locks)
                 # Jobs that share a cache can reach each other in any case.
-                await worktree.hand_to(cache.name)
-                worktree.provide(self.folder, self.policy.settings.copied)
-                yield worktree, folders
+                kept = KeptSetup(worktree, user=self.cache.name)
+                await kept.take_over()
+                worktree.provide(executor.folder, self.policy.settings.copied)
+                return await self._work_in(kept, await self._set_up(kept, folders, spec.commit))
 
-    async def _prepared(
-        self, folders: JobFolders, job: AgentJob | CommandJob, cache: RunCache
-    ) -> JobFolders:
-        access, extensions = self.registries.plain, self.repo_instructions.extensions
+    async def _set_up(self, kept: KeptSetup, folders: JobFolders, commit: str) -> JobFolders:
+        executor, policy, job, own = self.executor, self.policy, self.job, self.job.workspace.setup
+        command, base = own or policy.settings.setup, executor.base
+        if not command or (isinstance(job, AgentJob) and SHELL_TOOL not in job.call.tools):
+            return folders
+
+        async def run(line: str, folders: JobFolders) -> CommandOutput:
+            # Only a task names its own, and a graph's node has a timeout for this.
+            seconds = policy.settings.test_timeout if own else None
+            step = CommandJob(WorktreeSpec(), ("sh", "-c", line), confined=True, seconds=seconds)
+            step = replace(step, wanted_lines=NO_LINES)
+            return await run_command(step, folders, policy, self.log, executor.disk_space)
+
+        uses_slot = await executor.slots.matter(policy, kept.worktree.store, base.commit, command)
+        setup = Setup(policy, executor.registries, base, kept, folders, self.cache, run, uses_slot)
+        try:
+            ensure = partial(setup.ensure, command, commit)
+            is_verdict = bool(own) and commit != base.commit
+            await despite_the_network(ensure, kept.drop, self.log, is_verdict=is_verdict)
+        except SetupFailed as error:
+            if isinstance(error.__cause__, DiskLimitExceeded):
+                await self._free_disk(kept)
+            if isinstance(job, CommandJob) or own is None:
+                raise
+            # A change can break set-up, as with a misspelt dependency, and must be mendable.
+            await kept.mark_done("")
+            told = f'<input name="setup_failure">\nIn your working folder, {error}\n</input>'
+            prompt = f"{job.call.prompt}\n\n{told}"
+            self.job = replace(job, call=job.call.model_copy(update={"prompt": prompt}))
+            return folders
+        return replace(folders, set_up=kept.home)
+
+    async def _work_in(self, kept: KeptSetup, folders: JobFolders) -> Outcome:
+        job, worktree = self.job, kept.worktree
+        try:
+            async with checking(worktree.require_present, 1):
+                outcome = await self._work(folders)
+        except (asyncio.CancelledError, Fault) as error:
+            if isinstance(error, DiskLimitExceeded):
+                await self._free_disk(kept)
+            elif job.workspace.writes:
+                await self._commit(worktree, Outcome())
+            raise
+        if isinstance(job, CommandJob) and job.collect:
+            await add_effects(outcome.output, kept, is_set_up=bool(folders.set_up))
+        outcome = replace(outcome, commit=job.workspace.commit, worktree=str(worktree.path))
+        return await self._commit(worktree, outcome) if job.workspace.writes else outcome
+
+    async def _work(self, folders: JobFolders) -> Outcome:
+        folders = replace(folders, grants=await self._prepare_home(folders))
+        if isinstance(self.job, AgentJob):
+            return await self._call_agent(self.job, folders)
+        disk_space = self.executor.disk_space
+        return Outcome(
+            output=await run_command(self.job, folders, self.policy, self.log, disk_space)
+        )
+
+    async def _prepare_home(self, folders: JobFolders) -> tuple[AccessGrant, ...]:
+        job, access = self.job, self.executor.registries.plain
         if isinstance(job, CommandJob):
-            runs_confined = job.confined
+            runs_code = job.confined
         else:
-            runs_confined = "Bash" in job.call.tools or bool(extensions.hooks or extensions.servers)
+            extensions = self.executor.repo_instructions.extensions
+            runs_code = SHELL_TOOL in job.call.tools or bool(extensions.hooks or extensions.servers)
         # What set-up made may lead into the scratch home, as Yarn's `.pnp.cjs` does.
-        if not (runs_confined or folders.set_up):
-            return replace(folders, grants=(access.grant,))
+        if not (runs_code or folders.set_up):
+            return (access.grant,)
         with disk.as_fault():
             self.policy.prepare(folders)
-            grants = access.prepare(folders), await cache.grant(folders)
+            grants = access.prepare(folders), await self.cache.grant(folders)
         if folders.set_up:
             await disk.in_thread(setup_home.restore, folders.set_up, folders.home)
-        return replace(folders, grants=grants)
+        return grants
 
-    async def _empty(self, worktree: Worktree, cache: RunCache) -> None:
-        """Frees what a command wrote before it met the cap on disk."""
-        self.caches.retire(cache)
-        await worktree.clear_scratch()
-        await worktree.drop_setup()
+    async def _call_agent(self, job: AgentJob, folders: JobFolders) -> Outcome:
+        agent, instructions = await self.executor.agent(), self.executor.repo_instructions
+        committing = _WHAT_IS_COMMITTED if job.workspace.writes else None
+        system = "\n\n".join(filter(None, [job.call.system, committing, instructions.notes]))
+        prompt = job.call.prompt
+        if job.workspace.worktree not in (None, str(folders.cwd)):
+            prompt += f" That folder has moved from {job.workspace.worktree} to {folders.cwd}."
+        call = job.call.model_copy(update={"system": system, "prompt": prompt})
+        if folders.store:
+            self.report(WorktreeTaken(str(folders.cwd)))
+        self.log.entry("prompt", prompt)
+        context = AgentContext(
+            folders.cwd,
+            activated(self.policy.environment(folders), folders),
+            self.policy.confinement(folders),
+            self.policy.sandboxed,
+            folders.locks,
+            await instructions.extensions_at(folders.store, job.workspace.commit),
+        )
+        result = await agent.run(call, context, self._relay)
+        self.report(result.spent)
+        if result.ending is not Ending.DONE:
+            self.log.entry(result.ending, result.error)
+        return Outcome(
+            result.ending,
+            result.output,
+            self.executor.secrets.hide(result.error),
+            model=result.model,
+            denials=result.denials,
+            resets_at=result.resets_at,
+        )
 
-    async def _commit(
-        self,
-        worktree: Worktree,
-        workspace: WorktreeSpec,
-        key: JobKey,
-        done: Outcome,
-        actions: JobActions,
-        log: Log,
-    ) -> Outcome:
-        parent = workspace.parent or workspace.commit
+    def _relay(self, update: AgentUpdate) -> None:
+        if isinstance(update, Activity):
+            self.log.entry(update.kind, update.text)
+            if update.tool == SHELL_TOOL:
+                self._actions.commands.append(update.subject)
+            elif update.tool in EDITING_TOOLS:
+                self._actions.edited.append(update.subject)
+        self.report(update)
+
+    async def _free_disk(self, kept: KeptSetup) -> None:
+        """Deletes what a command wrote before it met the cap on disk."""
+        self.executor.caches.retire(self.cache)
+        await kept.worktree.clear_scratch()
+        await kept.drop()
+
+    async def _commit(self, worktree: Worktree, done: Outcome) -> Outcome:
+        spec = self.job.workspace
+        parent, author = spec.parent or spec.commit, self.executor.author
         assert parent is not None
-        assert self.author is not None
+        assert author is not None
         snapshot = await worktree.snapshot(
             parent=parent,
-            writes=workspace.writes[0],
-            within=workspace.writes[1:],
-            message=workspace.message,
-            author=self.author,
-            pin=str(key),
-            actions=actions,
-            with_trailers=self.with_trailers,
+            writes=spec.writes[0],
+            within=spec.writes[1:],
+            message=spec.message,
+            author=author,
+            pin=str(self.key),
+            actions=self._actions,
+            with_trailers=self.executor.with_trailers,
         )
         for path, why in snapshot.left_out.items():
-            log.entry("left out", f"{path}: {why}")
+            self.log.entry("left out", f"{path}: {why}")
         return replace(
             done,
             commit=snapshot.commit,
@@ -265,177 +286,4 @@ class LocalExecutor:
             changed_outside=tuple(one.path for one in snapshot.outside if one.status != "A"),
             submodules=snapshot.submodules,
             objection=snapshot.objection,
-            worktree=str(worktree.path),
         )
-
-    async def _set_up(
-        self,
-        workspace: WorktreeSpec,
-        worktree: Worktree,
-        folders: JobFolders,
-        cache: RunCache,
-        log: Log,
-    ) -> JobFolders:
-        async def run(line: str, folders: JobFolders) -> Json:
-            # Only a task names its own, and a graph's node has a timeout for this.
-            seconds = self.policy.settings.test_timeout if workspace.setup else None
-            job = CommandJob(WorktreeSpec(), ("sh", "-c", line), confined=True, seconds=seconds)
-            return (await self._run(replace(job, wanted_lines=NO_LINES), folders, log)).output
-
-        if not (command := workspace.setup or self.policy.settings.setup):
-            return folders
-        assert workspace.commit is not None
-        uses_slot = await self.slots.matter(self.policy, worktree.store, self.base.commit, command)
-        setup = Setup(
-            self.policy, self.registries, self.base, worktree, folders, cache, run, uses_slot
-        )
-        try:
-            ensure = partial(setup.ensure, command, workspace.commit)
-            is_verdict = bool(workspace.setup) and workspace.commit != self.base.commit
-            await despite_the_network(ensure, worktree.drop_setup, log, is_verdict=is_verdict)
-        except SetupFailed as error:
-            if isinstance(error.__cause__, DiskLimitExceeded):
-                await self._empty(worktree, cache)
-            raise
-        return replace(folders, set_up=worktree.kept_home)
-
-    async def _run(self, job: CommandJob, folders: JobFolders, log: Log) -> Outcome:
-        if job.confined:
-            env = activated(self.policy.environment(folders), folders)
-        else:
-            env = {**os.environ, "GRAPHLEMON_SLOT": str(folders.slot)}
-            env |= self.policy.redirections(folders, env)
-            for name in GIT_PLACES if folders.store else ():
-                env.pop(name, None)
-        if job.collect:
-            reports = Path(tempfile.mkdtemp(prefix="reports-", dir=folders.scratch)).resolve()
-            env["GRAPHLEMON_REPORTS"] = str(reports)
-        command = process.Command(
-            job.argv,
-            folders.cwd,
-            env | {"PWD": str(folders.cwd)} | job.env,
-            locks=folders.locks,
-            confinement=self.policy.confinement(folders)
-            if job.confined and self.sandboxed
-            else None,
-        )
-        line = shlex.join(job.argv)
-        # A test command comes first in its line, before pages of hooks for its runners.
-        log.entry("run", head(line, _LONGEST_LOGGED) if job.collect else line)
-        wanted = re.compile(job.wanted_lines.encode()) if job.wanted_lines else None
-        prepared = in_scratch_home(folders, job.user_text) if job.user_text.lines else None
-        began = time.monotonic()
-        with log.stream() as out, log.stream() as errors:
-            ended = await process.run(
-                command,
-                stdin=job.stdin.encode(),
-                limit=MAX_OUTPUT_BYTES,
-                wanted=wanted,
-                seconds=job.seconds,
-                on_output=out,
-                on_errors=errors,
-            )
-        if job.seconds and ended.code and ended.slept:  # Its own clocks and connections broke.
-            raise process.Disturbed("The machine slept while it ran.")
-        output = {
-            "code": ended.code,
-            "stdout": ended.stdout.decode(errors="replace"),
-            "stderr": ended.stderr.decode(errors="replace"),
-        }
-        if ended.timed_out:
-            stopped = f"It was stopped after {job.seconds:g} s (`test_timeout`)."
-            log.entry("stopped", stopped)
-            output |= {"timed_out": True, "stderr": f"{output['stderr']}\n{stopped}"}
-        for name, tried in asdict(ended.connections).items():
-            if tried and (job.collect or ended.code):
-                output[name] = list(map(str, tried))
-        if prepared is not None and (made := in_scratch_home(folders, job.user_text) - prepared):
-            output["discarded"] = sorted(made)
-        if ended.code:
-            self.disk_space.check(f"{output['stdout']}{output['stderr']}")
-        if job.collect:
-            output |= {"reports": _reports(reports), "seconds": round(time.monotonic() - began, 1)}
-        return Outcome(output=output)
-
-    async def _ask(self, job: AgentJob, folders: JobFolders, log: Log, report: Report) -> Outcome:
-        agent = await self.agent()
-
-        def relay(update: AgentUpdate) -> None:
-            if isinstance(update, Activity):
-                log.activity(update)
-            report(update)
-
-        committing = _WHAT_IS_COMMITTED if job.workspace.writes else None
-        system = "\n\n".join(
-            filter(None, [job.call.system, committing, self.repo_instructions.notes])
-        )
-        prompt = job.call.prompt
-        if job.workspace.worktree not in (None, str(folders.cwd)):
-            prompt += f" That folder has moved from {job.workspace.worktree} to {folders.cwd}."
-        call = job.call.model_copy(update={"system": system, "prompt": prompt})
-        if folders.store:
-            report(WorktreeTaken(str(folders.cwd)))
-        log.entry("prompt", call.prompt)
-        context = AgentContext(
-            folders.cwd,
-            activated(self.policy.environment(folders), folders),
-            self.policy.confinement(folders),
-            self.sandboxed,
-            folders.locks,
-            await self.repo_instructions.extensions_at(folders.store, job.workspace.commit),
-        )
-        result = await agent.run(call, context, relay)
-        report(result.spent)
-        if result.ending is not Ending.DONE:
-            log.entry(result.ending, result.error)
-        return Outcome(
-            result.ending,
-            result.output,
-            self.secrets.hide(result.error),
-            model=result.model,
-            denials=result.denials,
-            resets_at=result.resets_at,
-        )
-
-
-async def _effects(
-    worktree: Worktree, folders: JobFolders
-) -> dict[str, dict[str, str] | list[str]]:
-    def storable(path: str) -> str:
-        return os.fsencode(path).decode(errors="replace")
-
-    rewritten, made = await worktree.effects()
-    by_set_up = worktree.set_up_rewritten if folders.set_up else {}
-    return {
-        "rewritten": {storable(path): diff for path, diff in rewritten.items()},
-        "set_up_rewritten": {storable(path): diff for path, diff in by_set_up.items()},
-        "made": [storable(path) for path in made[:MOST_MADE]],
-    }
-
-
-def _salvage(key: str) -> str:
-    return f"{key}/salvaged"
-
-
-async def _recovered(store: Store, worktree: str | None, key: str) -> Outcome:
-    commit = await recover(store, worktree, _salvage(key)) or store.pinned(key)
-    is_lost = commit is None and is_unsaved(store, _salvage(key))
-    return Outcome(Ending.LOST if is_lost else Ending.DONE, output=commit)
-
-
-async def _unresolved(job: UnresolvedJob) -> list[str]:
-    store = Store(Path(job.store))
-    edited = {change.path for change in await store.changes(job.conflicted, job.commit)}
-    marked = await store.conflict_markers(job.commit, job.paths)
-    return [path for path in job.paths if path in marked or path not in edited]
-
-
-def _reports(folder: Path) -> list[str]:
-    """Agents' code could have made these files, so none is read through a link."""
-    found = sorted(folder.glob("*"))
-    files = [file for file in found if file.is_file() and file.resolve().parent == folder]
-    if sum(file.stat().st_size for file in files) > MAX_REPORT_BYTES:
-        raise process.TooMuchOutput(
-            f"The test reports are over {MAX_REPORT_BYTES:,} bytes. Make the tests print less."
-        )
-    return [file.read_text(encoding="utf-8-sig", errors="replace") for file in files]

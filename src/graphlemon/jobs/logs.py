@@ -10,7 +10,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
-from graphlemon.agents.protocol import Activity
 from graphlemon.jobs.protocol import JobKey
 from graphlemon.journal import Journal
 from graphlemon.process.output import Shortened
@@ -73,9 +72,6 @@ class Log:
 
     def entry(self, label: str, text: str) -> None:
         self._write(f"[{label}] {self._secrets.hide(text)}\n")
-
-    def activity(self, activity: Activity) -> None:
-        self.entry(activity.kind, activity.text)
 
     def _write(self, text: str) -> None:
         self._file.write(self._text.add(text.encode(errors="replace")))

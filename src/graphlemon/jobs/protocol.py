@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Protocol
+from typing import Annotated, NotRequired, Protocol, TypedDict
 
 from pydantic import ConfigDict, Field, with_config
 
@@ -67,15 +67,30 @@ class UserText:
     """Entries `NAME=value`, whose addresses count as those in the setting `env` do."""
 
 
+class CommandOutput(TypedDict):
+    code: int
+    stdout: str
+    stderr: str
+    timed_out: NotRequired[bool]
+    # The addresses that a confined command tried in vain, if it failed or was to `collect`.
+    blocked: NotRequired[list[str]]
+    unanswered: NotRequired[list[str]]
+    # What a command with `user_text` left in its scratch home.
+    discarded: NotRequired[list[str]]
+    # With `collect`: how long it took, and the files in `$GRAPHLEMON_REPORTS`.
+    seconds: NotRequired[float]
+    reports: NotRequired[list[str]]
+    # With `collect` in a worktree: a diff for each tracked file that it or set-up changed, and its
+    # new files, without ignored ones and caches.
+    rewritten: NotRequired[dict[str, str]]
+    set_up_rewritten: NotRequired[dict[str, str]]
+    made: NotRequired[list[str]]
+
+
 @_with_stored_keys
 @dataclass(frozen=True)
 class CommandJob:
-    """Its output is `{code, stdout, stderr}`, and more if it `collect`s.
-
-    If it is confined, and fails or `collect`s, then `blocked` and `unanswered`, where there are
-    any, list the addresses that it tried in vain, as `process.Connections` tells them apart.
-    If it has `user_text`, `discarded` lists what it left in its scratch home, if anything.
-    """
+    """Its output is a `CommandOutput`."""
 
     workspace: _StoredAsSite
     argv: tuple[str, ...]
@@ -84,12 +99,7 @@ class CommandJob:
     confined: bool = False
     """Whether it runs code that an agent wrote."""
     collect: bool = False
-    """Whether to return what it leaves behind.
-
-    `reports` has the files in `$GRAPHLEMON_REPORTS`. In a worktree, `rewritten` and
-    `set_up_rewritten` have a diff for each tracked file that it or set-up changed, and `made` lists
-    its new files, without ignored ones and caches. `seconds` is how long it took.
-    """
+    """Whether to return what it leaves behind."""
     user_text: UserText = UserText()
     seconds: float | None = None
     """After this long it is stopped, and its output has `timed_out`. Set-up does not count."""
@@ -146,7 +156,8 @@ class RecoveryJob:
     key: str
 
 
-Job = AgentJob | CommandJob | MergeJob | ResolutionJob | DiffJob | UnresolvedJob | RecoveryJob
+GitJob = MergeJob | ResolutionJob | DiffJob | UnresolvedJob | RecoveryJob
+Job = AgentJob | CommandJob | GitJob
 
 
 @dataclass(frozen=True)

@@ -4,19 +4,19 @@ import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
-from graphlemon.graph.data import Json
 from graphlemon.jobs import setup_home, variables
 from graphlemon.jobs.caches import RunCache, SharedCache
 from graphlemon.jobs.confinement import Policy
 from graphlemon.jobs.job_folders import AccessGrant, JobFolders, temporary_folder
-from graphlemon.jobs.protocol import SetupFailed
+from graphlemon.jobs.protocol import CommandOutput, SetupFailed
 from graphlemon.jobs.registries import Registries
 from graphlemon.jobs.settings_hints import network_line
 from graphlemon.jobs.token_scrubbing import scrub
 from graphlemon.process.limits import DiskLimitExceeded, LimitExceeded
 from graphlemon.redaction import HIDDEN
 from graphlemon.text import tail
-from graphlemon.workspace import Worktree, disk
+from graphlemon.workspace import disk
+from graphlemon.workspace.kept_setup import KeptSetup
 
 _CLOCK_SLACK_NS = 2 * 10**9  # Files' dates come from a coarser clock.
 _SHORTEST_HIDDEN = 5
@@ -37,24 +37,23 @@ class TrustedBase:
 
 @dataclass(frozen=True)
 class Setup:
-    """For one job."""
+    """Brings one job's worktree to where its set-up has run."""
 
     policy: Policy
     registries: Registries
     base: TrustedBase
-    worktree: Worktree
+    kept: KeptSetup
     folders: JobFolders
     cache: RunCache
-    run: Callable[[str, JobFolders], Awaitable[Json]]
-    """Runs a confined shell line."""
+    run: Callable[[str, JobFolders], Awaitable[CommandOutput]]
+    """It runs a confined shell line."""
     uses_slot: bool
 
     async def ensure(self, command: str, commit: str) -> None:
         """Raises SetupFailed. Either way the worktree is at `commit` afterwards."""
-        worktree, base = self.worktree, self.base
-        if not await worktree.needs_setup(self._recipe(command)):
+        if not await self.kept.is_needed(self._recipe(command)):
             return
-        if TrustedBase(commit, command) == base:
+        if TrustedBase(commit, command) == self.base:
             await self._at_base(command)
             return
         try:
@@ -71,35 +70,35 @@ class Setup:
         if self.registries.with_logins:
             return True
         # Runs that take turns in a worktree would each undo the other's set-up.
-        is_alike = self.worktree.is_contested and command == self.base.command
-        return is_alike and await self.worktree.has_dependencies_of(self.base.commit)
+        is_alike = self.kept.worktree.state.is_contested and command == self.base.command
+        return is_alike and await self.kept.has_dependencies_of(self.base.commit)
 
     async def _from_base(self, command: str, commit: str) -> bool:
         """Sets up at the base and moves on. False if all is still to do: the change may mend it."""
-        worktree, base = self.worktree, self.base
+        worktree, base = self.kept.worktree, self.base
         assert base.commit is not None
         assert base.command is not None
         await worktree.reset(base.commit)
-        await worktree.drop_setup()
+        await self.kept.drop()
         try:
             await self._at_base(base.command)
         except SetupFailed as error:
             await worktree.reset(commit)
             if error.limit:
                 raise
-            await worktree.drop_setup()
+            await self.kept.drop()
             return False
         await worktree.reset(commit)
         # An installer that finds the private packages in place need not ask a mirror for them.
         keep = bool(self.registries.mirrors)
-        if not await worktree.needs_setup(self._recipe(command), keep=keep):
+        if not await self.kept.is_needed(self._recipe(command), keep=keep):
             return True
         try:
             await self._untrusted(command)
         except SetupFailed as error:
             if error.limit or not keep:
                 raise
-            await worktree.drop_setup()  # Some commands fail unless they start from nothing.
+            await self.kept.drop()  # Some commands fail unless they start from nothing.
             try:
                 await self._untrusted(command)
             except SetupFailed as again:
@@ -123,17 +122,17 @@ class Setup:
             raise
         finally:
             if access:
-                folders = [self.worktree.path, shared.path]
+                folders = [self.kept.worktree.path, shared.path]
                 await disk.in_thread(scrub, folders, self.registries.tokens, began)
             await disk.in_thread(shared.mark_written)
-        await self.worktree.mark_set_up(recipe, trusted=True)
+        await self.kept.mark_done(recipe, trusted=True)
 
     async def _untrusted(self, command: str) -> None:
         async def grants(folders: JobFolders) -> tuple[AccessGrant, ...]:
             return self.registries.plain.prepare(folders), await self.cache.grant(folders)
 
         await self._run(command, grants)
-        await self.worktree.mark_set_up(self._recipe(command))
+        await self.kept.mark_done(self._recipe(command))
 
     async def _run(
         self,
@@ -142,7 +141,6 @@ class Setup:
         logins: Registries | None = None,
     ) -> None:
         """Its temporary folder and its logins are gone before any other code runs."""
-        kept = self.worktree.kept_home
         try:
             async with temporary_folder() as temporary:
                 folders = replace(self.folders, temporary=temporary)
@@ -150,20 +148,20 @@ class Setup:
                     self.policy.prepare(folders)
                     folders = replace(folders, grants=await grants(folders))
                     prepared = setup_home.stamps(folders.home)
-                await disk.in_thread(setup_home.restore, kept, folders.home)
+                await disk.in_thread(setup_home.restore, self.kept.home, folders.home)
                 ran = await self.run(command, folders)
             if not ran["code"]:
-                await disk.in_thread(setup_home.keep, folders, kept, prepared, logins)
+                await disk.in_thread(setup_home.keep, folders, self.kept.home, prepared, logins)
         except LimitExceeded as error:
             text = f"the set-up command `{command}` did not finish. {error}"
             raise SetupFailed(text, limit=True) from error
         finally:
-            await self.worktree.clear_scratch()
+            await self.kept.worktree.clear_scratch()
         if ran["code"]:
             blocked, unanswered = ran.get("blocked", []), ran.get("unanswered", [])
             raise SetupFailed(self._complaint(command, ran, blocked), blocked, unanswered)
 
-    def _complaint(self, command: str, ran: Json, blocked: list[str]) -> str:
+    def _complaint(self, command: str, ran: CommandOutput, blocked: list[str]) -> str:
         said = (ran["stdout"] + ran["stderr"]).strip()
         for token in sorted(self.registries.tokens, key=len, reverse=True):
             said = said.replace(token, HIDDEN) if len(token) >= _SHORTEST_HIDDEN else said
@@ -179,7 +177,7 @@ class Setup:
 
     @property
     def _shared(self) -> SharedCache:
-        return SharedCache(self.policy.home, self.worktree.store)
+        return SharedCache(self.policy.home, self.kept.worktree.store)
 
     def _recipe(self, command: str) -> str:
         """What it makes may hold the slot's number or a variable, and lead into the cache."""

@@ -7,6 +7,9 @@ from pathlib import Path
 from graphlemon.errors import Fault
 from graphlemon.process.confinement import Confinement
 
+GIT_LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+"""Inherited from a git hook, these would point a child's git at the user's checkout."""
+
 
 @dataclass(frozen=True)
 class Command:

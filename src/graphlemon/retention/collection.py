@@ -14,6 +14,7 @@ from graphlemon.retention.sweep import DAY, HOUR, Sweep, Swept
 from graphlemon.retention.trials import discard_lost_trials
 from graphlemon.settings import load_home_settings
 from graphlemon.workspace.disk import locked
+from graphlemon.workspace.layout import make_work_folder
 
 _WHEN_FULL_SECONDS = 300
 
@@ -30,6 +31,7 @@ async def collect(
     async with nullcontext() if dry_run else locked(_lock_file(home)):
         if not dry_run:
             _lock_file(home).touch()
+            make_work_folder(home)
         await sweep.empty_trash()
         # On a full disk, not even the journal can be opened until this has made room.
         if is_full(home):

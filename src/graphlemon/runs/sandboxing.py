@@ -10,7 +10,7 @@ from graphlemon.engine.kinds.agent import SHELL
 from graphlemon.errors import BadInput
 from graphlemon.factory.protected_settings import differing
 from graphlemon.graph.models import Node
-from graphlemon.jobs.confinement import Policy, checkouts_of
+from graphlemon.jobs.confinement import Policy, checkouts_of, setting_path
 from graphlemon.jobs.job_folders import JobFolders
 from graphlemon.library import Library
 from graphlemon.process import bubblewrap, sandbox_problem
@@ -55,7 +55,7 @@ def unusable_paths(spec: Spec) -> list[str]:
     return [
         f"`write_paths` names {name}, which does not exist. Make it, or nothing is kept there."
         for name in spec.settings.write_paths
-        if not os.path.exists(spec.folder / os.path.expanduser(name))  # noqa: PTH110, PTH111
+        if not os.path.exists(setting_path(spec.folder, name))  # noqa: PTH110
     ]
 
 

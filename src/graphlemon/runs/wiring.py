@@ -28,6 +28,7 @@ from graphlemon.runs.trusted_commit import base_of, registry_settings
 from graphlemon.settings import HomeSettings, Settings, load_home_settings, run_folder
 from graphlemon.workspace import Identity, Repository, Store
 from graphlemon.workspace.git_rules import GitRules, read_rules
+from graphlemon.workspace.layout import make_work_folder
 
 if TYPE_CHECKING:
     from graphlemon.agents.claude_code.agent import ClaudeCode
@@ -52,6 +53,7 @@ class Wiring:
 @asynccontextmanager
 async def wired(home: Path, run_id: str, spec: Spec) -> AsyncIterator[Wiring]:
     """Raises BadInput, with nothing spent, if there is no login or no sandbox."""
+    make_work_folder(home)
     async with AsyncExitStack() as held:
         if spec.source:
             await held.enter_async_context(Store(spec.source.mirror).in_use())

@@ -8,7 +8,7 @@ from pathlib import Path
 from graphlemon.errors import Fault
 from graphlemon.workspace import exchange, layout
 from graphlemon.workspace.disk import in_thread, locked
-from graphlemon.workspace.git import FETCH, terminated
+from graphlemon.workspace.git import FETCH, BareRepository, terminated
 from graphlemon.workspace.remote import BRANCHES_AND_TAGS, PUSH, listed_refs, listed_tip
 from graphlemon.workspace.repository import Repository
 from graphlemon.workspace.store import Store
@@ -60,7 +60,7 @@ class FleetRepository(Repository):
         return unreached.code == 0 and not unreached.stdout
 
     async def deliver(
-        self, store: Store, commit: str, branch: str, *, expected: str | None = None
+        self, store: BareRepository, commit: str, branch: str, *, expected: str | None = None
     ) -> None:
         delays = list(exchange.PATIENT)
         while (tip := await self.branch_tip(branch)) != commit:
@@ -75,7 +75,9 @@ class FleetRepository(Repository):
                     raise
             await asyncio.sleep(delays.pop(0))
 
-    async def _push(self, store: Store, commit: str, branch: str, expected: str | None) -> None:
+    async def _push(
+        self, store: BareRepository, commit: str, branch: str, expected: str | None
+    ) -> None:
         await self.git.output(*FETCH, str(store.path), stdin=terminated([commit], "\n"))
         ref = f"refs/heads/{branch}"
         push = (*PUSH, f"--force-with-lease={ref}:{expected or ''}")

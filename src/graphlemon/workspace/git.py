@@ -133,6 +133,17 @@ class Git:
         return os.fsdecode(await self.output(*args, stdin=stdin, ok=ok)).split("\0")[:-1]
 
 
+@dataclass(frozen=True)
+class BareRepository:
+    """A bare repository of ours, from which the user's repository can fetch. `Store` is one."""
+
+    path: Path
+
+    @property
+    def git(self) -> Git:
+        return Git.of_store(self.path)
+
+
 def terminated(records: Iterable[str], end: str = "\0") -> bytes:
     return os.fsencode("".join(record + end for record in records))
 

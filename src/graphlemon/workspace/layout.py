@@ -29,10 +29,10 @@ def safe_name(text: str, *, key: str = "", length: int = 40) -> str:
 
 
 def work_folder(home: Path) -> Path:
-    """Holds worktrees and caches. It is the home, unless that has a space in its path.
+    """The folder for worktrees and caches. It is the home, unless that has a space in its path.
 
     node-gyp, make and mvn break at a space. So then it is a folder beside the first name with
-    one, if that place is the user's own and on the home's disk. It is made if need be.
+    one, if that place is the user's own and on the home's disk. Looking changes nothing on disk.
     """
     spaced = [one for one in (home, *home.parents) if re.search(r"\s", one.name)]
     if not spaced:
@@ -40,16 +40,19 @@ def work_folder(home: Path) -> Path:
     outer = spaced[-1].parent
     between = (one for one in (home, *home.parents) if outer in one.parents)
     folder = outer / safe_name("graphlemon-work", key=str(home))
-    try:
-        if outer.stat().st_uid != os.getuid() or any(map(os.path.ismount, between)):
-            return home
-        folder.mkdir(mode=0o700, exist_ok=True)
-    except (FileNotFoundError, PermissionError):
-        return home
+    can_be_made = os.access(outer, os.W_OK | os.X_OK) or os.access(folder, os.F_OK)
+    is_own = can_be_made and outer.stat().st_uid == os.getuid()
+    return folder if is_own and not any(map(os.path.ismount, between)) else home
+
+
+def make_work_folder(home: Path) -> None:
+    """Call this before anything is written in the work folder, so that the folder is private."""
+    if (folder := work_folder(home)) == home:
+        return
+    folder.mkdir(mode=0o700, exist_ok=True)
     for name in ("worktrees", "caches"):  # A kill may have left edits in a worktree of the home.
         with suppress(OSError):
             (home / name).rename(folder / name)
-    return folder
 
 
 def ref_name(pin: str) -> str:

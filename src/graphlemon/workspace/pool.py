@@ -3,20 +3,16 @@
 import asyncio
 import itertools
 import os
-import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
 from graphlemon.errors import Fault
-from graphlemon.process.command import NoSuchFolder
 from graphlemon.workspace.disk import locked, try_lock
 from graphlemon.workspace.git_rules import GitRules
 from graphlemon.workspace.slot_state import mark_saved, mark_unsaved, unsaved_pin
 from graphlemon.workspace.store import Store
 from graphlemon.workspace.worktree import Worktree
-
-_GIT_LOST_A_FILE = re.compile("No such file or directory|not a git repository")
 
 
 @asynccontextmanager
@@ -42,10 +38,6 @@ async def checkout(
         try:
             await worktree.take_over()
             await worktree.reset(commit, rules or GitRules())
-        except Fault as error:
-            if _is_gone(worktree.path.parent, error):
-                raise worktree.deleted() from error
-            raise
         finally:
             await clearing
         if salvage:
@@ -85,12 +77,6 @@ async def save_stranded(store: Store, slot: int) -> bool:
     finally:
         os.close(lock)
     return True
-
-
-def _is_gone(slot: Path, error: Fault) -> bool:
-    if isinstance(error, NoSuchFolder):
-        return error.folder.is_relative_to(slot)
-    return bool(_GIT_LOST_A_FILE.search(str(error))) and str(slot) in str(error)
 
 
 def _slot_of(store: Store, path: Path | None) -> list[int]:

@@ -5,18 +5,23 @@ import shlex
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from graphlemon.errors import BadInput, Fault
 from graphlemon.text import listed
 from graphlemon.workspace import file_kinds, filters, lfs, trees
 from graphlemon.workspace.branch_names import refs_named
 from graphlemon.workspace.disk import locked, parents
-from graphlemon.workspace.git import FETCH, GRAPHLEMON, Git, Identity, complaint, terminated
+from graphlemon.workspace.git import (
+    FETCH,
+    GRAPHLEMON,
+    BareRepository,
+    Git,
+    Identity,
+    complaint,
+    terminated,
+)
 from graphlemon.workspace.symlinks import portable_target
-
-if TYPE_CHECKING:
-    from graphlemon.workspace.store import Store
 
 OLDEST_GIT = (2, 38)  # For `merge-tree --write-tree`.
 
@@ -168,7 +173,7 @@ class Repository:
         return Identity(match[1], match[2]) if match else GRAPHLEMON
 
     async def deliver(
-        self, store: "Store", commit: str, branch: str, *, expected: str | None = None
+        self, store: BareRepository, commit: str, branch: str, *, expected: str | None = None
     ) -> None:
         """Put `branch` at `commit`, provided that it is at `expected` (None: absent)."""
         ref = f"refs/heads/{branch}"
@@ -185,7 +190,9 @@ class Repository:
                     f"git fetch {shlex.quote(str(store.path))} {commit}:refs/heads/NEW-BRANCH"
                 ) from fault
 
-    async def advance(self, store: "Store", commit: str, branch: str, expected: str | None) -> bool:
+    async def advance(
+        self, store: BareRepository, commit: str, branch: str, expected: str | None
+    ) -> bool:
         """Fast-forwards `branch` from `expected`, in its checkout too if it has one.
 
         The answer is read from the branch afterwards: whether it holds `commit`.

@@ -10,7 +10,15 @@ from pathlib import Path
 from graphlemon.errors import BadInput, Fault
 from graphlemon.workspace import exchange, layout, symlinks, trees
 from graphlemon.workspace.disk import in_thread, locked, parents
-from graphlemon.workspace.git import FETCH, GRAPHLEMON, Git, Identity, complaint, terminated
+from graphlemon.workspace.git import (
+    FETCH,
+    GRAPHLEMON,
+    BareRepository,
+    Git,
+    Identity,
+    complaint,
+    terminated,
+)
 from graphlemon.workspace.repository import Repository
 from graphlemon.workspace.submodules_and_lfs import take_contents
 from graphlemon.workspace.trees import Change
@@ -26,17 +34,11 @@ class Merged:
 
 
 @dataclass(frozen=True)
-class Store:
+class Store(BareRepository):
     """Every commit made here is on disk, and reachable from its `pin`, before it is returned.
 
     A pin is any string. Its first segment, the run id, groups the refs.
     """
-
-    path: Path
-
-    @property
-    def git(self) -> Git:
-        return Git.of_store(self.path)
 
     @property
     def readable_paths(self) -> list[Path]:

@@ -10,9 +10,9 @@
 Only the first two are for the agent to write.
 """
 
-import hashlib
 import json
 import os
+import re
 import shutil
 import time
 from collections.abc import Sequence
@@ -22,12 +22,12 @@ from typing import Any
 
 from graphlemon.errors import Fault
 from graphlemon.process import Disturbed
+from graphlemon.process.command import NoSuchFolder
 from graphlemon.process.disk_space import mentions_full_disk
 from graphlemon.workspace import (
     agent_index,
     copied_files,
     disk,
-    file_kinds,
     layout,
     lfs,
     rewrites,
@@ -36,6 +36,7 @@ from graphlemon.workspace import (
 )
 from graphlemon.workspace.disk import in_thread
 from graphlemon.workspace.expanded_commit import ExpandedCommit, expand
+from graphlemon.workspace.file_kinds import CACHES, INSTALLED
 from graphlemon.workspace.file_selection import FileSelection
 from graphlemon.workspace.git import GRAPHLEMON, Git, Identity, terminated
 from graphlemon.workspace.git_rules import GitRules
@@ -48,18 +49,19 @@ from graphlemon.workspace.worktree_files import WorktreeFiles
 from graphlemon.workspace.writes import split_by_writes
 
 _MOST_LEFT_OUT = 50
+_GIT_LOST_A_FILE = re.compile("No such file or directory|not a git repository")
 
 
 @dataclass(frozen=True)
 class Snapshot:
-    """`whole` is a commit of all the work, also what is `outside`, if anything is."""
+    """A job's work. If some is `outside` its `writes`, then `whole` is a commit of all of it."""
 
     commit: str
     changed: list[str]
     outside: list[Change]
     whole: str | None = None
     submodules: tuple[str, ...] = ()
-    """Those in which something was changed, which is always `outside`."""
+    """The submodules in which something was changed. Such a change is always `outside`."""
     left_out: dict[str, str] = field(default_factory=dict)
     objection: str | None = None
 
@@ -72,19 +74,17 @@ class Worktree:
         self._folder = store.pool_path / str(slot)
         self.path = self._folder / "work"
         self.scratch = self._folder / "scratch"
-        self.kept_home = self._folder / "home"
-        self._index = self._folder / "index"
-        self._salvage = salvage
-        self._state = State()
+        self.index = self._folder / "index"
+        self.salvage = salvage
+        self.state = State()
         self._saved = b""
-        self._user = ""
         self._is_ready = False
-        self._files = WorktreeFiles(self.path, ExpandedCommit())
-        self._sources: dict[str, Path] = {}
-        self._git = store.git.holding(lock)
+        self.files = WorktreeFiles(self.path, ExpandedCommit())
+        self.sources: dict[str, Path] = {}
+        self.git = store.git.holding(lock)
 
     def _git_on(self, index: Path) -> Git:
-        return replace(self._git, cwd=self.path).using(
+        return replace(self.git, cwd=self.path).using(
             GIT_DIR=self._folder / "git",
             GIT_OBJECT_DIRECTORY=self.store.path / "objects",
             GIT_WORK_TREE=self.path,
@@ -93,75 +93,83 @@ class Worktree:
 
     def _create_git(self) -> None:
         disk.remove(folder := self._folder / "git")
-        rules = GitRules(**self._state.rules)
-        layout.create_clone(folder, self.store.path, self._state.commit, (), rules, tags=False)
+        rules = GitRules(**self.state.rules)
+        layout.create_clone(folder, self.store.path, self.state.commit, (), rules, tags=False)
 
     async def take_over(self) -> None:
         """Learn how the last user left the slot, and save any edits that a kill stranded."""
         await in_thread(self._load)
-        if self._state.salvage is None:
+        if self.state.salvage is None:
             return
         try:
-            self._files = WorktreeFiles(self.path, await expand(self._git, self._state.commit))
+            self.files = WorktreeFiles(self.path, await expand(self.git, self.state.commit))
             await in_thread(self._create_git)
             await self.snapshot(
-                parent=self._state.commit,
+                parent=self.state.commit,
                 writes=["*"],
                 message="Save the work of an interrupted node",
                 author=GRAPHLEMON,
-                pin=self._state.salvage,
+                pin=self.state.salvage,
             )
-            mark_saved(self.store, self._state.salvage)
+            mark_saved(self.store, self.state.salvage)
         except Fault as fault:
             if mentions_full_disk(fault):
                 raise  # The edits can be saved once there is room.
             await in_thread(self._set_aside, self.path, "unsaved")
 
     def require_present(self, error: BaseException | None = None) -> None:
-        """No job can write the slot's own files, so only someone else can have deleted those.
+        """Raises `Disturbed` if the worktree is gone, or `error` shows that it is being deleted.
 
-        A deletion that has not got that far may already be the cause of an `error` of ours.
+        No job can write the slot's own files, so only someone else can have deleted those.
         """
-        for cause in (error, error and error.__cause__):
-            if isinstance(cause, FileNotFoundError) and str(self._folder) in str(cause):
-                raise self.deleted() from error
-        is_whole = not self._is_ready or all(
-            (self._folder / name).exists() for name in ("work", "git/HEAD", "state.json")
-        )
-        if not (is_whole and os.fstat(self.locks[0]).st_nlink):
-            raise self.deleted()
+        names = ("work", "git/HEAD", "state.json") if self._is_ready else ()
+        is_whole = all((self._folder / name).exists() for name in names)
+        if self._misses_a_file(error) or not (is_whole and os.fstat(self.locks[0]).st_nlink):
+            raise Disturbed(f"Its worktree, {self.path}, was deleted while it ran.") from error
 
-    def deleted(self) -> Disturbed:
-        return Disturbed(f"Its worktree, {self.path}, was deleted while it ran.")
+    def _misses_a_file(self, error: BaseException | None) -> bool:
+        causes = (error, error and error.__cause__)
+        missing = [str(one) for one in causes if isinstance(one, FileNotFoundError)]
+        # Once the worktree is ready, such a fault may be the job's own doing.
+        if isinstance(error, Fault) and not self._is_ready:
+            if isinstance(error, NoSuchFolder):
+                return error.folder.is_relative_to(self._folder)
+            if _GIT_LOST_A_FILE.search(str(error)):
+                missing.append(str(error))
+        return any(str(self._folder) in text for text in missing)
 
     async def release(self) -> None:
         """Say that nothing here is left to save."""
-        await self._record(salvage=None)
+        await self.record(salvage=None)
 
     async def reset(self, commit: str, rules: GitRules | None = None) -> None:
-        """Make the files exactly those of `commit`, with what set-up made and what was provided."""
+        """Makes the files those of `commit`, with what set-up made and what was provided."""
         self._is_ready = False
-        await self._record(salvage=None)
-        self._files = WorktreeFiles(self.path, await expand(self._git, commit))
-        if rules and asdict(rules) != self._state.rules:  # They bear on how files are checked out.
-            self._state.rules = asdict(rules)
-            await in_thread(disk.remove, self._index)
-        self._state.commit = commit
+        await self.record(salvage=None)
+        self.files = WorktreeFiles(self.path, await expand(self.git, commit))
+        if rules and asdict(rules) != self.state.rules:  # They bear on how files are checked out.
+            self.state.rules = asdict(rules)
+            await in_thread(disk.remove, self.index)
+        self.state.commit = commit
         await in_thread(self._create_git)
-        await in_thread(self._clear)
-        await self._restore()
-        await self._record(salvage=self._salvage, provided=list(self._sources))
+        await self.sweep()
+        await self.record(salvage=self.salvage, provided=list(self.sources))
         self._is_ready = True
 
-    async def _restore(self) -> None:
-        """Put back the commit's files, once all others have been swept away."""
-        check_out = ("read-tree", "--reset", "-u", self._files.commit.tree)
-        if (await self._git_on(self._index).attempt(*check_out)).code != 0:
+    async def sweep(self) -> None:
+        """Leaves only the commit's files, what set-up made and what was provided."""
+        await in_thread(self._clear)
+        await self.restore()
+
+    async def restore(self) -> None:
+        """Puts back the commit's files, once all others have been swept away."""
+        check_out = ("read-tree", "--reset", "-u", self.files.commit.tree)
+        if (await self._git_on(self.index).attempt(*check_out)).code != 0:
             # The index is only a cache, and a power cut can leave it torn.
-            await in_thread(disk.remove, self._index)
-            await self._git_on(self._index).output(*check_out)
+            await in_thread(disk.remove, self.index)
+            await self._git_on(self.index).output(*check_out)
         await in_thread(self._make_clones)
-        if not (expanded := self._files.commit).is_plain:
+        if not (expanded := self.files.commit).is_plain:
             for path, one in {"": expanded, **expanded.submodules}.items():
                 if one:
                     await self._index_clone(self.path / path, one)
@@ -174,156 +182,65 @@ class Worktree:
             await git.output("update-index", "--skip-worktree", "-z", "--stdin", stdin=names)
 
     def _clear(self) -> None:
-        disk.remove(self._index.with_suffix(".lock"))
+        disk.remove(self.index.with_suffix(".lock"))
         try:
-            self._files.sweep(self._state.made, self._index)
+            self.files.sweep(self.state.made, self.index)
         except OSError:
             self._set_aside(self.path, "undeletable")
             self.path.mkdir()
 
     def _set_aside(self, path: Path, why: str) -> None:
-        """For what would block the slot for ever, such as files that a container left as root."""
+        """Moves away what would block the slot for ever, such as files left by a container."""
         path.rename(self._folder / f"{why}-{time.time_ns()}")
 
     def _make_clones(self) -> None:
-        made = self._state.made
+        made = self.state.made
         outermost = [name for name in made if made.keys().isdisjoint(disk.parents(name))]
-        for path, expanded in {"": self._files.commit, **self._files.commit.submodules}.items():
+        for path, expanded in {"": self.files.commit, **self.files.commit.submodules}.items():
             (self.path / path).mkdir(parents=True, exist_ok=True)
             if expanded:
                 prefix = path and path + "/"
                 own = [name.removeprefix(prefix) for name in outermost if name.startswith(prefix)]
-                hide = [
-                    *file_kinds.CACHES,
-                    *file_kinds.INSTALLED,
-                    *map(layout.literal_pattern, own),
-                ]
+                hide = [*CACHES, *INSTALLED, *map(layout.literal_pattern, own)]
                 clone = self.path / path / ".git"
-                rules = GitRules() if path else GitRules(**self._state.rules)
+                rules = GitRules() if path else GitRules(**self.state.rules)
                 layout.create_clone(
                     clone, self.store.path, expanded.commit, hide, rules, tags=not path
                 )
         # With its date, from which git knows which entries are too young to trust.
-        shutil.copy2(self._index, self.path / ".git/index")
-        for name, source in self._sources.items():
+        shutil.copy2(self.index, self.path / ".git/index")
+        for name, source in self.sources.items():
             copied_files.copy_in(self.path, source, name)
 
-    async def hand_to(self, user: str) -> None:
-        """Of what set-up made, a new user gets only what no agent has made or changed."""
-        state, self._user = self._state, user
-        if state.user == user or not (state.made or state.setup):
-            return
-        if state.is_trusted and await in_thread(self._files.renew, state.made, state.set_up_at):
-            await self._record(user=user)
-            return
-        await self.drop_setup()
-        await self._record(salvage=self._salvage, is_contested=bool(state.user))
-
-    @property
-    def is_contested(self) -> bool:
-        return self._state.is_contested
-
-    async def needs_setup(self, command: str, *, keep: bool = False) -> bool:
-        """Whether to run `command` now. If so, what the last one made is gone, unless we `keep` it.
-
-        It is needed again when it, a dependency file or a file that it rewrote has changed, or
-        someone altered what it made. Ask before any work is done here.
-        """
-        if (
-            self._state.setup == self._setup_digest(command)
-            and self._knows_rewrites()
-            and await in_thread(self._files.intact, self._state.made)
-        ):
-            return False
-        had_made = bool(self._state.made)
-        await self._forget_setup()
-        if not keep:
-            await in_thread(disk.remove, self.kept_home)
-        if had_made and not keep:
-            await self._sweep()
-        return True
-
-    async def drop_setup(self) -> None:
-        """Leave only the commit's files, and those that were provided."""
-        await self._forget_setup()
-        await in_thread(disk.remove, self.kept_home)
-        await self._sweep()
-
     async def clear_scratch(self) -> None:
-        await in_thread(self._clear_scratch)
+        def clear() -> None:
+            self._discard(self.scratch)
+            self.scratch.mkdir(mode=0o700)
 
-    async def _forget_setup(self) -> None:
-        await self._record(salvage=None, setup=None, made={}, rewritten=None, is_trusted=False)
+        await in_thread(clear)
 
-    async def _sweep(self) -> None:
-        await in_thread(self._clear)
-        await self._restore()
-
-    async def mark_set_up(self, command: str, *, trusted: bool = False) -> None:
-        """Keep what `command` made, through resets and out of commits; undo its other changes."""
-        self._state.made = await in_thread(self._files.inventory, self._sources)
-        self._state.rewritten, _ = await self._effects()
-        await in_thread(self._files.sweep, self._state.made, self._index)
-        await self._restore()
-        await self._record(
-            salvage=self._salvage,
-            setup=self._setup_digest(command),
-            is_trusted=trusted,
-            set_up_at=(self.path / ".git/index").stat().st_ctime_ns,  # It has just been written.
-            user=self._user,
-        )
-
-    async def has_dependencies_of(self, commit: str) -> bool:
-        return (await expand(self._git, commit)).dependencies == self._files.commit.dependencies
-
-    def _knows_rewrites(self) -> bool:
-        """Whether each file that set-up rewrote is now as set-up found it, or as it left it."""
-        known = self._state.rewritten
-        return known is not None and all(
-            self._entry(path) in (old, new) or path not in self._files.tracked
-            for path, (old, new, _) in known.items()
-        )
-
-    def _entry(self, path: str) -> str:
-        return " ".join(self._files.tracked.get(path, ()))
-
-    @property
-    def set_up_rewritten(self) -> dict[str, str]:
-        """The diff of each file of this commit that set-up changes."""
-        known = self._state.rewritten or {}
-        return {path: diff for path, (old, _, diff) in known.items() if self._entry(path) == old}
-
-    async def effects(self) -> tuple[dict[str, str], list[str]]:
-        """The diff of each tracked file that has changed, and the new files that could be work."""
-        rewritten, new = await self._effects()
-        return {path: one.diff for path, one in rewritten.items()}, sorted(new)
-
-    async def _effects(self) -> tuple[dict[str, Rewrite], set[str]]:
-        base = self._files.commit
+    async def effects(self) -> tuple[dict[str, Rewrite], set[str]]:
+        """The tracked files that have changed, and the new files that could be work."""
+        base = self.files.commit
         with trees.temporary_index(self._folder) as index:
             git = self._git_on(index)
             found = await self._survey(git, index)
             if not (found.changed or found.gone):
                 return {}, found.new
-            await in_thread(self._files.make_writable, found.changed)
+            await in_thread(self.files.make_writable, found.changed)
             await trees.stage(git, present=found.changed, gone=found.gone)
-            edits = await in_thread(self._real, await trees.edits(git, base.tree, None), base)
-        return await rewrites.described(self._git, edits), found.new
-
-    def _setup_digest(self, command: str) -> str:
-        # Installed scripts name the worktree's own path, so they break when the home moves.
-        facts = [command, str(self.path), *self._files.commit.dependencies]
-        return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
+            edits = await in_thread(self._real_edits, await trees.edits(git, base.tree, None), base)
+        return await rewrites.described(self.git, edits), found.new
 
     def provide(self, source_root: Path, names: Sequence[str]) -> None:
         """Copy in files or folders such as `.env`, if they exist. They are never committed."""
-        self._sources |= copied_files.sources(source_root, names)
+        self.sources |= copied_files.sources(source_root, names)
         with disk.as_fault():
             # Record first, or a kill would let a secret be salvaged as work.
-            if self._state.provided != list(self._sources):
-                self._state.provided = list(self._sources)
+            if self.state.provided != list(self.sources):
+                self.state.provided = list(self.sources)
                 self._save()
-            for name, source in self._sources.items():
+            for name, source in self.sources.items():
                 copied_files.copy_in(self.path, source, name)
 
     async def snapshot(
@@ -346,15 +263,13 @@ class Worktree:
 
         async def commit(tree: str) -> str:
             now = int(time.time())
-            return await trees.commit_tree(self._git, tree, [parent], message, author, now)
+            return await trees.commit_tree(self.git, tree, [parent], message, author, now)
 
-        base = (
-            self._files.commit if parent == self._state.commit else await expand(self._git, parent)
-        )
+        base = self.files.commit if parent == self.state.commit else await expand(self.git, parent)
         with trees.temporary_index(self._folder) as index:
             git = self._git_on(index)
             work = await self._survey(git, index)
-            told = await agent_index.staged(git, self._files.commit, self._index)
+            told = await agent_index.staged(git, self.files.commit, self.index)
             await work.settle(git, told, actions := actions or JobActions(), writes)
             await trees.stage(git, present=work.new | work.changed, gone=work.gone)
             left_out = dict(sorted(work.left_out.items())[:_MOST_LEFT_OUT])
@@ -363,13 +278,13 @@ class Worktree:
                 message += trailers.written(trailers.FORCED, work.forced)
                 message += trailers.written(trailers.WRITTEN, filter(actions.wrote, work.new))
             staged = await trees.edits(git, base.tree, None)
-            edits = await in_thread(self._real, staged, base)
+            edits = await in_thread(self._real_edits, staged, base)
             inside, outside = split_by_writes(edits, writes, *within, submodules=base.submodules)
 
             async def tree_of(chosen: list[Edit]) -> str:
                 if chosen == staged and base.is_plain:
                     return await self._with_pointers(await git.text("write-tree"), chosen)
-                tree = await trees.edited_tree(self._git, parent, chosen)
+                tree = await trees.edited_tree(self.git, parent, chosen)
                 return await self._with_pointers(tree, chosen)
 
             made, whole = parent, None
@@ -384,41 +299,37 @@ class Worktree:
         return Snapshot(made, paths, refused, whole, submodules, left_out, work.objection(paths))
 
     async def _with_pointers(self, tree: str, edits: list[Edit]) -> str:
-        paths = [*self._files.tracked, *(edit.path for edit in edits)]
+        paths = [*self.files.tracked, *(edit.path for edit in edits)]
         if not lfs.attributes_files(paths):
             return tree
-        pointers = await lfs.as_pointers(self._git, self.path, tree, edits)
-        return await trees.edited_tree(self._git, tree, pointers) if pointers else tree
+        pointers = await lfs.as_pointers(self.git, self.path, tree, edits)
+        return await trees.edited_tree(self.git, tree, pointers) if pointers else tree
 
     async def _survey(self, git: Git, index: Path) -> FileSelection:
-        await in_thread(shutil.copy2, self._index, index)
-        return await FileSelection.of(git, self._files, self._state.made, self._state.provided)
+        await in_thread(shutil.copy2, self.index, index)
+        return await FileSelection.of(git, self.files, self.state.made, self.state.provided)
 
-    def _real(self, staged: list[Edit], base: ExpandedCommit) -> list[Edit]:
-        """Without line endings normalised in untouched files, or a pointer that git put back."""
+    def _real_edits(self, staged: list[Edit], base: ExpandedCommit) -> list[Edit]:
+        """Drops edits that only normalise an untouched file's line endings or restore a pointer."""
         edits = []
         for edit in staged:
-            given = self._files.tracked.get(edit.path)
+            given = self.files.tracked.get(edit.path)
             rehashed = given and given.mode == edit.new.mode and given != edit.new
-            if given and rehashed and self._files.is_untouched(edit.path):
+            if given and rehashed and self.files.is_untouched(edit.path):
                 edit = replace(edit, new=given)
             if edit.new not in (edit.old, base.pointers.get(edit.path)):
                 edits.append(edit)
         return edits
 
-    async def _record(self, **facts: Any) -> None:
-        self._state = replace(self._state, **facts)
+    async def record(self, **facts: Any) -> None:
+        self.state = replace(self.state, **facts)
         await in_thread(self._save)
 
     def _save(self) -> None:
-        content = json.dumps(vars(self._state)).encode()
+        content = json.dumps(vars(self.state)).encode()
         if content != self._saved:
             disk.write_durably(self._folder / "state.json", content, staging=self._folder)
             self._saved = content
-
-    def _clear_scratch(self) -> None:
-        self._discard(self.scratch)
-        self.scratch.mkdir(mode=0o700)
 
     def _discard(self, leftover: Path) -> None:
         try:
@@ -432,4 +343,4 @@ class Worktree:
         disk.make_folder(self.path)
         if (state := self._folder / "state.json").exists():
             self._saved = state.read_bytes()
-            self._state = State(**json.loads(self._saved))
+            self.state = State(**json.loads(self._saved))

@@ -13,9 +13,9 @@ from urllib.parse import quote
 from graphlemon.agents.claude_code import extensions
 from graphlemon.agents.claude_code.events import well_formed
 from graphlemon.agents.claude_code.login import Login
-from graphlemon.agents.claude_code.permissions import EDITING_TOOLS, Permissions
+from graphlemon.agents.claude_code.permissions import Permissions
 from graphlemon.agents.claude_code.refresh_lock import STALE_SECONDS
-from graphlemon.agents.protocol import ACCOUNT_CHECK, AgentCall, AgentContext
+from graphlemon.agents.protocol import ACCOUNT_CHECK, EDITING_TOOLS, AgentCall, AgentContext
 from graphlemon.process import Command
 from graphlemon.process.shell import Shell, serving_shell
 from graphlemon.process.temporary import held, temporary_root

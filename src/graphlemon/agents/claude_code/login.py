@@ -13,6 +13,7 @@ from typing import Any
 from graphlemon.agents.claude_code.refresh_lock import LOCK_NAME, no_refresh
 from graphlemon.errors import BadInput, Fault
 from graphlemon.process import Command, run
+from graphlemon.process.command import GIT_LOCATION_VARIABLES
 from graphlemon.reading import read_text
 from graphlemon.settings import FORGE_VARIABLES
 
@@ -29,9 +30,6 @@ _PARENT_SESSION = (
     *("CLAUDE_CODE_SESSION_", "CLAUDE_CODE_CHILD_", "CLAUDE_CODE_SSE_PORT", "CLAUDE_CODE_SDK_"),
     *("CLAUDE_CODE_MESSAGING_", "CLAUDE_CODE_BRIDGE_"),
 )
-# Inherited from a git hook, these would point an agent's git at the user's checkout.
-GIT_PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
-
 _LOG_IN = "Set ANTHROPIC_API_KEY or log in to Claude Code again"
 _AWS, _GOOGLE = (
     "Renew your AWS credentials, as with `aws sso login`",
@@ -92,7 +90,7 @@ def find_binary(binary: Path | None = None) -> Path:
 async def user_login(binary: Path | None = None) -> Login:
     """The login that the user's own Claude Code would use. Finding it costs no model request."""
     theirs = _read_settings(config_dir_of(os.environ) / "settings.json")
-    dropped = _PARENT_SESSION + GIT_PLACES + FORGE_VARIABLES
+    dropped = _PARENT_SESSION + GIT_LOCATION_VARIABLES + FORGE_VARIABLES
     env = {name: text for name, text in os.environ.items() if not name.startswith(dropped)}
     env |= {name: str(value) for name, value in theirs.get("env", {}).items()}
     settings = {key: theirs[key] for key in _LOGIN_SETTINGS if key in theirs}

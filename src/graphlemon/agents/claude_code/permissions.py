@@ -9,10 +9,9 @@ from pathlib import Path
 from pydantic import BaseModel, JsonValue
 
 from graphlemon.agents.claude_code.login import Login
-from graphlemon.agents.protocol import AgentContext
+from graphlemon.agents.protocol import EDITING_TOOLS, AgentContext
 from graphlemon.process.confinement import Access, access_rules
 
-EDITING_TOOLS = frozenset({"Edit", "Write", "NotebookEdit"})
 _READING_TOOLS = frozenset({"Read", "Grep", "Glob"})
 FILE_TOOLS = EDITING_TOOLS | _READING_TOOLS
 

@@ -1,0 +1,106 @@
+"""What set-up made in a worktree: whether it still holds, and who may be given it."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from graphlemon.workspace import disk
+from graphlemon.workspace.disk import in_thread
+from graphlemon.workspace.expanded_commit import expand
+from graphlemon.workspace.worktree import Worktree
+
+
+@dataclass(frozen=True)
+class KeptSetup:
+    worktree: Worktree
+    user: str = ""
+    """Names the group of jobs that has the worktree now. They may share what any of them made."""
+
+    @property
+    def home(self) -> Path:
+        """The folder with what set-up left in its home."""
+        return self.worktree.path.with_name("home")
+
+    async def take_over(self) -> None:
+        """Of what set-up made, a new user gets only what no agent has made or changed."""
+        worktree, state = self.worktree, self.worktree.state
+        if state.user == self.user or not (state.made or state.setup):
+            return
+        if state.is_trusted and await in_thread(worktree.files.renew, state.made, state.set_up_at):
+            await worktree.record(user=self.user)
+            return
+        await self.drop()
+        await worktree.record(salvage=worktree.salvage, is_contested=bool(state.user))
+
+    async def is_needed(self, command: str, *, keep: bool = False) -> bool:
+        """Whether to run `command` now. If so, what the last one made is gone, unless we `keep` it.
+
+        It is needed again when it, a dependency file or a file that it rewrote has changed, or
+        someone altered what it made. Ask before any work is done here.
+        """
+        state = self.worktree.state
+        if (
+            state.setup == self._digest(command)
+            and self._knows_rewrites()
+            and await in_thread(self.worktree.files.intact, state.made)
+        ):
+            return False
+        await self._forget()
+        if not keep:
+            await in_thread(disk.remove, self.home)
+            if state.made:
+                await self.worktree.sweep()
+        return True
+
+    async def drop(self) -> None:
+        """Leaves only the commit's files, and those that were provided."""
+        await self._forget()
+        await in_thread(disk.remove, self.home)
+        await self.worktree.sweep()
+
+    async def mark_done(self, command: str, *, trusted: bool = False) -> None:
+        """Keeps what `command` made, through resets and out of commits, and undoes the rest."""
+        worktree, state = self.worktree, self.worktree.state
+        state.made = await in_thread(worktree.files.inventory, worktree.sources)
+        state.rewritten, _ = await worktree.effects()
+        await in_thread(worktree.files.sweep, state.made, worktree.index)
+        await worktree.restore()
+        await worktree.record(
+            salvage=worktree.salvage,
+            setup=self._digest(command),
+            is_trusted=trusted,
+            set_up_at=(worktree.path / ".git/index").stat().st_ctime_ns,  # It is newly written.
+            user=self.user,
+        )
+
+    async def has_dependencies_of(self, commit: str) -> bool:
+        other = await expand(self.worktree.git, commit)
+        return other.dependencies == self.worktree.files.commit.dependencies
+
+    @property
+    def rewritten(self) -> dict[str, str]:
+        """The diff of each file of this commit that set-up changes."""
+        known = self.worktree.state.rewritten or {}
+        return {path: diff for path, (old, _, diff) in known.items() if self._entry(path) == old}
+
+    async def _forget(self) -> None:
+        await self.worktree.record(
+            salvage=None, setup=None, made={}, rewritten=None, is_trusted=False
+        )
+
+    def _knows_rewrites(self) -> bool:
+        """Whether each file that set-up rewrote is now as set-up found it, or as it left it."""
+        known = self.worktree.state.rewritten
+        return known is not None and all(
+            self._entry(path) in (old, new, "") for path, (old, new, _) in known.items()
+        )
+
+    def _entry(self, path: str) -> str:
+        """A file's mode and blob, or nothing if the commit lacks it."""
+        return " ".join(self.worktree.files.tracked.get(path, ()))
+
+    def _digest(self, command: str) -> str:
+        # Installed scripts name the worktree's own path, so they break when the home moves.
+        facts = [command, str(self.worktree.path), *self.worktree.files.commit.dependencies]
+        return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
