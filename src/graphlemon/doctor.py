@@ -11,8 +11,8 @@ from graphlemon import demo
 from graphlemon.agents.claude_code.login import user_login
 from graphlemon.api.tasks import run_task
 from graphlemon.errors import BadInput, Fault, GraphlemonError
-from graphlemon.factory.shared_baselines import forget_baselines
-from graphlemon.factory.stations import load_stations
+from graphlemon.factory.commands.shared_baselines import forget_baselines
+from graphlemon.factory.stations.loading import load_stations
 from graphlemon.jobs.confinement import Policy
 from graphlemon.journal import Event, Journal
 from graphlemon.library import Library

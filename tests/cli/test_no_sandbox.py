@@ -11,7 +11,7 @@ import graphlemon
 import shop
 from graphlemon import demo
 from graphlemon.doctor import examine_machine
-from graphlemon.factory.stations import load_stations
+from graphlemon.factory.stations.loading import load_stations
 from graphlemon.factory.task import Task
 from graphlemon.graph.loader import load_data
 from graphlemon.library import Library

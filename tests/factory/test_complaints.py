@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from graphlemon.factory.command_runs import CheckRun
-from graphlemon.factory.gates.complaints import compare
+from graphlemon.factory.command_results import CheckRun
+from graphlemon.factory.commands.complaints import compare
 from graphlemon.project.testing import hidden_by_complaint
 from harness import write_files
 from programs import program

@@ -5,15 +5,15 @@ import asyncio
 import pytest
 
 from graphlemon.factory.artifacts import Prd
-from graphlemon.factory.gates.coverage import files_like_tests, unproved
-from graphlemon.factory.gates.own import own_gates
-from graphlemon.factory.gates.reruns import Failing, classify
-from graphlemon.factory.gates.rewrites import unexcused
+from graphlemon.factory.commands.coverage import files_like_tests, unproved
+from graphlemon.factory.commands.reruns import Failing, classify
+from graphlemon.factory.commands.rewrites import unexcused
+from graphlemon.factory.gate_results import GateResult, Problem
 from graphlemon.factory.gates.suite import lost_tests
-from graphlemon.factory.gates.verdicts import Gate, Problem
+from graphlemon.factory.outputs import Validated
 from graphlemon.factory.review_diff import HUGE_FILE, LONGEST_DIFF, review_diff
-from graphlemon.factory.unverified import not_shown
-from graphlemon.factory.validator import verdict
+from graphlemon.factory.stations.repository_gates import own_gates
+from graphlemon.factory.stations.validator import verdict
 from graphlemon.graph.models import Manifest
 from graphlemon.journal import Failure
 from graphlemon.project.testing import TestRun
@@ -125,8 +125,9 @@ def test_the_existing_suite_proves_a_requirement_only_by_old_tests_that_passed(n
 def test_a_plan_that_rests_on_a_suite_of_no_tests_waits(proof, waits):
     prd = Prd.model_validate(PRD | {"requirements": [{"id": "R1", "text": "So.", "proof": proof}]})
     gaps = unproved(prd, TestRun(code=5, tests={}), TestRun(code=5, tests={}))
-    suite = Gate(status="unverified", empty=True, notes=["No suite."], unproved=gaps)
-    assert len(not_shown({"gates": {"suite": suite.model_dump()}}, only_grave=True)) == waits
+    suite = GateResult(status="unverified", empty=True, notes=["No suite."], unproved=gaps)
+    validated = Validated(verdict="passed", commit="", gates={"suite": suite})
+    assert len(validated.not_shown(only_grave=True)) == waits
 
 
 @pytest.mark.parametrize(
@@ -155,14 +156,14 @@ def test_a_rewrite_is_excused_only_if_the_base_has_it(path, now, before, changed
 
 
 def failed(mender=None):
-    return Gate(status="failed", problems=[Problem(summary="No.", mender=mender)])
+    return GateResult(status="failed", problems=[Problem(summary="No.", mender=mender)])
 
 
 @pytest.mark.parametrize(
     ("gates", "approved", "wanted"),
     [
-        ({"suite": Gate(status="unverified")}, True, "passed"),
-        ({"suite": Gate(status="passed")}, False, "failed"),
+        ({"suite": GateResult(status="unverified")}, True, "passed"),
+        ({"suite": GateResult(status="passed")}, False, "failed"),
         ({"mine": failed()}, True, "failed"),
         ({"suite": failed("coder")}, False, "broke_rules"),
         ({"suite": failed(), "guard": failed()}, False, "broke_rules"),
@@ -240,8 +241,8 @@ def reviewed(lemon, before, after):
     lemon.git("add", "-A")
     lemon.git("commit", "-qm", "Change")
     diff = asyncio.run(review_diff(Store(lemon.folder / ".git"), "HEAD~", "HEAD"))
-    validation = {"gates": {}, "unread": [one.model_dump() for one in diff.unread]}
-    return diff, not_shown(validation), not_shown(validation, only_grave=True)
+    validated = Validated(verdict="passed", commit="", gates={}, unread=diff.unread)
+    return diff, validated.not_shown(), validated.not_shown(only_grave=True)
 
 
 def test_each_file_of_a_long_diff_is_given_whole_or_named(lemon):

@@ -1,6 +1,5 @@
 import pytest
 
-from graphlemon.library import station_files
 from shop import (
     DONE,
     FILES,
@@ -158,10 +157,8 @@ def test_a_red_suite_with_only_an_exit_code_is_reported_as_unverified(lemon):
 
 
 @slow
-def test_a_gate_that_never_ran_blocks_success(lemon, tmp_path):
-    station = station_files(tmp_path)["validator"].read_text()
-    station = station.replace("  - node_id: checks\n", "  - node_id: checks\n    when: false\n")
-    station = station.replace(", nodes.checks.status", "").replace(" + nodes.checks.notes", "")
+def test_a_gate_that_never_ran_blocks_success(lemon):
+    station = "nodes: [{node_id: checks, when: false}]"
     ran = do(lemon, STOP, files={".graphlemon/stations/validator.yaml": station})
     assert (ran["status"], ran["branch"]) == ("failed", None), ran
     assert summaries(gates(ran)["checks"]) == ["The gate 'checks' did not run."]

@@ -13,7 +13,8 @@ import yaml
 
 from graphlemon import tally
 from graphlemon.demo import SCRIPT, TASK, TEST, make_sample
-from graphlemon.factory.drawing import check_coder_drawing
+from graphlemon.factory.artifacts import Sdd
+from graphlemon.factory.drawn_graphs import CoderGraph, check_coder_graph
 
 ANSWERS = Path(__file__).with_name("model_labelled")
 REPAIRS = json.loads((ANSWERS / "repairs.json").read_bytes())
@@ -21,7 +22,7 @@ REPAIRS = json.loads((ANSWERS / "repairs.json").read_bytes())
 
 def test_a_design_a_drawing_and_a_vote_on_the_demo_are_accepted():
     sdd, drawing, vote = json.loads((ANSWERS / "demo_nodes.json").read_bytes()).values()
-    assert check_coder_drawing(drawing, sdd) is True
+    assert check_coder_graph(CoderGraph(**drawing), Sdd(**sdd)) is True
     assert tally(dict.fromkeys("abc", vote))["category"] == "code_defect"
 
 

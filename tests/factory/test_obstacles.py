@@ -9,10 +9,10 @@ import pytest
 
 import graphlemon
 import shop
-from graphlemon.factory.command_runs import CheckRun, SuiteRun
-from graphlemon.factory.obstacles import Surroundings
+from graphlemon.factory.command_results import CheckRun, SuiteRun
+from graphlemon.factory.commands.obstacles import Surroundings
 from graphlemon.factory.protected_settings import SETTINGS_FILE
-from graphlemon.factory.refusals import only_ours
+from graphlemon.factory.stations.baseline_errors import only_ours
 from graphlemon.settings import Settings
 from harness import write_files
 from process.sandboxes import require_sandbox

@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from graphlemon.library import station_files
 from programs import toolchain
 from shop import (
     BENCHMARK,
@@ -244,8 +243,9 @@ def test_a_check_or_set_up_that_mends_its_copy_fails_the_round(lemon):
     assert (lemon.folder / "shop/prices.py").read_text() == RIGHT
 
 
-def test_the_gates_that_a_repository_adds_count(lemon, tmp_path):
-    own = """
+def test_the_gates_that_a_repository_adds_count(lemon):
+    station = """
+nodes:
   - node_id: no_todo
     run: "! grep TODO shop/prices.py"
   - node_id: mends
@@ -253,7 +253,6 @@ def test_the_gates_that_a_repository_adds_count(lemon, tmp_path):
   - node_id: short
     value: "{'status': 'failed' if 'TODO' in inputs.diff else 'passed'}"
 """
-    station = station_files(tmp_path)["validator"].read_text() + own
     lemon.repository(FILES | {".graphlemon/stations/validator.yaml": station})
     told = [f"own gate '{name}' failed" for name in ("no_todo", "mends", "short")]
     nodes = {

@@ -12,6 +12,7 @@ from graphlemon.runs.spec import Spec
 from graphlemon.runs.trusted_commit import base_of
 from graphlemon.settings import Settings
 from graphlemon.workspace import Repository
+from shop import PRD
 
 
 def test_revisions_and_dependent_tasks_go_back_to_the_users_own_commit(lemon):
@@ -22,7 +23,7 @@ def test_revisions_and_dependent_tasks_go_back_to_the_users_own_commit(lemon):
         """Its own base, and the one that is trusted."""
         lemon.git("commit", "--allow-empty", "-m", id)
         source, _ = asyncio.run(take_source(lemon.home, Repository(lemon.folder), id))
-        earlier = revises and Delivered(run_id=revises, words="", prd={}, commits_since=[])
+        earlier = revises and Delivered(run_id=revises, words="", prd=PRD, commits_since=[])
         branch = f"graphlemon/{revises or id}"
         task = Task(text="Go.", stations={}, branch=branch, target=target, revises=earlier)
         settings = Settings(setup=f"install {id}")

@@ -5,8 +5,9 @@ from pathlib import Path
 from graphlemon.api.runs import resume
 from graphlemon.api.tasks import require_task
 from graphlemon.errors import BadInput
-from graphlemon.factory.reporting.report import visits_of
-from graphlemon.factory.stations import load_stations
+from graphlemon.factory.history import History
+from graphlemon.factory.outputs import Landed, Planned
+from graphlemon.factory.stations.loading import load_stations
 from graphlemon.factory.task import Delivered, Task
 from graphlemon.journal import Journal, RunRecord, Status, Ticket
 from graphlemon.library import Library
@@ -60,8 +61,10 @@ async def revise(
         if earlier.script and script is None:
             raise BadInput(f"Run {last.id} was scripted, so its revision needs a --script too.")
         repository, branch = await Repository.find(earlier.folder), last.branch
-        outputs = {visit.station: visit.output for visit in visits_of(journal.nodes(last.id))}
-        commands = {name: line or None for name, line in outputs["landing"]["commands"].items()}
+        history = History.of(journal.nodes(last.id))
+        landed, prd = history.last(Landed), history.last(Planned).prd
+        assert prd is not None
+        commands = {name: line or None for name, line in landed.commands}
         flags = {"jobs": jobs, "budget": budget, "max_agent_calls": max_agent_calls}
         flags["node_budget"] = node_budget
         given = flagged(flags, earlier.given_limits)
@@ -92,8 +95,8 @@ async def revise(
         source, notices = source.model_copy(update=people), notices + remarks
         delivered = Delivered(
             run_id=last.id,
-            words=outputs["landing"]["words"],
-            prd=outputs["planner"]["prd"],
+            words=landed.words,
+            prd=prd,
             commits_since=await repository.subjects(last.commit, source.base),
         )
         task = Task(

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from graphlemon.api.graphs import run_graph
 from graphlemon.errors import BadInput, Fault
-from graphlemon.factory.jury import CATEGORIES, jury_inputs, root_cause
-from graphlemon.factory.stations import load_stations
+from graphlemon.factory.stations.jury import CATEGORIES, Inputs, root_cause
+from graphlemon.factory.stations.loading import load_stations
 from graphlemon.graph.data import Json
 from graphlemon.graph.tally import Undecided, tally
 from graphlemon.library import Library
@@ -55,10 +55,10 @@ async def judge_root_cause_via_work_graph(
     library = Library.load(project)
     station = load_stations(project, library)["jury"]
     jury = station.model_copy(update={"nodes": [station.by_id["root_cause"]]})
-    inputs = jury_inputs(
+    inputs = Inputs.of(
         evidence if isinstance(evidence, Mapping) else {"evidence": evidence}, library
     )
-    run = await run_graph(jury, inputs, cwd=cwd, budget=budget, script=script)
+    run = await run_graph(jury, inputs.model_dump(), cwd=cwd, budget=budget, script=script)
     if run.status != "done":
         causes = [one["error"] for one in run.failures] + [one["reason"] for one in run.waiting]
         raise Fault(f"{causes[0]} To go on: graphlemon resume {run.id}")

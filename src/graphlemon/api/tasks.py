@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import get_args
 
 from graphlemon.errors import BadInput
-from graphlemon.factory.case import with_answers
-from graphlemon.factory.stations import load_stations
-from graphlemon.factory.task import MAX_TASK_CHARACTERS, Land, Task
+from graphlemon.factory.stations.loading import load_stations
+from graphlemon.factory.task import MAX_TASK_CHARACTERS, Land, Task, with_answers
 from graphlemon.graph.documents import measure
 from graphlemon.jobs.delivery import branch_of
 from graphlemon.journal import Journal, Ticket

@@ -105,10 +105,10 @@ class LiveDetails:
             return
         node.verdict = output["verdict"]
         if output["verdict"] in _SHOWN_VERDICTS:
-            from graphlemon.factory.feedback import problems_of  # A graph needs no factory.
+            from graphlemon.factory.outputs import Validated  # A graph needs no factory.
 
             node.bad_verdict = output["verdict"] in _BAD_VERDICTS
-            problems = problems_of(output) if "gates" in output else []
+            problems = Validated.model_validate(output).problems if "gates" in output else []
             said = " ".join(problem.summary for problem in problems)
             node.remark = self._secrets.hide(said) or output["verdict"].replace("_", " ")
 

@@ -3,7 +3,7 @@
 from signal import SIGHUP, SIGINT, SIGKILL, SIGTERM
 from typing import NamedTuple
 
-from graphlemon.engine.functions import find_function, takes
+from graphlemon.engine.functions import takes
 from graphlemon.engine.kinds.command import describe_exit
 from graphlemon.engine.kinds.jury import vote_schema
 from graphlemon.engine.results import Result
@@ -71,7 +71,7 @@ def _as_node(scope: Scope, check: Node) -> Node:
 def _wants_output(scope: Scope, check: Node) -> bool:
     if check.call is None:
         return check.kind != "value"
-    return takes(find_function(check.call, scope.folder), "output")
+    return takes(scope.function(check.call), "output")
 
 
 def _summary(check: Node) -> str:

@@ -21,9 +21,18 @@ from graphlemon.journal import Status
 
 
 async def run_graph(
-    scope: Scope, manifest: Manifest, inputs: Mapping[str, Json], *, nested: bool = False
+    scope: Scope,
+    manifest: Manifest,
+    inputs: Mapping[str, Json],
+    *,
+    nested: bool = False,
+    own_inputs: Mapping[str, Mapping[str, Json]] | None = None,
 ) -> Result:
-    """Runs the nodes as children of `scope`. The inputs are already bound and checked."""
+    """Runs the nodes as children of `scope`. The inputs are already bound and checked.
+
+    `own_inputs` gives a node, by its id, inputs in place of the graph's. They are in no
+    fingerprint, so they must follow from `inputs`.
+    """
     if scope.depth > MAX_DEPTH:  # The checker cannot see this of plans that draw plans.
         raise BadInput(f"it nests graphs over the limit of {MAX_DEPTH} levels. Flatten it.")
     scope.run.size.expect(scope.path, len(manifest.nodes))
@@ -38,12 +47,18 @@ async def run_graph(
         inputs={**scope.names.get("inputs", {}), **inputs},
         run={"id": scope.run.id, "base": scope.run.base},
     )
-    return await _GraphRun(scope, manifest, inputs).run()
+    return await _GraphRun(scope, manifest, inputs, own_inputs or {}).run()
 
 
 class _GraphRun:
-    def __init__(self, scope: Scope, manifest: Manifest, inputs: Mapping[str, Json]) -> None:
-        self.scope, self.manifest = scope, manifest
+    def __init__(
+        self,
+        scope: Scope,
+        manifest: Manifest,
+        inputs: Mapping[str, Json],
+        own_inputs: Mapping[str, Mapping[str, Json]],
+    ) -> None:
+        self.scope, self.manifest, self.own_inputs = scope, manifest, own_inputs
         # The inputs of the graphs around this one are in its lineage already.
         self.digests = {name: digest(value) for name, value in inputs.items()}
         self.nodes = manifest.by_id
@@ -103,6 +118,8 @@ class _GraphRun:
         # The longest chain goes first.
         scope = self.scope.child(node.node_id).behind(-self.lengths[node.node_id])
         scope = scope.but(visible=upstream, names={**scope.names, **_readable(upstream)})
+        if own := self.own_inputs.get(node.node_id):
+            scope = scope.seeing(inputs={**scope.names["inputs"], **own})
         scope = scope.after({name: result.stamp for name, result in upstream.items()}, inputs)
         if scope.store is None:
             return scope

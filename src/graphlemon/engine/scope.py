@@ -4,10 +4,11 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, Self
 
 from graphlemon import paths
 from graphlemon.engine.admission import Admission
+from graphlemon.engine.functions import find_function
 from graphlemon.engine.results import Result, Stopped, digest
 from graphlemon.engine.size import Size
 from graphlemon.engine.slots import Priority
@@ -92,35 +93,39 @@ class Scope:
     depth: int = 0
     """How many graphs are around this place."""
 
-    def but(self, **changes: object) -> "Scope":
+    def but(self, **changes: object) -> Self:
         """`dataclasses.replace`, at a fifth of its cost. Every node makes several of these."""
-        copy = object.__new__(Scope)
+        copy = object.__new__(type(self))
         copy.__dict__.update(self.__dict__, **changes)
         return copy
 
-    def child(self, name: str) -> "Scope":
+    def child(self, name: str) -> Self:
         return self.but(path=paths.child(self.path, name), parent=None)
 
-    def at(self, path: str) -> "Scope":
+    def at(self, path: str) -> Self:
         return self.but(path=path)
 
-    def on(self, commit: str | None) -> "Scope":
+    def on(self, commit: str | None) -> Self:
         return self.but(commit=commit)
 
-    def set_up_by(self, command: str) -> "Scope":
+    def set_up_by(self, command: str) -> Self:
         return self.but(setup=command)
 
-    def after(self, *causes: Json) -> "Scope":
+    def after(self, *causes: Json) -> Self:
         """Makes results here depend on `causes`: if those change, they are redone."""
         return self.but(lineage=digest(self.lineage, *causes))
 
-    def behind(self, place: int) -> "Scope":
+    def behind(self, place: int) -> Self:
         """Queues the leaves here behind those of siblings with a lower place."""
         return self.but(priority=(*self.priority, place))
 
-    def seeing(self, **names: Json) -> "Scope":
+    def seeing(self, **names: Json) -> Self:
         """Adds names. The caller says with `after` what they came from."""
         return self.but(names={**self.names, **names})
+
+    def function(self, target: str) -> Callable[..., Json]:
+        """The function that `call: target` names. The factory adds its own to these."""
+        return find_function(target, self.folder)
 
     def fingerprint(self, definition: Json) -> str:
         return digest(self.lineage, definition, self.commit)

@@ -5,13 +5,25 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, SerializerFunctionWrapHandler, model_serializer
 
-from graphlemon.graph.data import Json
+Skill = Literal[
+    "requirements", "design", "acceptance-tests", "implementation", "qa-task-validation"
+]
 
 
-class Artifact(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+class Sparse(BaseModel):
+    """Dumps only the fields that it was given, so that prompts and fingerprints gain no default."""
+
+    model_config = ConfigDict(frozen=True)
+
+    @model_serializer(mode="wrap")
+    def _as_given(self, dump: SerializerFunctionWrapHandler) -> dict[str, object]:
+        return {key: value for key, value in dump(self).items() if key in self.model_fields_set}
+
+
+class Artifact(Sparse):
+    model_config = ConfigDict(extra="forbid")
 
 
 class Scaffold(Artifact):
@@ -92,9 +104,7 @@ class Review(Artifact):
 
 
 class Amendment(Artifact):
-    skill: Literal[
-        "requirements", "design", "acceptance-tests", "implementation", "qa-task-validation"
-    ]
+    skill: Skill
     addition: str = Field(min_length=1, description="Markdown.")
 
 
@@ -103,8 +113,8 @@ def as_check(objections: Iterable[str]) -> bool | str:
     return "\n".join(objections) or True
 
 
-def check_prd(output: Json) -> bool | str:
-    return as_check(prd_objections(Prd.model_validate(output)))
+def check_prd(output: Prd) -> bool | str:
+    return as_check(prd_objections(output))
 
 
 def prd_objections(prd: Prd) -> Iterator[str]:
@@ -117,8 +127,8 @@ def prd_objections(prd: Prd) -> Iterator[str]:
             yield f"`may_change` holds {glob!r}, which unlocks everything. Name the files."
 
 
-def check_sdd(output: Json) -> bool | str:
-    names = [module.name for module in Sdd.model_validate(output).modules]
+def check_sdd(output: Sdd) -> bool | str:
+    names = [module.name for module in output.modules]
     taken = [f"The name '{name}' is taken." for name in names if name in ("together", "integrator")]
     return as_check([*repeats(names, "module"), *bad_names(names), *taken])
 

@@ -1,98 +1,102 @@
 """Runs a task through the Org Graph. A resume is this same loop, finding visits already made."""
 
+from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from graphlemon import paths
 from graphlemon.engine.results import NodeFailed, Result
 from graphlemon.engine.scope import Scope
 from graphlemon.engine.steps import step
 from graphlemon.errors import BadInput
-from graphlemon.factory import people
-from graphlemon.factory.case import Case
-from graphlemon.factory.jury import amended_skills
+from graphlemon.factory.delivery import approval, landing, merge_queue
+from graphlemon.factory.history import History, Visit
+from graphlemon.factory.outputs import OUTPUTS, Landed, Output
 from graphlemon.factory.reporting.report import report_of
-from graphlemon.factory.routes import (
-    MOVES,
-    Job,
-    Move,
-    Stage,
-    first_move,
-    heeding,
-    next_move,
-    why_a_person,
-)
+from graphlemon.factory.routes import Action, Move, Stage, new_round_after, path_of, route
+from graphlemon.factory.state import TaskScope, TaskState
+from graphlemon.factory.stations import baseline, coder, jury, person, planner, scaffold, validator
+from graphlemon.factory.stations.wiring import FUNCTIONS
 from graphlemon.factory.task import Task
-from graphlemon.journal import Failure, NodeRecord, Status
+from graphlemon.journal import NodeRecord, Status
 from graphlemon.settings import Settings
 from graphlemon.workspace import Identity, Repository, Store
 
-_ONCE = ("scaffold", "baseline", "landing")
+_ACTIONS: dict[Action, Callable[[TaskScope], Awaitable[Output]]] = {
+    "scaffold": scaffold.create,
+    "measure": baseline.measure,
+    "measure_again": baseline.measure_again,
+    "plan": planner.plan,
+    "replan": planner.replan,
+    "finish_plan": planner.finish,
+    "apply_notes": planner.apply_notes,
+    "mend_benchmark": planner.mend_benchmark,
+    "build": coder.build,
+    "fix": coder.fix,
+    "validate": validator.validate,
+    "validate_again": validator.validate_again,
+    "judge": jury.judge,
+    "amend": jury.amend,
+    "ask_approval": approval.ask,
+    "land": landing.land,
+    "merge": merge_queue.merge,
+}
 
 
 async def run_task(
-    scope: Scope, task: Task, settings: Settings, repository: Repository, author: Identity
+    root: Scope, task: Task, settings: Settings, repository: Repository, author: Identity
 ) -> Result:
-    assert scope.store is not None
-    assert scope.commit is not None
-    mirror = Store(Path(scope.store))
-    sealed = await mirror.sealed(scope.run.id)
-    case = Case(task, settings, repository, author, mirror, sealed, scope.commit)
-    move: Move | None = first_move(case)
-    while move:
-        async with AsyncExitStack() as turn:
+    """Gives the report, and the delivered commit. The run's record gets its branch."""
+    assert root.store is not None
+    assert root.commit is not None
+    mirror, journal = Store(Path(root.store)), root.run.journal
+    sealed = await mirror.sealed(root.run.id)
+    state = TaskState(task, settings, repository, author, mirror, sealed, root.commit, History())
+    scope = TaskScope(**vars(root), state=state, functions=FUNCTIONS)
+    has_tests, merges = bool(settings.test) and not task.unborn, task.land == "merge"
+    async with AsyncExitStack() as turn:
+        has_turn = False
+        while move := route(scope.state.history, has_tests=has_tests, merges=merges):
             # A task keeps its turn in the queue until it has landed, or has failed a gate there.
-            stage = move.stage
-            if stage is Stage.LANDING and task.moves_a_branch:
-                queue = scope.run.admission.turn(scope.run.journal.run.repo, task.branch)
+            had_turn, has_turn = has_turn, move.stage is Stage.LANDING and task.moves_a_branch
+            if not has_turn:
+                await turn.aclose()
+            elif not had_turn:
+                queue = root.run.admission.turn(journal.run.repo, task.branch)
                 await turn.enter_async_context(queue)
-            while True:
-                scope = await _visit(scope, case, _path(case, move), move.station, move.job)
-                move = next_move(case)
-                if not (move and move.stage is stage is Stage.LANDING):
-                    break
-        if move and move.starts_round:
-            if why := why_a_person(case, move):
-                path, job = paths.in_round("person", case.round), partial(people.hand_over, why=why)
-                scope = await _visit(scope, case, path, "person", job)
-            move = heeding(case, move)
-            case.round += 1
-    rows = [row for row in scope.run.journal.rows() if not row.superseded]
+            scope = await _visit(scope, move)
+    rows = [row for row in journal.rows() if not row.superseded]
     juries = (row for row in rows if row.kind == "jury" and row.status == Status.DONE)
-    absent: list[Failure] = [failure for row in juries for failure in row.failures]
-    report = scope.run.journal.secrets.hide_in(report_of(task.text, rows))
-    return Result(report, case.latest("landing")["commit"], tuple(absent))
+    absent_jurors = tuple(failure for row in juries for failure in row.failures)
+    landed = scope.state.history.last(Landed)
+    journal.run.branch, journal.run.commit = landed.branch or task.branch, landed.commit
+    report = journal.secrets.hide_in(report_of(task.text, rows).model_dump())
+    return Result(report, landed.commit, absent_jurors)
 
 
-def _path(case: Case, move: Move) -> str:
-    again = move.stage is Stage.APPROVING and case.in_round("approval", case.round)
-    if (move.stage is Stage.LANDING or again) and (passes := len(case.outputs("landing"))):
-        return paths.child(paths.item("queue", passes - 1), move.station)
-    once = move.station in _ONCE and not case.latest(move.station)
-    return move.station if once else paths.in_round(move.station, case.round)
-
-
-async def _visit(scope: Scope, case: Case, path: str, station: str, job: Job) -> Scope:
+async def _visit(scope: TaskScope, move: Move) -> TaskScope:
     """Makes the visit, or recalls it. Gives the scope of the next, which follows from this one."""
-    here = replace(scope.at(path), library=scope.library.amended(amended_skills(case)))
-    case.visiting = path
+    history, journal = scope.state.history, scope.run.journal
+    path = path_of(move, history)
+    state = replace(scope.state, round=move.round, visit_path=path)
+    library = scope.library.amended(history.amended_skills)
+    here = replace(scope, path=path, state=state, library=library)
 
     async def work(row: NodeRecord) -> Result:
-        row.inputs = {"station": station, "round": case.round}
-        output = await job(here, case)
-        if (move := MOVES.get((station, output["verdict"]))) and move.starts_round:
-            text = f"{output['verdict']} -> {move.stage}"
-            scope.run.journal.note("task_moved", path, move=text, route=move.stage)
-        return Result(output, output.get("commit"))
+        row.inputs = {"station": move.station, "round": move.round}
+        action = partial(person.hand_over, why=move.why) if move.why else _ACTIONS[move.action]
+        output = await action(here)
+        if stage := new_round_after(output):
+            journal.note("task_moved", path, move=f"{output.verdict} -> {stage}", route=stage)
+        return Result(output.stored(), getattr(output, "commit", None))
 
     try:
-        result = await step(here, "station", station, work)
+        result = await step(here, "station", move.station, work)
     except NodeFailed as stop:
         # Nothing has been spent, so a new run is refused outright rather than left to be resumed.
-        if station == "baseline" and not case.history and not scope.run.journal.run.epoch:
+        if move.station == "baseline" and not history.visits and not journal.run.epoch:
             raise BadInput(stop.failures[0].error) from None
         raise
-    case.history.append((station, case.round, result.output))
-    return here.after(result.stamp)
+    visit = Visit(move.round, OUTPUTS[move.station].model_validate(result.output))
+    return replace(here, state=replace(state, history=history.then(visit))).after(result.stamp)

@@ -1,29 +1,50 @@
-"""The Org Graph as a table: where a task goes after each verdict, and when a person must look."""
+"""The Org Graph as a table: where a task goes after each verdict, and when a person must look.
 
-from collections.abc import Awaitable, Callable
+Nothing here does any work, or reads anything but its arguments.
+"""
+
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import Literal
 
-from graphlemon.engine.scope import Scope
-from graphlemon.factory import (
-    approval,
-    baseline,
-    coder,
-    jury,
-    landing,
-    planner,
-    queue,
-    scaffold,
-    validator,
+from graphlemon import paths
+from graphlemon.factory.history import History
+from graphlemon.factory.outputs import (
+    OUTPUTS,
+    Answered,
+    Approved,
+    Coded,
+    Judged,
+    Landed,
+    Merged,
+    Output,
+    Planned,
+    Station,
+    Validated,
 )
-from graphlemon.factory.case import Case
-from graphlemon.factory.feedback import problems_of
-from graphlemon.graph.data import Json
 
 MOST_ROUNDS = 3
 
-Job = Callable[[Scope, Case], Awaitable[Json]]
-"""One visit to a station. Its output is journalled, and holds its `verdict`."""
+Action = Literal[
+    "scaffold",
+    "measure",
+    "measure_again",
+    "plan",
+    "replan",
+    "finish_plan",
+    "apply_notes",
+    "mend_benchmark",
+    "build",
+    "fix",
+    "validate",
+    "validate_again",
+    "judge",
+    "amend",
+    "hand_over",
+    "ask_approval",
+    "land",
+    "merge",
+]
 
 
 class Stage(StrEnum):
@@ -42,33 +63,35 @@ class Stage(StrEnum):
 @dataclass(frozen=True)
 class Move:
     stage: Stage
-    station: str
-    job: Job
+    station: Station
+    action: Action
+    round: int = 1
+    why: str = ""
+    """For a hand-over, why a person must look."""
 
     @property
     def starts_round(self) -> bool:
         return self.stage in (Stage.FAST_LANE, Stage.FULL_REPLAN, Stage.NEEDS_PERSON)
 
 
-_MEASURE = Move(Stage.PLANNING, "baseline", baseline.measure)
-_VALIDATE = Move(Stage.VALIDATING, "validator", validator.validate)
-_JUDGE = Move(Stage.JUDGING, "jury", jury.judge)
-_LAND = Move(Stage.LANDING, "landing", landing.land)
-_APPROVE = Move(Stage.APPROVING, "approval", approval.ask)
-_FIX = Move(Stage.FAST_LANE, "coder", coder.fix)
-_MEND = Move(Stage.FAST_LANE, "planner", planner.mend_benchmark)
-_GO_ON = Move(Stage.FULL_REPLAN, "planner", planner.go_on)
+_MEASURE = Move(Stage.PLANNING, "baseline", "measure")
+_VALIDATE = Move(Stage.VALIDATING, "validator", "validate")
+_JUDGE = Move(Stage.JUDGING, "jury", "judge")
+_LAND = Move(Stage.LANDING, "landing", "land")
+_FIX = Move(Stage.FAST_LANE, "coder", "fix")
+_MEND = Move(Stage.FAST_LANE, "planner", "mend_benchmark")
+_FINISH_PLAN = Move(Stage.FULL_REPLAN, "planner", "finish_plan")
 
 MOVES: dict[tuple[str, str], Move | None] = {
     ("scaffold", "laid"): _MEASURE,
-    ("scaffold", "stuck"): Move(Stage.NEEDS_PERSON, "scaffold", scaffold.lay),
-    ("baseline", "measured"): Move(Stage.PLANNING, "planner", planner.plan),
-    ("planner", "planned"): Move(Stage.CODING, "coder", coder.build),
+    ("scaffold", "stuck"): Move(Stage.NEEDS_PERSON, "scaffold", "scaffold"),
+    ("baseline", "measured"): Move(Stage.PLANNING, "planner", "plan"),
+    ("planner", "planned"): Move(Stage.CODING, "coder", "build"),
     ("planner", "benchmark_mended"): _VALIDATE,
-    ("planner", "untestable"): _GO_ON,
-    ("planner", "sent_back"): _GO_ON,
-    ("planner", "noted"): _GO_ON,
-    ("planner", "stuck"): replace(_GO_ON, stage=Stage.NEEDS_PERSON),
+    ("planner", "untestable"): _FINISH_PLAN,
+    ("planner", "sent_back"): _FINISH_PLAN,
+    ("planner", "noted"): _FINISH_PLAN,
+    ("planner", "stuck"): replace(_FINISH_PLAN, stage=Stage.NEEDS_PERSON),
     ("coder", "built"): _VALIDATE,
     ("coder", "clashed"): _MEND,
     ("coder", "blocked"): _JUDGE,
@@ -80,86 +103,128 @@ MOVES: dict[tuple[str, str], Move | None] = {
     ("approval", "noted"): _FIX,
     ("jury", "code_defect"): _FIX,
     ("jury", "test_defect"): _MEND,
-    ("jury", "requirement_gap"): Move(Stage.FULL_REPLAN, "planner", planner.replan),
-    ("jury", "skill_defect"): Move(Stage.FAST_LANE, "amendment", jury.amend),
-    ("jury", "environment"): Move(Stage.NEEDS_PERSON, "validator", validator.validate),
+    ("jury", "requirement_gap"): Move(Stage.FULL_REPLAN, "planner", "replan"),
+    ("jury", "skill_defect"): Move(Stage.FAST_LANE, "amendment", "amend"),
+    ("jury", "environment"): replace(_VALIDATE, stage=Stage.NEEDS_PERSON),
     ("jury", "inconclusive"): _FIX,
-    ("amendment", "requirements"): Move(Stage.PLANNING, "planner", planner.replan),
-    ("amendment", "design"): Move(Stage.PLANNING, "planner", planner.replan),
-    ("amendment", "acceptance-tests"): Move(Stage.PLANNING, "planner", planner.mend_benchmark),
-    ("amendment", "implementation"): Move(Stage.CODING, "coder", coder.fix),
+    ("amendment", "requirements"): Move(Stage.PLANNING, "planner", "replan"),
+    ("amendment", "design"): Move(Stage.PLANNING, "planner", "replan"),
+    ("amendment", "acceptance-tests"): replace(_MEND, stage=Stage.PLANNING),
+    ("amendment", "implementation"): replace(_FIX, stage=Stage.CODING),
     ("amendment", "qa-task-validation"): _VALIDATE,
     ("landing", "landed"): None,
-    ("landing", "behind"): Move(Stage.LANDING, "merge", queue.merge),
-    ("merge", "merged"): Move(Stage.LANDING, "baseline", queue.measure_again),
-    ("baseline", "measured_again"): Move(Stage.LANDING, "validator", queue.validate_again),
+    ("landing", "behind"): Move(Stage.LANDING, "merge", "merge"),
+    ("merge", "merged"): Move(Stage.LANDING, "baseline", "measure_again"),
+    ("baseline", "measured_again"): Move(Stage.LANDING, "validator", "validate_again"),
     ("baseline", "clashed"): _MEND,
 }
 
 
-def first_move(case: Case) -> Move:
-    if case.settings.test and not case.task.unborn:
-        return _MEASURE
-    return Move(Stage.PLANNING, "scaffold", scaffold.lay)
+def route(history: History, *, has_tests: bool, merges: bool) -> Move | None:
+    """The task's next move, or None once it has landed.
+
+    Args:
+        history: The visits so far.
+        has_tests: Whether the repository had a commit and a test command at the start.
+        merges: Whether the task lands by `--land merge`, with nobody to read it first.
+    """
+    if not history.visits:
+        return _MEASURE if has_tests else Move(Stage.PLANNING, "scaffold", "scaffold")
+    number, last = history.visits[-1]
+    # A person's answer lets the move go ahead that it was asked about.
+    answered = isinstance(last, Answered)
+    move = _next(History(history.visits[:-1]) if answered else history, merges)
+    if move is None:
+        return None
+    if move.starts_round and not answered and (why := _why_a_person(history, move)):
+        return Move(Stage.NEEDS_PERSON, "person", "hand_over", number, why)
+    number += move.starts_round
+    # A note may change a requirement, so the Planner reads it before any code is touched.
+    if history.unread_notes and move.station in ("coder", "validator"):
+        move = Move(Stage.PLANNING, "planner", "apply_notes")
+    return replace(move, round=number)
 
 
-def next_move(case: Case) -> Move | None:
-    station, _, output = case.history[-1]
-    if output["verdict"] != "kept":
-        move = _move_after(case, station, output)
-        return move if move is None or move.starts_round else heeding(case, move)
+def path_of(move: Move, history: History) -> str:
+    """Where the journal keeps the visit that this move makes."""
+    again = move.stage is Stage.APPROVING and history.in_round(move.round).latest(Approved)
+    if (move.stage is Stage.LANDING or again) and (tries := len(history.all(Landed))):
+        return paths.child(paths.item("queue", tries - 1), move.station)
+    is_first = not history.all(OUTPUTS[move.station])
+    if is_first and move.station in ("scaffold", "baseline", "landing"):
+        return move.station
+    return paths.in_round(move.station, move.round)
+
+
+def new_round_after(output: Output) -> Stage | None:
+    """The route of the round that this verdict starts, if it starts one."""
+    move = MOVES.get((output.station, output.verdict))
+    return move.stage if move and move.starts_round else None
+
+
+def _next(history: History, merges: bool) -> Move | None:
+    outputs = history.all(Output)
+    if outputs[-1].verdict != "kept":
+        return _after(outputs[-1], history, merges)
     # The author's note left the plan as it was, so the move that it put off is made after all.
-    station, _, output = [one for one in case.history if one[0] not in ("planner", "person")][-1]
-    move = _move_after(case, station, output)
+    put_off = [one for one in outputs if not isinstance(one, Planned | Answered)][-1]
+    move = _after(put_off, history, merges)
     return move and replace(move, stage=Stage.CODING)
 
 
-def heeding(case: Case, move: Move) -> Move:
-    """A note may change a requirement, so the Planner reads it before any code is touched."""
-    if case.unheeded and move.station in ("coder", "validator"):
-        return Move(Stage.PLANNING, "planner", planner.heed)
-    return move
-
-
-def _move_after(case: Case, station: str, output: Json) -> Move | None:
-    move = MOVES[station, output["verdict"]]
-    if move is _LAND and approval.is_needed(case):
-        return _APPROVE
-    if output["verdict"] == "test_defect" and case.benchmark is None:
+def _after(output: Output, history: History, merges: bool) -> Move | None:
+    move = MOVES[output.station, output.verdict]
+    if move is _LAND and merges and not _is_approved(history):
+        return Move(Stage.APPROVING, "approval", "ask_approval")
+    if output.verdict == "test_defect" and history.last(Planned).benchmark is None:
         return _FIX  # The only tests that this task wrote are the Coder's.
-    if move and move.station == "validator" and case.latest("coder")["verdict"] == "blocked":
+    if move and move.station == "validator" and history.last(Coded).verdict == "blocked":
         return replace(_FIX, stage=move.stage)  # There is nothing finished to validate yet.
     return move
 
 
-def why_a_person(case: Case, move: Move) -> str | None:
+def _is_approved(history: History) -> bool:
+    """An approval holds through the merge queue, for the work and the doubts that it was given."""
+    approved: set[str] = set()
+    for output in history.since(Planned, Coded).all(Output):
+        if isinstance(output, Merged) and output.resolved:
+            approved.clear()
+        elif isinstance(output, Approved):
+            approved.update(output.approved)
+    return approved.issuperset(history.last(Validated).not_shown(only_grave=True))
+
+
+def _why_a_person(history: History, move: Move) -> str | None:
     """Why the round that `move` would start must wait for a person, if it must."""
-    verdicts = [output["verdict"] for output in case.outputs("jury")]
-    station, latest = case.history[-1][0], case.history[-1][2]["verdict"]
-    if latest == "stuck":
-        return f"The {'scaffold' if station == 'scaffold' else 'plan'} could not pass its checks."
-    if latest == "untestable":
-        lately = [output["verdict"] for output in case.since("validator", "jury", "person")]
-        if lately.count(latest) > 1:
-            return "No sound Benchmark could be written, even after the PRD went back for revision."
-    if station in ("planner", "coder", "approval"):  # No code has failed in this round.
+    last = history.last(Output)
+
+    def is_repeated(within: History) -> bool:
+        return [one.verdict for one in within.all(Output)].count(last.verdict) > 1
+
+    if last.verdict == "stuck":
+        what = "plan" if isinstance(last, Planned) else "scaffold"
+        return f"The {what} could not pass its checks."
+    if last.verdict == "untestable" and is_repeated(history.since(Validated, Judged, Answered)):
+        return "No sound Benchmark could be written, even after the PRD went back for revision."
+    if isinstance(last, Planned | Coded | Approved):  # No code has failed in this round.
         return None
     if move.stage is Stage.NEEDS_PERSON:
         return "The jury blames the environment: a service is down, or a tool is missing."
-    if latest == "inconclusive" and verdicts.count(latest) > 1:
+    if last.verdict == "inconclusive" and is_repeated(history):
         return "For the second time, the jury could not agree on the cause."
-    failed = case.rounds_at("validator", "jury")
-    if len(failed) > 1 and _failure(case, failed[-1]) == _failure(case, failed[-2]):
+    failed = history.rounds_at(Validated, Judged)
+    if len(failed) > 1 and _failure(history, failed[-1]) == _failure(history, failed[-2]):
         return "The task has failed twice in the same way, with no progress."
     if len(failed) >= MOST_ROUNDS:
         return f"The task has not passed after {len(failed)} rounds."
     return None
 
 
-def _failure(case: Case, number: int) -> Json:
+def _failure(history: History, number: int) -> tuple[set[str], str | None]:
     """What failed in a round and what was blamed. A new remedy for an old failure is progress."""
-    validation, verdict = case.in_round("validator", number), case.in_round("jury", number)
-    problems = {problem.summary for problem in problems_of(validation)}
+    visits = history.in_round(number)
+    validated, judged = visits.latest(Validated), visits.latest(Judged)
+    problems = {problem.summary for problem in validated.problems} if validated else set()
     # A reviewer or a blocked Coder never uses the same words twice, so compare their commits.
-    coding = [output for name, at, output in case.history if name == "coder" and at <= number]
-    return problems or coding[-1]["commit"], verdict and verdict["verdict"]
+    coded = History(tuple(one for one in history.visits if one.round <= number)).last(Coded)
+    return problems or {coded.commit}, judged.verdict if judged else None

@@ -1,9 +1,12 @@
 """A task, with the stations that it froze at its start."""
 
-from typing import Any, Literal
+import re
+from collections.abc import Sequence
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from graphlemon.factory.artifacts import Prd
 from graphlemon.graph.models import Manifest
 
 MAX_TASK_CHARACTERS = 100_000
@@ -18,7 +21,7 @@ class Delivered(BaseModel):
 
     run_id: str
     words: str
-    prd: dict[str, Any]
+    prd: Prd
     commits_since: list[str]
 
 
@@ -52,3 +55,18 @@ class Task(BaseModel):
             f"{self.revises.words}\n\nThat has been delivered, and is in the repository. Commits "
             f"made since, which must be kept: {since}.\nThe author now asks:\n\n{self.text}"
         )
+
+
+def with_answers(task: str, said: Sequence[str]) -> str:
+    return "\n\n".join([task, *(f"The task's author added:\n{note}" for note in said)])
+
+
+def target_of(function: str) -> str:
+    """The `call` by which a frozen station names one of the factory's functions."""
+    return f"graphlemon.factory:{function}"
+
+
+def function_named(target: str) -> str | None:
+    """The factory's function that a `call` names, if it names one. No module is looked for."""
+    found = re.fullmatch(r"graphlemon\.factory(?:\.\w+)*:(.+)", target)
+    return found[1] if found else None

@@ -64,8 +64,10 @@ class Library(BaseModel):
         return self.model_copy(update={"skills": self.skills | skills})
 
 
-def station_files(project: Path) -> dict[str, Path]:
-    return {file.stem: file for file in _files(project, "stations/*.yaml")}
+def station_files(project: Path) -> dict[str, list[Path]]:
+    """Each station's bundled file, and then the repository's, if it has one."""
+    files = _files(project, "stations/*.yaml")
+    return {file.stem: [one for one in files if one.stem == file.stem] for file in files}
 
 
 def recipes(project: Path) -> dict[str, Path]:

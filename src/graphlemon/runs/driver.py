@@ -166,14 +166,10 @@ async def _work(scope: Scope, spec: Spec) -> Result:
         raise _waiting(scope, error) from None
     if spec.task:
         from graphlemon.factory.org import run_task
-        from graphlemon.factory.reporting.report import visits_of
 
         assert spec.source is not None
         author = Identity(*spec.source.author)
-        result = await run_task(scope, spec.task, spec.settings, repository, author)
-        landings = [one.output for one in visits_of(journal.rows()) if one.station == "landing"]
-        record.branch, record.commit = landings[-1].get("branch", spec.task.branch), result.commit
-        return result
+        return await run_task(scope, spec.task, spec.settings, repository, author)
     assert spec.manifest is not None
     result = await run_graph(scope, spec.manifest, bind_inputs(spec.manifest, spec.inputs))
     if spec.source and spec.delivers and result.commit:

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from graphlemon import paths
 from graphlemon.errors import Fault
-from graphlemon.factory.reporting.report import visits_of
+from graphlemon.factory.history import History
+from graphlemon.factory.outputs import Coded, Merged, Output
 from graphlemon.graph.data import Json
 from graphlemon.journal import Journal, NodeRecord
 from graphlemon.redaction import Secrets
@@ -86,11 +87,10 @@ def _ends(
     """The commits around a visit to a station, or around all the work so far."""
     rows = journal.browsing.verdicts(run_id)
     code = None
-    for station, _, output in visits_of(
-        one for one in rows if not row or one.started_at < row.started_at
-    ):
-        base = output["onto"] if station == "merge" else base
-        code = output["commit"] if station in ("coder", "merge") else code
+    history = History.of(one for one in rows if not row or one.started_at < row.started_at)
+    for output in history.all(Output):
+        base = output.onto if isinstance(output, Merged) else base
+        code = output.commit if isinstance(output, Coded | Merged) else code
     if row is None:
         return base, journal.run(run_id).commit or code
     return (code or base) if row.inputs["station"] == "coder" else base, row.commit

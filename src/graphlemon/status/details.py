@@ -2,7 +2,7 @@
 
 from graphlemon.errors import BadInput
 from graphlemon.factory.reporting.page import page
-from graphlemon.factory.reporting.report import report_of
+from graphlemon.factory.reporting.report import Report, report_of
 from graphlemon.graph.data import Json
 from graphlemon.jobs.protocol import JobKey
 from graphlemon.journal import RULING, Journal, NodeRecord, Status
@@ -90,11 +90,12 @@ def documents(journal: Journal, run_id: str) -> Json:
     if run.kind == "task":
         rows = [row for row in journal.nodes(run_id) if not row.superseded]
         found = _plan(rows) | {"trimmed": journal.history.is_trimmed(run_id)}
-        found["report"] = report_of(journal.spec(run_id)["task"]["text"], rows)
+        found["report"] = report_of(journal.spec(run_id)["task"]["text"], rows).model_dump()
     return secrets_of(journal, run_id).hide_in(found)
 
 
 def report_page(id: str) -> str:
     """A task's report as it stands now, in Markdown."""
     with Journal(home_folder()) as journal:
-        return page(documents(journal, id)["report"], scripted=journal.run(id).scripted)
+        report = Report.model_validate(documents(journal, id)["report"])
+        return page(report, scripted=journal.run(id).scripted)

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from graphlemon.engine import contracts, definitions
-from graphlemon.engine.functions import find_function, wants_scope
+from graphlemon.engine.functions import wants_scope
 from graphlemon.engine.leaves import leaf
 from graphlemon.engine.results import Result
 from graphlemon.engine.scope import Scope
@@ -26,7 +26,7 @@ from graphlemon.journal import NodeRecord
 async def run(scope: Scope, node: Node) -> Result:
     assert node.call is not None
     try:
-        function = find_function(node.call, scope.folder)
+        function = scope.function(node.call)
     except BadInput as error:
         raise rule_failed(scope, "call", error) from None
     nests = wants_scope(function)

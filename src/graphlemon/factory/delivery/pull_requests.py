@@ -4,11 +4,10 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 from graphlemon import paths
-from graphlemon.engine.scope import Scope
 from graphlemon.errors import BadInput, Fault, GraphlemonError
-from graphlemon.factory.case import Case
 from graphlemon.factory.reporting.page import page
-from graphlemon.factory.reporting.report import report_of
+from graphlemon.factory.reporting.report import Report, report_of
+from graphlemon.factory.state import TaskScope, TaskState
 from graphlemon.forge import Forge, Issue, address_of, connect
 from graphlemon.forge.markdown import as_shown, inert, with_report
 from graphlemon.jobs.delivery import branch_of
@@ -92,10 +91,10 @@ async def preflight(
     return branch, tip, notices
 
 
-async def remote_refs(case: Case) -> list[str]:
-    """None if it does not answer: the work is delivered here, and `publish` reports the trouble."""
+async def remote_refs(state: TaskState) -> list[str]:
+    """A silent remote has none: the work is delivered here, and `publish` reports the trouble."""
     with suppress(GraphlemonError):
-        async with reach(case.repository, case.settings) as (_, remote):
+        async with reach(state.repository, state.settings) as (_, remote):
             return await remote.refs()
     return []
 
@@ -112,12 +111,13 @@ async def catch_up(
             raise Fault(f"{branch} moved while its pull request was fetched. Try again.")
 
 
-async def catch_up_to_land(scope: Scope, case: Case) -> None:
-    """So that what was pushed during a revision goes through the merge queue."""
+async def catch_up_to_land(scope: TaskScope) -> None:
+    """Sends what was pushed during a revision through the merge queue."""
     # The work is delivered here first. Then `publish` meets the same trouble, and reports it.
+    state = scope.state
     with suppress(GraphlemonError):
-        task = case.task
-        await catch_up(case.repository, case.settings, task.branch, task.target, scope.run.id)
+        task = state.task
+        await catch_up(state.repository, state.settings, task.branch, task.target, scope.run.id)
 
 
 async def _reviewed_tip(
@@ -142,28 +142,29 @@ async def _reviewed_tip(
     return theirs
 
 
-async def publish(scope: Scope, case: Case, branch: str, commit: str) -> str:
+async def publish(scope: TaskScope, branch: str, commit: str) -> str:
     """Pushes the delivered branch, and gives the URL of its one pull request.
 
     Every step first looks whether it has happened, so this can be killed anywhere and run again.
     """
-    task, run_id = case.task, scope.run.id
+    state = scope.state
+    task, run_id = state.task, scope.run.id
     assert task.target is not None
     try:
-        async with reach(case.repository, case.settings) as (forge, remote):
+        async with reach(state.repository, state.settings) as (forge, remote):
             found, pin = await forge.find(branch, task.target), f"{run_id}/:pushed"
-            pushed = case.sealed.pinned(pin)
+            pushed = state.sealed.pinned(pin)
             if found and not found.is_open:
                 if pushed == commit:
                     return found.url
                 raise Fault(f"{found.url} was merged or closed without this work. Reopen it.")
-            if lfs.contents(case.sealed.git):
+            if lfs.contents(state.sealed.git):
                 await remote.upload_large_files(commit)
             await _push(remote, commit, branch, None if task.revises else pushed)
-            await case.sealed.pin(commit, pin)
-            report = _report(scope, case)
+            await state.sealed.pin(commit, pin)
+            report = _report(scope)
             if found is None:
-                title = inert(first_line(scope.run.journal.secrets.hide(case.prd.title), 100))
+                title = inert(first_line(scope.run.journal.secrets.hide(state.prd.title), 100))
                 body = with_report("", run_id, report, task.issue)
                 return (await forge.open(branch, task.target, title, body)).url
             if (body := with_report(found.body, run_id, report, task.issue)) != found.body:
@@ -189,9 +190,9 @@ async def _push(remote: Remote, commit: str, branch: str, replaceable: str | Non
     await remote.push(commit, branch, expected=tip)
 
 
-def _report(scope: Scope, case: Case) -> str:
+def _report(scope: TaskScope) -> str:
     journal = scope.run.journal
     standing = (row for row in journal.rows() if not row.superseded)
     rows = (row for row in standing if not paths.is_within(row.path, scope.path))
-    report = journal.secrets.hide_in(report_of(case.task.text, rows))
-    return page(report, scripted=journal.run.scripted)
+    report = journal.secrets.hide_in(report_of(scope.state.task.text, rows).model_dump())
+    return page(Report.model_validate(report), scripted=journal.run.scripted)

@@ -1,35 +1,32 @@
-"""Gate 1: every expected acceptance test is reported as passed, and each command proof holds."""
+"""The gate `acceptance`: every expected acceptance test passes, and each command proof holds."""
 
 from collections.abc import Iterator
 
-from graphlemon.engine.functions import nesting
-from graphlemon.engine.scope import Scope
-from graphlemon.factory.artifacts import Benchmark, Prd, Requirement
-from graphlemon.factory.case import case_of
-from graphlemon.factory.gates import rewrites
-from graphlemon.factory.gates.running import apart, failing, printed, run_tests
-from graphlemon.factory.gates.verdicts import Problem, gate
-from graphlemon.factory.services import run_served
-from graphlemon.graph.data import Json
+from graphlemon.factory.artifacts import Benchmark, Requirement
+from graphlemon.factory.commands import rewrites
+from graphlemon.factory.commands.running import failing, printed, run_tests, without_benchmark
+from graphlemon.factory.commands.services import run_tests_or_wait
+from graphlemon.factory.gate_results import GateResult, Problem
+from graphlemon.factory.gates import Gate, Results
+from graphlemon.factory.state import TaskScope
 from graphlemon.project.testing import TestRun
 
 
-@nesting
-async def acceptance_gate(scope: Scope, prd: Json, benchmark: Json) -> Json:
-    wanted = Prd.model_validate(prd)
+async def check(scope: TaskScope, earlier: Results) -> GateResult:
+    prd, benchmark = scope.state.prd, scope.state.benchmark
     problems: list[Problem] = []
     met: dict[str, bool] = {}
     passed = None
-    if tested := wanted.proved_by("test"):
-        tests = Benchmark.model_validate(benchmark)
-        run = await run_served(scope, tests.command)
+    if tested := prd.proved_by("test"):
+        assert benchmark is not None
+        run = await run_tests_or_wait(scope, benchmark.command)
         if run.tests is None:
             summary = f"The acceptance tests exited with {run.code} and reported no results."
             hung = "The acceptance tests did not end within `test_timeout`: something hangs."
             problems.append(Problem(summary=hung if run.timed_out else summary))
-            problems.append(_sealed("Their command printed this.", printed(tests.command, run)))
+            problems.append(_sealed("Their command printed this.", printed(benchmark.command, run)))
         for requirement in tested:
-            unmet = list(_unmet(requirement, tests, run))
+            unmet = list(_unmet(requirement, benchmark, run))
             met[requirement.id] = not unmet
             problems += unmet if run.tests is not None else []
         if all(met.values()):  # The whole Benchmark is delivered, so no test of it may fail.
@@ -37,24 +34,29 @@ async def acceptance_gate(scope: Scope, prd: Json, benchmark: Json) -> Json:
                 _sealed(f"{name} failed.", run.messages.get(name, "")) for name in failing(run)
             ]
         passed = list((run.tests or {}).values()).count("passed")
-    for index, requirement in enumerate(wanted.proved_by("command")):
+    for index, requirement in enumerate(prd.proved_by("command")):
         unmet = await _unproved(scope, index, requirement, held_out=benchmark is not None)
         met[requirement.id] = not unmet
         problems += unmet
-    return gate(problems, requirements=met, tests=passed, empty=not met)
+    result = GateResult.of(problems)
+    result.requirements, result.tests, result.empty = met, passed, not met
+    return result
+
+
+GATE = Gate("acceptance", "Acceptance", check, position=1)
 
 
 async def _unproved(
-    scope: Scope, index: int, requirement: Requirement, *, held_out: bool
+    scope: TaskScope, index: int, requirement: Requirement, *, held_out: bool
 ) -> list[Problem]:
     command, summary = requirement.command, f"The command that proves {requirement.id} failed."
     run = await run_tests(scope.child(f"command[{index}]"), command, once=True)
     if not run.code:
         place = scope.child(f"rewrites[{index}]")
-        return await rewrites.by_command(place, command, run_tests, run, case_of(scope).baseline)
+        return await rewrites.by_command(place, command, run_tests, run, scope.state.baseline)
     # The command may run the Benchmark, so the Coder is shown a run without it.
     if held_out and not run.limit:
-        alone = await run_tests(apart(scope.child(f"alone[{index}]")), command)
+        alone = await run_tests(without_benchmark(scope.child(f"alone[{index}]")), command)
         if not alone.code:
             return [_sealed(summary, printed(command, run))]
         run = alone

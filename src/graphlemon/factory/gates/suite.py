@@ -1,19 +1,15 @@
-"""Gate 2: every test that ran at the base still runs, and fails only as it did there."""
+"""The gate `suite`: every test that ran at the base still runs, and fails only as it did there."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import PurePosixPath
 
-from graphlemon.engine.functions import nesting
-from graphlemon.engine.scope import Scope
-from graphlemon.factory.artifacts import Benchmark, Prd
-from graphlemon.factory.case import Case, case_of
-from graphlemon.factory.command_runs import SuiteRun
-from graphlemon.factory.gates import rewrites
-from graphlemon.factory.gates.coverage import files_like_tests, unproved
-from graphlemon.factory.gates.reruns import (
+from graphlemon.factory.artifacts import Benchmark
+from graphlemon.factory.command_results import SuiteRun
+from graphlemon.factory.commands import rewrites
+from graphlemon.factory.commands.coverage import files_like_tests, unproved
+from graphlemon.factory.commands.reruns import (
     MOST_RERUNS,
     REGRESSIONS,
     RERUNS,
@@ -21,17 +17,19 @@ from graphlemon.factory.gates.reruns import (
     explain,
     failing_otherwise,
 )
-from graphlemon.factory.gates.running import (
+from graphlemon.factory.commands.running import (
     NOT_STARTED,
-    apart,
+    among,
     failing,
     printed,
     run_check,
     run_tests,
+    without_benchmark,
 )
-from graphlemon.factory.gates.verdicts import Problem, explained, gate, read_gate
-from graphlemon.factory.services import run_served
-from graphlemon.graph.data import Json
+from graphlemon.factory.commands.services import run_tests_or_wait
+from graphlemon.factory.gate_results import GateResult, Problem, explained
+from graphlemon.factory.gates import Gate, Results
+from graphlemon.factory.state import TaskScope, TaskState
 from graphlemon.process import TIMED_OUT
 from graphlemon.project.testing import TestRun, hidden_by_failure, matches, narrowed
 from graphlemon.text import listed
@@ -49,61 +47,55 @@ class _Findings:
     lost: list[str] = field(default_factory=list)
 
 
-@nesting
-async def suite_gate(scope: Scope, prd: Json, benchmark: Json, acceptance: Json) -> Json:
-    case, wanted = case_of(scope), Prd.model_validate(prd)
-    command, before = case.commands["test"], case.baseline
+async def check(scope: TaskScope, earlier: Results) -> GateResult:
+    state = scope.state
+    command, before = state.commands.test, state.baseline
     if not command:
         run, found = SuiteRun(code=0), _Findings(await _set_up_alone(scope))
     else:
-        run = await run_served(scope, command)
+        run = await run_tests_or_wait(scope, command)
         if run.tests is None:
             found = await _by_exit_code(scope, command, before, run)
         else:
-            held_out = Benchmark.model_validate(benchmark) if benchmark else None
-            accepted = read_gate("acceptance", acceptance).status == "passed"
-            found, run = await _by_test(scope, command, run, wanted, held_out, accepted=accepted)
+            accepted = earlier["acceptance"].status == "passed"
+            found, run = await _by_test(scope, command, run, accepted=accepted)
         found.problems += await rewrites.by_set_up(scope.child("set_up_rewrites"), run)
         place = scope.child("rewrites")
         found.problems += await rewrites.by_command(place, command, run_tests, run, before)
-    if (unrun := await _unrun_tests(case)) is not None:
+    if (unrun := await _unrun_tests(state)) is not None:
         found.doubts.insert(0, _no_tests(command, unrun))
     statuses = list((run.tests or {}).values())
-    return gate(
-        found.problems,
-        doubts=found.doubts,
-        notes=found.notes,
-        lost=found.lost,
-        # With no tests of the repository's, those that pass are the task's own.
-        tests=statuses.count("passed") if statuses and unrun is None else None,
-        skipped=statuses.count("skipped"),
-        empty=unrun == [] and len(found.doubts) == 1,
-        unproved=unproved(wanted, before, run),
-    )
+    result = GateResult.of(found.problems, doubts=found.doubts, notes=found.notes)
+    # With no tests of the repository's, those that pass are the task's own.
+    result.tests = statuses.count("passed") if statuses and unrun is None else None
+    result.skipped, result.lost = statuses.count("skipped"), found.lost
+    result.empty = unrun == [] and len(found.doubts) == 1
+    result.unproved = unproved(state.prd, before, run)
+    return result
 
 
-async def _set_up_alone(scope: Scope) -> list[Problem]:
-    if not case_of(scope).commands["setup"]:
+GATE = Gate("suite", "The repository's suite", check, after=("acceptance",), position=2)
+
+
+async def _set_up_alone(scope: TaskScope) -> list[Problem]:
+    if not scope.state.commands.setup:
         return []
     ran = await run_check(scope.child("set_up"), "true")
-    if (
-        ran.code
-        and not (await run_check(scope.child("at_base").on(case_of(scope).base), "true")).code
-    ):
-        again = await run_check(apart(scope.child("apart")), "true")
+    if ran.code and not (await run_check(scope.child("at_base").on(scope.state.base), "true")).code:
+        again = await run_check(without_benchmark(scope.child("apart")), "true")
         shown = again.output if again.code else None
-        return explained("Set-up fails, and worked before.", apart=shown, beside=ran.output)
+        return explained("Set-up fails, and worked before.", for_coder=shown, beside=ran.output)
     return await rewrites.by_set_up(scope.child("set_up_rewrites"), ran)
 
 
-async def _unrun_tests(case: Case) -> list[str] | None:
+async def _unrun_tests(state: TaskState) -> list[str] | None:
     """If the command runs none of the repository's own tests, the files that seem to hold some."""
-    reported = case.baseline.tests
-    if not case.commands["test"] or reported == {}:
-        return await files_like_tests(case.mirror, case.origin)
+    reported = state.baseline.tests
+    if not state.commands.test or reported == {}:
+        return await files_like_tests(state.mirror, state.origin)
     # These may all be the scaffold's, or those that earlier tasks delivered.
-    if reported and (case.base != case.origin or all(map(_OURS.search, reported))):
-        found = await files_like_tests(case.mirror, case.origin)
+    if reported and (state.base != state.origin or all(map(_OURS.search, reported))):
+        found = await files_like_tests(state.mirror, state.origin)
         files = [path for path in found if not _OURS.search(path)]
         words = set(re.findall(r"[\w-]+", " ".join(reported)))
         if files and words.isdisjoint(PurePosixPath(path).name.split(".")[0] for path in files):
@@ -122,17 +114,11 @@ def _no_tests(command: str, files: list[str]) -> str:
 
 
 async def _by_test(
-    scope: Scope,
-    command: str,
-    run: SuiteRun,
-    prd: Prd,
-    benchmark: Benchmark | None,
-    *,
-    accepted: bool,
+    scope: TaskScope, command: str, run: SuiteRun, *, accepted: bool
 ) -> tuple[_Findings, SuiteRun]:
     """Also gives the run that counts, which is a later one if a flaky test cut the first short."""
-    case = case_of(scope)
-    before, flaky = case.baseline, list[str]()
+    state = scope.state
+    before, prd, benchmark, flaky = state.baseline, state.prd, state.benchmark, list[str]()
     for number in range(RERUNS + 1):
         place = scope.child(f"again[{number}]") if number else scope
         run = await run_tests(place.child("tests"), command) if number else run
@@ -140,15 +126,14 @@ async def _by_test(
         kinds = await explain(place, command, run, [x for x in failing(run) if x not in own])
         flaky += [name for name in _of(kinds, Failing.FLAKY) if name not in flaky]
         lost = [name for name in lost_tests(before, run) if not among(name, prd.superseded_tests)]
-        hidden = await _hidden(case, command, run)
+        hidden = await _hidden(state, command, run)
         if own or set(kinds.values()) != {Failing.FLAKY} or not (lost or hidden):
             break
     broken = _of(kinds, *REGRESSIONS)
-    # Gate 1 has said why the Benchmark fails, unless it fails only inside the whole suite.
+    # `acceptance` has said why the Benchmark fails, unless it fails only inside the whole suite.
     found = _Findings(await _problems(scope, command, run, kinds, own if accepted else []))
-    if (
-        broken or own or run.limit
-    ):  # In a red suite, tests also go missing because their file does not import.
+    # In a red suite, tests also go missing because their file does not import.
+    if is_red := broken or own or run.limit:
         pass
     elif run.code and not before.code and not flaky:
         summary = "The suite exited with an error, though no test newly failed."
@@ -156,7 +141,6 @@ async def _by_test(
     elif hidden:
         found.doubts.append(hidden)
     # Tests behind a failure that the base has too were not removed by the change.
-    is_red = broken or own or run.limit
     found.lost = [] if is_red or (hidden and Failing.FLAKY in kinds.values()) else lost
     if otherwise := _of(kinds, Failing.OTHERWISE):
         found.doubts.append(
@@ -177,15 +161,15 @@ def _of(kinds: dict[str, Failing], *wanted: Failing) -> list[str]:
 
 
 async def _problems(
-    scope: Scope, command: str, run: TestRun, kinds: dict[str, Failing], held_out: list[str]
+    scope: TaskScope, command: str, run: TestRun, kinds: dict[str, Failing], held_out: list[str]
 ) -> list[Problem]:
-    before, broken = case_of(scope).baseline.tests or {}, _of(kinds, *REGRESSIONS)
+    before, broken = scope.state.baseline.tests or {}, _of(kinds, *REGRESSIONS)
     alone = TestRun(code=0)
     if broken:
         few = narrowed(command, broken, run.runners) or command
-        alone = await run_tests(apart(scope.child("apart")), few)
+        alone = await run_tests(without_benchmark(scope.child("apart")), few)
         if few != command and {*failing_otherwise(alone, run)} & {*broken}:
-            alone = await run_tests(apart(scope.child("apart_whole")), command)
+            alone = await run_tests(without_benchmark(scope.child("apart_whole")), command)
 
     def summary(name: str) -> str:
         if kinds.get(name) is Failing.AT_TIMES:
@@ -227,12 +211,12 @@ def lost_tests(before: TestRun, run: TestRun) -> list[str]:
     ]
 
 
-async def _hidden(case: Case, command: str, run: TestRun) -> str | None:
+async def _hidden(state: TaskState, command: str, run: TestRun) -> str | None:
     """What failures that the change is not blamed for keep from being seen."""
     if run.unloaded:
         return f"Tests did not run, because of an old failure in {listed(run.unloaded, 5)}."
     if failing(run):
-        read = partial(case.mirror.read, case.code)
+        read = partial(state.mirror.read, state.code)
         hidden = await hidden_by_failure(command, read, green=not run.code)
         return hidden and f"An old failure hides {hidden}, so a new one there would not show."
     if run.code:
@@ -253,31 +237,31 @@ def _held_out(names: list[str], benchmark: Benchmark, before: TestRun) -> list[s
     ]
 
 
-def among(name: str, ids: Sequence[str]) -> bool:
-    return any(matches(id, name) for id in ids)
-
-
-async def _hang(scope: Scope, command: str, beside: Problem) -> list[Problem]:
+async def _hang(scope: TaskScope, command: str, beside: Problem) -> list[Problem]:
     """The Coder may see only a run without the Benchmark, and that need only reach the hang."""
-    case, summary = case_of(scope), "The suite did not end within `test_timeout`: something hangs."
-    if case.benchmark is None:
+    state, summary = scope.state, "The suite did not end within `test_timeout`: something hangs."
+    if state.benchmark is None:
         return [Problem(summary=summary, evidence=beside.evidence)]
-    seconds = 2 * case.baseline.seconds + _HANG_SECONDS if case.baseline.seconds else None
-    again = await run_tests(apart(scope.child("apart")), command, seconds=seconds)
+    seconds = 2 * state.baseline.seconds + _HANG_SECONDS if state.baseline.seconds else None
+    again = await run_tests(without_benchmark(scope.child("apart")), command, seconds=seconds)
     shown = printed(command, again) if again.timed_out else None
-    return explained(summary, apart=shown, beside=beside.evidence)
+    return explained(summary, for_coder=shown, beside=beside.evidence)
 
 
-async def _by_exit_code(scope: Scope, command: str, before: TestRun, run: SuiteRun) -> _Findings:
+async def _by_exit_code(
+    scope: TaskScope, command: str, before: TestRun, run: SuiteRun
+) -> _Findings:
     evidence = Problem(
         summary="The suite printed this.", evidence=printed(command, run), sealed=True
     )
     if run.limit:
         return _Findings([evidence])
     if run.code == NOT_STARTED:
-        again = await run_tests(apart(scope.child("apart")), command)
+        again = await run_tests(without_benchmark(scope.child("apart")), command)
         shown = again.output if again.code else None
-        return _Findings(explained("The suite could not be run.", apart=shown, beside=run.output))
+        return _Findings(
+            explained("The suite could not be run.", for_coder=shown, beside=run.output)
+        )
     if run.timed_out:
         return _Findings(await _hang(scope, command, evidence))
     if before.tests or run.code == TIMED_OUT:
@@ -288,14 +272,14 @@ async def _by_exit_code(scope: Scope, command: str, before: TestRun, run: SuiteR
             notes=["The suite reports no single tests, so only its exit code was read."]
         )
 
-    async def ends(label: str, place: Scope, *, green: bool) -> bool:
+    async def ends(label: str, place: TaskScope, *, green: bool) -> bool:
         for number in range(RERUNS if green else MOST_RERUNS):
             again = await run_tests(place.child(f"{label}[{number}]"), command)
             if again.limit or green == (not again.code):
                 return not again.limit
         return False
 
-    base = scope.on(case_of(scope).base)
+    base = scope.on(scope.state.base)
     why = "The suite reports only an exit code, and {} before: a new failure would not show."
     if before.code and not await ends("steady", base, green=True):
         return _Findings(doubts=[why.format("was red")])

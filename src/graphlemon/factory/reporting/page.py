@@ -2,34 +2,28 @@
 
 from collections.abc import Iterable, Iterator
 
-from graphlemon.factory.gates.verdicts import Gate
-from graphlemon.graph.data import Json
+from graphlemon.factory.gate_results import GateResult
+from graphlemon.factory.gates import all_gates
+from graphlemon.factory.reporting.report import FailedRound, Report, Spending
 from graphlemon.text import duration, first_line, head, listed
 
-_GATE_NAMES = {
-    "acceptance": "Acceptance",
-    "suite": "The repository's suite",
-    "guard": "Locked tests and settings",
-    "checks": "Checks",
-}
 
-
-def page(report: Json, *, scripted: bool) -> str:
+def page(report: Report, *, scripted: bool) -> str:
     doubts = ["The model was scripted: this shows the machinery, not a model's skill."] * scripted
     sections = {
-        "Asked": [head(report["task"].strip(), 600)],
+        "Asked": [head(report.task.strip(), 600)],
         "Changed": _changes(report),
         "Requirements": (
-            f"- {one['id']} {one['result']} ({one['proof']}): {_line(one['text'], 200)}"
-            for one in report["requirements"]
+            f"- {one.id} {one.result} ({one.proof}): {_line(one.text, 200)}"
+            for one in report.requirements
         ),
-        "Assumed": (f"- {_line(one, 200)}" for one in report["assumptions"]),
+        "Assumed": (f"- {_line(one, 200)}" for one in report.assumptions),
         "Gates": _gates(report),
-        "Failed rounds": (line for setback in report["setbacks"] for line in _setback(setback)),
-        "Not verified": (f"- {doubt}" for doubt in report["not_verified"] + doubts),
-        "Time and cost": map(_station, report["stations"]),
+        "Failed rounds": (line for one in report.setbacks for line in _failed_round(one)),
+        "Not verified": (f"- {doubt}" for doubt in report.not_verified + doubts),
+        "Time and cost": map(_station, report.stations),
     }
-    title = first_line(report["title"] or report["task"], 100)
+    title = first_line(report.title or report.task, 100)
     return "\n\n".join([f"# {title}", *filter(None, map(_section, sections, sections.values()))])
 
 
@@ -38,34 +32,35 @@ def _section(heading: str, lines: Iterable[str]) -> str:
     return body and f"## {heading}\n{body}"
 
 
-def _changes(report: Json) -> Iterator[str]:
-    if report["changed"]:
-        yield _line(report["summary"], 600)
-        yield f"- Files: {listed(report['changed'], 15)}"
+def _changes(report: Report) -> Iterator[str]:
+    if report.changed:
+        yield _line(report.summary or "", 600)
+        yield f"- Files: {listed(report.changed, 15)}"
         lists = {
-            "Acceptance tests": report["acceptance_tests"],
-            "Old tests and settings that the plan unlocked": report["unlocked"],
-            "Left out of the commit": report["dropped"],
+            "Acceptance tests": report.acceptance_tests,
+            "Old tests and settings that the plan unlocked": report.unlocked,
+            "Left out of the commit": report.dropped,
         }
         yield from (f"- {label}: {listed(names)}" for label, names in lists.items() if names)
-    if report["stack"]:
-        yield f"- No test runner was found. Stack: {_line(report['stack'], 200)}"
-    if report["pull_request"]:
-        yield f"- Pull request: {report['pull_request']}"
-    if report["skills_branch"]:
-        yield f"- A skill was amended on the way, and is offered on {report['skills_branch']}"
+    if report.stack:
+        yield f"- No test runner was found. Stack: {_line(report.stack, 200)}"
+    if report.pull_request:
+        yield f"- Pull request: {report.pull_request}"
+    if report.skills_branch:
+        yield f"- A skill was amended on the way, and is offered on {report.skills_branch}"
 
 
-def _gates(report: Json) -> Iterator[str]:
-    for name, output in report["gates"].items():
-        yield f"- {_GATE_NAMES.get(name, name)}: {_result(Gate.model_validate(output))}"
-    if review := report["review"]:
-        unread = len(report.get("unread", ()))
-        part = f", with {unread:,} of {len(report['changed']):,} files unread" if unread else ""
-        yield f"- Review: {review['category']}{part}. {_line(review['detail'], 600)}"
+def _gates(report: Report) -> Iterator[str]:
+    titles = {name: gate.title for name, gate in all_gates().items()}
+    for name, result in report.gates.items():
+        yield f"- {titles.get(name, name)}: {_result(result)}"
+    if review := report.review:
+        unread = len(report.unread)
+        part = f", with {unread:,} of {len(report.changed):,} files unread" if unread else ""
+        yield f"- Review: {review.category}{part}. {_line(review.detail, 600)}"
 
 
-def _result(gate: Gate) -> str:
+def _result(gate: GateResult) -> str:
     if gate.empty and gate.status != "failed":
         return "no tests." if gate.status == "unverified" else "none were run."
     skipped = f", {gate.skipped} skipped" if gate.skipped else ""
@@ -74,21 +69,21 @@ def _result(gate: Gate) -> str:
     return " ".join([f"{gate.status}{count}.", *notes])
 
 
-def _setback(setback: Json) -> Iterator[str]:
-    yield f"- Round {setback['round']}: {_line(' '.join(setback['problems']), 400)}"
-    if "judgments" not in setback:
-        yield f"  No jury was needed. Route: {setback['route']}."
+def _failed_round(failed: FailedRound) -> Iterator[str]:
+    yield f"- Round {failed.round}: {_line(' '.join(failed.problems), 400)}"
+    if not failed.root_cause_category:
+        yield f"  No jury was needed. Route: {failed.route}."
         return
-    votes = ", ".join(f"{one['juror']}: {one['category']}" for one in setback["judgments"])
-    yield f"  Verdict: {setback['root_cause_category']} ({votes}). Route: {setback['route']}."
-    yield f"  {_line(setback['root_cause_detail'], 400)}"
+    votes = ", ".join(f"{one.juror}: {one.category}" for one in failed.judgments)
+    yield f"  Verdict: {failed.root_cause_category} ({votes}). Route: {failed.route}."
+    yield f"  {_line(failed.root_cause_detail, 400)}"
 
 
-def _station(station: Json) -> str:
-    facts = [duration(station["seconds"]) if station["seconds"] is not None else "unfinished"]
-    if calls := station["agent_calls"]:
-        facts += [f"{calls} agent{'s' * (calls > 1)}", f"${station['cost_usd']:.2f}"]
-    return f"- {station['path']}: {', '.join(facts)}"
+def _station(station: Spending) -> str:
+    facts = [duration(station.seconds) if station.seconds is not None else "unfinished"]
+    if calls := station.agent_calls:
+        facts += [f"{calls} agent{'s' * (calls > 1)}", f"${station.cost_usd:.2f}"]
+    return f"- {station.path}: {', '.join(facts)}"
 
 
 def _line(text: str, limit: int) -> str:

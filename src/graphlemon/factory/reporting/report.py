@@ -2,116 +2,158 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+
+from pydantic import BaseModel
 
 from graphlemon import paths
-from graphlemon.factory.artifacts import Prd, Requirement
-from graphlemon.factory.feedback import problems_of
-from graphlemon.factory.routes import MOVES
-from graphlemon.factory.unverified import not_shown
-from graphlemon.graph.data import Json
+from graphlemon.factory.artifacts import Prd, Requirement, Sparse
+from graphlemon.factory.gate_results import GateResult
+from graphlemon.factory.history import History
+from graphlemon.factory.outputs import (
+    Coded,
+    Judged,
+    Judgment,
+    Landed,
+    Merged,
+    Output,
+    Planned,
+    Scaffolded,
+    Validated,
+    Vote,
+)
+from graphlemon.factory.routes import new_round_after
 from graphlemon.journal import NodeRecord
 
 
-class Visit(NamedTuple):
-    station: str
+class RequirementResult(BaseModel):
+    id: str
+    text: str
+    proof: str
+    result: str
+
+
+class FailedRound(Sparse):
+    """The last three fields are there only if a jury sat."""
+
     round: int
-    output: Json
+    problems: list[str]
+    route: str
+    root_cause_category: str = ""
+    root_cause_detail: str = ""
+    judgments: list[Judgment] = []
 
 
-def visits_of(rows: Iterable[NodeRecord]) -> list[Visit]:
-    """The finished visits to stations, in order."""
-    done = (row for row in rows if row.kind == "station" and row.stamp and not row.superseded)
-    ordered = sorted(done, key=lambda row: row.started_at)
-    return [Visit(row.inputs["station"], row.inputs["round"], row.output) for row in ordered]
+class Spending(BaseModel):
+    path: str
+    seconds: float | None
+    cost_usd: float
+    agent_calls: int
 
 
-def report_of(task: str, standing: Iterable[NodeRecord]) -> Json:
+class Report(BaseModel):
+    """Its JSON is a task's `result`, and so a public contract."""
+
+    task: str
+    title: str | None = None
+    summary: str | None = None
+    assumptions: list[str] = []
+    unlocked: list[str] = []
+    changed: list[str] = []
+    unread: list[str] = []
+    dropped: list[str] = []
+    acceptance_tests: list[str] = []
+    requirements: list[RequirementResult] = []
+    gates: dict[str, GateResult] = {}
+    review: Vote | None = None
+    account: str | None = None
+    setbacks: list[FailedRound] = []
+    not_verified: list[str] = ["The latest work has not been through the gates."]
+    skills_branch: str | None = None
+    pull_request: str | None = None
+    stack: str | None = None
+    stations: list[Spending] = []
+
+
+def report_of(task: str, standing: Iterable[NodeRecord]) -> Report:
     rows = sorted(standing, key=lambda row: row.started_at)
-    visits = visits_of(rows)
-    latest: dict[str, Json] = {}
-    for station, _, output in visits:
-        latest[station] = output
-        if station in ("planner", "coder", "merge"):  # Results say nothing of what came after them.
-            latest.pop("validator", None)
-    plan, coding, validation = map(latest.get, ("planner", "coder", "validator"))
-    landing = latest.get("landing", {})
-    stations = {row.path: row for row in rows if row.kind == "station"}
-    prd = Prd.model_validate(plan["prd"]) if plan and plan["prd"] else None
-    return {
-        "task": task,
-        "title": prd and prd.title,
-        "summary": prd and prd.summary,
-        "assumptions": prd.assumptions if prd else [],
-        "unlocked": prd.superseded_tests + prd.may_change if prd else [],
-        "changed": validation["changed"] if validation else [],
-        "unread": [one["path"] for one in (validation or {}).get("unread", ())],
-        "dropped": [path for visit in visits for path in visit.output.get("dropped", ())],
-        "acceptance_tests": plan["benchmark"]["files"] if plan and plan["benchmark"] else [],
-        "requirements": [
-            _requirement(one, validation) for one in (prd.requirements if prd else ())
-        ],
-        "gates": validation["gates"] if validation else {},
-        "review": validation and validation["review"],
-        "account": coding and coding["account"],
-        "setbacks": list(_setbacks(visits)),
-        "not_verified": list(_not_verified(prd, validation)),
-        "skills_branch": landing.get("skills_branch"),
-        "pull_request": landing.get("pull_request"),
-        "stack": latest.get("scaffold", {}).get("stack"),
-        "stations": [_spending(row, rows) for row in stations.values()],
-    }
+    history = History.of(rows)
+    visits = {row.path: row for row in rows if row.kind == "station"}
+    report = Report(
+        task=task,
+        dropped=[path for coded in history.all(Coded) for path in coded.dropped],
+        setbacks=list(_failed_rounds(history)),
+        stations=[_spending(row, rows) for row in visits.values()],
+    )
+    # A validation says nothing of what came after it.
+    validated = history.since(Planned, Coded, Merged).latest(Validated)
+    if (plan := history.latest(Planned)) and (prd := plan.prd):
+        report.title, report.summary, report.assumptions = prd.title, prd.summary, prd.assumptions
+        report.unlocked = prd.superseded_tests + prd.may_change
+        report.acceptance_tests = plan.benchmark.files if plan.benchmark else []
+        report.requirements = [
+            RequirementResult(id=x.id, text=x.text, proof=x.proof, result=_result(x, validated))
+            for x in prd.requirements
+        ]
+        if validated:
+            report.changed, report.unread = validated.changed, [x.path for x in validated.unread]
+            report.gates, report.review = validated.gates, validated.review
+            report.not_verified = list(_not_verified(prd, validated))
+    if coded := history.latest(Coded):
+        report.account = coded.account
+    if landed := history.latest(Landed):
+        report.skills_branch, report.pull_request = landed.skills_branch, landed.pull_request
+    if scaffolded := history.latest(Scaffolded):
+        report.stack = scaffolded.stack or None
+    return report
 
 
-def _requirement(requirement: Requirement, validation: Json) -> Json:
-    result = "not checked"
-    if validation:
-        gates, review = validation["gates"], validation["review"]
-        if requirement.proof == "existing_suite":
-            result = gates["suite"]["status"]
-            if result == "passed" and requirement.id in gates["suite"].get("unproved", ()):
-                result = "unverified"
-        elif requirement.proof == "review" and review:
-            result = "passed" if review["category"] == "pass" else "failed"
-        elif requirement.id in (met := gates["acceptance"]["requirements"]):
-            result = "passed" if met[requirement.id] else "failed"
-    return {**requirement.model_dump(include={"id", "text", "proof"}), "result": result}
+def _result(requirement: Requirement, validated: Validated | None) -> str:
+    if validated is None:
+        return "not checked"
+    suite, met = validated.gates["suite"], validated.gates["acceptance"].requirements
+    if requirement.proof == "existing_suite":
+        is_unproved = suite.status == "passed" and requirement.id in suite.unproved
+        return "unverified" if is_unproved else suite.status
+    if requirement.proof == "review" and validated.review:
+        return "passed" if validated.review.category == "pass" else "failed"
+    if requirement.id in met:
+        return "passed" if met[requirement.id] else "failed"
+    return "not checked"
 
 
-def _setbacks(visits: Sequence[Visit]) -> Iterator[Json]:
-    """Each round that failed: how, and what was made of it."""
-    for before, (station, number, output) in pairwise(visits):
-        move = MOVES.get((station, output["verdict"]))
-        if move and move.starts_round and output["verdict"] not in ("noted", "sent_back"):
-            judged = station == "jury"
-            verdict = {key: output[key] for key in output if judged and key != "verdict"}
-            problems = _problems(before.output if judged else output)
-            yield {"round": number, "problems": problems, "route": str(move.stage), **verdict}
+def _failed_rounds(history: History) -> Iterator[FailedRound]:
+    for before, (number, output) in pairwise(history.visits):
+        route = new_round_after(output)
+        if route is None or output.verdict in ("noted", "sent_back"):
+            continue
+        if isinstance(output, Judged):
+            verdict = output.model_dump(include={*FailedRound.model_fields})
+            problems = _problems(before.output)
+            yield FailedRound(round=number, problems=problems, route=str(route), **verdict)
+        else:
+            yield FailedRound(round=number, problems=_problems(output), route=str(route))
 
 
-def _problems(failed: Json) -> list[str]:
-    if "gates" not in failed:
-        return [failed.get("problem") or failed["account"]]
-    summaries = [problem.summary for problem in problems_of(failed)]
-    return summaries or [f"The review failed: {(failed['review'] or {}).get('detail', 'none ran')}"]
+def _problems(failed: Output) -> list[str]:
+    if isinstance(failed, Validated):
+        review = f"The review failed: {failed.review.detail if failed.review else 'none ran'}"
+        return [problem.summary for problem in failed.problems] or [review]
+    return [failed.problem or (failed.account if isinstance(failed, Coded) else "")]
 
 
-def _not_verified(prd: Prd | None, validation: Json) -> Iterator[str]:
-    if not (prd and validation):
-        yield "The latest work has not been through the gates."
-        return
-    yield from not_shown(validation)
+def _not_verified(prd: Prd, validated: Validated) -> Iterator[str]:
+    yield from validated.not_shown()
     if read_only := [one.id for one in prd.proved_by("review")]:
         yield f"{', '.join(read_only)}: judged by a model's review, and by no test."
-    if not validation["confined"]:
+    if not validated.confined:
         yield "There was no sandbox, so the Coder could have reached the Benchmark."
 
 
-def _spending(visit: NodeRecord, rows: Sequence[NodeRecord]) -> Json:
+def _spending(visit: NodeRecord, rows: Sequence[NodeRecord]) -> Spending:
     inside = [row for row in rows if paths.is_within(row.path, visit.path)]
-    return {
-        "path": visit.path,
-        "seconds": round(visit.ended_at - visit.started_at, 1) if visit.ended_at else None,
-        "cost_usd": round(sum((row.cost_usd for row in inside), 0.0), 6),
-        "agent_calls": len({row.path for row in inside if row.kind == "agent" and row.attempt}),
-    }
+    return Spending(
+        path=visit.path,
+        seconds=round(visit.ended_at - visit.started_at, 1) if visit.ended_at else None,
+        cost_usd=round(sum((row.cost_usd for row in inside), 0.0), 6),
+        agent_calls=len({row.path for row in inside if row.kind == "agent" and row.attempt}),
+    )

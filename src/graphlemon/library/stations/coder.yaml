@@ -1,15 +1,9 @@
 name: coder
 description: >
   Builds the change. A small task is one `writer`. For a large one `draw` runs first, each node of its
-  drawing becomes a `module`, and `together` and `integrator` follow. After a failed round the `fixer`
-  runs alone. Output schemas are the factory's, and are added when the file is loaded.
-inputs:
-  task: {type: string}
-  repository: {type: object, description: Its commands, and how its tests stood at the start.}
-  prd: {type: object}
-  sdd: {type: [object, "null"]}
-  modules: {type: object, description: From the drawing, by node.}
-  feedback: {type: string, description: Why the last round failed. Empty in the first.}
+  drawing becomes a `module`, and the `integrator` mends what fails in the factory's node `together`.
+  After a failed round the `fixer` runs alone. The factory adds the inputs, the output schemas and its
+  own checks.
 nodes:
   - node_id: draw
     profile: planner
@@ -30,9 +24,6 @@ nodes:
       only the modules that must change.
       {% endif %}
     inputs: {task: inputs.task, prd: inputs.prd, sdd: inputs.sdd, feedback: inputs.feedback}
-    verify:
-      - call: graphlemon.factory.drawing:check_coder_drawing
-        inputs: {output: output, sdd: inputs.sdd, revising: inputs.feedback != ""}
     regenerate: 2
 
   - node_id: writer
@@ -65,15 +56,6 @@ nodes:
       sdd: inputs.sdd
       your_module: inputs.modules.module
       feedback: inputs.feedback
-    verify:
-      - when: output.status == "done"
-        call: graphlemon.factory.gates.quick:check_module
-        inputs: {command: inputs.modules.module.test_command, prd: inputs.prd}
-
-  - node_id: together
-    depends_on: [module]
-    call: graphlemon.factory.gates.quick:run_together
-    inputs: {modules: inputs.modules, prd: inputs.prd}
 
   - node_id: integrator
     when: nodes.together | length > 0

@@ -2,9 +2,6 @@ name: jury
 description: >
   `root_cause` traces a failed round to the artifact at fault. `amendment` runs by itself, and only if
   that is a skill.
-inputs:
-  evidence: {type: string}
-  skills: {type: object, description: The text of each skill that the stations use.}
 nodes:
   - node_id: root_cause
     model: sonnet

@@ -1,14 +1,8 @@
 name: planner
 description: >
   Sizes the task and writes its artifacts. `scaffold` runs by itself, and only where there is no test
-  runner. Then `draw` runs; its drawing picks from the other nodes, and gives each a brief. Output
-  schemas are the factory's, and are added when the file is loaded.
-inputs:
-  task: {type: string}
-  repository: {type: object, description: Its commands, and how its tests stood at the start.}
-  briefs: {type: object, description: From the drawing, by node.}
-  earlier: {type: object, description: The artifacts that are being revised; null for each otherwise.}
-  feedback: {type: string, description: Why the plan has come back. Empty at first.}
+  runner. Then `draw` runs; its drawing picks from the other nodes, and gives each a brief. The
+  factory adds the inputs, the output schemas and its own checks.
 nodes:
   - node_id: scaffold
     model: sonnet
@@ -28,8 +22,6 @@ nodes:
       If there is a runner after all, change nothing and name its commands. If the task has nothing
       that a test could observe, as in a repository of documents, change nothing and leave both empty.
     inputs: {task: inputs.task, repository: inputs.repository}
-    verify:
-      - call: graphlemon.factory.scaffold:check_scaffold
     regenerate: 2
 
   - node_id: draw
@@ -45,8 +37,6 @@ nodes:
       `summary` for the new commit alone.
       {% endif %}
     inputs: {task: inputs.task, repository: inputs.repository, earlier_prd: inputs.earlier.prd}
-    verify:
-      - call: graphlemon.factory.drawing:check_planner_drawing
     regenerate: 2
 
   - node_id: notes
@@ -94,7 +84,6 @@ nodes:
       earlier_prd: inputs.earlier.prd
       feedback: inputs.feedback
     verify:
-      - call: graphlemon.factory.artifacts:check_prd
       - when: output.risk != "high"
         model: sonnet
         tools: [Read, Grep, Glob]
@@ -135,7 +124,6 @@ nodes:
       earlier_sdd: inputs.earlier.sdd
       feedback: inputs.feedback
     verify:
-      - call: graphlemon.factory.artifacts:check_sdd
       - when: >
           nodes.prd.risk == "high" or output.modules | map(attribute="writes") | flatten
           | select("match", inputs.repository.risky_paths) | length > 0
@@ -172,7 +160,4 @@ nodes:
       prd: nodes.prd
       earlier_benchmark: inputs.earlier.benchmark
       feedback: inputs.feedback
-    verify:
-      - call: graphlemon.factory.benchmark:check_benchmark
-        inputs: {output: output, prd: nodes.prd}
     regenerate: 2

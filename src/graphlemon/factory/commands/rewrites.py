@@ -1,0 +1,89 @@
+"""The tree that ships is the tree that passed, so no command may mend its copy of a file."""
+
+from collections import Counter
+from collections.abc import Awaitable, Callable, Collection, Mapping
+
+from graphlemon.factory.command_results import Effects
+from graphlemon.factory.commands.reruns import without_numbers
+from graphlemon.factory.commands.running import run_check, without_benchmark
+from graphlemon.factory.gate_results import Problem
+from graphlemon.factory.state import TaskScope
+from graphlemon.project.guard import is_code
+from graphlemon.text import listed
+from graphlemon.workspace.file_kinds import is_dependency_file
+
+Diffs = Mapping[str, str]
+"""What a command did to each tracked file that it changed."""
+
+
+def unexcused(now: Diffs, before: Diffs, changed: Collection[str]) -> list[str]:
+    """Those of the rewritten files that the same command does not rewrite so at the base."""
+
+    def is_old(path: str) -> bool:
+        if path not in before:
+            return False
+        new, old = _edited_lines(now[path]), _edited_lines(before[path])
+        if not is_dependency_file(path):
+            # A log differs from run to run, and other files only in their stamps.
+            if path not in changed and not is_code(path):
+                return True
+            new, old = without_numbers(new), without_numbers(old)
+        return Counter(new) <= Counter(old)
+
+    return [path for path in now if not is_old(path)]
+
+
+async def by_command(
+    scope: TaskScope,
+    command: str,
+    run: Callable[[TaskScope, str], Awaitable[Effects]],
+    now: Effects,
+    before: Effects,
+) -> list[Problem]:
+    async def again(place: TaskScope) -> Diffs:
+        return (await run(place, command)).rewritten
+
+    return await _problems(scope, f"`{command}`", again, now.rewritten, before.rewritten)
+
+
+async def by_set_up(scope: TaskScope, now: Effects) -> list[Problem]:
+    async def again(place: TaskScope) -> Diffs:
+        return (await run_check(place, "true")).set_up_rewritten
+
+    state = scope.state
+    what, before = f"Set-up (`{state.commands.setup}`)", state.baseline.set_up_rewritten
+    return await _problems(scope, what, again, now.set_up_rewritten, before)
+
+
+async def _problems(
+    scope: TaskScope,
+    what: str,
+    again: Callable[[TaskScope], Awaitable[Diffs]],
+    now: Diffs,
+    before: Diffs,
+) -> list[Problem]:
+    state = scope.state
+    changed = (
+        {one.path for one in await state.mirror.changes(state.base, state.code)} if now else ()
+    )
+    if unexcused(now, before, changed):  # The baseline may not have run this very command.
+        before = await again(scope.child("at_base").on(state.base))
+    if not (paths := unexcused(now, before, changed)):
+        return []
+    why = "so what passes is not what would be delivered"
+    shown = await again(without_benchmark(scope.child("apart")))
+    if state.benchmark and not any(path in shown for path in paths):
+        summary = f"With the acceptance tests, {what} changes {listed(paths)}, {why}."
+        return [Problem(summary=summary, evidence=_diff(paths, now), sealed=True, mender="tester")]
+    own = [path for path in paths if path in shown] or paths
+    summary = f"{what} changes {listed(own)}, {why}. Run it, and keep its changes."
+    return [Problem(summary=summary, evidence=_diff(own, shown), mender="coder")]
+
+
+def _diff(paths: list[str], diffs: Diffs) -> str:
+    return "\n".join(f"{path}\n{diffs[path]}" for path in paths if path in diffs)
+
+
+def _edited_lines(diff: str) -> list[str]:
+    """Without the positions, which move when a line is added above."""
+    return [line for line in diff.split("\n") if not line.startswith(("@@", "index "))]

@@ -1,0 +1,218 @@
+"""What each station gives. The journal stores these, so a field may be added but never renamed."""
+
+from typing import ClassVar, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from graphlemon.factory.artifacts import Benchmark, Brd, Prd, Sdd, Skill, Sparse
+from graphlemon.factory.command_results import CheckRun, SuiteRun
+from graphlemon.factory.gate_results import GateResult, Problem
+from graphlemon.factory.review_diff import Unread, sentences
+
+Station = Literal[
+    "scaffold",
+    "baseline",
+    "planner",
+    "coder",
+    "validator",
+    "jury",
+    "amendment",
+    "person",
+    "approval",
+    "landing",
+    "merge",
+]
+RootCause = Literal["code_defect", "test_defect", "requirement_gap", "skill_defect", "environment"]
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Output(Frozen):
+    station: ClassVar[Station]
+
+    verdict: str
+    """With the station, it decides where the task goes next."""
+    problem: str = ""
+    """Why the task cannot go straight on, for whoever works on it next."""
+    said: list[str] = []
+    """What the task's author said during this visit."""
+
+    def stored(self) -> dict[str, object]:
+        return self.model_dump(include=self.model_fields_set)
+
+
+class Commands(Frozen):
+    """The repository's shell lines. Either may be empty."""
+
+    setup: str = ""
+    test: str = ""
+
+
+class Scaffolded(Output):
+    station = "scaffold"
+
+    verdict: Literal["laid", "stuck"]
+    base: str
+    commands: Commands
+    stack: str = ""
+    title: str = ""
+
+
+class Baseline(Frozen):
+    """How the suite and the checks stand before the change."""
+
+    suite: SuiteRun
+    checks: list[CheckRun]
+
+
+class Measured(Output, Baseline):
+    station = "baseline"
+
+    verdict: Literal["measured", "measured_again", "clashed"]
+    recent_commits: list[str]
+
+
+class Plan(Frozen):
+    """The Planner's artifacts. A small task has no BRD and no SDD."""
+
+    brd: Brd | None = None
+    prd: Prd | None = None
+    sdd: Sdd | None = None
+    benchmark: Benchmark | None = None
+
+
+Aim = Literal["planned", "benchmark_mended", "kept"]
+
+
+class Planned(Output, Plan):
+    station = "planner"
+
+    verdict: Literal[Aim, "untestable", "stuck", "noted", "sent_back"]
+    commit: str
+    """The sealed commit that holds the Benchmark's files."""
+    owed: list[str] = []
+    """The artifacts that must still be written. A plan that stands owes none."""
+    aim: Aim = "planned"
+    """The verdict once they are, if the PRD and the SDD are then as the Coder has had them."""
+
+    @property
+    def artifacts(self) -> Plan:
+        return Plan(brd=self.brd, prd=self.prd, sdd=self.sdd, benchmark=self.benchmark)
+
+
+class Coded(Output):
+    station = "coder"
+
+    verdict: Literal["built", "blocked", "clashed"]
+    commit: str
+    account: str
+    dropped: list[str] = []
+    """The scratch files and by-products that were left out of the commit."""
+
+
+class Judgment(Frozen):
+    juror: str
+    category: str
+    detail: str
+
+
+class Vote(Sparse):
+    """What a reviewer or a whole jury has decided."""
+
+    category: str
+    detail: str = ""
+    judgments: list[Judgment] = []
+
+
+class Validated(Output):
+    station = "validator"
+
+    verdict: Literal["passed", "failed", "broke_rules", "benchmark_at_fault"]
+    commit: str
+    gates: dict[str, GateResult]
+    review: Vote | None = None
+    changed: list[str] = []
+    unread: list[Unread] = []
+    confined: bool = True
+
+    @property
+    def problems(self) -> list[Problem]:
+        return [problem for gate in self.gates.values() for problem in gate.problems]
+
+    def not_shown(self, *, only_grave: bool = False) -> list[str]:
+        """What a pass leaves unverified.
+
+        The grave part keeps a task from merging by itself. It leaves out what no gate could ever
+        show, such as a suite that there is not.
+        """
+        found = []
+        for gate in self.gates.values():
+            if gate.status == "unverified" and not (only_grave and gate.empty):
+                found += gate.notes
+            found += [f"{id} is not verified: {why}." for id, why in gate.unproved.items()]
+        unread = [one for one in self.unread if one.needs_a_reader or not only_grave]
+        return found + sentences(unread)
+
+
+class Judged(Output):
+    station = "jury"
+
+    verdict: Literal[RootCause, "inconclusive"]
+    root_cause_category: str
+    root_cause_detail: str
+    judgments: list[Judgment]
+
+
+class Amended(Output):
+    station = "amendment"
+
+    verdict: Skill
+    skill: Skill
+    addition: str
+    text: str
+    """The whole skill, with the addition."""
+
+
+class Answered(Output):
+    station = "person"
+
+    verdict: Literal["answered"]
+    branch: str | None = None
+
+
+class Approved(Output):
+    station = "approval"
+
+    verdict: Literal["approved", "noted"]
+    branch: str
+    approved: list[str] = []
+    """The doubts that the person was shown, and accepted."""
+
+
+class Landed(Output):
+    station = "landing"
+
+    verdict: Literal["landed", "behind"]
+    branch: str | None = None
+    commit: str | None = None
+    words: str = ""
+    """The task and all that its author has said since, from which a revision goes on."""
+    commands: Commands = Commands()
+    pull_request: str | None = None
+    skills_branch: str | None = None
+
+
+class Merged(Output):
+    station = "merge"
+
+    verdict: Literal["merged"]
+    onto: str
+    base: str
+    commit: str
+    resolved: bool
+    """Whether an agent resolved a conflict, so that nobody has reviewed part of the commit."""
+
+
+OUTPUTS: dict[str, type[Output]] = {kind.station: kind for kind in Output.__subclasses__()}

@@ -1,0 +1,150 @@
+"""A task under way, as a station sees it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+from graphlemon.engine.scope import Scope
+from graphlemon.factory.artifacts import Benchmark, Prd, Sparse
+from graphlemon.factory.command_results import SuiteRun
+from graphlemon.factory.history import History
+from graphlemon.factory.outputs import (
+    Coded,
+    Commands,
+    Measured,
+    Merged,
+    Output,
+    Planned,
+    Scaffolded,
+)
+from graphlemon.factory.task import Task, function_named, with_answers
+from graphlemon.settings import Settings
+from graphlemon.workspace import Export, Identity, Repository, Store
+
+_MOST_OLD_FAILURES = 30
+
+
+class RepositoryFacts(Sparse):
+    """What every agent is told of the repository."""
+
+    base: str
+    setup_command: str
+    test_command: str
+    stack: str = ""
+    lint_commands: list[str]
+    tests_failing_already: list[str]
+    tests_skipped_here: list[str] = []
+    risky_paths: list[str]
+    recent_commit_subjects: list[str]
+
+
+@dataclass(frozen=True)
+class TaskState:
+    task: Task
+    settings: Settings
+    repository: Repository
+    author: Identity
+    mirror: Store
+    """The Coder's store, which never holds the Benchmark."""
+    sealed: Store
+    """The store that holds all of the mirror, and the Benchmark."""
+    start: str
+    history: History
+    round: int = 1
+    visit_path: str = ""
+
+    @property
+    def origin(self) -> str:
+        """The user's commit that the work stands on. The merge queue moves it."""
+        return merged.onto if (merged := self.history.latest(Merged)) else self.start
+
+    @property
+    def parent(self) -> str | None:
+        return None if self.task.unborn else self.origin
+
+    @property
+    def base(self) -> str:
+        """The commit that the change is measured against: the origin, with any scaffold."""
+        made = self.history.latest(Merged) or self.history.latest(Scaffolded)
+        return made.base if made else self.start
+
+    @property
+    def code(self) -> str:
+        """The Coder's last commit, or its merge onto a newer origin."""
+        made = [one for one in self.history.all(Output) if isinstance(one, Coded | Merged)]
+        return made[-1].commit if made else self.base
+
+    @property
+    def commands(self) -> Commands:
+        if scaffolded := self.history.latest(Scaffolded):
+            return scaffolded.commands
+        return Commands(setup=self.settings.setup or "", test=self.settings.test or "")
+
+    @property
+    def baseline(self) -> SuiteRun:
+        """What the test command gave at the base."""
+        return self.history.last(Measured).suite
+
+    @property
+    def plan(self) -> Planned:
+        return self.history.last(Planned)
+
+    @property
+    def prd(self) -> Prd:
+        assert self.plan.prd is not None
+        return self.plan.prd
+
+    @property
+    def benchmark(self) -> Benchmark | None:
+        return self.plan.benchmark
+
+    @property
+    def text(self) -> str:
+        """The task, and all that its author has said since."""
+        return with_answers(self.task.words, self.history.notes)
+
+    @property
+    def repository_facts(self) -> RepositoryFacts:
+        def tests(wanted: str) -> list[str]:
+            statuses = (self.baseline.tests or {}).items()
+            return [name for name, status in statuses if status == wanted][:_MOST_OLD_FAILURES]
+
+        facts = RepositoryFacts(
+            base=self.base,
+            setup_command=self.commands.setup,
+            test_command=self.commands.test,
+            lint_commands=self.settings.checks,
+            tests_failing_already=tests("failed"),
+            risky_paths=self.settings.risky_paths,
+            recent_commit_subjects=self.history.last(Measured).recent_commits,
+        )
+        if scaffolded := self.history.latest(Scaffolded):
+            facts = facts.model_copy(update={"stack": scaffolded.stack})
+        if skipped := tests("skipped"):
+            facts = facts.model_copy(update={"tests_skipped_here": skipped})
+        return facts
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskScope(Scope):
+    """A place in a task's run. The engine hands it down to the factory's checks and gates."""
+
+    state: TaskState
+    functions: Mapping[str, Callable[..., object]]
+
+    def function(self, target: str) -> Callable[..., object]:
+        return self.functions.get(function_named(target) or "") or super().function(target)
+
+    def in_mirror(self, commit: str) -> Self:
+        return self.in_store(self.state.mirror, commit)
+
+    def in_sealed(self, commit: str) -> Self:
+        return self.in_store(self.state.sealed, commit)
+
+    def in_store(self, store: Store, commit: str) -> Self:
+        """Commands there are confined, since all of a station's run agents' code."""
+        rights, setup = replace(self.rights, confined=True), self.state.commands.setup
+        return replace(self, store=str(store.path), commit=commit, rights=rights, setup=setup)
+
+    def export_of(self, store: Store) -> Export:
+        return Export(self.state.repository, store, self.state.origin, self.run.journal.secrets)

@@ -1,0 +1,87 @@
+"""What each station is told about a failed round."""
+
+import json
+
+from graphlemon.factory.benchmark_files import sources
+from graphlemon.factory.outputs import Coded, Judged, Merged, Output, Planned, Validated
+from graphlemon.factory.state import TaskState
+from graphlemon.factory.stations.benchmark_redaction import WITHHELD, redact
+
+
+def findings(state: TaskState, number: int, *, sealed: bool) -> list[str]:
+    """What went wrong in a round. Only with `sealed` does it name the Benchmark's tests."""
+    visits, found = state.history.in_round(number), []
+    if visits.latest(Merged):
+        found += [f"The change passed, and was merged onto newer commits of {state.task.branch}."]
+    found += [one.problem for one in visits.all(Output) if one.problem]
+    if (coded := visits.latest(Coded)) and coded.verdict == "blocked":
+        found.append(f"The Coder stopped: {coded.account}")
+    if validated := visits.latest(Validated):
+        met = validated.gates["acceptance"].requirements
+        unmet = [one for one in state.prd.requirements if met.get(one.id) is False]
+        found += [f"Requirement {one.id} is not met: {one.text}" for one in unmet]
+        found += [str(one) for one in validated.problems if sealed or not one.sealed]
+        if validated.review and validated.review.category != "pass":
+            found.append(f"The review failed: {validated.review.detail}")
+    return found
+
+
+def in_full(state: TaskState, number: int, *, sealed: bool = True) -> str:
+    """A round's findings, and its jury's verdict."""
+    parts = findings(state, number, sealed=sealed)
+    if judged := state.history.in_round(number).latest(Judged):
+        detail = judged.root_cause_detail if sealed or not state.benchmark else _open(judged)
+        parts.append(f"The jury found ({judged.verdict}): {detail}")
+    return "\n\n".join(parts)
+
+
+def _open(judged: Judged) -> str:
+    """Leaves out the words of jurors who blame the Benchmark, since those are free to quote it."""
+    detail = judged.root_cause_detail
+    for judgment in judged.judgments:
+        if judgment.category == "test_defect" and judgment.detail:
+            detail = detail.replace(judgment.detail, WITHHELD)
+    return detail
+
+
+def _last_built(state: TaskState) -> int:
+    rounds = state.history.rounds_at(Coded, Validated)
+    return max((at for at in rounds if at < state.round), default=1)
+
+
+def lately(state: TaskState, *, sealed: bool = True) -> str:
+    """The last round that had code, and what has kept the plan from standing since."""
+    rounds = range(_last_built(state), state.round)
+    return "\n\n".join(filter(None, (in_full(state, at, sealed=sealed) for at in rounds)))
+
+
+async def for_coder(state: TaskState) -> str:
+    """Tells of the last round that had code."""
+    return await _redacted(state, in_full(state, _last_built(state), sealed=False))
+
+
+async def for_planner(state: TaskState) -> str:
+    return await _redacted(state, lately(state, sealed=False))
+
+
+async def _redacted(state: TaskState, text: str) -> str:
+    """Makes the text fit for the Coder, and for anyone who writes what the Coder reads."""
+    told = [state.plan.model_dump(include={"prd", "sdd"}), state.repository_facts.model_dump()]
+    known = "\n".join(_texts([state.text, *told]))
+
+    async def is_public(piece: str) -> bool:
+        return piece in known or await state.mirror.mentions(state.code, piece)
+
+    plans = state.history.all(Planned)
+    for commit, files in {
+        one.commit: one.benchmark.files for one in plans if one.benchmark
+    }.items():
+        text = await redact(text, await sources(state, commit, files), is_public)
+    return text
+
+
+def _texts(value: object) -> list[str]:
+    if isinstance(value, dict | list):
+        inner = value.values() if isinstance(value, dict) else value
+        return [text for part in inner for text in _texts(part)]
+    return [value if isinstance(value, str) else json.dumps(value)]

@@ -1,0 +1,73 @@
+"""The root-cause jury, and the amendment of a skill that it blames."""
+
+from collections.abc import Mapping
+from typing import Self, get_args
+
+from pydantic import BaseModel
+
+from graphlemon.engine.prompts import with_data
+from graphlemon.factory.artifacts import Amendment, Skill
+from graphlemon.factory.benchmark_files import with_benchmark
+from graphlemon.factory.outputs import Amended, Coded, Judged, RootCause, Vote
+from graphlemon.factory.review_diff import review_diff
+from graphlemon.factory.state import TaskScope
+from graphlemon.factory.stations import feedback
+from graphlemon.factory.stations.nodes import run_one
+from graphlemon.library import Library
+
+CATEGORIES: tuple[RootCause, ...] = get_args(RootCause)
+
+
+class Inputs(BaseModel):
+    evidence: str
+    skills: dict[str, str]
+    """The text of each skill that the stations use."""
+
+    @classmethod
+    def of(cls, evidence: Mapping[str, object], library: Library) -> Self:
+        skills = {name: library.skills[name] for name in get_args(Skill)}
+        return cls(evidence=with_data("", evidence).strip(), skills=skills)
+
+
+async def judge(scope: TaskScope) -> Judged:
+    state, plan = scope.state, scope.state.plan.model_dump()
+    earlier = (f"Round {at}:\n{feedback.in_full(state, at)}" for at in range(1, state.round))
+    evidence = {
+        "task": state.text,
+        "repository": state.repository_facts.model_dump(),
+        "prd": plan["prd"],
+        "sdd": plan["sdd"],
+        "acceptance_tests": plan["benchmark"],
+        "earlier_rounds": "\n\n".join(earlier),
+        "the_coders_account": state.history.last(Coded).account,
+        "diff": (await review_diff(state.mirror, state.base, state.code)).text,
+        "what_failed": "\n\n".join(feedback.findings(state, state.round, sealed=True)),
+    }
+    scope = scope.in_sealed(await with_benchmark(scope, state.code))
+    inputs = Inputs.of(evidence, scope.library)
+    answer = await run_one(scope, state.task.stations["jury"], "root_cause", inputs)
+    return Judged.model_validate(
+        {"verdict": answer.output["category"], **root_cause(answer.output)}
+    )
+
+
+async def amend(scope: TaskScope) -> Amended:
+    state = scope.state
+    # A coder may read the amendment, so its writer sees no more of the Benchmark than a coder may.
+    evidence = {"task": state.text, "failure": await feedback.for_coder(state)}
+    inputs, scope = Inputs.of(evidence, scope.library), scope.in_mirror(state.code)
+    answer = await run_one(scope, state.task.stations["jury"], "amendment", inputs, "writer")
+    amendment = Amendment.model_validate(answer.output)
+    skill, addition = amendment.skill, amendment.addition
+    text = f"{scope.library.skills[skill].rstrip()}\n\n{addition.strip()}\n"
+    return Amended(verdict=skill, skill=skill, addition=addition, text=text)
+
+
+def root_cause(tallied: object) -> dict[str, object]:
+    """A jury's output under the names that the Python API and the report give it."""
+    vote = Vote.model_validate(tallied)
+    return {
+        "root_cause_category": vote.category,
+        "root_cause_detail": vote.detail,
+        "judgments": [one.model_dump() for one in vote.judgments],
+    }

@@ -1,0 +1,52 @@
+"""A repository with no test runner gets one first, so that there is something to gate with."""
+
+from pydantic import BaseModel
+
+from graphlemon.engine.results import Rejected
+from graphlemon.factory.artifacts import Scaffold
+from graphlemon.factory.commands.running import printed, run_tests
+from graphlemon.factory.outputs import Commands, Scaffolded
+from graphlemon.factory.state import TaskScope, TaskState
+from graphlemon.factory.stations.nodes import run_one
+
+
+class Inputs(BaseModel):
+    task: str
+    repository: Commands
+
+
+async def create(scope: TaskScope) -> Scaffolded:
+    state, station = scope.state, scope.state.task.stations["planner"]
+    inputs = Inputs(task=state.text, repository=state.commands)
+    try:
+        result = await run_one(scope.in_mirror(state.base), station, "scaffold", inputs, "writer")
+    except Rejected as rejected:
+        problem = str(rejected)
+        return Scaffolded(
+            verdict="stuck", problem=problem, base=state.base, commands=state.commands
+        )
+    answer = Scaffold.model_validate(result.output)
+    commands = _commands(state, answer)
+    base = result.commit if commands.test and result.commit else state.base
+    return Scaffolded(
+        verdict="laid", base=base, commands=commands, stack=answer.stack, title=answer.title
+    )
+
+
+async def check_scaffold(scope: TaskScope, output: Scaffold) -> bool | str:
+    commands = _commands(scope.state, output)
+    if not commands.test:
+        return True
+    run = await run_tests(scope.child("tests").set_up_by(commands.setup), commands.test)
+    if run.code == 0 and "passed" in (run.tests or {}).values():
+        return True
+    shown = printed(commands.test, run)
+    return f"In a fresh checkout the test command must report a test that passes, but {shown}"
+
+
+def _commands(state: TaskState, scaffold: Scaffold) -> Commands:
+    """The user's own commands win."""
+    given = state.commands
+    return Commands(
+        setup=given.setup or scaffold.setup_command, test=given.test or scaffold.test_command
+    )

@@ -1,0 +1,148 @@
+"""What the factory itself puts into the stations' graphs: inputs, answers, checks and gates.
+
+A station's file holds only words and choices, and is laid over this.
+"""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from inspect import isawaitable
+from typing import get_type_hints
+
+from pydantic import BaseModel, TypeAdapter
+
+from graphlemon.engine.functions import nesting
+from graphlemon.factory import artifacts, drawn_graphs
+from graphlemon.factory.gate_results import GateResult
+from graphlemon.factory.gates import Gate, all_gates
+from graphlemon.factory.state import TaskScope
+from graphlemon.factory.stations import (
+    benchmark_checks,
+    coder,
+    jury,
+    module_tests,
+    planner,
+    scaffold,
+    validator,
+)
+from graphlemon.factory.task import target_of
+
+NodeData = Mapping[str, object]
+
+
+@dataclass(frozen=True)
+class Wiring:
+    inputs: type[BaseModel]
+    answers: Mapping[str, type[artifacts.Artifact]]
+    """What the factory reads from each agent, by the id of its node."""
+    checks: Mapping[str, NodeData] = field(default_factory=dict)
+    """The check that comes first in each node's `verify`."""
+    nodes: Sequence[NodeData] = ()
+    """The nodes that are code, and so are in no file."""
+
+
+def _call(function: str, **inputs: str) -> dict[str, object]:
+    """The `inputs` are expressions, one for each of the function's parameters but `scope`."""
+    return {"call": target_of(function), "inputs": inputs}
+
+
+def _reading(gates: Sequence[str]) -> dict[str, str]:
+    return {name: f"nodes['{name}']" for name in gates}
+
+
+WIRING = {
+    "planner": Wiring(
+        planner.Inputs,
+        answers={
+            "scaffold": artifacts.Scaffold,
+            "draw": drawn_graphs.PlannerGraph,
+            "brd": artifacts.Brd,
+            "prd": artifacts.Prd,
+            "sdd": artifacts.Sdd,
+            "benchmark": artifacts.Benchmark,
+        },
+        checks={
+            "scaffold": _call("check_scaffold", output="output"),
+            "draw": _call("check_planner_drawing", output="output"),
+            "prd": _call("check_prd", output="output"),
+            "sdd": _call("check_sdd", output="output"),
+            "benchmark": _call("check_benchmark", output="output", prd="nodes.prd"),
+        },
+    ),
+    "coder": Wiring(
+        coder.Inputs,
+        answers={
+            "draw": drawn_graphs.CoderGraph,
+            **dict.fromkeys(("writer", "module", "integrator", "fixer"), artifacts.Account),
+        },
+        checks={
+            "draw": _call(
+                "check_coder_drawing",
+                output="output",
+                sdd="inputs.sdd",
+                revising='inputs.feedback != ""',
+            ),
+            "module": {"when": 'output.status == "done"'}
+            | _call("check_module", command="inputs.modules.module.test_command"),
+        },
+        nodes=[
+            {"node_id": "together", "depends_on": ["module"]}
+            | _call("run_together", modules="inputs.modules")
+        ],
+    ),
+    "validator": Wiring(
+        validator.Inputs,
+        answers={"review": artifacts.Review},
+        nodes=[
+            *(
+                {"node_id": name} | _call(f"{name}_gate", **_reading(gate.after))
+                for name, gate in all_gates().items()
+            ),
+            {"node_id": "gates_passed"} | _call("gates_passed", **_reading([*all_gates()])),
+        ],
+    ),
+    "jury": Wiring(jury.Inputs, answers={"amendment": artifacts.Amendment}),
+}
+
+
+def _typed(function: Callable[..., object]) -> Callable[..., Awaitable[object]]:
+    """Reads a node's inputs as the types of the function's parameters, and passes no others."""
+
+    @nesting
+    async def call(scope: TaskScope, **inputs: object) -> object:
+        types = get_type_hints(function)
+        given: dict[str, object] = {"scope": scope} if "scope" in types else {}
+        for name in inputs.keys() & types.keys():
+            given[name] = TypeAdapter(types[name]).validate_python(inputs[name])
+        output = function(**given)
+        return await output if isawaitable(output) else output
+
+    return call
+
+
+def _of_gate(gate: Gate) -> Callable[..., Awaitable[object]]:
+    @nesting
+    async def call(scope: TaskScope, **inputs: object) -> object:
+        earlier = {name: GateResult.read(name, inputs.get(name)) for name in gate.after}
+        return (await gate.check(scope, earlier)).model_dump()
+
+    return call
+
+
+@nesting
+async def _gates_passed(scope: TaskScope, **outputs: object) -> bool:
+    return not validator.failed({name: GateResult.read(name, outputs[name]) for name in outputs})
+
+
+# Unfinished runs hold these keys, so they stay when a function is moved or renamed.
+FUNCTIONS = {
+    "check_scaffold": _typed(scaffold.check_scaffold),
+    "check_planner_drawing": _typed(drawn_graphs.check_planner_graph),
+    "check_prd": _typed(artifacts.check_prd),
+    "check_sdd": _typed(artifacts.check_sdd),
+    "check_benchmark": _typed(benchmark_checks.check_benchmark),
+    "check_coder_drawing": _typed(drawn_graphs.check_coder_graph),
+    "check_module": _typed(module_tests.check_module),
+    "run_together": _typed(module_tests.run_together),
+    "gates_passed": _gates_passed,
+    **{f"{name}_gate": _of_gate(gate) for name, gate in all_gates().items()},
+}

@@ -1,0 +1,116 @@
+"""A repository's station file is laid over the bundled one."""
+
+import pytest
+
+from graphlemon.errors import BadInput
+from graphlemon.factory.stations.loading import load_stations
+from graphlemon.factory.stations.wiring import FUNCTIONS
+from graphlemon.factory.task import function_named
+from graphlemon.library import Library, station_files
+from harness import write_files
+from shop import agents, codes, do
+
+
+def loaded(folder, **files):
+    write_files(folder, {f".graphlemon/stations/{name}.yaml": text for name, text in files.items()})
+    return load_stations(folder, Library.load(folder))
+
+
+def written(station):
+    return {node.node_id: node.model_dump(exclude_unset=True) for node in station.nodes}
+
+
+def test_bundled_files_name_no_code_and_every_function_is_called(tmp_path):
+    for (file,) in station_files(tmp_path).values():
+        assert "call:" not in file.read_text()
+    calls = {node.call for one in loaded(tmp_path).values() for node in one.walk() if node.call}
+    assert set(map(function_named, calls)) == FUNCTIONS.keys()
+
+
+@pytest.mark.parametrize(
+    ("station", "node", "change", "wanted"),
+    [
+        ("coder", "fixer", "model: sonnet", lambda old: old | {"model": "sonnet"}),
+        ("coder", "fixer", "agent: Mend it.", lambda old: old | {"agent": "Mend it."}),
+        ("coder", "fixer", "model: null", lambda old: {k: old[k] for k in old if k != "model"}),
+        (
+            "coder",
+            "writer",
+            "inputs: {sdd: inputs.sdd}",
+            lambda old: old | {"inputs": old["inputs"] | {"sdd": "inputs.sdd"}},
+        ),
+        (
+            "jury",
+            "root_cause",
+            "jury: {perspectives: {a: Look., b: Think.}}",
+            lambda old: (
+                old | {"jury": old["jury"] | {"perspectives": {"a": "Look.", "b": "Think."}}}
+            ),
+        ),
+        (
+            "validator",
+            "review_jury",
+            "jury: {jurors: 5}",
+            lambda old: old | {"jury": {"question": old["jury"]["question"], "jurors": 5}},
+        ),
+        (
+            "validator",
+            "review_jury",
+            "value: null",
+            lambda old: {"node_id": "review_jury", "value": None},
+        ),
+        # The factory's own check stays, and stays first.
+        ("planner", "prd", "verify: []", lambda old: old | {"verify": old["verify"][:1]}),
+        (
+            "planner",
+            "benchmark",
+            "verify: [{run: ./lint}, {call: 'graphlemon.factory.benchmark:check_benchmark'}]",
+            lambda old: old | {"verify": [*old["verify"], {"run": "./lint"}]},
+        ),
+        ("planner", "prd", "output_schema: {type: string}", lambda old: old),
+    ],
+)
+def test_a_file_changes_only_what_it_names(tmp_path, station, node, change, wanted):
+    bundled = written(loaded(tmp_path)[station])
+    changed = loaded(tmp_path, **{station: f"nodes: [{{node_id: {node}, {change}}}]"})[station]
+    assert written(changed) == bundled | {node: wanted(bundled[node])}
+
+
+@pytest.mark.parametrize("text", ["", "# Nothing yet.\n", "nodes:\n", "description: Ours.\n"])
+def test_a_file_that_names_no_node_changes_none(tmp_path, text):
+    bundled = written(loaded(tmp_path)["coder"])
+    assert written(loaded(tmp_path, coder=text)["coder"]) == bundled
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("coders", "nodes: []", "no such station"),
+        ("jury", "nodes: [{node_id: root_cause, modle: x}]", "model"),
+        ("coder", "nodes: [{node_id: fixr, model: x}]", "no node 'fixr'. Did you mean 'fixer'"),
+        ("coder", "nodes: [{model: x}]", "node 1 has no `node_id`"),
+        ("coder", "nodes: [{node_id: fixer}, {node_id: fixer}]", "'fixer' is there twice"),
+        ("coder", "nodes: {fixer: {model: x}}", "`nodes` is a list"),
+        ("coder", "- node_id: fixer", "is a mapping"),
+        ("coder", "nodes: [{node_id: module, verify: ./lint}]", "verify"),
+        ("coder", "nodes: [{node_id: fixer, agent: '{{ inputs.tsak }}'}]", "task"),
+        ("jury", "nodes: [{node_id: root_cause, jury: {categories: [a, b]}}]", "no route follows"),
+    ],
+)
+def test_a_mistake_is_refused_before_a_task_starts(tmp_path, name, text, cause):
+    with pytest.raises(BadInput, match=f"(?s)\\.graphlemon/stations/{name}.yaml.*{cause}"):
+        loaded(tmp_path, **{name: text})
+
+
+@pytest.mark.slow
+def test_an_added_node_runs_for_the_node_that_reads_it(lemon):
+    station = """
+nodes:
+  - {node_id: style, run: cat STYLE}
+  - {node_id: writer, model: haiku, inputs: {style: nodes.style.stdout}}
+"""
+    files = {".graphlemon/stations/coder.yaml": station, "STYLE": "Name things after fruit.\n"}
+    told = ["Make this change.", "never below zero", "Name things after fruit."]
+    ran = do(lemon, {"coder@1/writer": codes(expect=told)}, files=files)
+    assert (ran["status"], agents(ran)[2]) == ("done", "coder@1/writer"), ran
+    assert "haiku" in ran.nodes["coder@1/writer"]["model"]
