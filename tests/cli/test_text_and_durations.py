@@ -6,7 +6,7 @@ import click
 import pytest
 
 from graphlemon.cli import main
-from graphlemon.status.home_report import moment_of
+from graphlemon.status.morning_report import moment_of
 from graphlemon.text import seconds_in
 from shop import FILES, TASK, TEST, script
 

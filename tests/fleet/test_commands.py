@@ -19,7 +19,7 @@ from graphlemon.process import supervising
 from graphlemon.runs.fleet_transfer import taken_up
 from graphlemon.runs.spec import Spec
 from graphlemon.status import board, changes, details, listing, tree
-from graphlemon.status.home_report import morning_report
+from graphlemon.status.morning_report import morning_report
 from graphlemon.web.html_export import write_shared_page
 from graphlemon.workspace import pins
 from harness import git, write_files

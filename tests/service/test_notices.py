@@ -59,7 +59,7 @@ def listening():
 @pytest.fixture
 def inbox(lemon, monkeypatch):
     # A run's last notice includes importing Apprise, which a busy machine is slow at.
-    monkeypatch.setattr(notifiers, "_PARTING_SECONDS", 120)
+    monkeypatch.setattr(notifiers, "_EXIT_SECONDS", 120)
     with listening() as server:
         configure(lemon, f"notify = ['{server.url}']")
         yield server

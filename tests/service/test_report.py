@@ -14,7 +14,7 @@ import graphlemon
 from graphlemon.journal import Cause, Journal, NodeRecord, RunRecord, tables
 from graphlemon.service.dispatcher import Dispatcher
 from graphlemon.service.pausing import pause
-from graphlemon.status.home_report import moment_of, morning_report
+from graphlemon.status.morning_report import moment_of, morning_report
 from graphlemon.status.views import iso
 from serving import configure, events, run_nodes, submit_nodes
 from watching import until

@@ -13,7 +13,7 @@ import graphlemon
 from graphlemon.journal import Journal
 from graphlemon.service import schedules
 from graphlemon.settings import load_home_settings
-from graphlemon.status.home_report import morning_report
+from graphlemon.status.morning_report import morning_report
 from serving import configure, reaches, service
 from watching import until
 

@@ -26,7 +26,7 @@ _STATUSES = {
     "cancel": ("waiting", "running", "queued", "interrupted"),
     "revise": ("done",),
 }
-"""The commands that take only some runs."""
+"""These commands take only the runs that have one of these statuses."""
 
 
 @click.command()
@@ -89,7 +89,7 @@ def _runs(context: click.Context, typed: str) -> Offers:
 
 
 def _nodes(context: click.Context, typed: str) -> Offers:
-    """One level at a time, as with files. For `answer`, the open questions at any depth."""
+    """Offers one level at a time, as with files, but for `answer` open questions at any depth."""
     asking = context.command.name == "answer"
     which = "kind = 'ask' AND status IN ('running', 'waiting', 'interrupted')"
     # While an option lacks its value, click leaves the arguments before it unparsed.
@@ -105,13 +105,13 @@ def _nodes(context: click.Context, typed: str) -> Offers:
         )
 
     rows = beginning(typed)
-    if len(rows) == 1:  # With what is inside it, or the shell would end the word here.
+    if len(rows) == 1:  # Its children are offered too, or the shell would end the word here.
         rows = beginning(rows[0][0])
     return [CompletionItem(path, help=kind) for path, kind in rows]
 
 
 def _graphs(context: click.Context, typed: str) -> Offers:
-    """Recipes, the manifests in this folder and for `draw` runs, or failing those, any file."""
+    """Offers recipes, this folder's manifests and, for `draw`, runs. Failing those, any file."""
     here = Path.cwd()
     project = next((one for one in (here, *here.parents) if (one / ".git").exists()), here)
     libraries = Path(__file__).parents[1] / "library", project / ".graphlemon"

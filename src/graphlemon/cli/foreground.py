@@ -25,8 +25,8 @@ from graphlemon.status.views import RunView
 _EXIT_CODES = {"done": 0, "queued": 0, "waiting": 3, "interrupted": INTERRUPTED}
 
 
-def attend(start: Callable[[Watcher], Awaitable[RunView]]) -> RunView:
-    """Gives the run as it may be printed."""
+def run_in_foreground(start: Callable[[Watcher], Awaitable[RunView]]) -> RunView:
+    """Drives the run that `start` begins, and gives it with its secrets hidden."""
     reserve_stdout()
     try:
         with Progress() as progress:
@@ -39,10 +39,10 @@ def attend(start: Callable[[Watcher], Awaitable[RunView]]) -> RunView:
     return hidden(view)
 
 
-def conclude(view: RunView, *, as_json: bool) -> NoReturn:
+def report_and_exit(view: RunView, *, as_json: bool) -> NoReturn:
     if as_json:
         show_json(view.as_json())
-    elif view.status != "interrupted":  # `attend` has said how to go on.
+    elif view.status != "interrupted":  # The interruption's message has said how to go on.
         show_summary(view)
     if view.status != "interrupted":
         tidy_if_due()

@@ -36,12 +36,12 @@ class TakesText(click.Command):
 
 
 def _is_option(argument: str, valued: Collection[str]) -> bool:
-    """Whether it was meant as one, even if it is misspelt. Taken for text, it would be paid for."""
+    """A misspelt option counts as one too. Taken for text, it would start a paid run."""
     if not argument.startswith("-") or argument == "-":
         return False
     if re.fullmatch(r"[\w-]+(=\S*)?\s*", argument, re.ASCII):
         return True
-    # An option with its value: `--tset="make check"`, or "--land merge" within one pair of quotes.
+    # It may hold its value too: `--tset="make check"`, or "--land merge" in one pair of quotes.
     given = re.match(r"-+([\w-]+)(=|\s+\S+\s*\Z|\Z)", argument)
     names = [name.lstrip("-") for name in valued]
     return bool(given and get_close_matches(given[1], names, cutoff=0.7))

@@ -80,11 +80,13 @@ def plan(
 ) -> None:
     """Have an agent draw a manifest, to read, edit and keep."""
     from graphlemon.api.planning import manifest_text, plan_graph
-    from graphlemon.cli.foreground import attend, conclude
+    from graphlemon.cli.foreground import report_and_exit, run_in_foreground
 
     if output and (output.exists() or not output.parent.is_dir()):
         raise BadInput(f"{output}: name a file that does not exist yet, in a folder that does.")
-    view = attend(lambda watcher: plan_graph(goal, budget=budget, script=script, watcher=watcher))
+    view = run_in_foreground(
+        lambda watcher: plan_graph(goal, budget=budget, script=script, watcher=watcher)
+    )
     if view.status == "done":
         text = manifest_text(view.result, as_json=bool(output and output.suffix == ".json"))
         if output:
@@ -98,7 +100,7 @@ def plan(
             if not output:
                 show(text, end="")
             return
-    conclude(view, as_json=as_json)
+    report_and_exit(view, as_json=as_json)
 
 
 @click.command("recipes")

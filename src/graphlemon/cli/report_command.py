@@ -10,8 +10,8 @@ from graphlemon.cli.output import json_option, show, show_json
 from graphlemon.text import brief
 
 if TYPE_CHECKING:
-    from graphlemon.status.home_report import Report
-    from graphlemon.status.next_steps import Item
+    from graphlemon.status.morning_report import MorningReport
+    from graphlemon.status.next_steps import ReportItem
 
 _HEADINGS = {
     "needs_you": "Waiting for you",
@@ -36,7 +36,7 @@ def report(since: str, as_json: bool) -> None:
     """Say what landed, what failed, what waits for you, and the cost."""
     from graphlemon.journal import Journal
     from graphlemon.settings import home_folder
-    from graphlemon.status.home_report import morning_report
+    from graphlemon.status.morning_report import morning_report
 
     with Journal(home_folder()) as journal:
         found = morning_report(journal, since)
@@ -46,7 +46,7 @@ def report(since: str, as_json: bool) -> None:
         show("\n".join(_lines(found)))
 
 
-def _lines(report: "Report") -> Iterator[str]:
+def _lines(report: "MorningReport") -> Iterator[str]:
     service = "The service is up" if report.service_is_up else "No service is up"
     paused = ", and the queue is paused" if report.paused else ""
     yield f"Since {_local(report.since)}. {service}{paused}."
@@ -71,7 +71,7 @@ def _lines(report: "Report") -> Iterator[str]:
         )
 
 
-def _entry(item: "Item") -> Iterator[str]:
+def _entry(item: "ReportItem") -> Iterator[str]:
     cost = "scripted" if item.scripted else f"${item.cost_usd:.2f}" if item.cost_usd else ""
     yield "  " + "  ".join(filter(None, (item.id, item.title, cost and f"({cost})")))
     # The bar sets an agent's words apart, so that none can pass for the command below.

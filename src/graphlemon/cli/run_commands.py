@@ -86,10 +86,13 @@ def task_options(command: F) -> F:
 def do(task: str | None, file: Path | None, as_json: bool, **options: Any) -> None:
     """Run one task through the factory, and deliver a tested branch."""
     from graphlemon.api.tasks import run_task
-    from graphlemon.cli.foreground import attend, conclude
+    from graphlemon.cli.foreground import report_and_exit, run_in_foreground
 
     text = task_text(task, file, options["issue"])
-    conclude(attend(lambda watcher: run_task(text, watcher=watcher, **options)), as_json=as_json)
+    report_and_exit(
+        run_in_foreground(lambda watcher: run_task(text, watcher=watcher, **options)),
+        as_json=as_json,
+    )
 
 
 @click.command(cls=TakesText)
@@ -101,10 +104,10 @@ def do(task: str | None, file: Path | None, as_json: bool, **options: Any) -> No
 def revise(id: str, text: str, as_json: bool, **options: Any) -> None:
     """Take a delivered task further, on the same branch or pull request."""
     from graphlemon.api import revisions
-    from graphlemon.cli.foreground import attend, conclude
+    from graphlemon.cli.foreground import report_and_exit, run_in_foreground
 
-    view = attend(lambda watcher: revisions.revise(id, text, watcher=watcher, **options))
-    conclude(view, as_json=as_json)
+    view = run_in_foreground(lambda watcher: revisions.revise(id, text, watcher=watcher, **options))
+    report_and_exit(view, as_json=as_json)
 
 
 @click.command()
@@ -112,12 +115,12 @@ def revise(id: str, text: str, as_json: bool, **options: Any) -> None:
 @json_option
 def demo(id: str | None, as_json: bool) -> None:
     """Run a task on a small bundled repository, with a scripted model."""
-    from graphlemon.cli.foreground import attend, conclude
+    from graphlemon.cli.foreground import report_and_exit, run_in_foreground
     from graphlemon.demo import run_demo
 
-    view = attend(lambda watcher: run_demo(id=id, watcher=watcher))
+    view = run_in_foreground(lambda watcher: run_demo(id=id, watcher=watcher))
     try:
-        conclude(view, as_json=as_json)
+        report_and_exit(view, as_json=as_json)
     finally:
         if view.status == "done":
             tell(_AFTER_DEMO)
@@ -132,11 +135,13 @@ def demo(id: str | None, as_json: bool) -> None:
 def run(graph: str, pairs: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Run a manifest, or a bundled recipe by its name."""
     from graphlemon.api.graphs import run_graph
-    from graphlemon.cli.foreground import attend, conclude
+    from graphlemon.cli.foreground import report_and_exit, run_in_foreground
 
     texts = dict(map(input_pair, pairs))
-    view = attend(lambda watcher: run_graph(graph, input_texts=texts, watcher=watcher, **options))
-    conclude(view, as_json=as_json)
+    view = run_in_foreground(
+        lambda watcher: run_graph(graph, input_texts=texts, watcher=watcher, **options)
+    )
+    report_and_exit(view, as_json=as_json)
 
 
 @click.command()
@@ -150,10 +155,10 @@ def run(graph: str, pairs: tuple[str, ...], as_json: bool, **options: Any) -> No
 def resume(id: str, as_json: bool, **options: Any) -> None:
     """Continue an interrupted, waiting or failed run."""
     from graphlemon.api import runs
-    from graphlemon.cli.foreground import attend, conclude
+    from graphlemon.cli.foreground import report_and_exit, run_in_foreground
 
-    view = attend(lambda watcher: runs.resume(id, watcher=watcher, **options))
-    conclude(view, as_json=as_json)
+    view = run_in_foreground(lambda watcher: runs.resume(id, watcher=watcher, **options))
+    report_and_exit(view, as_json=as_json)
 
 
 @click.command()

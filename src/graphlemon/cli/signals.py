@@ -8,24 +8,24 @@ from contextlib import AbstractAsyncContextManager
 from graphlemon.cli.output import tell
 
 
-class _Lines(logging.Handler):
+class _StderrHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         tell(self.format(record))
 
 
-def until_signalled(life: AbstractAsyncContextManager[None]) -> None:
-    handler, log = _Lines(), logging.getLogger("graphlemon")
+def until_signalled(service: AbstractAsyncContextManager[None]) -> None:
+    handler, log = _StderrHandler(), logging.getLogger("graphlemon")
     handler.setFormatter(logging.Formatter("%(asctime)s  %(message)s", "%Y-%m-%d %H:%M:%S"))
     log.addHandler(handler)
     log.setLevel(logging.INFO)
-    asyncio.run(_live(life))
+    asyncio.run(_run(service))
     log.info("Stopped. The work in progress is kept.")
 
 
-async def _live(life: AbstractAsyncContextManager[None]) -> None:
+async def _run(service: AbstractAsyncContextManager[None]) -> None:
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         if signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup.
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    async with life:
+    async with service:
         await stop.wait()

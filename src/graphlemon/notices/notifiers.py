@@ -17,7 +17,7 @@ from pathlib import Path
 
 from graphlemon.errors import BadInput, Fault, GraphlemonError
 from graphlemon.journal import Journal
-from graphlemon.notices.pending import Cursor, Notice, notices_of, untold
+from graphlemon.notices.pending import Cursor, Notice, notices_of, pending_items
 from graphlemon.redaction import secrets_of_home
 from graphlemon.settings import HomeSettings, load_home_settings
 from graphlemon.status.service_lock import is_up
@@ -27,9 +27,11 @@ log = logging.getLogger(__name__)
 
 LOOK_SECONDS = 2.0
 _LONGEST_RETRY_SECONDS = 300.0
-_PARTING_SECONDS = 10.0
+_EXIT_SECONDS = 10.0
 _CURSORS = "notices/"
-_TRIAL = Notice("graphlemon: A trial notice", "This was sent by `graphlemon doctor`.", "info", {})
+_TRIAL_NOTICE = Notice(
+    "graphlemon: A trial notice", "This was sent by `graphlemon doctor`.", "info", {}
+)
 
 
 @asynccontextmanager
@@ -38,7 +40,7 @@ async def notifying(journal: Journal, *, service: bool = False) -> AsyncIterator
     if journal.fleet and not service:  # The cursors are shared, and this machine's locks are not.
         yield
         return
-    couriers: dict[str, _Courier] = {}
+    senders: dict[str, _Sender] = {}
 
     def look() -> None:
         # Whoever else uses the settings or the journal reports their troubles.
@@ -46,17 +48,17 @@ async def notifying(journal: Journal, *, service: bool = False) -> AsyncIterator
             settings = load_home_settings(journal.home)
             _match_cursors(journal, settings.notify)
             for url in settings.notify if service or not is_up(journal.home) else ():
-                if url not in couriers:
-                    couriers[url] = _Courier(journal.home, url)
-                couriers[url].go(settings)
+                if url not in senders:
+                    senders[url] = _Sender(journal.home, url)
+                senders[url].start(settings)
 
     async def keep_looking() -> None:
         while True:
             await asyncio.sleep(LOOK_SECONDS)
             look()
 
-    async def all_back(deadline: float) -> None:
-        while any(one.is_out for one in couriers.values()) and time.monotonic() < deadline:
+    async def until_sent(deadline: float) -> None:
+        while any(one.is_sending for one in senders.values()) and time.monotonic() < deadline:
             await asyncio.sleep(0.02)
 
     look()
@@ -65,10 +67,10 @@ async def notifying(journal: Journal, *, service: bool = False) -> AsyncIterator
         yield
     finally:
         looking.cancel()
-    deadline = time.monotonic() + _PARTING_SECONDS
-    await all_back(deadline)
+    deadline = time.monotonic() + _EXIT_SECONDS
+    await until_sent(deadline)
     look()
-    await all_back(deadline)
+    await until_sent(deadline)
 
 
 def _match_cursors(journal: Journal, urls: list[str]) -> None:
@@ -80,25 +82,27 @@ def _match_cursors(journal: Journal, urls: list[str]) -> None:
         journal.memos.set(key, asdict(Cursor(journal.recent.last_seq(), {})))
 
 
-class _Courier:
+class _Sender:
     def __init__(self, home: Path, url: str) -> None:
         self._home, self._url = home, url
         self._target: _Target | None = None
         self._thread: threading.Thread | None = None
-        self._rests_until, self._rest = 0.0, LOOK_SECONDS
+        self._retry_at, self._retry_seconds = 0.0, LOOK_SECONDS
         self._trouble: str | None = None
 
     @property
-    def is_out(self) -> bool:
+    def is_sending(self) -> bool:
         return self._thread is not None and self._thread.is_alive()
 
-    def go(self, settings: HomeSettings) -> None:
-        if not self.is_out and time.monotonic() >= self._rests_until:
-            # A daemon, because a target that never answers must not keep the program from ending.
-            self._thread = threading.Thread(target=self._round, args=(settings,), daemon=True)
+    def start(self, settings: HomeSettings) -> None:
+        if not self.is_sending and time.monotonic() >= self._retry_at:
+            # It is a daemon, so that a target that never answers cannot hold up the exit.
+            self._thread = threading.Thread(
+                target=self._send_or_back_off, args=(settings,), daemon=True
+            )
             self._thread.start()
 
-    def _round(self, settings: HomeSettings) -> None:
+    def _send_or_back_off(self, settings: HomeSettings) -> None:
         try:
             self._target = self._target or _Target(self._home, settings, self._url)
             if (lock := try_lock(self._home / f"notices-{_digest(self._url)}.lock")) is not None:
@@ -106,10 +110,10 @@ class _Courier:
                     self._deliver(self._target, settings)
                 finally:
                     os.close(lock)
-            self._rest, self._trouble = LOOK_SECONDS, None
+            self._retry_seconds, self._trouble = LOOK_SECONDS, None
         except Exception as error:
-            self._rests_until = time.monotonic() + self._rest
-            self._rest = min(self._rest * 2, _LONGEST_RETRY_SECONDS)
+            self._retry_at = time.monotonic() + self._retry_seconds
+            self._retry_seconds = min(self._retry_seconds * 2, _LONGEST_RETRY_SECONDS)
             if self._trouble != str(error):
                 self._trouble, expected = str(error), isinstance(error, GraphlemonError | OSError)
                 log.warning("Notices wait for another try. %s", error, exc_info=not expected)
@@ -120,10 +124,10 @@ class _Courier:
             if (stored := journal.memos.get(key)) is None:
                 return
             cursor = Cursor(**stored)
-            items, after = untold(journal, settings, cursor)
+            items, after = pending_items(journal, settings, cursor)
             for notice in notices_of(items):
                 target.send(notice)
-                # Only after it has gone: a kill here repeats a notice rather than lose it.
+                # The cursor moves afterwards, so a kill repeats a notice rather than lose it.
                 cursor = replace(cursor, told=cursor.told | notice.tells)
                 journal.memos.set(key, asdict(cursor))
             if after != cursor:
@@ -161,7 +165,7 @@ def send_trial(home: Path, settings: HomeSettings) -> None:
     troubles = []
     for url in settings.notify:
         try:
-            _Target(home, settings, url).send(_TRIAL)
+            _Target(home, settings, url).send(_TRIAL_NOTICE)
         except GraphlemonError as error:
             troubles.append(str(error))
     if troubles:

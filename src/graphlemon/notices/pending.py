@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 
 from graphlemon.journal import ENDED, Journal, RunRecord, Status
 from graphlemon.settings import HomeSettings
-from graphlemon.status.next_steps import HomeStatus, Item
+from graphlemon.status.next_steps import HomeStatus, ReportItem
 from graphlemon.text import brief, first_line
 
-_NEWS = ("run_done", "run_failed", "run_waiting", "node_asked", "node_prompted")
+_NOTABLE_EVENTS = ("run_done", "run_failed", "run_waiting", "node_asked", "node_prompted")
 _MOST_AT_ONCE = 10
 _WORDS = {"landed": "is done", "failed": "has failed", "needs_you": "waits for you"}
+_COUNTED_AS = {"needs_you": "waiting for you"}
 _KINDS = {"landed": "success", "failed": "failure"}
 
 
@@ -30,17 +31,19 @@ class Notice:
     tells: dict[str, str | None]
 
 
-def untold(journal: Journal, settings: HomeSettings, cursor: Cursor) -> tuple[list[Item], Cursor]:
-    """Also gives the cursor for when all have been told. What has been dealt with is left out."""
+def pending_items(
+    journal: Journal, settings: HomeSettings, cursor: Cursor
+) -> tuple[list[ReportItem], Cursor]:
+    """Gives what is new and still open, and the cursor to store once all of it has been sent."""
     last = journal.recent.last_seq()
-    events = journal.recent.events(_NEWS, cursor.seq, last)
-    standing = HomeStatus(journal, settings)
-    items = standing.troubles()
+    events = journal.recent.events(_NOTABLE_EVENTS, cursor.seq, last)
+    home = HomeStatus(journal, settings)
+    items = home.troubles()
     for run_id in filter(journal.has, dict.fromkeys(event.run_id for event in events)):
-        if _is_news(journal, run := journal.run(run_id)):
+        if _deserves_a_notice(journal, run := journal.run(run_id)):
             cost = journal.recent.cost(run_id)
             # A parked run gets none: the one notice of its hold stands for it.
-            found = (item for item in standing.of(run) if item.section in _WORDS)
+            found = (item for item in home.of(run) if item.section in _WORDS)
             items += [replace(item, cost_usd=cost) for item in found]
     # A run's end is kept in mind for one more look, because its event may come after `last`.
     current = {item.key: item.id for item in items}
@@ -49,7 +52,7 @@ def untold(journal: Journal, settings: HomeSettings, cursor: Cursor) -> tuple[li
     return [item for item in items if item.key not in cursor.told], Cursor(last, told)
 
 
-def _is_news(journal: Journal, run: RunRecord) -> bool:
+def _deserves_a_notice(journal: Journal, run: RunRecord) -> bool:
     # A run with no budget, such as the doctor's, was meant to stop at its first agent.
     if run.has_agents and journal.spec(run.id)["settings"]["budget"] == 0:
         return False
@@ -60,12 +63,12 @@ def _is_open(journal: Journal, run_id: str) -> bool:
     return journal.has(run_id) and journal.run(run_id).status not in ENDED
 
 
-def notices_of(items: list[Item]) -> list[Notice]:
+def notices_of(items: list[ReportItem]) -> list[Notice]:
     """A backlog of runs becomes one notice."""
     runs = [item for item in items if item.id]
     if len(runs) <= _MOST_AT_ONCE:
         return list(map(_notice, items))
-    counts = Counter(item.section.replace("needs_you", "waiting for you") for item in runs)
+    counts = Counter(_COUNTED_AS.get(item.section, item.section) for item in runs)
     title = f"graphlemon: {', '.join(f'{count} {word}' for word, count in counts.items())}"
     lines = "\n".join(f"{item.id} {_WORDS[item.section]}" for item in runs)
     tells = {item.key: item.id for item in runs}
@@ -73,8 +76,8 @@ def notices_of(items: list[Item]) -> list[Notice]:
     return [*(_notice(item) for item in items if not item.id), digest]
 
 
-def _notice(item: Item) -> Notice:
-    from graphlemon.forge.markdown import inert
+def _notice(item: ReportItem) -> Notice:
+    from graphlemon.forge.markdown import inert  # The package loads an HTTP client.
 
     cost = f"Cost: ${item.cost_usd:.2f}" if item.cost_usd else ""
     lines = (

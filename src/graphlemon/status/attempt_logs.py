@@ -1,18 +1,17 @@
-"""An attempt's log, read back as its prompt and its entries. Of a long one, only the ends."""
+"""An attempt's log, read back as its prompt and entries. Of a long one, only the ends are read."""
 
 import re
 from contextlib import suppress
 from pathlib import Path
-from typing import get_args
+from typing import NotRequired, TypedDict, get_args
 
 from graphlemon.agents.protocol import ActivityKind, Ending
-from graphlemon.graph.data import Json
 from graphlemon.jobs.logs import fetched_log
 from graphlemon.jobs.protocol import JobKey
 from graphlemon.journal import Journal
 from graphlemon.text import first_line
 
-_END_BYTES, _GLANCE_BYTES = 2**17, 2**14
+_END_BYTES, _LATEST_BYTES = 2**17, 2**14
 _MOST_ENTRIES = 400
 _LABELS = "|".join((*get_args(ActivityKind), *Ending))
 _ENTRY = re.compile(rf"^\[({_LABELS})\] ", re.MULTILINE)
@@ -20,14 +19,20 @@ _ENTRY = re.compile(rf"^\[({_LABELS})\] ", re.MULTILINE)
 _INPUT_OR_ENTRY = re.compile(
     rf"^<(input_*) name=.*?^</\1>|{_ENTRY.pattern}", re.MULTILINE | re.DOTALL
 )
-# As `shlex.join` wrote it, so that a script of several lines ends where its quotes do.
+# `shlex.join` wrote the command, so a script of several lines ends where its quotes do.
 _COMMAND = re.compile(r"""(?:"'"|'[^']*'|[^\n])*+""")
 _SHELL_LINE = re.compile(r"""sh -c '((?:'"'"'|[^'])*+)'""")
 _GAP = "\n[…] `graphlemon logs` prints all of it.\n"
 
 
-def activity(journal: Journal, key: JobKey) -> tuple[str | None, list[Json]]:
-    """An agent's prompt, and what it or a command did."""
+class Entry(TypedDict):
+    kind: str
+    text: str
+    tool: NotRequired[str]
+
+
+def activity(journal: Journal, key: JobKey) -> tuple[str | None, list[Entry]]:
+    """Gives an agent's prompt, and what it or a command did."""
     text = _ends(fetched_log(journal, key), _END_BYTES)
     if not text.startswith("[prompt] "):
         command, printed = _command_and_output(text)
@@ -40,7 +45,7 @@ def activity(journal: Journal, key: JobKey) -> tuple[str | None, list[Json]]:
 
 
 def latest_activity(journal: Journal, key: JobKey) -> str | None:
-    text = _ends(fetched_log(journal, key), _GLANCE_BYTES)
+    text = _ends(fetched_log(journal, key), _LATEST_BYTES)
     if text.startswith("[run] "):
         command, printed = _command_and_output(text)
         return first_line([" ".join(command.split()), *printed.strip().splitlines()][-1])
@@ -57,8 +62,12 @@ def _command_and_output(log: str) -> tuple[str, str]:
     return command, printed
 
 
-def _entries(pairs: list[tuple[str, str]]) -> list[Json]:
-    return [{"kind": kind, "text": text.rstrip()} for kind, text in pairs if text.strip()]
+def _entries(pairs: list[tuple[str, str]]) -> list[Entry]:
+    entries = [Entry(kind=kind, text=text.rstrip()) for kind, text in pairs if text.strip()]
+    for entry in entries:
+        if entry["kind"] == "tool":  # The log has such an entry as `[tool] NAME: SUBJECT`.
+            entry["tool"] = entry["text"].partition(":")[0]
+    return entries
 
 
 def _ends(file: Path, size: int) -> str:

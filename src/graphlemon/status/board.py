@@ -1,4 +1,4 @@
-"""The whole home at a glance, and the card that stands for a run in it."""
+"""The dashboard's board: the whole home on one page, with a card for each run."""
 
 import time
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from graphlemon.journal.browsing import RunFilter
 from graphlemon.redaction import secrets_of_home
 from graphlemon.settings import HomeSettings, load_home_settings
 from graphlemon.status.listing import without
-from graphlemon.status.next_steps import HomeStatus, Item
+from graphlemon.status.next_steps import HomeStatus, ReportItem
 from graphlemon.status.run_secrets import secrets_in_list
 from graphlemon.status.views import iso, summarise
 from graphlemon.text import head
@@ -21,63 +21,63 @@ _MOST_TROUBLES, _LONGEST_TROUBLE = 3, 3000
 
 def board(journal: Journal) -> Json:
     settings, since = load_home_settings(journal.home), time.time() - _DAY_SECONDS
-    standing, browsing = HomeStatus(journal, settings), journal.browsing
-    needy, queued, begun = _open_runs(journal, standing)
-    # The ended are read last, so that a run that ends meanwhile is not missed.
+    home, browsing = HomeStatus(journal, settings), journal.browsing
+    needy, queued, begun = _open_runs(journal, home)
+    failed = RunFilter([Status.FAILED], ended_since=since)
+    not_failed = RunFilter([Status.DONE, Status.CANCELLED], ended_since=since)
+    # Ended runs are read last, so that a run that ends meanwhile is not missed.
     ids = [
         *needy[:_MOST_OPEN],
         *queued[:_MOST_QUEUED],
         *begun[:_MOST_OPEN],
-        *browsing.ids(RunFilter([Status.FAILED], ended_since=since), _MOST_FINISHED),
-        *browsing.ids(
-            RunFilter([Status.DONE, Status.CANCELLED], ended_since=since), _MOST_FINISHED
-        ),
+        *browsing.ids(failed, _MOST_FINISHED),
+        *browsing.ids(not_failed, _MOST_FINISHED),
     ]
-    found = {one["id"]: one for one in cards(journal, journal.runs_called(ids), standing)}
+    found = {one["id"]: one for one in cards(journal, journal.runs_called(ids), home)}
     every = [found[id] for id in dict.fromkeys(ids) if id in found]
     return {
         "counts": {
             "all": browsing.count(RunFilter()),
             "landed": browsing.count(RunFilter([Status.DONE], ended_since=since)),
-            "failed": browsing.count(RunFilter([Status.FAILED], ended_since=since)),
+            "failed": browsing.count(failed),
             "finished": browsing.count(RunFilter(ENDED, ended_since=since)),
             "needs_you": len(needy),
             "queued": len(queued),
             "at_work": len(queued) + len(begun),
         },
         "spending": {
-            "today_usd": standing.spent_today[False],
-            "scripted_usd": standing.spent_today[True],
+            "today_usd": home.spent_today[False],
+            "scripted_usd": home.spent_today[True],
             "daily_budget_usd": settings.daily_budget,
         },
-        "paused": standing.paused,
-        "notices": _notices(journal, standing),
+        "paused": home.paused,
+        "notices": _notices(journal, home),
         "needs_you": [one for one in every if one["needs_you"]],
         "at_work": [one for one in every if not (one["ended_at"] or one["needs_you"])],
         "finished": [one for one in every if one["ended_at"]],
     }
 
 
-def _open_runs(journal: Journal, standing: HomeStatus) -> tuple[list[str], list[str], list[str]]:
-    """The ids of all that need a person, of the other queued ones in turn, and of the rest."""
+def _open_runs(journal: Journal, home: HomeStatus) -> tuple[list[str], list[str], list[str]]:
+    """Gives the ids of the runs that need a person, of other queued ones, and of the rest."""
     answered = {entry.run_id for entry in journal.queue.entries() if entry.answered}
     needy, queued, begun = [], [], []
     for run in journal.runs_with(Status.QUEUED, *UNFINISHED):
-        # The usual case, which is told without a query for each run.
+        # This is the usual case, and needs no query for each run.
         stopped = run.status == Status.WAITING and not (run.parked or run.id in answered)
-        if stopped or standing.of(run)[0].section == "needs_you":
+        if stopped or home.of(run)[0].section == "needs_you":
             needy.append(run.id)
         elif run.status == Status.QUEUED:
             queued.append(run.id)
         else:
             begun.append(run)
     begun.sort(key=lambda run: run.status != Status.RUNNING)
-    queued.sort(key=lambda id: standing.places.get(id, 0))
+    queued.sort(key=lambda id: home.queue_positions.get(id, 0))
     return needy, queued, [run.id for run in begun]
 
 
-def _notices(journal: Journal, standing: HomeStatus) -> list[Json]:
-    found = [(item.title, item.detail, item.until) for item in standing.troubles()]
+def _notices(journal: Journal, home: HomeStatus) -> list[Json]:
+    found = [(item.title, item.detail, item.until) for item in home.troubles()]
     limits = [hold.until for hold in journal.holds.all() if hold.cause == Cause.LIMIT]
     if (until := max(limits, default=0)) > time.time():
         found.append(("A usage limit is in force", "Agents go on when it resets.", iso(until)))
@@ -88,14 +88,14 @@ def card(journal: Journal, run: RunRecord, settings: HomeSettings) -> Json:
     return cards(journal, [run], HomeStatus(journal, settings))[0]
 
 
-def cards(journal: Journal, runs: Sequence[RunRecord], standing: HomeStatus) -> list[Json]:
+def cards(journal: Journal, runs: Sequence[RunRecord], home: HomeStatus) -> list[Json]:
     costs = journal.browsing.costs([run.id for run in runs])
     of_home = secrets_of_home(journal.home)
-    made = {run.id: _card(journal, run, standing.of(run), costs.get(run.id, 0)) for run in runs}
+    made = {run.id: _card(journal, run, home.of(run), costs.get(run.id, 0)) for run in runs}
     return [secrets_in_list(journal, id, of_home).hide_in(one) for id, one in made.items()]
 
 
-def _card(journal: Journal, run: RunRecord, items: list[Item], cost: float) -> Json:
+def _card(journal: Journal, run: RunRecord, items: list[ReportItem], cost: float) -> Json:
     first, running = items[0], run.status == Status.RUNNING
     questions, waits = [], []
     for item in items:
@@ -127,8 +127,8 @@ def _troubles(found: Sequence[tuple[str, str]]) -> list[Json]:
     return [{"path": path, "text": head(text, _LONGEST_TROUBLE)} for path, text in first]
 
 
-def _question(journal: Journal, run: RunRecord, item: Item) -> Json:
-    """The item as a question, unless it is none, or is being asked on the run's own terminal."""
+def _question(journal: Journal, run: RunRecord, item: ReportItem) -> Json:
+    """Gives None if the item is no question, or is being asked on the run's own terminal."""
     rows = journal.browsing.at(run.id, item.path) if item.path else []
     if not (rows and (row := rows[-1]).kind == "ask" and row.inputs):
         return None

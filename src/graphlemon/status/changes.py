@@ -10,6 +10,7 @@ from graphlemon.errors import Fault
 from graphlemon.factory.history import History
 from graphlemon.factory.outputs import Coded, Merged, Output
 from graphlemon.graph.data import Json
+from graphlemon.graph.patches import split_patches
 from graphlemon.journal import Journal, NodeRecord
 from graphlemon.redaction import Secrets
 from graphlemon.status.details import outcome_of, rows_at
@@ -29,10 +30,10 @@ _MADE_BY = (
 def changes(
     journal: Journal, run_id: str, path: str | None = None, secrets: Secrets | None = None
 ) -> Json:
-    """It runs git and waits, so it needs a thread with no event loop."""
+    """Gives the changes at `path`, or the whole run's. It needs a thread with no event loop."""
     spec, row = journal.spec(run_id), path and outcome_of(rows_at(journal, run_id, path))
     if not (source := spec.get("source")):
-        return {"patch": "", "note": "This run has no worktrees, so its changes are not kept."}
+        return _answer("", "This run has no worktrees, so its changes are not kept.")
 
     async def read() -> str:
         if row and row.kind != "station":
@@ -45,19 +46,27 @@ def changes(
     try:
         patch = asyncio.run(read())
     except Fault as fault:
-        return {"patch": "", "note": _GONE if journal.history.is_trimmed(run_id) else str(fault)}
+        return _answer("", _GONE if journal.history.is_trimmed(run_id) else str(fault))
     secrets = secrets or secrets_of(journal, run_id)
-    patch, note = secrets.hide(patch), "" if patch else _UNCHANGED
+    return _answer(secrets.hide(patch), "" if patch else _UNCHANGED)
+
+
+def _answer(patch: str, note: str) -> Json:
+    files, left = [], _LONGEST_PATCH
+    for piece in split_patches(patch, len(patch)):
+        if left > 0:
+            files.append({"name": piece["file"], "patch": piece["text"][:left]})
+        left -= len(piece["text"])
     if len(patch) > _LONGEST_PATCH:
         note = f"This is the first {_LONGEST_PATCH:,} of {len(patch):,} characters."
-    return {"patch": patch[:_LONGEST_PATCH], "note": note}
+    return {"patch": patch[:_LONGEST_PATCH], "files": files, "note": note}
 
 
 @asynccontextmanager
 async def _holding(
     home: Path, run_id: str, spec: Json, *commits: str | None
 ) -> AsyncIterator[Store]:
-    """The run's store. A fleet's commits are fetched, and a task's only into its sealed store."""
+    """Gives the store. A fleet's commits are fetched, and a task's only into its sealed store."""
     if not (way := spec.get("exchange")):
         mirror = Store(Path(spec["source"]["mirror"]))
         yield mirror.sealed_at(run_id) if spec.get("task") else mirror
@@ -84,7 +93,7 @@ async def _own_patch(store: Store, row: NodeRecord) -> str:
 def _ends(
     journal: Journal, run_id: str, base: str, row: NodeRecord | None
 ) -> tuple[str, str | None]:
-    """The commits around a visit to a station, or around all the work so far."""
+    """Gives the commits around a visit to a station, or around all the work so far."""
     rows = journal.browsing.verdicts(run_id)
     code = None
     history = History.of(one for one in rows if not row or one.started_at < row.started_at)

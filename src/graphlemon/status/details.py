@@ -13,14 +13,14 @@ from graphlemon.status.attempt_logs import activity
 from graphlemon.status.run_secrets import secrets_of
 
 
-class Missing(BadInput):
+class NotFound(BadInput):
     """What was asked for is not in the journal."""
 
 
 def rows_at(journal: Journal, run_id: str, path: str) -> list[NodeRecord]:
     if rows := journal.browsing.at(run_id, path):
         return rows
-    raise Missing(f"Run {run_id} has no node {path!r:.200} that has started.")
+    raise NotFound(f"Run {run_id} has no node {path!r:.200} that has started.")
 
 
 def outcome_of(rows: list[NodeRecord]) -> NodeRecord:
@@ -35,11 +35,11 @@ def is_rejected(row: NodeRecord | Span) -> bool:
 def node(
     journal: Journal, run_id: str, path: str, attempt: int | None, secrets: Secrets | None = None
 ) -> Json:
-    """The node as it stands, or as one of its attempts left it."""
+    """Gives the node as it is now, or as one of its attempts left it."""
     rows = rows_at(journal, run_id, path)
     attempts = {row.attempt: row for row in rows if row.attempt != RULING}
     if attempt is not None and attempt not in attempts:
-        raise Missing(f"{path} has no attempt {attempt}.")
+        raise NotFound(f"{path} has no attempt {attempt}.")
     tried = attempts.get(attempt or max(attempts, default=0))
     outcome = tried if tried and attempt else outcome_of(rows)
     if tried and tried.superseded and not outcome.superseded:  # It is skipped or blocked by now.
@@ -71,7 +71,7 @@ def _attempt(row: NodeRecord) -> Json:
 
 
 def _plan(rows: list[NodeRecord]) -> Json:
-    """From the Planner's nodes, so that a plan can be read while it waits for approval."""
+    """Reads the Planner's nodes, so that a plan can be shown while it waits for approval."""
     plan: Json = dict.fromkeys(("brd", "prd", "sdd"))
     written = (row for row in rows if row.stamp and row.output)  # Retention drops outputs.
     for row in sorted(written, key=lambda row: row.ended_at or 0):
@@ -84,7 +84,7 @@ def _plan(rows: list[NodeRecord]) -> Json:
 
 
 def documents(journal: Journal, run_id: str) -> Json:
-    """A task's report and its latest plan, or a graph's result."""
+    """Gives a task's report and its latest plan, or a graph's result."""
     run = journal.run(run_id)
     found = {"result": run.result}
     if run.kind == "task":

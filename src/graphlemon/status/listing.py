@@ -1,4 +1,4 @@
-"""Runs as the commands `ls`, `show` and `events` give them in JSON, with secrets hidden."""
+"""The JSON of the commands `ls`, `show` and `events`, with secrets hidden."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -28,7 +28,7 @@ def shown_events(journal: Journal, events: Sequence[Event]) -> list[Json]:
 def listed(
     journal: Journal, status: str | None, search: str, limit: int, offset: int
 ) -> tuple[list[Json], int]:
-    """A page of runs, the newest first, and how many match in all."""
+    """Gives a page of runs, the newest first, and how many match in all."""
     if status in (Status.RUNNING, Status.INTERRUPTED):  # Only a run's lock tells these apart.
         either = RunFilter((Status.RUNNING, status), search)
         runs = journal.runs_called(journal.browsing.ids(either, journal.browsing.count(either)))
@@ -58,11 +58,11 @@ def obstacles_of(journal: Journal, runs: list[RunRecord]) -> dict[str, str | Non
     from graphlemon.status.next_steps import HomeStatus  # Slow to import, and seldom needed.
 
     try:
-        standing = HomeStatus(journal, load_home_settings(journal.home))
+        home = HomeStatus(journal, load_home_settings(journal.home))
     except BadInput as error:  # This stops the service too, and must not stop a look at the runs.
         return {run.id: str(error) for run in unfinished if run.status == "queued"}
-    return {run.id: standing.obstacle(run) for run in unfinished}
+    return {run.id: home.obstacle(run) for run in unfinished}
 
 
-def without(data: Json, keys: Sequence[str]) -> Json:
+def without(data: Mapping[str, Json], keys: Sequence[str]) -> dict[str, Json]:
     return {key: value for key, value in data.items() if key not in keys}

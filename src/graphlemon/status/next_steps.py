@@ -21,28 +21,30 @@ Section = Literal["needs_you", "landed", "failed", "parked", "in_progress", "que
 SCHEDULES = "schedule/"
 """The prefix of the schedules' memos."""
 
-_HOLDS = {
+_HOLD_TITLES = {
     Cause.LOGIN: "The login has lapsed",
     Cause.CREDIT: "The account is out of credit",
     Cause.ACCOUNT: "The provider refuses the account",
     Cause.OUTAGE: "The model is out of reach",
 }
-_PROBES = "With another login or more usage, resume a run or restart the service to try at once."
+_LIMIT_ADVICE = (
+    "With another login or more usage, resume a run or restart the service to try at once."
+)
 
 
 @dataclass(frozen=True)
-class Item:
+class ReportItem:
     """One entry of the report. Its JSON is a public contract."""
 
     section: Section
     key: str
-    """The same for as long as it is the same matter."""
+    """It stays the same for as long as the matter does, so that a notice is sent once."""
     title: str
     detail: str
     command: str
     scripted: bool = False
     id: str | None = None
-    """The run, unless this is about the whole home."""
+    """The run's id, or None if the item is about the whole home."""
     status: str | None = None
     path: str | None = None
     until: str | None = None
@@ -54,7 +56,7 @@ class Item:
 
 
 class HomeStatus:
-    """A home at one moment."""
+    """The state of a home's runs at one moment."""
 
     def __init__(self, journal: Journal, settings: HomeSettings) -> None:
         self._journal, self._settings = journal, settings
@@ -65,25 +67,25 @@ class HomeStatus:
 
     @cached_property
     def spent_today(self) -> dict[bool, float]:
-        """By the real model, and by the scripted one."""
+        """The key says whether the model was scripted."""
         spent = self._journal.ledger.spent_since
         return {scripted: spent(midnight(), scripted=scripted) for scripted in (False, True)}
 
-    def of(self, run: RunRecord) -> list[Item]:
-        """One item, unless the run has several things to ask of a person."""
+    def of(self, run: RunRecord) -> list[ReportItem]:
+        """Gives one item, unless the run has several things to ask of a person."""
         items = self._ended(run) if run.status in ENDED else self._unfinished(run)
         return [self._hidden(item) for item in items]
 
     def obstacle(self, run: RunRecord) -> str | None:
-        """Why a run that is queued or parked does not go."""
+        """Says why a run that is queued or parked does not go."""
         if run.status in ENDED:
             return None
         item = self.of(run)[-1]
         held_up = item.section in ("queued", "parked") or run.status == Status.QUEUED
         return item.detail if held_up else None
 
-    def troubles(self) -> list[Item]:
-        """What holds up many runs at once."""
+    def troubles(self) -> list[ReportItem]:
+        """Lists what holds up many runs at once."""
         found = [
             *self._held(),
             *self._refused_models(),
@@ -92,18 +94,18 @@ class HomeStatus:
         ]
         return [self._hidden(item) for item in found]
 
-    def limits(self) -> list[Item]:
-        """The usage limits in force. They pass by themselves, so they get no notice."""
+    def limits(self) -> list[ReportItem]:
+        """Lists the usage limits in force. They pass by themselves, so they get no notice."""
         found, now = [], datetime.now().timestamp()
         for hold in self._holds:
             if hold.cause == Cause.LIMIT and hold.until > now and not hold.refused:
                 whom = f"the model '{hold.model}'" if hold.model else "all agents"
-                title, detail = f"{hold.name} holds {whom}", f"{hold.reason}\n{_PROBES}"
-                item = Item("parked", hold.key, title, detail, "graphlemon ls", hold.scripted)
+                title, detail = f"{hold.name} holds {whom}", f"{hold.reason}\n{_LIMIT_ADVICE}"
+                item = ReportItem("parked", hold.key, title, detail, "graphlemon ls", hold.scripted)
                 found.append(self._hidden(replace(item, until=iso(hold.until))))
         return found
 
-    def _ended(self, run: RunRecord) -> Iterator[Item]:
+    def _ended(self, run: RunRecord) -> Iterator[ReportItem]:
         result = run.result if run.kind == "task" and run.result else {}
         reasons = [f"{path}: {error}" if path else error for path, error in run.failures]
         if run.status != Status.DONE:
@@ -114,7 +116,7 @@ class HomeStatus:
         key, ended_at = f"{run.id}/{run.ended_at}", iso(run.ended_at or run.created_at)
         yield replace(item, key=key, ended_at=ended_at, pull_request=result.get("pull_request"))
 
-    def _unfinished(self, run: RunRecord) -> list[Item]:
+    def _unfinished(self, run: RunRecord) -> list[ReportItem]:
         questions = [] if run.status == Status.QUEUED else self._journal.recent.questions(run.id)
         asks = []
         for path, attempt, status, words, wants_approval, answered in questions:
@@ -135,10 +137,10 @@ class HomeStatus:
                     asks.append(replace(item, key=f"{run.id}/{why}", path=path or None))
             if run.parked:
                 return [*asks, self._idle(run)]
-        return asks or [self._going(run) if run.status == Status.RUNNING else self._idle(run)]
+        return asks or [self._running(run) if run.status == Status.RUNNING else self._idle(run)]
 
     def _larger_budget(self, run: RunRecord, path: str) -> list[str]:
-        """The options of `resume` that double the budget for which the node at `path` waits."""
+        """Gives the options of `resume` that double the budget for which a node waits."""
         event = self._journal.recent.last_wait(run.id, path)
         if not event or event.data["kind"] != "agent":
             return []
@@ -154,7 +156,7 @@ class HomeStatus:
             limit = next((n for n in spent if settings[n] - spent[n] < SMALLEST_SHARE), None)
         return [f"--{limit.replace('_', '-')}", f"{max(2 * settings[limit], 1):g}"] if limit else []
 
-    def _going(self, run: RunRecord) -> Item:
+    def _running(self, run: RunRecord) -> ReportItem:
         for hold in self._holds if run.has_agents else ():
             in_force = hold.cause == Cause.LIMIT and hold.until > datetime.now().timestamp()
             if in_force and hold.scripted == run.scripted and not hold.model:
@@ -162,10 +164,10 @@ class HomeStatus:
                 return replace(item, until=iso(hold.until))
         return _item(run, "in_progress", "", "show", "--follow")
 
-    def _idle(self, run: RunRecord) -> Item:
+    def _idle(self, run: RunRecord) -> ReportItem:
         if (entry := self._entries.get(run.id)) is None:  # No service will take it up.
             if run.parked:
-                return _item(run, "parked", "It is not in the queue. " + _parking(run), "resume")
+                return _item(run, "parked", "It is not in the queue. " + _why_parked(run), "resume")
             if self._journal.decisions.is_stopped(run.id):
                 return _item(run, "needs_you", "It was stopped. No service takes it up.", "resume")
             return _item(run, "needs_you", "It was interrupted.", "resume")
@@ -181,9 +183,11 @@ class HomeStatus:
             return replace(item, section="needs_you")
         if until := obstacle.hold.until if obstacle.hold else obstacle.until:
             return self._needing_the_service(run, replace(item, until=iso(until)))
-        return self._needing_the_service(run, replace(item, until=_tomorrow(), command=self._edit))
+        return self._needing_the_service(
+            run, replace(item, until=_tomorrow(), command=self._edit_command)
+        )
 
-    def _needing_the_service(self, run: RunRecord, item: Item) -> Item:
+    def _needing_the_service(self, run: RunRecord, item: ReportItem) -> ReportItem:
         if not (self.service_is_up or run.in_fleet):
             why, command = "No service is up.", "graphlemon serve"
         elif self.paused:
@@ -195,43 +199,45 @@ class HomeStatus:
             return replace(item, detail=item.detail or turn)
         return replace(item, detail=f"{item.detail} {why}".strip(), command=command)
 
-    def _held(self) -> Iterator[Item]:
+    def _held(self) -> Iterator[ReportItem]:
         # Several logins can be held for one cause, and the earliest stands for them all.
         earliest: dict[tuple[str, bool], Hold] = {}
         for hold in self._holds:
             earliest.setdefault((hold.cause, hold.scripted), hold)
         for (cause, scripted), hold in earliest.items():
-            if title := _HOLDS.get(Cause(cause)):
+            if title := _HOLD_TITLES.get(Cause(cause)):
                 section: Section = "parked" if cause == Cause.OUTAGE else "needs_you"
                 key, command = f"{cause}/{scripted}", "graphlemon doctor"
-                yield Item(section, key, title, hold.reason, command, scripted)
+                yield ReportItem(section, key, title, hold.reason, command, scripted)
 
-    def _refused_models(self) -> Iterator[Item]:
-        # One that no run has tried for so long is no longer wanted.
+    def _refused_models(self) -> Iterator[ReportItem]:
+        # A model that no run has tried for so long is no longer wanted.
         lately = datetime.now().timestamp() - LONGEST_PROBE_SECONDS
         for hold in self._holds:
             if hold.refused and hold.until > lately:
                 title, command = f"The provider refuses the model '{hold.model}'", "graphlemon ls"
-                yield Item("needs_you", hold.key, title, hold.reason, command, hold.scripted)
+                yield ReportItem("needs_you", hold.key, title, hold.reason, command, hold.scripted)
 
-    def _spent_days(self) -> Iterator[Item]:
+    def _spent_days(self) -> Iterator[ReportItem]:
         ceiling = self._settings.daily_budget
         detail = "Agents start again at midnight, or once daily_budget is raised."
         for scripted, spent in self.spent_today.items():
             if spent and ceiling - spent < SMALLEST_SHARE:
                 key = f"day/{date.today()}/{ceiling}/{scripted}"
                 title = f"Today's budget of ${ceiling:g} is spent"
-                yield Item("parked", key, title, detail, self._edit, scripted, until=_tomorrow())
+                yield ReportItem(
+                    "parked", key, title, detail, self._edit_command, scripted, until=_tomorrow()
+                )
 
-    def _broken_schedules(self) -> Iterator[Item]:
+    def _broken_schedules(self) -> Iterator[ReportItem]:
         for schedule in self._settings.schedule:
             state = self._journal.memos.get(SCHEDULES + schedule.name) or {}
             if why := state.get("trouble"):
                 key = f"{SCHEDULES}{schedule.name}/{state['done_to']}"
                 title = f"The schedule {schedule.name} cannot submit its run"
-                yield Item("needs_you", key, title, why, self._edit)
+                yield ReportItem("needs_you", key, title, why, self._edit_command)
 
-    def _hidden(self, item: Item) -> Item:
+    def _hidden(self, item: ReportItem) -> ReportItem:
         hide = self._secrets.hide
         return replace(item, title=hide(item.title), detail=hide(item.detail))
 
@@ -240,19 +246,18 @@ class HomeStatus:
         return {entry.run_id: entry for entry in self._journal.queue.entries()}
 
     @cached_property
-    def places(self) -> dict[str, int]:
-        """Each run's place in the queue."""
-        return {run_id: place for place, run_id in enumerate(self._entries)}
+    def queue_positions(self) -> dict[str, int]:
+        return {run_id: number for number, run_id in enumerate(self._entries)}
 
     @property
-    def _edit(self) -> str:
+    def _edit_command(self) -> str:
         return f"${{EDITOR:-vi}} {shlex.quote(str(self._journal.home / 'config.toml'))}"
 
 
-def _item(run: RunRecord, section: Section, detail: str, verb: str, *options: str) -> Item:
+def _item(run: RunRecord, section: Section, detail: str, verb: str, *options: str) -> ReportItem:
     command = _command(verb, run.id, *options)
     facts = (run.scripted, run.id, str(run.status))
-    return Item(
+    return ReportItem(
         section, run.id, run.title, detail, command, *facts, repo=run.repo, branch=run.branch
     )
 
@@ -261,10 +266,10 @@ def _command(*words: str) -> str:
     return shlex.join(["graphlemon", *words])
 
 
-def _parking(run: RunRecord) -> str:
+def _why_parked(run: RunRecord) -> str:
     if run.parked == Cause.DAY:
         return "It stopped at the day's budget."
-    return f"{_HOLDS.get(Cause(run.parked or Cause.LIMIT), 'It met a usage limit')}."
+    return f"{_HOLD_TITLES.get(Cause(run.parked or Cause.LIMIT), 'It met a usage limit')}."
 
 
 def _tomorrow() -> str:

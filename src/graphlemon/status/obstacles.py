@@ -18,12 +18,12 @@ def is_paused(journal: Journal) -> bool:
 class Obstacle:
     reason: str
     hold: Hold | None = None
-    """The hold, if that is what it is. Once its time is up, one run may try."""
+    """The hold that is in the way. Once its time is up, one run may try."""
     needs_a_person: bool = False
     after: str | None = None
-    """The run that must be done first, if that is what it is."""
+    """The run that must be done first."""
     until: float | None = None
-    """When the usage limit ends, if that is what it is."""
+    """The end of the usage limit that is in the way."""
 
 
 class Obstacles:

@@ -10,7 +10,7 @@ from graphlemon.status.views import NodeView, RunView
 
 
 def secrets_of(journal: Journal, run_id: str) -> Secrets:
-    """Those that this process has, and those that any of the run's processes had."""
+    """Gives the secrets that this process has, and those that any of the run's processes had."""
     spec = journal.spec(run_id)
     settings = Settings.model_validate(spec["settings"])
     here = secrets_at_hand(journal.home, settings, Path(spec["folder"]))
@@ -19,7 +19,7 @@ def secrets_of(journal: Journal, run_id: str) -> Secrets:
 
 
 def secrets_in_list(journal: Journal, run_id: str, of_home: Secrets) -> Secrets:
-    """For one run among many, where reading each one's spec and files would take too long."""
+    """Serves a list of many runs, where reading each one's spec and files would take too long."""
     if (fingerprints := journal.stored_secrets.fingerprints(run_id)) is None:
         return secrets_of(journal, run_id)
     return Secrets(of_home.values, fingerprints, escape=False)

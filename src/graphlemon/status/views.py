@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any
 
 from graphlemon.graph.data import Json
 from graphlemon.graph.keys import KINDS
@@ -49,7 +48,7 @@ class RunView:
     def node(self, path: str) -> NodeView:
         return {node.path: node for node in self.nodes}[path]
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self) -> dict[str, Json]:
         return vars(self) | {"nodes": [vars(node) for node in self.nodes]}
 
 
@@ -59,7 +58,7 @@ def view_run(journal: Journal, run_id: str) -> RunView:
     for row in sorted(rows, key=lambda row: row.started_at):
         if not row.superseded:
             by_path.setdefault(row.path, []).append(row)
-    nodes = [_view_node(standing, run) for standing in by_path.values()]
+    nodes = [_view_node(current, run) for current in by_path.values()]
     if run.status != Status.DONE:
         for node in (journal.spec(run_id).get("manifest") or {}).get("nodes", ()):
             if node["node_id"] not in by_path:
@@ -89,7 +88,7 @@ def summarise(run: RunRecord, cost: float, nodes: Iterable[NodeView] = ()) -> Ru
     )
 
 
-def view_event(event: Event) -> dict[str, Any]:
+def view_event(event: Event) -> dict[str, Json]:
     fixed = {"seq": event.seq, "at": iso(event.at), "type": event.type, "path": event.path}
     return fixed | {"data": event.data or {}}
 

@@ -64,10 +64,15 @@ def _page(journal: Journal, run_id: str) -> str:
 def _answers(journal: Journal, run_id: str) -> Json:
     whole = tree.tree(journal, run_id)
     secrets = secrets_of(journal, run_id)
+
+    def diff(path: str | None) -> Json:
+        # The page shows `files`, of which `patch` is a second copy.
+        return changes.changes(journal, run_id, path, secrets) | {"patch": None}
+
     answers = {
         "tree": whole,
         "documents": details.documents(journal, run_id),
-        "diff": changes.changes(journal, run_id, None, secrets),
+        "diff": diff(None),
     }
     begun = [node for node in whole["nodes"][1:] if node["status"] != Status.PENDING]
     room, diffs = _MOST_CHARACTERS, 0
@@ -78,7 +83,7 @@ def _answers(journal: Journal, run_id: str) -> Json:
         for number in (attempt["attempt"] for attempt in detail["attempts"][:-1]):
             own[f"node {path} {number}"] = details.node(journal, run_id, path, number, secrets)
         if detail["commit"] and node["kind"] in ("agent", "run", "station") and diffs < _MOST_DIFFS:
-            own[f"diff {path}"], diffs = changes.changes(journal, run_id, path, secrets), diffs + 1
+            own[f"diff {path}"], diffs = diff(path), diffs + 1
         if (size := len(json.dumps(own))) <= room:
             answers, room = answers | own, room - size
     return answers

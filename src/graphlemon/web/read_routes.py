@@ -19,7 +19,7 @@ Q = TypeVar("Q", bound=Query)
 
 def require_run(journal: Journal, run_id: str | None) -> None:
     if run_id is not None and not journal.has(run_id):
-        raise details.Missing(f"There is no run {run_id!r:.100}.")
+        raise details.NotFound(f"There is no run {run_id!r:.100}.")
 
 
 def _get(path: str, model: type[Q], read: Callable[[Journal, str, Q], Json | Response]) -> Route:

@@ -18,12 +18,12 @@ from starlette.staticfiles import StaticFiles
 
 from graphlemon.errors import BadInput, GraphlemonError
 from graphlemon.journal import Owned
-from graphlemon.status.details import Missing
+from graphlemon.status.details import NotFound
 from graphlemon.web import STATIC, read_routes, stream, write_routes
 from graphlemon.web.access_control import MOST_BODY_BYTES, Guard, token_of
 from graphlemon.web.replies import Readers, refusal
 
-_STATUSES = {Missing: 404, Owned: 409, BadInput: 400, ClientDisconnect: 400}
+_STATUSES = {NotFound: 404, Owned: 409, BadInput: 400, ClientDisconnect: 400}
 _GRACE_SECONDS = 2
 
 

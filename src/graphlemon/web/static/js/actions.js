@@ -126,7 +126,7 @@ export function setPaused(paused) {
   );
 }
 
-/** The buttons that make sense for a run as it stands. */
+/** Gives the buttons that make sense for a run in its present state. */
 export function runButtons(run) {
   if (frozen) return null;
   const stopped =

@@ -35,7 +35,7 @@ export function boardPage() {
     if (!board.counts.all) return [notices(board), welcome()];
     const { needs_you: needy, at_work: working, finished, counts } = board;
     return [
-      h("header.morning", headline(counts), spending(board.spending)),
+      h("header.overview", headline(counts), spending(board.spending)),
       notices(board),
       needy.length > 0 &&
         section("Needs you", counts.needs_you, needy, h(".needs", needy.map(needsCard))),

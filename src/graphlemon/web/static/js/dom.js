@@ -3,7 +3,7 @@
 
 const SVG = "http://www.w3.org/2000/svg";
 
-// A class, so that no JSON from a run can pass for an element.
+// This is a class, so that no JSON from a run can pass for an element.
 class Described {
   constructor(tag, props, children) {
     Object.assign(this, { tag, props, children });

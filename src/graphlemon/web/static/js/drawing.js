@@ -8,7 +8,7 @@ export function placed({ x, y, width, height }) {
   return `left:${x - width / 2}px;top:${y - height / 2}px;width:${width}px;height:${height}px`;
 }
 
-/** A smooth line from box to box, through any points between, heading right or else down. */
+/** Draws a smooth line from box to box, through any points between, heading right or else down. */
 export function curve(from, to, across, between = []) {
   const edge = (box, side) =>
     across

@@ -1,4 +1,4 @@
-// Too many nodes to draw: a cell for each, or for each few, and a list to page through.
+// Where nodes are too many to draw, each or each few get a cell, above a list to page through.
 
 import { h } from "./dom.js";
 import { capital, number, took, words } from "./format.js";

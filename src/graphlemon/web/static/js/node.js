@@ -24,7 +24,7 @@ import { fullName, nameOf, versionOf } from "./tree.js";
 import { diff, text, value } from "./values.js";
 import { gates, votes } from "./verdicts.js";
 
-const DEEDS = { __proto__: null, say: "Says", run: "Runs", StructuredOutput: "Answers" };
+const ENTRY_LABELS = { __proto__: null, say: "Says", run: "Runs", StructuredOutput: "Answers" };
 
 export function detailOf(run, node, attempt) {
   return read(runUrl(run.id, "node"), { path: node.path, attempt }, versionOf(node));
@@ -182,15 +182,13 @@ function printed(ran) {
 }
 
 function activity(node, detail) {
-  const entry = ({ kind, text: said }) => {
-    const [, tool, rest] = (kind === "tool" && /^([\w-]+): ?([^]*)/.exec(said)) || [];
-    return h(
+  const entry = ({ kind, text: said, tool }) =>
+    h(
       "li.entry",
       { "data-kind": kind },
-      kind !== "result" && kind !== "printed" && h("b", DEEDS[tool ?? kind] ?? tool ?? kind),
-      h("pre", rest ?? said),
+      kind !== "result" && kind !== "printed" && h("b", ENTRY_LABELS[tool ?? kind] ?? tool ?? kind),
+      h("pre", tool ? said.slice(`${tool}: `.length) : said),
     );
-  };
   return h(
     "ol.activity",
     { role: "log" },

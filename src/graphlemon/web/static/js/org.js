@@ -100,7 +100,7 @@ export function orgGraph(tree, selected, room) {
   );
 }
 
-/** The stations still ahead, if all goes well. */
+/** Gives the stations that are still ahead, if all goes well. */
 function toCome({ root, run }) {
   const last = root.children.at(-1);
   if (run.status === "done" || (last && !USUAL.includes(last.station))) return [];

@@ -40,7 +40,7 @@ export function cost(amount) {
   return amount > 0 && dollars(amount);
 }
 
-/** Short facts in a line. Those that are absent are left out. */
+/** Puts short facts in a line, and leaves out the absent ones. */
 export function facts(...items) {
   return h(
     "span.facts",
@@ -143,7 +143,7 @@ export function branch(name) {
   );
 }
 
-/** A link, if the address is one that a browser only fetches. */
+/** Makes a link only if the address is one that a browser only fetches. */
 export function outside(url, label) {
   return /^https?:\/\//.test(url)
     ? h("a.link", { href: url, rel: "noreferrer", target: "_blank" }, label)

@@ -28,7 +28,7 @@ import { workGraph } from "./work.js";
 
 const SHEET_PADDING = 42;
 
-/** `{title, page, panel, missing}` */
+/** Gives the page of a run as `{title, page, panel, missing}`. */
 export function runPage(id) {
   const answer = read(runUrl(id, "tree"));
   if (answer.error?.status === 404) return { title: id, page: noSuchRun(id), missing: true };
@@ -188,7 +188,7 @@ function graphs(tree) {
   ];
 }
 
-/** The station at work, or for a finished task the one with the most to show. */
+/** Picks the station at work, or for a finished task the one with the most to show. */
 function stationToWatch({ run, root }) {
   if (run.status !== "done") return root.children.at(-1);
   const agents = (visit) => visit.children.filter((node) => node.cost).length;

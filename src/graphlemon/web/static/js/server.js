@@ -9,7 +9,7 @@ let drawing = 0;
 
 export const token = frozen ? null : takeToken();
 
-// Not a cookie, which every other server on this host would be sent too.
+// The token is not kept in a cookie, which every other server on this host would be sent too.
 function takeToken() {
   const given = new URLSearchParams(location.search).get("token");
   if (given) {
@@ -23,7 +23,7 @@ export function runUrl(id, what) {
   return `runs/${encodeURIComponent(id)}/${what}`;
 }
 
-/** `{data, error}`, with neither at first. With a `version`, it is read again only when that changes. */
+/** Gives `{data, error}`, at first with neither. It reads again only when a given `version` changes. */
 export function read(url, values = {}, version = undefined) {
   if (frozen) {
     const data =

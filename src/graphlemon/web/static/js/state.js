@@ -2,7 +2,7 @@
 
 const embedded = document.getElementById("frozen");
 
-/** In a shared page, all its data. There is then no server, and nothing can be acted on. */
+/** A shared page holds all its data here. It has no server, so nothing can be acted on. */
 export const frozen = embedded && JSON.parse(embedded.textContent);
 
 export const ui = {
@@ -30,7 +30,7 @@ export function redraw() {
   });
 }
 
-/** A small choice, such as a page of a list, and the function that changes it. */
+/** Gives a small choice, such as a page of a list, and the function that changes it. */
 export function choice(key, initial) {
   const change = (value) => {
     ui.choices.set(key, value);
@@ -54,7 +54,7 @@ export function address(place) {
   return `#${query(place)}`;
 }
 
-/** The address of here, with some parts changed. */
+/** Gives the current address, with some parts changed. */
 export function near(changes) {
   return address({ ...route(), ...changes });
 }

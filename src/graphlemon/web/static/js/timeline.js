@@ -126,7 +126,7 @@ function overlap({ slices, peak }) {
   );
 }
 
-/** Of a crowd, those that matter: failed, on the critical path, or slowest. */
+/** Picks the nodes that matter from many: the failed, the critical and the slowest. */
 function rows(holder, depth, scale) {
   const nodes = holder.children.filter(ran);
   const weight = (node) =>

@@ -17,7 +17,7 @@ export function treeOf(answer) {
   return trees.get(answer);
 }
 
-/** The node and those around it, the outermost first. */
+/** Lists the node and its ancestors, the outermost first. */
 export function lineage(node) {
   return node ? [...lineage(node.holder), node] : [];
 }

@@ -52,13 +52,13 @@ const DEEPEST_HANG = 12;
 const patches = new WeakMap();
 
 export function diff(answer) {
-  if (!answer.patch) return empty(answer.note);
-  if (!patches.has(answer)) patches.set(answer, answer.patch.split(/^(?=diff --git )/m).map(file));
+  if (!answer.files.length) return empty(answer.note);
+  if (!patches.has(answer)) patches.set(answer, answer.files.map(file));
   return h(".diff", patches.get(answer), answer.note && h("p.muted", answer.note));
 }
 
-function file(patch) {
-  const [header, ...lines] = patch.replace(/\n$/, "").split("\n");
+function file({ name, patch }) {
+  const [, ...lines] = patch.replace(/\n$/, "").split("\n");
   const first = lines.findIndex((line) => line.startsWith("@@"));
   const body = first < 0 ? [] : lines.slice(first);
   const count = (sign) => body.filter((line) => line[0] === sign).length;
@@ -76,7 +76,6 @@ function file(patch) {
       line,
     );
   };
-  const name = header.slice(header.lastIndexOf(" b/") + 1).replace(/^b\//, "");
   return h(
     "details.file.sheet",
     { open: body.length < 500 },

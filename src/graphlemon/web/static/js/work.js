@@ -56,7 +56,7 @@ function arranged(nodes, room) {
   return remembered;
 }
 
-/** Left to right where that fits, and else whichever way is narrower. Equals stand abreast. */
+/** Lays out left to right where that fits, and else whichever way is narrower. */
 function fitted(nodes, room, width) {
   const [wide, tall] = ["LR", "TB"].map((direction) => layout(nodes, direction, width));
   const fits = (graph) => graph.graph().width * SMALLEST_SCALE <= room;
@@ -74,7 +74,7 @@ function layout(nodes, rankdir, width) {
     edgesep: 12,
     ranksep: rankdir === "LR" ? 52 : 36,
   });
-  // By number, since dagre keeps nodes in plain objects, and one may be called "constructor".
+  // Nodes go by number, since dagre keeps nodes in plain objects, and one may be called "constructor".
   const numbers = new Map(nodes.map((node, index) => [node.path, String(index)]));
   for (const node of nodes)
     graph.setNode(numbers.get(node.path), { width, height: HEIGHT + (sizeOf(node) ? FOLD : 0) });
@@ -84,7 +84,7 @@ function layout(nodes, rankdir, width) {
   return graph;
 }
 
-/** The edges that no longer way implies. The others would only hide the order. */
+/** Keeps the edges that no longer path implies. The others would only hide the order. */
 function directEdges(nodes) {
   const needs = new Map(nodes.map((node) => [node.path, node.needs ?? []]));
   const known = new Map();

@@ -1,14 +1,14 @@
-"""The morning report: what has happened in a home, and what stands open."""
+"""The morning report: what has happened in a home, and what is still open."""
 
 import time
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any, get_args
+from typing import get_args
 
 from graphlemon.errors import BadInput
 from graphlemon.journal import UNFINISHED, Journal, Status
 from graphlemon.settings import load_home_settings
-from graphlemon.status.next_steps import HomeStatus, Item, Section
+from graphlemon.status.next_steps import HomeStatus, ReportItem, Section
 from graphlemon.status.views import iso
 from graphlemon.text import seconds_in
 
@@ -20,7 +20,7 @@ class Spending:
 
 
 @dataclass(frozen=True)
-class Report:
+class MorningReport:
     """Only `landed`, `failed` and `since_usd` depend on `since`. Its JSON is a public contract."""
 
     since: str
@@ -29,36 +29,38 @@ class Report:
     daily_budget: float
     billed: Spending
     scripted: Spending
-    """The scripted model's made-up dollars."""
-    sections: dict[Section, list[Item]]
+    """The scripted model's dollars are made up."""
+    sections: dict[Section, list[ReportItem]]
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self) -> dict[str, object]:
         data = vars(self) | {"billed": vars(self.billed), "scripted": vars(self.scripted)}
         sections = data.pop("sections")
         return data | {name: [vars(item) for item in sections[name]] for name in sections}
 
 
-def morning_report(journal: Journal, since: str = "24h") -> Report:
+def morning_report(journal: Journal, since: str = "24h") -> MorningReport:
     moment, settings = moment_of(since), load_home_settings(journal.home)
-    standing, costs = HomeStatus(journal, settings), journal.recent.costs(moment)
-    # In this order, so that a run that ends meanwhile is not missed.
+    home, costs = HomeStatus(journal, settings), journal.recent.costs(moment)
+    # Ended runs are read last, so that a run that ends meanwhile is not missed.
     found = [*journal.runs_with(Status.QUEUED, *UNFINISHED), *journal.runs_ended_since(moment)]
     runs = {run.id: run for run in found}.values()
-    sections: dict[Section, list[Item]] = {name: [] for name in get_args(Section)}
-    for item in [*standing.troubles(), *standing.limits()]:
+    sections: dict[Section, list[ReportItem]] = {name: [] for name in get_args(Section)}
+    for item in [*home.troubles(), *home.limits()]:
         sections[item.section].append(item)
-    for run in sorted(runs, key=lambda run: (-(run.ended_at or 0), standing.places.get(run.id, 0))):
-        for item in standing.of(run):
+    for run in sorted(
+        runs, key=lambda run: (-(run.ended_at or 0), home.queue_positions.get(run.id, 0))
+    ):
+        for item in home.of(run):
             sections[item.section].append(replace(item, cost_usd=round(costs.get(run.id, 0.0), 6)))
 
     def spending(*, scripted: bool) -> Spending:
         lately = journal.ledger.spent_since(moment, scripted=scripted)
-        return Spending(round(standing.spent_today[scripted], 6), round(lately, 6))
+        return Spending(round(home.spent_today[scripted], 6), round(lately, 6))
 
-    return Report(
+    return MorningReport(
         since=iso(moment),
-        service_is_up=standing.service_is_up,
-        paused=standing.paused,
+        service_is_up=home.service_is_up,
+        paused=home.paused,
         daily_budget=settings.daily_budget,
         billed=spending(scripted=False),
         scripted=spending(scripted=True),
