@@ -21,8 +21,8 @@ from graphlemon.paths import is_within
 from graphlemon.project.testing import TestRun
 from graphlemon.retention.trials import trial
 from graphlemon.runs.delivery_checks import filter_notices
+from graphlemon.runs.deployment.fleet import exchange_url
 from graphlemon.runs.driver import Watcher
-from graphlemon.runs.fleet_transfer import exchange_url
 from graphlemon.runs.found_commands import left_behind
 from graphlemon.runs.preparation import new_id
 from graphlemon.runs.sandboxing import OFF, require_confinement

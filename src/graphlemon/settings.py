@@ -25,6 +25,7 @@ from pydantic import (
 
 from graphlemon.addresses import Address
 from graphlemon.errors import BadInput, did_you_mean
+from graphlemon.limits import LIMITS, Limits
 from graphlemon.reading import TooDeep, parse_toml, read_text
 from graphlemon.text import require_text
 
@@ -67,7 +68,7 @@ class _Table(BaseModel):
     def meanings(cls) -> dict[str, str]:
         """Each field's docstring. Pydantic would read them on import, at 20 ms for each command."""
         body = ast.parse(inspect.getsource(cls)).body[0].body  # type: ignore[attr-defined]
-        return {
+        return {name: limit.metadata["description"] for name, limit in LIMITS.items()} | {
             ast.unparse(field.target): inspect.cleandoc(ast.literal_eval(after.value))
             for field, after in pairwise(body)
             if isinstance(field, ast.AnnAssign) and isinstance(after, ast.Expr)
@@ -77,7 +78,7 @@ class _Table(BaseModel):
 T = TypeVar("T", bound=_Table)
 
 
-class Settings(_Table):
+class Settings(_Table, Limits):
     """What a run freezes at its start."""
 
     setup: str | None = None
@@ -97,16 +98,8 @@ class Settings(_Table):
     risky_paths: list[str] = []
     """Paths, as in .gitignore, where a change is reviewed by a jury."""
 
-    jobs: int = Field(default=8, ge=1, le=1024)
-    """How many agents and commands of a run may go at once."""
-    budget: float = Field(default=20.0, ge=0, allow_inf_nan=False)
-    """The dollars that a run may spend before it waits for you."""
-    node_budget: float = Field(default=10.0, ge=0, allow_inf_nan=False)
-    """The dollars that one agent node may spend, over all its attempts, before it waits for you."""
     idle_timeout: float = Field(default=600.0, gt=0, allow_inf_nan=False)
     """Seconds of silence, with no tool at work, after which an agent is restarted."""
-    max_agent_calls: int = Field(default=1000, ge=1)
-    """How many agent nodes a run may have."""
     claude: str | None = None
     """The path of a Claude Code binary to use instead of the pinned one."""
 
@@ -173,7 +166,9 @@ class Intake(_Feed):
         return label
 
 
-class Schedule(_Feed):
+class Schedule(_Feed, Limits):
+    """Only the limits that it sets count, and the rest come from the repository's settings."""
+
     name: str
     cron: str
     task: str | None = None
@@ -182,9 +177,6 @@ class Schedule(_Feed):
     test: str | None = None
     graph: str | None = None
     inputs: dict[str, JsonValue] = {}
-    jobs: int | None = None
-    budget: float | None = None
-    node_budget: float | None = None
     script: str | None = None
 
     @field_validator("name")

@@ -16,7 +16,7 @@ from graphlemon.api.revisions import revise
 from graphlemon.journal import Journal, Ticket
 from graphlemon.notices.notifiers import notifying
 from graphlemon.process import supervising
-from graphlemon.runs.fleet_transfer import taken_up
+from graphlemon.runs.deployment import deployment_for_queue
 from graphlemon.runs.spec import Spec
 from graphlemon.status import board, changes, details, listing, tree
 from graphlemon.status.morning_report import morning_report
@@ -71,7 +71,8 @@ def test_a_pull_request_of_a_fleets_can_be_read_and_revised(lemon, fleet_of, git
         assert morning_report(journal).sections["landed"][0].pull_request == pull["html_url"]
 
         graphlemon.submit("More.", id="u", after="t", base="graphlemon/t", **given)
-        spec, _ = asyncio.run(taken_up(lemon.home, "u", Spec.model_validate(journal.spec("u"))))
+        spec = Spec.model_validate(journal.spec("u"))
+        spec = asyncio.run(deployment_for_queue(journal).take_up(journal, "u", spec)).stored
         assert spec.source.base == delivered
         revision = asyncio.run(revise("t", "Round to cents.", script=script, ticket=Ticket()))
         assert journal.spec(revision.id)["source"]["base"] == delivered

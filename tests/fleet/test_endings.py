@@ -7,7 +7,7 @@ import pytest
 
 import graphlemon
 from graphlemon.api.retention import gc
-from graphlemon.runs.fleet_transfer import stand_in_for
+from graphlemon.runs.deployment import deployment_for_queue
 from graphlemon.runs.spec import Spec
 from harness import contents, write_files
 from serving import events, submit_nodes
@@ -65,7 +65,8 @@ def test_spending_with_no_owner_counts_and_only_delivered_work_loses_its_refs(le
         assert "refs in the exchange" in [one.kind for one in swept(dry_run=True).freed]
         assert contents(lemon.home, fleet.exchange) == before
         spec = Spec.model_validate(fleet.journal.spec("done"))
-        assert asyncio.run(asyncio.run(stand_in_for(lemon.home, spec)).reaches([commit]))
+        finding = deployment_for_queue(fleet.journal).delivered_to(lemon.home, spec, spec.settings)
+        assert asyncio.run(asyncio.run(finding)[0].reaches([commit]))
         before = contents(lemon.home, fleet.exchange)
         assert "refs in the exchange" in [one.kind for one in swept(dry_run=True).freed]
         assert contents(lemon.home, fleet.exchange) == before

@@ -108,7 +108,7 @@ def test_a_firing_that_cannot_be_submitted_is_reported_and_tried_again(lemon, at
         ({"repo": "~/gone"}, "'night': .*gone is not a folder"),
         ({"graph": "gone.yaml"}, "'night': .*gone.yaml"),
         ({"inputs.n": "x"}, "'night': .*integer"),
-        ({"budget": -1}, "'night': .*budget"),
+        ({"budget": -1}, "number 1, 'budget': .*greater than or equal to 0"),
         ({"graph": None, "inputs.n": None, "task": "Do"}, "'night': .*git repository"),
         (None, "two are named 'night'"),
     ],

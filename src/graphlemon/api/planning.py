@@ -24,7 +24,14 @@ async def plan_graph(
     script: str | Path | None = None,
     watcher: Watcher | None = None,
 ) -> RunView:
-    """A run whose result is the drawn manifest, as data. The drawing itself is not run."""
+    """A run whose result is the drawn manifest, as data. The drawing itself is not run.
+
+    Args:
+        goal: What the graph should do, in words.
+        budget: The dollars that the run may spend, in place of the setting.
+        script: A file that scripts the model, or "auto" for made-up answers.
+        watcher: Hears the run's events, and may answer its questions.
+    """
     if not goal.strip():
         raise BadInput("The goal is empty. Say what the graph should do.")
     manifest = {
@@ -40,6 +47,7 @@ async def plan_graph(
 
 @nesting
 async def drawing(scope: Scope, goal: str) -> Json:
+    """Stored runs call this by its module and name, so it can be neither moved nor renamed."""
     rights = {"tools": [*READING, *SHELL, *EDITING], "writes": ["**"], "commands": True}
     briefing = (
         "Draw a Work Graph that reaches this goal. A person will read it, keep it and run it "

@@ -24,9 +24,16 @@ async def submit(
     origin: str | None = None,
     **options: Any,
 ) -> RunView:
-    """Queues a task, or a graph to run in `repo`, with `run_task`'s or `run_graph`'s options.
+    """Queues a task or a graph for the service, whether or not that is up.
 
-    A second run of the same `origin` is refused with `AlreadyTaken`.
+    Args:
+        task: What to change, in words.
+        graph: A graph to run instead, as for `run_graph`.
+        repo: The task's repository or the graph's folder; by default the current folder.
+        priority: The highest goes first.
+        after: The ids of runs that must be done first.
+        origin: Names what asked for the run. A second run of one origin raises `BadInput`.
+        **options: Those of `run_task`, or with a `graph` those of `run_graph`.
     """
     if abs(priority) > MOST_PRIORITY:
         raise BadInput(f"--priority must be between -{MOST_PRIORITY} and {MOST_PRIORITY}.")

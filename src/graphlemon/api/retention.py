@@ -17,8 +17,11 @@ async def gc(
 ) -> Swept:
     """Frees what is old or can be made again, and never undelivered work.
 
-    `older_than`, in seconds, stands in for `keep_days`. The runs in `forget` go whatever they hold.
-    A `quick` pass packs no large mirror, and does not measure what it keeps.
+    Args:
+        dry_run: Whether only to say what would go.
+        older_than: An age in seconds, in place of the setting `keep_days`.
+        forget: The ids of runs to delete, whatever they hold.
+        quick: Whether to leave large mirrors unpacked, and what is kept unmeasured.
     """
     if older_than is not None and not older_than >= 0:
         raise BadInput(f"older_than cannot be {older_than!r}. Give zero or more seconds.")

@@ -24,6 +24,10 @@ async def judge_root_cause(evidence: Json, jurors: Mapping[str, Juror]) -> dict[
 
     Gives `{root_cause_category, root_cause_detail, judgments}`. A juror that raises, or names no
     known category, keeps its seat; if no category then wins, this raises `Undecided`.
+
+    Args:
+        evidence: What is known of the failure, as JSON data.
+        jurors: Functions by name, plain or async.
     """
     if not jurors:
         raise BadInput("There are no jurors. Give a mapping of names to functions.")
@@ -50,7 +54,14 @@ async def judge_root_cause_via_work_graph(
     budget: float | None = None,
     script: str | Path | None = None,
 ) -> dict[str, Json]:
-    """The same verdict from the factory's three jurors, who may read the files in `cwd`."""
+    """Gives a verdict as `judge_root_cause` does, from the factory's three jurors.
+
+    Args:
+        evidence: What is known of the failure, as JSON data.
+        cwd: The folder whose files the jurors may read; by default the current one.
+        budget: The dollars that the run may spend, in place of the setting.
+        script: A file that scripts the model, or "auto" for made-up answers.
+    """
     project = project_root(Path(cwd or Path.cwd()))
     library = Library.load(project)
     station = load_stations(project, library)["jury"]

@@ -8,7 +8,7 @@ import click
 
 from graphlemon.cli.free_text import TakesText
 from graphlemon.cli.output import json_option, show, show_json, table, tell
-from graphlemon.cli.run_commands import budget_option, script_option
+from graphlemon.cli.run_commands import limit_option, script_option
 from graphlemon.errors import BadInput
 
 
@@ -72,7 +72,7 @@ def _picture(graph_or_id: str) -> str:
 @click.command(cls=TakesText)
 @click.argument("goal")
 @click.option("-o", "--output", type=Path, metavar="FILE", help="A new file; by default stdout.")
-@budget_option
+@limit_option("budget")
 @script_option
 @json_option
 def plan(

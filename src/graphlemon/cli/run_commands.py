@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Callable
+from functools import reduce
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,6 +12,7 @@ import click
 from graphlemon.cli.free_text import TakesText
 from graphlemon.cli.output import json_option, show, show_json, tell
 from graphlemon.errors import BadInput
+from graphlemon.limits import LIMITS
 from graphlemon.reading import MAX_FILE_BYTES, TooLarge, decoded, read_bytes, read_stream
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -26,9 +28,6 @@ approve_option = click.option(
     "--approve-plan", is_flag=True, help="Wait for a person before any code is written."
 )
 dirty_option = click.option("--dirty", is_flag=True, help="Take uncommitted changes along.")
-budget_option = click.option(
-    "--budget", type=float, metavar="USD", help="The most that the run may spend (default 20)."
-)
 input_option = click.option(
     "--input", "pairs", multiple=True, metavar="NAME=VALUE", help="One of the graph's inputs."
 )
@@ -37,26 +36,21 @@ script_option = click.option(
 )
 
 
-def limits(command: F) -> F:
-    for option in (
-        json_option,
-        script_option,
-        click.option(
-            "--max-agent-calls", type=int, metavar="N", help="The most agent calls (default 1,000)."
-        ),
-        click.option(
-            "--node-budget", type=float, metavar="USD", help="The most for one node (default 10)."
-        ),
-        budget_option,
-        click.option(
-            "--jobs", type=int, metavar="N", help="Agents and commands at once (default 8)."
-        ),
-    ):
-        command = option(command)
-    return command
+def limit_option(name: str) -> Callable[[F], F]:
+    limit = LIMITS[name]
+    meaning = f"{limit.metadata['description'].removesuffix('.')} (default {limit.default:,g})."
+    flag = f"--{name.replace('_', '-')}"
+    return click.option(
+        flag, type=limit.default.__class__, metavar=limit.metadata["unit"], help=meaning
+    )
 
 
-_TASK_OPTIONS = (
+def _together(*options: Callable[[F], F]) -> Callable[[F], F]:
+    return lambda command: reduce(lambda made, option: option(made), reversed(options), command)
+
+
+run_options = _together(*map(limit_option, LIMITS), script_option, json_option)
+task_options = _together(
     click.argument("task", required=False),
     click.option("--file", type=Path, metavar="F", help="Read the task from a file; - is stdin."),
     click.option("--issue", type=int, metavar="N", help="Take the task from a forge's issue."),
@@ -71,14 +65,8 @@ _TASK_OPTIONS = (
         metavar="HOW",
         help="As a new `branch` (the default), a `merge` onto the starting branch, or a `pr`.",
     ),
-    *(approve_option, dirty_option, id_option, limits),
+    *(approve_option, dirty_option, id_option, run_options),
 )
-
-
-def task_options(command: F) -> F:
-    for option in reversed(_TASK_OPTIONS):
-        command = option(command)
-    return command
 
 
 @click.command(cls=TakesText)
@@ -100,7 +88,7 @@ def do(task: str | None, file: Path | None, as_json: bool, **options: Any) -> No
 @click.argument("text")
 @approve_option
 @click.option("--id", "revision_id", metavar="ID", help="The new run's id; by default random.")
-@limits
+@run_options
 def revise(id: str, text: str, as_json: bool, **options: Any) -> None:
     """Take a delivered task further, on the same branch or pull request."""
     from graphlemon.api import revisions
@@ -131,7 +119,7 @@ def demo(id: str | None, as_json: bool) -> None:
 @input_option
 @dirty_option
 @id_option
-@limits
+@run_options
 def run(graph: str, pairs: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Run a manifest, or a bundled recipe by its name."""
     from graphlemon.api.graphs import run_graph
@@ -151,7 +139,7 @@ def run(graph: str, pairs: tuple[str, ...], as_json: bool, **options: Any) -> No
 )
 @click.option("--graph", metavar="FILE", help="Take an edited manifest, and redo what changed.")
 @click.option("--queue", "queued", is_flag=True, help="Leave it to the service or the fleet.")
-@limits
+@run_options
 def resume(id: str, as_json: bool, **options: Any) -> None:
     """Continue an interrupted, waiting or failed run."""
     from graphlemon.api import runs
@@ -214,7 +202,7 @@ def task_text(task: str | None, file: Path | None, issue: int | None) -> str:
             content = read_bytes(file, piped=True)
         return decoded(content)
     except TooLarge:
-        from graphlemon.api.tasks import too_long
+        from graphlemon.runs.new_tasks import too_long
 
         raise too_long(f"{file} has over {MAX_FILE_BYTES:,} bytes") from None
     except (OSError, ValueError) as error:

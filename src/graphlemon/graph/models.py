@@ -297,8 +297,10 @@ class Manifest(Model):
     isolate: bool = Field(default=False, description="Runs in worktrees although nothing writes.")
 
     # The loader sets these two; authors cannot. A closed graph is a file's, and sees no outer name.
-    closed: SkipJsonSchema[bool] = False
-    folder: SkipJsonSchema[Path | None] = Field(default=None, strict=False)
+    closed: SkipJsonSchema[bool] = Field(default=False, description="Whether it is a file's graph.")
+    folder: SkipJsonSchema[Path | None] = Field(
+        default=None, strict=False, description="Where its file lies."
+    )
 
     @cached_property
     def writes_anywhere(self) -> bool:

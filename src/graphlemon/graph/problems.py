@@ -17,6 +17,15 @@ MAX_ERRORS = 200
 
 @dataclass(frozen=True)
 class Problem:
+    """A mistake in a manifest.
+
+    Args:
+        severity: An "error" stops the graph from running, and a "warning" does not.
+        file: The manifest's file.
+        line: The line, counted from 1.
+        message: The cause and the fix.
+    """
+
     severity: Severity
     file: str
     line: int
@@ -27,7 +36,11 @@ class Problem:
 
 
 class InvalidGraph(BadInput):
-    """The message lists the errors; `problems` has the warnings too."""
+    """The message lists the errors; `problems` has the warnings too.
+
+    Args:
+        problems: Every error and warning of the manifest.
+    """
 
     def __init__(self, problems: Sequence[Problem]) -> None:
         super().__init__("\n".join(str(each) for each in problems if each.severity == "error"))

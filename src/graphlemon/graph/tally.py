@@ -10,7 +10,12 @@ INCONCLUSIVE = "inconclusive"
 
 
 class Undecided(GraphlemonError):
-    """No category won and some jurors never answered, so there is no verdict yet."""
+    """No category won and some jurors never answered, so there is no verdict yet.
+
+    Args:
+        missing: The names of the jurors that did not answer.
+        seats: How many jurors there were.
+    """
 
     def __init__(self, missing: list[str], seats: int) -> None:
         super().__init__(
@@ -26,6 +31,9 @@ def tally(votes: Mapping[str, Mapping[str, Json] | None]) -> dict[str, Json]:
     A category wins with two thirds of the seats. A juror that failed (None) keeps its seat, so a
     crash never lowers the bar. With no winner the category is `inconclusive` if everyone
     answered; otherwise this raises `Undecided`.
+
+    Args:
+        votes: Each juror's vote by its name, or None if it failed.
     """
     judgments = [
         {"juror": juror, "category": vote["category"], "detail": vote.get("detail", "")}

@@ -6,7 +6,7 @@ from pathlib import Path
 from graphlemon.errors import BadInput
 from graphlemon.factory.protected_settings import SANDBOX_SETTINGS, SETTINGS_FILE, differing
 from graphlemon.journal import Failure
-from graphlemon.runs.fleet_transfer import refuse_copies
+from graphlemon.runs.deployment import Deployment
 from graphlemon.runs.spec import Spec
 from graphlemon.settings import Settings, load_settings, project_root
 from graphlemon.text import listed
@@ -16,9 +16,9 @@ _LOG = ("log", "-z", "--no-show-signature", "--format=%H %(trailers:key=Graphlem
 
 
 async def with_current_sandbox(
-    home: Path, spec: Spec, waits: Sequence[Failure] = ()
+    home: Path, spec: Spec, deployment: Deployment, waits: Sequence[Failure] = ()
 ) -> tuple[Spec, list[str]]:
-    """Also gives what the user should know. No flag sets these, so none is lost.
+    """The spec with today's sandbox settings, and notices. No flag sets them, so none is lost.
 
     A mistake in a settings file stops only a run whose `waits` ask for an edit of one.
     """
@@ -26,15 +26,14 @@ async def with_current_sandbox(
         return spec, []
     root = project_root(spec.folder)
     try:
-        current = _taking(spec.settings, SANDBOX_SETTINGS, load_settings(home, root, {}))
+        current = _with_values(spec.settings, SANDBOX_SETTINGS, load_settings(home, root, {}))
     except BadInput as error:
         if any("config.toml" in why for _, why in waits):
             raise
         return spec, [f"The run keeps the settings that it had, since these are broken: {error}"]
     settings, notices = await without_agents_edits(root, SANDBOX_SETTINGS, spec.settings, current)
     spec = spec.model_copy(update={"settings": settings})
-    if spec.exchange:
-        refuse_copies(spec)
+    deployment.require_settings(spec)
     return spec, notices
 
 
@@ -50,16 +49,16 @@ async def without_agents_edits(
         f"An agent's commit changed {listed(edited)} in {SETTINGS_FILE}, which this run does not "
         "take up. A new task would."
     )
-    return _taking(current, edited, earlier), [notice]
+    return _with_values(current, edited, earlier), [notice]
 
 
-def _taking(settings: Settings, names: Sequence[str], source: Settings) -> Settings:
+def _with_values(settings: Settings, names: Sequence[str], source: Settings) -> Settings:
     values = source.model_dump()
     return Settings.model_validate(settings.model_dump() | {name: values[name] for name in names})
 
 
 async def _set_by_agents(root: Path, names: list[str]) -> list[str]:
-    """Those that have their present value in the repository's file from a commit of ours."""
+    """The settings that have their present value in the repository's file from a commit of ours."""
     repository, file = Repository(root), root / SETTINGS_FILE
     if not ((root / ".git").exists() and await repository.head()):
         return []

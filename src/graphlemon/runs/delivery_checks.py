@@ -28,13 +28,9 @@ def renamed(run_id: str, branch: str) -> list[str]:
     return [f"The branch will be {branch}, since another branch or a tag clashes with {usual}."]
 
 
-async def require_deliverable(home: Path, spec: Spec, *, in_fleet: bool = False) -> list[str]:
-    """Raises `BadInput`. Also gives what the user should know.
-
-    A fleet pushes the starting commit even of a run that delivers nothing.
-    """
-    if not (spec.source and (spec.delivers or in_fleet)):
-        return []
+async def require_deliverable(home: Path, spec: Spec) -> list[str]:
+    """Raises `BadInput` if the run's commits could not leave the mirror. Also gives notices."""
+    assert spec.source is not None
     repository, store = spec.repository, Store(spec.source.mirror)
     export = Export(
         repository, store, spec.source.base, secrets_of_run(home, spec.settings, spec.folder)

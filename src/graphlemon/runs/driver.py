@@ -28,7 +28,6 @@ from graphlemon.journal import (
 from graphlemon.process.disk_space import DiskFull
 from graphlemon.process.polling import checking
 from graphlemon.retention import pools
-from graphlemon.runs.sandboxing import unusable_paths
 from graphlemon.runs.spec import Spec
 from graphlemon.runs.wiring import ANY_LOGIN, Wiring
 from graphlemon.workspace import CannotCommit, Export, Identity, Refused, Store, signing
@@ -38,14 +37,17 @@ _LISTEN_SECONDS = 0.25
 
 @dataclass(frozen=True)
 class Watcher:
-    """Whoever is present while a run goes on."""
+    """Whoever is present while a run goes on.
+
+    Args:
+        on_event: Is called with each event, once that is on disk.
+        ask: Answers `ask` nodes at once. Without it they wait in the journal.
+        is_service: Whether the caller will take a parked run up again by itself.
+    """
 
     on_event: Callable[[Event], None] | None = None
-    """Called with each event, once it is on disk."""
     ask: Asker | None = None
-    """Answers `ask` nodes at once. Without it they wait in the journal."""
     is_service: bool = False
-    """Whether it will take a parked run up again by itself."""
 
 
 class _Cancelled(Exception):
@@ -89,7 +91,7 @@ async def drive(
         budget=spec.settings.budget,
         merges=spec.manifest is not None and spec.manifest.writes_anywhere,
         unconfined=wiring.unconfined,
-        notices=[*notices, *unusable_paths(spec)],
+        notices=list(notices),
     )
     await owned.committed()
     scope = _root(journal, owned, spec, wiring, watcher)

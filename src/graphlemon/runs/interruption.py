@@ -1,11 +1,9 @@
 """Waiting for a run from code that has no event loop, until it ends or a signal stops it."""
 
 import asyncio
-import gc
 import signal
 import threading
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable
 from contextvars import ContextVar, copy_context
 from typing import TypeVar
 
@@ -13,14 +11,16 @@ from graphlemon.errors import BadInput
 
 R = TypeVar("R")
 
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
-
 DRIVEN: ContextVar[str | None] = ContextVar("driven", default=None)
 """The id of the run that the current task has started or resumed."""
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C, SIGTERM or a hang-up stopped a run. Its children are gone and its work is kept."""
+    """Ctrl-C, SIGTERM or a hang-up stopped a run. Its children are gone and its work is kept.
+
+    Args:
+        run_id: The id to give to `resume`.
+    """
 
     def __init__(self, run_id: str) -> None:
         super().__init__(f"Interrupted; the work is kept. To go on: graphlemon resume {run_id}")
@@ -38,26 +38,12 @@ def wait_for(start: Callable[[], Awaitable[R]]) -> R:
     # Not the task's own result, of which the runner takes a `repr` as it restores Ctrl-C.
     results: list[R] = []
     try:
-        with _collecting_rarely(), asyncio.Runner() as runner:
+        with asyncio.Runner() as runner:
             runner.run(_until_signalled(start, results), context=context)
             return results[0]
     except (KeyboardInterrupt, asyncio.CancelledError):
         run_id = context[DRIVEN]
         raise (Interrupted(run_id) if run_id else KeyboardInterrupt) from None
-
-
-@contextmanager
-def _collecting_rarely() -> Iterator[None]:
-    """A run's rows live to its end, and by default scanning them takes a third of its CPU time."""
-    before = young, *older = gc.get_threshold()
-    if not 0 < young < _OBJECTS_BETWEEN_COLLECTIONS:
-        yield
-        return
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS, *older)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*before)
 
 
 async def _until_signalled(start: Callable[[], Awaitable[R]], results: list[R]) -> None:

@@ -1,16 +1,17 @@
 """Putting a new run in the journal, to be driven at once or queued."""
 
 import time
-from collections.abc import Sequence
+from dataclasses import dataclass
 
 from graphlemon.errors import BadInput
 from graphlemon.journal import Journal, RunRecord, Status, Ticket
 from graphlemon.notices.notifiers import notifying
 from graphlemon.process.disk_space import resumable
 from graphlemon.redaction import secrets_of_run
-from graphlemon.runs.delivery_checks import require_deliverable
+from graphlemon.runs.deployment import LOCAL, deployment_for_queue
 from graphlemon.runs.driver import Watcher, drive
-from graphlemon.runs.sandboxing import require_sandbox
+from graphlemon.runs.found_commands import with_found_commands
+from graphlemon.runs.sandboxing import unusable_paths
 from graphlemon.runs.spec import Spec, Submission
 from graphlemon.runs.stopping import in_foreground
 from graphlemon.runs.wiring import wired
@@ -18,11 +19,34 @@ from graphlemon.status.views import RunView, view_run
 from graphlemon.text import printable
 
 
-async def start(
-    journal: Journal, run_id: str, title: str, spec: Spec, watcher: Watcher, notices: Sequence[str]
+@dataclass(frozen=True)
+class NewRun:
+    id: str
+    title: str
+    spec: Spec
+    notices: list[str]
+    follows: str | None = None
+    """If it is queued, it starts from the tip that this branch has by then."""
+    after: str | None = None
+    """The run that will deliver that branch."""
+
+
+async def launch(
+    journal: Journal, new: NewRun, watcher: Watcher | None, ticket: Ticket | None
 ) -> RunView:
-    notices = [*notices, *await require_deliverable(journal.home, spec)]
-    record = _record(run_id, title, spec, Status.RUNNING)
+    """With a ticket the run is queued. Without one it is driven here until it ends or waits."""
+    if ticket:
+        await enqueue(journal, new, ticket)
+    else:
+        await _start(journal, new, watcher or Watcher())
+    return view_run(journal, new.id)
+
+
+async def _start(journal: Journal, new: NewRun, watcher: Watcher) -> None:
+    run_id, record = new.id, _record(new.id, new.title, new.spec, Status.RUNNING)
+    spec, found = await with_found_commands(new.spec)
+    spec, remarks = await LOCAL.submit(journal.home, record, spec)
+    notices = [*new.notices, *found, *remarks, *unusable_paths(spec)]
     async with notifying(journal), wired(journal.home, run_id, spec) as wiring:
         known = wiring.secrets.values
         with journal.create(record, spec.frozen(), known=known) as owned, resumable(run_id):
@@ -32,40 +56,27 @@ async def start(
             except BadInput:  # The task's baseline refused it, before any agent ran.
                 journal.discard(run_id)
                 raise
-    return view_run(journal, run_id)
 
 
-async def enqueue(
-    journal: Journal,
-    run_id: str,
-    title: str,
-    spec: Spec,
-    submission: Submission,
-    ticket: Ticket | None,
-) -> RunView:
-    """Without a ticket it joins no queue, and is the caller's to resume."""
+async def enqueue(journal: Journal, new: NewRun, ticket: Ticket | None) -> None:
+    """Without a ticket the run joins no queue, and is the caller's to resume."""
+    home, deployment = journal.home, deployment_for_queue(journal)
     for earlier in ticket.after if ticket else ():
-        journal.run(earlier)
+        journal.run(earlier)  # Raises if there is no such run.
     # Nobody would hear the refusal of a schedule's run or an issue's, so those wait in the queue.
-    if not (journal.fleet or (ticket and ticket.origin)):
-        await require_sandbox(journal.home, spec)
-    record = _record(run_id, title, spec, Status.QUEUED)
-    remarks = await require_deliverable(journal.home, spec, in_fleet=journal.fleet is not None)
-    notices = [*submission.notices, *remarks]
-    spec = spec.model_copy(
-        update={"submission": submission.model_copy(update={"notices": notices})}
-    )
-    if journal.fleet:
-        from graphlemon.runs.fleet_transfer import sent
-
-        spec = await sent(journal.fleet, run_id, spec)
-        record.in_fleet, record.repo = True, spec.exchange.url if spec.exchange else None
-    known = secrets_of_run(journal.home, spec.settings, spec.folder).values
+    if not (ticket and ticket.origin):
+        await deployment.require_sandbox(home, new.spec)
+    record = _record(new.id, new.title, new.spec, Status.QUEUED)
+    submission = Submission(follows=new.follows, notices=new.notices, after=new.after)
+    spec = new.spec.model_copy(update={"submission": submission})
+    spec, remarks = await deployment.submit(home, record, spec)
+    assert spec.submission is not None
+    spec.submission.notices.extend(remarks)
+    known = secrets_of_run(home, spec.settings, spec.folder).values
     with journal.create(record, spec.frozen(), ticket, known) as owned:
         if ticket:
             owned.note("run_queued", None, priority=ticket.priority, after=list(ticket.after))
             owned.flush()
-    return view_run(journal, run_id)
 
 
 def _record(run_id: str, title: str, spec: Spec, status: Status) -> RunRecord:

@@ -2,15 +2,17 @@
 
 import secrets
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import astuple
 from pathlib import Path, PurePosixPath
 
 from graphlemon.agents.scripted.script import Script, load_script
+from graphlemon.engine.functions import find_function
 from graphlemon.errors import BadInput
+from graphlemon.graph.models import Manifest
 from graphlemon.jobs.delivery import branch_of
 from graphlemon.journal import Journal
-from graphlemon.runs.found_commands import with_found_commands
+from graphlemon.runs.readiness import calls
 from graphlemon.runs.spec import Source, Spec
 from graphlemon.text import listed, require_text
 from graphlemon.workspace import Repository, Store, exchange, pins
@@ -51,17 +53,17 @@ def script_of(given: str | Path | None) -> Script | None:
     return Script.automatic() if given == "auto" else load_script(Path(given))
 
 
-def refuse_made_up_answers(script: str | Path | None, budget: float | None) -> None:
+def refuse_made_up_answers(script: str | Path | None, limits: Mapping[str, object]) -> None:
     """With no budget no agent is asked, and a task only measures its baseline."""
-    if script == "auto" and budget != 0:
+    if script == "auto" and limits.get("budget") != 0:
         raise BadInput(
             "--script auto makes up answers and writes no code, so no task can pass with it. "
             "For a free trial run `graphlemon demo`, or give --script a file."
         )
 
 
-def following(journal: Journal, spec: Spec) -> Spec:
-    """With the name that an earlier run's branch was given in the end."""
+def with_final_branch(journal: Journal, spec: Spec) -> Spec:
+    """Points a task at the name that an earlier run's branch was given in the end."""
     submission, task = spec.submission, spec.task
     if not (submission and submission.after and task):
         return spec
@@ -71,22 +73,6 @@ def following(journal: Journal, spec: Spec) -> Spec:
         submission = submission.model_copy(update={"follows": name})
         task = task.model_copy(update={"target": name, "branch": branch})
     return spec.model_copy(update={"submission": submission, "task": task})
-
-
-async def settled(home: Path, run_id: str, spec: Spec) -> tuple[Spec, list[str]]:
-    """Decides what a submitted run left open, now that it starts."""
-    if spec.submission is None:
-        return spec, []
-    notices, changes = list(spec.submission.notices), dict[str, object](submission=None)
-    if branch := spec.submission.follows:
-        repository = Repository(spec.folder)
-        # The branch of a repository with no commits has no tip yet.
-        if await repository.branch_tip(branch) or not (spec.task and spec.task.unborn):
-            base = f"refs/heads/{branch}"
-            changes["source"], _ = await take_source(home, repository, run_id, base=base)
-            changes["task"] = spec.task and spec.task.model_copy(update={"unborn": False})
-    spec, found = await with_found_commands(spec.model_copy(update=changes))
-    return spec, notices + found
 
 
 async def take_source(
@@ -119,10 +105,10 @@ async def take_source(
             f"Submodules are as HEAD names them, without your changes: {listed(changed)}."
         )
     facts = {"mirror": mirror.path, "base": commit, "uncommitted": uncommitted}
-    return Source.model_validate(facts | await people_of(repository)), notices
+    return Source.model_validate(facts | await identities_of(repository)), notices
 
 
-async def people_of(repository: Repository) -> dict[str, tuple[str, str]]:
+async def identities_of(repository: Repository) -> dict[str, tuple[str, str]]:
     """The `author` and `committer` of a `Source`."""
     author, committer = await repository.identity(), await repository.identity("COMMITTER")
     # Where git knows only an author, that is nearer the truth than we are.
@@ -143,3 +129,9 @@ async def _take_dirty(
     if not await mirror.changes(base, rest):
         return base
     return await mirror.squash(rest, base, message=message, author=author, pin=pin)
+
+
+def require_functions(manifest: Manifest) -> None:
+    """Imports what the `call` nodes name now, rather than after their upstream agents were paid."""
+    for node, folder in calls(manifest):
+        find_function(node.call or "", folder)

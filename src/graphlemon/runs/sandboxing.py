@@ -33,24 +33,26 @@ class NoSandbox(BadInput):
 
 
 async def policy_of(home: Path, spec: Spec) -> tuple[Policy, str | None]:
-    """Also why agents and their code run without a sandbox, if they do. Raises `NoSandbox`.
+    """What jobs may touch, and why they have no sandbox if they have none. Raises `NoSandbox`.
 
     A run that is not tried here keeps the sandbox, so a confined job of its fails if there is none.
     """
-    policy = await _policy(home, spec)
-    if spec.settings.sandbox == "off":
-        return policy, OFF if spec.needs_agents or (spec.source and spec.settings.setup) else None
+    policy = await untried_policy(home, spec)
     if _needs_sandbox(home, spec):
-        if not _is_in_fleet(home, spec):  # Each worker is tried before it takes a job.
-            await require_confinement(policy)
-    elif _is_demo(home, spec) and (problem := await _problem(policy)):
+        await require_confinement(policy)
+    elif policy.sandboxed and _is_demo(home, spec) and (problem := await _problem(policy)):
         return replace(policy, sandboxed=False), problem
-    return policy, None
+    return policy, why_unconfined(spec)
+
+
+def why_unconfined(spec: Spec) -> str | None:
+    runs_others_code = spec.needs_agents or (spec.source and spec.settings.setup)
+    return OFF if spec.settings.sandbox == "off" and runs_others_code else None
 
 
 def unusable_paths(spec: Spec) -> list[str]:
-    """Notices. Whether a missing path is to be a file, a folder or a socket is not known."""
-    if spec.exchange or spec.settings.sandbox == "off":
+    """Gives notices, since a missing path may be meant as a file, a folder or a socket."""
+    if spec.settings.sandbox == "off":
         return []
     return [
         f"`write_paths` names {name}, which does not exist. Make it, or nothing is kept there."
@@ -62,7 +64,7 @@ def unusable_paths(spec: Spec) -> list[str]:
 async def require_sandbox(home: Path, spec: Spec) -> None:
     """For a run that will be started later, on this machine."""
     if _needs_sandbox(home, spec):
-        await require_confinement(await _policy(home, spec))
+        await require_confinement(await untried_policy(home, spec))
 
 
 async def require_on_worker(home: Path, spec: Spec) -> None:
@@ -95,11 +97,9 @@ async def _problem(policy: Policy) -> str | None:
     return problem
 
 
-async def _policy(home: Path, spec: Spec) -> Policy:
+async def untried_policy(home: Path, spec: Spec) -> Policy:
     checkouts = await checkouts_of(Repository(spec.folder)) if spec.source else ()
     withheld = spec.script.files if spec.script and spec.task else ()
-    if spec.exchange and (path := spec.exchange.url.removeprefix("file://")).startswith("/"):
-        withheld += (Path(path),)
     sandboxed = spec.settings.sandbox != "off"
     return Policy(home, spec.settings, sandboxed, spec.folder, checkouts, withheld)
 
@@ -140,11 +140,6 @@ def _is_demo(home: Path, spec: Spec) -> bool:
     files = spec.script.files if spec.script else ()
     is_ours = [file.match("graphlemon/library/demo/script.yaml") for file in files] == [True]
     return is_ours and spec.folder.parent == (home / DEMOS).resolve()
-
-
-def _is_in_fleet(home: Path, spec: Spec) -> bool:
-    """Without a repository, such a run works in a folder of its own in each home."""
-    return spec.exchange is not None or spec.folder.is_relative_to(home / "runs")
 
 
 def _settings_file(project: Path) -> Path:

@@ -1,6 +1,5 @@
 """All that a run freezes at its start. This is a stored format."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -106,8 +105,3 @@ class Spec(BaseModel):
         nodes = self.manifest.walk() if self.manifest else ()
         thinking = (node.kind in ("agent", "jury", "plan") or node.best_of for node in nodes)
         return self.task is not None or any(thinking)
-
-
-def flagged(limits: Mapping[str, object], earlier: tuple[str, ...] = ()) -> tuple[str, ...]:
-    """The names of the limits that have a flag, now or earlier."""
-    return tuple(name for name, value in limits.items() if value is not None or name in earlier)

@@ -22,7 +22,7 @@ from graphlemon.jobs.repo_instructions import (
 from graphlemon.process.disk_space import DiskSpace
 from graphlemon.process.temporary import temporary_root
 from graphlemon.redaction import Secrets, secrets_of_run
-from graphlemon.runs.sandboxing import policy_of
+from graphlemon.runs.deployment import LOCAL, Deployment
 from graphlemon.runs.spec import Spec
 from graphlemon.runs.trusted_commit import base_of, registry_settings
 from graphlemon.settings import HomeSettings, Settings, load_home_settings, run_folder
@@ -51,7 +51,9 @@ class Wiring:
 
 
 @asynccontextmanager
-async def wired(home: Path, run_id: str, spec: Spec) -> AsyncIterator[Wiring]:
+async def wired(
+    home: Path, run_id: str, spec: Spec, deployment: Deployment = LOCAL
+) -> AsyncIterator[Wiring]:
     """Raises BadInput, with nothing spent, if there is no login or no sandbox."""
     make_work_folder(home)
     async with AsyncExitStack() as held:
@@ -59,7 +61,7 @@ async def wired(home: Path, run_id: str, spec: Spec) -> AsyncIterator[Wiring]:
             await held.enter_async_context(Store(spec.source.mirror).in_use())
         room = DiskSpace(home, temporary_root(), others=[spec.folder])
         agents = _Agents(spec, run_folder(home, run_id) / "claude", held)
-        login, deciding = None, asyncio.create_task(policy_of(home, spec))
+        login, deciding = None, asyncio.create_task(deployment.policy(home, spec))
         try:  # The sandbox is tried meanwhile.
             if spec.needs_agents and spec.script is None:
                 login = (await agents.get()).login
@@ -68,7 +70,7 @@ async def wired(home: Path, run_id: str, spec: Spec) -> AsyncIterator[Wiring]:
         billing = login.billing if login else None
         secrets = secrets_of_run(home, spec.settings, spec.folder, login.env if login else None)
         author = Identity(*spec.source.author) if spec.source else None
-        repo_instructions = await _customs(spec)
+        repo_instructions = await _repo_instructions(spec)
         base = await base_of(home, spec)
         registries = find_registries(policy, await registry_settings(spec, base))
         secrets = Secrets([*secrets.values, *registries.tokens])
@@ -98,7 +100,7 @@ async def _rules(spec: Spec) -> GitRules:
     return await read_rules(Repository(spec.folder).git) if spec.source else GitRules()
 
 
-async def _customs(spec: Spec) -> RepoInstructions:
+async def _repo_instructions(spec: Spec) -> RepoInstructions:
     if not spec.needs_agents:
         return RepoInstructions()
     source = spec.source

@@ -1,15 +1,15 @@
 """A pass over a run with nobody present, where what stops it must be left in the journal."""
 
-import os
 from contextlib import suppress
 
 from graphlemon.agents.claude_code.login import NoLogin
-from graphlemon.api.runs import go_on
 from graphlemon.errors import BadInput
 from graphlemon.journal import ENDED, Cause, Failure, Journal, Owned, Status
 from graphlemon.process import supervising
+from graphlemon.runs.deployment import deployment_of
 from graphlemon.runs.driver import Watcher, conclude
-from graphlemon.runs.sandboxing import NoSandbox, require_on_worker
+from graphlemon.runs.resuming import go_on
+from graphlemon.runs.sandboxing import NoSandbox
 from graphlemon.runs.spec import Spec
 from graphlemon.runs.wiring import ANY_LOGIN
 from graphlemon.service.sandbox_waits import WAIT_PATH
@@ -29,10 +29,7 @@ async def attend(run_id: str, *, by_force: bool) -> None:
         if owned.run.status in ENDED or not journal.queue.has(run_id):
             return
         spec = Spec.model_validate(journal.spec(run_id))
-        if owned.run.in_fleet:
-            await require_on_worker(home, spec)  # Or Temporal offers the run to another.
-        elif spec.folder.is_dir():
-            os.chdir(spec.folder)  # For `call` nodes, which run in this process.
+        await deployment_of(journal, owned.run).enter(home, spec)
         try:
             await go_on(journal, owned, spec, Watcher(is_service=True))
         except NoLogin as error:

@@ -7,6 +7,7 @@ from graphlemon.errors import GraphlemonError
 from graphlemon.journal import Journal, RunRecord, Status
 from graphlemon.process import sandbox_problem
 from graphlemon.runs.current_settings import with_current_sandbox
+from graphlemon.runs.deployment import LOCAL
 from graphlemon.runs.driver import conclude
 from graphlemon.runs.sandboxing import require_sandbox
 from graphlemon.runs.spec import Spec
@@ -40,7 +41,7 @@ async def release_waiting(journal: Journal, _: HomeSettings) -> None:
 
 async def _release(journal: Journal, run_id: str) -> None:
     stored = journal.spec(run_id)
-    spec, _ = await with_current_sandbox(journal.home, Spec.model_validate(stored))
+    spec, _ = await with_current_sandbox(journal.home, Spec.model_validate(stored), LOCAL)
     await require_sandbox(journal.home, spec)
     with journal.claim(run_id) as owned:
         if _lacks_sandbox(owned.run) and journal.spec(run_id) == stored:

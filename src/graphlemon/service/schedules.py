@@ -12,13 +12,13 @@ from cronsim import CronSim
 from tzlocal import get_localzone
 
 from graphlemon.api.queue import MOST_PRIORITY, submit
-from graphlemon.api.tasks import require_task
 from graphlemon.errors import BadInput, GraphlemonError
 from graphlemon.graph.inputs import bind_inputs
 from graphlemon.journal import ENDED, Journal
 from graphlemon.library import recipes
 from graphlemon.redaction import secrets_of_home
 from graphlemon.runs.manifests import examine
+from graphlemon.runs.new_tasks import require_task
 from graphlemon.runs.preparation import script_of
 from graphlemon.settings import HomeSettings, Schedule, load_settings, project_root
 from graphlemon.status.next_steps import SCHEDULES
@@ -48,8 +48,7 @@ async def _require(home: Path, schedule: Schedule) -> None:
         raise BadInput(f"{folder} is not a folder. Mend `repo`.")
     if abs(schedule.priority) > MOST_PRIORITY:
         raise BadInput(f"`priority` must be between -{MOST_PRIORITY} and {MOST_PRIORITY}.")
-    limits = schedule.model_dump(include={"jobs", "budget", "node_budget"})
-    load_settings(home, project_root(folder), limits)
+    load_settings(home, project_root(folder), {})
     script_of(options.get("script"))
     if schedule.task is None:
         bind_inputs(examine(options["graph"], folder).require(), schedule.inputs)

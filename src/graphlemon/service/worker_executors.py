@@ -15,7 +15,8 @@ from graphlemon.fleet import stored_jobs, workflows
 from graphlemon.fleet.job_runner import BEAT_SECONDS, JobRunner
 from graphlemon.jobs.protocol import AgentJob
 from graphlemon.journal import Journal
-from graphlemon.runs.fleet_transfer import arrived
+from graphlemon.runs.deployment import deployment_for_queue
+from graphlemon.runs.deployment.fleet import on_this_machine
 from graphlemon.runs.sandboxing import require_on_worker
 from graphlemon.runs.spec import Spec
 from graphlemon.runs.wiring import Wiring, wired
@@ -98,8 +99,9 @@ class WorkerExecutors:
             if bench.ready is None:
                 home, stored = self._journal.home, Spec.model_validate(self._journal.spec(run_id))
                 await require_on_worker(home, stored)
-                spec = await arrived(home, run_id, stored)
-                wiring = await bench.held.enter_async_context(wired(home, run_id, spec))
+                spec = await on_this_machine(home, run_id, stored)
+                making = wired(home, run_id, spec, deployment_for_queue(self._journal))
+                wiring = await bench.held.enter_async_context(making)
                 self._journal.stored_secrets.learn(run_id, wiring.secrets)
                 bench.ready = spec, wiring
         return bench.ready

@@ -11,6 +11,22 @@ from graphlemon.journal import RULING, Event, Journal, NodeRecord, RunRecord, St
 
 @dataclass(frozen=True)
 class NodeView:
+    """A node of a run, over all its attempts.
+
+    Args:
+        path: Where it is in the run, such as `review[2]`.
+        kind: Its kind, such as `agent`.
+        status: As for a run, or `pending`, `skipped` or `blocked`.
+        attempts: How often it was started.
+        output: What it gave.
+        model: An agent's model.
+        cost_usd: Its own cost, without that of the nodes under it.
+        started_at: When it first started, in ISO 8601.
+        ended_at: When it ended, in ISO 8601.
+        error: Why it gave nothing.
+        commit: The commit that it passed on, in a run with worktrees.
+    """
+
     path: str
     kind: str
     status: str
@@ -26,6 +42,28 @@ class NodeView:
 
 @dataclass(frozen=True)
 class RunView:
+    """A run as it stood when it was read.
+
+    Args:
+        id: The run's id.
+        status: `queued`, `running`, `interrupted`, `waiting`, `done`, `failed` or `cancelled`.
+        result: The graph's result or the task's report, once it is done.
+        failures: Each `{path, error}`. A run that is done lists those that it went on from.
+        cost_usd: An estimate, which counts redone nodes too.
+        repo: The repository that gets the work.
+        branch: The branch that was delivered.
+        commit: The commit that was delivered.
+        kind: `task` or `graph`.
+        title: What `ls` shows.
+        scripted: Whether the model is scripted.
+        waiting: Each `{path, reason}` that it waits for.
+        started_at: When it was started or submitted, in ISO 8601.
+        ended_at: When it ended, in ISO 8601.
+        parked: The account's trouble or the daily budget, if that is what it waits for.
+        nodes: Its nodes, in the order of their starts.
+        obstacle: Why a queued or parked run does not go. Only `ls` and `show` fill this in.
+    """
+
     id: str
     status: str
     result: Json
@@ -43,7 +81,6 @@ class RunView:
     parked: str | None
     nodes: list[NodeView] = field(default_factory=list)
     obstacle: str | None = None
-    """Why a queued or parked run does not go. The commands `ls` and `show` fill this in."""
 
     def node(self, path: str) -> NodeView:
         return {node.path: node for node in self.nodes}[path]

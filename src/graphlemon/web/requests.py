@@ -4,10 +4,11 @@ import json
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from graphlemon.errors import BadInput, did_you_mean
 from graphlemon.factory.task import Land
+from graphlemon.limits import LIMITS, Limits
 
 _LARGEST = 2**62
 _LONGEST_PATH, _LONGEST_NAME = 1000, 255
@@ -44,7 +45,6 @@ Data = Annotated[Any, AfterValidator(_finite)]
 Text = Annotated[str, Field(max_length=4096), AfterValidator(_without_nul)]
 AnyPath = Annotated[str, AfterValidator(_without_nul), AfterValidator(_fit_for_a_path)]
 FullPath = Annotated[AnyPath, AfterValidator(_full_path)]
-Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Count = Annotated[int, Field(ge=0, le=_LARGEST)]
 
 
@@ -85,15 +85,20 @@ class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
 
-class Limits(Body):
-    budget: Dollars | None = None
-    node_budget: Dollars | None = None
-    max_agent_calls: int | None = None
-    jobs: int | None = None
+class _RunOptions(Body, Limits):
+    """Only the limits that a request sets count, so dump it with `exclude_unset`."""
+
     script: AnyPath | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _without_null_limits(cls, body: object) -> object:
+        if not isinstance(body, dict):
+            return body
+        return {name: one for name, one in body.items() if one is not None or name not in LIMITS}
 
-class Submission(Limits):
+
+class Submission(_RunOptions):
     repo: FullPath
     id: Text | None = None
     priority: int = 0
@@ -109,12 +114,12 @@ class Submission(Limits):
     inputs: dict[str, Data] = {}
 
 
-class Revision(Limits):
+class Revision(_RunOptions):
     text: str
     approve_plan: bool = False
 
 
-class Resumption(Limits):
+class Resumption(_RunOptions):
     from_path: Text | list[Text] = []
 
 

@@ -1,7 +1,7 @@
 """The routes that act. None runs anything itself: work goes to the service's queue."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,6 +17,7 @@ from graphlemon.graph.data import Json
 from graphlemon.journal import Ticket
 from graphlemon.service.pausing import pause
 from graphlemon.status.run_secrets import hidden
+from graphlemon.status.views import RunView
 from graphlemon.web.read_routes import require_run
 from graphlemon.web.replies import reply
 from graphlemon.web.requests import Answer, Body, Pause, Resumption, Revision, Submission, parsed
@@ -37,6 +38,10 @@ def _post(path: str, model: type[B], act: Callable[[str, B], Json], status: int 
     return Route(f"/api/{path}", endpoint, methods=["POST"])
 
 
+def _shown(action: Coroutine[None, None, RunView]) -> Json:
+    return hidden(asyncio.run(action)).as_json()
+
+
 def _submit(_: str, body: Submission) -> Json:
     options = body.model_dump(exclude_unset=True)
     if misplaced := options.keys() & ({"inputs"} if body.graph is None else _FOR_TASKS):
@@ -45,15 +50,15 @@ def _submit(_: str, body: Submission) -> Json:
     for name in ("graph", "script"):  # The service's own folder means nothing to a client.
         if options.get(name) and (file := Path(body.repo, options[name])).is_file():
             options[name] = str(file)
-    return hidden(asyncio.run(queue.submit(**options))).as_json()
+    return _shown(queue.submit(**options))
 
 
 def _revise(id: str, body: Revision) -> Json:
-    return hidden(asyncio.run(revise(id, ticket=Ticket(), **body.model_dump()))).as_json()
+    return _shown(revise(id, ticket=Ticket(), **body.model_dump(exclude_unset=True)))
 
 
 def _resume(id: str, body: Resumption) -> Json:
-    return hidden(asyncio.run(runs.resume(id, queued=True, **body.model_dump()))).as_json()
+    return _shown(runs.resume(id, queued=True, **body.model_dump(exclude_unset=True)))
 
 
 def _pause(_: str, body: Pause) -> Json:
@@ -65,7 +70,7 @@ ROUTES = [
     _post("runs", Submission, _submit, 201),
     _post("runs/{id}/revise", Revision, _revise, 201),
     _post("runs/{id}/resume", Resumption, _resume),
-    _post("runs/{id}/cancel", Body, lambda id, _: hidden(asyncio.run(runs.cancel(id))).as_json()),
+    _post("runs/{id}/cancel", Body, lambda id, _: _shown(runs.cancel(id))),
     _post(
         "runs/{id}/answer",
         Answer,

@@ -102,14 +102,23 @@ Turn = Annotated[
 
 
 class Script(_Model):
+    """What the scripted model answers.
+
+    Args:
+        nodes: Turns by path pattern. The order matters: the first match wins.
+        expect: Texts that a node's requests must hold, by path pattern.
+        forbid: Texts that a node's requests must not hold, by path pattern.
+        auto: Whether a node with no turns gets an answer made up from its schema.
+        record: A file to which each request is added.
+        files: Where its turns can be read. They hold a task's Benchmark, so agents must not.
+    """
+
     nodes: dict[str, tuple[Turn, ...]] = {}
-    """Turns by path pattern. The order matters: the first match wins."""
     expect: dict[str, tuple[str, ...]] = {}
     forbid: dict[str, tuple[str, ...]] = {}
     auto: bool = False
     record: Path | None = None
     files: tuple[Path, ...] = ()
-    """Where its turns can be read. They hold a task's Benchmark, so agents must not."""
 
     @classmethod
     def automatic(cls) -> Self:

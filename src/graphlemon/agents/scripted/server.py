@@ -39,7 +39,12 @@ async def scripted_login(script: Script, config_dir: Path) -> AsyncIterator[Logi
 
 
 class ScriptedApi:
-    """A context manager that serves from a thread."""
+    """A context manager that serves a script from a thread, at its `url`.
+
+    Args:
+        script: What to answer.
+        keep_requests: Whether to collect each request in `requests`.
+    """
 
     def __init__(self, script: Script, *, keep_requests: bool = True) -> None:
         self.requests: list[Request] = []

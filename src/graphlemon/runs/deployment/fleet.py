@@ -1,0 +1,197 @@
+"""A run that a fleet's workers do. They share no disk, so its commits go through the exchange."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from graphlemon.errors import BadInput, Fault
+from graphlemon.graph.models import Manifest
+from graphlemon.jobs.confinement import Policy
+from graphlemon.jobs.delivery import branch_of
+from graphlemon.jobs.protocol import Executor
+from graphlemon.journal import Journal, RunRecord
+from graphlemon.redaction import secrets_of_run
+from graphlemon.runs.delivery_checks import require_deliverable
+from graphlemon.runs.deployment.protocol import ReadyRun
+from graphlemon.runs.found_commands import with_found_commands
+from graphlemon.runs.readiness import in_worktrees
+from graphlemon.runs.sandboxing import require_on_worker, untried_policy, why_unconfined
+from graphlemon.runs.spec import Exchange, Spec, Submission
+from graphlemon.settings import Fleet, Settings, run_folder
+from graphlemon.text import listed
+from graphlemon.workspace import Repository, Store, exchange, filters
+from graphlemon.workspace.expanded_commit import expand
+from graphlemon.workspace.fleet_repository import FleetRepository, tip_in_exchange
+from graphlemon.workspace.git_rules import read_rules
+from graphlemon.workspace.remote import find_remote
+
+
+def exchange_url(fleet: Fleet, repository: Path) -> str:
+    return fleet.exchange.replace("{repo}", repository.name)
+
+
+@dataclass(frozen=True)
+class FleetDeployment:
+    fleet: Fleet
+
+    def uses_worktrees(self, manifest: Manifest, *, in_repository: bool) -> bool:
+        return in_repository or in_worktrees(manifest)  # A worker sees files only as a commit.
+
+    def require_settings(self, spec: Spec) -> None:
+        if spec.source:
+            _refuse_copies(spec)
+
+    async def require_sandbox(self, home: Path, spec: Spec) -> None:
+        """This machine needs none. Each worker tries its own before it takes the run."""
+
+    async def submit(self, home: Path, record: RunRecord, spec: Spec) -> tuple[Spec, list[str]]:
+        record.in_fleet = True
+        if spec.source is None:
+            return spec, []
+        # The starting commit is pushed even if the run delivers nothing.
+        notices = await require_deliverable(home, spec)
+        record.repo = exchange_url(self.fleet, spec.folder)
+        return await _push_start(record.repo, record.id, spec), notices
+
+    async def enter(self, home: Path, spec: Spec) -> None:
+        await require_on_worker(home, spec)  # If this raises, Temporal offers the run to another.
+
+    async def take_up(self, journal: Journal, run_id: str, spec: Spec) -> ReadyRun:
+        home, submission = journal.home, spec.submission
+        here = await on_this_machine(home, run_id, spec)
+        changes: dict[str, object] = {"submission": None}
+        if spec.source and here.source and spec.exchange:
+            mirror, base = Store(here.source.mirror), spec.source.base
+            async with mirror.in_use():
+                for store in [mirror, await mirror.sealed(run_id)] if spec.task else [mirror]:
+                    await exchange.restore(store.path, spec.exchange.url, run_id)
+                if submission and (tip := await _newer_tip(here, submission, base)):
+                    await mirror.take(here.repository, tip, pin=f"{run_id}/:base")
+                    changes["source"] = spec.source.model_copy(update={"base": tip})
+                    changes["task"] = spec.task and spec.task.model_copy(update={"unborn": False})
+        spec = spec.model_copy(update=changes)
+        here = await on_this_machine(home, run_id, spec)
+        if submission is None:
+            return ReadyRun(spec, here, [])
+        here, notices = await with_found_commands(here)
+        settings = here.settings.model_copy(update={"remote": spec.settings.remote})
+        spec = spec.model_copy(update={"settings": settings})
+        return ReadyRun(spec, here, submission.notices + notices)
+
+    async def policy(self, home: Path, spec: Spec) -> tuple[Policy, str | None]:
+        policy = await untried_policy(home, spec)
+        if spec.exchange and (path := spec.exchange.url.removeprefix("file://")).startswith("/"):
+            policy = replace(policy, withheld=(*policy.withheld, Path(path)))
+        return policy, why_unconfined(spec)
+
+    async def executor(
+        self, journal: Journal, run: RunRecord, spec: Spec, local: Executor, *, unattended: bool
+    ) -> Executor:
+        # Temporal is an optional dependency.
+        from graphlemon.fleet.executor import FleetExecutor
+        from graphlemon.fleet.workflows import connect
+
+        # A worker waits for Temporal to come back. A person is told, as it may be a wrong key.
+        client = await connect(self.fleet, lazy=unattended)
+        mirror = spec.source.mirror if spec.source else None
+        return FleetExecutor(self.fleet, client, journal, run, mirror, local)
+
+    async def delivered_to(
+        self, home: Path, spec: Spec, settings: Settings
+    ) -> tuple[Repository, Settings]:
+        assert spec.source is not None
+        assert spec.exchange is not None
+        url, forge = spec.exchange.url, spec.exchange.forge
+        repository, _ = await FleetRepository.made(home, url, forge, like=spec.source.base)
+        return repository, settings.model_copy(update={"remote": None})
+
+
+def _refuse_copies(spec: Spec) -> None:
+    if spec.settings.copied:
+        raise BadInput(
+            f"The setting `copy` names files of {spec.folder}, which workers cannot see. Have the "
+            "set-up command make them, from variables that `env` passes on."
+        )
+
+
+async def _push_start(url: str, run_id: str, spec: Spec) -> Spec:
+    """Puts the run's starting commit in the exchange."""
+    assert spec.submission is not None
+    assert spec.source is not None
+    task, base = spec.task, spec.source.base
+    repository, mirror, forge = Repository(spec.folder), Store(spec.source.mirror), None
+    if not (await expand(mirror.git, base)).is_plain:
+        raise BadInput(
+            f"{spec.folder} has submodules or LFS files, which a fleet does not carry. "
+            "Run this on one machine, with `graphlemon do` or `graphlemon run`."
+        )
+    _refuse_copies(spec)
+    if spec.delivers and (names := list(await filters.named(repository.git, mirror.git, base))):
+        raise BadInput(
+            f"{spec.folder} uses the git filter {listed(names)}, which workers cannot run, so its "
+            "files would reach the exchange unfiltered. Run this on one machine, with "
+            "`graphlemon do` or `graphlemon run`."
+        )
+    try:
+        if await tip_in_exchange(mirror.path, url, branch_of(run_id), delays=()):
+            raise BadInput(f"{url} already has a branch {branch_of(run_id)}. Choose another --id.")
+        if task and task.moves_a_branch and await repository.branch_tip(task.branch):
+            await _require_pushed(repository, mirror, url, task.branch, base)
+        await exchange.send(mirror.path, url, f"{run_id}/:base", base, delays=())
+    except Fault as fault:
+        raise BadInput(f"{fault}\nCheck `exchange` under [fleet] in config.toml.") from None
+    if task and task.land == "pr":
+        _, forge = await find_remote(repository, spec.settings.remote)
+        forge = re.sub(r"^(https?://)[^/]*@", r"\1", forge)
+    follows, rules = spec.submission.follows, await read_rules(repository.git)
+    awaited = follows is not None and not await repository.branch_tip(follows)
+    submission = spec.submission.model_copy(update={"awaited": awaited})
+    reached = Exchange(url=url, rules=rules, forge=forge, signed=await repository.signs())
+    changes = {"exchange": reached, "submission": submission}
+    return spec.model_copy(update=changes)
+
+
+async def _require_pushed(
+    repository: Repository, mirror: Store, url: str, branch: str, base: str
+) -> None:
+    tip = await tip_in_exchange(mirror.path, url, branch, delays=())
+    if tip is None or (tip != base and await repository.holds(base, tip)):
+        raise BadInput(
+            f"A fleet lands on the {branch} of {url}, which lacks your commits. "
+            f"First run: git push {url} {branch}"
+        )
+
+
+async def on_this_machine(home: Path, run_id: str, spec: Spec) -> Spec:
+    """The spec with this machine's paths, and the starting commit here. It is never stored."""
+    if not (spec.source and spec.exchange):
+        (folder := run_folder(home, run_id) / "folder").mkdir(parents=True, exist_ok=True)
+        return spec.model_copy(update={"folder": folder})
+    url, base = spec.exchange.url, spec.source.base
+    repository, mirror = await FleetRepository.made(home, url, spec.exchange.forge, like=base)
+    exchange.withhold(run_id, secrets_of_run(home, spec.settings, repository.root))
+    async with mirror.in_use():
+        await exchange.obtain(mirror.path, url, run_id, [base])
+    here = {
+        "folder": repository.root,
+        "source": spec.source.model_copy(update={"mirror": mirror.path}),
+        "settings": spec.settings.model_copy(update={"remote": None}),
+    }
+    return spec.model_copy(update=here)
+
+
+async def _newer_tip(here: Spec, submission: Submission, base: str) -> str | None:
+    """The branch's tip in the exchange, unless that would leave out what was submitted."""
+    if (branch := submission.follows) is None:
+        return None
+    tip = await here.repository.branch_tip(branch)
+    if tip and (submission.awaited or await here.repository.holds(tip, base)):
+        return tip
+    task = here.task
+    if task and not task.unborn and (submission.awaited or task.moves_a_branch):
+        assert here.exchange is not None
+        raise BadInput(
+            f"The {branch} of {here.exchange.url} lacks the commits that this task must start "
+            "from. Merge any that it has, push yours there, and resume."
+        )
+    return None

@@ -1,0 +1,73 @@
+"""A run that works on this machine, and delivers to the user's own repository."""
+
+import os
+from pathlib import Path
+
+from graphlemon.errors import BadInput
+from graphlemon.graph.models import Manifest
+from graphlemon.jobs.confinement import Policy
+from graphlemon.jobs.protocol import Executor
+from graphlemon.journal import Journal, RunRecord
+from graphlemon.runs import sandboxing
+from graphlemon.runs.delivery_checks import require_deliverable
+from graphlemon.runs.deployment.protocol import ReadyRun
+from graphlemon.runs.found_commands import with_found_commands
+from graphlemon.runs.preparation import take_source
+from graphlemon.runs.readiness import in_worktrees
+from graphlemon.runs.spec import Spec
+from graphlemon.settings import Settings
+from graphlemon.workspace import Repository
+
+
+class LocalDeployment:
+    def uses_worktrees(self, manifest: Manifest, *, in_repository: bool) -> bool:
+        return in_worktrees(manifest)
+
+    def require_settings(self, spec: Spec) -> None:
+        """Every setting works here."""
+
+    async def require_sandbox(self, home: Path, spec: Spec) -> None:
+        await sandboxing.require_sandbox(home, spec)
+
+    async def submit(self, home: Path, record: RunRecord, spec: Spec) -> tuple[Spec, list[str]]:
+        return spec, await require_deliverable(home, spec) if spec.delivers else []
+
+    async def enter(self, home: Path, spec: Spec) -> None:
+        if spec.folder.is_dir():
+            os.chdir(spec.folder)  # For `call` nodes, which run in this process.
+
+    async def take_up(self, journal: Journal, run_id: str, spec: Spec) -> ReadyRun:
+        if not (spec.folder.is_dir() and journal.is_kept_here(run_id)):
+            raise BadInput(
+                f"The run works in {spec.folder}, which is gone or on another machine. "
+                "Put it back, then resume."
+            )
+        notices: list[str] = []
+        if submission := spec.submission:
+            spec = await _at_tip(journal.home, run_id, spec, submission.follows)
+            spec, found = await with_found_commands(spec.model_copy(update={"submission": None}))
+            notices = submission.notices + found
+        return ReadyRun(spec, spec, notices + sandboxing.unusable_paths(spec))
+
+    async def policy(self, home: Path, spec: Spec) -> tuple[Policy, str | None]:
+        return await sandboxing.policy_of(home, spec)
+
+    async def executor(
+        self, journal: Journal, run: RunRecord, spec: Spec, local: Executor, *, unattended: bool
+    ) -> Executor:
+        return local
+
+    async def delivered_to(
+        self, home: Path, spec: Spec, settings: Settings
+    ) -> tuple[Repository, Settings]:
+        return await Repository.find(spec.folder), settings
+
+
+async def _at_tip(home: Path, run_id: str, spec: Spec, branch: str | None) -> Spec:
+    repository, task = Repository(spec.folder), spec.task
+    # The branch of a repository with no commits has no tip yet.
+    if not branch or (task and task.unborn and not await repository.branch_tip(branch)):
+        return spec
+    source, _ = await take_source(home, repository, run_id, base=f"refs/heads/{branch}")
+    task = task and task.model_copy(update={"unborn": False})
+    return spec.model_copy(update={"source": source, "task": task})
