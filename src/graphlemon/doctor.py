@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from graphlemon import demo
-from graphlemon.agents.claude_code.login import user_login
+from graphlemon.agents.programs import open_agent
 from graphlemon.api.tasks import run_task
 from graphlemon.errors import BadInput, Fault, GraphlemonError
 from graphlemon.factory.commands.shared_baselines import forget_baselines
@@ -26,7 +26,6 @@ from graphlemon.runs.driver import Watcher
 from graphlemon.runs.found_commands import left_behind
 from graphlemon.runs.preparation import new_id
 from graphlemon.runs.sandboxing import OFF, require_confinement
-from graphlemon.runs.wiring import agent_binary
 from graphlemon.settings import (
     REPOSITORY_FOLDER,
     Fleet,
@@ -104,7 +103,8 @@ async def _journal() -> str:
 
 
 async def _login(settings: Settings) -> str:
-    return f"Agents are billed to {(await user_login(agent_binary(settings))).billing}."
+    async with open_agent(settings) as agent:
+        return f"Agents are billed to {agent.billing}."
 
 
 async def _notices(settings: HomeSettings) -> str:

@@ -7,9 +7,11 @@ from urllib.request import Request, urlopen
 
 import pytest
 
+from graphlemon.agents.programs import open_agent
 from graphlemon.agents.protocol import Ending
-from graphlemon.agents.scripted import Script, ScriptedApi, load_script, scripted_login
+from graphlemon.agents.scripted import Script, ScriptedApi, load_script
 from graphlemon.errors import BadInput
+from graphlemon.settings import Settings
 
 EDITOR = ("Read", "Write", "Bash")
 
@@ -124,12 +126,12 @@ def test_a_scripted_login_takes_nothing_from_the_user(tmp_path, monkeypatch):
         monkeypatch.setenv(name, "theirs")
 
     async def log_in():
-        async with scripted_login(Script.automatic(), tmp_path) as login:
-            return login
+        async with open_agent(Settings(), Script.automatic(), tmp_path) as agent:
+            return agent.login
 
     login = asyncio.run(log_in())
     assert "theirs" not in login.env.values()
-    assert login.home.parent == login.config_dir.parent == tmp_path
+    assert login.home.parent == login.config_dir.parent == tmp_path / "claude"
 
 
 def post(api, path="node", key="made-up", **changes):

@@ -10,6 +10,8 @@ from unittest.mock import patch
 
 import pytest
 
+from graphlemon.agents.claude_code.agent import ClaudeCode
+from graphlemon.agents.claude_code.login import Login
 from graphlemon.agents.protocol import AgentCall, Ending, Spent
 from graphlemon.errors import Fault
 from graphlemon.fleet import stored_jobs
@@ -30,7 +32,8 @@ async def fill_the_disk(*_):
 
 
 def test_a_full_disk_is_no_verdict_and_neither_an_old_transcript_nor_a_deadly_job_goes_on(lemon):
-    run, transcripts = RunRecord("r", "graph", "", 0.0, False), lemon.root / "transcripts"
+    run, transcripts = RunRecord("r", "graph", "", 0.0, False), lemon.root / "config/projects"
+    program = ClaudeCode(Login({"CLAUDE_CONFIG_DIR": str(transcripts.parent)}, {}, "nothing"))
     call = AgentCall(path="a", prompt="Go.", conversation="c", budget_usd=1)
     agent, command = AgentJob(WorktreeSpec(), call), CommandJob(WorktreeSpec(), ("ls", "caf\udce9"))
 
@@ -47,9 +50,7 @@ def test_a_full_disk_is_no_verdict_and_neither_an_old_transcript_nor_a_deadly_jo
             SimpleNamespace(execute=fill_the_disk),
         )
         assert parcel.job == job
-        asyncio.run(
-            JobRunner(journal, taken, parcel, executor, DiskSpace(), None, transcripts).work()
-        )
+        asyncio.run(JobRunner(journal, taken, parcel, executor, DiskSpace(), None, program).work())
         board.cancel(run, token)
         assert board.find(token=token).cancelled == cancelled  # What has finished stands.
         return stored_jobs.unpack_end(board.find(token=token).outcome)

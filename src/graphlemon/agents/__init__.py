@@ -1,1 +1,1 @@
-"""Agents: a protocol, Claude Code behind it, and a scripted model that drives the same binary."""
+"""Agents: a protocol, the programs behind it, and a scripted model that drives the same binary."""

@@ -8,6 +8,7 @@ from typing import Literal, Protocol
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
+from graphlemon.errors import BadInput
 from graphlemon.process import Confinement
 
 ACCOUNT_CHECK = ":account"
@@ -65,7 +66,7 @@ class AgentContext:
 
     cwd: Path
     env: Mapping[str, str] = field(repr=False)
-    """The whole environment of the agent's shell. Claude Code itself gets none of it."""
+    """The whole environment of the agent's shell. The agent program itself gets none of it."""
     confinement: Confinement
     sandboxed: bool
     """Whether its shell is held to `confinement`. Its file tools always are."""
@@ -177,7 +178,26 @@ AgentUpdate = Queued | Spent | Activity | WorktreeTaken | Replied
 Report = Callable[[AgentUpdate], None]
 
 
+class NoLogin(BadInput):
+    """The agent program has no account to bill."""
+
+
 class Agent(Protocol):
+    """An agent program that is logged in. `programs.py` says which one a run gets."""
+
+    @property
+    def billing(self) -> str:
+        """What will be billed, such as "your Claude subscription"."""
+
+    @property
+    def login_variables(self) -> Mapping[str, str]:
+        """The program's own environment, whose secrets must be hidden in what a run shows."""
+
     async def run(self, call: AgentCall, context: AgentContext, report: Report) -> AgentResult:
         """Runs the call to its end. Cancelling it ends every process that it started."""
-        ...
+
+    def transcript(self, conversation: str) -> bytes | None:
+        """What another machine needs to resume the conversation, if this one has it."""
+
+    def replace_transcript(self, conversation: str, transcript: bytes) -> None:
+        """Replaces this machine's copy of the conversation. An empty one only removes it."""

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from graphlemon.agents.protocol import AgentUpdate, Ending, Replied, Spent, WorktreeTaken
+from graphlemon.agents.protocol import Agent, AgentUpdate, Ending, Replied, Spent, WorktreeTaken
 from graphlemon.errors import Fault
 from graphlemon.fleet import stored_jobs
 from graphlemon.graph.data import Json
@@ -33,8 +33,7 @@ class JobRunner:
     executor: Executor
     room: DiskSpace
     store: Store | None
-    transcripts: Path | None
-    """Where Claude Code keeps them on this machine."""
+    agent: Agent | None
     _news: dict[str, Json] = field(default_factory=dict)
     _told: Json = field(default_factory=dict)
     _log_sent: int = 0
@@ -157,23 +156,15 @@ class JobRunner:
     def _log(self) -> Path:
         return log_file(self.journal.home, self.parcel.key)
 
-    def _transcript_files(self) -> list[Path]:
-        job = self.parcel.job
-        if not (self.transcripts and isinstance(job, AgentJob)):
-            return []
-        found = self.transcripts.glob(f"*/{job.call.conversation}.jsonl")
-        return sorted(found, key=lambda file: file.stat().st_mtime)
-
     def _transcript(self) -> dict[str, bytes]:
-        files = self._transcript_files() if self._may_go_on else []
-        return {file.name: file.read_bytes() for file in files}
+        job = self.parcel.job
+        if not (self._may_go_on and self.agent and isinstance(job, AgentJob)):
+            return {}
+        transcript = self.agent.transcript(job.call.conversation)
+        return {} if transcript is None else {f"{job.call.conversation}.jsonl": transcript}
 
     def _fetch_transcript(self, job: AgentJob) -> None:
         """Only the journal's copy counts: one from an earlier visit may tell of lost edits."""
-        for older in self._transcript_files() if job.call.resume else ():
-            older.unlink()
-        name = f"{job.call.conversation}.jsonl"
-        if job.call.resume and (data := self.journal.fleet_jobs.read(self.taken.run_id, name)):
-            assert self.transcripts is not None
-            (folder := self.transcripts / "graphlemon").mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(data)
+        if self.agent and job.call.resume:
+            data = self.journal.fleet_jobs.read(self.taken.run_id, f"{job.call.conversation}.jsonl")
+            self.agent.replace_transcript(job.call.conversation, data)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from graphlemon.agents.claude_code import leftover_files
+from graphlemon.agents.programs import SCRIPTED_FOLDER
 from graphlemon.errors import BadInput
 from graphlemon.graph.data import Json
 from graphlemon.journal import ENDED, Journal, Owned, RunRecord, Status
@@ -132,7 +133,7 @@ class Runs:
             yield
 
     def _logs(self, run: RunRecord) -> list[Path]:
-        own = [run_folder(self._sweep.home, run.id) / name for name in ("logs", "claude")]
+        own = [run_folder(self._sweep.home, run.id) / name for name in ("logs", SCRIPTED_FOLDER)]
         return self._sweep.present([*own, *self._transcripts(run)])
 
     def _transcripts(self, run: RunRecord) -> list[Path]:

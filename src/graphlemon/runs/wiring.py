@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from graphlemon.agents.claude_code.login import find_binary, user_login
+from graphlemon.agents.programs import open_agent
 from graphlemon.agents.protocol import Agent
 from graphlemon.jobs.caches import RunCaches
 from graphlemon.jobs.local import LocalExecutor
@@ -25,16 +25,13 @@ from graphlemon.redaction import Secrets, secrets_of_run
 from graphlemon.runs.deployment import LOCAL, Deployment
 from graphlemon.runs.spec import Spec
 from graphlemon.runs.trusted_commit import base_of, registry_settings
-from graphlemon.settings import HomeSettings, Settings, load_home_settings, run_folder
+from graphlemon.settings import HomeSettings, load_home_settings, run_folder
 from graphlemon.workspace import Identity, Repository, Store
 from graphlemon.workspace.git_rules import GitRules, read_rules
 from graphlemon.workspace.layout import make_work_folder
 
-if TYPE_CHECKING:
-    from graphlemon.agents.claude_code.agent import ClaudeCode
-
 ANY_LOGIN = "your login"
-"""What is billed, before Claude Code has been asked."""
+"""What is billed, before the agent program has been asked."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +43,7 @@ class Wiring:
     """Why agents and their code run without a sandbox, if they do."""
     shared: HomeSettings
     room: DiskSpace
-    claude: Callable[[], Awaitable["ClaudeCode"]]
+    agent: Callable[[], Awaitable[Agent]]
     secrets: Secrets
 
 
@@ -60,15 +57,15 @@ async def wired(
         if spec.source:
             await held.enter_async_context(Store(spec.source.mirror).in_use())
         room = DiskSpace(home, temporary_root(), others=[spec.folder])
-        agents = _Agents(spec, run_folder(home, run_id) / "claude", held)
-        login, deciding = None, asyncio.create_task(deployment.policy(home, spec))
+        agents = _LazyAgent(spec, run_folder(home, run_id), held)
+        agent, deciding = None, asyncio.create_task(deployment.policy(home, spec))
         try:  # The sandbox is tried meanwhile.
             if spec.needs_agents and spec.script is None:
-                login = (await agents.get()).login
+                agent = await agents.get()
         finally:
             policy, unconfined = await deciding
-        billing = login.billing if login else None
-        secrets = secrets_of_run(home, spec.settings, spec.folder, login.env if login else None)
+        billing, login = (agent.billing, agent.login_variables) if agent else (None, None)
+        secrets = secrets_of_run(home, spec.settings, spec.folder, login)
         author = Identity(*spec.source.author) if spec.source else None
         repo_instructions = await _repo_instructions(spec)
         base = await base_of(home, spec)
@@ -80,7 +77,7 @@ async def wired(
             policy,
             spec.folder,
             author,
-            agents.agent,
+            agents.get,
             caches,
             registries,
             base,
@@ -111,31 +108,15 @@ async def _repo_instructions(spec: Spec) -> RepoInstructions:
     return replace(repo_instructions, commit=source.base if source else None)
 
 
-class _Agents:
-    def __init__(self, spec: Spec, scripted_config: Path, held: AsyncExitStack) -> None:
-        self._spec, self._scripted_config, self._held = spec, scripted_config, held
-        self._lock = asyncio.Lock()
-        self._made: ClaudeCode | None = None
+class _LazyAgent:
+    """Opens the run's agent program when it is first needed."""
 
-    async def agent(self) -> Agent:
-        return await self.get()
+    def __init__(self, spec: Spec, folder: Path, held: AsyncExitStack) -> None:
+        self._opening = partial(open_agent, spec.settings, spec.script, folder)
+        self._held, self._lock = held, asyncio.Lock()
+        self._made: Agent | None = None
 
-    async def get(self) -> "ClaudeCode":
+    async def get(self) -> Agent:
         async with self._lock:
-            self._made = self._made or await self._make()
+            self._made = self._made or await self._held.enter_async_context(self._opening())
         return self._made
-
-    async def _make(self) -> "ClaudeCode":
-        from graphlemon.agents.claude_code.agent import ClaudeCode
-
-        binary = agent_binary(self._spec.settings)
-        if self._spec.script is None:
-            return ClaudeCode(await user_login(binary), binary)
-        from graphlemon.agents.scripted import scripted_login
-
-        serving = scripted_login(self._spec.script, self._scripted_config)
-        return ClaudeCode(await self._held.enter_async_context(serving), binary)
-
-
-def agent_binary(settings: Settings) -> Path:
-    return find_binary(Path(settings.claude).expanduser() if settings.claude else None)

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from graphlemon.agents.claude_code.login import NoLogin
+from graphlemon.agents.protocol import NoLogin
 from graphlemon.errors import BadInput
 from graphlemon.journal import ENDED, Cause, Failure, Journal, Owned, Status
 from graphlemon.process import supervising

@@ -5,7 +5,6 @@ import logging
 import time
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Self
 
 from temporalio import activity
@@ -82,12 +81,10 @@ class WorkerExecutors:
             if store and spec.exchange:
                 commits = parcel.job.workspace.commit, parcel.job.workspace.parent
                 await exchange.obtain(store.path, spec.exchange.url, run.id, commits)
-            transcripts: Path | None = None
-            if isinstance(parcel.job, AgentJob):
-                transcripts = (await wiring.claude()).login.config_dir / "projects"
+            agent = await wiring.agent() if isinstance(parcel.job, AgentJob) else None
             if taken := self._journal.fleet_jobs.take(token):
                 log.info("%s: begins", parcel.key)
-                tools = wiring.executor, wiring.room, store, transcripts
+                tools = wiring.executor, wiring.room, store, agent
                 await JobRunner(self._journal, taken, parcel, *tools).work()
             # Not for a job that is handed back: a bench that has seen a full disk must close.
             bench.used_at = time.monotonic()

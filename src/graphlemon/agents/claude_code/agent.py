@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import replace
@@ -42,6 +43,19 @@ class ClaudeCode:
     def __init__(self, login: Login, binary: Path | None = None) -> None:
         self.login = login
         self.binary = find_binary(binary)
+        self.billing, self.login_variables = login.billing, login.env
+
+    def transcript(self, conversation: str) -> bytes | None:
+        files = self.login.transcripts(conversation)
+        return max(files, key=os.path.getmtime).read_bytes() if files else None
+
+    def replace_transcript(self, conversation: str, transcript: bytes) -> None:
+        for older in self.login.transcripts(conversation):
+            older.unlink()
+        if transcript:
+            file = self.login.config_dir / f"projects/graphlemon/{conversation}.jsonl"
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(transcript)
 
     async def run(self, call: AgentCall, context: AgentContext, report: Report) -> AgentResult:
         result, failed = await self._call(call, context, report)

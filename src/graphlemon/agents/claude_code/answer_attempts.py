@@ -35,9 +35,9 @@ class AnswerAttempts:
                             if name == ANSWER_TOOL:
                                 self.answers.append(given)
 
-    def recall(self, config_dir: Path, conversation: str) -> None:
+    def recall(self, transcripts: list[Path]) -> None:
         """A resumed process does not repeat the events of those before it."""
-        for transcript in config_dir.glob(f"projects/*/{conversation}.jsonl"):
+        for transcript in transcripts:
             with transcript.open("rb") as lines:
                 for line in lines:
                     with suppress(ValueError):  # A kill can cut a line short.

@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from graphlemon.agents.claude_code.refresh_lock import LOCK_NAME, no_refresh
+from graphlemon.agents.protocol import NoLogin
 from graphlemon.errors import BadInput, Fault
 from graphlemon.process import Command, run
 from graphlemon.process.command import GIT_LOCATION_VARIABLES
@@ -42,10 +43,6 @@ _RENEWALS = {
 }
 
 
-class NoLogin(BadInput):
-    pass
-
-
 @dataclass(frozen=True)
 class Login:
     env: Mapping[str, str] = field(repr=False)
@@ -69,6 +66,10 @@ class Login:
     @property
     def refresh_lock(self) -> Path:
         return _refresh_lock(self.env)
+
+    def transcripts(self, conversation: str) -> list[Path]:
+        """A conversation has a file for each folder that it has worked in."""
+        return list(self.config_dir.glob(f"projects/*/{conversation}.jsonl"))
 
 
 def find_binary(binary: Path | None = None) -> Path:

@@ -48,7 +48,7 @@ class Session:
         self._reminders = 0
         self._attempts = AnswerAttempts()
         if call.resume and offered:
-            self._attempts.recall(login.config_dir, call.conversation)
+            self._attempts.recall(login.transcripts(call.conversation))
         self._recalled = len(self._attempts.answers)
 
     async def hold(self, events: AsyncIterator[Event]) -> AgentResult | None:

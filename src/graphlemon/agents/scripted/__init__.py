@@ -7,7 +7,7 @@ from graphlemon.agents.scripted.script import Script, load_script
 
 if TYPE_CHECKING:
     from graphlemon.agents.scripted.request import Request
-    from graphlemon.agents.scripted.server import ScriptedApi, scripted_login
+    from graphlemon.agents.scripted.server import ScriptedApi
 else:
 
     def __getattr__(name: str) -> object:
@@ -17,4 +17,4 @@ else:
         return getattr(import_module(f"{__name__}.server"), name)
 
 
-__all__ = ["Request", "Script", "ScriptedApi", "load_script", "scripted_login"]
+__all__ = ["Request", "Script", "ScriptedApi", "load_script"]

@@ -4,8 +4,8 @@ import json
 import os
 import threading
 import time
-from collections.abc import AsyncIterator, Iterable, Iterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from socketserver import ThreadingTCPServer
@@ -29,13 +29,6 @@ _ERROR_TYPES = {
     429: "rate_limit_error",
     529: "overloaded_error",
 }
-
-
-@asynccontextmanager
-async def scripted_login(script: Script, config_dir: Path) -> AsyncIterator[Login]:
-    """Conversations are kept under `config_dir`: pass the same one to resume them."""
-    with ScriptedApi(script, keep_requests=False) as api:
-        yield api.login(config_dir)
 
 
 class ScriptedApi:
