@@ -3,9 +3,8 @@
 import json
 import math
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from graphlemon.graph.data import MAX_MANIFEST_BYTES, Json, Location
@@ -19,14 +18,13 @@ _JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[\[\]{}\n]|[^\s,:\[\]{}"]+')
 class Document:
     file: str
     data: Json
-    # Only a message needs lines, so JSON finds them on demand.
-    marks: Callable[[], Mark] = lambda: Mark(1)
+    marks: Mark = field(default_factory=lambda: Mark(1))
     # The lines where a # that looks like part of the text began a YAML comment.
     cut_lines: Sequence[int] = ()
 
     def mark(self, location: Location) -> Mark:
         """The mark of a place, or of the nearest place around it."""
-        mark = self.marks()
+        mark = self.marks
         for step in location:
             if step not in mark.inner:
                 return Mark(mark.line)
@@ -72,8 +70,7 @@ def parse_document(text: str, file: str) -> Document:
 
     from graphlemon.graph.yaml_reader import parse_yaml
 
-    data, marks, cut_lines = parse_yaml(text, file)
-    return Document(file, data, lambda: marks, cut_lines)
+    return Document(file, *parse_yaml(text, file))
 
 
 def measure(data: Json, file: str) -> int:
@@ -103,35 +100,21 @@ def _is_finite(value: object) -> bool:
 
 
 def _parse_json(text: str, file: str) -> Document:
-    marks = cache(lambda: _json_marks(text, file))
-    faulty = False
-
-    def mapping(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
-        nonlocal faulty
-        built = dict(pairs)
-        faulty |= len(built) < len(pairs)
-        return built
-
-    def constant(_: str) -> None:
-        nonlocal faulty
-        faulty = True
-
     try:
-        data = json.loads(text, object_pairs_hook=mapping, parse_constant=constant)
+        data = json.loads(text)
     except RecursionError:
         raise DocumentError(file, 1, TOO_DEEP) from None
     except json.JSONDecodeError:
         raise
     except ValueError:
         raise DocumentError(file, 1, "a number is too long. Put it in quotes.") from None
-    if faulty:
-        marks()  # Meets the fault again, and raises with its line.
+    marks = _json_marks(text, file)
     measure(data, file)
     return Document(file, data, marks)
 
 
 def _json_marks(text: str, file: str) -> Mark:
-    """The marks of text that is known to be valid JSON."""
+    """The marks of text that `json` accepts. Refuses NaN and repeated keys, which that does not."""
     top, line = Mark(1), 1
     stack = [(top, "[")]
     keyed: Mark | None = None

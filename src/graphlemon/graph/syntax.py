@@ -6,7 +6,7 @@ constant, and a call names one of a few functions in a Const.
 
 import inspect
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any, cast
 
 from jinja2 import Environment, TemplateSyntaxError, nodes
@@ -85,14 +85,9 @@ def _restricted(parse: Callable[[], nodes.Node], hint: str) -> nodes.Node:
         raise ExpressionError("it is too long or too deeply nested. Split it up.") from None
 
 
-@cache
-def _signature(function: Callable[..., Any]) -> inspect.Signature:
-    return inspect.signature(function)
-
-
 def _check_arguments(name: str, function: Callable[..., Any], count: int, *keys: Any) -> None:
     try:
-        _signature(function).bind(*[None] * count, **dict.fromkeys(keys))
+        inspect.signature(function).bind(*[None] * count, **dict.fromkeys(keys))
     except TypeError as error:
         raise ExpressionError(f"'{name}' has the wrong arguments: {error}.") from None
 
