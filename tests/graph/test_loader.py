@@ -101,7 +101,7 @@ def test_all_problems_come_at_once_each_on_its_line(loaded):
         ("node_id: a, run: x, verify: ", "nothing after 'verify'"),
         ("node_id: a, run: x, retries: '1'", "Remove the quotes"),
         ("node_id: a, agent: {Note: this}", "needs quotes"),
-        ("node_id: a, run: x, model: m", "applies only beside agent, jury, plan or best_of"),
+        ("node_id: a, run: x, model: m", "applies only beside agent, plan, jury or best_of"),
         ("node_id: a, run: x, strays: drop", "applies only beside writes"),
         ("node_id: a, run: x, max_rounds: 3", "belongs under 'repeat'"),
         ("node_id: a, run: x, retries: true", "must be a whole number, not true"),

@@ -33,7 +33,7 @@ def note(scope: Scope, path: str, commit: str | None, *, by_user: bool) -> None:
 
 def _has_writing_agent(node: Node) -> bool:
     inside = (node, *(node.graph.walk() if node.graph else ()))
-    return any(one.has("writes") and one.kind in ("agent", "plan") for one in inside)
+    return any(one.has_writing_agent for one in inside)
 
 
 def _has_resolver(journal: RunJournal, path: str) -> bool:

@@ -4,8 +4,8 @@ from signal import SIGHUP, SIGINT, SIGKILL, SIGTERM
 from typing import NamedTuple
 
 from graphlemon.engine.functions import takes
-from graphlemon.engine.kinds.command import describe_exit
 from graphlemon.engine.kinds.jury import vote_schema
+from graphlemon.engine.kinds.run import describe_exit
 from graphlemon.engine.results import Result
 from graphlemon.engine.scope import Scope
 from graphlemon.engine.steps import rule_failed, withdraw

@@ -1,10 +1,13 @@
 """A node's contract: its inputs, its output's schema, and where it may write."""
 
 import json
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
+from graphlemon.engine import definitions
 from graphlemon.engine.results import Result
 from graphlemon.engine.scope import Scope
+from graphlemon.engine.steps import step
 from graphlemon.errors import BadInput, Fault
 from graphlemon.graph.data import Json
 from graphlemon.graph.expressions import evaluate, render_glob
@@ -14,6 +17,29 @@ from graphlemon.graph.values import MAX_WORK
 from graphlemon.jobs.protocol import Outcome, WorktreeSpec
 from graphlemon.journal import NodeRecord
 from graphlemon.text import first_line, listed
+
+
+async def node_step(
+    scope: Scope,
+    node: Node,
+    work: Callable[[Scope, Node, dict[str, Json]], Awaitable[Result]],
+    *,
+    timed: bool = True,
+) -> Result:
+    """Journals a kind's work, which holds no slot, and checks its inputs and its output.
+
+    Args:
+        scope: Where the node runs.
+        node: The node. Its definition goes into the fingerprint.
+        work: Takes the scope, the node and its evaluated inputs. A resume may not call it.
+        timed: Whether the node's `timeout` applies to the work as a whole.
+    """
+
+    async def checked(row: NodeRecord) -> Result:
+        return checked_output(node, await work(scope, node, checked_inputs(scope, node, row)))
+
+    timeout = node.timeout_seconds if timed else None
+    return await step(scope, node.kind, definitions.body(node), checked, timeout=timeout)
 
 
 def checked_inputs(scope: Scope, node: Node, row: NodeRecord) -> dict[str, Json]:

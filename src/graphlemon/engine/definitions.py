@@ -24,8 +24,7 @@ def body(node: Node) -> str:
 
 
 def _without(node: Node, outer: int) -> str:
-    key = f"definition without {outer}"
-    if key not in node.memo:
+    def compute() -> str:
         left_out = {*_OPERATIONAL, *_MODIFIERS[:outer], "graph", "verify"}
         parts: list[Json] = [node.model_dump(mode="json", exclude_unset=True, exclude=left_out)]
         if "verify" not in _MODIFIERS[:outer]:
@@ -33,6 +32,6 @@ def _without(node: Node, outer: int) -> str:
         if graph := node.graph:
             parts.append(graph.model_dump(exclude_unset=True, include={"inputs", "result"}))
             parts.append([_without(inner, 0) for inner in graph.nodes])
-        node.memo[key] = digest(*parts)
-    found: str = node.memo[key]
-    return found
+        return digest(*parts)
+
+    return node.cached(f"definition without {outer}", compute)

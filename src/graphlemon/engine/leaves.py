@@ -19,12 +19,8 @@ async def leaf(
     fingerprint = scope.fingerprint(definition)
     if found := recall(scope, fingerprint):
         return found
-    slots = scope.run.admission.slots
-    await slots.take(scope.priority)
-    try:
+    async with scope.run.admission.slots.held(scope.priority):
         return await attempt(scope, kind, fingerprint, work, timeout=timeout)
-    finally:
-        slots.release()
 
 
 async def execute(

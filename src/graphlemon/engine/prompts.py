@@ -6,9 +6,8 @@ from collections.abc import Mapping
 from graphlemon.engine.results import Result
 from graphlemon.engine.scope import Scope
 from graphlemon.graph.data import Json
+from graphlemon.graph.kinds import AGENT_KEYS
 from graphlemon.graph.models import Node
-
-AGENT_KEYS = {"model", "effort", "profile", "skills", "tools"}
 
 
 def with_data(prompt: str, data: Mapping[str, Json]) -> str:
@@ -25,7 +24,7 @@ def with_data(prompt: str, data: Mapping[str, Json]) -> str:
 
 def agent_keys(node: Node) -> dict[str, Json]:
     """The keys of a jury, plan or best_of node that are meant for the agents under it."""
-    return node.model_dump(mode="json", exclude_unset=True, include=AGENT_KEYS)
+    return node.model_dump(mode="json", exclude_unset=True, include=set(AGENT_KEYS))
 
 
 def internal_agent(**keys: Json) -> Node:

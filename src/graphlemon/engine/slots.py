@@ -29,13 +29,6 @@ class Slots:
 
     @asynccontextmanager
     async def held(self, priority: Priority) -> AsyncIterator[None]:
-        await self.take(priority)
-        try:
-            yield
-        finally:
-            self.release()
-
-    async def take(self, priority: Priority) -> None:
         if self._free and not self._queue:
             self._free -= 1
         else:
@@ -45,10 +38,14 @@ class Slots:
                 await turn
             except asyncio.CancelledError:
                 if not turn.cancelled():
-                    self.release()
+                    self._release()
                 raise
+        try:
+            yield
+        finally:
+            self._release()
 
-    def release(self) -> None:
+    def _release(self) -> None:
         self._free += 1
         if self._queue:
             if not self._turns_left:

@@ -17,7 +17,7 @@ from graphlemon.graph.expression_fields import (
 )
 from graphlemon.graph.inference import Inference, TypeScope
 from graphlemon.graph.inputs import has_default
-from graphlemon.graph.models import Jury, Manifest, Node, Perspective
+from graphlemon.graph.models import KINDS, Jury, Manifest, Node, Perspective
 from graphlemon.graph.problems import Report, SourcePosition
 from graphlemon.graph.schemas import mismatch
 from graphlemon.graph.static_types import (
@@ -42,13 +42,6 @@ _TOP = TypeScope({}).bind(
     nodes=record(), inputs=record(), failures=record(), run=record(id=TEXT, base=TEXT)
 )
 _FAILURES = list_of(record(path=TEXT, error=TEXT))
-_RAN = {"code": NUMBER, "stdout": TEXT, "stderr": TEXT, "lines": list_of(TEXT)}
-_OUTPUTS = {
-    "agent": TEXT,
-    "text": TEXT,
-    "run": record(**_RAN),
-    "ask": record(approved=BOOLEAN, note=TEXT),
-}
 _BOUND = {
     **dict.fromkeys(("item", "previous", "output", "rejection"), UNKNOWN),
     "index": NUMBER,
@@ -180,9 +173,9 @@ class _Checker:
 
     def body(self, node: Node, found: dict[Location, StaticType], scope: TypeScope) -> StaticType:
         """The type that the node gives without its modifiers. Checks any nested graph."""
-        output = found.get(("value",)) or _OUTPUTS.get(node.kind, UNKNOWN)
+        output = found.get(("value",)) or KINDS[node.kind].output
         if node.sandbox:
-            output = record(**_RAN, blocked=list_of(TEXT))
+            output = record(**output.fields or {}, blocked=list_of(TEXT))
         if node.jury:
             return _verdict(node.jury, scope.names.get("item"))
         if graph := node.graph:

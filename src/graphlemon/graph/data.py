@@ -1,6 +1,7 @@
 """JSON values, the words for them, and the language's stated limits."""
 
 import json
+from collections.abc import Collection
 from typing import Any, TypeAlias
 
 from graphlemon.reading import MAX_FILE_BYTES
@@ -60,6 +61,11 @@ def describe(value: Json) -> str:
         case "array":
             return "a list" if value else "an empty list"
     return "a mapping" if value else "an empty mapping"
+
+
+def either(words: Collection[str]) -> str:
+    *others, last = words
+    return f"{', '.join(others)} or {last}" if others else last
 
 
 def spell_location(location: Location) -> str:

@@ -5,8 +5,7 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
 from graphlemon.graph.data import Json
-from graphlemon.graph.keys import CHECK_KINDS, KINDS, NEEDS, NOT_FOR_CHECKS
-from graphlemon.graph.models import Manifest
+from graphlemon.graph.models import CHECK_KINDS, KINDS, NEEDS, NOT_FOR_CHECKS, Manifest
 
 _FILE = {"type": "string", "description": "A file, from this manifest's folder."}
 _WORD = {"type": ["string", "number", "boolean"]}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from graphlemon.graph.data import Json, Location
-from graphlemon.graph.models import Node
+from graphlemon.graph.models import KINDS, Model, Node
 
 # The names that a modifier brings into scope.
 BOUND_BY = {
@@ -54,20 +54,15 @@ def expression_fields(node: Node) -> Iterator[ExpressionField]:
     names = body_names(node)
     for name, source in node.inputs.items():
         yield ExpressionField(("inputs", name), "value", source, names)
-    if node.has("value"):
+    kind = KINDS[node.kind]
+    for key in filter(node.has, kind.expressions):
+        is_verdict = node.is_check and key == "value"
         yield ExpressionField(
-            ("value",), "condition" if node.is_check else "value", node.value, names
+            (key,), "condition" if is_verdict else "value", getattr(node, key), names
         )
-    for key in ("agent", "text", "plan", "ask", "model", "env"):
-        yield from _templates((key,), getattr(node, key), names)
-    if isinstance(node.run, list):
-        yield from _templates(("run",), node.run, names)
-    if node.jury:
-        jury = node.jury.model_dump(include={"question", "brief"})
-        for name, seat in node.jury.perspectives.items():
-            own = seat if isinstance(seat, str) else seat.model_dump(exclude={"profile"})
-            jury.setdefault("perspectives", {})[name] = own
-        yield from _templates(("jury",), jury, names)
+    for key in (*kind.templates, "model"):
+        if not (key == "run" and isinstance(node.run, str)):  # A shell line is never a template.
+            yield from _templates((key,), getattr(node, key), names)
 
 
 def _bound(node: Node, *modifiers: str) -> tuple[str, ...]:
@@ -89,6 +84,9 @@ def _templates(
 ) -> Iterator[ExpressionField]:
     if isinstance(texts, str):
         yield ExpressionField(location, "template", texts, names)
+    elif isinstance(texts, Model):
+        for key in texts.templates:
+            yield from _templates((*location, key), getattr(texts, key), names)
     elif texts:
         for step, inner in texts.items() if isinstance(texts, dict) else enumerate(texts):
             yield from _templates((*location, step), inner, names)

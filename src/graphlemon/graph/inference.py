@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 
 from jinja2 import nodes as tree
 
-from graphlemon.graph.data import TYPE_WORDS, Json, describe, shorten
+from graphlemon.graph.data import TYPE_WORDS, Json, describe, either, shorten
 from graphlemon.graph.expressions import CONDITION_HINT
 from graphlemon.graph.filters import DEFAULTS, FILTERS
-from graphlemon.graph.keys import either
 from graphlemon.graph.predicates import DEFINED_TESTS
 from graphlemon.graph.problems import Severity
 from graphlemon.graph.references import source_reads

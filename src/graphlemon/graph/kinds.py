@@ -1,57 +1,31 @@
-"""Which keys of a node go together."""
+"""How a kind of node is declared: by a `Kind` on the type of its field in `Node`.
 
-from collections.abc import Collection, Iterator
-from typing import Literal, get_args
+Validation, the editor's schema, the checker and diagrams all follow from that. The code that runs
+the node is a layer above, in the module of `engine/kinds/` that is named for the key.
+"""
 
-Kind = Literal["agent", "run", "value", "text", "call", "graph", "plan", "jury", "ask"]
-KINDS: tuple[Kind, ...] = get_args(Kind)
-CHECK_KINDS: tuple[Kind, ...] = ("run", "value", "call", "agent", "jury")
+from dataclasses import dataclass
 
-_SEATS_AGENTS = ("agent", "jury", "plan", "best_of")
+from graphlemon.graph.static_types import UNKNOWN, StaticType
 
-# A key on the left means nothing without one of the keys on the right.
-NEEDS: dict[str, tuple[str, ...]] = {
-    "model": _SEATS_AGENTS,
-    "effort": _SEATS_AGENTS,
-    "profile": _SEATS_AGENTS,
-    "skills": _SEATS_AGENTS,
-    "tools": _SEATS_AGENTS,
-    "env": ("run",),
-    "ok_codes": ("run",),
-    "sandbox": ("run",),
-    "strays": ("writes",),
-    "concurrency": ("for_each",),
-    "regenerate": ("verify", "writes"),
-}
-
-NOT_FOR_CHECKS = (
-    *(kind for kind in KINDS if kind not in CHECK_KINDS),
-    *("writes", "strays", "for_each", "concurrency", "repeat", "best_of", "verify", "regenerate"),
-    *("on_error", "output_schema"),
-)
-
-# Null here is as good as leaving the key out. Elsewhere that could drop a check or a limit unseen.
-MAY_BE_EMPTY = (
-    *("name", "description", "depends_on", "inputs", "env"),
-    *("model", "effort", "profile", "skills", "concurrency", "retries", "timeout"),
-)
+AGENT_KEYS = ("model", "effort", "profile", "skills", "tools")
 
 
-def either(words: Collection[str]) -> str:
-    *others, last = words
-    return f"{', '.join(others)} or {last}" if others else last
-
-
-def misplaced(given: Collection[str], *, check: bool) -> Iterator[tuple[str, str]]:
-    """Each key that does not belong with the others, and what to say of the node that has it."""
-    allowed = CHECK_KINDS if check else KINDS
-    kinds = [key for key in given if key in allowed]
-    for kind in kinds[1:]:
-        yield kind, f"has both '{kinds[0]}' and '{kind}', but can be only one kind. Split it in two"
-    for key in given:
-        if check and key in NOT_FOR_CHECKS:
-            yield key, f"has '{key}', which a check cannot have. Remove it, or make this a node"
-        elif kinds and key in NEEDS and not any(other in given for other in NEEDS[key]):
-            yield key, f"has '{key}', which applies only beside {either(NEEDS[key])}. Remove it"
-        elif key == "writes" and "call" in given:
-            yield key, "has 'writes', but a call runs in the engine's process. Use a 'run' node"
+@dataclass(frozen=True)
+class Kind:
+    templates: tuple[str, ...] = ()
+    """The node's keys in which each text is a template."""
+    expressions: tuple[str, ...] = ()
+    """The node's keys that hold an expression."""
+    own_keys: tuple[str, ...] = ()
+    """The node's keys that may stand only beside a kind that names them."""
+    output: StaticType = UNKNOWN
+    """The type of its output, where the node has no output_schema."""
+    uses_agents: bool = False
+    """If so, it takes `AGENT_KEYS`, needs a login, and counts as at least one agent call."""
+    edits_files: bool = False
+    """If so, it is run again when it changes files outside its `writes`."""
+    can_check: bool = False
+    """Whether it may stand in `verify`, where by default it must give true or false."""
+    brackets: tuple[str, str] = ("[", "]")
+    """Its shape in a Mermaid diagram."""

@@ -13,11 +13,10 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from graphlemon.graph.checker import KnownNames, check
-from graphlemon.graph.data import MAX_DEPTH, MAX_MANIFEST_BYTES, Json, describe, shorten
+from graphlemon.graph.data import MAX_DEPTH, MAX_MANIFEST_BYTES, Json, describe, either, shorten
 from graphlemon.graph.documents import Document, measure, read_document
 from graphlemon.graph.inputs import has_default
-from graphlemon.graph.keys import CHECK_KINDS, KINDS, MAY_BE_EMPTY, either, misplaced
-from graphlemon.graph.models import Check, Manifest, Model, Node
+from graphlemon.graph.models import KINDS, Check, Manifest, Model, Node
 from graphlemon.graph.problems import InvalidGraph, Problem, Report, SourcePosition
 from graphlemon.graph.schemas import Generated, mismatch, schema_problem, unknown_keywords
 from graphlemon.graph.source_positions import TOO_LARGE, DocumentError
@@ -28,6 +27,11 @@ __all__ = ["InvalidGraph", "KnownNames", "Loaded", "Problem", "load", "load_data
 M = TypeVar("M", bound=Model)
 N = TypeVar("N", bound=Node)
 
+# Null here is as good as leaving the key out. Elsewhere that could drop a check or a limit unseen.
+_MAY_BE_EMPTY = (
+    *("name", "description", "depends_on", "inputs", "env"),
+    *("model", "effort", "profile", "skills", "concurrency", "retries", "timeout"),
+)
 _CUT_SHORT = "YAML takes the # here, and all after it, for a comment. If it is text, use quotes."
 
 
@@ -211,19 +215,13 @@ class _Loader:
         before = len(self.report.problems)
         fields = self.known_fields(raw, model, place)
         if not any(kind in fields or kind in raw for kind in KINDS):
-            kinds = either(CHECK_KINDS if model.is_check else KINDS)
-            self.report.error(place, f"has no kind. Give it one of {kinds}")
-        for key, complaint in list(misplaced(fields, check=model.is_check)):
+            self.report.error(place, f"has no kind. Give it one of {either(model.kinds())}")
+        for key, complaint in list(model.misplaced(fields)):
             self.report.error(place.at(key), complaint)
             fields.pop(key, None)
-        if self.drawn and "call" in fields:
-            self.report.error(
-                place.at("call"), "has 'call', which a drawn graph may not. Use 'run'"
-            )
-        if self.drawn and "sandbox" in fields:
-            self.report.error(
-                place.at("sandbox"), "has 'sandbox', which a drawn graph may not. Remove it"
-            )
+        for key, fix in (("call", "Use 'run'"), ("sandbox", "Remove it")):
+            if self.drawn and key in fields:
+                self.report.error(place.at(key), f"has '{key}', which a drawn graph may not. {fix}")
         damaged = len(self.report.problems) > before
         damaged |= not self.resolve(fields, place, context)
         if node := self.validate(model, fields, place):
@@ -298,7 +296,7 @@ class _Loader:
                     fields[meant] = value
             elif value is not None or key in ("value", "result"):
                 fields[key] = value
-            elif key not in MAY_BE_EMPTY:
+            elif key not in _MAY_BE_EMPTY:
                 fix = "Give it a value (in quotes, if it starts with #) or remove it"
                 self.report.error(place.at(key), f"has nothing after '{key}'. {fix}")
         return fields
@@ -321,7 +319,7 @@ class _Loader:
         node_id = sound.pop("node_id", f"#{place.location[-1]}")
         if not any(kind in sound for kind in KINDS):
             sound["value"] = True
-        for key, _ in list(misplaced(sound, check=model.is_check)):
+        for key, _ in list(model.misplaced(sound)):
             sound.pop(key, None)
         node = model.model_validate({**sound, "node_id": "_"})
         node = node.model_copy(update={"node_id": node_id})

@@ -2,18 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 
-from graphlemon.graph.models import Manifest, Node
+from graphlemon.graph.models import KINDS, Manifest, Node
 from graphlemon.graph.topology import dependencies
 from graphlemon.paths import child
 
-_BRACKETS = {
-    "agent": ("(", ")"),
-    "plan": ("[[", "]]"),
-    "jury": ("{{", "}}"),
-    "ask": ("[/", "/]"),
-    "value": ("([", "])"),
-    "text": ("([", "])"),
-}
 _MODIFIERS = ("when", "for_each", "repeat", "best_of", "verify", "writes")
 
 
@@ -34,7 +26,7 @@ def _lines(graph: Manifest, prefix: str, path: str, statuses: Mapping[str, str])
             yield from _lines(node.graph, f"{key}_", own, statuses)
             yield f"{indent}end"
         else:
-            left, right = _BRACKETS.get(node.kind, ("[", "]"))
+            left, right = KINDS[node.kind].brackets
             yield f'{indent}{key}{left}"{_label(node, "<br/>", status)}"{right}'
     for node_id, upstreams in dependencies(graph).items():
         for upstream in upstreams:

@@ -1,16 +1,17 @@
 """A manifest as typed data. Each description is shown by editors."""
 
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
-from graphlemon.graph.data import MAX_ITEMS, Json
-from graphlemon.graph.keys import CHECK_KINDS, KINDS, Kind, either, misplaced
+from graphlemon.graph.data import MAX_ITEMS, Json, either
+from graphlemon.graph.kinds import AGENT_KEYS, Kind
+from graphlemon.graph.static_types import BOOLEAN, NUMBER, TEXT, list_of, record
 from graphlemon.graph.tally import INCONCLUSIVE
 from graphlemon.text import seconds_in
 
@@ -72,10 +73,17 @@ Count = Annotated[int, Field(ge=0, le=MAX_ITEMS), BeforeValidator(_whole)]
 Positive = Annotated[int, Field(ge=1, le=MAX_ITEMS), BeforeValidator(_whole)]
 Seats = Annotated[int, Field(ge=1, le=MAX_SEATS), BeforeValidator(_whole)]
 Schema = dict[str, Json] | bool
+Whole = Annotated[int, BeforeValidator(_whole)]
+Function = Annotated[str, AfterValidator(_function)]
+Variable = Annotated[str, AfterValidator(_variable)]
+Duration = Annotated[int | float | str, AfterValidator(_duration)]
+T = TypeVar("T")
 
 
 class Model(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", strict=True)
+    templates: ClassVar[tuple[str, ...]] = ()
+    """The keys in which each text is a template, if this model is the value of a kind."""
 
     def has(self, field: str) -> bool:
         """Whether the field was given. Null counts as given only where it is a literal."""
@@ -83,10 +91,12 @@ class Model(BaseModel):
             getattr(self, field) is not None or field in ("value", "result")
         )
 
-    @cached_property
-    def memo(self) -> dict[str, Any]:
-        """Room for what other modules derive from this model, which never changes."""
-        return {}
+    def cached(self, key: str, compute: Callable[[], T]) -> T:
+        """Keeps what another module derives from this model, which never changes."""
+        values: dict[str, T] = self.__dict__.setdefault("_derived", {})
+        if key not in values:
+            values[key] = compute()
+        return values[key]
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
         copy = super().model_copy(update=update, deep=deep)
@@ -97,12 +107,16 @@ class Model(BaseModel):
 
 
 class Perspective(Model):
+    templates = ("brief", "model")
+
     brief: Text = Field(description="What this juror looks for. A template.")
     model: Text | None = Field(default=None, description="This juror's model. A template.")
     profile: Text | None = Field(default=None, description="This juror's agent profile.")
 
 
 class Jury(Model):
+    templates = ("question", "brief", "perspectives")
+
     question: Text = Field(description="What the jurors decide. A template.")
     categories: list[Text] = Field(
         default=["pass", "fail"], min_length=2, description="The answers."
@@ -183,24 +197,53 @@ class Node(Model):
     description: str = Field(default="", description="A note for readers.")
     depends_on: list[str] = Field(default=[], description="Nodes to wait for without reading them.")
 
-    agent: Text | None = Field(
-        default=None, description="The prompt of one agent call. A template."
-    )
-    run: Text | Annotated[list[str], Field(min_length=1)] | None = Field(
+    agent: Annotated[
+        Text | None,
+        Kind(
+            templates=("agent",),
+            output=TEXT,
+            uses_agents=True,
+            edits_files=True,
+            can_check=True,
+            brackets=("(", ")"),
+        ),
+    ] = Field(default=None, description="The prompt of one agent call. A template.")
+    run: Annotated[
+        Text | Annotated[list[str], Field(min_length=1)] | None,
+        Kind(
+            templates=("env", "run"),
+            own_keys=("env", "ok_codes", "sandbox"),
+            output=record(code=NUMBER, stdout=TEXT, stderr=TEXT, lines=list_of(TEXT)),
+            edits_files=True,
+            can_check=True,
+        ),
+    ] = Field(
         default=None,
         description="A shell line, which is never a template, or an argv of templates.",
     )
-    value: Json = Field(default=None, description="An expression.")
-    text: Text | None = Field(default=None, description="A template, whose text is the output.")
-    call: Annotated[str, AfterValidator(_function)] | None = Field(
+    value: Annotated[Json, Kind(expressions=("value",), can_check=True, brackets=("([", "])"))] = (
+        Field(default=None, description="An expression.")
+    )
+    text: Annotated[Text | None, Kind(templates=("text",), output=TEXT, brackets=("([", "])"))] = (
+        Field(default=None, description="A template, whose text is the output.")
+    )
+    call: Annotated[Function | None, Kind(can_check=True)] = Field(
         default=None, description="A Python function, as module:function."
     )
-    graph: "Manifest | None" = Field(default=None, description="A nested graph, inline or a file.")
-    plan: Text | None = Field(
-        default=None, description="A goal to draw and run a graph for. A template."
+    graph: Annotated["Manifest | None", Kind()] = Field(
+        default=None, description="A nested graph, inline or a file."
     )
-    jury: Jury | None = Field(default=None, description="Independent jurors, tallied by code.")
-    ask: Text | None = Field(default=None, description="A question for a person. A template.")
+    plan: Annotated[
+        Text | None, Kind(templates=("plan",), uses_agents=True, brackets=("[[", "]]"))
+    ] = Field(default=None, description="A goal to draw and run a graph for. A template.")
+    jury: Annotated[
+        Jury | None,
+        Kind(templates=("jury",), uses_agents=True, can_check=True, brackets=("{{", "}}")),
+    ] = Field(default=None, description="Independent jurors, tallied by code.")
+    ask: Annotated[
+        Text | None,
+        Kind(templates=("ask",), output=record(approved=BOOLEAN, note=TEXT), brackets=("[/", "/]")),
+    ] = Field(default=None, description="A question for a person. A template.")
 
     model: Text | None = Field(default=None, description="The agents' model. A template.")
     effort: Literal["low", "medium", "high", "xhigh", "max"] | None = Field(
@@ -209,10 +252,10 @@ class Node(Model):
     profile: Text | None = Field(default=None, description="The agents' profile.")
     skills: list[Text] = Field(default=[], description="The skills that the agents are given.")
     tools: list[Text] | None = Field(default=None, description="The tools that the agents may use.")
-    env: dict[Annotated[str, AfterValidator(_variable)], str] = Field(
+    env: dict[Variable, str] = Field(
         default={}, description="The command's extra environment variables. Templates."
     )
-    ok_codes: list[Annotated[int, BeforeValidator(_whole)]] = Field(
+    ok_codes: list[Whole] = Field(
         default=[0], min_length=1, description="Exit codes that mean success."
     )
     sandbox: bool | None = Field(
@@ -247,7 +290,7 @@ class Node(Model):
     retries: Count | None = Field(
         default=None, description="Retries after a fault: 2 for agents, else 0."
     )
-    timeout: Annotated[int | float | str, AfterValidator(_duration)] | None = Field(
+    timeout: Duration | None = Field(
         default=None, description="Seconds, or a duration such as 10m."
     )
     on_error: Literal["fail", "continue"] = Field(
@@ -257,16 +300,38 @@ class Node(Model):
     @model_validator(mode="after")
     def _keys_go_together(self) -> Self:
         given = sorted(key for key in self.model_fields_set if self.has(key))
-        for _, complaint in misplaced(given, check=self.is_check):
+        for _, complaint in self.misplaced(given):
             raise ValueError(complaint)
         if not any(kind in given for kind in KINDS):
-            kinds = either(CHECK_KINDS if self.is_check else KINDS)
-            raise ValueError(f"has no kind. Give it one of {kinds}")
+            raise ValueError(f"has no kind. Give it one of {either(self.kinds())}")
         return self
 
+    @classmethod
+    def kinds(cls) -> Collection[str]:
+        return CHECK_KINDS if cls.is_check else KINDS
+
+    @classmethod
+    def misplaced(cls, given: Collection[str]) -> Iterator[tuple[str, str]]:
+        """Each key that does not belong with the others, and what to say of the node."""
+        kinds = [key for key in given if key in cls.kinds()]
+        for kind in kinds[1:]:
+            both = f"has both '{kinds[0]}' and '{kind}'"
+            yield kind, f"{both}, but can be only one kind. Split it in two"
+        for key in given:
+            if cls.is_check and key in NOT_FOR_CHECKS:
+                yield key, f"has '{key}', which a check cannot have. Remove it, or make this a node"
+            elif kinds and key in NEEDS and not any(other in given for other in NEEDS[key]):
+                yield key, f"has '{key}', which applies only beside {either(NEEDS[key])}. Remove it"
+            elif key == "writes" and "call" in given:
+                yield key, "has 'writes', but a call runs in the engine's process. Use a 'run' node"
+
     @cached_property
-    def kind(self) -> Kind:
+    def kind(self) -> str:
         return next(kind for kind in KINDS if self.has(kind))
+
+    @property
+    def has_writing_agent(self) -> bool:
+        return self.has("writes") and KINDS[self.kind].uses_agents and not self.jury
 
     @property
     def timeout_seconds(self) -> float | None:
@@ -321,3 +386,29 @@ class Manifest(Model):
 
 for _model in (Node, Check, Manifest):
     _model.model_rebuild()
+
+KINDS = {
+    key: kind
+    for key, field in Node.model_fields.items()
+    for kind in field.metadata
+    if isinstance(kind, Kind)
+}
+CHECK_KINDS = [key for key, kind in KINDS.items() if kind.can_check]
+NOT_FOR_CHECKS = (
+    *(key for key in KINDS if key not in CHECK_KINDS),
+    *("writes", "strays", "for_each", "concurrency", "repeat", "best_of", "verify", "regenerate"),
+    *("on_error", "output_schema"),
+)
+STARTS_AGENTS = [*(key for key, kind in KINDS.items() if kind.uses_agents), "best_of"]
+NEEDS = {
+    **dict.fromkeys(AGENT_KEYS, STARTS_AGENTS),
+    **{
+        own: [key for key in KINDS if own in KINDS[key].own_keys]
+        for kind in KINDS.values()
+        for own in kind.own_keys
+    },
+    "strays": ["writes"],
+    "concurrency": ["for_each"],
+    "regenerate": ["verify", "writes"],
+}
+"""A key on the left means nothing without one of the keys on the right."""

@@ -22,10 +22,9 @@ class Reads:
 
 def reads(node: Node) -> Reads:
     """All that a node reads or depends on outside itself, perhaps in an enclosing graph."""
-    if "reads" not in node.memo:
-        node.memo["reads"] = _union([data_reads(node), Reads(frozenset(node.depends_on))])
-    found: Reads = node.memo["reads"]
-    return found
+    return node.cached(
+        "reads", lambda: _union([data_reads(node), Reads(frozenset(node.depends_on))])
+    )
 
 
 def data_reads(node: Node) -> Reads:

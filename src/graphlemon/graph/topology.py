@@ -5,7 +5,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from graphlemon.errors import BadInput
 from graphlemon.graph.data import Json
-from graphlemon.graph.models import Manifest, Node
+from graphlemon.graph.models import KINDS, Manifest, Node
 from graphlemon.graph.references import reads
 
 
@@ -21,16 +21,17 @@ class Shape:
 
 def dependencies(manifest: Manifest) -> dict[str, list[str]]:
     """The siblings that each node waits for, all in manifest order. Cached: do not change it."""
-    if "dependencies" not in manifest.memo:
+
+    def find() -> dict[str, list[str]]:
         position = {node_id: index for index, node_id in enumerate(manifest.by_id)}
-        manifest.memo["dependencies"] = {
+        return {
             node_id: sorted(
                 (n for n in reads(node).nodes if n in position), key=position.__getitem__
             )
             for node_id, node in manifest.by_id.items()
         }
-    edges: dict[str, list[str]] = manifest.memo["dependencies"]
-    return edges
+
+    return manifest.cached("dependencies", find)
 
 
 def sketch(manifest: Manifest) -> Json:
@@ -98,7 +99,7 @@ def _calls(node: Node) -> tuple[int, bool]:
     """The fewest agent calls that a node makes, and whether it may make more."""
     if node.when is False or node.for_each == []:
         return 0, False
-    least, more = int(node.kind in ("agent", "plan")), node.kind == "plan"
+    least, more = int(KINDS[node.kind].uses_agents), node.kind == "plan"
     if node.jury:
         least = len(node.jury.seats)
     if node.graph:

@@ -6,8 +6,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from graphlemon.graph.data import Json, Location, describe, spell_location
-from graphlemon.graph.keys import either
+from graphlemon.graph.data import Json, Location, describe, either, spell_location
 from graphlemon.graph.models import (
     BestOf,
     Jury,

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from graphlemon.engine.kinds.agent import SHELL
 from graphlemon.errors import BadInput
 from graphlemon.factory.protected_settings import differing
-from graphlemon.graph.models import Node
+from graphlemon.graph.models import KINDS, Node
 from graphlemon.jobs.confinement import Policy, checkouts_of, setting_path
 from graphlemon.jobs.job_folders import JobFolders
 from graphlemon.library import Library
@@ -116,7 +116,7 @@ def _needs_sandbox(home: Path, spec: Spec) -> bool:
     return any(
         node.kind == "plan"
         or node.sandbox
-        or (node.kind == "agent" and node.has("writes"))
+        or node.has_writing_agent
         or (spec.source is not None and _has_shell(node, spec.library))
         for node in spec.manifest.walk()
     )
@@ -125,7 +125,7 @@ def _needs_sandbox(home: Path, spec: Spec) -> bool:
 def _has_shell(node: Node, library: Library) -> bool:
     """Whether any of its agents, jurors or judges would, in a worktree."""
     profiles: list[str | None] = []
-    if node.kind == "agent":
+    if KINDS[node.kind].uses_agents and not node.jury:
         profiles = [node.profile or ("checker" if node.is_check else None)]
     elif node.jury:
         profiles = [seat.profile or node.profile or "juror" for seat in node.jury.seats.values()]

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 
 from graphlemon.agents.scripted.script import Script
 from graphlemon.factory.task import Task
-from graphlemon.graph.models import Manifest
+from graphlemon.graph.models import STARTS_AGENTS, Manifest
 from graphlemon.library import Library
 from graphlemon.settings import Settings
 from graphlemon.workspace import Identity, Repository
@@ -103,5 +103,4 @@ class Spec(BaseModel):
     @property
     def needs_agents(self) -> bool:
         nodes = self.manifest.walk() if self.manifest else ()
-        thinking = (node.kind in ("agent", "jury", "plan") or node.best_of for node in nodes)
-        return self.task is not None or any(thinking)
+        return self.task is not None or any(any(map(node.has, STARTS_AGENTS)) for node in nodes)

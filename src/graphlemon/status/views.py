@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from graphlemon.graph.data import Json
-from graphlemon.graph.keys import KINDS
+from graphlemon.graph.models import KINDS
 from graphlemon.journal import RULING, Event, Journal, NodeRecord, RunRecord, Status
 
 

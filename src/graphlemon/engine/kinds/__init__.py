@@ -1,1 +1,1 @@
-"""One module for each kind of node. Each offers `run(scope, node)`."""
+"""One module for each kind of node, named for its key. Each offers `run(scope, node)`."""

@@ -1,23 +1,21 @@
 """`jury`: jurors that see nothing of one another, and a tally by code."""
 
 from collections.abc import Sequence
-from functools import partial
 
-from graphlemon.engine import contracts, definitions
+from graphlemon.engine import contracts
 from graphlemon.engine.parallel import run_children
 from graphlemon.engine.prompts import agent_keys, run_agent, with_data
 from graphlemon.engine.results import Result, Stopped, Waiting, stopped_by
 from graphlemon.engine.scope import Scope
-from graphlemon.engine.steps import failure, step
+from graphlemon.engine.steps import failure
 from graphlemon.graph.data import Json
 from graphlemon.graph.expressions import render
 from graphlemon.graph.models import Node
 from graphlemon.graph.tally import Undecided, tally
-from graphlemon.journal import NodeRecord
 
 
 async def run(scope: Scope, node: Node) -> Result:
-    return await step(scope, "jury", definitions.body(node), partial(_deliberate, scope, node))
+    return await contracts.node_step(scope, node, _deliberate, timed=False)
 
 
 def vote_schema(categories: Sequence[str]) -> Json:
@@ -31,10 +29,9 @@ def vote_schema(categories: Sequence[str]) -> Json:
     }
 
 
-async def _deliberate(scope: Scope, node: Node, row: NodeRecord) -> Result:
+async def _deliberate(scope: Scope, node: Node, inputs: dict[str, Json]) -> Result:
     jury = node.jury
     assert jury is not None
-    inputs = contracts.checked_inputs(scope, node, row)
     question = render(jury.question, scope.names)
     if node.verify and (reasons := scope.names.get("rejection")):
         inputs = {**inputs, "why an earlier verdict was rejected": reasons}
@@ -54,7 +51,7 @@ async def _deliberate(scope: Scope, node: Node, row: NodeRecord) -> Result:
             **{"profile": "juror"} | agent_keys(node) | own,
             output_schema=vote_schema(jury.categories),
             retries=node.retries,
-            # Each juror's own: time in the queue is not counted, and one that hangs is outvoted.
+            # Each juror is timed alone, so queueing is not counted and a hung one is outvoted.
             timeout=node.timeout,
         )
 
@@ -70,4 +67,4 @@ async def _deliberate(scope: Scope, node: Node, row: NodeRecord) -> Result:
     if node.has("for_each"):
         verdict["item"] = scope.names["item"]
     absent = tuple(one for stop in stops for one in stop.failures)
-    return contracts.checked_output(node, Result(verdict, scope.commit, absent))
+    return Result(verdict, scope.commit, absent)

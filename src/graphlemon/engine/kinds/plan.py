@@ -2,23 +2,20 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from functools import partial
 
-from graphlemon.engine import contracts, definitions
+from graphlemon.engine import contracts
 from graphlemon.engine.generations import regenerating
 from graphlemon.engine.kinds.agent import SHELL, tools_of
 from graphlemon.engine.prompts import agent_keys, internal_agent, with_data
 from graphlemon.engine.results import Result
 from graphlemon.engine.scheduler import run_graph
 from graphlemon.engine.scope import Scope
-from graphlemon.engine.steps import step
 from graphlemon.graph.data import Json
 from graphlemon.graph.expressions import render
 from graphlemon.graph.inputs import bind_inputs, has_default
 from graphlemon.graph.loader import Loaded, load_data
 from graphlemon.graph.models import Manifest, Node
 from graphlemon.graph.schemas import mismatch
-from graphlemon.journal import NodeRecord
 
 TRIES = 3
 _EDGES = {
@@ -31,8 +28,7 @@ Objections = Callable[[Manifest], list[str]]
 
 
 async def run(scope: Scope, node: Node) -> Result:
-    work = partial(_draw_and_run, scope, node)
-    return await step(scope, "plan", definitions.body(node), work, timeout=node.timeout_seconds)
+    return await contracts.node_step(scope, node, _draw_and_run)
 
 
 async def draw(
@@ -67,9 +63,8 @@ def _drawing(result_schema: Json) -> Json:
     }
 
 
-async def _draw_and_run(scope: Scope, node: Node, row: NodeRecord) -> Result:
+async def _draw_and_run(scope: Scope, node: Node, inputs: dict[str, Json]) -> Result:
     assert node.plan is not None
-    inputs = contracts.checked_inputs(scope, node, row)
     tools = frozenset(tools_of(scope, node))
     # With no shell of its own, a plan may still read by command where a sandbox holds it to that.
     commands = SHELL[0] in tools or (scope.run.executor.sandboxed and not node.has("tools"))
@@ -95,7 +90,7 @@ async def _draw_and_run(scope: Scope, node: Node, row: NodeRecord) -> Result:
     limits = replace(inner.rights, tools=tools, confined=True)
     inner = replace(inner, names={}, user_inputs=None, rights=limits)
     bound = bind_inputs(manifest, {name: inputs[name] for name in manifest.inputs.keys() & inputs})
-    return contracts.checked_output(node, await run_graph(inner, manifest, bound))
+    return await run_graph(inner, manifest, bound)
 
 
 def _load(scope: Scope, drawing: Result) -> Loaded:

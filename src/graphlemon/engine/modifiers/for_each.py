@@ -33,7 +33,7 @@ async def run(scope: Scope, node: Node, body: Body) -> Result:
 
 async def _fan_out(scope: Scope, node: Node, body: Body, _: NodeRecord) -> Result:
     items = _items(scope, node)
-    if calls := _calls_per_item(node):
+    if calls := node.cached("calls per item", lambda: _calls_per_item(node)):
         scope.run.admission.require_calls_left(scope.path, calls * len(items))
     scope.run.size.expect(scope.path, len(items))
     texts = [item if isinstance(item, str) else None for item in items[:_LABELS]]
@@ -69,7 +69,5 @@ def _items(scope: Scope, node: Node) -> list[Json]:
 
 
 def _calls_per_item(node: Node) -> int:
-    if "calls per item" not in node.memo:
-        once = node.model_copy(update={"for_each": None, "when": None})
-        node.memo["calls per item"] = shape(Manifest.model_construct(nodes=[once])).agent_calls
-    return int(node.memo["calls per item"])
+    once = node.model_copy(update={"for_each": None, "when": None})
+    return shape(Manifest.model_construct(nodes=[once])).agent_calls

@@ -5,12 +5,12 @@ from graphlemon.engine.generations import Generations
 from graphlemon.engine.results import Result
 from graphlemon.engine.scope import Scope
 from graphlemon.engine.steps import Body
-from graphlemon.graph.models import Node
+from graphlemon.graph.models import KINDS, Node
 from graphlemon.journal import Failure
 
 
 def applies(node: Node) -> bool:
-    return bool(node.verify) or (node.has("writes") and node.kind in ("agent", "run"))
+    return bool(node.verify) or (node.has("writes") and KINDS[node.kind].edits_files)
 
 
 async def run(scope: Scope, node: Node, body: Body) -> Result:

@@ -8,9 +8,8 @@ from graphlemon.factory.stations.jury import CATEGORIES
 from graphlemon.factory.stations.wiring import WIRING, NodeData, Wiring
 from graphlemon.factory.task import function_named
 from graphlemon.graph.documents import read_data
-from graphlemon.graph.keys import KINDS
 from graphlemon.graph.loader import load_data
-from graphlemon.graph.models import Manifest
+from graphlemon.graph.models import KINDS, Manifest
 from graphlemon.graph.schemas import Generated
 from graphlemon.library import Library, station_files
 
