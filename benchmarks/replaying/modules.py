@@ -7,7 +7,8 @@ from collections.abc import Collection, Iterable
 from itertools import pairwise
 from pathlib import PurePosixPath
 
-from graphlemon.project.testing.shell import invocations, runner
+from graphlemon.project.runners import pytest, runner_of
+from graphlemon.project.shell import invocations
 from replaying.trees import File, Tree
 
 _MODULE = re.compile(r"(.*/)?(test_[^/]*|[^/]*_test|tests?)\.py")
@@ -70,7 +71,7 @@ def _new_name(path: PurePosixPath, taken: Collection[str]) -> str:
 
 def command_for(suite: str, modules: list[str], tree: Tree) -> str:
     """The suite's own line, with these modules in place of the paths that it gives pytest."""
-    calls = [words for words in invocations(suite) if runner(words) == "pytest"]
+    calls = [words for words in invocations(suite) if runner_of(words) is pytest.RUNNER]
     if len(calls) != 1 or not modules:
         return suite
     words = calls[0]

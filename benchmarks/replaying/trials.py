@@ -12,8 +12,14 @@ from tempfile import TemporaryDirectory
 from graphlemon.errors import BadInput
 from graphlemon.jobs.confinement import Policy
 from graphlemon.jobs.job_folders import JobFolders
-from graphlemon.project.testing import TestRun, cannot_run, detect, read_results, reporting
-from graphlemon.project.testing.detection import Commands
+from graphlemon.project.testing import (
+    Commands,
+    TestRun,
+    cannot_run,
+    detect,
+    read_results,
+    reporting,
+)
 from graphlemon.settings import Settings
 from replaying.trees import Tree, make_repository
 

@@ -2,8 +2,8 @@
 
 import pytest
 
+from graphlemon.project.reports.causes import steady
 from graphlemon.project.testing import narrowed, read_results
-from graphlemon.project.testing.causes import steady
 from reported import run_in
 
 # In each suite, `same` fails on values that vary from run to run. The others fail differently

@@ -86,6 +86,7 @@ def test_nothing_is_hidden_if_every_runner_runs_and_nothing_else_is_lost(command
     [
         ("pytest && node --test", {}, "`node --test`"),
         ("pytest &&\n  { cd web; jest; }", {}, "`jest`"),
+        ("git ls-files | grep py | tee list\npytest 2>&1 && jest", {}, "`jest`"),
         ("pytest || exit 1; jest", {}, "`jest`"),
         ("if pytest; then jest; fi", {}, "`then jest`"),
         ("jest; eslint .", {}, "`eslint .`"),

@@ -11,7 +11,7 @@ import pytest
 
 from clocks import cpu_limit
 from graphlemon.project.testing import MOCHA_STOPPED, TestRun, matches, read_results, unreachable
-from graphlemon.project.testing.wrapping import ROOT_NOTE
+from graphlemon.project.testing.instrumentation import ROOT_NOTE
 
 NODE_ID = "tests/test_a.py::TestB::test_c[1-2]"
 

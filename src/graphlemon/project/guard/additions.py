@@ -32,7 +32,7 @@ _RECEIVER = re.compile(r"(?:await )?((?:\$?this(?:\.|->))?[$@]?\w+)(?:\.|->)")
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class BlockContext:
     owner: Role  # Of the test, suite, hook or helper that the statement is in.
     old: Sequence[Statement]  # The old statements of its block.
     later: Sequence[Statement]  # Those of them that come after it, or after its block.
@@ -41,7 +41,7 @@ class Surroundings:
     can_overload: bool
 
 
-def harm(statement: Statement, around: Surroundings) -> str | None:
+def harm(statement: Statement, around: BlockContext) -> str | None:
     """The rest of a sentence about the statement's owner, if the statement does harm."""
     role, name = identify(statement)
     if role is Role.IMPORT:
@@ -105,7 +105,7 @@ def _leaving(step: Statement, owner: Role, *, in_loop: bool) -> Statement | None
     return None
 
 
-def _hidden(statement: Statement, around: Surroundings) -> str | None:
+def _hidden(statement: Statement, around: BlockContext) -> str | None:
     """The name that it defines, if the old code beside it means something else by that."""
     role, title = identify(statement)
     name = statement.name or (title if role is Role.HELPER else "")
@@ -123,7 +123,7 @@ def _hidden(statement: Statement, around: Surroundings) -> str | None:
     return name if any(name in old.words and used.search(old.code) for old in uses) else None
 
 
-def _interferes(statement: Statement, around: Surroundings) -> bool:
+def _interferes(statement: Statement, around: BlockContext) -> bool:
     readers = around.later if around.owner is Role.TEST else around.old
     for step in _steps(statement, in_functions=False):
         registers = step.words & around.new_names or re.search(
@@ -145,7 +145,7 @@ def _interferes(statement: Statement, around: Surroundings) -> bool:
     return False
 
 
-def _is_on_new_names(step: Statement, around: Surroundings) -> bool:
+def _is_on_new_names(step: Statement, around: BlockContext) -> bool:
     return bool(step.words & around.new_names) and not step.words & around.variables
 
 
@@ -157,7 +157,7 @@ def variables_of(statements: Sequence[Statement]) -> set[str]:
     return {_plain(name) for statement in walk(statements) for name in statement.binds}
 
 
-def _is_read(target: str, readers: Sequence[Statement], around: Surroundings) -> bool:
+def _is_read(target: str, readers: Sequence[Statement], around: BlockContext) -> bool:
     """Whether old code sees what is put there, and does not set it first."""
     words = set(re.findall(r"\w+", target)) - {"length", "prototype", "global", "globalThis", "_"}
     if not words:

@@ -4,7 +4,7 @@ from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from graphlemon.project.guard.places import language_of
+from graphlemon.project.guard.file_kinds import language_of
 
 if TYPE_CHECKING:
     from tree_sitter import Language, Node

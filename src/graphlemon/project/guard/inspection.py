@@ -5,10 +5,10 @@ import io
 from collections.abc import Iterator, Mapping, Sequence
 
 from graphlemon.graph import globs
-from graphlemon.project.guard import builds, data, parsed_tests, settings, unparsed_tests
-from graphlemon.project.guard.commands import Reach, reach
+from graphlemon.project.guard import build_files, data_files, parsed_tests, settings, unparsed_tests
+from graphlemon.project.guard.command_inputs import CommandInputs, reach
 from graphlemon.project.guard.edits import Edit, Superseded
-from graphlemon.project.guard.places import (
+from graphlemon.project.guard.file_kinds import (
     folder_of,
     is_code,
     is_namesake,
@@ -17,7 +17,7 @@ from graphlemon.project.guard.places import (
     language_of,
 )
 from graphlemon.project.guard.python_tests import PythonTests
-from graphlemon.project.guard.tripwires import signs
+from graphlemon.project.guard.tampering_signs import signs
 from graphlemon.workspace import Store
 
 _VERBS = {"A": "added", "M": "changed", "D": "removed"}
@@ -52,7 +52,7 @@ async def violations(
             found.append(violation)
         elif (
             settings.is_read_by_key(path, reached)
-            or builds.is_build_file(path)
+            or build_files.is_build_file(path)
             or (_may_hold_tests(path) and not replaced.covers(path))
         ):
             paths.append(path)
@@ -81,7 +81,7 @@ async def tampering(
 
 
 def _may_hold_tests(path: str) -> bool:
-    return is_test_code(path) or path.endswith(".rs") or data.is_test_data(path)
+    return is_test_code(path) or path.endswith(".rs") or data_files.is_test_data(path)
 
 
 def _inspect(
@@ -89,7 +89,7 @@ def _inspect(
     tests: Mapping[str, str],
     added: Sequence[str],
     superseded: Superseded,
-    reached: Reach,
+    reached: CommandInputs,
 ) -> Iterator[str]:
     python = PythonTests(tests, superseded)
     # Which of a file's tests reads which data cannot be told, so doubt counts for the change.
@@ -97,12 +97,12 @@ def _inspect(
     for edit in edits:
         if settings.is_read_by_key(edit.path, reached):
             yield from settings.key_violations(edit, reached, added)
-        elif builds.is_build_file(edit.path):
+        elif build_files.is_build_file(edit.path):
             # A new module's build file has no old test to leave out.
             if edit.old or any(path.startswith(folder_of(edit.path)) for path in tests):
-                yield from builds.violations(edit, superseded)
-        elif data.is_test_data(edit.path) and not _is_script(edit):
-            yield from data.violations(edit, intact) if edit.old is not None else ()
+                yield from build_files.violations(edit, superseded)
+        elif data_files.is_test_data(edit.path) and not _is_script(edit):
+            yield from data_files.violations(edit, intact) if edit.old is not None else ()
         elif edit.path.endswith(".py"):
             yield from python.violations(edit)
         elif edit.old and is_test_code(edit.path) and is_namesake(edit.path, edit.old):

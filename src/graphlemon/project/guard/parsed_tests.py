@@ -6,9 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 
-from graphlemon.project.guard import additions, edits, heads, imports, unparsed_tests
+from graphlemon.project.guard import additions, edits, imports, statement_headers, unparsed_tests
 from graphlemon.project.guard.edits import Edit, Superseded
 from graphlemon.project.guard.exemptions import exempt, is_spent
+from graphlemon.project.guard.file_kinds import is_test_code, language_of
 from graphlemon.project.guard.frameworks import (
     Role,
     identify,
@@ -17,7 +18,6 @@ from graphlemon.project.guard.frameworks import (
     role_of,
     skips,
 )
-from graphlemon.project.guard.places import is_test_code, language_of
 from graphlemon.project.guard.statements import Block, Statement, read, walk
 
 _FOR_TESTS = re.compile(r"#\[(cfg\((all\()?|\w+::)?(rs)?test\b")
@@ -45,7 +45,7 @@ def violations(edit: Edit, tests: Mapping[str, str], superseded: Superseded) -> 
     comparison = _Comparison(
         path,
         free,
-        heads.iterated(old),
+        statement_headers.iterated(old),
         additions.variables_of(old),
         _defined(new) - {word for one in old for word in one.all_words},
     )
@@ -159,8 +159,8 @@ class _Comparison:
             is_closed = role is Role.HELPER and before.kind in ("method", "call")
             place = _Place(names, role, (), is_closed, name in self.tables)
         is_fixture = place.owner is not Role.TEST and not is_assertion(before)
-        gives_cases = place.gives_cases or heads.gives_cases(before, self.tables)
-        if problem := heads.weakening(
+        gives_cases = place.gives_cases or statement_headers.gives_cases(before, self.tables)
+        if problem := statement_headers.weakening(
             before, after, gives_cases=gives_cases, is_fixture=is_fixture
         ):
             yield self._sentence(place, problem)
@@ -184,7 +184,7 @@ class _Comparison:
             if one in pairs:
                 continue
             later = [pairs[other] for other in new[at:] if other in pairs]
-            around = additions.Surroundings(
+            around = additions.BlockContext(
                 place.owner,
                 kept,
                 [*(other for other in later if other not in self.free), *place.later],

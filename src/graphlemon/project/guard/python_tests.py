@@ -9,7 +9,7 @@ from functools import cache
 
 from graphlemon.project.guard import edits, unparsed_tests
 from graphlemon.project.guard.edits import Edit, Superseded
-from graphlemon.project.guard.places import folder_of, in_test_folder, name_of
+from graphlemon.project.guard.file_kinds import folder_of, in_test_folder, name_of
 from graphlemon.project.guard.python_functions import (
     changed_marks,
     has_more_cases,

@@ -6,10 +6,11 @@ import re
 from collections.abc import Iterator, Sequence
 
 from graphlemon.project.guard import edits
-from graphlemon.project.guard.commands import Reach
+from graphlemon.project.guard.command_inputs import CommandInputs
 from graphlemon.project.guard.edits import Edit
-from graphlemon.project.guard.places import is_sample, is_test_code, language_of, name_of
-from graphlemon.project.testing.scripts import make_entries, package_scripts
+from graphlemon.project.guard.file_kinds import is_sample, is_test_code, language_of, name_of
+from graphlemon.project.runners import any_runners, section
+from graphlemon.project.scripts import make_entries, package_scripts
 from graphlemon.reading import parse_toml
 
 _PIPELINES = re.compile(
@@ -17,9 +18,9 @@ _PIPELINES = re.compile(
     r"|\.gitlab/ci/|(\.gitlab-ci|\.travis|\.drone|\.woodpecker|\.?appveyor|\w+-pipelines)\.ya?ml$"
     r"|Jenkinsfile$"
 )
-_RUNNER_FILES = re.compile(
-    r"\.?pytest\.(ini|toml)|(jest|vitest)\.(config|setup|workspace)\..*|setupTests\.\w+"
-    r"|\.mocharc.*|mocha\.opts|(karma\.conf|(ava|playwright)\.config)\..*|\.taprc|nextest\.toml"
+# These are the files of test runners that have no module in project/runners/.
+_OTHER_RUNNER_FILES = (
+    r"(karma\.conf|(ava|playwright)\.config)\..*|\.taprc"
     r"|\.rspec(-local)?|cucumber\.ya?ml|(junit-platform|kotest)\.properties|(maven|jvm)\.config"
     r"|.*\.runsettings|xunit\.runner\.json|testconfig\.json|codeception\.yml|CTestCustom\.cmake.*"
 )
@@ -27,8 +28,7 @@ _STARTUP_FILES = re.compile(
     r"(^|/)((site|user)customize(\.py|/__init__\.py)|\.cargo/config(\.toml)?)$"
     r"|\.(dist|egg)-info/entry_points\.txt$|^(\.venv|node_modules)/"
 )
-_RUNNER_MODULES = {"pytest", "_pytest", "pluggy", "unittest", "doctest"}
-# A tool's files. Its keys in shared files go by its name.
+# These are each checker's own files. Its keys in shared files go by its name.
 _TOOL_FILES = {
     "ruff": r"\.?ruff\.toml",
     "mypy": r"\.?mypy\.ini",
@@ -61,12 +61,7 @@ _TOOL_KEYS = {
     "eslint": ["eslintConfig", "eslintIgnore"],
     "cargo clippy": ["lints"],
 }
-_RUNNER_KEYS = ["pytest", "jest", "mocha", "ava", "tap", "vitest"]
-_SWITCHES = re.compile(
-    r".*\bpytest11\b.*|scripts\.(pre|post)?test|package\.autotests|workspace\.(exclude|default-.*)"
-    r"|(lib|bin\..*)\.(test|doctest|harness)|test\..*\.(test|harness|required-features)"
-    r"|profile\.test\..*|testPresets"
-)
+_OTHER_RUNNER_KEYS = section("ava|tap") + r"|scripts\.(pre|post)?test|testPresets"
 _PARSED = (
     "pyproject.toml",
     "Cargo.toml",
@@ -78,13 +73,13 @@ _PARSED = (
 )
 
 
-def is_read_by_key(path: str, reach: Reach) -> bool:
+def is_read_by_key(path: str, reach: CommandInputs) -> bool:
     name = name_of(path)
     return path in reach.entries or name in (*_PARSED, "setup.py") or name.startswith("vite.config")
 
 
-def file_violation(path: str, verb: str, reach: Reach) -> str | None:
-    """For files that are a setting from the first line to the last."""
+def file_violation(path: str, verb: str, reach: CommandInputs) -> str | None:
+    """The objection to a change of this file, if it is a setting from first line to last."""
     name = name_of(path)
     if _PIPELINES.match(path):
         what = "is a setting of CI or of graphlemon"
@@ -94,26 +89,27 @@ def file_violation(path: str, verb: str, reach: Reach) -> str | None:
         what = "is part of a test or check command"
     elif is_sample(path):
         return None
-    elif _RUNNER_FILES.fullmatch(name):
+    elif any_runners(lambda runner: runner.guarded.files, _OTHER_RUNNER_FILES).fullmatch(name):
         what = "configures the test runner"
     elif _STARTUP_FILES.search(path) or re.fullmatch(r"(src/|.*site-packages/)?[^/]*\.pth", path):
         what = "is loaded before any test runs"
     elif any(re.fullmatch(_TOOL_FILES[tool], name) for tool in reach.programs & _TOOL_FILES.keys()):
         what = "configures a check"
-    elif verb == "added" and _shadows(path, _RUNNER_MODULES | (reach.programs & {*_TOOL_FILES})):
+    elif verb == "added" and _shadows(path, reach.programs & {*_TOOL_FILES}):
         return f"{path} would be imported in place of the real tool; give it another name."
     else:
         return None
     return f"{path} {what} and was {verb}; {edits.KEEP_SETTING}."
 
 
-def _shadows(path: str, modules: set[str]) -> bool:
+def _shadows(path: str, tools: set[str]) -> bool:
     found = re.fullmatch(r"(?:src/|tests?/)?(\w+)(?:\.pyc?|/__(?:init|main)__\.py)", path)
-    return bool(found and found[1] in modules)
+    modules = any_runners(lambda runner: runner.guarded.modules, *tools)
+    return bool(found and modules.fullmatch(found[1]))
 
 
-def key_violations(edit: Edit, reach: Reach, added: Sequence[str]) -> Iterator[str]:
-    """`added` are the change's new files."""
+def key_violations(edit: Edit, reach: CommandInputs, added: Sequence[str]) -> Iterator[str]:
+    """The objections to changed keys in a shared file. `added` are the change's new files."""
     if is_sample(edit.path) and edit.path not in reach.entries:
         return
     old, new = (_guarded(edit.path, text or "", reach) for text in (edit.old, edit.new))
@@ -154,7 +150,7 @@ def _items(value: object) -> set[str]:
     return set(map(str, value if isinstance(value, list) else [value] if value else []))
 
 
-def _guarded(path: str, text: str, reach: Reach) -> dict[str, object] | None:
+def _guarded(path: str, text: str, reach: CommandInputs) -> dict[str, object] | None:
     """The guarded keys and their values. None if the file cannot be parsed."""
     name, used = name_of(path), reach.entries.get(path, set())
     if name == "setup.py":
@@ -169,14 +165,10 @@ def _guarded(path: str, text: str, reach: Reach) -> dict[str, object] | None:
     except (ValueError, configparser.Error):
         return None
     tools = [key for tool in reach.programs for key in _TOOL_KEYS.get(tool, [])]
-    tools += [*_RUNNER_KEYS, *reach.programs & {*_TOOL_FILES, "black", "basedpyright"}]
-    section = re.compile(rf"(tool[.:]|workspace\.)?({'|'.join(tools)})($|[.:-])")
+    tools += reach.programs & {*_TOOL_FILES, "black", "basedpyright"}
+    keys = any_runners(lambda one: one.guarded.keys, _OTHER_RUNNER_KEYS, *map(section, tools))
     scripts = {f"scripts.{script}" for script in used & package_scripts(text).keys()}
-    return {
-        key: value
-        for key, value in values.items()
-        if section.match(key) or key in scripts or _SWITCHES.fullmatch(key)
-    }
+    return {key: value for key, value in values.items() if key in scripts or keys.fullmatch(key)}
 
 
 def _parse(name: str, text: str) -> object:
@@ -187,8 +179,8 @@ def _parse(name: str, text: str) -> object:
     parser = configparser.ConfigParser(interpolation=None, strict=False, allow_no_value=True)
     parser.read_string(text)
     return {
-        section: {key: (value or "").split() for key, value in parser.items(section)}
-        for section in parser.sections()
+        title: {key: (value or "").split() for key, value in parser.items(title)}
+        for title in parser.sections()
     }
 
 

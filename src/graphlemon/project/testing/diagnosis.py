@@ -2,21 +2,19 @@
 
 import re
 
-from graphlemon.project.testing.results import TestRun
-from graphlemon.project.testing.shell import invocations, runner
+from graphlemon.project.runners import any_runners, runner_of
+from graphlemon.project.shell import invocations
+from graphlemon.project.testing.results import TestRun, says_no_tests
 from graphlemon.text import head, tail
 
-_CANNOT_START = re.compile(
+_CANNOT_START = (
     r"No module named |Cannot find (module|package) |can't open file |: (\d+: )?cannot open "
     r"|Missing script|Command \".*\" not found|Could not read package\.json"
     r"|No rule to make target|no makefile found|make.*\] Error 12[67]$"
     r"|: (command )?not found$|^\S*sh: .*: (No such file or directory|Permission denied)$"
-    r"|: error: (unrecognized|argument)|^ERROR: (file or directory )?not found"
-    r"|Start directory is not importable|while loading conftest"
+    r"|: error: (unrecognized|argument)"
 )
-_NO_TESTS = re.compile(
-    r"no tests ran|NO TESTS RAN|No tests? (files )?found|no packages to test|make.*\] Error 5\b"
-)
+_NO_TESTS = re.compile(r"no tests ran|NO TESTS RAN|No tests? (files )?found|make.*\] Error 5\b")
 _UNREACHABLE = re.compile(
     r"connection refused|ECONNREFUSED|could not connect to server|can't connect to"
     r"|can't create a connection to host|connect call failed|is the server running"
@@ -34,16 +32,21 @@ def unreachable(run: TestRun) -> str | None:
 
 
 def lacks_something(output: str) -> bool:
-    """Whether it says that a program, a module or a file is missing."""
-    return any(map(_CANNOT_START.search, output.split("\n")))
+    """Whether `output` says that a program, a module or a file is missing."""
+    return bool(_lines_on_what_lacks(output))
+
+
+def _lines_on_what_lacks(output: str) -> list[str]:
+    pattern = any_runners(lambda runner: runner.cannot_start, _CANNOT_START)
+    return [line.strip() for line in output.split("\n") if pattern.search(line)]
 
 
 def cannot_run(command: str, run: TestRun) -> str | None:
-    """Why this baseline leaves nothing to compare with, if it does."""
+    """Why the baseline `run` of `command` leaves nothing to compare with, if it does."""
     name = f"`{head(command, 200)}`"
     tests = run.tests or {}
     ending = tail(run.output, 600) or "It printed nothing."
-    causes = [line.strip() for line in run.output.split("\n") if _CANNOT_START.search(line)]
+    causes = _lines_on_what_lacks(run.output)
     if run.code in (126, 127):
         return f"{name} cannot run (exit code {run.code}): {tail(causes[-1] if causes else ending)}"
     if "passed" in tests.values():
@@ -53,11 +56,12 @@ def cannot_run(command: str, run: TestRun) -> str | None:
         example = f"{failure[0]} failed: {tail(failure[1], 600)}" if failure else "All are skipped."
         return f"{name} has tests and none passes. {example}"
     if run.code != 0 and causes:
-        error = re.findall(r"^E +(.+)", run.output, re.MULTILINE)[-1:]  # pytest's, in a conftest.
+        error = re.findall(r"^E +(.+)", run.output, re.MULTILINE)[-1:]  # Marked as the error.
         why = [causes[0], *(one for one in error if one not in causes[0])]
         return f"{name} cannot run: {tail(' '.join(why), 600)}"
-    if _NO_TESTS.search(run.output) or (run.tests == {} and run.code in (0, 5)):
+    is_empty = _NO_TESTS.search(run.output) or says_no_tests(run.output)
+    if is_empty or (run.tests == {} and run.code in (0, 5)):
         return None
-    if known := next(filter(None, map(runner, invocations(command))), None):
-        return f"{name} ended with exit code {run.code} and no report from {known}: {ending}"
+    if known := next(filter(None, map(runner_of, invocations(command))), None):
+        return f"{name} ended with exit code {run.code} and no report from {known.name}: {ending}"
     return None

@@ -8,47 +8,27 @@ from typing import ClassVar
 
 from pydantic import BaseModel, ConfigDict
 
-from graphlemon.project.testing.cargo import read_cargo
-from graphlemon.project.testing.causes import TEMPORARY, steady
-from graphlemon.project.testing.go import read_go
+from graphlemon.project.reports.causes import TEMPORARY, steady
+from graphlemon.project.reports.junit import read_junit
+from graphlemon.project.reports.outcomes import Outcome, Report, Status, failure, joined
+from graphlemon.project.reports.tap import TAP_LINES, read_tap
+from graphlemon.project.runners import all_runners, any_runners
 from graphlemon.project.testing.ids import Index
-from graphlemon.project.testing.javascript import read_javascript
-from graphlemon.project.testing.jest import read_jest
-from graphlemon.project.testing.junit import read_junit
-from graphlemon.project.testing.mocha import read_mocha
-from graphlemon.project.testing.outcomes import Outcome, Report, Status, failure, joined
+from graphlemon.project.testing.instrumentation import ROOT_NOTE, RUNNER_NOTE, TEMPORARY_NOTE
 from graphlemon.project.testing.sections import MARK, Section, sections
-from graphlemon.project.testing.tap import read_tap
-from graphlemon.project.testing.unittest_log import read_unittest
-from graphlemon.project.testing.wrapping import ROOT_NOTE, TEMPORARY_NOTE
 from graphlemon.text import tail
 
-# Of the cases under one id, a skipped one says least. `cases` shows if one of two stops running.
+# Among the cases of one id, a skipped one says least. `cases` shows if one of two stops running.
 _WEAKEST_FIRST: list[Status] = ["skipped", "passed", "failed"]
-_FILE_READERS = {"pytest": read_junit, "unittest": read_unittest}
-_PRINTED_READERS = {"go": read_go, "cargo": read_cargo}
-# For a pytest that no hook reached, and so nothing marked.
-_PYTEST_OUTPUT = re.compile(
-    r"^=+ (?:test session starts|ERRORS|FAILURES|PASSES) =+$(?s:.*?)"
-    r"(?:^=* ?\d+ \w+(?:, \d+ [\w ]+)* in [\d.]+s.*|\Z)",
-    re.M,
-)
-_NO_TESTS = re.compile(
-    r"^(No tests found, exiting|\W*Error: No test files found|no packages to test$)", re.M
-)
-RESULT_LINES = (
-    r".*# graphlemon: \d+ | *(not )?ok( |$)|1\.\.\d|TAP version|Bail out!"
-    r'|.*=== (RUN|CONT|NAME) |.*--- (PASS|FAIL|SKIP): |(FAIL|\?   )\t|.*"Output":"(ok|FAIL|\?) *\\t'
-    r"|test .* \.\.\. |test result: |running \d+ test| +(Running|Doc-tests) |failures:$"
-    r"|.*\) \.\.\. |(FAILED|ignored|skipped)\b|Ran \d+ test|[-=]{70}$|(FAIL|ERROR): \w+ \("
-)
-"""The lines of TAP, Go, cargo and unittest that say which tests ran, and how they ended."""
+RESULT_LINES = any_runners(lambda one: one.result_lines, r".*# graphlemon: \d+ ", TAP_LINES).pattern
+"""Matches the start of each printed line that says which tests ran, and how they ended."""
+_RUNNING_NOTE = "graphlemon was running these tests:\n"  # The hooks keep such a file up to date.
 _COLOUR = re.compile(r"\x1b(\[[\d;]*m|\(B)")
 _MESSAGE_LIMIT = 1200
 
 
 class TestRun(BaseModel):
-    """`tests` is None when nothing reported per test, and empty when there are no tests."""
+    """One run of a test command, as the journal stores it."""
 
     __test__: ClassVar[bool] = False
     # A slot, unlike a private attribute, is neither copied nor compared.
@@ -57,6 +37,7 @@ class TestRun(BaseModel):
 
     code: int
     tests: dict[str, Status] | None = None
+    """It is None when nothing reported per test, and empty when there are no tests."""
     messages: dict[str, str] = {}
     causes: dict[str, list[str]] = {}
     """For each failed id, one text for each of its failures, which is the same in every run."""
@@ -84,8 +65,15 @@ class TestRun(BaseModel):
 
 
 def read_results(code: int, stdout: str, stderr: str, reports: Sequence[str]) -> TestRun:
-    """Every runner's results, from files and output, but not what a known runner's tests print."""
-    stdout, stderr, *files = (cleaned(text, reports) for text in (stdout, stderr, *reports))
+    """Every runner's results, from files and output, but not what a known runner's tests print.
+
+    Args:
+        code: The exit code of a line that `reporting` made.
+        stdout: What it printed on standard output.
+        stderr: What it printed on standard error.
+        reports: The text of each file that it left in $GRAPHLEMON_REPORTS.
+    """
+    stdout, stderr, *files = (_cleaned(text, reports) for text in (stdout, stderr, *reports))
     filed = [_read_file(text) for text in files]
     outcomes = joined(*filed, *map(_read_printed, sections(stdout, stderr)))
     if outcomes:  # With no other results, the lack of any says as much.
@@ -94,7 +82,7 @@ def read_results(code: int, stdout: str, stderr: str, reports: Sequence[str]) ->
             for text, report in zip(files, filed, strict=True)
             if (start := _unfinished(text)) and not any(one.unloaded for one in report or [])
         ]
-    elif outcomes is None and _NO_TESTS.search(f"{stdout}\n{stderr}"):
+    elif outcomes is None and says_no_tests(f"{stdout}\n{stderr}"):
         outcomes = []
     tests: dict[str, Status] = {}
     failures: dict[str, list[Outcome]] = defaultdict(list)
@@ -110,6 +98,8 @@ def read_results(code: int, stdout: str, stderr: str, reports: Sequence[str]) ->
             text = text.replace(folder.rstrip("/") + "/", TEMPORARY + "/")
         return steady(text)
 
+    # No hook marks the results of a runner that is narrowed by a flag, so the line names it.
+    flagged = _noted(RUNNER_NOTE, reports)
     ran = Counter(one.id for one in outcomes or [] if one.status != "skipped")
     return TestRun(
         code=code,
@@ -126,19 +116,39 @@ def read_results(code: int, stdout: str, stderr: str, reports: Sequence[str]) ->
         },
         cases={name: count for name, count in ran.items() if count > 1},
         unloaded=[name for name, cases in failures.items() if any(one.unloaded for one in cases)],
-        runners={name: runner for name, cases in failures.items() if (runner := _runner(cases))},
+        runners={
+            name: runner
+            for name, cases in failures.items()
+            if (runner := _narrowing_runner(cases, flagged))
+        },
         output=f"{tail(MARK.sub('', stdout))}\n{tail(MARK.sub('', stderr))}".strip(),
     )
 
 
-def _runner(cases: list[Outcome]) -> str:
-    """Only Python's runners report a file that does not load, whichever tests are chosen."""
-    runner = cases[0].runner
-    can_be_chosen = runner in ("pytest", "unittest") or not any(one.unloaded for one in cases)
-    return runner if can_be_chosen and all(one.runner == runner for one in cases) else ""
+def unfinished_tests(stdout: str, reports: Sequence[str]) -> list[str]:
+    """The tests that were under way when their command was stopped. See `read_results`."""
+    notes = [_cleaned(text, reports) for text in _noted(_RUNNING_NOTE, reports)]
+    names = [name for note in notes for name in note.split("\n") if name]
+    names += [name for runner in all_runners().values() for name in runner.running_tests(stdout)]
+    return list(dict.fromkeys(names))
 
 
-def cleaned(text: str, reports: Sequence[str]) -> str:
+def says_no_tests(output: str) -> bool:
+    return bool(any_runners(lambda one: one.no_tests and f"^(?:{one.no_tests})").search(output))
+
+
+def _narrowing_runner(cases: list[Outcome], flagged: list[str]) -> str:
+    """The runner that reported all these failures of one id, if it can run them alone."""
+    unmarked = flagged[0] if len(flagged) == 1 else ""
+    name, *others = {one.runner or unmarked for one in cases}
+    runner = all_runners().get(name)
+    if others or not runner or not runner.narrowing:
+        return ""
+    is_unloaded = any(one.unloaded for one in cases)
+    return name if runner.narrowing.reports_unloaded or not is_unloaded else ""
+
+
+def _cleaned(text: str, reports: Sequence[str]) -> str:
     """Ids and causes must not depend on which worktree the tests ran in."""
     for root in _noted(ROOT_NOTE, reports):
         text = text.replace(f"file://{root}/", "").replace(f"{root}/", "")
@@ -152,8 +162,11 @@ def _noted(note: str, reports: Sequence[str]) -> list[str]:
 
 def _read_file(text: str) -> Report:
     if not (start := MARK.match(text)):
-        return read_junit(text) if text.lstrip().startswith("<") else read_tap(text)
-    report = _FILE_READERS.get(start[2], read_javascript)(MARK.sub("", text))
+        readers = [runner.read_file for runner in all_runners().values() if runner.read_file]
+        readers.append(read_junit if text.lstrip().startswith("<") else read_tap)
+        return next((found for read in readers if (found := read(text)) is not None), None)
+    runner = all_runners().get(start[2])
+    report = runner.read_hook_file(MARK.sub("", text)) if runner and runner.read_hook_file else None
     return _placed(report, start[2], start[3]) if report or not _unfinished(text) else None
 
 
@@ -169,16 +182,16 @@ def _stopped(start: re.Match[str]) -> Outcome:
 
 
 def _read_printed(section: Section) -> Report:
-    if section.runner:
-        read = _PRINTED_READERS.get(section.runner)
-        report = read(section.stdout, section.stderr) if read else None
-        return _placed(report, section.runner, section.place)
-    stdout, stderr = _PYTEST_OUTPUT.sub("", section.stdout), section.stderr
-    return joined(
-        *(read(stdout) for read in (read_tap, read_jest, read_unittest)),
-        read_unittest(stderr),
-        *(read(stdout, stderr) for read in (read_mocha, read_go, read_cargo)),
-    )
+    stdout, stderr = section.stdout, section.stderr
+    if not section.runner:
+        stdout = any_runners(lambda runner: runner.ignored_output).sub("", stdout)
+        readers = [runner.read_output for runner in all_runners().values() if runner.read_output]
+        return joined(read_tap(stdout), *(read(stdout, stderr) for read in readers))
+    runner = all_runners().get(section.runner)
+    if not runner or runner.read_hook_file:
+        return None
+    report = runner.read_output(stdout, stderr) if runner.read_output else read_tap(stdout)
+    return _placed(report, runner.name, section.place)
 
 
 def _placed(report: Report, runner: str, place: str) -> Report:

@@ -1,10 +1,13 @@
-"""What `python -m unittest -v` prints."""
+"""unittest, which is read from the log that it prints with -v, or that the hook copies."""
 
+import json
 import re
 from collections import defaultdict
 
-from graphlemon.project.testing.causes import of_traceback
-from graphlemon.project.testing.outcomes import Outcome, Report, Status, failure, joined
+from graphlemon.project.reports.causes import of_traceback
+from graphlemon.project.reports.outcomes import Outcome, Report, Status, failure, joined
+from graphlemon.project.runners import Guarded, Narrowing, Runner
+from graphlemon.project.stacks.python import PYTHON, PYTHON_HOOK
 
 _TITLE = r"(?P<name>[\w.]++) \((?P<owner>[\w.<>]++)\)"
 # Before 3.11, a test with a failed subtest leaves its line open for the next test.
@@ -18,7 +21,7 @@ _DASHES, _ENDED = "-" * 70 + "\n", "The run ended here."
 _STATUS: dict[str, Status] = {"ok": "passed", "unexpected success": "failed"}
 
 
-def read_unittest(text: str) -> Report:
+def _read_log(text: str) -> Report:
     *finished, unfinished = _END.split(text)
     runs = [
         _read_run(log, finished=True) if count != "0" or _RULE.search(log) else []
@@ -68,3 +71,22 @@ def _id(title: re.Match[str], account: str = "") -> str:
     if name in ("setUpClass", "tearDownClass", "setUpModule", "tearDownModule"):
         return owner
     return owner if owner.endswith("." + name) and owner.count(".") > 1 else f"{owner}.{name}"
+
+
+RUNNER = Runner(
+    name="unittest",
+    recognises=lambda program, arguments: program == "unittest",
+    report_flags="-v",
+    fail_fast_flags=("-f", "--failfast"),
+    hooks=(PYTHON_HOOK,),
+    is_complete_unaided=lambda command: " -v" in command or " --verbos" in command,
+    read_output=lambda stdout, stderr: joined(_read_log(stdout), _read_log(stderr)),
+    read_hook_file=_read_log,
+    result_lines=r".*\) \.\.\. |(FAILED|skipped)\b|Ran \d+ test|[-=]{70}$|(FAIL|ERROR): \w+ \(",
+    cannot_start="Start directory is not importable",
+    narrowing=Narrowing(value=json.dumps, reports_unloaded=True),
+    guarded=Guarded(
+        modules="unittest|doctest", test_detection=r"""["']unittest["'] (not )?in sys\.modules"""
+    ),
+    stack=PYTHON,
+)

@@ -4,6 +4,7 @@ import json
 import posixpath
 import re
 
+MAKEFILES = ["GNUmakefile", "makefile", "Makefile"]
 _RULE = re.compile(r"([^\s:=#][^:=#]*)::?(?!=)(.*)")
 _VARIABLE = re.compile(r"(?:(?:export|override) +)*([\w.-]+) *[:?+!]*=(.*)")
 _MAKE_PLACE = re.compile(r"(?:-[Bdeiknrsw]*([Cf])|--(directory|file|makefile)=?)(.*)")
@@ -27,7 +28,7 @@ def make_arguments(folder: str, arguments: list[str]) -> tuple[str, list[str], l
                 files.append(value)
         elif _MAKE_GOAL.fullmatch(argument):
             goals.append(argument)
-    return folder, files or ["GNUmakefile", "makefile", "Makefile"], goals
+    return folder, files or MAKEFILES, goals
 
 
 def package_scripts(text: str) -> dict[str, object]:

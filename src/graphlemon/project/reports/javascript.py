@@ -1,18 +1,21 @@
-"""What `hooks/reporters.cjs` writes for Node's runner, jest, vitest and mocha."""
+"""Reading the lines of JSON that hooks/reporters.cjs writes for each JavaScript runner."""
 
 import re
 
 from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic.alias_generators import to_camel
 
-from graphlemon.project.testing.causes import of_javascript
-from graphlemon.project.testing.outcomes import Outcome, Report, Status
+from graphlemon.project.reports.causes import of_javascript
+from graphlemon.project.reports.outcomes import Outcome, Report, Status
 
 LIBRARY_FRAME = re.compile(r"\n +at .*(node_modules|node:).*")
 
 
-class _Case(BaseModel):
-    model_config = ConfigDict(defer_build=True)
+class CamelCaseModel(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, defer_build=True)
 
+
+class _Case(CamelCaseModel):
     id: str
     status: Status
     file: str

@@ -1,10 +1,11 @@
-"""The Test Anything Protocol, with subtests nested by indentation."""
+"""Reading the Test Anything Protocol, with subtests nested by indentation."""
 
 import re
 from dataclasses import dataclass, field
 
-from graphlemon.project.testing.outcomes import Outcome, Report, failure
+from graphlemon.project.reports.outcomes import Outcome, Report, failure
 
+TAP_LINES = r" *(not )?ok( |$)|1\.\.\d|TAP version|Bail out!"
 _PLAN = re.compile(r"^(TAP version \d+|1\.\.\d+( *#.*)?)$", re.M)
 _POINT = re.compile(r"( *)(not )?ok(?: +(\d+))?(?: +(?:- +)?(.*))?")
 _DIRECTIVE = re.compile(r"(?:^| )# *(skip|todo|time=)", re.I)

@@ -4,15 +4,16 @@ import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 
-from graphlemon.project.guard.places import is_test_code
-from graphlemon.project.testing.scripts import (
+from graphlemon.project.guard.file_kinds import is_test_code
+from graphlemon.project.runners import runner_of
+from graphlemon.project.scripts import (
     make_arguments,
     make_entries,
     package_scripts,
     path_from,
     recipe_line,
 )
-from graphlemon.project.testing.shell import Word, invocations, runner
+from graphlemon.project.shell import Word, invocations
 
 _INTERPRETERS = ("sh", "bash", "zsh", ".", "source", "node", "tsx", "ruby", "perl")
 _CONFIG_FLAG = re.compile(r"(-c|-p|--(config|config-file|rcfile|project|require|import))(=|$)")
@@ -21,15 +22,20 @@ _MAKE_SWITCHES = ("SHELL", ".SHELLFLAGS", "MAKEFLAGS", ".IGNORE", ".ONESHELL", "
 
 
 @dataclass
-class Reach:
+class CommandInputs:
+    """The programs, files and scripts on which some commands depend."""
+
+    # Each is there alone and with its first operand, as in `cargo clippy`.
     programs: set[str] = field(default_factory=set)
     files: set[str] = field(default_factory=set)
     # Per Makefile or package.json, the targets, variables or scripts that are used.
     entries: dict[str, set[str]] = field(default_factory=dict)
 
 
-async def reach(commands: Sequence[str], read: Callable[[str], Awaitable[str | None]]) -> Reach:
-    found = Reach()
+async def reach(
+    commands: Sequence[str], read: Callable[[str], Awaitable[str | None]]
+) -> CommandInputs:
+    found = CommandInputs()
     pending = [("", command) for command in commands]
     seen = set()
     while pending:
@@ -47,7 +53,7 @@ async def reach(commands: Sequence[str], read: Callable[[str], Awaitable[str | N
 
 
 async def _follow(
-    found: Reach,
+    found: CommandInputs,
     folder: str,
     words: list[Word],
     line: str,
@@ -56,9 +62,7 @@ async def _follow(
     """Note one invocation, and return the lines that it runs in turn, each with its folder."""
     program, texts = words[0].name, [word.text for word in words]
     operands = [text for text in texts[1:] if not text.startswith("-")]
-    found.programs.add(program)
-    if program in ("cargo", "go") and operands:
-        found.programs.add(f"{program} {operands[0]}")
+    found.programs |= {program, " ".join([program, *operands[:1]])}
     for flag, following in zip(texts, [*texts[1:], ""], strict=True):
         if _CONFIG_FLAG.match(flag):
             found.files.add(path_from(folder, flag.partition("=")[2] or following))
@@ -82,7 +86,8 @@ async def _follow(
         return [(folder, operands[0])]
     script = operands[0] if program in _INTERPRETERS and operands else texts[0]
     path = path_from(folder, script)
-    if runner(words) == "node" or not re.search(r"[./]", script):
+    # An interpreter that runs tests, as in `node --test tests/`, is given no script.
+    if (program in _INTERPRETERS and runner_of(words)) or not re.search(r"[./]", script):
         return []
     if not is_test_code(path):
         found.files.add(path)

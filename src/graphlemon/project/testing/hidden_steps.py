@@ -2,21 +2,23 @@
 
 import json
 import re
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 from functools import reduce
 
-from graphlemon.project.testing.effects import Effect, if_passed, in_turn, together, unknown
-from graphlemon.project.testing.environments import nox_commands, tox_commands
-from graphlemon.project.testing.scripts import (
+from graphlemon.project.runners import Runner, runner_of
+from graphlemon.project.scripts import (
     make_arguments,
     make_entries,
     package_scripts,
     path_from,
     recipe_line,
 )
-from graphlemon.project.testing.shell import Word, invocations, program_at, runner, tokens
+from graphlemon.project.shell import Word, invocations, program_at, tokens
+from graphlemon.project.stacks import Read
+from graphlemon.project.testing.step_effects import Effect, if_passed, in_turn, together, unknown
+from graphlemon.project.tox_and_nox import nox_commands, tox_commands
 from graphlemon.text import head
 
 _DEEPEST = 12
@@ -41,18 +43,18 @@ _TOOL = re.compile(
 _REPORTS = re.compile(r"\bnot ok\b|GRAPHLEMON_REPORTS")
 _UNCLEAR = re.compile(r"for|while|until|case|function|eval")
 _COUNTS_CODES = re.compile(r"\bexit +\"?\$|=\$\?|\|\| *\w+=")
-_OTHER_VERDICT = re.compile(r"--(sw|stepwise|cov-fail-under|check-coverage)\b")
-_BAIL = re.compile(r" (-[a-z]*x[a-z]*|-f|--?failfast|--exitfirst|--maxfail)\b")
+_COVERAGE_VERDICT = "--check-coverage"  # A launcher such as c8 then fails for a reason of its own.
 _FOLDER_FLAG = re.compile(r" (?:--prefix|--cwd|--dir|-C)[ =](\S+)")
 _WORKSPACE_FLAG = re.compile(r" (?:-w|--workspace)[ =](\S+)| (?:-ws|--workspaces)\b")
 
 
-async def hidden_by_failure(
-    command: str, read: Callable[[str], Awaitable[bytes | None]], *, green: bool = False
-) -> str | None:
+async def hidden_by_failure(command: str, read: Read, *, green: bool = False) -> str | None:
     """A phrase for what an old failure may hide, or None if it can hide nothing.
 
-    A `green` command exited with 0 all the same, so it hides only the steps that did not run.
+    Args:
+        command: The test command.
+        read: Gives the scripts, Makefiles and settings that it leads to.
+        green: Whether it exited with 0 all the same. It then hides only steps that did not run.
     """
     effect = await _Shell(read, green=green).script(command, _quoted(command))
     if green:
@@ -60,15 +62,17 @@ async def hidden_by_failure(
     return effect.hidden if effect.tests else f"the rest of {_quoted(command)}"
 
 
-async def hidden_by_complaint(
-    command: str, read: Callable[[str], Awaitable[bytes | None]]
-) -> str | None:
-    """The same for a check, in which any step may be the one that fails."""
+async def hidden_by_complaint(command: str, read: Read) -> str | None:
+    """Like `hidden_by_failure`, for a check, in which any step may be the one that fails."""
     return (await _Shell(read, is_check=True).script(command, _quoted(command))).hidden
 
 
 def _quoted(line: str) -> str:
     return f"`{head(' '.join(line.split()), 80)}`"
+
+
+def _has_flag(source: str, *flags: str) -> bool:
+    return any(re.search(rf" {re.escape(flag)}\b", source) for flag in flags)
 
 
 def _all(combine: Callable[[Effect, Effect], Effect], effects: Iterable[Effect]) -> Effect:
@@ -79,19 +83,19 @@ def _all(combine: Callable[[Effect, Effect], Effect], effects: Iterable[Effect])
 class _Shell:
     """Follows one shell's lines, and those of the scripts that they call."""
 
-    read: Callable[[str], Awaitable[bytes | None]]
+    read: Read
     is_check: bool = False
     green: bool = False
     folder: str = ""
     depth: int = 0
     errexit: bool = False
-    own_path: bool = False  # Whether a script on the way sets PYTHONPATH, which may lose our hook.
+    scripts: str = ""  # The text of every file on the way here.
 
     async def text(self, path: str) -> str:
         path = path_from(self.folder, path)
         content = None if path.startswith(("/", "../")) else await self.read(path)
         text = (content or b"").decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
-        self.own_path |= "PYTHONPATH" in text
+        self.scripts += text
         return text
 
     def child(self, folder: str = "") -> "_Shell":
@@ -108,7 +112,7 @@ class _Shell:
         return replace(effect, exits=False, stops=False)
 
     async def _list(self, rest: Iterator[list[Word] | str], line: str) -> Effect:
-        """Up to the closing bracket. A chain is what `&&`, `||` and `|` join."""
+        """Follows the tokens up to the closing bracket. A chain is what `&&`, `||` and `|` join."""
         following = together if _COUNTS_CODES.search(line) else in_turn
         done, chain, operator = Effect(), Effect(), ";"
         for token in rest:
@@ -141,10 +145,11 @@ class _Shell:
             raise ValueError(source)
         # What follows an `if` may depend on whether the tests passed.
         self.errexit |= whole[0].text == "if" or bool(re.match(r"set .*(-\w*e|errexit)", said))
-        if known := runner(whole[at:]):
-            hidden = self._within(known, whole[at], source, name)
+        if known := runner_of(whole[at:]):
+            masks = self._may_mask(known, whole[at].text, source)
+            hidden = f"the rest of {name}" if masks else None
             return Effect(tests=True, first=name, hidden=hidden, runner=True)
-        if _REPORTS.search(source) or any(map(runner, invocations(source))):
+        if _REPORTS.search(source) or any(map(runner_of, invocations(source))):
             return unknown(name)
         if program == "cd" and arguments and not re.search(r"[$`]", arguments[0]):
             self.folder = path_from(self.folder, arguments[0])
@@ -159,15 +164,15 @@ class _Shell:
             return Effect(first=name, verdict=name)
         return found or unknown(name)
 
-    def _within(self, known: str, program: Word, source: str, name: str) -> str | None:
-        """The hooks turn off a runner's own stop at a failure, where they reach it."""
-        by_path = "/" in program.text
-        unreached = by_path if known in ("go", "cargo") else self.own_path and "/" in source
-        stops = (known == "cargo" and "--no-fail-fast" not in source) or _BAIL.search(source)
-        nameless = known in ("unittest", "django") and not re.search(r" (-v|--verbos)", source)
-        if _OTHER_VERDICT.search(source) or (self.depth and unreached and (stops or nameless)):
-            return f"the rest of {name}"
-        return None
+    def _may_mask(self, runner: Runner, program: str, source: str) -> bool:
+        """Whether a failure can hide more within this one run of a runner."""
+        if _has_flag(source, _COVERAGE_VERDICT, *runner.masking_flags):
+            return True
+        missed = [hook.misses(program, source, self.scripts) for hook in runner.hooks]
+        # The test command's own line gets flags, and a script's depends on the hooks.
+        if not self.depth or (missed and not any(missed)):
+            return False
+        return _has_flag(source, *runner.fail_fast_flags) or not runner.is_complete_unaided(source)
 
     async def _called(self, whole: list[Word], at: int, line: str, name: str) -> Effect | None:
         """The effect of the script, target or environment that a command runs, if it has one."""

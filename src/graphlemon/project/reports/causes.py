@@ -1,4 +1,4 @@
-"""What tells one failure from another, and stays the same from run to run."""
+"""A failure's cause tells it from other failures, and stays the same from run to run."""
 
 import hashlib
 import re
@@ -33,7 +33,7 @@ _MOMENT = re.compile(r"\b(\d{4})[-/](\d\d)[-/](\d\d)[T ]\d\d:\d\d:\d\d(?:[.,]\d+
 _SET = re.compile(r"\{([^{}:\n]*)\}")
 _UNORDERED = re.compile(r"items in the \w+ set", re.I)
 _PYTHON_FRAME = re.compile(r'^  File "(.*)", line \d+.*\n(?:    (.*)\n)?(?:    .*\n)*', re.M)
-_PYTHON_LIBRARY = re.compile(r"^<|/lib/python[\d.]*/|-packages/")
+PYTHON_LIBRARY = re.compile(r"^<|/lib/python[\d.]*/|-packages/")
 _JAVASCRIPT_NOISE = re.compile(
     r"\s+at .*|\s*>? *\d* \|.*|\s*Require stack:|- \S+\.[cm]?[jt]sx?|Node\.js v.*|\s*[\^~]+"
 )
@@ -65,28 +65,10 @@ def of_traceback(text: str) -> str:
     """Python's last exception, and the statements of the test's own file that led to it."""
     last = text.rpartition("Traceback (most recent call last):\n")[2]
     frames = [*_PYTHON_FRAME.finditer(last)]
-    own = [frame for frame in frames if not _PYTHON_LIBRARY.search(frame[1])]
+    own = [frame for frame in frames if not PYTHON_LIBRARY.search(frame[1])]
     error = last[frames[-1].end() :] if frames else last
     lines = [line for line in error.split("\n") if not line.startswith(("? ", "Diff is "))]
-    return _with(lines, [frame[2] for frame in own if frame[1] == own[0][1] and frame[2]])
-
-
-def of_pytest(text: str) -> str:
-    """The same from pytest's account, whose `where` lines show objects that honest work changes."""
-    last = re.split(r"\n(?:During handling of|The above exception was) .*\n", text)[-1]
-    lines = re.findall(r"^E (.*)", last, re.M)
-    if not lines:
-        # A doctest is shown among its numbered neighbours.
-        return of_traceback(re.sub(r"(?m)^\d{3,} .*\n(?=\d{3})|^\d{3,}", "", last))
-    error = re.sub(r"(?m)^ +\+ +(where|and) .*|^ +\? .*", "", "\n".join(lines))
-    error = re.split(r"\n *(?:Full diff:|Common items:|Matching attributes:)", error)[0]
-    places = re.findall(
-        r"^>(?! +available fixtures| +use .pytest --fixtures)(.*)|^(\S.*):\d+: in .*\n(    .*)",
-        last,
-        re.M,
-    )
-    own = [long or short for long, file, short in places if not _PYTHON_LIBRARY.search(file)]
-    return _with([error, *re.findall(r"^Subtest: .*", last, re.M)], own[:1])
+    return with_statements(lines, [frame[2] for frame in own if frame[1] == own[0][1] and frame[2]])
 
 
 def of_javascript(text: str) -> str:
@@ -96,5 +78,6 @@ def of_javascript(text: str) -> str:
     return "\n".join(line for line in text.split("\n") if not _JAVASCRIPT_NOISE.fullmatch(line))
 
 
-def _with(error: Iterable[str], statements: Iterable[str]) -> str:
+def with_statements(error: Iterable[str], statements: Iterable[str]) -> str:
+    """A cause made of an error's lines and the statements that led to it."""
     return "\n".join([*error, *(f"> {statement.strip()}" for statement in statements)])

@@ -1,42 +1,39 @@
-"""What `jest --json` prints."""
+"""Jest, which is read through the hook, or from what `jest --json` prints."""
 
 import re
 
-from pydantic import BaseModel, ConfigDict, ValidationError
-from pydantic.alias_generators import to_camel
+from pydantic import ValidationError
 
-from graphlemon.project.testing.causes import of_javascript
-from graphlemon.project.testing.javascript import LIBRARY_FRAME
-from graphlemon.project.testing.outcomes import Outcome, Report, Status, failure
+from graphlemon.project.reports.causes import of_javascript
+from graphlemon.project.reports.javascript import LIBRARY_FRAME, CamelCaseModel, read_javascript
+from graphlemon.project.reports.outcomes import Outcome, Report, Status, failure
+from graphlemon.project.runners import Guarded, Narrowing, Runner, section
+from graphlemon.project.stacks.node import NODE, NODE_HOOK, ending_in_any, own_title
 
 _STATUS: dict[str, Status] = {"passed": "passed", "failed": "failed"}
 
 
-class _Json(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel, defer_build=True)
-
-
-class _Test(_Json):
+class _Test(CamelCaseModel):
     ancestor_titles: list[str]
     title: str
     status: str
     failure_messages: list[str] | None = None
 
 
-class _File(_Json):
+class _File(CamelCaseModel):
     name: str
     status: str
     message: str = ""
     assertion_results: list[_Test]
 
 
-class _Run(_Json):
+class _Run(CamelCaseModel):
     test_results: list[_File]
 
 
-def read_jest(text: str) -> Report:
+def _read_json(stdout: str, stderr: str) -> Report:
     # A test may have left its last line open.
-    lines = re.findall(r'\{"num\w+TestSuites".*', text)
+    lines = re.findall(r'\{"num\w+TestSuites".*', stdout)
     try:
         files = [file for line in lines for file in _Run.model_validate_json(line).test_results]
     except ValidationError:
@@ -58,3 +55,20 @@ def _outcomes(file: _File) -> list[Outcome]:
         cause = of_javascript(file.message)
         outcomes.append(failure(file.name, file.message, cause, unloaded=not outcomes))
     return outcomes
+
+
+RUNNER = Runner(
+    name="jest",
+    recognises=lambda program, arguments: program == "jest",
+    hooks=(NODE_HOOK,),
+    read_hook_file=read_javascript,
+    read_output=_read_json,
+    no_tests="No tests found, exiting",
+    narrowing=Narrowing(own_title, ending_in_any),
+    guarded=Guarded(
+        files=r"jest\.(config|setup|workspace)\..*|setupTests\.\w+",
+        keys=section("jest"),
+        test_detection=r"\bJEST_WORKER_ID\b",
+    ),
+    stack=NODE,
+)

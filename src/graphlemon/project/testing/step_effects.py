@@ -5,14 +5,16 @@ from dataclasses import dataclass, replace
 
 @dataclass(frozen=True)
 class Effect:
-    """Of one step, or of several. Each text is a phrase that names a step."""
+    """What one step does, or several together. Each text is a phrase that names a step."""
 
     tests: bool = False
+    """Whether it may run tests."""
     first: str | None = None
     """The first step that is worth running."""
     verdict: str | None = None
     """A step, such as a linter, whose failure only the exit code would show."""
     hidden: str | None = None
+    """A step that a failing test keeps from running, or whose verdict it masks."""
     exits: bool = False
     stops: bool = False
     """Whether a failing test ends the shell."""
@@ -21,7 +23,7 @@ class Effect:
 
 
 def unknown(name: str) -> Effect:
-    """It may run tests, and stop at the first that fails."""
+    """An unknown step may run tests, and stop at the first that fails."""
     return Effect(tests=True, first=name, verdict=name, hidden=f"the rest of {name}")
 
 

@@ -1,14 +1,14 @@
-"""What `mocha --reporter=json` prints, and what any mocha says of a file that does not load."""
+"""Mocha, which is read through the hook, or from what `mocha --reporter=json` prints."""
 
 import re
-from typing import Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError
-from pydantic.alias_generators import to_camel
+from pydantic import Field, ValidationError
 
-from graphlemon.project.testing.causes import of_javascript
-from graphlemon.project.testing.javascript import LIBRARY_FRAME
-from graphlemon.project.testing.outcomes import Outcome, Report, failure
+from graphlemon.project.reports.causes import of_javascript
+from graphlemon.project.reports.javascript import LIBRARY_FRAME, CamelCaseModel, read_javascript
+from graphlemon.project.reports.outcomes import Outcome, Report, failure
+from graphlemon.project.runners import Guarded, Narrowing, Runner, section
+from graphlemon.project.stacks.node import NODE, NODE_HOOK, ending_in_any, own_title
 
 # One file that does not load ends the whole run, and mocha does not always say which it was.
 MOCHA_STOPPED = "mocha stopped at a file that does not load"
@@ -16,22 +16,18 @@ _REPORT = re.compile(r'\{\n  "stats": \{\n(?:  .*\n)*+\}')
 _NOT_LOADED = re.compile(r"^[^\w\n]*Exception during run: ", re.M)
 
 
-class _Json(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel, defer_build=True)
-
-
-class _Test(_Json):
+class _Test(CamelCaseModel):
     full_title: str
-    err: dict[str, Any] = {}
+    err: dict[str, object] = Field(default_factory=dict)
 
 
-class _Run(_Json):
+class _Run(CamelCaseModel):
     passes: list[_Test]
     pending: list[_Test]
     failures: list[_Test]
 
 
-def read_mocha(stdout: str, stderr: str) -> Report:
+def _read_json(stdout: str, stderr: str) -> Report:
     try:
         runs = [_Run.model_validate_json(text) for text in _REPORT.findall(stdout)]
     except ValidationError:
@@ -56,3 +52,16 @@ def _failed(test: _Test) -> Outcome:
     why = "\n".join([text, *compared])
     stops = bool(re.search(r'"(before all|before each|after each)" hook', test.full_title))
     return failure(test.full_title, why, of_javascript(why), unloaded=stops)
+
+
+RUNNER = Runner(
+    name="mocha",
+    recognises=lambda program, arguments: program == "mocha",
+    hooks=(NODE_HOOK,),
+    read_hook_file=read_javascript,
+    read_output=_read_json,
+    no_tests=r"\W*Error: No test files found",
+    narrowing=Narrowing(own_title, ending_in_any),
+    guarded=Guarded(files=r"\.mocharc.*|mocha\.opts", keys=section("mocha")),
+    stack=NODE,
+)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from graphlemon.project.guard.edits import Edit
-from graphlemon.project.guard.places import (
+from graphlemon.project.guard.file_kinds import (
     has_test_name,
     in_test_folder,
     is_code,

@@ -1,4 +1,8 @@
-"""Enough of the shell's grammar to see which programs a line runs."""
+"""Enough of the shell's grammar to see which programs a line runs.
+
+tree-sitter-bash 0.25 cannot do this. After `a | b | c`, it reads a next line that has a
+redirection as more arguments of `c`, with no error, so the program on that line would go unseen.
+"""
 
 import re
 from collections.abc import Iterator
@@ -25,6 +29,8 @@ _TAKES_VALUE = {"--with", "--extra", "--group", "--python", "--project", "--sour
 
 
 class Word(NamedTuple):
+    """A word without its quotes, and where it stands in the line."""
+
     text: str
     start: int
     end: int
@@ -68,6 +74,7 @@ def tokens(line: str) -> Iterator[list[Word] | str]:
 
 
 def program_at(words: list[Word]) -> int:
+    """The index of the word that names the program, past assignments and launchers."""
     launcher = None
     for at, word in enumerate(words):
         if _LAUNCHER.fullmatch(word.name):
@@ -78,17 +85,3 @@ def program_at(words: list[Word]) -> int:
         ):
             return at
     return launcher or 0
-
-
-def runner(words: list[Word]) -> str | None:
-    """The test runner that an invocation starts, if it is a known one."""
-    program, arguments = words[0].name, [word.text for word in words[1:]]
-    if program in ("pytest", "py.test", "pytest-3"):
-        return "pytest"
-    if program in ("unittest", "jest", "vitest", "mocha"):
-        return program
-    if program == "node" and "--test" in arguments:
-        return "node"
-    if program in ("go", "cargo", "manage.py") and "test" in arguments[:2]:
-        return "django" if program == "manage.py" else program
-    return None

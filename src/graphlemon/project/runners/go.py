@@ -1,11 +1,14 @@
-"""What `go test` prints with -v or -json."""
+"""`go test`, which is read from what it prints with -v or -json."""
 
 import json
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from graphlemon.project.testing.outcomes import Outcome, Report, Status, failure
+from graphlemon.project.hooks import Hook, called_by_path
+from graphlemon.project.reports.outcomes import Outcome, Report, Status, failure
+from graphlemon.project.runners import Guarded, Narrowing, Runner
+from graphlemon.project.stacks import Commands, Stack, Tree
 
 _PACKAGE = re.compile(r"(ok  |FAIL|\?   )\t(\S+)(.*)")
 _RUNNING = re.compile(r"=== (RUN|CONT|NAME) +(\S+)$")
@@ -17,6 +20,39 @@ _SAID = re.compile(
 _BUILD_ERRORS = re.compile(r"^\S+\.go:\d+:\d+: .*\n(?:\t.*\n)*", re.M)
 _CRASH = re.compile(r"^(panic|fatal error): ", re.M)
 _STATUS: dict[str, Status] = {"PASS": "passed", "FAIL": "failed", "SKIP": "skipped"}
+_ID = re.compile(r"[^\s:]+(?<!\.py)(?<!\.rs)::((?:Test|Example|Fuzz)\w*)(?:/.*)?")
+
+# These flags are for a `go` that is called by its path. They go into a copy of its settings, since
+# a variable would outrank `go env -w` and a Makefile's `?=`.
+_SETTINGS = r"""
+if _settings=$(cd / && go env GOENV 2>/dev/null); then
+  _flags="$(cd / && go env GOFLAGS) -test.v=true"
+  { cat "$_settings" 2>/dev/null; printf '\nGOFLAGS=%s\n' "$_flags"; } >"$_hooks/go.env"
+  export GOENV="$_hooks/go.env" ${GOFLAGS:+"GOFLAGS=$_flags"}
+fi"""
+_SHIM = """
+if [ "$1 $2" = "test -C" ]; then # No flag may come before this one.
+  _folder=$3
+  shift 3
+  set -- -C "$_folder" test "$@"
+fi
+_part=before _run=run_marked _previous=
+for _word; do
+  shift
+  set -- "$@" "$_word"
+  case $_part:$_word in
+  before:test)
+    set -- "$@" -v -failfast=false ${GRAPHLEMON_ONLY_GO:+"-run=$GRAPHLEMON_ONLY_GO"}
+    _part=flags ;;
+  before:[!+-]*) [ "$_previous" = -C ] || _part=other ;;
+  flags:-failfast) set -- "$@" -failfast=false ;;
+  flags:-json | flags:-list* | flags:--list) _run=run_unmarked ;;
+  esac
+  _previous=$_word
+done
+[ $_part = flags ] || exec go "$@"
+$_run go "$@"
+"""
 
 
 @dataclass
@@ -26,7 +62,7 @@ class _Case:
     said: list[str] = field(default_factory=list)
 
 
-def read_go(stdout: str, stderr: str) -> Report:
+def _read(stdout: str, stderr: str) -> Report:
     outcomes: list[Outcome] = []
     cases: list[_Case] = []
     latest: dict[str, _Case] = {}  # With -count, a test runs several times.
@@ -86,3 +122,35 @@ def _as_text(stdout: str) -> str:
         else:
             packages[""].append(line + "\n")
     return "".join(text for texts in packages.values() for text in texts)
+
+
+def _running_tests(stdout: str) -> list[str]:
+    ended = set(re.findall(r"--- (?:PASS|FAIL|SKIP): (\S+)", stdout))
+    return [name for name in re.findall(r"(?m)=== RUN +(\S+)$", stdout) if name not in ended]
+
+
+async def _detect(tree: Tree) -> Commands:
+    return Commands("go mod download", "go test ./...") if "go.mod" in tree.files else Commands()
+
+
+RUNNER = Runner(
+    name="go",
+    recognises=lambda program, arguments: program == "go" and "test" in arguments[:2],
+    report_flags="-v",
+    flags_after=lambda words: 3 if words[2:3] == ["-C"] and words[3:] else words.index("test"),
+    fail_fast_flags=("-failfast", "--failfast"),
+    hooks=(Hook(before=_SETTINGS, shims={"go": _SHIM}, misses=called_by_path),),
+    is_complete_unaided=lambda command: True,
+    read_output=_read,
+    result_lines=r".*=== (RUN|CONT|NAME) |.*--- (PASS|FAIL|SKIP): |(ok  |FAIL|\?   )\t"
+    r'|.*"Output":"(ok|FAIL|\?) *\\t',
+    no_tests="no packages to test$",
+    running_tests=_running_tests,
+    narrowing=Narrowing(
+        names=lambda test_id: [found[1]] if (found := _ID.fullmatch(test_id)) else [],
+        value=lambda names: f"^({'|'.join(names)})$",
+        owns_id=lambda test_id: bool(_ID.fullmatch(test_id)),
+    ),
+    guarded=Guarded(test_detection=r"\btesting\.Testing\(\)"),
+    stack=Stack(_detect, r"\bgo ", priority=30),
+)

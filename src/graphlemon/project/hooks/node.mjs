@@ -1,0 +1,2 @@
+import all from "./reporters.cjs";
+export default all.node;

@@ -1,0 +1,1 @@
+"""The report formats that several runners share, and what every reader returns."""
