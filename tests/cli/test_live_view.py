@@ -11,7 +11,8 @@ import graphlemon
 from graphlemon.cli.frames import Frame
 from graphlemon.cli.live_tree import LiveTree
 from graphlemon.cli.rendering import painted, wrapped
-from graphlemon.cli.report_page import typeset
+from graphlemon.cli.report_page import report_lines
+from graphlemon.factory.reporting.report import Report
 from graphlemon.journal import Event, Journal
 from harness import write_files
 from terminals import Terminal
@@ -185,13 +186,17 @@ def test_a_failure_and_a_question_are_wrapped_between_words(lemon):
 
 
 def test_a_report_is_wrapped_between_words_and_its_text_is_no_markup():
-    page = (
-        f"# Title\n\n## Changed\n## Gates **{CODES}**\n\n## Requirements\n"
-        "- R1 passed (test): It failed before, and 现在 it does not.\n- R2 failed (test): No."
-    )
-    lines = list(wrapped(typeset(page), 48))
-    assert plain(lines)[2:] == [
-        "Changed",
+    results = [
+        {"id": "R1", "result": "passed", "text": "It failed before, and 现在 it does not."},
+        {"id": "R2", "result": "failed", "text": "No."},
+    ]
+    task = f"Do it.\n\n## Gates **{CODES}**"
+    report = Report(task=task, requirements=[one | {"proof": "test"} for one in results])
+    lines = list(wrapped(report_lines(report, scripted=False, on_terminal=True), 48))
+    assert plain(lines)[2:11] == [
+        "Asked",
+        "  Do it.",
+        "",
         f"  ## Gates **{SPELLED}**",
         "",
         "Requirements",

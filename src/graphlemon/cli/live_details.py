@@ -103,14 +103,16 @@ class LiveDetails:
             node.remark = str(verdict) if verdict != "passed" else ""
             node.bad_verdict = verdict == "failed" and node.kind == "call"
             return
-        node.verdict = output["verdict"]
-        if output["verdict"] in _SHOWN_VERDICTS:
-            from graphlemon.factory.outputs import Validated  # A graph needs no factory.
+        # A graph need not import the factory.
+        from graphlemon.factory.history import Visit
+        from graphlemon.factory.outputs import Validated
 
-            node.bad_verdict = output["verdict"] in _BAD_VERDICTS
-            problems = Validated.model_validate(output).problems if "gates" in output else []
+        visited = Visit.of(row).output
+        node.verdict, node.bad_verdict = visited.verdict, visited.verdict in _BAD_VERDICTS
+        if node.verdict in _SHOWN_VERDICTS:
+            problems = visited.problems if isinstance(visited, Validated) else []
             said = " ".join(problem.summary for problem in problems)
-            node.remark = self._secrets.hide(said) or output["verdict"].replace("_", " ")
+            node.remark = self._secrets.hide(said) or node.verdict.replace("_", " ")
 
 
 def _has_verdict(node: LiveNode) -> bool:

@@ -1,47 +1,30 @@
-"""A task's report, set for a terminal. It knows the page's own layout, and reads no Markdown."""
+"""A task's report as lines: laid out for a terminal, and as Markdown elsewhere."""
 
-import re
 from collections.abc import Iterator
 
 from graphlemon.cli.lines import MARKS, Line
-from graphlemon.status.details import report_page
-from graphlemon.status.views import RunView
-from graphlemon.text import printable
+from graphlemon.factory.reporting.page import Bullet, page, sections, title
+from graphlemon.factory.reporting.report import Report
 
-_OUTCOMES = {
-    "Requirements": re.compile(r"- \S+ (\w+)"),
-    "Gates": re.compile(r"- [^:]+: (\w+)"),
-}
-"""Where the items of a section say how they turned out."""
 _MARKS = {
     **dict.fromkeys(("passed", "pass"), MARKS["done"]),
     **dict.fromkeys(("failed", "fail"), MARKS["failed"]),
+    "": ("•", "dim"),
 }
 
 
-def report_lines(view: RunView, *, on_terminal: bool) -> Iterator[Line]:
-    page = report_page(view.id)
-    yield from typeset(page) if on_terminal else [Line(page)]
-
-
-def typeset(page: str) -> Iterator[Line]:
-    title, *lines = printable(page).split("\n")
-    yield Line((title.removeprefix("# "), "bold"), prefix="")
-    section = ""
-    for before, line in zip([title, *lines], lines, strict=False):
-        if line.startswith("## ") and not before:
-            section = line.removeprefix("## ")
-            yield Line((section, "bold cyan"))
-        elif not line.strip():
-            yield Line()
-        elif line.startswith("- "):
-            mark, style = _mark(section, line)
-            yield Line(line[2:], prefix=(f"  {mark} ", style))
-        else:
-            text = line.lstrip(" ")
-            yield Line(text, prefix="  " + line.removesuffix(text))
-
-
-def _mark(section: str, item: str) -> tuple[str, str]:
-    found = _OUTCOMES[section].match(item) if section in _OUTCOMES else None
-    return _MARKS.get(found[1], MARKS["skipped"]) if found else ("•", "dim")
+def report_lines(report: Report, *, scripted: bool, on_terminal: bool) -> Iterator[Line]:
+    if not on_terminal:
+        yield Line(page(report, scripted=scripted))
+        return
+    yield Line((title(report), "bold"), prefix="")
+    for heading, entries in sections(report, scripted=scripted).items():
+        yield from (Line(), Line((heading, "bold cyan")))
+        for entry in entries:
+            if isinstance(entry, Bullet):
+                mark, style = _MARKS.get(entry.outcome, MARKS["skipped"])
+                yield Line(entry.text, prefix=(f"  {mark} ", style))
+                continue
+            for line in entry.splitlines():
+                indent = line.removesuffix(text := line.lstrip(" "))
+                yield Line(text, prefix=f"  {indent}" * bool(text))

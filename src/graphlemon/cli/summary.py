@@ -44,9 +44,12 @@ def node_table(view: RunView) -> str:
 
 def _lines(view: RunView, *, on_terminal: bool) -> Iterator[Line]:
     if view.kind == "task":
-        from graphlemon.cli.report_page import report_lines  # A graph need not import the factory.
+        # A graph need not import the factory.
+        from graphlemon.cli.report_page import report_lines
+        from graphlemon.status.details import task_report
 
-        yield from (*report_lines(view, on_terminal=on_terminal), Line())
+        lines = report_lines(task_report(view.id), scripted=view.scripted, on_terminal=on_terminal)
+        yield from (*lines, Line())
     elif result := _result(view):
         yield from (Line(result), Line())
     most = _MOST_FAILURES if on_terminal else len(view.failures)

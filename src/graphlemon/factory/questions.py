@@ -7,13 +7,23 @@ from graphlemon.graph.models import Node
 _ASK = Node(node_id="question", ask="{{ question }}")
 
 
-async def ask(scope: TaskScope, question: str) -> str:
-    """The person's note. A refusal fails the run, and `resume` then asks again."""
-    result = await scope.run.run_node(scope.seeing(question=question), _ASK)
+async def ask(
+    scope: TaskScope, question: str, guide: str = "", *, needs_a_setting: bool = False
+) -> str:
+    """Gives the person's note. A refusal fails the run, and `resume` then asks again.
+
+    The `guide` follows the question, and says what each answer does.
+    """
+    seen = _seeing(scope, question, guide)
+    result = await ask_kind.run(seen, _ASK, guide=guide, needs_a_setting=needs_a_setting)
     return str(result.output["note"]).strip()
 
 
-async def propose(scope: TaskScope, proposal: str) -> tuple[bool, str]:
+async def propose(scope: TaskScope, proposal: str, guide: str = "") -> tuple[bool, str]:
     """Whether the person approves, and their note. Only a refusal with no note fails the run."""
-    result = await ask_kind.run(scope.seeing(question=proposal), _ASK, negotiable=True)
+    result = await ask_kind.run(_seeing(scope, proposal, guide), _ASK, negotiable=True, guide=guide)
     return result.output["approved"], result.output["note"].strip()
+
+
+def _seeing(scope: TaskScope, question: str, guide: str) -> TaskScope:
+    return scope.seeing(question=f"{question}\n\n{guide}" if guide else question)

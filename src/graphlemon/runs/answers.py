@@ -39,9 +39,7 @@ async def _store_current_sandbox(home: Path, id: str) -> None:
     with Journal(home) as journal, supervising(home), suppress(Owned):
         stored, run = journal.spec(id), journal.run(id)
         deployment = deployment_of(journal, run)
-        spec, _ = await with_current_sandbox(
-            home, Spec.model_validate(stored), deployment, run.waits
-        )
+        spec, _ = await with_current_sandbox(journal, Spec.model_validate(stored), deployment, run)
         if spec.frozen()["settings"] != stored["settings"]:
             with journal.claim(id) as owned:
                 if journal.spec(id) == stored:  # Or a budget that was set meanwhile would be lost.

@@ -5,36 +5,45 @@ from pathlib import Path
 
 from graphlemon.errors import BadInput
 from graphlemon.factory.protected_settings import SANDBOX_SETTINGS, SETTINGS_FILE, differing
-from graphlemon.journal import Failure
+from graphlemon.journal import Journal, RunRecord
 from graphlemon.runs.deployment import Deployment
 from graphlemon.runs.spec import Spec
 from graphlemon.settings import Settings, load_settings, project_root
 from graphlemon.text import listed
 from graphlemon.workspace import Repository
 
+SANDBOX_WAIT = ":sandbox"
+"""The path under which a run waits for a machine that has a sandbox."""
 _LOG = ("log", "-z", "--no-show-signature", "--format=%H %(trailers:key=Graphlemon-Run)")
 
 
 async def with_current_sandbox(
-    home: Path, spec: Spec, deployment: Deployment, waits: Sequence[Failure] = ()
+    journal: Journal, spec: Spec, deployment: Deployment, run: RunRecord | None = None
 ) -> tuple[Spec, list[str]]:
     """The spec with today's sandbox settings, and notices. No flag sets them, so none is lost.
 
-    A mistake in a settings file stops only a run whose `waits` ask for an edit of one.
+    A mistake in a settings file stops only a `run` that waits for an edit of one.
     """
     if not spec.folder.is_dir():  # As on a fleet's other machines, which lack the user's file.
         return spec, []
     root = project_root(spec.folder)
     try:
-        current = _with_values(spec.settings, SANDBOX_SETTINGS, load_settings(home, root, {}))
+        current = _with_values(
+            spec.settings, SANDBOX_SETTINGS, load_settings(journal.home, root, {})
+        )
     except BadInput as error:
-        if any("config.toml" in why for _, why in waits):
+        if run and any(_needs_a_setting(journal, run.id, wait.path) for wait in run.waits):
             raise
         return spec, [f"The run keeps the settings that it had, since these are broken: {error}"]
     settings, notices = await without_agents_edits(root, SANDBOX_SETTINGS, spec.settings, current)
     spec = spec.model_copy(update={"settings": settings})
     deployment.require_settings(spec)
     return spec, notices
+
+
+def _needs_a_setting(journal: Journal, run_id: str, path: str) -> bool:
+    questions = (row.inputs for row in journal.browsing.at(run_id, path) if row.kind == "ask")
+    return path == SANDBOX_WAIT or any(one and one.get("needs_a_setting") for one in questions)
 
 
 async def without_agents_edits(

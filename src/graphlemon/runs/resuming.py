@@ -99,7 +99,7 @@ async def edited_spec(
         bind_inputs(manifest, given)
         changes |= {"manifest": manifest, "inputs": given}
     spec = spec.model_copy(update=changes)
-    return await with_current_sandbox(journal.home, spec, deployment, run.waits)
+    return await with_current_sandbox(journal, spec, deployment, run)
 
 
 def rows_to_redo(owned: RunJournal, path: str) -> list[NodeRecord]:

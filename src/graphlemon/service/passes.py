@@ -6,13 +6,13 @@ from graphlemon.agents.protocol import NoLogin
 from graphlemon.errors import BadInput
 from graphlemon.journal import ENDED, Cause, Failure, Journal, Owned, Status
 from graphlemon.process import supervising
+from graphlemon.runs.current_settings import SANDBOX_WAIT
 from graphlemon.runs.deployment import deployment_of
 from graphlemon.runs.driver import Watcher, conclude
 from graphlemon.runs.resuming import go_on
 from graphlemon.runs.sandboxing import NoSandbox
 from graphlemon.runs.spec import Spec
 from graphlemon.runs.wiring import ANY_LOGIN
-from graphlemon.service.sandbox_waits import WAIT_PATH
 from graphlemon.settings import home_folder, load_home_settings
 
 
@@ -38,6 +38,6 @@ async def attend(run_id: str, *, by_force: bool) -> None:
             conclude(owned, Status.WAITING, waits=[Failure("", str(error))])
         except NoSandbox as error:
             owned.run.parked = None
-            conclude(owned, Status.WAITING, waits=[Failure(WAIT_PATH, str(error))])
+            conclude(owned, Status.WAITING, waits=[Failure(SANDBOX_WAIT, str(error))])
         except BadInput as error:
             conclude(owned, Status.FAILED, [Failure("", str(error))])

@@ -6,7 +6,7 @@ from pathlib import Path
 from graphlemon.errors import GraphlemonError
 from graphlemon.journal import Journal, RunRecord, Status
 from graphlemon.process import sandbox_problem
-from graphlemon.runs.current_settings import with_current_sandbox
+from graphlemon.runs.current_settings import SANDBOX_WAIT, with_current_sandbox
 from graphlemon.runs.deployment import LOCAL
 from graphlemon.runs.driver import conclude
 from graphlemon.runs.sandboxing import require_sandbox
@@ -15,7 +15,6 @@ from graphlemon.settings import HomeSettings, load_settings
 
 log = logging.getLogger(__name__)
 
-WAIT_PATH = ":sandbox"
 RETRY_SECONDS = 3
 
 
@@ -41,7 +40,7 @@ async def release_waiting(journal: Journal, _: HomeSettings) -> None:
 
 async def _release(journal: Journal, run_id: str) -> None:
     stored = journal.spec(run_id)
-    spec, _ = await with_current_sandbox(journal.home, Spec.model_validate(stored), LOCAL)
+    spec, _ = await with_current_sandbox(journal, Spec.model_validate(stored), LOCAL)
     await require_sandbox(journal.home, spec)
     with journal.claim(run_id) as owned:
         if _lacks_sandbox(owned.run) and journal.spec(run_id) == stored:
@@ -50,4 +49,4 @@ async def _release(journal: Journal, run_id: str) -> None:
 
 
 def _lacks_sandbox(run: RunRecord) -> bool:
-    return any(wait.path == WAIT_PATH for wait in run.waits)
+    return any(wait.path == SANDBOX_WAIT for wait in run.waits)

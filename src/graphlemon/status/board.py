@@ -134,4 +134,6 @@ def _question(journal: Journal, run: RunRecord, item: ReportItem) -> Json:
         return None
     if row.status == run.status == Status.RUNNING:
         return None
-    return {"path": row.path, "question": item.detail, "schema": row.inputs["schema"]}
+    guide = row.inputs.get("guide", "")
+    question = item.detail.removesuffix(f"\n\n{guide}")
+    return {"path": row.path, "question": question, "guide": guide, "schema": row.inputs["schema"]}

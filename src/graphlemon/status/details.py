@@ -1,7 +1,6 @@
 """One node in full, and a run's documents. Secrets are hidden in both."""
 
 from graphlemon.errors import BadInput
-from graphlemon.factory.reporting.page import page
 from graphlemon.factory.reporting.report import Report, report_of
 from graphlemon.graph.data import Json
 from graphlemon.jobs.protocol import JobKey
@@ -94,8 +93,6 @@ def documents(journal: Journal, run_id: str) -> Json:
     return secrets_of(journal, run_id).hide_in(found)
 
 
-def report_page(id: str) -> str:
-    """A task's report as it stands now, in Markdown."""
+def task_report(run_id: str) -> Report:
     with Journal(home_folder()) as journal:
-        report = Report.model_validate(documents(journal, id)["report"])
-        return page(report, scripted=journal.run(id).scripted)
+        return Report.model_validate(documents(journal, run_id)["report"])

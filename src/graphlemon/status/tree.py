@@ -5,7 +5,9 @@ import time
 from collections.abc import Iterator
 
 from graphlemon import paths
-from graphlemon.factory.routes import MOVES
+from graphlemon.factory.history import Visit
+from graphlemon.factory.outputs import Validated
+from graphlemon.factory.routes import new_round_after
 from graphlemon.graph.data import Json
 from graphlemon.jobs.protocol import JobKey
 from graphlemon.journal import RULING, Event, Journal, NodeRecord, RunRecord, Status
@@ -185,17 +187,18 @@ def _is_container(node: TreeNode) -> bool:
 
 
 def _note_verdicts(node: TreeNode, row: NodeRecord) -> None:
-    if not isinstance(output := row.output, dict):
+    if not isinstance(row.output, dict):
         return
-    said = {one["juror"]: one["category"] for one in output.get("judgments", ())}
+    said: dict[str, str] = {}
     if row.kind == "station":
-        node.facts["verdict"] = output["verdict"]
-        move = MOVES.get((row.inputs["station"], output["verdict"]))
-        node.facts["route"] = move and move.starts_round and str(move.stage)
-        said = {name: gate["status"] for name, gate in output.get("gates", {}).items()}
-        said |= {"review": review["category"]} if (review := output.get("review")) else {}
+        output = Visit.of(row).output
+        node.facts |= {"verdict": output.verdict, "route": new_round_after(output)}
+        if isinstance(output, Validated):
+            said = {name: gate.status for name, gate in output.gates.items()}
+            said |= {"review": output.review.category} if output.review else {}
     else:
-        node.facts["verdict"] = output.get("category")
+        node.facts["verdict"] = row.output.get("category")
+        said = {one["juror"]: one["category"] for one in row.output.get("judgments", ())}
     for child in node.children:
         if child.status == Status.DONE and child.name in said:
             child.facts["verdict"] = said[child.name]

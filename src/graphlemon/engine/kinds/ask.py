@@ -31,15 +31,18 @@ class _AnsweredElsewhere(Exception):
     """Its argument is the answer that came from elsewhere while a prompt was up."""
 
 
-async def run(scope: Scope, node: Node, *, negotiable: bool = False) -> Result:
-    """A refusal fails the node, unless it is `negotiable` and the refusal has a note."""
+async def run(scope: Scope, node: Node, *, negotiable: bool = False, **facts: Json) -> Result:
+    """A refusal fails the node, unless it is `negotiable` and the refusal has a note.
+
+    `facts` are journalled with the question, for whoever shows it or takes the run up again.
+    """
 
     async def work(row: NodeRecord) -> Result:
         assert node.ask is not None
         question = with_data(
             render(node.ask, scope.names), contracts.checked_inputs(scope, node, row)
         )
-        row.inputs = {"question": question, "schema": node.output_schema}
+        row.inputs = {"question": question, "schema": node.output_schema, **facts}
         scope.run.journal.save(row)
         if recorded := scope.run.journal.answer(row):
             answer = recorded.data["value"]

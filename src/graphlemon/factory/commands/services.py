@@ -52,10 +52,10 @@ async def waited(
 
 async def wait_for_service(scope: TaskScope, obstacles: Sequence[Obstacle]) -> None:
     question = obstacle_finder(scope).advice([await _with_ports(scope, one) for one in obstacles])
-    if any(one.needs_a_setting for one in obstacles):
+    if needs_a_setting := any(one.needs_a_setting for one in obstacles):
         # Only a resume takes up settings, so a prompt on the terminal could not use the new line.
         scope = replace(scope, run=replace(scope.run, asker=None))
-    await ask(scope, scope.run.journal.secrets.hide(question))
+    await ask(scope, scope.run.journal.secrets.hide(question), needs_a_setting=needs_a_setting)
 
 
 async def _with_ports(scope: TaskScope, obstacle: Obstacle) -> Obstacle:

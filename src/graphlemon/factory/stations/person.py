@@ -34,7 +34,7 @@ async def hand_over(scope: TaskScope, why: str) -> Answered:
             why_not = scope.run.journal.secrets.hide(str(error))
             parts.append(f"The Coder's work so far could not be put on a branch. {why_not}")
     evidence = head(feedback.in_full(state, state.round), _LONGEST_EVIDENCE)
-    note = await ask(scope.child(":question"), "\n\n".join([*parts, evidence, _AFTER_A_FAILURE]))
+    note = await ask(scope.child(":question"), "\n\n".join([*parts, evidence]), _AFTER_A_FAILURE)
     plan = state.history.latest(Planned)
     if note and not (plan and plan.prd):  # It starts afresh, and gets no feedback.
         note = f"An earlier try had stopped here: {evidence}\nAnswer: {note}"
@@ -62,9 +62,7 @@ async def review_plan(scope: TaskScope, plan: Planned) -> tuple[bool, str]:
     if earlier and earlier.verdict == "noted" and _powers(plan.prd) <= _powers(scope.state.prd):
         return True, ""
     try:
-        return await propose(
-            scope.child(":approval"), f"{_in_brief(plan, plan.prd)}\n\n{_ABOUT_A_PLAN}"
-        )
+        return await propose(scope.child(":approval"), _in_brief(plan, plan.prd), _ABOUT_A_PLAN)
     except NodeFailed:
         why = "The plan was rejected. To have it revised, resume, and reject it with a note."
         raise failure(scope, why, retry=False) from None

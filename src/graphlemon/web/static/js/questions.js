@@ -11,8 +11,6 @@ const YES_OR_NO = [
   ["true", "Yes"],
   ["false", "No"],
 ];
-// The factory's own questions end by saying what each button does.
-const OUR_OWN = /^(.*)\n\n(Approve [^\n]*)$/s;
 const PRINTED = /^\S? {3}/m;
 
 export function wants(run) {
@@ -48,7 +46,7 @@ function said(text) {
   );
 }
 
-export function question(run, { path, question: text, schema }, place = "card") {
+export function question(run, { path, question: text, guide, schema }, place = "card") {
   const send = async (values, pressed) => {
     const value = schema ? answerFrom(schema, values) : { approved: pressed === "yes", ...values };
     await act(runUrl(run.id, "answer"), { path, value });
@@ -63,11 +61,10 @@ export function question(run, { path, question: text, schema }, place = "card") 
   const buttons = schema
     ? submit("Answer", "", "primary")
     : [submit("Approve", "yes", "primary"), submit("Reject", "no")];
-  const [, matter = text, guide] = (!schema && OUR_OWN.exec(text)) || [];
   return h(
     ".question",
     { key: path },
-    h("div", said(matter), guide && h("p.guide", guide)),
+    h("div", said(text), guide && h("p.guide", guide)),
     !frozen && form(`${place} ${run.id} ${path}`, send, fields, buttons),
   );
 }
