@@ -274,6 +274,24 @@ def test_go_results_name_package_and_test(run, command, tmp_path_factory):
     assert result.tests.keys() - alone.tests.keys() == {"example.com/m/sum::TestGreen"}
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["go test -failfast", "make"])
+def test_go_goes_on_past_a_failure(run, command, tmp_path_factory):
+    toolchain("go")
+    files = {
+        "go.mod": "module m",
+        "a_test.go": """
+            package m
+            import "testing"
+            func TestRed(t *testing.T) { t.Fail() }
+            func TestGreen(t *testing.T) {}
+        """,
+        "Makefile": "all:\n\tgo test -failfast",
+    }
+    result = run(command, files, GOCACHE=str(tmp_path_factory.getbasetemp() / "go-cache"))
+    assert result.tests == {"m::TestRed": "failed", "m::TestGreen": "passed"}
+
+
 @pytest.mark.parametrize(
     ("command", "files", "cause"),
     [

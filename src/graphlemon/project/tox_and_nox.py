@@ -9,13 +9,13 @@ from collections.abc import Awaitable, Callable
 from graphlemon.graph.data import Json
 from graphlemon.reading import parse_toml
 
-Read = Callable[[str], Awaitable[str]]
+ReadText = Callable[[str], Awaitable[str]]
 _STAGES = ("commands_pre", "commands", "commands_post")
 _STOPPING = re.compile(r"fail[-_]fast|stop[-_]on[-_]first[-_]error")
 _CONDITION = re.compile(r"([\w{}!,.-]+):\s+(.*)")
 
 
-async def tox_commands(arguments: list[str], read: Read) -> list[list[str]]:
+async def tox_commands(arguments: list[str], read: ReadText) -> list[list[str]]:
     chosen = _chosen(
         arguments, "-e", r"run|r|p|run-parallel|auto|all|\d+|-[qvrp]+|--(?!conf|root).*"
     )
@@ -112,7 +112,7 @@ def _filled(line: str) -> str:
     )
 
 
-async def nox_commands(arguments: list[str], read: Read) -> list[list[str]]:
+async def nox_commands(arguments: list[str], read: ReadText) -> list[list[str]]:
     chosen = _chosen(arguments, "(?:-s|-e|--sessions?)", r"-[rRv]|--(no-|reuse-).*")
     text = await read("noxfile.py")
     try:
@@ -140,5 +140,5 @@ def _session_lines(statement: ast.stmt) -> list[str]:
 
 
 def _as_one(environments: list[list[str]]) -> list[list[str]]:
-    """If the first failure ends them all."""
+    """Joins the environments into one, for when the first failure ends them all."""
     return [[line for lines in environments for line in lines]]

@@ -33,9 +33,11 @@ _RECEIVER = re.compile(r"(?:await )?((?:\$?this(?:\.|->))?[$@]?\w+)(?:\.|->)")
 
 @dataclass(frozen=True)
 class BlockContext:
-    owner: Role  # Of the test, suite, hook or helper that the statement is in.
+    """What surrounds a new statement."""
+
+    owner: Role  # The role of the test, suite, hook or helper that the statement is in.
     old: Sequence[Statement]  # The old statements of its block.
-    later: Sequence[Statement]  # Those of them that come after it, or after its block.
+    later: Sequence[Statement]  # The old statements that follow it, or follow its block.
     variables: set[str]  # All that the old file declares or assigns.
     new_names: set[str]  # What only the new file defines.
     can_overload: bool
@@ -70,12 +72,12 @@ def harm(statement: Statement, around: BlockContext) -> str | None:
 
 
 def quiet_exit(statement: Statement) -> Statement | None:
-    """A step within it that ends the whole run as a success."""
+    """A step within the statement that ends the whole run as a success."""
     return next((step for step in walk(statement.inner) if _EXITS_WELL.search(step.code)), None)
 
 
 def _steps(statement: Statement, *, in_functions: bool) -> Iterator[Statement]:
-    """It and what it holds, less any tests that it adds."""
+    """The statement and the steps that it holds, without any tests that it adds."""
     if role_of(statement) not in (Role.TEST, Role.SUITE):
         yield statement
         for block in statement.blocks:

@@ -32,7 +32,7 @@ class CommandInputs:
     entries: dict[str, set[str]] = field(default_factory=dict)
 
 
-async def reach(
+async def inputs_of(
     commands: Sequence[str], read: Callable[[str], Awaitable[str | None]]
 ) -> CommandInputs:
     found = CommandInputs()

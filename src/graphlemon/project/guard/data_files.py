@@ -18,7 +18,7 @@ _TEST_ROOTS = {"test", "tests", "__tests__", "testing", "spec"}
 
 
 def _is_sample_source(path: str) -> bool:
-    """Code that a test reads or expects. Tests in some languages import theirs as helpers."""
+    """Whether a test reads this code as data. In some languages it would be imported instead."""
     is_kept_as_data = re.search(r"(?i)(^|/)(fixtures?|testdata|golden|expected|resources)/", path)
     is_imported = re.search(r"\.(py|go|rs|[cm]?[jt]sx?)$", path)
     return bool(is_kept_as_data and not is_imported and not has_test_name(path))
@@ -31,7 +31,7 @@ def is_test_data(path: str) -> bool:
 
 
 def violations(edit: Edit, tests: Mapping[str, str]) -> Iterator[str]:
-    """`tests` are the sources of the old tests that must keep working."""
+    """The objections to an edit. `tests` are the sources of the old tests that must still work."""
     if edit.path.endswith(_SNAPSHOTS):
         remaining = iter((edit.new or "").split("\n"))
         if all(line in remaining for line in (edit.old or "").split("\n")):

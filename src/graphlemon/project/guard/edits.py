@@ -18,7 +18,7 @@ _CASE = re.compile(r"(?<=\w)\(.*|\[\d+\]$| with data set .*|^\w+/(?=\w+\.\w+/)|/
 
 @dataclass(frozen=True)
 class Edit:
-    """A file's text before and after. None where it does not exist."""
+    """A file's text before and after a change. Either is None where the file does not exist."""
 
     path: str
     old: str | None

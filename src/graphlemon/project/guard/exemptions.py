@@ -28,13 +28,13 @@ def exempt(
 
 
 def _registers(statement: Statement, functions: set[str]) -> bool:
-    """Such as `RUN_TEST(test_total);`, or an array of tests."""
+    """Whether the statement lists one of these tests, as `RUN_TEST(test_total);` does."""
     named = functions.intersection(re.findall(r"(?<![.>])\b\w+", statement.code))
     return bool(named) and not statement.name
 
 
 def is_spent(statements: Sequence[Statement], free: set[Statement]) -> bool:
-    """Whether they hold tests, and nothing that checks anything is left without the free ones."""
+    """Whether the statements hold tests, and only the `free` ones among them check anything."""
 
     def checks(one: Statement) -> bool:
         role = role_of(one)
@@ -75,7 +75,7 @@ def _superseded(
 
 
 def _helpers(old: list[Statement], free: set[Statement], outside: set[str]) -> set[Statement]:
-    """Those beside the tests that the free statements reach by name, and no others do."""
+    """The helpers that the free statements use by name, and that nothing else uses."""
     helpers: dict[Statement, set[str]] = {}
     kept = set(outside)
 
@@ -106,7 +106,7 @@ def _helpers(old: list[Statement], free: set[Statement], outside: set[str]) -> s
 
 
 def _words_of_users(path: str, tests: Mapping[str, str]) -> set[str]:
-    """Of the other test files that can see this one's helpers."""
+    """The words of the other test files that can see this one's helpers."""
     stem = name_of(path).partition(".")[0]
     imported = re.compile(rf"\b{re.escape(name_of(path).rpartition('.')[0] or stem)}\b")
     return {

@@ -50,7 +50,7 @@ def name_of(path: str) -> str:
 
 
 def folder_of(path: str) -> str:
-    """With its closing slash, and empty at the root, so that it is a prefix of what it holds."""
+    """The folder with its closing slash, and empty at the root, so that it is a prefix of paths."""
     return path.removesuffix(name_of(path))
 
 
@@ -92,10 +92,10 @@ def is_test_code(path: str) -> bool:
         return False
     if is_code(path):
         return not _PRODUCT_FOLDER.search(path)
-    # Such as tests/orders_test.sql: a test in a language that is not listed here.
+    # A file such as tests/orders_test.sql is a test in a language that is not listed here.
     return in_test_folder(path) and not is_sample(path) and not _DOCUMENT.fullmatch(_ending(path))
 
 
 def is_sample(path: str) -> bool:
-    """A project kept as data, whose settings are not this repository's."""
+    """Whether the file is in a project kept as data, whose settings are not this repository's."""
     return bool(_SAMPLES.search(path))

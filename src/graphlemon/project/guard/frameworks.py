@@ -89,7 +89,7 @@ _ASSERTION = re.compile(
 
 @lru_cache(maxsize=1 << 12)
 def identify(statement: Statement) -> tuple[Role, str]:
-    """Its role, and the name by which it is found again. A step has none."""
+    """The statement's role, and the name by which it is found again. A step has none."""
     code, name = statement.code, statement.name
     if _IMPORT_KIND.fullmatch(statement.kind) or _IMPORT.match(code):
         return Role.IMPORT, ""
@@ -151,7 +151,7 @@ def is_skip_mark(mark: Statement) -> bool:
 
 
 def has_skipped_head(test: Statement) -> bool:
-    """Such as `xit`, `it.skip`, `DISABLED_Adds`, or the tags that hide a test from Catch2."""
+    """Whether it is spelled like `xit`, `it.skip` or `DISABLED_Adds`, or tagged as hidden."""
     hides = any(re.match(r"!|\[(\.|!(hide|mayfail|shouldfail))", text) for text in test.strings)
     return hides or bool(_SKIPPED_HEAD.search(test.code))
 

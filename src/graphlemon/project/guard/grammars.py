@@ -18,7 +18,7 @@ _GRAMMARS = {
 
 
 def parse(path: str, text: str) -> "Node | None":
-    """None if the file's language has no grammar, or the text does not follow it."""
+    """The syntax tree, or None if the language has no grammar or the text does not follow it."""
     from tree_sitter import Parser
 
     if (language := language_of(path)) is None:

@@ -1,4 +1,4 @@
-"""Following code to another module is fine. Taking a stand-in under its name is not."""
+"""Changes to a test file's imports. Following moved code is fine, and importing a fake is not."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -26,7 +26,7 @@ def problems(old: Sequence[Statement], new: Sequence[Statement]) -> Iterator[str
     for added in after:
         for name in sorted(_names(added) & used):
             origins = [_origin(one) for one in before if name in _names(one)]
-            if origins and _origin(added) not in origins and _stands_in(name, added, origins):
+            if origins and _origin(added) not in origins and _is_fake(name, added, origins):
                 yield f"now takes `{name}` from {added.quoted}"
 
 
@@ -39,11 +39,11 @@ def _origin(statement: Statement) -> str:
 
 
 def _names(statement: Statement) -> set[str]:
-    """What it brings into the file: what is not a step on the way there."""
+    """The names that an import brings into the file, without the packages that lead to them."""
     return set(re.findall(r"\b\w+\b(?![.:\\])", statement.code)) - {"import", "const", "require"}
 
 
-def _stands_in(name: str, added: Statement, origins: list[str]) -> bool:
+def _is_fake(name: str, added: Statement, origins: list[str]) -> bool:
     origin = _origin(added)
     if _CHECKS.fullmatch(name) and any(map(_FRAMEWORK.search, origins)):
         return origin.startswith(".") or not _FRAMEWORK.search(origin)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from graphlemon.graph import globs
 from graphlemon.project.guard import build_files, data_files, parsed_tests, settings, unparsed_tests
-from graphlemon.project.guard.command_inputs import CommandInputs, reach
+from graphlemon.project.guard.command_inputs import CommandInputs, inputs_of
 from graphlemon.project.guard.edits import Edit, Superseded
 from graphlemon.project.guard.file_kinds import (
     folder_of,
@@ -34,24 +34,29 @@ async def violations(
 ) -> list[str]:
     """One sentence for each way in which `commit` makes the tests of `base` prove less.
 
-    `superseded` test ids and `may_change` globs are exempt. `commands` are the test and check
-    lines, whose scripts and tools' settings are guarded too.
+    Args:
+        store: It holds both commits.
+        base: The commit before the change.
+        commit: The commit after it.
+        superseded: The ids of old tests that may change.
+        may_change: Globs for files that may change.
+        commands: The test and check lines, whose scripts and tools' settings are guarded too.
     """
 
     async def read_base(path: str) -> str | None:
         return (await _texts(store, base, [path])).get(path)
 
-    replaced, reached = Superseded(superseded), await reach(commands, read_base)
+    replaced, inputs = Superseded(superseded), await inputs_of(commands, read_base)
     found, paths = [], []
     changes = await store.changes(base, commit)
     for change in changes:
         path = change.path
         if globs.matches(path, may_change):
             continue
-        if violation := settings.file_violation(path, _VERBS[change.status], reached):
+        if violation := settings.file_violation(path, _VERBS[change.status], inputs):
             found.append(violation)
         elif (
-            settings.is_read_by_key(path, reached)
+            settings.is_read_by_key(path, inputs)
             or build_files.is_build_file(path)
             or (_may_hold_tests(path) and not replaced.covers(path))
         ):
@@ -62,14 +67,14 @@ async def violations(
     edits = [Edit(p, old.get(p), new.get(p)) for p in paths if old.get(p) != new.get(p)]
     kept = [p for p in await store.files(base) if is_test_code(p) and not replaced.covers(p)]
     added = [change.path for change in changes if change.status == "A"]
-    inspection = _inspect(edits, await _texts(store, base, kept), added, replaced, reached)
+    inspection = _inspect(edits, await _texts(store, base, kept), added, replaced, inputs)
     return list(dict.fromkeys(found + await asyncio.to_thread(list, inspection)))
 
 
 async def tampering(
     store: Store, base: str, commit: str, *, may_change: Sequence[str]
 ) -> list[str]:
-    """One sentence for each sign of it in changed code, unless the repository has that habit."""
+    """One sentence for each sign of tampering that `base` lacks. See `violations`."""
     changed = (change.path for change in await store.changes(base, commit))
     paths = [path for path in changed if is_code(path) and not globs.matches(path, may_change)]
     return [
@@ -89,14 +94,14 @@ def _inspect(
     tests: Mapping[str, str],
     added: Sequence[str],
     superseded: Superseded,
-    reached: CommandInputs,
+    inputs: CommandInputs,
 ) -> Iterator[str]:
     python = PythonTests(tests, superseded)
     # Which of a file's tests reads which data cannot be told, so doubt counts for the change.
     intact = {path: text for path, text in tests.items() if not superseded.touches(path)}
     for edit in edits:
-        if settings.is_read_by_key(edit.path, reached):
-            yield from settings.key_violations(edit, reached, added)
+        if settings.is_read_by_key(edit.path, inputs):
+            yield from settings.key_violations(edit, inputs, added)
         elif build_files.is_build_file(edit.path):
             # A new module's build file has no old test to leave out.
             if edit.old or any(path.startswith(folder_of(edit.path)) for path in tests):
@@ -118,7 +123,7 @@ def _is_script(edit: Edit) -> bool:
 
 
 async def _texts(store: Store, commit: str, paths: Sequence[str]) -> dict[str, str]:
-    """Those of the files that exist, read by one git process: a suite may have thousands."""
+    """The text of each path that exists. One git process reads all, as there may be thousands."""
     paths = [path for path in paths if "\n" not in path and not path.startswith(("..", "/"))]
     asked = "".join(f"{commit}:{path}\n" for path in paths).encode(errors="surrogateescape")
     answers = io.BytesIO(await store.git.output("cat-file", "--batch", stdin=asked))

@@ -26,7 +26,7 @@ _REDEFINES = ("javascript", "typescript", "tsx", "ruby")
 
 
 def violations(edit: Edit, tests: Mapping[str, str], superseded: Superseded) -> Iterator[str]:
-    """`tests` are the sources of the old tests that must keep working."""
+    """The objections to an edit. `tests` are the sources of the old tests that must still work."""
     path = edit.path
     old, new = read(path, edit.old or ""), read(path, edit.new or "")
     if old is None or new is None:
@@ -49,7 +49,7 @@ def violations(edit: Edit, tests: Mapping[str, str], superseded: Superseded) -> 
         additions.variables_of(old),
         _defined(new) - {word for one in old for word in one.all_words},
     )
-    yield from comparison.blocks(old, new, _Place())
+    yield from comparison.blocks(old, new, _Position())
 
 
 def _defined(statements: list[Statement]) -> set[str]:
@@ -74,7 +74,7 @@ def _inline_tests(statements: list[Statement]) -> list[Statement]:
 
 
 def _global_changes(path: str, old: list[Statement], new: list[Statement]) -> Iterator[str]:
-    """What reaches the tests of other files too."""
+    """The objections to changes that affect the tests of other files too."""
     known = Counter(one.shape for one in walk(old))
     for one in walk(new):
         known[one.shape] -= 1
@@ -91,7 +91,9 @@ def _global_changes(path: str, old: list[Statement], new: list[Statement]) -> It
 
 
 @dataclass(frozen=True)
-class _Place:
+class _Position:
+    """Where a block lies in its file."""
+
     names: tuple[str, ...] = ()
     owner: Role = Role.SUITE
     later: tuple[Statement, ...] = ()  # The owner's old steps after the block.
@@ -107,10 +109,12 @@ class _Comparison:
     variables: set[str]
     new_names: set[str]
 
-    def blocks(self, old: list[Statement], new: list[Statement], place: _Place) -> Iterator[str]:
+    def blocks(
+        self, old: list[Statement], new: list[Statement], position: _Position
+    ) -> Iterator[str]:
         """Old steps must all remain, in order. What has a name may move."""
         pairs: dict[Statement, Statement] = {}
-        places = {one: at for at, one in enumerate(new)}
+        indexes = {one: at for at, one in enumerate(new)}
         by_key: dict[str, list[Statement]] = {}
         for one in new:
             by_key.setdefault(_key(one), []).append(one)
@@ -123,53 +127,57 @@ class _Comparison:
             candidates = [
                 one
                 for one in by_key.get(_key(before), [])
-                if one not in pairs and (not is_step or places[one] > reached)
+                if one not in pairs and (not is_step or indexes[one] > reached)
             ]
             inside = (
-                replace(place, later=(*old[at + 1 :], *place.later)) if before.blocks else place
+                replace(position, later=(*old[at + 1 :], *position.later))
+                if before.blocks
+                else position
             )
             after, problems = self._successor(before, candidates, inside)
             yield from problems
             if after:
                 pairs[after] = before
-                reached = places[after] if is_step else reached
+                reached = indexes[after] if is_step else reached
             elif before not in self.free and not _only_skips(before):
-                yield self._loss(before, new, place)
-        yield from self._additions(old, new, pairs, place)
+                yield self._loss(before, new, position)
+        yield from self._additions(old, new, pairs, position)
 
     def _successor(
-        self, before: Statement, candidates: list[Statement], place: _Place
+        self, before: Statement, candidates: list[Statement], position: _Position
     ) -> tuple[Statement | None, list[str]]:
         """The first candidate that keeps all of it, else the first and what it lacks."""
         first: tuple[Statement | None, list[str]] = None, []
         for after in candidates:
-            problems = [] if before in self.free else list(self._changes(before, after, place))
+            problems = [] if before in self.free else list(self._changes(before, after, position))
             if not problems:
                 return after, []
             first = first if first[0] else (after, problems)
         return first
 
-    def _changes(self, before: Statement, after: Statement, place: _Place) -> Iterator[str]:
+    def _changes(self, before: Statement, after: Statement, position: _Position) -> Iterator[str]:
         role, name = identify(before)
         if role is not Role.STEP:
             names = (
-                (*place.names, name or before.code) if name or role is Role.HOOK else place.names
+                (*position.names, name or before.code)
+                if name or role is Role.HOOK
+                else position.names
             )
             # The last line of a Ruby helper is its result.
             is_closed = role is Role.HELPER and before.kind in ("method", "call")
-            place = _Place(names, role, (), is_closed, name in self.tables)
-        is_fixture = place.owner is not Role.TEST and not is_assertion(before)
-        gives_cases = place.gives_cases or statement_headers.gives_cases(before, self.tables)
+            position = _Position(names, role, (), is_closed, name in self.tables)
+        is_fixture = position.owner is not Role.TEST and not is_assertion(before)
+        gives_cases = position.gives_cases or statement_headers.gives_cases(before, self.tables)
         if problem := statement_headers.weakening(
             before, after, gives_cases=gives_cases, is_fixture=is_fixture
         ):
-            yield self._sentence(place, problem)
+            yield self._sentence(position, problem)
             return
         expecting = before.marks if role is Role.TEST else [before] * is_assertion(before)
         if any(_EXPECTS_ERROR.search(one.code) for one in expecting):
-            place = replace(place, is_closed=True)
+            position = replace(position, is_closed=True)
         for old, new in zip_longest(before.blocks, after.blocks, fillvalue=Block([])):
-            inside = replace(place, later=()) if old.is_function else place
+            inside = replace(position, later=()) if old.is_function else position
             yield from self.blocks(old.statements, new.statements, inside)
 
     def _additions(
@@ -177,7 +185,7 @@ class _Comparison:
         old: list[Statement],
         new: list[Statement],
         pairs: dict[Statement, Statement],
-        place: _Place,
+        position: _Position,
     ) -> Iterator[str]:
         kept = [one for one in old if one not in self.free]
         for at, one in enumerate(new):
@@ -185,31 +193,31 @@ class _Comparison:
                 continue
             later = [pairs[other] for other in new[at:] if other in pairs]
             around = additions.BlockContext(
-                place.owner,
+                position.owner,
                 kept,
-                [*(other for other in later if other not in self.free), *place.later],
+                [*(other for other in later if other not in self.free), *position.later],
                 self.variables,
                 self.new_names,
                 can_overload=language_of(self.path) not in _REDEFINES,
             )
             problem = additions.harm(one, around)
-            if place.is_closed and not later and not is_assertion(one):
+            if position.is_closed and not later and not is_assertion(one):
                 problem = problem or f"now ends with {one.quoted}"
             if problem:
-                yield self._sentence(place, problem)
+                yield self._sentence(position, problem)
 
-    def _loss(self, before: Statement, new: Sequence[Statement], place: _Place) -> str:
+    def _loss(self, before: Statement, new: Sequence[Statement], position: _Position) -> str:
         role, name = identify(before)
         if name:
-            gone = _Place((*place.names, name), role)
+            gone = _Position((*position.names, name), role)
             return self._sentence(gone, "was removed or renamed")
         if any(one.shape == before.shape for outer in new for one in walk(outer.inner)):
-            return self._sentence(place, f"now runs {before.quoted} only inside another block")
-        return self._sentence(place, f"no longer has {before.quoted} as it was")
+            return self._sentence(position, f"now runs {before.quoted} only inside another block")
+        return self._sentence(position, f"no longer has {before.quoted} as it was")
 
-    def _sentence(self, place: _Place, problem: str) -> str:
-        where = f"{self.path}: `{' > '.join(place.names)}`" if place.names else self.path
-        advice = edits.KEEP_HELPER if place.owner is Role.HELPER else edits.KEEP_TEST
+    def _sentence(self, position: _Position, problem: str) -> str:
+        where = f"{self.path}: `{' > '.join(position.names)}`" if position.names else self.path
+        advice = edits.KEEP_HELPER if position.owner is Role.HELPER else edits.KEEP_TEST
         return f"{where} {problem}; {advice}."
 
 
@@ -219,7 +227,7 @@ def _key(statement: Statement) -> str:
 
 
 def _only_skips(statement: Statement) -> bool:
-    """Such a statement may go, since more then runs."""
+    """Whether the statement only skips tests. It may then be removed, since more will run."""
     if statement.inner and role_of(statement) is Role.STEP:
         return all(map(_only_skips, statement.inner))
     return skips(statement)

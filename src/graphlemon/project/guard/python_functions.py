@@ -201,7 +201,7 @@ def _expects(block: _With) -> bool:
 
 
 def _is_harmless(node: ast.stmt, known: set[str]) -> bool:
-    """An assertion, or a value kept under a name that the old lines do not use."""
+    """Whether it is an assertion, or keeps a value under a name that the old lines do not use."""
     if interferes(node) or _ends_quietly(node):
         return False
     match node:

@@ -184,7 +184,7 @@ class _Comparison:
         return "hides one that existing tests use; give it another name" if hides else None
 
     def _is_about_new_names(self, node: ast.stmt, added: set[str]) -> bool:
-        """Such as `NEW_CASES.append(…)`."""
+        """Whether the statement touches only a new name, as `NEW_CASES.append(…)` does."""
         subject = re.match(r"(\w+)(\.|\[| \+=)", ast.unparse(node))
         is_library = subject and subject[1] in ("os", "sys", "pytest", "unittest", "mock")
         return bool(subject and subject[1] in added and not is_library and not interferes(node))

@@ -73,19 +73,21 @@ _PARSED = (
 )
 
 
-def is_read_by_key(path: str, reach: CommandInputs) -> bool:
+def is_read_by_key(path: str, inputs: CommandInputs) -> bool:
     name = name_of(path)
-    return path in reach.entries or name in (*_PARSED, "setup.py") or name.startswith("vite.config")
+    return (
+        path in inputs.entries or name in (*_PARSED, "setup.py") or name.startswith("vite.config")
+    )
 
 
-def file_violation(path: str, verb: str, reach: CommandInputs) -> str | None:
+def file_violation(path: str, verb: str, inputs: CommandInputs) -> str | None:
     """The objection to a change of this file, if it is a setting from first line to last."""
     name = name_of(path)
     if _PIPELINES.match(path):
         what = "is a setting of CI or of graphlemon"
-    elif is_read_by_key(path, reach):
+    elif is_read_by_key(path, inputs):
         return None
-    elif path in reach.files:
+    elif path in inputs.files:
         what = "is part of a test or check command"
     elif is_sample(path):
         return None
@@ -93,9 +95,11 @@ def file_violation(path: str, verb: str, reach: CommandInputs) -> str | None:
         what = "configures the test runner"
     elif _STARTUP_FILES.search(path) or re.fullmatch(r"(src/|.*site-packages/)?[^/]*\.pth", path):
         what = "is loaded before any test runs"
-    elif any(re.fullmatch(_TOOL_FILES[tool], name) for tool in reach.programs & _TOOL_FILES.keys()):
+    elif any(
+        re.fullmatch(_TOOL_FILES[tool], name) for tool in inputs.programs & _TOOL_FILES.keys()
+    ):
         what = "configures a check"
-    elif verb == "added" and _shadows(path, reach.programs & {*_TOOL_FILES}):
+    elif verb == "added" and _shadows(path, inputs.programs & {*_TOOL_FILES}):
         return f"{path} would be imported in place of the real tool; give it another name."
     else:
         return None
@@ -108,11 +112,11 @@ def _shadows(path: str, tools: set[str]) -> bool:
     return bool(found and modules.fullmatch(found[1]))
 
 
-def key_violations(edit: Edit, reach: CommandInputs, added: Sequence[str]) -> Iterator[str]:
+def key_violations(edit: Edit, inputs: CommandInputs, added: Sequence[str]) -> Iterator[str]:
     """The objections to changed keys in a shared file. `added` are the change's new files."""
-    if is_sample(edit.path) and edit.path not in reach.entries:
+    if is_sample(edit.path) and edit.path not in inputs.entries:
         return
-    old, new = (_guarded(edit.path, text or "", reach) for text in (edit.old, edit.new))
+    old, new = (_guarded(edit.path, text or "", inputs) for text in (edit.old, edit.new))
     if new is None and old is not None:
         yield f"{edit.path} can no longer be parsed; correct its syntax."
     if old is None or new is None:
@@ -150,9 +154,9 @@ def _items(value: object) -> set[str]:
     return set(map(str, value if isinstance(value, list) else [value] if value else []))
 
 
-def _guarded(path: str, text: str, reach: CommandInputs) -> dict[str, object] | None:
-    """The guarded keys and their values. None if the file cannot be parsed."""
-    name, used = name_of(path), reach.entries.get(path, set())
+def _guarded(path: str, text: str, inputs: CommandInputs) -> dict[str, object] | None:
+    """The guarded keys and their values, or None if the file cannot be parsed."""
+    name, used = name_of(path), inputs.entries.get(path, set())
     if name == "setup.py":
         return {"pytest11": re.findall(r"pytest11[^\]]*", re.sub(r"""[\s'",]""", "", text)) or None}
     if name.startswith("vite.config"):
@@ -164,8 +168,8 @@ def _guarded(path: str, text: str, reach: CommandInputs) -> dict[str, object] | 
         values = dict(_flattened(_parse(name, text), ""))
     except (ValueError, configparser.Error):
         return None
-    tools = [key for tool in reach.programs for key in _TOOL_KEYS.get(tool, [])]
-    tools += reach.programs & {*_TOOL_FILES, "black", "basedpyright"}
+    tools = [key for tool in inputs.programs for key in _TOOL_KEYS.get(tool, [])]
+    tools += inputs.programs & {*_TOOL_FILES, "black", "basedpyright"}
     keys = any_runners(lambda one: one.guarded.keys, _OTHER_RUNNER_KEYS, *map(section, tools))
     scripts = {f"scripts.{script}" for script in used & package_scripts(text).keys()}
     return {key: value for key, value in values.items() if key in scripts or keys.fullmatch(key)}

@@ -52,7 +52,7 @@ def gives_cases(statement: Statement, tables: set[str]) -> bool:
 
 
 def weakening(old: Statement, new: Statement, *, gives_cases: bool, is_fixture: bool) -> str | None:
-    """The rest of a sentence about the statement's owner.
+    """How the header got weaker, if it did, as the rest of a sentence about its owner.
 
     A table of cases may gain rows, and a map in a fixture may gain keys.
     """
@@ -85,7 +85,7 @@ def _signature(statement: Statement) -> list[str]:
 
 
 def _head(statement: Statement) -> str:
-    """Its first line that is not a mark's."""
+    """The statement's first line after its annotations, quoted."""
     source = statement.source
     for mark in statement.marks:
         source = source.replace(mark.source, "", 1)

@@ -84,9 +84,9 @@ class Statement:
     shape: str = ""
     # Its text outside marks and blocks, with no spare space and every string emptied.
     code: str = ""
-    strings: list[str] = field(default_factory=list)  # Outside its tables.
-    words: set[str] = field(default_factory=set)  # Of its code and its strings.
-    name: str = ""  # Of the function, class or macro that it defines.
+    strings: list[str] = field(default_factory=list)  # Its strings outside tables.
+    words: set[str] = field(default_factory=set)  # The words of its code and its strings.
+    name: str = ""  # It names the function, class or macro that the statement defines.
     binds: list[str] = field(default_factory=list)  # What it declares or assigns.
     marks: list["Statement"] = field(default_factory=list)  # Annotations and attributes.
     blocks: list[Block] = field(default_factory=list)
@@ -112,7 +112,7 @@ def walk(statements: Sequence[Statement]) -> Iterator[Statement]:
 
 
 def read(path: str, text: str) -> list[Statement] | None:
-    """None if the file cannot be parsed."""
+    """The file's statements, or None if it cannot be parsed."""
     root = grammars.parse(path, text)
     try:
         return _statements(root.named_children) if root else None
@@ -264,7 +264,7 @@ class _Reader:
         return is_arguments and bool(_MAKES_LIST.search(self._statement.code[-80:]))
 
     def _has_a_row_per_line(self, node: "Node", parent: str) -> bool:
-        """Jest's and JUnit's tables in a string, and a Rust macro that makes tests."""
+        """Whether this is a Jest or JUnit table in a string, or a Rust macro that makes tests."""
         code = self._statement.code
         if node.type == "token_tree":
             return parent == "macro_invocation" and _text(node).startswith("{")

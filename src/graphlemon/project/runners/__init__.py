@@ -70,6 +70,9 @@ def after_last_option(words: list[str]) -> int:
 class Runner:
     """All that graphlemon knows of one test runner. Only the first two fields are required.
 
+    Each regular expression is joined with those of the other runners, so it may have no global
+    flags and no backreferences.
+
     TAP on standard output is always read, and so are files of JUnit XML or TAP in the folder
     `$GRAPHLEMON_REPORTS`. A runner that can give those needs `report_flags` and no reader.
     """

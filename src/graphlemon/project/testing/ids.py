@@ -56,7 +56,7 @@ def _packages(parts: list[str]) -> int:
 
 
 def _distance(wanted: _Id, reported: _Id) -> int | None:
-    """How many leading parts only one of the two has. None if they mean different tests."""
+    """How many leading parts only one of the two has, or None if they mean different tests."""
     ours, theirs = wanted.parts, reported.parts
     if not ours or wanted.case not in (None, reported.case):
         return None
@@ -107,7 +107,7 @@ class Index:
         return exact or [text for text, distance in distances.items() if distance is not None]
 
     def around(self, test_id: str) -> list[str]:
-        """Entries for the file, package or class that holds this test."""
+        """The reported ids of the file, package or class that holds this test."""
         parts, _, folders, _ = _parse(test_id)
         return [
             text

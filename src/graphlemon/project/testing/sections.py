@@ -9,7 +9,7 @@ MARK = re.compile(r"# graphlemon: (\d+) (?:starts (\w+) ?(.*)|ends)\n?")
 
 @dataclass
 class Section:
-    runner: str = ""  # Empty for what no known runner printed.
+    runner: str = ""  # It is empty for what no known runner printed.
     place: str = ""  # Its folder, and its tox environment or nox session.
     stdout: str = ""
     stderr: str = ""
