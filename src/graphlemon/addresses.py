@@ -66,7 +66,7 @@ class Address(NamedTuple):
 
     @classmethod
     def at(cls, host: str, port: int | None = None) -> Self:
-        """With one spelling for each host."""
+        """Makes an address with the one spelling that its host has here."""
         host = host.strip("[]").rstrip(".").lower()
         is_local = host in _SAME_AS_LOCALHOST or host.endswith(f".{LOCALHOST}")
         return cls(LOCALHOST if is_local else host, port)
@@ -109,7 +109,7 @@ def as_ip(host: str) -> IPv4Address | IPv6Address | None:
 
 
 def addresses_in(text: str) -> list[Address]:
-    """Those with a port that a settings file, or lines of `NAME=value`, hold outside comments."""
+    """The addresses with a port in a settings file or lines of `NAME=value`, outside comments."""
     text = re.sub(r"(?m)^[ \t]*#.*", "", text)
     found = (Address.at(host, int(port)) for host, port in _spelled(text) if 0 < int(port) < 2**16)
     return list(dict.fromkeys(found))

@@ -55,7 +55,7 @@ class Secrets:
         found = {form for value in values for form in _forms(value)} if escape else set(values)
         self._values = _longest_first(found)
         self.fingerprints = fingerprints
-        """Of further secrets, which only another process had."""
+        """They stand for further secrets, which only another process had."""
 
     @property
     def values(self) -> tuple[str, ...]:
@@ -85,7 +85,7 @@ class Secrets:
         return Secrets(present, escape=False)._hidden(data) if present else data
 
     def hide_so_far(self, text: str) -> tuple[str, str]:
-        """Of a text that goes on: what can be shown, and the end that may begin a secret."""
+        """Splits an unfinished text into what can be shown, and an end that may begin a secret."""
         text = self._replaced(text)
         safe = len(text) - _overlap(text, self._values)
         return text[:safe], text[safe:]
@@ -106,7 +106,7 @@ class Secrets:
         end, start = (size if size >= _SHORTEST_STUMP else 0 for size in sizes)
         return before[len(before) - end :], after[:start]
 
-    def _hidden(self, data: Any) -> Any:
+    def _hidden(self, data: object) -> object:
         if isinstance(data, dict):
             entries: dict[object, object] = {}
             for key, value in data.items():
@@ -121,14 +121,14 @@ class Secrets:
 
 
 def secrets_of_home(home: Path) -> Secrets:
-    """Those in this process's variables and in the `notify` setting."""
+    """The secrets in this process's variables and in the `notify` setting."""
     return Secrets(_of_home(home))
 
 
 def secrets_of_run(
     home: Path, settings: Settings, folder: Path, login: Mapping[str, str] | None = None
 ) -> Secrets:
-    """For a process that works on a run. Raises BadInput if it lacks one that the run needs."""
+    """The secrets of a run that this process works on. Raises BadInput if it lacks one."""
     if names := [one.partition("=")[0] for one in settings.env if one.endswith(f"={HIDDEN}")]:
         raise BadInput(
             f"The run's setting `env` gives a value to {', '.join(names)}, which only the machine "
@@ -146,7 +146,7 @@ def secrets_of_run(
 def secrets_at_hand(
     home: Path, settings: Settings, folder: Path, login: Mapping[str, str] | None = None
 ) -> Secrets:
-    """Those of the home, and those that a run hands to its agents and tests."""
+    """The secrets of the home, and those that a run hands to its agents and tests."""
     passed = (entry.partition("=")[::2] for entry in settings.env)
     values = [*_of_home(home), *_of_variables([*passed, *(login or {}).items()])]
     values += (value for text in copied_texts(settings, folder) for value in _of_file(text))
@@ -154,7 +154,7 @@ def secrets_at_hand(
 
 
 def secrets_of_spec(spec: Mapping[str, Any]) -> Secrets:
-    """Those that a run's settings and its nodes' `env` spell out, and this process's variables."""
+    """The secrets in a run's settings, in its nodes' `env` and in this process's variables."""
     settings = spec.get("settings", {})
     passed = (entry.partition("=")[::2] for entry in settings.get("env", ()))
     commands = "\n".join(_texts([settings.get(name) for name in COMMANDS]))
@@ -178,7 +178,7 @@ def _nodes_variables(data: object) -> Iterator[tuple[str, str]]:
 
 
 def copied_texts(settings: Settings, folder: Path) -> Iterator[str]:
-    """Those of the `copy` files that may be settings."""
+    """The texts of the `copy` files that may be settings."""
     for name in settings.copied:
         with suppress(OSError):
             for file in _files_at(folder / name):

@@ -59,7 +59,7 @@ def require_text(text: str, what: str) -> None:
 
 
 def seconds_in(span: str) -> float | None:
-    """None unless it is written as in `90s`, `1w` or `1d 12h`, in either case."""
+    """Gives None unless the span is written as in `90s`, `1w` or `1d 12h`, in either case."""
     span = span.strip().lower()
     if not re.fullmatch(f"(?:{_DURATION_PART})+", span):
         return None

@@ -65,7 +65,7 @@ def test_a_pull_request_of_a_fleets_can_be_read_and_revised(lemon, fleet_of, git
         assert [one["id"] for one in board.board(journal)["finished"]] == ["t"]
         assert listing.listed(journal, "done", "DISCOUNT", 10, 0)[1] == 1
         assert journal.browsing.repositories(10) == [str(fleet.exchange)]
-        assert journal.browsing.events("t")[-1].seq == journal.recent.last_seq()
+        assert journal.browsing.events("t")[-1].seq == journal.browsing.last_seq()
         write_shared_page(journal, "t", page := lemon.root / "t.html")
         assert "+def discount" in page.read_text()
         assert morning_report(journal).sections["landed"][0].pull_request == pull["html_url"]

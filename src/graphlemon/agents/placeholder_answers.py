@@ -1,6 +1,6 @@
-"""Tells an answer from a probe of the answer tool.
+"""Tells an answer from a placeholder that only probes the answer tool.
 
-A model whose answer is refused for its shape tends to send a stand-in, to see what the tool takes.
+A model whose answer is refused for its shape tends to send a dummy, to see what the tool takes.
 That one fits the schema, so only the refused tries show it up: a corrected answer says again what
 they said. A true answer that is taken for a probe is asked for again, in the end afresh.
 """
@@ -58,7 +58,7 @@ class _Said:
 
     texts: tuple[str, ...]
     length: int
-    """In words."""
+    """The number of its words."""
     terms: frozenset[str]
     """Its words, but for its keys and those that any text has."""
     keys: frozenset[str]
@@ -73,7 +73,7 @@ class _Said:
 def why_a_placeholder(
     answer: JsonValue, schema: JsonValue, tries: Sequence[JsonValue], replies: Sequence[str] = ()
 ) -> str | None:
-    """None if the answer, which fits the schema, is a true one.
+    """Gives None if the answer, which fits the schema, is a true one.
 
     `tries` are the earlier answers of its conversation, and `replies` those that came as prose.
     """
@@ -164,13 +164,13 @@ def _stated(given: JsonValue, answer: JsonValue, key: str, options: Sequence[str
             if not (isinstance(answer, dict) and answer.get(name) == value)
             and (not isinstance(value, bool) or _VERDICT_KEY.search(name))
         ]
-    places: list[tuple[JsonValue, str]] = [
+    candidates: list[tuple[JsonValue, str]] = [
         (given.get(key, []) if isinstance(given, dict) else [], r"\A\W*(OPTION)\b"),
         (others, r"\A\W*(OPTION)\W*\Z"),
         (given, rf"\b({re.escape(key)}|verdict)\W+(OPTION)\b"),  # In JSON or XML within a text.
         (given, r"\A\W*(OPTION)(\s*[:.*]| [-—])"),  # As the heading of a text.
     ]
-    for value, form in places:
+    for value, form in candidates:
         for leaf in _leaves(value):
             text = leaf if isinstance(leaf, str) else json.dumps(leaf)
             for option in sorted(options, key=len, reverse=True):

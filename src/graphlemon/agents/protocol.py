@@ -1,8 +1,9 @@
 """What the rest of graphlemon knows of an agent: a call goes in, a result comes out."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from enum import StrEnum
+from operator import add
 from pathlib import Path
 from typing import Literal, Protocol
 
@@ -89,13 +90,7 @@ class Spent:
     cache_write_tokens: int = 0
 
     def __add__(self, other: "Spent") -> "Spent":
-        return Spent(
-            self.cost_usd + other.cost_usd,
-            self.input_tokens + other.input_tokens,
-            self.output_tokens + other.output_tokens,
-            self.cache_read_tokens + other.cache_read_tokens,
-            self.cache_write_tokens + other.cache_write_tokens,
-        )
+        return Spent(*map(add, astuple(self), astuple(other)))
 
 
 @dataclass(frozen=True)
@@ -134,7 +129,7 @@ class Activity:
 class Ending(StrEnum):
     DONE = "done"
     FAULT = "fault"
-    """Worth retrying: a crash, or no valid answer."""
+    """It crashed or gave no valid answer, and a retry may help."""
     SERVER_ERROR = "server_error"
     """This request's fault, or the start of an outage. The conversation can be resumed."""
     OUTAGE = "outage"

@@ -28,7 +28,7 @@ def ls(as_json: bool) -> None:
     from graphlemon.status.listing import listed_rows
 
     with _journal() as journal:
-        runs, costs = journal.runs(), journal.costs()
+        runs, costs = journal.runs(), journal.browsing.costs()
         # The table needs no more of an ended run than its title, which was hidden when saved.
         wanted = [run for run in runs if as_json or run.ended_at is None]
         listed = {

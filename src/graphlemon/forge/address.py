@@ -38,13 +38,13 @@ class Address:
     host: str
     api: str
     repository: str
-    """As `owner/name`."""
+    """It is written as `owner/name`."""
     guessed: bool = False
     """Whether nothing says what runs on this host, so that it must show itself to be Gitea."""
 
     @property
     def clone_url(self) -> str:
-        """Made from the API's address, so that git shows the token to no other server."""
+        """It is made from the API's address, so that git shows the token to no other server."""
         server_url = self.api.removesuffix(_API_PATHS[self.kind])
         if server_url == self.api and self.kind == "github":
             server_url = server_url.replace("://api.", "://", 1)

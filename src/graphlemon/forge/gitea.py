@@ -75,7 +75,7 @@ class Gitea(RestForge):
             )
 
     async def _revisions(self, number: int) -> list[datetime] | None:
-        """From the menu on the issue's page, which takes no token: None unless that is public."""
+        """Reads the menu on the issue's page, which takes no token. Gives None if it is private."""
         server_url = Rest(self.rest.client, self.rest.root.removesuffix("/api/v1"))
         try:
             menu = await server_url.get(f"/{self.name}/issues/{number}/content-history/list")
@@ -107,6 +107,6 @@ class Gitea(RestForge):
 
 
 def _is_from(pull: Any, branch: str) -> bool:
-    """By `label`, since Gitea changes `ref` once the branch is deleted."""
+    """Compares `label`, since Gitea changes `ref` once the branch is deleted."""
     head = pull["head"]
     return bool(head["label"] == branch and head["repo_id"] == pull["base"]["repo_id"])

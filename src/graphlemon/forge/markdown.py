@@ -23,7 +23,7 @@ _TAGS = re.compile("[\U000e0000-\U000e007f]")
 
 
 def as_shown(text: str) -> str:
-    """Without the commonest ways to say something to an agent that a reader would not see."""
+    """Removes the commonest ways to say something to an agent that a reader would not see."""
 
     def shown(found: re.Match[str]) -> str:
         is_unclosed_within_a_line = found[3] == ""
@@ -48,9 +48,9 @@ def with_report(body: str, run_id: str, report: str, closes: int | None) -> str:
     after = rest.partition(end)[2].strip()
     before = before.strip() if body else f"Closes #{closes}" if closes else ""
     before, after = _fitted(before, MOST_CHARACTERS * 5 // 8), _fitted(after, MOST_CHARACTERS // 8)
-    room = MOST_CHARACTERS - len(before + start + end + after) - len("\n\n") * 4
-    return "\n\n".join(filter(None, (before, start, _fitted(inert(report), room), end, after)))
+    length = MOST_CHARACTERS - len(before + start + end + after) - len("\n\n") * 4
+    return "\n\n".join(filter(None, (before, start, _fitted(inert(report), length), end, after)))
 
 
-def _fitted(text: str, room: int) -> str:
-    return text if len(text) <= room else text[: room - len(_CUT)] + _CUT
+def _fitted(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - len(_CUT)] + _CUT

@@ -23,7 +23,7 @@ class Issue:
     is_open: bool
     by_a_writer: bool
     comments: tuple[Comment, ...]
-    """Only those by people who may write to the repository."""
+    """It has only those by people who may write to the repository."""
     left_out: int
     """How many other comments there are."""
 
@@ -41,7 +41,7 @@ class Forge(Protocol):
 
     @property
     def identity(self) -> str:
-        """Stays the same if the repository is renamed or handed over."""
+        """It stays the same if the repository is renamed or handed over."""
 
     @property
     def default_branch(self) -> str: ...

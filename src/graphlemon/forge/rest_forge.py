@@ -42,7 +42,7 @@ class RestForge(ABC):
 
     @abstractmethod
     async def _events(self, number: int) -> list[Event]:
-        """Oldest first."""
+        """The oldest event comes first."""
 
     @abstractmethod
     async def _require_same_body(self, issue: Any, since: datetime) -> None:
@@ -146,7 +146,7 @@ class RestForge(ABC):
         return self._rights.get(login, False)
 
     async def _ask_rights(self, login: str) -> bool | None:
-        """None if the token may not ask."""
+        """Gives None if the token may not ask."""
         path = f"{self.path}/collaborators/{quote(login, safe='')}/permission"
         try:
             return (await self.rest.get(path))["permission"] in WRITING
@@ -157,7 +157,7 @@ class RestForge(ABC):
 
 
 def login_of(user: Any) -> str:
-    """Empty for a user who no longer exists."""
+    """It is empty for a user who no longer exists."""
     return str((user or {}).get("login", ""))
 
 

@@ -52,7 +52,7 @@ _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 
 
 def cache_folder(home: Path, owner: Path) -> Path:
-    """Its date is that of its last use."""
+    """The folder's date is that of its last use."""
     return work_folder(home) / "caches" / hashlib.sha256(os.fsencode(owner)).hexdigest()[:16]
 
 
@@ -62,7 +62,7 @@ def baselines_folder(home: Path, mirror: Store) -> Path:
 
 
 class SharedCache:
-    """A repository's. What set-up installs may lead into it, as a `.venv` does to its Python."""
+    """A repository's cache. What set-up installs may lead into it, as a `.venv` does."""
 
     def __init__(self, home: Path, store: Store) -> None:
         self._folder = cache_folder(home, store.readable_paths[-1])
@@ -132,7 +132,7 @@ class RunCache:
 
 
 class RunCaches:
-    """Those of one pass over a run."""
+    """The caches of one pass over a run."""
 
     def __init__(self, home: Path) -> None:
         self._home = home
@@ -140,7 +140,7 @@ class RunCaches:
 
     @asynccontextmanager
     async def used(self, store: str | None, group: str) -> AsyncIterator[RunCache]:
-        """The one that a group of jobs shares. It is not on disk until one asks for a grant."""
+        """The cache that a group of jobs shares. It is not on disk until one asks for a grant."""
         cache = self._current.setdefault((store, group), RunCache(self._home))
         cache.users += 1
         try:

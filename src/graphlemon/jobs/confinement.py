@@ -46,7 +46,7 @@ class Policy:
         return replace(self, user_text=text) if names_any else self
 
     def confinement(self, folders: JobFolders) -> Confinement:
-        """The same for a command, for an agent's shell, and for its file tools."""
+        """This is the same for a command, for an agent's shell, and for its file tools."""
         settings, grants = self.settings, folders.grants
         read = [setting_path(self.folder, name) for name in settings.read_paths]
         write = [setting_path(self.folder, name) for name in settings.write_paths]
@@ -121,12 +121,12 @@ class Policy:
 
     @cached_property
     def _secret(self) -> list[Path]:
-        """Hidden even inside a toolchain, or a folder that the settings add."""
+        """These paths are hidden even inside a toolchain, or a folder that the settings add."""
         return _real(*self._ours, *self.withheld, *credential_paths())
 
     @cached_property
     def _closed(self) -> list[Path]:
-        """Hidden but for the toolchains in them."""
+        """These paths are hidden but for the toolchains in them."""
         return _real(*self.checkouts)
 
     @cached_property
@@ -186,10 +186,9 @@ def setting_path(folder: Path, name: str) -> Path:
 
 async def checkouts_of(repository: Repository) -> tuple[Path, ...]:
     """Every folder that holds the repository's files or its objects."""
-    common = await repository.git.text("rev-parse", "--path-format=absolute", "--git-common-dir")
     records = await repository.git.records("worktree", "list", "--porcelain", "-z")
     linked = (one.removeprefix("worktree ") for one in records if one.startswith("worktree "))
-    return (repository.root, Path(common), *map(Path, linked))
+    return (repository.root, await repository.git.common_folder(), *map(Path, linked))
 
 
 def _is_in(path: Path, folders: list[Path]) -> bool:

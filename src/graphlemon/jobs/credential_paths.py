@@ -35,7 +35,7 @@ def credential_paths() -> list[Path]:
 
 
 def _dotfiles(home: Path) -> list[Path]:
-    """Not only `.netrc` and its like: keys are exported in `.zshrc`, and typed into histories."""
+    """All of them count, since keys are exported in `.zshrc` and typed into histories."""
     with suppress(OSError):
         found = sorted(home.glob(".*"))
         return [file for file in found if file.name not in UNDER_HOME and file.is_file()]

@@ -11,7 +11,7 @@ from graphlemon.errors import Fault
 from graphlemon.graph.data import Json
 
 NO_LINES = "(?!)"
-"""As `wanted_lines`, for a command of whose output the two ends will do."""
+"""This `wanted_lines` keeps only the two ends of a long output."""
 
 
 class SetupFailed(Fault):
@@ -40,7 +40,7 @@ class WorktreeSpec:
     """What the job's commit stands on, when `commit` is an earlier try of the same work."""
     message: str = ""
     setup: str | None = None
-    """Stands in for that of the settings. If this one fails, an agent is told, and goes on."""
+    """It replaces the setting `setup`. If this one fails, an agent is told, and goes on."""
     worktree: str | None = None
     """The worktree to use if it is free, for a conversation that knows its paths."""
 
@@ -180,7 +180,7 @@ class Outcome:
     """New files that `writes` does not allow. Like `changed_outside`, they are not in `commit`."""
     changed_outside: tuple[str, ...] = ()
     submodules: tuple[str, ...] = ()
-    """Those that hold any of these files."""
+    """The submodules that hold any of these files."""
     objection: str | None = None
     """Why `commit` may not be what the job meant."""
     worktree: str | None = None

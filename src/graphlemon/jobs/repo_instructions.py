@@ -20,7 +20,7 @@ from graphlemon.workspace import Store
 
 NOTES = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md")
 LONGEST_NOTES = 40_000
-"""In characters. Every request of every agent pays for them."""
+"""It counts characters. Every request of every agent pays for them."""
 _MOST_LOOKED_FOR = 50
 _SHOW = ("cat-file", "--batch", "--follow-symlinks")
 
@@ -44,7 +44,7 @@ class RepoInstructions:
     """Where they were read."""
 
     async def extensions_at(self, store: Store | None, commit: str | None) -> Extensions:
-        """Less those whose scripts have been changed, through which a coder could speak."""
+        """Leaves out extensions whose scripts have changed, through which a coder could speak."""
         given = self.extensions
         if not (store and commit and self.commit and (given.hooks or given.servers)):
             return given

@@ -23,7 +23,7 @@ def stamps(home: Path) -> Stamps:
 
 
 def keep(folders: JobFolders, kept: Path, prepared: Stamps, logins: Registries | None) -> None:
-    """Leaves out what was `furnished` and is unchanged: each job gets that anew, as it is then."""
+    """Leaves out what was `prepared` and is unchanged: each job gets that anew, as it is then."""
     disk.make_folder(folders.scratch)
     secret = _with_logins(logins) if logins else ()
     for name, status in reversed(_contents(folders.home)):
@@ -43,7 +43,7 @@ def keep(folders: JobFolders, kept: Path, prepared: Stamps, logins: Registries |
 
 
 def restore(kept: Path, home: Path) -> None:
-    """Over what has been furnished. Parents come first, so no link is ever followed."""
+    """Copies over the prepared home. Parents come first, so no link is ever followed."""
     for name, status in _contents(kept) if kept.exists() else ():
         if stat.S_ISDIR(status.st_mode):
             disk.make_folder(home / name)

@@ -52,7 +52,7 @@ def inherited(checkouts: Sequence[Path], *, sandboxed: bool) -> dict[str, str]:
 
 
 def passed(settings: Settings) -> dict[str, str]:
-    """Those of the setting `env`."""
+    """The variables of the setting `env`."""
     entries = (entry.partition("=") for entry in settings.env)
     return {
         name: value if given else os.environ[name]

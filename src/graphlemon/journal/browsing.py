@@ -1,4 +1,4 @@
-"""What displays ask of the journal. Nothing here loads all runs, or all of a run's outputs."""
+"""What displays, reports and notices ask of the journal. Nothing here loads all runs."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,8 @@ import sqlalchemy as sa
 
 from graphlemon.graph.data import Json
 from graphlemon.journal.database import Database
-from graphlemon.journal.records import Event, NodeRecord, Status
+from graphlemon.journal.decisions import ANSWERED
+from graphlemon.journal.records import UNFINISHED, Event, NodeRecord, Status
 from graphlemon.journal.rows import READ_NODES, node_from
 from graphlemon.journal.tables import events, nodes, runs
 
@@ -32,10 +33,19 @@ class Span(NamedTuple):
 _READ_SPANS = f"SELECT {', '.join(Span._fields)} FROM {nodes.name} WHERE run_id = ?"
 
 
+class Question(NamedTuple):
+    path: str
+    attempt: int
+    status: str
+    words: str
+    wants_approval: bool
+    answered: bool
+
+
 @dataclass(frozen=True)
 class RunFilter:
     statuses: Collection[str] = ()
-    """As they are stored, where a run whose owner was killed is still running."""
+    """They match as stored, where a run whose owner was killed is still running."""
     search: str = ""
     ended_since: float | None = None
 
@@ -59,26 +69,32 @@ class Browsing:
 
     def count(self, which: RunFilter) -> int:
         query = sa.select(sa.func.count()).select_from(runs).where(which.condition())
-        with self._database.transaction() as connection:
-            return connection.scalar(query) or 0
+        return self._database.scalar(query) or 0
 
     def ids(self, which: RunFilter, limit: int, offset: int = 0) -> list[str]:
-        """The newest first."""
+        """The newest run comes first."""
         order = runs.c.created_at if which.ended_since is None else runs.c.ended_at
         query = sa.select(runs.c.id).where(which.condition()).order_by(order.desc())
-        with self._database.transaction() as connection:
-            return list(connection.scalars(query.limit(limit).offset(offset)))
+        return [id for (id,) in self._database.rows(query.limit(limit).offset(offset))]
 
-    def costs(self, ids: Sequence[str]) -> dict[str, float]:
+    def costs(self, ids: Sequence[str] | sa.Select[str] | None = None) -> dict[str, float]:
+        """What each of these runs has cost, or each of all."""
         query = sa.select(nodes.c.run_id, sa.func.sum(nodes.c.cost_usd)).group_by(nodes.c.run_id)
-        with self._database.transaction() as connection:
-            return dict(connection.execute(query.where(nodes.c.run_id.in_(ids))).all())
+        query = query if ids is None else query.where(nodes.c.run_id.in_(ids))
+        return dict(self._database.rows(query))
+
+    def costs_since(self, moment: float) -> dict[str, float]:
+        """The costs of the runs that have not ended, or have since that moment."""
+        current = (runs.c.ended_at >= moment) | runs.c.status.in_((Status.QUEUED, *UNFINISHED))
+        return self.costs(sa.select(runs.c.id).where(current))
+
+    def cost(self, run_id: str) -> float:
+        return self.costs([run_id]).get(run_id, 0.0)
 
     def repositories(self, latest: int) -> list[str]:
-        """Those of the latest runs, the most recent first."""
+        """The repositories of the latest runs, the most recent first."""
         query = sa.select(runs.c.repo).order_by(runs.c.created_at.desc()).limit(latest)
-        with self._database.transaction() as connection:
-            return list(dict.fromkeys(filter(None, connection.scalars(query))))
+        return list(dict.fromkeys(repo for (repo,) in self._database.rows(query) if repo))
 
     def spans(self, run_id: str) -> list[Span]:
         with self._database.transaction():
@@ -95,31 +111,57 @@ class Browsing:
     def station(self, run_id: str) -> Json:
         """The name and the round of a task's latest visit."""
         query = sa.select(nodes.c.inputs).filter_by(run_id=run_id, kind="station", superseded=False)
-        with self._database.transaction() as connection:
-            return connection.scalar(query.order_by(nodes.c.started_at.desc()).limit(1))
+        return self._database.scalar(query.order_by(nodes.c.started_at.desc()).limit(1))
 
     def running(self, run_id: str, limit: int) -> list[str]:
         """The paths of the agents and commands that are at work."""
         query = sa.select(nodes.c.path).filter_by(run_id=run_id, status=Status.RUNNING)
         query = query.where(nodes.c.attempt > 0, nodes.c.kind.in_(("agent", "run"))).limit(limit)
-        with self._database.transaction() as connection:
-            return list(connection.scalars(query.order_by(nodes.c.started_at.desc())))
+        return [path for (path,) in self._database.rows(query.order_by(nodes.c.started_at.desc()))]
+
+    def last_seq(self) -> int:
+        return self._database.scalar(sa.select(sa.func.max(events.c.seq))) or 0
 
     def events(
         self,
         run_id: str | None,
         after: int = 0,
         limit: int | None = None,
-        types: Sequence[str] = (),
+        types: Collection[str] = (),
+        until: int | None = None,
     ) -> list[Event]:
-        """Those of one run, or of all."""
+        """The events of one run, or of all, that are numbered after `after` and up to `until`."""
         query = sa.select(events).where(events.c.seq > after).order_by(events.c.seq).limit(limit)
         if run_id is not None:
             query = query.where(events.c.run_id == run_id)
         if types:
             query = query.where(events.c.type.in_(types))
+        if until is not None:
+            query = query.where(events.c.seq <= until)
+        return [Event(**row._mapping) for row in self._database.rows(query)]
+
+    def last_wait(self, run_id: str, path: str) -> Event | None:
+        """The event with which a node last began to wait."""
+        query = sa.select(events).filter_by(run_id=run_id, path=path, type="node_waiting")
+        found = self._database.rows(query.order_by(events.c.seq.desc()).limit(1))
+        return Event(**found[0]._mapping) if found else None
+
+    def questions(self, run_id: str) -> list[Question]:
+        """The questions that a run has put and not yet got past."""
+        asked = sa.select(*nodes.c["path", "attempt", "status", "error", "inputs"]).filter_by(
+            run_id=run_id, kind="ask", superseded=False
+        )
+        asked = asked.where(nodes.c.status.in_(UNFINISHED), nodes.c.error.is_not(None))
+        answers = sa.select(events.c.path, events.c.data).filter_by(run_id=run_id, type=ANSWERED)
         with self._database.transaction() as connection:
-            return [Event(**row) for row in connection.execute(query).mappings()]
+            if not (found := connection.execute(asked).all()):
+                return []
+            answered = {(path, data["attempt"]) for path, data in connection.execute(answers)}
+        return [
+            Question(path, n, status, words, inputs["schema"] is None, (path, n) in answered)
+            for path, n, status, words, inputs in found
+            if inputs
+        ]
 
     def _nodes(self, condition: str, *values: str) -> list[NodeRecord]:
         with self._database.transaction():

@@ -4,13 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, TypeVarTuple
 
 import sqlalchemy as sa
 
 from graphlemon.errors import BadInput, Fault
 from graphlemon.journal.tables import REVISION, metadata
 
+T = TypeVar("T")
+Ts = TypeVarTuple("Ts")
 Release = Callable[[], None]
 
 
@@ -39,8 +41,18 @@ class Database(ABC):
                 self._driver.rollback()
                 self._connection.rollback()  # Only for SQLAlchemy's own books.
 
+    def scalar(self, query: sa.Select[T]) -> T | None:
+        """Reads one value, in a transaction of its own."""
+        with self.transaction() as connection:
+            return connection.scalar(query)
+
+    def rows(self, query: sa.Select[*Ts]) -> Sequence[sa.Row[*Ts]]:
+        """Reads all the rows, in a transaction of its own."""
+        with self.transaction() as connection:
+            return connection.execute(query).all()
+
     def query(self, sql: str, *values: object) -> list[tuple[Any, ...]]:
-        """Straight to the driver, as is `write`. Both belong inside a transaction."""
+        """Goes straight to the driver, as `write` does. Both belong inside a transaction."""
         return list(self._driver.execute(sql, values))
 
     def write(self, sql: str, rows: Iterable[Sequence[object]]) -> None:

@@ -62,7 +62,7 @@ class Decisions:
             _add(connection, run.id, STOP_ASKED, {"epoch": run.epoch})
 
     def is_stopped(self, run_id: str) -> bool:
-        """For a run outside the queue: whether it was let go of, and not lost in a crash."""
+        """Whether a run outside the queue was let go of, and not lost in a crash."""
         with self._database.transaction() as connection:
             return _is_stopped(connection, run_id)
 

@@ -1,6 +1,6 @@
 """Where a fleet's interpreters post jobs, and its workers leave progress, files and outcomes.
 
-Both sides are fenced: an interpreter by its run's epoch, and a worker by its job's lease.
+An interpreter may write only while it has its run's epoch, and a worker while it has the lease.
 """
 
 import uuid
@@ -34,7 +34,7 @@ class AgentCost:
     path: str
     attempt: int
     cost_usd: float
-    usage: Json
+    usage: dict[str, int]
 
 
 class FleetJobs:
@@ -59,13 +59,12 @@ class FleetJobs:
             connection.execute(unfinished.values(cancelled=True))
 
     def find(self, **which: str) -> FleetJob | None:
-        """By its `token`, or its `run_id` and `key`. It counts as cancelled once its run ends."""
+        """Finds a job by `token`, or by `run_id` and `key`. Once its run ends it is cancelled."""
         with self._database.transaction() as connection:
             return _find(connection, **which)
 
     def job(self, token: str) -> Json:
-        with self._database.transaction() as connection:
-            return connection.scalar(sa.select(jobs.c.job).filter_by(token=token))
+        return self._database.scalar(sa.select(jobs.c.job).filter_by(token=token))
 
     def take(self, token: str) -> FleetJob | None:
         """A new lease, unless the job is over."""
@@ -106,8 +105,7 @@ class FleetJobs:
         """A file's bytes from `start` on."""
         query = sa.select(files.c.ends_at, files.c.data).filter_by(run_id=run_id, name=name)
         query = query.where(files.c.ends_at > start).order_by(files.c.ends_at)
-        with self._database.transaction() as connection:
-            return b"".join(data[start - end :] for end, data in connection.execute(query))
+        return b"".join(data[start - end :] for end, data in self._database.rows(query))
 
 
 def _find(connection: sa.Connection, **which: str) -> FleetJob | None:

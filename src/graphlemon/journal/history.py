@@ -1,7 +1,6 @@
 """The journal as retention sees it. A trimmed run keeps what its report and a revision need."""
 
 import time
-from collections.abc import Iterator
 
 import sqlalchemy as sa
 
@@ -20,23 +19,19 @@ class History:
 
     def last_event_at(self, run_id: str) -> float | None:
         query = sa.select(events.c.at).filter_by(run_id=run_id).order_by(events.c.seq.desc())
-        with self._database.transaction() as connection:
-            found: float | None = connection.scalar(query.limit(1))
-        return found
+        return self._database.scalar(query.limit(1))
 
     def conversations(self) -> dict[str, set[str]]:
-        """By run."""
+        """The ids of each run's conversations."""
         query = sa.select(*nodes.c["run_id", "conversation"]).where(nodes.c.conversation != "")
         found: dict[str, set[str]] = {}
-        with self._database.transaction() as connection:
-            for run_id, conversation in connection.execute(query):
-                found.setdefault(run_id, set()).add(conversation)
+        for run_id, conversation in self._database.rows(query):
+            found.setdefault(run_id, set()).add(conversation)
         return found
 
     def is_trimmed(self, run_id: str) -> bool:
         query = sa.select(events.c.seq).filter_by(run_id=run_id, type=_TRIMMED)
-        with self._database.transaction() as connection:
-            return connection.scalar(query) is not None
+        return self._database.scalar(query) is not None
 
     def require_whole(self, run_id: str) -> None:
         if self.is_trimmed(run_id):
@@ -47,8 +42,11 @@ class History:
 
     def detail_bytes(self, run_id: str) -> int:
         """Roughly what `trim` would free of nodes and events."""
-        with self._database.transaction() as connection:
-            return sum(connection.scalar(query) or 0 for query in _detail_sizes(run_id))
+        sizes = [(one, _inner(run_id)) for one in nodes.c["inputs", "output"]]
+        return sum(
+            self._database.scalar(sa.select(sa.func.sum(sa.func.length(column))).where(which)) or 0
+            for column, which in [*sizes, (events.c.data, _of_nodes(run_id))]
+        )
 
     def trim(self, run_id: str, spec: Json) -> None:
         """Only the run's owner may do this, and nobody can resume it afterwards."""
@@ -71,9 +69,3 @@ def _inner(run_id: str) -> sa.ColumnElement[bool]:
 
 def _of_nodes(run_id: str) -> sa.ColumnElement[bool]:
     return (events.c.run_id == run_id) & events.c.path.is_not(None)
-
-
-def _detail_sizes(run_id: str) -> Iterator[sa.Executable]:
-    for column in nodes.c["inputs", "output"]:
-        yield sa.select(sa.func.sum(sa.func.length(column))).where(_inner(run_id))
-    yield sa.select(sa.func.sum(sa.func.length(events.c.data))).where(_of_nodes(run_id))

@@ -134,7 +134,7 @@ class Holds:
         self._wake(hold)
 
     def probe_limits(self, scripted: bool | None = None) -> None:
-        """Those of the scripted model, of the real one, or of both."""
+        """Probes the limits of the scripted model, of the real one, or of both."""
         for hold in self.all():
             if hold.cause == Cause.LIMIT and scripted in (None, hold.scripted):
                 self.probe_now(hold)

@@ -1,13 +1,13 @@
 """The journal of a home: what any process may read, and how one comes to own a run."""
 
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from importlib.util import find_spec
 from operator import attrgetter
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import sqlalchemy as sa
 
@@ -24,16 +24,16 @@ from graphlemon.journal.ledger import Ledger
 from graphlemon.journal.locks import Locks
 from graphlemon.journal.memos import Memos, read_memo, write_memo
 from graphlemon.journal.queue import Queue, Ticket, enter
-from graphlemon.journal.recent import Recent
 from graphlemon.journal.records import Event, Failure, NodeRecord, RunRecord, Status
 from graphlemon.journal.sqlite import Sqlite
 from graphlemon.journal.stored_secrets import StoredSecrets, add_fingerprints, drop_fingerprints
+from graphlemon.journal.tables import runs
 from graphlemon.journal.writer import RunJournal
 from graphlemon.process.disk_space import DiskSpace
 from graphlemon.redaction import Secrets, secrets_of_spec
 from graphlemon.settings import Fleet, load_fleet, run_folder
 
-_RUN_COLUMNS = [column for column in tables.runs.c if column.name != "spec"]
+_RUN_COLUMNS = [column for column in runs.c if column.name != "spec"]
 
 
 class AlreadyTaken(BadInput):
@@ -58,10 +58,7 @@ class Journal:
         self.locks, self.fleet_jobs = Locks(self._database), FleetJobs(self._database)
         self.holds, self.ledger = Holds(self.memos), Ledger(self._database, self.locks)
         self.stored_secrets = StoredSecrets(self._database, home, in_fleet=self.fleet is not None)
-        self.history, self.recent = (
-            History(self._database, self.stored_secrets),
-            Recent(self._database),
-        )
+        self.history = History(self._database, self.stored_secrets)
         self.browsing, self.decisions = Browsing(self._database), Decisions(self._database)
 
     def __enter__(self) -> Self:
@@ -78,10 +75,10 @@ class Journal:
             raise BadInput(str(error)) from None
 
     def has(self, run_id: str) -> bool:
-        return bool(self._rows(sa.select(tables.runs.c.id).where(tables.runs.c.id == run_id)))
+        return self._database.scalar(sa.select(runs.c.id).filter_by(id=run_id)) is not None
 
     def run(self, run_id: str) -> RunRecord:
-        if found := self._runs(tables.runs.c.id == run_id):
+        if found := self._runs(runs.c.id == run_id):
             return found[0]
         hint = did_you_mean(run_id, [run.id for run in self.runs()])
         raise BadInput(f"There is no run '{run_id}'.{hint} `graphlemon ls` lists the runs.")
@@ -93,15 +90,15 @@ class Journal:
     def runs_with(self, *statuses: Status) -> list[RunRecord]:
         # A run whose owner was killed is interrupted, though its row says that it is running.
         stored = {*statuses, Status.RUNNING} if Status.INTERRUPTED in statuses else statuses
-        found = self._runs(tables.runs.c.status.in_(stored))
+        found = self._runs(runs.c.status.in_(stored))
         return [run for run in found if run.status in statuses]
 
     def runs_called(self, ids: Sequence[str]) -> list[RunRecord]:
-        return self._runs(tables.runs.c.id.in_(ids))
+        return self._runs(runs.c.id.in_(ids))
 
     def runs_ended_since(self, moment: float) -> list[RunRecord]:
-        ids = sa.select(tables.runs.c.id).where(tables.runs.c.ended_at >= moment)
-        return self._runs(tables.runs.c.id.in_(ids))  # Or SQLite would scan all, in their order.
+        ids = sa.select(runs.c.id).where(runs.c.ended_at >= moment)
+        return self._runs(runs.c.id.in_(ids))  # Or SQLite would scan all, in their order.
 
     def is_owned(self, run_id: str) -> bool:
         return self.locks.is_owned(run_id)
@@ -112,13 +109,8 @@ class Journal:
 
     def spec(self, run_id: str) -> Json:
         """All that the run froze at its start."""
-        query = sa.select(tables.runs.c.spec).where(tables.runs.c.id == run_id)
-        return self.stored_secrets.opened(self._rows(query)[0]["spec"])
-
-    def costs(self) -> dict[str, float]:
-        nodes = tables.nodes.c
-        query = sa.select(nodes.run_id, sa.func.sum(nodes.cost_usd).label("cost"))
-        return {row["run_id"]: row["cost"] for row in self._rows(query.group_by(nodes.run_id))}
+        query = sa.select(runs.c.spec).where(runs.c.id == run_id)
+        return self.stored_secrets.opened(self._database.rows(query)[0].spec)
 
     def nodes(self, run_id: str) -> list[NodeRecord]:
         """Every attempt and ruling, superseded ones too, in the order of their numbers."""
@@ -147,7 +139,7 @@ class Journal:
             self.require_unused(run.id)
             run_folder(self.home, run.id).mkdir(parents=True, exist_ok=True)
             with self._database.transaction(write=True) as connection:
-                connection.execute(tables.runs.insert(), asdict(run) | {"spec": stored})
+                connection.execute(runs.insert(), asdict(run) | {"spec": stored})
                 add_fingerprints(connection, run.id, secrets.values)
                 if ticket:
                     _take_origin(connection, ticket.origin, run.id)
@@ -159,7 +151,7 @@ class Journal:
         with self._database.transaction(write=True) as connection:
             for table in (one for one in tables.metadata.sorted_tables if "run_id" in one.c):
                 connection.execute(table.delete().filter_by(run_id=run_id))
-            connection.execute(tables.runs.delete().filter_by(id=run_id))
+            connection.execute(runs.delete().filter_by(id=run_id))
             drop_fingerprints(connection, run_id)
         shutil.rmtree(run_folder(self.home, run_id) / "logs", ignore_errors=True)
 
@@ -174,41 +166,34 @@ class Journal:
     def claim(self, run_id: str, *, by_force: bool = False) -> Iterator[RunJournal]:
         """Takes a run over. From here on, an earlier owner's writes are refused."""
         self.run(run_id)
-        runs, nodes = tables.runs, tables.nodes
         with self.locks.owning(run_id, by_force=by_force):
             with self._database.transaction(write=True) as connection:
                 finish_cancelling(connection, run_id)
-                connection.execute(
-                    runs.update().where(runs.c.id == run_id).values(epoch=runs.c.epoch + 1)
-                )
-                for table, key in ((runs, runs.c.id), (nodes, nodes.c.run_id)):
-                    abandoned = table.update().where(
-                        key == run_id, table.c.status == Status.RUNNING
-                    )
+                run, nodes = runs.update().filter_by(id=run_id), tables.nodes.update()
+                connection.execute(run.values(epoch=runs.c.epoch + 1))
+                for rows_of_run in (run, nodes.filter_by(run_id=run_id)):
+                    abandoned = rows_of_run.filter_by(status=Status.RUNNING)
                     connection.execute(abandoned.values(status=Status.INTERRUPTED))
                 connection.execute(tables.seats.delete().filter_by(run_id=run_id))
-                connection.execute(
-                    tables.queue.update().filter_by(run_id=run_id).values(answered=False)
-                )
+                entry = tables.queue.update().filter_by(run_id=run_id)
+                connection.execute(entry.values(answered=False))
             yield RunJournal(
                 self._database, self.stored_secrets, self.run(run_id), self.nodes(run_id)
             )
 
     def _runs(self, which: sa.ColumnElement[bool]) -> list[RunRecord]:
-        query = sa.select(*_RUN_COLUMNS).where(which).order_by(tables.runs.c.created_at.desc())
-        found = [RunRecord(**_typed(row)) for row in self._rows(query)]
+        query = sa.select(*_RUN_COLUMNS).where(which).order_by(runs.c.created_at.desc())
+        found = [RunRecord(**row._mapping) for row in self._database.rows(query)]
         for run in found:
+            run.failures = [Failure(*pair) for pair in run.failures]
+            run.waits = [Failure(*pair) for pair in run.waits]
             if run.status == Status.RUNNING and not self.is_owned(run.id):
                 # Its owner may have finished since we read the row, so look once more.
-                again = sa.select(tables.runs.c.status).where(tables.runs.c.id == run.id)
-                if self._rows(again)[0]["status"] != Status.RUNNING:
+                again = sa.select(runs.c.status).where(runs.c.id == run.id)
+                if self._database.scalar(again) != Status.RUNNING:
                     return self._runs(which)
                 run.status = Status.INTERRUPTED
         return found
-
-    def _rows(self, query: sa.Executable) -> list[dict[str, Any]]:
-        with self._database.transaction() as connection:
-            return [dict(row) for row in connection.execute(query).mappings()]
 
 
 def _open(fleet: Fleet) -> Database:
@@ -224,10 +209,3 @@ def _take_origin(connection: sa.Connection, origin: str | None, run_id: str) -> 
         if earlier := read_memo(connection, f"origin/{origin}"):
             raise AlreadyTaken(f"{origin} has been taken already, as run {earlier}.")
         write_memo(connection, f"origin/{origin}", run_id)
-
-
-def _typed(row: Mapping[str, Any]) -> dict[str, Any]:
-    lists = {
-        name: [Failure(*pair) for pair in row[name]] for name in {"failures", "waits"} & {*row}
-    }
-    return {**row, **lists}

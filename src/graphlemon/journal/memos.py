@@ -18,8 +18,7 @@ class Memos:
     def under(self, prefix: str) -> dict[str, Json]:
         # A range, which unlike LIKE uses the index and has no wildcards.
         query = sa.select(memos).where(memos.c.key >= prefix, memos.c.key < prefix + "\U0010ffff")
-        with self._database.transaction() as connection:
-            return {row.key: row.value for row in connection.execute(query)}
+        return {row.key: row.value for row in self._database.rows(query)}
 
     def set(self, key: str, value: Json) -> None:
         """None removes the memo."""

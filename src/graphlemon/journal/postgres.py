@@ -78,7 +78,7 @@ class Postgres(Database):
         return partial(self._release, name)
 
     def is_locked(self, name: str) -> bool:
-        """This one may also be called inside a transaction."""
+        """It may also be called inside a transaction."""
         with self._explained():
             self._revive()
             return bool(self.query(f"SELECT 1 {_HOLDERS}", _key(name)))

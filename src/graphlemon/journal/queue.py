@@ -41,21 +41,19 @@ class Queue:
         self._database = database
 
     def entries(self) -> list[Entry]:
-        """Those of runs that have not ended."""
+        """The entries of runs that have not ended."""
         facts = runs.c["status", "parked", "scripted", "has_agents", "in_fleet", "epoch"]
         query = sa.select(queue, *facts).join(runs)
         query = query.where(runs.c.status.in_((Status.QUEUED, *UNFINISHED)))
-        with self._database.transaction() as connection:
-            found = connection.execute(query.order_by(queue.c.priority.desc(), runs.c.created_at))
-            return [Entry(**row) for row in found.mappings()]
+        found = self._database.rows(query.order_by(queue.c.priority.desc(), runs.c.created_at))
+        return [Entry(**row._mapping) for row in found]
 
     def add(self, run_id: str) -> None:
         with self._database.transaction(write=True) as connection:
             enter(connection, run_id)
 
     def has(self, run_id: str) -> bool:
-        with self._database.transaction() as connection:
-            return bool(connection.scalar(sa.select(queue.c.run_id).filter_by(run_id=run_id)))
+        return bool(self._database.scalar(sa.select(queue.c.run_id).filter_by(run_id=run_id)))
 
 
 def enter(
@@ -65,8 +63,8 @@ def enter(
     change = {"answered": answered or queue.c.answered}
     if not connection.execute(queue.update().filter_by(run_id=run_id).values(change)).rowcount:
         ticket = ticket or _as_submitted(connection, run_id)
-        place = {"priority": ticket.priority, "after": list(ticket.after)}
-        connection.execute(queue.insert(), {"run_id": run_id, "answered": answered, **place})
+        position = {"priority": ticket.priority, "after": list(ticket.after)}
+        connection.execute(queue.insert(), {"run_id": run_id, "answered": answered, **position})
 
 
 def _as_submitted(connection: sa.Connection, run_id: str) -> Ticket:

@@ -88,7 +88,7 @@ class NodeRecord:
     conversation: str | None = None
     worktree: str | None = None
     cost_usd: float = 0.0
-    usage: Json = None
+    usage: dict[str, int] | None = None
     ended_at: float | None = None
 
 

@@ -36,7 +36,7 @@ WRITE_EVENT = (
 
 
 def node_values(row: NodeRecord) -> tuple[Any, ...]:
-    """In the order of the table's columns."""
+    """The values are in the order of the table's columns."""
     return (
         *(row.run_id, row.path, row.attempt, row.kind, row.fingerprint, str(row.status)),
         *(row.stamp, row.superseded, row.started_at, row.ended_at, row.cost_usd),
@@ -52,7 +52,7 @@ def node_values(row: NodeRecord) -> tuple[Any, ...]:
 
 
 def has_ellipsis(values: Sequence[Any]) -> bool:
-    """In the inputs or the output among a node's values."""
+    """Whether the inputs or the output among a node's values hold one."""
     return "\\u2026" in (values[-2] or "") or "\\u2026" in (values[-1] or "")
 
 

@@ -24,7 +24,7 @@ class StoredSecrets:
         self._database, self._home, self._in_fleet = database, home, in_fleet
 
     def fingerprints(self, run_id: str) -> list[Fingerprint] | None:
-        """None for a run that was stored without any."""
+        """Gives None for a run that was stored without any."""
         with self._database.transaction() as connection:
             return _read(connection, run_id)
 

@@ -58,7 +58,7 @@ class RunJournal:
 
     @property
     def secrets(self) -> Secrets:
-        """Hidden in every error that is saved. Setting them lets every reader hide them too."""
+        """They are hidden in every saved error. Setting them lets every reader hide them too."""
         return self._secrets
 
     @secrets.setter
@@ -89,7 +89,7 @@ class RunJournal:
         return self._answers.get((question.path, question.attempt))
 
     def record_answer(self, question: NodeRecord, value: Json) -> Event | None:
-        """One that was given in this process. Gives the answer that came first, if one did."""
+        """Records an answer from this process. Gives the answer that came first, if one did."""
         return Decisions(self._database).answer(question, value, wake=False)
 
     def read_messages(self) -> None:
@@ -104,7 +104,7 @@ class RunJournal:
             self._messages_read_to = connection.scalar(_LAST_SEQ) or 0
 
     def free_seat(self, path: str) -> None:
-        """With the next commit, so that nobody sees the reservation gone and the cost not there."""
+        """Frees it in the next commit, so that its cost appears as its reservation goes."""
         self._freed_seats.append(path)
         self._flush_soon()
 

@@ -79,7 +79,7 @@ def _match_cursors(journal: Journal, urls: list[str]) -> None:
     for key in found.keys() - wanted:
         journal.memos.set(key, None)
     for key in wanted - found.keys():
-        journal.memos.set(key, asdict(Cursor(journal.recent.last_seq(), {})))
+        journal.memos.set(key, asdict(Cursor(journal.browsing.last_seq(), {})))
 
 
 class _Sender:

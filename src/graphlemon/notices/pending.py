@@ -35,13 +35,13 @@ def pending_items(
     journal: Journal, settings: HomeSettings, cursor: Cursor
 ) -> tuple[list[ReportItem], Cursor]:
     """Gives what is new and still open, and the cursor to store once all of it has been sent."""
-    last = journal.recent.last_seq()
-    events = journal.recent.events(_NOTABLE_EVENTS, cursor.seq, last)
+    last = journal.browsing.last_seq()
+    events = journal.browsing.events(None, cursor.seq, types=_NOTABLE_EVENTS, until=last)
     home = HomeStatus(journal, settings)
     items = home.troubles()
     for run_id in filter(journal.has, dict.fromkeys(event.run_id for event in events)):
         if _deserves_a_notice(journal, run := journal.run(run_id)):
-            cost = journal.recent.cost(run_id)
+            cost = journal.browsing.cost(run_id)
             # A parked run gets none: the one notice of its hold stands for it.
             found = (item for item in home.of(run) if item.section in _WORDS)
             items += [replace(item, cost_usd=cost) for item in found]

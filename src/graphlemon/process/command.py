@@ -42,16 +42,22 @@ class Command:
 class CannotStart(Fault):
     """The program never ran."""
 
+    cause = ""
+
     @classmethod
     def because(cls, command: Command, cause: str) -> "CannotStart":
-        return cls(f"Cannot start {command.program!r} in {command.cwd}: {cause.rstrip('.')}.")
+        error = cls(f"Cannot start {command.program!r} in {command.cwd}: {cause.rstrip('.')}.")
+        error.cause = cause
+        return error
 
 
 class NoSuchFolder(CannotStart):
     """The folder that the program was to run in is gone."""
 
+    cause = "no such folder"
+
     def __init__(self, command: Command) -> None:
-        super().__init__(str(CannotStart.because(command, "no such folder")))
+        super().__init__(str(CannotStart.because(command, self.cause)))
         self.folder = command.cwd
 
 

@@ -31,7 +31,7 @@ class Confinement:
     readable: tuple[Path, ...] = ()
     hidden: tuple[Path, ...] = ()
     reachable: tuple[Address, ...] = ()
-    """Besides the command's own loopback."""
+    """The command can always reach its own loopback too."""
     proxy: str | None = field(default=None, repr=False)
     """The URL of the user's way out to the web, if it is not that of HTTPS_PROXY and its like."""
     limits: Limits = Limits()

@@ -3,6 +3,7 @@
 import errno
 import os
 import re
+import shutil
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
@@ -46,9 +47,9 @@ class DiskSpace:
         yield from (error for error in errors if isinstance(error, DiskFull))
         yield from map(DiskFull.at, filter(is_full, self._watched))
         # A program may have deleted what filled the disk. But a test may also print these words.
-        tight = sorted(filter(is_tight, (*self._watched, *self._others)), key=_free)
+        tight = list(filter(is_tight, (*self._watched, *self._others)))
         if tight and any(map(mentions_full_disk, (trouble, *errors))):
-            yield DiskFull.at(tight[0])
+            yield DiskFull.at(min(tight, key=lambda folder: shutil.disk_usage(folder).free))
         for error in errors:
             if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
                 yield DiskFull.at(error.filename or "one of the run's files")
@@ -95,11 +96,6 @@ def _is_below(folder: Path, least: int, *, share: float) -> bool:
         return False
     no_inodes = disk.f_favail < min(least / 10**6, disk.f_files * share)
     return no_inodes or disk.f_bavail < min(least / disk.f_frsize, disk.f_blocks * share)
-
-
-def _free(folder: Path) -> int:
-    disk = os.statvfs(folder)
-    return disk.f_bavail * disk.f_frsize
 
 
 def _causes(error: BaseException) -> Iterator[BaseException]:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 
 class ForkServer:
-    """Started on first use and again if it died. It belongs to no event loop or thread."""
+    """It is started on first use and again if it died. It belongs to no event loop or thread."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

@@ -1,27 +1,63 @@
 """Carrying a confined command's connection to where it may go."""
 
 import asyncio
-import os
 import resource
 import socket
 import struct
 import sys
+from collections.abc import Coroutine
 from contextlib import suppress
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from graphlemon.addresses import LOCALHOST, WEB_PORTS, Address
+from graphlemon.process.confinement import Confinement
 
 Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 _CHUNK = 2**18
 _CONNECT_SECONDS = 60
-_MACOS = sys.platform == "darwin"
-_MOST_FILES = 10240 if _MACOS else 2**16  # Its OPEN_MAX, over which it may refuse.
+_MOST_NOTED = 200
+_MOST_FILES = 10240 if sys.platform == "darwin" else 2**16  # macOS may refuse over its OPEN_MAX.
 _RESET_ON_CLOSE = struct.pack("ii", 1, 0)
 
 
-def allow_many_connections() -> None:
+class Forwarder:
+    """What both sandboxes' ways out share: the rules, the failures, and the connections' tasks."""
+
+    def __init__(self, confinement: Confinement) -> None:
+        self._allowed, self._proxy = confinement.reachable, confinement.proxy
+        self._failed: dict[Address, None] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+        _allow_many_connections()
+
+    def _allows(self, address: Address) -> bool:
+        return any(one.allows(address) for one in self._allowed)
+
+    def _note_failure(self, address: Address) -> None:
+        if len(self._failed) < _MOST_NOTED:
+            self._failed[address] = None
+
+    async def _connect(self, address: Address) -> Streams | None:
+        """Gives None, and notes the failure, if nothing answers there."""
+        is_named = any(one.host == address.host for one in self._allowed)
+        with suppress(OSError):
+            return await connect(address, self._proxy, is_named=is_named)
+        self._note_failure(address)
+        return None
+
+    def _start(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
+        self._tasks.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    async def _stop(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+
+def _allow_many_connections() -> None:
     """Each takes two descriptors, and installers open dozens at once."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = _MOST_FILES if hard == resource.RLIM_INFINITY else min(hard, _MOST_FILES)
@@ -86,9 +122,6 @@ async def _ips_of(host: str) -> list[str]:
 
 def _proxy_for(address: Address, given: str | None) -> str | None:
     if address.is_loopback or address.port not in WEB_PORTS:
-        return None
-    # On macOS, one may also be named in the system's settings.
-    if not (given or _MACOS or any(name.lower().endswith("_proxy") for name in os.environ)):
         return None
     from urllib.request import getproxies, proxy_bypass
 

@@ -34,8 +34,8 @@ class LinuxMeter:
     def memory(self, most: int) -> int:
         if not self._folders():
             return 0
-        places = (self._root / name.lstrip("/") for name in ("/dev", *IN_MEMORY))
-        files = sum(shutil.disk_usage(one).used for one in places if os.path.ismount(one))
+        mounts = (self._root / name.lstrip("/") for name in ("/dev", *IN_MEMORY))
+        files = sum(shutil.disk_usage(one).used for one in mounts if os.path.ismount(one))
         [everyones] = re.findall(rb"Shmem: *(\d+)", Path("/proc/meminfo").read_bytes())
         rough = 1024 * (int(everyones) + self._total("status", b"RssAnon|VmSwap"))
         if rough <= most:

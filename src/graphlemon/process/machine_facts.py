@@ -28,12 +28,12 @@ class Machine:
     """Its own ID in /etc/os-release, then those that it is like."""
     is_root: bool = False
     bwrap: str | None = None
-    """The real path of the one on PATH."""
+    """The real path of the bubblewrap on PATH."""
     is_setuid: bool = False
     has_bash: bool = True
     sysctls: Mapping[str, str] = field(default_factory=dict)
     has_apparmor_profile: bool = False
-    """For bubblewrap, as Ubuntu has from 25.04."""
+    """Whether bubblewrap has a profile, as it does on Ubuntu from 25.04."""
     container: Container | None = None
     has_seccomp: bool = False
 

@@ -5,7 +5,7 @@ Programs need no proxy setting, so a database's client works as an installer doe
 
 import asyncio
 import socket
-from collections.abc import AsyncIterator, Coroutine
+from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager, suppress
 
 from graphlemon.addresses import LOCALHOST, WEB_PORTS, Address, as_ip
@@ -16,33 +16,27 @@ from graphlemon.process.namespace import Namespace, refused_at
 from graphlemon.process.polling import readable
 
 _MOST_NAMES = 250
-_MOST_NOTED = 200
 _MOST_CONNECTIONS = 1000
 
 
-class Gateway:
+class Gateway(forwarding.Forwarder):
     def __init__(self, namespace: Namespace, confinement: Confinement) -> None:
-        self._namespace, self._proxy = namespace, confinement.proxy
-        self._allowed = confinement.reachable
+        super().__init__(confinement)
+        self._namespace = namespace
         self._ips: dict[str, str] = {}
         self._listening: set[tuple[str, int]] = set()
-        self._failed: dict[Address, None] = {}
         self._refusals: list[socket.socket] = []
         self._sockets = ExitStack()
-        self._tasks: set[asyncio.Task[None]] = set()
         self._free_connections = asyncio.Semaphore(_MOST_CONNECTIONS)
 
     @asynccontextmanager
     async def serving(self) -> AsyncIterator[None]:
-        forwarding.allow_many_connections()
         with self._sockets:
             try:
                 await self._open()
                 yield
             finally:
-                for task in self._tasks:
-                    task.cancel()
-                await asyncio.gather(*self._tasks, return_exceptions=True)
+                await self._stop()
 
     def connections(self) -> Connections:
         for refusals in self._refusals:
@@ -81,11 +75,11 @@ class Gateway:
 
     async def _listen(self, ip: str, address: Address) -> None:
         assert address.port is not None
-        if (place := (ip, address.port)) not in self._listening:
+        if (end := (ip, address.port)) not in self._listening:
             with suppress(OSError):  # The command has taken the port, or there is no IPv6.
-                listener = await self._namespace.bound(socket.SOCK_STREAM, *place)
+                listener = await self._namespace.bound(socket.SOCK_STREAM, *end)
                 self._sockets.enter_context(listener).listen(_MOST_CONNECTIONS)
-                self._listening.add(place)
+                self._listening.add(end)
                 self._start(self._accept(listener, address))
 
     async def _accept(self, listener: socket.socket, address: Address) -> None:
@@ -99,14 +93,11 @@ class Gateway:
                 await asyncio.sleep(0.1)
 
     async def _forward(self, inner: forwarding.Streams, address: Address) -> None:
-        is_named = any(one.host == address.host for one in self._allowed)
         try:
-            outer = await forwarding.connect(address, self._proxy, is_named=is_named)
-        except OSError:
-            self._note(address)
-            forwarding.reset(inner[1])
-        else:
-            await forwarding.splice(inner, outer)
+            if outer := await self._connect(address):
+                await forwarding.splice(inner, outer)
+            else:
+                forwarding.reset(inner[1])
         finally:
             inner[1].transport.abort()
             self._free_connections.release()
@@ -124,7 +115,7 @@ class Gateway:
             for _ in range(1000):
                 ip, port = refused_at(refusals)
                 found.add(address := Address.at(self._name_of(ip), port))
-                self._note(address)
+                self._note_failure(address)
         return found
 
     def _name_of(self, ip: str) -> str:
@@ -154,24 +145,13 @@ class Gateway:
         rules = [one for one in self._allowed if one.names(name)]
         if not rules or (name not in self._ips and len(self._ips) == _MOST_NAMES):
             if not name.endswith(".arpa"):
-                self._note(Address(name))
+                self._note_failure(Address(name))
             return None
         ip = self._ips.setdefault(name, f"127.77.0.{len(self._ips) + 1}")
         for rule in rules:
             for port in [rule.port] if rule.port else WEB_PORTS:
                 await self._listen(ip, Address(name, port))
         return ip
-
-    def _allows(self, address: Address) -> bool:
-        return any(one.allows(address) for one in self._allowed)
-
-    def _note(self, address: Address) -> None:
-        if len(self._failed) < _MOST_NOTED:
-            self._failed[address] = None
-
-    def _start(self, work: Coroutine[None, None, None]) -> None:
-        self._tasks.add(task := asyncio.create_task(work))
-        task.add_done_callback(self._tasks.discard)
 
 
 def _known_ips(host: str) -> list[str]:

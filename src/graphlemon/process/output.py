@@ -19,9 +19,9 @@ class Shortened:
         head, tail = self._sizes
         first = b""
         if self._is_in_head:  # Which goes on to the end of its line, if that is near.
-            room = head - len(self._head)
-            end = chunk.find(b"\n", max(room - 1, 0), room + _LONGEST_LINE) + 1
-            first = chunk[: end or room + _LONGEST_LINE]
+            unfilled = head - len(self._head)
+            end = chunk.find(b"\n", max(unfilled - 1, 0), unfilled + _LONGEST_LINE) + 1
+            first = chunk[: end or unfilled + _LONGEST_LINE]
             self._is_in_head = not end and len(first) == len(chunk)
         self._head += first
         self._tail += chunk[len(first) :]

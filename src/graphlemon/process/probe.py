@@ -7,18 +7,17 @@ import shutil
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from graphlemon.errors import Fault
 from graphlemon.process import bubblewrap
 from graphlemon.process.child import run
-from graphlemon.process.command import Command
+from graphlemon.process.command import CannotStart, Command
 from graphlemon.process.confinement import Confinement
 from graphlemon.process.machine_facts import Machine
 from graphlemon.process.sandbox import MACOS
 from graphlemon.process.sandbox_fixes import fixes
 from graphlemon.process.shell import serving_shell
-from graphlemon.process.temporary import held, temporary_root
+from graphlemon.process.temporary import held_folder, temporary_root
 from graphlemon.text import head
 
 PATIENCE_SECONDS = 15.0
@@ -50,9 +49,9 @@ async def _failure(confinement: Confinement, env: Mapping[str, str]) -> str | No
     for program in ("bash",) if MACOS else (bubblewrap.PROGRAM, "bash"):
         if shutil.which(program) is None:
             return f"{program} is missing"
-    with TemporaryDirectory(dir=temporary_root(), prefix="") as name, held(name):
-        (inside := Path(name, "inside")).mkdir()
-        (outside := Path(name, "outside")).write_text("seen\n")
+    with held_folder() as folder:
+        (inside := folder / "inside").mkdir()
+        (outside := folder / "outside").write_text("seen\n")
         line = f"read -r word < {shlex.quote(str(outside))}; echo ${{word:-hidden}} > trace"
         confinement = replace(confinement, writable=(*confinement.writable, inside))
         path = os.pathsep.join(os.get_exec_path())
@@ -71,5 +70,5 @@ async def _failure(confinement: Confinement, env: Mapping[str, str]) -> str | No
 
 
 def _cause(fault: Fault) -> str:
-    """Without the name of our own program, which says nothing to the user."""
-    return head(str(fault).split(": ", 1)[-1], 500).rstrip(".")
+    """Leaves out the name of our own program, which says nothing to the user."""
+    return head(fault.cause if isinstance(fault, CannotStart) else str(fault), 500).rstrip(".")

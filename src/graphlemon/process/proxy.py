@@ -11,7 +11,6 @@ from graphlemon.addresses import Address
 from graphlemon.process import forwarding
 from graphlemon.process.confinement import Confinement, Connections
 
-_MOST_NOTED = 200
 # Yarn 2 and later reads only its own, and npm's own beat a project's .npmrc.
 _VARIABLES = (
     *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy"),
@@ -19,17 +18,14 @@ _VARIABLES = (
 )
 
 
-class Proxy:
+class Proxy(forwarding.Forwarder):
     def __init__(self, confinement: Confinement) -> None:
-        self._allowed, self._upstream = confinement.reachable, confinement.proxy
+        super().__init__(confinement)
         self._login = f"job:{secrets.token_hex(16)}"  # Other jobs share this loopback.
-        self._failed: dict[Address, None] = {}
-        self._tasks: set[asyncio.Task[None]] = set()
 
     @asynccontextmanager
     async def serving(self) -> AsyncIterator[dict[str, str]]:
         """Gives the variables that send programs here."""
-        forwarding.allow_many_connections()
         server = await asyncio.start_server(self._accept, "127.0.0.1", 0)
         url = f"http://{self._login}@127.0.0.1:{server.sockets[0].getsockname()[1]}"
         direct = dict.fromkeys(("NO_PROXY", "no_proxy"), "localhost,127.0.0.1,::1")
@@ -37,17 +33,14 @@ class Proxy:
             yield dict.fromkeys(_VARIABLES, url) | direct | {"NODE_USE_ENV_PROXY": "1"}
         finally:
             server.close()
-            for task in self._tasks:
-                task.cancel()
-            await asyncio.gather(*self._tasks, return_exceptions=True)
+            await self._stop()
 
     def connections(self) -> Connections:
         blocked = tuple(one for one in self._failed if not self._allows(one))
         return Connections(blocked, tuple(filter(self._allows, self._failed)))
 
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        self._tasks.add(task := asyncio.create_task(self._answer((reader, writer))))
-        task.add_done_callback(self._tasks.discard)
+        task = self._start(self._answer((reader, writer)))
         task.add_done_callback(lambda _: writer.transport.abort())
 
     async def _answer(self, inner: forwarding.Streams) -> None:
@@ -72,12 +65,10 @@ class Proxy:
         if not address.port or "*" in address.host:
             return HTTPStatus.BAD_REQUEST
         if not self._allows(address):
-            return self._note(address, HTTPStatus.FORBIDDEN)
-        is_named = any(one.host == address.host for one in self._allowed)
-        try:
-            outer = await forwarding.connect(address, self._upstream, is_named=is_named)
-        except OSError:
-            return self._note(address, HTTPStatus.BAD_GATEWAY)
+            self._note_failure(address)
+            return HTTPStatus.FORBIDDEN
+        if not (outer := await self._connect(address)):
+            return HTTPStatus.BAD_GATEWAY
         if method == b"CONNECT":
             inner[1].write(b"HTTP/1.1 200 OK\r\n\r\n")
         else:  # The connection must close, since the client's next request may be for another host.
@@ -86,11 +77,3 @@ class Proxy:
             outer[1].write(b"\r\n".join([start, *kept, b"Connection: close\r\n\r\n"]))
         await forwarding.splice(inner, outer)
         return None
-
-    def _allows(self, address: Address) -> bool:
-        return any(one.allows(address) for one in self._allowed)
-
-    def _note(self, address: Address, status: HTTPStatus) -> HTTPStatus:
-        if len(self._failed) < _MOST_NOTED:
-            self._failed[address] = None
-        return status

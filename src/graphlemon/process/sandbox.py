@@ -70,6 +70,6 @@ def _require_program(command: Command) -> None:
     if not command.cwd.is_dir():
         raise NoSuchFolder(command)
     folders = [""] if "/" in command.program else os.get_exec_path(command.env)
-    places = (command.cwd.absolute() / folder / command.program for folder in folders)
-    if not any(map(shutil.which, places)):
+    candidates = (command.cwd.absolute() / folder / command.program for folder in folders)
+    if not any(map(shutil.which, candidates)):
         raise CannotStart.because(command, "no such executable file")

@@ -107,7 +107,7 @@ class SocketMaker:
         self.joined = False
 
     def answer(self) -> bool:
-        """False once the engine is gone."""
+        """Gives False once the engine is gone."""
         try:
             pid, *kind = marshal.loads(self.engine.recv(1000))
             try:

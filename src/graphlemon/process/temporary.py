@@ -6,6 +6,7 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from graphlemon.errors import Fault
 
@@ -18,6 +19,14 @@ def held(folder: str | Path, how: int = fcntl.LOCK_SH) -> Iterator[None]:
         yield
     finally:
         os.close(descriptor)
+
+
+@contextmanager
+def held_folder(*, ignore_cleanup_errors: bool = False) -> Iterator[Path]:
+    """A temporary folder with a short path, which `gc` leaves alone until the block ends."""
+    made = TemporaryDirectory("", "", temporary_root(), ignore_cleanup_errors)
+    with made as name, held(name):
+        yield Path(name)
 
 
 def is_abandoned(folder: Path) -> bool:

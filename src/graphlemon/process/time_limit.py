@@ -43,7 +43,6 @@ class TimeLimit:
 
 @asynccontextmanager
 async def awake_timeout(seconds: float | None) -> AsyncIterator[TimeLimit]:
-    """As `asyncio.timeout`."""
     async with asyncio.timeout(seconds) as deadline:
         limit = TimeLimit(deadline)
         try:

@@ -4,7 +4,6 @@ import os
 import shutil
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from graphlemon.engine.kinds.agent import SHELL
 from graphlemon.errors import BadInput
@@ -14,7 +13,7 @@ from graphlemon.jobs.confinement import Policy, checkouts_of, setting_path
 from graphlemon.jobs.job_folders import JobFolders
 from graphlemon.library import Library
 from graphlemon.process import bubblewrap, sandbox_problem
-from graphlemon.process.temporary import held, temporary_root
+from graphlemon.process.temporary import held_folder
 from graphlemon.runs.spec import Spec
 from graphlemon.settings import REPOSITORY_FOLDER, project_root
 from graphlemon.workspace import Repository
@@ -89,8 +88,8 @@ async def _problem(policy: Policy) -> str | None:
     facts = (os.environ.get("PATH"), shutil.which(bubblewrap.PROGRAM), settings)
     if facts in _working:
         return None
-    with TemporaryDirectory(dir=temporary_root(), prefix="") as name, held(name):
-        area = JobFolders(Path(name), Path(name), Path(name))
+    with held_folder() as folder:
+        area = JobFolders(folder, folder, folder)
         problem = await sandbox_problem(policy.confinement(area), policy.environment(area))
     if problem is None:
         _working.add(facts)

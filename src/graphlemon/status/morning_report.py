@@ -40,7 +40,7 @@ class MorningReport:
 
 def morning_report(journal: Journal, since: str = "24h") -> MorningReport:
     moment, settings = moment_of(since), load_home_settings(journal.home)
-    home, costs = HomeStatus(journal, settings), journal.recent.costs(moment)
+    home, costs = HomeStatus(journal, settings), journal.browsing.costs_since(moment)
     # Ended runs are read last, so that a run that ends meanwhile is not missed.
     found = [*journal.runs_with(Status.QUEUED, *UNFINISHED), *journal.runs_ended_since(moment)]
     runs = {run.id: run for run in found}.values()

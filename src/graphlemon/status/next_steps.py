@@ -117,7 +117,7 @@ class HomeStatus:
         yield replace(item, key=key, ended_at=ended_at, pull_request=result.get("pull_request"))
 
     def _unfinished(self, run: RunRecord) -> list[ReportItem]:
-        questions = [] if run.status == Status.QUEUED else self._journal.recent.questions(run.id)
+        questions = [] if run.status == Status.QUEUED else self._journal.browsing.questions(run.id)
         asks = []
         for path, attempt, status, words, wants_approval, answered in questions:
             if status == run.status == Status.RUNNING:
@@ -141,7 +141,7 @@ class HomeStatus:
 
     def _larger_budget(self, run: RunRecord, path: str) -> list[str]:
         """Gives the options of `resume` that double the budget for which a node waits."""
-        event = self._journal.recent.last_wait(run.id, path)
+        event = self._journal.browsing.last_wait(run.id, path)
         if not event or event.data["kind"] != "agent":
             return []
         settings = self._journal.spec(run.id)["settings"]
@@ -151,7 +151,7 @@ class HomeStatus:
             own = (row for row in self._journal.browsing.at(run.id, path) if not row.superseded)
             spent = {
                 "node_budget": sum(row.cost_usd for row in own),
-                "budget": self._journal.recent.cost(run.id),
+                "budget": self._journal.browsing.cost(run.id),
             }
             limit = next((n for n in spent if settings[n] - spent[n] < SMALLEST_SHARE), None)
         return [f"--{limit.replace('_', '-')}", f"{max(2 * settings[limit], 1):g}"] if limit else []

@@ -26,7 +26,7 @@ _MOST_ACTIVITIES = 64
 
 
 def tree(journal: Journal, run_id: str) -> Json:
-    seq, run = journal.recent.last_seq(), journal.run(run_id)
+    seq, run = journal.browsing.last_seq(), journal.run(run_id)
     root = _Builder(journal, run).root()
     mark_critical(root)
     whole = {

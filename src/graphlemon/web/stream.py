@@ -62,7 +62,7 @@ async def _events(request: Request) -> Response:
     readers: Readers = request.app.state.readers
     closing: asyncio.Event = request.app.state.closing
     await readers.run(lambda journal: require_run(journal, query.run))
-    latest = await readers.run(lambda journal: journal.recent.last_seq())
+    latest = await readers.run(lambda journal: journal.browsing.last_seq())
     follower = _Follower(query.run, latest if query.after is None else min(query.after, latest))
 
     async def messages() -> AsyncIterator[ServerSentEvent]:

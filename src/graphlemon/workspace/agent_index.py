@@ -20,12 +20,12 @@ _LARGEST_FILE = 1 << 29
 @dataclass(frozen=True)
 class Staged:
     entries: dict[str, Entry] = field(default_factory=dict)
-    """Those that are new, or differ from the commit's."""
+    """The entries that are new, or differ from the commit's."""
     removed: set[str] = field(default_factory=set)
 
 
 async def staged(git: Git, given: ExpandedCommit, own_index: Path) -> Staged:
-    """Nothing, if the index is unreadable or `.git` is no longer the one that we made."""
+    """Gives nothing if the index is unreadable or `.git` is no longer the one that we made."""
     folder = git.cwd / ".git"
     index = _plain_file(folder, "index")
     if not (index and _plain_file(folder, "objects/info/alternates")):
@@ -57,7 +57,7 @@ async def staged(git: Git, given: ExpandedCommit, own_index: Path) -> Staged:
 
 
 async def _head_entries(git: Git, folder: Path) -> dict[str, Entry] | None:
-    """None for a commit of the job's own, which the store does not have."""
+    """Gives None for a commit of the job's own, which the store does not have."""
     head = _text(folder, "HEAD")
     if branch := re.fullmatch(r"ref: (refs/heads/[^\0]{1,200})", head):
         head = _text(folder, branch[1])

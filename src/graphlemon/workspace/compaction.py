@@ -11,7 +11,7 @@ _OBJECTS = ("rev-list", "--objects", "--no-object-names", "--stdin")
 
 
 def untidy_mark(mirror: Store) -> Path:
-    """Made before pins are dropped, and removed once their objects are gone."""
+    """This file is made before pins are dropped, and removed once their objects are gone."""
     return mirror.path / "untidy"
 
 

@@ -10,7 +10,7 @@ from graphlemon.workspace import disk, layout
 
 
 def sources(source_root: Path, names: Sequence[str]) -> dict[str, Path]:
-    """Those that exist, by their paths in a worktree."""
+    """The named files that exist, by their paths in a worktree."""
     found = {}
     for name in names:
         path = PurePosixPath(name)

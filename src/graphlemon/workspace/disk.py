@@ -87,6 +87,13 @@ def is_folder(path: Path) -> bool:
     return not path.is_symlink() and path.is_dir()
 
 
+def has_file(root: Path, name: str) -> bool:
+    """Whether git would see a file or a link here. It does not look through links to folders."""
+    if any((root / folder).is_symlink() for folder in parents(name)):
+        return False
+    return (root / name).is_symlink() or (root / name).is_file()
+
+
 def make_folder(path: Path) -> None:
     """Make `path` a real, writable folder, whatever is there now."""
     if is_folder(path):
@@ -120,7 +127,7 @@ def walk(root: Path, enter: Callable[[str], bool]) -> Iterator[tuple[str, os.sta
 def listings(
     root: Path, enter: Callable[[str], bool]
 ) -> Iterator[tuple[str, os.stat_result, list[os.DirEntry[str]]]]:
-    """As `walk`, folder by folder, and without the cost of asking for each file's status.
+    """Works as `walk` does, folder by folder, without the cost of asking for each file's status.
 
     Folders that it enters are made readable and writable on the way.
     """

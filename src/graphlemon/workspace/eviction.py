@@ -21,7 +21,7 @@ def unsaved_in(slot: Path) -> list[Path]:
 
 @asynccontextmanager
 async def vacant(store: Store, *others: Store) -> AsyncIterator[list[Path] | None]:
-    """All its slots, or None if one of them or of the `others` is in use.
+    """Gives all the store's slots, or None if one of them or of the `others` is in use.
 
     Every job of the home waits, so be brief.
     """

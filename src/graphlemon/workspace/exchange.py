@@ -11,19 +11,19 @@ import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from posixpath import basename
 
 from graphlemon.errors import Fault
 from graphlemon.redaction import Secrets
 from graphlemon.workspace import layout
 from graphlemon.workspace.disk import in_thread, write_durably
 from graphlemon.workspace.git import FETCH, GRAPHLEMON, Git, complaint, terminated
-from graphlemon.workspace.remote import PUSH, networked
+from graphlemon.workspace.remote import PUSH, attempt_in_time, networked
 from graphlemon.workspace.secret_leaks import leaks
 from graphlemon.workspace.trees import commit_tree, edits
 
 PATIENT = (1, 2, 4, 8, 15, 30, 60)
 BRANCHES = "refs/heads/"
-_TIMEOUT = 600
 _REFS_A_PUSH = 500
 _secrets: dict[str, Secrets] = {}
 
@@ -91,7 +91,7 @@ async def restore(store: Path, url: str, run_id: str) -> None:
     """Gives a store all the pins of a run that its like on other machines have made."""
     folder = layout.ref_name(f"{run_id}/").rpartition("/")[0]
     listing = await call(store, url, ("ls-remote",), _there(store, f"{folder}/*"))
-    pins = {ref.rpartition("/")[2]: commit for commit, ref in map(str.split, listing.splitlines())}
+    pins = {basename(ref): commit for commit, ref in map(str.split, listing.splitlines())}
     await obtain(store, url, run_id, pins.values())
     for name, commit in pins.items():
         if layout.read_ref(store, f"{folder}/{name}") != commit:
@@ -150,13 +150,10 @@ async def call(
 ) -> str:
     """Runs a git command against the exchange, trying again after each of the delays."""
     git = networked(Git.of_user(store).using(GIT_DIR=store))
+    args = (*command, "--", url, *refs)
     for delay in (0, *delays):
         await asyncio.sleep(delay)
-        try:
-            async with asyncio.timeout(_TIMEOUT):
-                done = await git.attempt(*command, "--", url, *refs, stdin=stdin)
-        except TimeoutError:
-            raise Fault(f"git {command[0]} to {url} took over {_TIMEOUT} s.") from None
+        done = await attempt_in_time(git, f"{command[0]} to {url}", *args, stdin=stdin)
         if done.code == 0:
             return os.fsdecode(done.stdout)
     raise Fault(f"git {command[0]} failed for the exchange {url}: {complaint(done)}")

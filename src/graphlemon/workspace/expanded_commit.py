@@ -19,7 +19,7 @@ class ExpandedCommit:
     pointers: dict[str, Entry] = field(default_factory=dict)
     """What the commit has at the paths whose content came from LFS."""
     submodules: dict[str, "ExpandedCommit | None"] = field(default_factory=dict)
-    """Nested ones too. None stands for one that is left empty."""
+    """It has nested ones too. None stands for one that is left empty."""
 
     @property
     def is_plain(self) -> bool:

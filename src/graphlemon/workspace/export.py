@@ -27,7 +27,7 @@ class Refused(BadInput):
 
 @dataclass(frozen=True)
 class Export:
-    """Of work in `store` that was built on the commit `start`."""
+    """Prepares for delivery the work in `store` that was built on the commit `start`."""
 
     repository: Repository
     store: Store

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from posixpath import basename
 
 from graphlemon.text import listed
 from graphlemon.workspace import disk, file_kinds, line_endings, symlinks, trees
@@ -31,7 +32,7 @@ class FileSelection:
     forced: list[str] = field(default_factory=list)
     """Ignored files that are in `new` all the same."""
     doubted: list[str] = field(default_factory=list)
-    """Those of them that only seem meant, and that the job must be asked about."""
+    """The forced files that only seem meant, and that the job must be asked about."""
     lost_links: list[str] = field(default_factory=list)
     """Links that seem meant, and cannot be committed."""
 
@@ -39,7 +40,7 @@ class FileSelection:
     async def of(
         cls, git: Git, files: WorktreeFiles, made: Mapping[str, str], provided: Collection[str]
     ) -> "FileSelection":
-        """As `git add --all` would choose, but without caches and what set-up made."""
+        """Chooses as `git add --all` would, but without caches and what set-up made."""
         present, gone = await disk.in_thread(files.survey, made, provided)
         new = present - files.tracked.keys()
         ignored = await _ignored(git, new)
@@ -116,12 +117,12 @@ class FileSelection:
         written = {path for path in self.ignored if actions.by_agent and actions.wrote(path)}
         text = actions.prompt + self._text_of_work() if written else ""
         for path, pattern in sorted(self.ignored.items()):
-            name = path.rpartition("/")[2]
+            name = basename(path)
             is_meant = path in moved or (path in written and mentions(text, name))
             # Whoever ignored a file by its own name meant that very file.
-            is_singled_out = pattern.rpartition("/")[2] == name
+            is_singled_out = basename(pattern) == name
             # A rule such as `*.pem` is about the file's kind. One for a folder may be an accident.
-            by_accident = not fnmatchcase(name, pattern.rpartition("/")[2])
+            by_accident = not fnmatchcase(name, basename(pattern))
             is_plain = by_accident or path in moved or mentions(actions.prompt, name)
             is_doubted = is_meant and actions.by_agent and is_plain
             if not is_singled_out and (path in spelled_out or is_doubted):
@@ -134,13 +135,12 @@ class FileSelection:
 
     def _moved(self) -> set[str]:
         """The ignored files that are tracked ones in another folder."""
-        gone = {(one.rpartition("/")[2], self.files.tracked[one].object_id) for one in self.gone}
+        gone = {(basename(one), self.files.tracked[one].object_id) for one in self.gone}
         names = {name for name, _ in gone}
         return {
             path
             for path in self.ignored
-            if (name := path.rpartition("/")[2]) in names
-            and (name, self.files.blob_id(path)) in gone
+            if (name := basename(path)) in names and (name, self.files.blob_id(path)) in gone
         }
 
     def _text_of_work(self) -> str:
@@ -160,7 +160,7 @@ class FileSelection:
         text = actions.prompt + self._text_of_work()
         had = {entry.object_id for entry in self.files.tracked.values()} - {self.files.id_of(b"")}
         for path in compiled:
-            is_named = names_file(text, path) or names_file(text, path.rpartition("/")[2])
+            is_named = names_file(text, path) or names_file(text, basename(path))
             is_meant = is_named or actions.wrote(path) or actions.added(path)
             if not (is_meant or self.files.blob_id(path) in had):
                 self.new.remove(path)
@@ -237,7 +237,7 @@ def _is_regular(files: WorktreeFiles, path: str) -> bool:
 
 
 async def _ignored(git: Git, paths: Collection[str]) -> dict[str, str]:
-    """Those that are ignored, each with its pattern."""
+    """The paths that are ignored, each with its pattern."""
     if not paths:
         return {}
     # This command refuses literal pathspecs; "./" keeps a leading colon from being magic.

@@ -14,7 +14,7 @@ from graphlemon.text import brief
 from graphlemon.workspace import lfs, trees
 from graphlemon.workspace.git import Git, terminated
 from graphlemon.workspace.trees import Edit, Entry
-from graphlemon.workspace.user_git import CannotCommit, keep, seeing_store, unattended
+from graphlemon.workspace.user_git import CannotCommit, copy_object, run_unattended, seeing_store
 
 SECONDS = 120.0
 _NONE = ("unspecified", "unset", "set", "lfs")
@@ -98,7 +98,7 @@ class Filtering:
         add = ("hash-object", "-w", "--stdin", f"--path={path}")
         async with seeing_store(self.user, self.store) as borrower:
             made = await self._run(borrower, path, *add, stdin=content, required=True)
-            return await keep(borrower, self.store, "blob", made.decode().strip())
+            return await copy_object(borrower, self.store, "blob", made.decode().strip())
 
     async def _is_stored(self, edit: Edit) -> bool:
         """Whether it is a copy of a file that has been through the same filter."""
@@ -123,7 +123,7 @@ class Filtering:
                 settings += ["-c", f"core.attributesFile={rules}"]
                 if await _names(git, [path], *settings) != {path: name}:
                     raise CannotCommit("the attributes in that checkout overrule it")
-            return await unattended(git, *settings, *args, stdin=stdin, seconds=SECONDS)
+            return await run_unattended(git, *settings, *args, stdin=stdin, seconds=SECONDS)
         except CannotCommit as error:
             raise CannotCommit(
                 f"{path} must go through the git filter '{name}', which does not work in "
@@ -202,7 +202,7 @@ def _named_by(rules: bytes) -> set[str]:
 
 
 async def _names_at(user: Git, store: Git, commit: str, paths: Collection[str]) -> dict[str, str]:
-    """With the commit's .gitattributes in place of the checkout's."""
+    """The paths' filters, with the commit's .gitattributes in place of the checkout's."""
     with trees.temporary_index(store.folder) as index:
         await store.using(GIT_INDEX_FILE=index).output("read-tree", commit)
         async with seeing_store(user, store) as borrower:
@@ -212,7 +212,5 @@ async def _names_at(user: Git, store: Git, commit: str, paths: Collection[str]) 
 async def _names(
     git: Git, paths: Collection[str], *settings: str, cached: bool = False
 ) -> dict[str, str]:
-    query = (*settings, "check-attr", *["--cached"] * cached, "-z", "--stdin", "filter")
-    records = await git.records(*query, stdin=terminated(paths))
-    found = zip(records[::3], records[2::3], strict=True)
-    return {path: name for path, name in found if name not in _NONE}
+    found = await git.filters(paths, *settings, cached=cached)
+    return {path: name for path, name in found.items() if name not in _NONE}

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
+from posixpath import basename
 
 from graphlemon.errors import Fault
 from graphlemon.workspace import exchange, layout
@@ -26,8 +27,8 @@ class FleetRepository(Repository):
     async def made(
         cls, home: Path, url: str, forge: str | None, *, like: str
     ) -> tuple["FleetRepository", Store]:
-        """It and its mirror. `like` is any commit id, whose length tells the hash function."""
-        name = layout.safe_name(url.rpartition("/")[2], key=f"{url} {forge}", length=16)
+        """Makes it and its mirror. `like` is a commit id, whose length tells the hash function."""
+        name = layout.safe_name(basename(url), key=f"{url} {forge}", length=16)
         repository, mirror = cls(home / "projects" / name, url), Store(home / "stores" / name)
         async with mirror.in_use(), locked(mirror.path / "store.flock"):
             for folder in (repository.root, mirror.path):

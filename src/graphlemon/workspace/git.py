@@ -68,7 +68,7 @@ class Git:
 
     @classmethod
     def of_user(cls, folder: Path) -> "Git":
-        """With the user's settings, which say what they ignore and whose repositories to trust."""
+        """It has the user's settings, which say what they ignore and whom they trust."""
         inherited = {
             name: value
             for name, value in os.environ.items()
@@ -78,7 +78,7 @@ class Git:
 
     @classmethod
     def of_store(cls, path: Path) -> "Git":
-        """With no settings but the store's own, so no filter or merge driver is defined."""
+        """It has no settings but the store's own, so no filter or merge driver is defined."""
         isolated = {
             "PATH": os.environ.get("PATH", os.defpath),
             "GIT_DIR": str(path),
@@ -95,6 +95,13 @@ class Git:
 
     def using(self, **env: str | Path) -> "Git":
         return replace(self, env={**self.env, **{name: str(env[name]) for name in env}})
+
+    def committing(self, author: Identity, committer: Identity, date: int) -> "Git":
+        env: dict[str, str] = {}
+        for role, who in (("AUTHOR", author), ("COMMITTER", committer)):
+            facts = {"NAME": who.name, "EMAIL": who.email, "DATE": f"@{date} +0000"}
+            env |= {f"GIT_{role}_{key}": value for key, value in facts.items()}
+        return self.using(**env)
 
     def holding(self, *locks: int) -> "Git":
         return replace(self, locks=self.locks + locks)
@@ -131,6 +138,22 @@ class Git:
     ) -> list[str]:
         """The output of a command that was given `-z`."""
         return os.fsdecode(await self.output(*args, stdin=stdin, ok=ok)).split("\0")[:-1]
+
+    async def common_folder(self) -> Path:
+        """The git folder that a repository's linked worktrees share."""
+        return Path(await self.text("rev-parse", "--path-format=absolute", "--git-common-dir"))
+
+    async def empty_tree(self) -> str:
+        return await self.text("hash-object", "-t", "tree", "--stdin")
+
+    async def write_blob(self, content: bytes) -> str:
+        return await self.text("hash-object", "-w", "--stdin", stdin=content)
+
+    async def filters(self, paths: Iterable[str], *settings: str, cached: bool) -> dict[str, str]:
+        """The value of the attribute `filter` for each path."""
+        query = (*settings, "check-attr", *["--cached"] * cached, "-z", "--stdin", "filter")
+        records = await self.records(*query, stdin=terminated(paths))
+        return dict(zip(records[::3], records[2::3], strict=True))
 
 
 @dataclass(frozen=True)

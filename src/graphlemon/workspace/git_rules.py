@@ -22,7 +22,7 @@ class GitRules:
 
 
 async def read_rules(user: Git) -> GitRules:
-    common = Path(await user.text("rev-parse", "--path-format=absolute", "--git-common-dir"))
+    common = await user.common_folder()
     defaults = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git")
 
     async def setting(key: str, kind: str, default: object) -> str:

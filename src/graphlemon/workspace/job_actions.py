@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
+from posixpath import basename
 
 # The target of a redirection, of `tee`, or of a `cp` or `mv` of one file.
 _SHELL_TARGET = re.compile(
@@ -12,7 +13,7 @@ _SHELL_TARGET = re.compile(
 
 @dataclass(frozen=True)
 class JobActions:
-    """Ask it nothing before the job has ended."""
+    """It caches its answers, so ask it nothing before the job has ended."""
 
     prompt: str = ""
     commands: list[str] = field(default_factory=list)
@@ -23,7 +24,7 @@ class JobActions:
 
     def wrote(self, path: str) -> bool:
         """Whether the file was written by name, rather than left by some program."""
-        spellings = self._written.get(path.rpartition("/")[2], ())
+        spellings = self._written.get(basename(path), ())
         # It may have been named from the disk's root, or from a folder inside.
         return any(
             one.endswith(f"/{path}") or f"/{path}".endswith(f"/{one.removeprefix('./')}")
@@ -33,19 +34,19 @@ class JobActions:
     def added(self, path: str) -> bool:
         """Whether `git add` was given the file by name."""
         lines = re.findall(r"\bgit add ([^;&|\n]*)", "\n".join(self.commands))
-        return mentions(" ".join(lines), path.rpartition("/")[2])
+        return mentions(" ".join(lines), basename(path))
 
     @cached_property
     def _written(self) -> dict[str, list[str]]:
         targets = [one.strip("'\"") for one in _SHELL_TARGET.findall("\n".join(self.commands))]
         by_name: dict[str, list[str]] = {}
         for path in (*self.edited, *targets):
-            by_name.setdefault(path.rpartition("/")[2], []).append(path)
+            by_name.setdefault(basename(path), []).append(path)
         return by_name
 
 
 def names_file(text: str, path: str) -> bool:
-    """As `mentions`, but never for a name such as `main` or `data`, which is also a plain word."""
+    """Works as `mentions` does, but never for a name such as `main`, which is a plain word too."""
     return ("." in path or "/" in path) and mentions(text, path)
 
 

@@ -33,7 +33,7 @@ class Pointer:
 
     @classmethod
     def to(cls, file: Path) -> "Pointer | None":
-        """None for what git-lfs commits as it is: an empty file, or a pointer."""
+        """Gives None for what git-lfs commits as it is: an empty file, or a pointer."""
         with file.open("rb") as content:
             start = content.read(_LONGEST_POINTER)
             if not start or cls.parse(start):
@@ -66,7 +66,7 @@ def refs(store: Path) -> list[Path]:
 async def tracked(
     git: Git, tree: str, files: Mapping[str, Entry], among: Collection[str]
 ) -> set[str]:
-    """Those `among` a tree's `files` that its attributes send to LFS."""
+    """The paths `among` a tree's `files` that its attributes send to LFS."""
     among = [path for path in among if files[path].mode in trees.REGULAR]
     if not (among and (rules := attributes_files(files))):
         return set()
@@ -75,17 +75,12 @@ async def tracked(
     with trees.temporary_index(git.folder) as index:
         git = git.using(GIT_INDEX_FILE=index)
         await git.output("read-tree", tree)
-        query = ("check-attr", "--cached", "-z", "--stdin", "filter")
-        records = await git.records(*query, stdin=terminated(among))
-    return {path for path, name in zip(records[::3], records[2::3], strict=True) if name == "lfs"}
+        filters = await git.filters(among, cached=True)
+    return {path for path, name in filters.items() if name == "lfs"}
 
 
 def attributes_files(paths: Iterable[str]) -> list[str]:
-    return [path for path in paths if ".gitattributes" in path and is_attributes_file(path)]
-
-
-def is_attributes_file(path: str) -> bool:
-    return path.rpartition("/")[2] == ".gitattributes"
+    return [path for path in paths if path == ".gitattributes" or path.endswith("/.gitattributes")]
 
 
 async def take(git: Git, user: Git, commit: str, files: Mapping[str, Entry]) -> list[str]:
@@ -107,7 +102,7 @@ async def as_pointers(git: Git, root: Path, tree: str, edits: Sequence[Edit]) ->
     replaced, found = [], {}
     for edit in edits:
         if edit.path in chosen and (pointer := await in_thread(Pointer.to, root / edit.path)):
-            blob = await git.text("hash-object", "-w", "--stdin", stdin=bytes(pointer))
+            blob = await git.write_blob(bytes(pointer))
             found[blob] = root / edit.path
             replaced.append(replace(edit, new=Entry(edit.new.mode, blob)))
     await _keep(git, found)
@@ -150,7 +145,7 @@ async def _keep(git: Git, files: Mapping[str, Path]) -> None:
 
 
 async def _pointers(git: Git, blobs: Collection[str]) -> dict[str, Pointer]:
-    """Those of the blobs that are pointers. A file that was committed without LFS is not."""
+    """The blobs that are pointers. A file that was committed without LFS is not."""
     shape = "--batch-check=%(objectname) %(objectsize)"
     sizes = (await git.text("cat-file", shape, stdin=terminated(blobs, "\n"))).splitlines()
     small = {
@@ -166,5 +161,4 @@ async def _pointers(git: Git, blobs: Collection[str]) -> dict[str, Pointer]:
 
 
 async def _storage(user: Git) -> Path:
-    common = await user.text("rev-parse", "--path-format=absolute", "--git-common-dir")
-    return Path(common, await user.text("config", "--default=lfs", "lfs.storage"))
+    return await user.common_folder() / await user.text("config", "--default=lfs", "lfs.storage")

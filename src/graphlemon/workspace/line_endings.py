@@ -11,6 +11,7 @@ from difflib import SequenceMatcher
 from fnmatch import fnmatchcase
 from io import BytesIO
 from pathlib import Path
+from posixpath import basename
 
 from graphlemon.workspace.disk import in_thread
 from graphlemon.workspace.git import Git, terminated
@@ -74,7 +75,7 @@ class _Trait:
         return meant
 
     def _sentences(self, prompt: str) -> Iterator[str]:
-        """Those that speak of it, other than to say that it must stay."""
+        """The sentences that speak of this trait, other than to say that it must stay."""
         kept = rf"{_KEEP_BEFORE}{_FEW_WORDS}({self.words})|({self.words}){_FEW_WORDS}{_KEEP_AFTER}"
         for sentence in re.split(r"\n|\\n|[.!?] ", prompt):
             if _says(sentence, self.words) and not _says(sentence, kept):
@@ -112,7 +113,7 @@ def _named(text: str, paths: Collection[str]) -> set[str]:
     return {
         path
         for path in paths
-        if mentions(text, path.rpartition("/")[2]) or any(fnmatchcase(path, one) for one in globs)
+        if mentions(text, basename(path)) or any(fnmatchcase(path, one) for one in globs)
     }
 
 
@@ -153,7 +154,7 @@ def _bare(text: bytes) -> bytes:
 
 
 def rewrite(file: Path, content: bytes) -> None:
-    """As a new file, since the old one may be a hard link to one outside the worktree."""
+    """Writes a new file, since the old one may be a hard link to one outside the worktree."""
     mode = file.stat().st_mode
     file.unlink()
     file.write_bytes(content)

@@ -14,7 +14,7 @@ _TAKEN = re.compile(r"(base|dirty|reviewed)-[0-9a-f]{12}(\.was-\w+)?")
 
 @dataclass(frozen=True)
 class Pins:
-    """All of one run's in one store."""
+    """The pins of one run in one store."""
 
     store: Store
     folder: Path

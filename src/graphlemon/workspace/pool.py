@@ -80,13 +80,13 @@ async def save_stranded(store: Store, slot: int) -> bool:
 
 
 def _slot_of(store: Store, path: Path | None) -> list[int]:
-    """Also for a path from before the pools moved out of a home with a space in its path."""
+    """It also takes a path from before the pools moved out of a home with a space in its path."""
     ours = path and path.parts[-4:-2] == store.path.parts[-2:] and path.parent.name.isdecimal()
     return [int(path.parent.name)] if path and ours else []
 
 
 def _take_slot(store: Store, prefer: Path | None) -> tuple[int, int, int]:
-    """Its number and two locks. The second keeps the path taken if the slot is deleted in use."""
+    """Gives a slot's number and two locks. The second outlasts a deletion of the slot in use."""
     slots = itertools.chain(_slot_of(store, prefer), itertools.count())
     while True:
         slot = next(slots)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from graphlemon.errors import BadInput, Fault
+from graphlemon.process import Finished
 from graphlemon.text import listed, tail
 from graphlemon.workspace.git import FETCH, Git, complaint, terminated
 from graphlemon.workspace.repository import Repository
@@ -24,13 +25,21 @@ BRANCHES_AND_TAGS = ("ls-remote", "--heads", "--tags", "--refs")
 
 
 def networked(git: Git) -> Git:
-    """With the user's ways of reaching a server, and asking nothing."""
+    """Adds the user's ways of reaching a server, and turns all prompts off."""
     transport = {name: text for name, text in os.environ.items() if name.startswith(_TRANSPORT)}
     return git.using(**transport, **_NO_PROMPTS)
 
 
+async def attempt_in_time(git: Git, what: str, *args: str, stdin: bytes) -> Finished:
+    try:
+        async with asyncio.timeout(_TIMEOUT):
+            return await git.attempt(*args, stdin=stdin)
+    except TimeoutError:
+        raise Fault(f"git {what} took over {_TIMEOUT} s.") from None
+
+
 def listed_tip(listing: str, ref: str) -> str | None:
-    """From the output of `ls-remote`, which also lists refs that merely end in this one."""
+    """Reads the output of `ls-remote`, which also lists refs that merely end in this one."""
     lines = listing.split("\n")  # A ref may hold what `splitlines` would split at.
     return next((line.split("\t")[0] for line in lines if line.endswith(f"\t{ref}")), None)
 
@@ -55,7 +64,7 @@ async def find_remote(repository: Repository, wanted: str | None) -> tuple[str, 
 
 @dataclass(frozen=True)
 class Remote:
-    """Reached with the user's own git credentials, or failing that at `url` with `token`."""
+    """It is reached with the user's own git credentials, or failing that at `url` with `token`."""
 
     repository: Repository
     name: str
@@ -97,11 +106,8 @@ class Remote:
         ]
         complaints = []
         for git, settings, where in ways:
-            try:
-                async with asyncio.timeout(_TIMEOUT):
-                    done = await git.attempt(*settings, *command, "--", where, *refs, stdin=stdin)
-            except TimeoutError:
-                raise Fault(f"git {command[0]} to {self.name} took over {_TIMEOUT} s.") from None
+            args = (*settings, *command, "--", where, *refs)
+            done = await attempt_in_time(git, f"{command[0]} to {self.name}", *args, stdin=stdin)
             if done.code == 0:
                 return os.fsdecode(done.stdout)
             said = re.sub(r"(?<=://)[^/\s]*@", "", complaint(done))

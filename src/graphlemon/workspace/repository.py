@@ -11,7 +11,7 @@ from graphlemon.errors import BadInput, Fault
 from graphlemon.text import listed
 from graphlemon.workspace import file_kinds, filters, lfs, trees
 from graphlemon.workspace.branch_names import refs_named
-from graphlemon.workspace.disk import locked, parents
+from graphlemon.workspace.disk import has_file, locked
 from graphlemon.workspace.git import (
     FETCH,
     GRAPHLEMON,
@@ -34,7 +34,7 @@ class InTheWay(Fault):
 class Repository:
     root: Path
     committer: Identity | None = field(default=None, kw_only=True)
-    """As the user's git named them when the run began."""
+    """The one whom the user's git named when the run began."""
     uncommitted: tuple[str, ...] = field(default=(), kw_only=True)
     """Commits of ours that the run starts from: an empty first one, or changes taken along."""
     copied: tuple[str, ...] = field(default=(), kw_only=True)
@@ -137,7 +137,7 @@ class Repository:
         return any(await self.dirty_paths())
 
     async def changed_submodules(self) -> list[str]:
-        """Those with edits, or at another commit than `HEAD` names."""
+        """The submodules with edits, or at another commit than `HEAD` names."""
         if not (self.root / ".gitmodules").exists():
             return []
         options = ("--untracked-files=no", "--no-renames", "--ignore-submodules=untracked")
@@ -154,7 +154,7 @@ class Repository:
         records = await self.git.records("status", "--porcelain", "-z", *options)
         files = [(record[:2], record[3:]) for record in records if not record.endswith("/")]
         # A path is listed twice when it is deleted from the index and still on disk.
-        present = {path for state, path in files if state != "D " and _is_file(self.root, path)}
+        present = {path for state, path in files if state != "D " and has_file(self.root, path)}
         gone = {path for _, path in files} - present
         passed_over = {
             path for state, path in files if state == "??" and file_kinds.is_generated(path)
@@ -235,7 +235,7 @@ async def _is_rebasing(folder: Path, branch: str) -> bool:
 async def _require_own_programs(checkout: Path, tip: str | None, commit: str) -> None:
     """Git would run a changed filter as it checks out the other files, with no sandbox."""
     git = Git.of_user(checkout)
-    old = tip or await git.text("hash-object", "-t", "tree", "--stdin")
+    old = tip or await git.empty_tree()
     changed = [edit.path for edit in await trees.edits(git, old, commit)]
     if programs := await filters.programs_among(git, changed):
         raise InTheWay(
@@ -276,10 +276,3 @@ async def _move(git: Git, source: Path, ref: str, commit: str, expected: str | N
     if lock.is_file() and lock.read_bytes().strip() in (b"", commit.encode()):
         lock.unlink()
     await git.output(*update)
-
-
-def _is_file(root: Path, name: str) -> bool:
-    """Whether git would see a file or a link here. It does not look through links to folders."""
-    if any((root / folder).is_symlink() for folder in parents(name)):
-        return False
-    return (root / name).is_symlink() or (root / name).is_file()

@@ -8,7 +8,7 @@ from graphlemon.workspace.disk import locked
 from graphlemon.workspace.git import GRAPHLEMON, Git, Identity
 from graphlemon.workspace.repository import Repository
 from graphlemon.workspace.store import Store
-from graphlemon.workspace.user_git import CannotCommit, keep, seeing_store, unattended
+from graphlemon.workspace.user_git import CannotCommit, copy_object, run_unattended, seeing_store
 
 SECONDS = 20.0
 
@@ -28,14 +28,16 @@ async def write(repository: Repository, store: Store, commit: Commit, *, signed:
         git, args, message = _commit_tree(store.git, commit)
         return await git.text(*args, stdin=message)
     async with seeing_store(repository.git, store.git) as borrower:
-        return await keep(borrower, store.git, "commit", await _sign(borrower, store, commit))
+        return await copy_object(
+            borrower, store.git, "commit", await _sign(borrower, store, commit)
+        )
 
 
 async def rehearse(repository: Repository, store: Store) -> bool:
     """Whether the user signs. Raises `CannotCommit` if that does not work with nobody there."""
     if not await repository.signs():
         return False
-    tree = await store.git.text("hash-object", "-t", "tree", "--stdin")
+    tree = await store.git.empty_tree()
     trial = Commit(tree, (), GRAPHLEMON, repository.committer or GRAPHLEMON, 0, "A trial\n")
     async with seeing_store(repository.git, store.git) as borrower:
         await _sign(borrower, store, trial)
@@ -47,7 +49,7 @@ async def _sign(borrower: Git, store: Store, commit: Commit) -> str:
     try:
         # A gpg-agent that one call starts ends with that call, so no other may be using it.
         async with locked(store.pools_lock.with_name("signing")):
-            made = await unattended(git, *args, "--gpg-sign", stdin=message, seconds=SECONDS)
+            made = await run_unattended(git, *args, "--gpg-sign", stdin=message, seconds=SECONDS)
     except CannotCommit as error:
         raise CannotCommit(
             f"Commits must be signed (commit.gpgSign), and git in {git.cwd} cannot sign "
@@ -58,10 +60,7 @@ async def _sign(borrower: Git, store: Store, commit: Commit) -> str:
 
 
 def _commit_tree(git: Git, commit: Commit) -> tuple[Git, list[str], bytes]:
-    env: dict[str, str] = {}
-    for role, who in (("AUTHOR", commit.author), ("COMMITTER", commit.committer)):
-        facts = {"NAME": who.name, "EMAIL": who.email, "DATE": f"@{commit.date} +0000"}
-        env |= {f"GIT_{role}_{key}": value for key, value in facts.items()}
     parents = [word for parent in commit.parents for word in ("-p", parent)]
     args = ["-c", "i18n.commitEncoding=UTF-8", "commit-tree", *parents, commit.tree]
-    return git.using(**env), args, os.fsencode(commit.message)
+    git = git.committing(commit.author, commit.committer, commit.date)
+    return git, args, os.fsencode(commit.message)

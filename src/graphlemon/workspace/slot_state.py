@@ -3,9 +3,10 @@
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Self
 
 from graphlemon.workspace.disk import as_fault
+from graphlemon.workspace.git_rules import GitRules
 from graphlemon.workspace.layout import safe_name
 from graphlemon.workspace.rewrites import Rewrite
 from graphlemon.workspace.store import Store
@@ -22,7 +23,7 @@ class State:
     provided: list[str] = field(default_factory=list)
     # What that set-up did to tracked files. None if it is not known.
     rewritten: dict[str, Rewrite] | None = None
-    rules: dict[str, Any] = field(default_factory=dict)
+    rules: GitRules = field(default_factory=GitRules)
     # Whether no agent had a hand in that set-up, and when it ended, by the clock of files' dates.
     is_trusted: bool = False
     set_up_at: int = 0
@@ -31,15 +32,20 @@ class State:
     # Whether a user has ever had to drop another's set-up.
     is_contested: bool = False
 
+    @classmethod
+    def parse(cls, content: bytes) -> Self:
+        stored = json.loads(content)
+        return cls(**stored | {"rules": GitRules(**stored.get("rules", {}))})
+
 
 def unsaved_pin(slot_folder: Path) -> str | None:
     """The pin for the edits in a slot, if it has any that nobody has saved."""
     state = slot_folder / "state.json"
-    return State(**json.loads(state.read_bytes())).salvage if state.exists() else None
+    return State.parse(state.read_bytes()).salvage if state.exists() else None
 
 
 def mark_unsaved(store: Store, pin: str) -> None:
-    """In the store, where it still tells of the edits if someone deletes their worktree."""
+    """The mark is in the store, so it outlasts a deletion of the edits' worktree."""
     with as_fault():
         _mark(store, pin).parent.mkdir(exist_ok=True)
         _mark(store, pin).touch()

@@ -52,12 +52,12 @@ class Store(BareRepository):
 
     @property
     def pools_lock(self) -> Path:
-        """Held for the instant in which any slot of the home is taken, or any pool emptied."""
+        """It is held for the instant in which a slot of the home is taken, or any pool emptied."""
         return self._home / "locks" / "pools"
 
     @property
     def use_lock(self) -> Path:
-        """Outside the mirror, which it outlives. Its date is that of the last use."""
+        """It lies outside the mirror, which it outlives. Its date is that of the last use."""
         return self._home / "locks" / self.path.name
 
     @asynccontextmanager
@@ -84,7 +84,7 @@ class Store(BareRepository):
     @classmethod
     async def unborn(cls, home: Path, repository: Repository, *, pin: str) -> tuple["Store", str]:
         """The mirror of a repository that has no commit, and an empty commit to start from."""
-        tree = await repository.git.text("hash-object", "-t", "tree", "--stdin")
+        tree = await repository.git.empty_tree()
         async with cls._of(home, repository, like=tree) as store:
             await store.git.output("mktree")
             now = int(time.time())
@@ -214,19 +214,15 @@ class Store(BareRepository):
         return log.decode(errors="replace").split("\0")[:-1]
 
     async def conflict_markers(self, commit: str, paths: Sequence[str]) -> list[str]:
-        """Those of `paths` that still hold markers. A row of `=` alone may be a heading."""
-        return await self._grep(commit, "^(<{7,}|[|]{7,}|>{7,}) ", paths)
+        """The `paths` that still hold markers. A row of `=` alone may be a heading."""
+        search = ("grep", "-lzE", "^(<{7,}|[|]{7,}|>{7,}) ", commit, "--", *paths)
+        found = await self.git.records(*search, ok=(0, 1)) if paths else []
+        return [record.removeprefix(commit + ":") for record in found]
 
     async def mentions(self, commit: str, text: str) -> bool:
         """Whether any file holds this line of text."""
         query = ("grep", "-qF", "-f", "-", commit, "--")
         return (await self.git.attempt(*query, stdin=text.encode(errors="replace"))).code == 0
-
-    async def _grep(self, commit: str, pattern: str, paths: Sequence[str]) -> list[str]:
-        if not paths:
-            return []
-        found = await self.git.records("grep", "-lzE", pattern, commit, "--", *paths, ok=(0, 1))
-        return [record.removeprefix(commit + ":") for record in found]
 
     async def merge(self, commits: Sequence[str], *, pin: str) -> Merged:
         """Fold `commits` in order, up to the first conflict. The same ones give the same commit."""
@@ -286,10 +282,7 @@ class Store(BareRepository):
         """A commit on `onto` in which these files have these texts."""
         edits = []
         for path, text in files.items():
-            content = text.encode(errors="replace")
-            blob = trees.Entry(
-                "100644", await self.git.text("hash-object", "-w", "--stdin", stdin=content)
-            )
+            blob = trees.Entry("100644", await self.git.write_blob(text.encode(errors="replace")))
             edits.append(trees.Edit(path, blob, blob))
         tree = await trees.edited_tree(self.git, onto, edits)
         date = await trees.latest_date(self.git, onto)

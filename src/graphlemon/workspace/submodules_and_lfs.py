@@ -29,12 +29,12 @@ class _Source:
 
     async def submodules_at(self, path: str, name: str | None) -> AsyncIterator["_Source"]:
         """A linked worktree has its own copies, or else can do with the main checkout's."""
-        common = await self.git.text("rev-parse", "--path-format=absolute", "--git-common-dir")
-        places = [self.checkout / path / ".git"]
+        common = await self.git.common_folder()
+        candidates = [self.checkout / path / ".git"]
         if name and ".." not in name.split("/"):
-            places += [Path(f"{one}/modules/{name}") for one in (self.git_folder, common)]
-        for place in dict.fromkeys(filter(Path.exists, places)):
-            query = ("rev-parse", "--resolve-git-dir", str(place))
+            candidates += [Path(f"{one}/modules/{name}") for one in (self.git_folder, common)]
+        for candidate in dict.fromkeys(filter(Path.exists, candidates)):
+            query = ("rev-parse", "--resolve-git-dir", str(candidate))
             if folder := await self.git.text(*query, ok=(0, 128)):
                 yield _Source(self.checkout / path, Path(folder))
 

@@ -24,7 +24,7 @@ async def stage_as_relative(git: Git, root: Path, names: Iterable[str]) -> None:
     """Puts the links among these files in the index with their portable targets."""
     for name in names:
         if (root / name).is_symlink() and (target := portable_target(root, name)):
-            blob = await git.text("hash-object", "-w", "--stdin", stdin=os.fsencode(target))
+            blob = await git.write_blob(os.fsencode(target))
             await git.output("update-index", "--cacheinfo", f"120000,{blob},{name}")
 
 

@@ -131,12 +131,12 @@ async def latest_date(git: Git, *commits: str) -> int:
 async def commit_tree(
     git: Git, tree: str, parents: Sequence[str], message: str, author: Identity, date: int
 ) -> str:
-    facts = {"NAME": author.name, "EMAIL": author.email, "DATE": f"@{date} +0000"}
-    env = {f"GIT_{role}_{key}": facts[key] for role in ("AUTHOR", "COMMITTER") for key in facts}
     # Git refuses a NUL, and an agent may have written the message.
     body = (message.replace("\0", "").strip() + "\n").encode(errors="replace")
     options = [word for parent in parents for word in ("-p", parent)]
-    return await git.using(**env).text("commit-tree", *options, tree, stdin=body)
+    return await git.committing(author, author, date).text(
+        "commit-tree", *options, tree, stdin=body
+    )
 
 
 async def stage(git: Git, *, present: Iterable[str], gone: Iterable[str]) -> None:

@@ -19,7 +19,7 @@ class CannotCommit(Fault):
 
 @asynccontextmanager
 async def seeing_store(user: Git, store: Git) -> AsyncIterator[Git]:
-    """It runs in their checkout, reads both sets of objects, and writes to a temporary third."""
+    """Gives a git that runs in their checkout, reads both sets of objects, and writes a third."""
     theirs = await user.text("rev-parse", "--path-format=absolute", "--git-path", "objects")
     with trees.temporary_index(store.folder) as index:
         objects = index.with_name("objects")
@@ -30,7 +30,7 @@ async def seeing_store(user: Git, store: Git) -> AsyncIterator[Git]:
         yield Git(user.cwd, env).using(GIT_OBJECT_DIRECTORY=objects, SSH_ASKPASS_REQUIRE="never")
 
 
-async def unattended(git: Git, *args: str, stdin: bytes = b"", seconds: float) -> bytes:
+async def run_unattended(git: Git, *args: str, stdin: bytes = b"", seconds: float) -> bytes:
     """The output of a command that runs a program of the user's, which may wait for a person."""
     try:
         async with asyncio.timeout(seconds):
@@ -42,7 +42,7 @@ async def unattended(git: Git, *args: str, stdin: bytes = b"", seconds: float) -
     return done.stdout
 
 
-async def keep(borrower: Git, store: Git, kind: str, object_id: str) -> str:
+async def copy_object(borrower: Git, store: Git, kind: str, object_id: str) -> str:
     """Copies an object that the user's git has made into the store."""
     content = await borrower.output("cat-file", kind, object_id)
     return await store.text("hash-object", "-w", "-t", kind, "--stdin", stdin=content)

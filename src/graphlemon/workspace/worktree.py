@@ -16,7 +16,7 @@ import re
 import shutil
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -93,8 +93,8 @@ class Worktree:
 
     def _create_git(self) -> None:
         disk.remove(folder := self._folder / "git")
-        rules = GitRules(**self.state.rules)
-        layout.create_clone(folder, self.store.path, self.state.commit, (), rules, tags=False)
+        commit, rules = self.state.commit, self.state.rules
+        layout.create_clone(folder, self.store.path, commit, (), rules, tags=False)
 
     async def take_over(self) -> None:
         """Learn how the last user left the slot, and save any edits that a kill stranded."""
@@ -147,8 +147,8 @@ class Worktree:
         self._is_ready = False
         await self.record(salvage=None)
         self.files = WorktreeFiles(self.path, await expand(self.git, commit))
-        if rules and asdict(rules) != self.state.rules:  # They bear on how files are checked out.
-            self.state.rules = asdict(rules)
+        if rules and rules != self.state.rules:  # They bear on how files are checked out.
+            self.state.rules = rules
             await in_thread(disk.remove, self.index)
         self.state.commit = commit
         await in_thread(self._create_git)
@@ -203,7 +203,7 @@ class Worktree:
                 own = [name.removeprefix(prefix) for name in outermost if name.startswith(prefix)]
                 hide = [*CACHES, *INSTALLED, *map(layout.literal_pattern, own)]
                 clone = self.path / path / ".git"
-                rules = GitRules() if path else GitRules(**self.state.rules)
+                rules = GitRules() if path else self.state.rules
                 layout.create_clone(
                     clone, self.store.path, expanded.commit, hide, rules, tags=not path
                 )
@@ -326,7 +326,7 @@ class Worktree:
         await in_thread(self._save)
 
     def _save(self) -> None:
-        content = json.dumps(vars(self.state)).encode()
+        content = json.dumps(self.state, default=vars).encode()
         if content != self._saved:
             disk.write_durably(self._folder / "state.json", content, staging=self._folder)
             self._saved = content
@@ -343,4 +343,4 @@ class Worktree:
         disk.make_folder(self.path)
         if (state := self._folder / "state.json").exists():
             self._saved = state.read_bytes()
-            self.state = State(**json.loads(self._saved))
+            self.state = State.parse(self._saved)

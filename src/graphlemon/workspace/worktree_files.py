@@ -27,7 +27,7 @@ class WorktreeFiles:
 
     @cached_property
     def folders(self) -> set[str]:
-        """Those that the commit has."""
+        """The folders that the commit has."""
         return {*self.commit.submodules, *_folders_of([*self.tracked, *self.commit.submodules])}
 
     def sweep(self, made: Mapping[str, str], index: Path) -> None:
@@ -146,9 +146,7 @@ class WorktreeFiles:
         if {"", ".", "..", ".git"} & set(name.lower().split("/")):
             return False
         try:
-            if any((self.root / folder).is_symlink() for folder in disk.parents(name)):
-                return False
-            return (self.root / name).is_symlink() or (self.root / name).is_file()
+            return disk.has_file(self.root, name)
         except OSError:
             return False
 

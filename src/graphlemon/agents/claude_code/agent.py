@@ -32,7 +32,7 @@ from graphlemon.process.time_limit import awake_timeout
 from graphlemon.text import gist
 
 LARGEST_SCHEMA = 100_000
-"""In bytes. It travels as one argument, and Linux takes 128 KB."""
+"""It counts bytes. A schema travels as one argument, and Linux takes 128 KB."""
 EXIT_SECONDS = 10
 _CHECK_SECONDS = 60.0
 SHORTEST_SILENCE = 12.0
@@ -97,29 +97,20 @@ class ClaudeCode:
             return AgentResult(Ending.REFUSED, error=error), False
         login, permissions = self.login, Permissions(call.tools, context, self.login)
         async with shell_for(context) as (shell, folder):
-            with prepared_command(
-                self.binary,
-                login,
-                call,
-                context,
-                offered,
-                launcher=shell.launcher,
-                temporary=folder,
-            ) as command:
+            given = (self.binary, login, call, context, offered, shell.launcher, folder)
+            with prepared_command(*given) as command:
                 async with spawn(command) as child:
                     asyncio.get_running_loop().run_in_executor(None, load_prices)
                     session = Session(call, offered, login, permissions, shell, child.stdin, report)
                     result = await _see_through(session, child, shell, login, call.idle_seconds)
-        seen = session.seen
+        seen, is_limit = session.seen, result.ending in (Ending.LIMIT, Ending.MODEL_LIMIT)
         return replace(
             result,
             error=well_formed(result.error),
             spent=seen.spent,
             model=seen.model,
             denials=tuple(seen.denials),
-            resets_at=seen.resets_at
-            if result.ending in (Ending.LIMIT, Ending.MODEL_LIMIT)
-            else None,
+            resets_at=seen.resets_at if is_limit else None,
         ), bool(seen.failure.error)
 
 
@@ -129,7 +120,7 @@ async def _see_through(
     stderr = asyncio.create_task(child.stderr.read())
     idle_seconds = max(idle_seconds, SHORTEST_SILENCE)
     try:
-        result = await session.hold(_events(child.stdout, session.seen, idle_seconds))
+        result = await session.run(_events(child.stdout, session.seen, idle_seconds))
         if result is None:
             return session.crashed(await child.wait(), (await stderr).decode(errors="replace"))
         if result.ending is not Ending.REFUSED:

@@ -18,7 +18,7 @@ from graphlemon.agents.claude_code.refresh_lock import STALE_SECONDS
 from graphlemon.agents.protocol import ACCOUNT_CHECK, EDITING_TOOLS, AgentCall, AgentContext
 from graphlemon.process import Command
 from graphlemon.process.shell import Shell, serving_shell
-from graphlemon.process.temporary import held, temporary_root
+from graphlemon.process.temporary import held, held_folder
 
 NODE_HEADER = "x-graphlemon-node"
 
@@ -59,18 +59,14 @@ _FIXED_ENV = {
 @asynccontextmanager
 async def shell_for(context: AgentContext) -> AsyncIterator[tuple[Shell, Path]]:
     """The agent's shell, and the folder in which Claude Code hears where each command ended."""
-    with TemporaryDirectory(dir=temporary_root(), prefix="", ignore_cleanup_errors=True) as name:
+    with held_folder(ignore_cleanup_errors=True) as folder:
         # Claude Code reads the files in there from outside, where a link would lead anywhere.
-        (own := Path(name, f"claude-{os.getuid()}")).mkdir(mode=0o700)
+        (own := folder / f"claude-{os.getuid()}").mkdir(mode=0o700)
         given = context.confinement
-        confinement = replace(
-            given, writable=(*given.writable, Path(name)), hidden=(*given.hidden, own)
-        )
-        with held(name):
-            async with serving_shell(
-                context.cwd, context.env, confinement if context.sandboxed else None, context.locks
-            ) as shell:
-                yield shell, Path(name)
+        widened = replace(given, writable=(*given.writable, folder), hidden=(*given.hidden, own))
+        confinement = widened if context.sandboxed else None
+        async with serving_shell(context.cwd, context.env, confinement, context.locks) as shell:
+            yield shell, folder
 
 
 @contextmanager
@@ -80,7 +76,6 @@ def prepared_command(
     call: AgentCall,
     context: AgentContext,
     offered: dict[str, Any] | None,
-    *,
     launcher: Path,
     temporary: Path,
 ) -> Iterator[Command]:

@@ -22,7 +22,7 @@ class Observer:
         self.denials: list[str] = []
         self.resets_at: float | None = None
         self.failure = ApiFailure()
-        """That of the latest request. It has no `error` if that did not fail."""
+        """The latest request's failure. It has no `error` if that did not fail."""
         self.last_said = ""
         self.in_pieces = False
         """Whether the latest text only continues one that was cut off."""

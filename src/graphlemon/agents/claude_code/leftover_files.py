@@ -14,7 +14,7 @@ _CALL_FILES = {"settings.json", "system.md", "servers.json"}
 
 
 def by_conversation() -> dict[str, list[Path]]:
-    """Everyone's, so take only those whose ids are known to be ours."""
+    """These are the user's files too, so take only those whose ids are known to be ours."""
     found: dict[str, list[Path]] = {}
     for pattern in _BY_CONVERSATION:
         for path in config_dir_of(os.environ).glob(pattern):

@@ -35,7 +35,7 @@ class Question(BaseModel):
     input: dict[str, JsonValue]
     blocked_path: str | None = None
     classifier_approvable: bool = False
-    """True of a command that only edits a file such as .npmrc, and false of `rm -rf ~`."""
+    """It is true of a command that only edits a file such as .npmrc, and false of `rm -rf ~`."""
 
 
 class Permissions:
@@ -46,7 +46,7 @@ class Permissions:
         self._beside = [one for one in writable if not self.cwd.is_relative_to(one)]
 
     def rules(self) -> dict[str, list[str]]:
-        """For Claude Code, which reads the working folder unasked, and asks about the rest."""
+        """Claude Code reads the working folder unasked, and asks about what these rules omit."""
         confinement = self._context.confinement
         kinds = ("Read",) if EDITING_TOOLS.isdisjoint(self._tools) else ("Read", "Edit")
         inside = tuple(f"{one}/" for one in (self.cwd, *self._beside))

@@ -51,8 +51,8 @@ class Session:
             self._attempts.recall(login.transcripts(call.conversation))
         self._recalled = len(self._attempts.answers)
 
-    async def hold(self, events: AsyncIterator[Event]) -> AgentResult | None:
-        """None if the process ended without a result."""
+    async def run(self, events: AsyncIterator[Event]) -> AgentResult | None:
+        """Gives None if the process ended without a result."""
         setup = {"subtype": "initialize", "hooks": _HOOKS}
         self._send(type="control_request", request_id="setup", request=setup)
         self._say(self._call.prompt)

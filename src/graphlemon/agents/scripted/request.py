@@ -31,7 +31,7 @@ class Request:
     path: str
     """The node's path."""
     headers: dict[str, str]
-    """With names in lower case."""
+    """Their names are in lower case."""
     body: dict[str, Any]
     started_at: float
     ended_at: float | None = None

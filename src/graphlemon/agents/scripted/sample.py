@@ -48,12 +48,12 @@ def sample(offered: Schema) -> Any:
 class _Sampler:
     def __init__(self, definitions: dict[str, Schema]) -> None:
         self._definitions = definitions
-        self._room, self._parts = MAX_FILE_BYTES, 0
+        self._characters_left, self._parts = MAX_FILE_BYTES, 0
         self._deadline = time.thread_time() + _CPU_SECONDS
 
     def _spend(self, characters: float) -> None:
-        self._room -= math.ceil(characters)
-        if self._room < 0:
+        self._characters_left -= math.ceil(characters)
+        if self._characters_left < 0:
             raise NoSample(f"it would be over the limit of {MAX_FILE_BYTES / MB:g} MB")
         if time.thread_time() > self._deadline:
             raise NoSample(f"it takes over the limit of {_CPU_SECONDS} s")
@@ -118,8 +118,8 @@ class _Sampler:
         other = schema.get("additionalProperties") or {}
         made = {name: self.make(properties.get(name, other), inside, variant) for name in required}
         for name, part in properties.items():
-            room = len(made) < schema.get("maxProperties", math.inf)
-            if room and name not in made and part != {"not": {}}:
+            fits = len(made) < schema.get("maxProperties", math.inf)
+            if fits and name not in made and part != {"not": {}}:
                 try:
                     made[name] = self.make(part, inside, variant)
                 except _Endless:

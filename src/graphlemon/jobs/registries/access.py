@@ -24,24 +24,24 @@ class RegistryAccess:
             if file := new_file(folders.scratch, name):
                 file.write_text(text, encoding="utf-8", errors="surrogateescape")
                 file.chmod(0o600)
-        path_variables = {
+        lists = {
             name: os.pathsep.join(str(folders.scratch / path) for path in paths)
             for name, paths in self.path_variables.items()
         }
-        return replace(self.grant, variables={**self.grant.variables, **path_variables})
+        return replace(self.grant, variables={**self.grant.variables, **lists})
 
 
 @dataclass(frozen=True)
 class Registries:
     plain: RegistryAccess = field(default_factory=RegistryAccess)
     with_logins: RegistryAccess | None = None
-    """None if the user has no logins."""
+    """It is None if the user has no logins."""
     mirrors: tuple[Address, ...] = ()
     tokens: tuple[str, ...] = field(default=(), repr=False)
 
 
 def new_file(scratch: Path, name: str) -> Path | None:
-    """A free path. None if a link to the user's own home, which the settings name, is there."""
+    """Gives a free path, or None if a link to the user's own home is in the way."""
     if any((scratch / part).is_symlink() for part in (name, *disk.parents(name))):
         return None
     (scratch / name).parent.mkdir(parents=True, exist_ok=True)

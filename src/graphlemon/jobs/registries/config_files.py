@@ -123,7 +123,7 @@ def sources_in(text: str) -> Iterator[str]:
 
 
 def login_files_in(text: str) -> Iterator[str]:
-    """Those of a client's certificate and key."""
+    """The paths of a client's certificate and key."""
     for name, line in _entries(text):
         yield from _PATH.findall(line.partition(name)[2]) if is_login(name) else ()
 

@@ -44,7 +44,7 @@ MAY_HOLD_LOGINS = (*_IN_HOME, *_LOGINS_IN_HOME, ".npmrc", ".netrc", ".git-creden
 _NAMING_A_FILE = ("PIP_CONFIG_FILE", "UV_CONFIG_FILE", "CONDARC", "GOENV", "BUNDLE_USER_CONFIG")
 _NPMRC = "home/.npmrc"
 SYSTEM = "system"
-"""The folder of a scratch folder that holds stand-ins for the system's files."""
+"""The folder of a scratch folder that holds copies of the system's files."""
 ETC = Path("/etc")
 
 
@@ -56,7 +56,7 @@ class ConfigFile(NamedTuple):
     """Whether the file itself is in the sandbox, so that a copy is needed only to hide a login."""
     is_all_logins: bool = False
     variable: str | None = None
-    """The one that must name the copy."""
+    """The variable that must name the copy."""
 
 
 def setting_in(variable: str) -> str | None:
@@ -72,7 +72,7 @@ def is_harmless(setting: str) -> bool:
 
 
 def settings_files(environ: Mapping[str, str]) -> list[ConfigFile]:
-    """Those that exist. Of those that share a copy, the later outranks the earlier."""
+    """The files that exist. Of those that share a copy, the later outranks the earlier."""
     path_variables = {one.file: one for one in (*_of_the_system(environ), *_of_the_user(environ))}
     return [one for one in path_variables.values() if os.path.isfile(one.file)]  # noqa: PTH113
 

@@ -197,7 +197,7 @@ class _Search:
                     self._mirrors.append(address)
 
     def _paths(self, sources: Iterable[str]) -> Iterator[Path]:
-        """Without graphlemon's own files, and folders that hold much more than packages."""
+        """Leaves out graphlemon's own files, and folders that hold much more than packages."""
         ours = self._policy.home.resolve()
         wide = [Path.home(), ours, *self._policy.checkouts, *map(Path, toolchains.SHARED)]
         for source in sources:
@@ -213,6 +213,6 @@ class _Search:
 
 
 def _word(text: str) -> str:
-    """As a .netrc spells it. Not every reader of one knows quotes."""
+    """Quotes a word for a .netrc only if it must, since not every reader knows quotes."""
     escaped = text.replace("\\", "\\\\").replace('"', '\\"')
     return text if escaped == text and len(text.split()) == 1 else f'"{escaped}"'

@@ -1,4 +1,4 @@
-"""Stands in for one command: hands it to the engine, and exits as it does.
+"""Runs in place of one command: hands it to the engine, and exits as it does.
 
 This file runs as a script under `python -I -S`. It starts for each command, so it imports little.
 """

@@ -9,7 +9,6 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from graphlemon.addresses import Address
 from graphlemon.errors import Fault
@@ -18,7 +17,7 @@ from graphlemon.process.command import CannotStart, Command
 from graphlemon.process.confinement import Confinement
 from graphlemon.process.limits import LimitExceeded
 from graphlemon.process.polling import readable
-from graphlemon.process.temporary import held, temporary_root
+from graphlemon.process.temporary import held_folder
 from graphlemon.text import listed
 
 PASSED_NAMES = "GRAPHLEMON_PASSED"
@@ -150,19 +149,15 @@ async def serving_shell(
         needed = (dispatcher, _PYTHON, *_python_libraries())
         confinement = replace(confinement, readable=(*confinement.readable, *needed))
     command = Command((str(_PYTHON), "-I", "-S", str(dispatcher)), cwd, env, locks, confinement)
-    with (
-        TemporaryDirectory(dir=temporary_root(), prefix="") as name,
-        held(name),
-        socket.socket(socket.AF_UNIX) as listener,
-    ):
+    with held_folder() as folder, socket.socket(socket.AF_UNIX) as listener:
         # Claude Code takes a shell only if its name is that of one.
         links = {"bash": _HERE / "launcher.sh", "client.py": _HERE / "client.py", "python": _PYTHON}
         for link, target in links.items():
-            Path(name, link).symlink_to(target)
-        listener.bind(f"{name}/socket")
+            (folder / link).symlink_to(target)
+        listener.bind(f"{folder}/socket")
         listener.listen()
         listener.setblocking(False)
-        shell = Shell(command, Path(name, "bash"))
+        shell = Shell(command, folder / "bash")
         accepting = asyncio.create_task(shell.accept(listener))
         try:
             yield shell
@@ -175,7 +170,7 @@ async def serving_shell(
 
 
 def _python_libraries() -> list[Path]:
-    """Not the whole prefix, which may be the user's home, unless it is a framework of macOS."""
+    """The whole prefix may be the user's home, so it is shown only for a framework of macOS."""
     prefix = Path(sys.base_prefix)
     is_framework = sys.platform == "darwin" and sysconfig.get_config_var("PYTHONFRAMEWORK")
     return [prefix] if is_framework else [prefix / "lib", prefix / sys.platlibdir]
