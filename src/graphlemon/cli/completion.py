@@ -7,6 +7,7 @@ recipes by itself.
 import os
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import click
@@ -45,23 +46,14 @@ def add_completion(main: click.Group) -> None:
         for parameter in command.params:
             option = isinstance(parameter, click.Option)
             if source := _SOURCES.get(parameter.opts[0] if option else parameter.name or ""):
-                parameter.type = _Completed(parameter.type, source)
+                parameter.shell_complete = partial(_offers, source)  # type: ignore[method-assign]
 
 
-class _Completed(click.ParamType):  # type: ignore[type-arg]  # Not generic in older clicks.
-    def __init__(self, inner: "click.ParamType[object]", source: Source) -> None:
-        self.name, self._inner, self._source = inner.name, inner, source
-
-    def convert(
-        self, value: object, param: click.Parameter | None, ctx: click.Context | None
-    ) -> object:
-        return self._inner.convert(value, param, ctx)
-
-    def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> Offers:
-        try:
-            return [one for one in self._source(ctx, incomplete) if one.value.isprintable()]
-        except Exception:  # Whatever is wrong, the command will say so. A prompt is no place.
-            return []
+def _offers(source: Source, context: click.Context, typed: str) -> Offers:
+    try:
+        return [one for one in source(context, typed) if one.value.isprintable()]
+    except Exception:  # Whatever is wrong, the command will say so. A prompt is no place.
+        return []
 
 
 def _query(sql: str, *values: object) -> list[tuple[str, ...]]:

@@ -48,9 +48,7 @@ class EventLines:
             if one.is_item and one.parent and (one.parent.items or 0) > _FEW_ITEMS:
                 fan = one.parent
         if event.type in ("run_start", "run_resumed"):
-            yield from (
-                Line(text, prefix="") for told in _opening(event) for text in told.splitlines()
-            )
+            yield from (Line(text.rstrip("\n"), prefix="") for text in _opening(event))
         elif event.type in _NOTABLE:
             yield from self._notable(event, node, fan)
         elif event.type == "node_completed" and node.bad_verdict and node.kind == "station":

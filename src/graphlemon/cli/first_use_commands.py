@@ -38,20 +38,20 @@ def init(repo: Path, as_json: bool) -> None:
 @json_option
 def doctor(repo: Path, live: bool, as_json: bool) -> None:
     """Check the settings, the login, the sandbox, git and the test command."""
-    from graphlemon.cli.progress import Progress
+    from graphlemon.cli.progress import Progress, showing_progress
     from graphlemon.doctor import examine_machine
     from graphlemon.runs.driver import Watcher
     from graphlemon.runs.interruption import wait_for
 
     async def examine(progress: Progress) -> list["Finding"]:
         findings = []
-        async for finding in examine_machine(repo, live=live, watcher=Watcher(progress)):
+        async for finding in examine_machine(repo, live=live, watcher=Watcher(progress.show)):
             findings.append(finding)
             detail = textwrap.indent(finding.detail, " " * 20).lstrip()
             (tell if as_json else show)(f"{finding.status:<9}{finding.name:<11}{detail}")
         return findings
 
-    with Progress(plain=True) as progress:
+    with showing_progress(plain=True) as progress:
         findings = wait_for(lambda: examine(progress))
     ready = all(finding.status != "failed" for finding in findings)
     if as_json:

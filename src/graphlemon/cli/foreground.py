@@ -11,7 +11,7 @@ from typing import NoReturn
 from graphlemon.api import runs
 from graphlemon.cli.gc_command import tidy_if_due
 from graphlemon.cli.output import INTERRUPTED, reserve_stdout, show_json, tell
-from graphlemon.cli.progress import Progress
+from graphlemon.cli.progress import Progress, showing_progress
 from graphlemon.cli.summary import show_summary
 from graphlemon.engine.results import Waiting
 from graphlemon.graph.data import Json
@@ -29,9 +29,9 @@ def run_in_foreground(start: Callable[[Watcher], Awaitable[RunView]]) -> RunView
     """Drives the run that `start` begins, and gives it with its secrets hidden."""
     reserve_stdout()
     try:
-        with Progress() as progress:
+        with showing_progress() as progress:
             present = all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
-            watcher = Watcher(progress, _Terminal(progress).ask if present else None)
+            watcher = Watcher(progress.show, _Terminal(progress).ask if present else None)
             view = wait_for(lambda: start(watcher))
     except Interrupted as interrupted:
         tell(str(interrupted))

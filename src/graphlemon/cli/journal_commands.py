@@ -70,15 +70,15 @@ def _caption(row: Mapping[str, str]) -> str:
 @json_option
 def show_run(id: str, nodes: bool, html: Path | None, follow: bool, as_json: bool) -> None:
     """Show a run: a task's report, or a graph's nodes and result."""
-    from graphlemon.cli.progress import Progress
+    from graphlemon.cli.progress import showing_progress
     from graphlemon.cli.summary import node_table, show_summary
     from graphlemon.status.listing import shown
 
     with _journal() as journal:
         if follow:
-            with Progress() as progress:
+            with showing_progress() as progress:
                 for event in _events(journal, id, follow=True):
-                    progress(event)
+                    progress.show(event)
         view = shown(journal, id)
         if html:
             from graphlemon.web.html_export import write_shared_page

@@ -14,6 +14,7 @@ from graphlemon.journal import Event, Journal, NodeRecord
 from graphlemon.redaction import Secrets
 from graphlemon.settings import home_folder
 from graphlemon.status.attempt_logs import latest_activity
+from graphlemon.status.run_secrets import secrets_of
 
 _FRESH_SECONDS = 0.5
 _MOST_AGENTS = 256
@@ -78,8 +79,6 @@ class LiveDetails:
 
     @cached_property
     def _secrets(self) -> Secrets:
-        from graphlemon.status.run_secrets import secrets_of
-
         return secrets_of(self._journal, self.tree.run_id)
 
     def _catch_up(self, resumed: Event) -> None:

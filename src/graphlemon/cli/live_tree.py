@@ -1,6 +1,6 @@
 """A run as a tree that its events keep up to date. An event costs the same in a run of any size."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import count
 
@@ -97,12 +97,30 @@ class LiveTree:
         self.run_id, data = event.run_id, event.data or {}
         node = self._node(event.path or "")
         node.kind = data.get("kind", node.kind)
-        if event.type in _ENDS:
-            self._end(node, event)
-        elif event.type in _RUN_ENDS:
-            self._settle(self.root, _RUN_ENDS[event.type], event.at)
-        elif handler := _HANDLERS.get(event.type):
-            handler(self, node, event)
+        match event.type:
+            case "run_start" | "run_resumed":
+                self.abandon()
+                node.state, node.start, node.end, node.remark = "running", event.at, None, ""
+                self.opening = data
+            case "run_queued":
+                node.state, node.start = "queued", None
+            case "run_held":
+                node.remark = data["error"]
+            case "task_moved":
+                node.route = data["route"]
+            case "graph_start":
+                self._declare(node, data["nodes"])
+                self._set_working(node, False)
+            case "node_start":
+                self._start(node, event)
+            case "node_fanned_out":
+                self._fan_out(node, event)
+            case "node_rejected":
+                self._reject(node, event)
+            case end if end in _ENDS:
+                self._end(node, event)
+            case end if end in _RUN_ENDS:
+                self._settle(node, _RUN_ENDS[end], event.at)
         self._last_at = event.at
         return node
 
@@ -117,24 +135,6 @@ class LiveTree:
         if more:
             for one in node.lineage():
                 one.cost += more
-
-    def _open(self, root: LiveNode, event: Event) -> None:
-        self.abandon()
-        root.state, root.start, root.end, root.remark = "running", event.at, None, ""
-        self.opening = event.data
-
-    def _queue(self, root: LiveNode, event: Event) -> None:
-        root.state, root.start = "queued", None
-
-    def _hold(self, root: LiveNode, event: Event) -> None:
-        root.remark = event.data["error"]
-
-    def _route(self, node: LiveNode, event: Event) -> None:
-        node.route = event.data["route"]
-
-    def _graph(self, parent: LiveNode, event: Event) -> None:
-        self._declare(parent, event.data["nodes"])
-        self._set_working(parent, False)
 
     def _start(self, node: LiveNode, event: Event) -> None:
         if node.state == "done":  # A redo. Whatever of this still stands will send no event.
@@ -261,16 +261,3 @@ class LiveTree:
         if node.parent and node.group != before:
             del node.parent.groups[before][node]
             node.parent.groups.setdefault(node.group, {})[node] = None
-
-
-_HANDLERS: dict[str, Callable[[LiveTree, LiveNode, Event], None]] = {
-    "run_start": LiveTree._open,
-    "run_resumed": LiveTree._open,
-    "run_queued": LiveTree._queue,
-    "run_held": LiveTree._hold,
-    "task_moved": LiveTree._route,
-    "graph_start": LiveTree._graph,
-    "node_start": LiveTree._start,
-    "node_fanned_out": LiveTree._fan_out,
-    "node_rejected": LiveTree._reject,
-}

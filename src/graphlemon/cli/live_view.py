@@ -4,7 +4,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from typing import TextIO
 
 from rich.text import Text
@@ -30,7 +30,7 @@ class LiveView:
         """The events, and the lines that Python code has printed, that are yet to be shown."""
         self._screen, self._details = Screen(stream), LiveDetails()
         self._lines = EventLines(routine=False)
-        self._running, self._keep_tree = ExitStack(), False
+        self._running, self._closed = ExitStack(), False
 
     def start(self) -> None:
         stop = threading.Event()
@@ -41,10 +41,19 @@ class LiveView:
         self._running.callback(stop.set)
         self._running.enter_context(diverted_prints(self.inbox.append))
 
-    def stop(self, *, keep_tree: bool) -> None:
-        """Erases the live tree. With `keep_tree`, its last state stays in the scrollback."""
-        self._keep_tree = keep_tree
+    def close(self) -> None:
+        """Leaves the tree's last state in the scrollback."""
+        self._closed = True
         self._running.close()
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Frees the terminal for a question. What happens meanwhile is shown afterwards."""
+        self._running.close()
+        try:
+            yield
+        finally:
+            self.start()
 
     def _draw_until(self, stop: threading.Event) -> None:
         screen, tree, rest = self._screen, self._details.tree, _FRAME_SECONDS
@@ -58,7 +67,7 @@ class LiveView:
                 rest = min(max(_FRAME_SECONDS, (time.thread_time() - began) / _CPU_SHARE), 2)
             columns, _ = terminal_size(screen.stream)
             lasting = list(wrapped(self._new_lines(), columns))
-            if self._keep_tree and tree.root.groups:
+            if self._closed and tree.root.groups:
                 tree.abandon()
                 lasting += [Text(), *self._frame(columns, _LAST_ROWS), Text()]
             screen.draw(lasting, [])

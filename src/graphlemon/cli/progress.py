@@ -1,9 +1,9 @@
 """A run's progress on stderr: a live tree on a terminal, and plain lines elsewhere."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Self
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from typing import NamedTuple
 
 from graphlemon.cli.event_lines import EventLines
 from graphlemon.cli.live_details import LiveDetails
@@ -11,39 +11,25 @@ from graphlemon.cli.output import is_terminal, tell
 from graphlemon.journal import Event
 
 
-class Progress:
-    """Call it with each event, inside its `with` block."""
+class Progress(NamedTuple):
+    show: Callable[[Event], None]
+    paused: Callable[[], AbstractContextManager[None]]
 
-    def __init__(self, *, plain: bool = False) -> None:
-        self._details, self._lines, self._view = LiveDetails(), EventLines(routine=True), None
-        if is_terminal(sys.stderr) and not plain:
-            from graphlemon.cli.live_view import LiveView  # Importing rich takes 20 ms.
 
-            self._view = LiveView(sys.stderr)
+@contextmanager
+def showing_progress(*, plain: bool = False) -> Iterator[Progress]:
+    if is_terminal(sys.stderr) and not plain:
+        from graphlemon.cli.live_view import LiveView  # Importing rich takes 20 ms.
 
-    def __enter__(self) -> Self:
-        if self._view:
-            self._view.start()
-        return self
+        with closing(LiveView(sys.stderr)) as view:
+            view.start()
+            yield Progress(view.inbox.append, view.paused)
+        return
+    lines = EventLines(routine=True)
 
-    def __exit__(self, *_: object) -> None:
-        if self._view:
-            self._view.stop(keep_tree=True)
-        self._details.close()
-
-    @contextmanager
-    def paused(self) -> Iterator[None]:
-        """Frees the terminal for a question. What happens meanwhile is shown afterwards."""
-        if self._view:
-            self._view.stop(keep_tree=False)
-        try:
-            yield
-        finally:
-            self.__enter__()
-
-    def __call__(self, event: Event) -> None:
-        if self._view:
-            self._view.inbox.append(event)
-            return
-        for line in self._lines.of(event, self._details.take(event)):
+    def show(event: Event) -> None:
+        for line in lines.of(event, details.take(event)):
             tell(str(line))
+
+    with closing(LiveDetails()) as details:
+        yield Progress(show, nullcontext)

@@ -46,8 +46,8 @@ def board(journal: Journal) -> Json:
             "at_work": len(queued) + len(begun),
         },
         "spending": {
-            "today_usd": home.spent_today[False],
-            "scripted_usd": home.spent_today[True],
+            "today_usd": home.spent_today(scripted=False),
+            "scripted_usd": home.spent_today(scripted=True),
             "daily_budget_usd": settings.daily_budget,
         },
         "paused": home.paused,

@@ -10,6 +10,7 @@ from graphlemon.redaction import Secrets
 from graphlemon.settings import home_folder
 from graphlemon.status.attempt_logs import activity
 from graphlemon.status.run_secrets import secrets_of
+from graphlemon.status.views import outcome_of
 
 
 class NotFound(BadInput):
@@ -20,10 +21,6 @@ def rows_at(journal: Journal, run_id: str, path: str) -> list[NodeRecord]:
     if rows := journal.browsing.at(run_id, path):
         return rows
     raise NotFound(f"Run {run_id} has no node {path!r:.200} that has started.")
-
-
-def outcome_of(rows: list[NodeRecord]) -> NodeRecord:
-    return rows[0] if rows[0].attempt == RULING and not rows[0].superseded else rows[-1]
 
 
 def is_rejected(row: NodeRecord | Span) -> bool:

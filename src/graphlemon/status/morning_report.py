@@ -1,7 +1,7 @@
 """The morning report: what has happened in a home, and what is still open."""
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from typing import get_args
 
@@ -33,9 +33,8 @@ class MorningReport:
     sections: dict[Section, list[ReportItem]]
 
     def as_json(self) -> dict[str, object]:
-        data = vars(self) | {"billed": vars(self.billed), "scripted": vars(self.scripted)}
-        sections = data.pop("sections")
-        return data | {name: [vars(item) for item in sections[name]] for name in sections}
+        sections = (data := asdict(self)).pop("sections")
+        return {**data, **sections}
 
 
 def morning_report(journal: Journal, since: str = "24h") -> MorningReport:
@@ -55,7 +54,7 @@ def morning_report(journal: Journal, since: str = "24h") -> MorningReport:
 
     def spending(*, scripted: bool) -> Spending:
         lately = journal.ledger.spent_since(moment, scripted=scripted)
-        return Spending(round(home.spent_today[scripted], 6), round(lately, 6))
+        return Spending(round(home.spent_today(scripted), 6), round(lately, 6))
 
     return MorningReport(
         since=iso(moment),

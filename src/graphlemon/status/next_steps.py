@@ -9,7 +9,7 @@ from typing import Literal
 
 from graphlemon.journal import ENDED, Cause, Entry, Hold, Journal, RunRecord, Status
 from graphlemon.journal.holds import LONGEST_PROBE_SECONDS
-from graphlemon.journal.ledger import SMALLEST_SHARE, midnight
+from graphlemon.journal.ledger import SMALLEST_SHARE
 from graphlemon.redaction import secrets_of_home
 from graphlemon.settings import HomeSettings
 from graphlemon.status.obstacles import Obstacles, is_paused
@@ -61,15 +61,10 @@ class HomeStatus:
     def __init__(self, journal: Journal, settings: HomeSettings) -> None:
         self._journal, self._settings = journal, settings
         self._obstacles = Obstacles(journal, settings)
+        self.spent_today = self._obstacles.spent_today
         self._holds = sorted(journal.holds.all(), key=lambda hold: hold.since)
         self._secrets = secrets_of_home(journal.home)
         self.paused, self.service_is_up = is_paused(journal), is_up(journal.home)
-
-    @cached_property
-    def spent_today(self) -> dict[bool, float]:
-        """The key says whether the model was scripted."""
-        spent = self._journal.ledger.spent_since
-        return {scripted: spent(midnight(), scripted=scripted) for scripted in (False, True)}
 
     def of(self, run: RunRecord) -> list[ReportItem]:
         """Gives one item, unless the run has several things to ask of a person."""
@@ -86,13 +81,8 @@ class HomeStatus:
 
     def troubles(self) -> list[ReportItem]:
         """Lists what holds up many runs at once."""
-        found = [
-            *self._held(),
-            *self._refused_models(),
-            *self._spent_days(),
-            *self._broken_schedules(),
-        ]
-        return [self._hidden(item) for item in found]
+        finders = self._held, self._refused_models, self._spent_days, self._broken_schedules
+        return [self._hidden(item) for find in finders for item in find()]
 
     def limits(self) -> list[ReportItem]:
         """Lists the usage limits in force. They pass by themselves, so they get no notice."""
@@ -221,8 +211,8 @@ class HomeStatus:
     def _spent_days(self) -> Iterator[ReportItem]:
         ceiling = self._settings.daily_budget
         detail = "Agents start again at midnight, or once daily_budget is raised."
-        for scripted, spent in self.spent_today.items():
-            if spent and ceiling - spent < SMALLEST_SHARE:
+        for scripted in (False, True):
+            if (spent := self.spent_today(scripted)) and ceiling - spent < SMALLEST_SHARE:
                 key = f"day/{date.today()}/{ceiling}/{scripted}"
                 title = f"Today's budget of ${ceiling:g} is spent"
                 yield ReportItem(

@@ -52,13 +52,13 @@ class Obstacles:
             return None
         if entry.parked == Cause.LIMIT and (limit := self._limits.get(entry.run_id)):
             return Obstacle(f"{limit.name} holds its agents.", until=limit.until)
-        if self._ceiling - self._spent_today(entry.scripted) < SMALLEST_SHARE:
+        if self._ceiling - self.spent_today(entry.scripted) < SMALLEST_SHARE:
             return Obstacle(f"Today's budget of ${self._ceiling:g} is spent.")
         if hold := self._holds.get(entry.scripted):
             return Obstacle(hold.reason, hold, needs_a_person=hold.cause != Cause.OUTAGE)
         return None
 
-    def _spent_today(self, scripted: bool) -> float:
+    def spent_today(self, scripted: bool) -> float:
         if scripted not in self._spent:
             self._spent[scripted] = self._journal.ledger.spent_since(midnight(), scripted=scripted)
         return self._spent[scripted]

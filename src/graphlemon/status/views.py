@@ -134,9 +134,14 @@ def iso(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="microseconds")
 
 
+def outcome_of(rows: list[NodeRecord]) -> NodeRecord:
+    """Picks the row that says how a node has ended: its ruling, or else its last attempt."""
+    return next((row for row in rows if row.attempt == RULING and not row.superseded), rows[-1])
+
+
 def _view_node(rows: list[NodeRecord], run: RunRecord) -> NodeView:
     attempts = [row for row in rows if row.attempt != RULING]
-    outcome = next((row for row in rows if row.attempt == RULING), rows[-1])
+    outcome = outcome_of(rows)
     last = attempts[-1] if attempts else outcome
     abandoned = outcome.status == Status.RUNNING and run.status != Status.RUNNING
     return NodeView(
