@@ -32,7 +32,7 @@ from graphlemon.graph.static_types import (
     of_value,
     record,
 )
-from graphlemon.graph.syntax import is_plain, parse_expression, parse_template
+from graphlemon.graph.syntax import BadSyntax, is_plain, parse_expression, parse_template
 from graphlemon.graph.tally import INCONCLUSIVE
 from graphlemon.graph.topology import dependencies, final_nodes
 from graphlemon.graph.values import ExpressionError, suggest
@@ -265,7 +265,7 @@ class _Checker:
             inferred = inference.infer(parsed)
         except ExpressionError as error:
             cause = str(error)
-            if key in ("writes", "best_of.angles") and cause.startswith("bad syntax"):
+            if key in ("writes", "best_of.angles") and isinstance(error, BadSyntax):
                 cause = f"a lone text is an expression.{hint}"
             self.report.error(place, f"has a mistake in {key}: {cause}")
             return UNKNOWN

@@ -167,8 +167,7 @@ class Inference:
             return f" It exists only {_WHERE_DEFINED[name]}."
         if name.lower() in ("yes", "no", "on", "off"):
             return " Write true or false."
-        close = suggest(name, self.scope.names)
-        return close if close.endswith("?") else self.hint or close
+        return suggest(name, self.scope.names, self.hint)
 
     def member(self, table: str, node: tree.Getitem) -> StaticType:
         members, key = self.scope.names[table].fields, getattr(node.arg, "value", None)

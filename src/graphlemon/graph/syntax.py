@@ -75,12 +75,16 @@ def spell(node: nodes.Node) -> str:
     return "the value"
 
 
+class BadSyntax(ExpressionError):
+    """The text cannot be parsed at all."""
+
+
 def _restricted(parse: Callable[[], nodes.Node], hint: str) -> nodes.Node:
     try:
         return cast(nodes.Node, _Restrict().visit(parse()))
     except TemplateSyntaxError as error:
         cause = str(error.message).rstrip(".").replace("end of print statement", "}}")
-        raise ExpressionError(f"bad syntax: {cause}. {hint}") from None
+        raise BadSyntax(f"bad syntax: {cause}. {hint}") from None
     except (RecursionError, ValueError):
         raise ExpressionError("it is too long or too deeply nested. Split it up.") from None
 

@@ -75,15 +75,15 @@ class Missing:
         return ExpressionError(f"{owner} is {describe(self.owner)}, so has no {self.key!r}.{hint}")
 
 
-def suggest(word: str, choices: Iterable[str]) -> str:
-    """The closest choice, or else the first few."""
+def suggest(word: str, choices: Iterable[str], hint: str = "") -> str:
+    """Offers the closest choice, or else the `hint`, or else the first few choices."""
     known = list(islice(choices, 500))
     composed = normalize("NFC", word)
     if twins := [one for one in known if one != word and normalize("NFC", one) == composed]:
         return f" '{twins[0]}' looks the same, but its accents are encoded differently. Copy that."
     listed = ", ".join(known[:8]) + (", …" if len(known) > 8 else "")
     meant = {choice.casefold(): choice for choice in known}.get(word.casefold(), word)
-    return did_you_mean(meant, known) or (f" Choose from: {listed}." if known else "")
+    return did_you_mean(meant, known) or hint or (f" Choose from: {listed}." if known else "")
 
 
 def field_hint(type_name: str, key: str) -> str:
