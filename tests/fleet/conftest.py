@@ -17,7 +17,7 @@ def patient_database(monkeypatch):
 
 @pytest.fixture
 def fleet_of(lemon, postgres_server, tmp_path):
-    """Each test has a Temporal of its own, so that it gets no errands of another's."""
+    """Each test has a Temporal of its own, so that it gets no workflows of another's."""
     temporal = Temporal(tmp_path)
     temporal.start()
     yield partial(Fleet, lemon, postgres_server, temporal)

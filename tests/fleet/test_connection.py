@@ -60,10 +60,10 @@ def test_tls_and_an_api_key_reach_the_server_and_each_mistake_names_its_setting(
         async with front.serving() as address:
             behind = fleet.journal.fleet.model_copy(update={"temporal": address})
             with variables(right):
-                errand = await workflows.send(
+                workflow = await workflows.start(
                     await workflows.connect(behind), behind, workflows.RUNS, ""
                 )
-                assert (await errand.describe()).status.name == "RUNNING"
+                assert (await workflow.describe()).status.name == "RUNNING"
                 assert set(front.seen) == {f"Bearer {KEY}"}
                 await refused(workflows.connect(fleet.journal.fleet), "Set TEMPORAL_TLS=false")
             for mistake, advice in mistakes:
@@ -71,7 +71,7 @@ def test_tls_and_an_api_key_reach_the_server_and_each_mistake_names_its_setting(
                     await refused(workflows.connect(behind), advice)
             with variables(right | wrong_key):
                 lazy = await workflows.connect(behind, lazy=True)
-                await refused(workflows.send(lazy, behind, workflows.RUNS, ""), "_API_KEY", Fault)
+                await refused(workflows.start(lazy, behind, workflows.RUNS, ""), "_API_KEY", Fault)
                 configure(lemon, fleet.settings.replace(fleet.temporal.address, address))
                 await refused(graphlemon.aio.resume("r"), "Check TEMPORAL_API_KEY")
 

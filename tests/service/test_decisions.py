@@ -14,7 +14,7 @@ from dashboard import dashboard
 from graphlemon.api.revisions import revise
 from graphlemon.journal import Journal, Ticket
 from graphlemon.service.dispatcher import Dispatcher
-from graphlemon.service.passes import attend
+from graphlemon.service.passes import make_pass
 from harness import write_files
 from serving import configure, events, run_nodes, status, submit_nodes
 from watching import until
@@ -79,7 +79,7 @@ def test_a_decision_stands_if_the_run_is_killed_before_it_has_stopped(lemon, how
         finally:
             process.kill()
     taken_up(lemon)
-    asyncio.run(asyncio.wait_for(attend("r", by_force=False), 20))
+    asyncio.run(asyncio.wait_for(make_pass("r", by_force=False), 20))
     assert (status(lemon, "r"), events(lemon, "r", "run_resumed"), taken_up(lemon)) == (end, [], [])
 
 
@@ -97,7 +97,7 @@ def test_a_stop_outlasts_answers_and_a_pass_that_was_on_its_way_until_it_is_resu
     (lemon.folder / "go").touch()
     graphlemon.answer("r", YES, "other")
     assert taken_up(lemon) == []
-    asyncio.run(attend("r", by_force=False))
+    asyncio.run(make_pass("r", by_force=False))
     assert status(lemon, "r") == "interrupted"
     graphlemon.resume("r", queued=True)
     assert taken_up(lemon) == ["r"]

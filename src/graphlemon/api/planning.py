@@ -1,8 +1,5 @@
 """Having an agent draw a manifest that a person can read, edit and keep."""
 
-import copy
-import io
-import json
 from pathlib import Path
 
 from graphlemon.api.graphs import run_graph
@@ -56,17 +53,3 @@ async def drawing(scope: Scope, goal: str) -> Json:
     )
     drawn = await draw(scope.child(":draw"), with_data(briefing, {"rights": rights}), lambda _: [])
     return drawn.output["manifest"]
-
-
-def manifest_text(manifest: Json, *, as_json: bool = False) -> str:
-    if as_json:
-        return json.dumps(manifest, indent=2, ensure_ascii=False) + "\n"
-    from ruamel.yaml import YAML
-    from ruamel.yaml.scalarstring import walk_tree
-
-    manifest, text, writer = copy.deepcopy(manifest), io.StringIO(), YAML()
-    walk_tree(manifest)  # Prompts of several lines become literal blocks.
-    writer.width = 100
-    writer.indent(mapping=2, sequence=4, offset=2)
-    writer.dump(manifest, text)
-    return text.getvalue()

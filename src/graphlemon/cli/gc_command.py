@@ -37,7 +37,7 @@ def gc(dry_run: bool, older_than: str | None, forget: tuple[str, ...], as_json: 
 
 
 def tidy_if_due() -> None:
-    """For those who run no service. It never changes how a run has ended."""
+    """Frees disk space for those who run no service. It never changes how a run has ended."""
     from graphlemon.api.retention import gc
     from graphlemon.retention.collection import is_due
     from graphlemon.settings import home_folder

@@ -1,5 +1,8 @@
 """The commands for writing Work Graphs."""
 
+import copy
+import io
+import json
 import shlex
 import sys
 from pathlib import Path
@@ -79,7 +82,7 @@ def plan(
     goal: str, output: Path | None, budget: float | None, script: str | None, as_json: bool
 ) -> None:
     """Have an agent draw a manifest, to read, edit and keep."""
-    from graphlemon.api.planning import manifest_text, plan_graph
+    from graphlemon.api.planning import plan_graph
     from graphlemon.cli.foreground import report_and_exit, run_in_foreground
 
     if output and (output.exists() or not output.parent.is_dir()):
@@ -88,7 +91,7 @@ def plan(
         lambda watcher: plan_graph(goal, budget=budget, script=script, watcher=watcher)
     )
     if view.status == "done":
-        text = manifest_text(view.result, as_json=bool(output and output.suffix == ".json"))
+        text = _manifest_text(view.result, as_json=bool(output and output.suffix == ".json"))
         if output:
             try:
                 output.write_text(text, encoding="utf-8")
@@ -101,6 +104,20 @@ def plan(
                 show(text, end="")
             return
     report_and_exit(view, as_json=as_json)
+
+
+def _manifest_text(manifest: object, *, as_json: bool) -> str:
+    if as_json:
+        return json.dumps(manifest, indent=2, ensure_ascii=False) + "\n"
+    from ruamel.yaml import YAML
+    from ruamel.yaml.scalarstring import walk_tree
+
+    manifest, text, writer = copy.deepcopy(manifest), io.StringIO(), YAML()
+    walk_tree(manifest)  # Prompts of several lines become literal blocks.
+    writer.width = 100
+    writer.indent(mapping=2, sequence=4, offset=2)
+    writer.dump(manifest, text)
+    return text.getvalue()
 
 
 @click.command("recipes")

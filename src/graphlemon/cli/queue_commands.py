@@ -52,8 +52,8 @@ def submit(
         show_json(hidden(view).as_json())
     else:
         show(view.id)
-    attended = load_fleet(home_folder()) or is_up(home_folder())
-    absent = "" if attended else " No service is up; start one with: graphlemon serve"
+    is_served = load_fleet(home_folder()) or is_up(home_folder())
+    absent = "" if is_served else " No service is up; start one with: graphlemon serve"
     tell(f"Queued {view.id}.{absent}")
 
 

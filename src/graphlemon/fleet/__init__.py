@@ -1,1 +1,1 @@
-"""Temporal as the carrier of a fleet's work. It queues, takes heartbeats and notices deaths."""
+"""Jobs through Temporal, which queues them, takes heartbeats and notices a worker's death."""

@@ -62,8 +62,8 @@ class FleetExecutor:
             with suppress(JournalError):  # Then the run's next owner rejoins the job.
                 self.journal.fleet_jobs.cancel(self.run, token)
                 # The row is about to be saved, over whatever cost its worker has entered.
-                posting = self.journal.fleet_jobs.find(token=token)
-                if spent := posting and posting.progress and posting.progress.get("spent"):
+                row = self.journal.fleet_jobs.find(token=token)
+                if spent := row and row.progress and row.progress.get("spent"):
                     report(Spent(**spent))
             raise
         if job.workspace.store and job.workspace.writes:
@@ -72,44 +72,44 @@ class FleetExecutor:
 
     async def _end_of(self, token: str, report: Report) -> Json:
         ended = asyncio.Event()
-        carrier = asyncio.create_task(self._carry(token, ended))
+        starter = asyncio.create_task(self._keep_started(token, ended))
         try:
-            return await self._follow(token, carrier, ended, report)
+            return await self._follow(token, starter, ended, report)
         finally:
-            carrier.cancel()
+            starter.cancel()
 
-    async def _carry(self, token: str, ended: asyncio.Event) -> None:
-        """Until it is cancelled, since an errand can end with no outcome.
+    async def _keep_started(self, token: str, ended: asyncio.Event) -> None:
+        """Starts the job's workflow until cancelled, since one can end with no outcome.
 
         That happens when a thawed worker takes the lease from the one that Temporal chose.
         """
         while True:
-            # Temporal is away, or has forgotten the errand.
+            # Temporal is away, or has forgotten the workflow.
             with suppress(Fault, RPCError, WorkflowFailureError):
-                errand = await workflows.send(self.client, self.fleet, workflows.JOBS, token)
-                await errand.result()
+                workflow = await workflows.start(self.client, self.fleet, workflows.JOBS, token)
+                await workflow.result()
                 ended.set()
             await asyncio.sleep(1)
 
     async def _follow(
-        self, token: str, carrier: asyncio.Task[None], ended: asyncio.Event, report: Report
+        self, token: str, starter: asyncio.Task[None], ended: asyncio.Event, report: Report
     ) -> Json:
         """The journal has the truth. Temporal only says when to look at it sooner."""
-        lease, heard = 0, dict[str, Json]()
+        lease, relayed = 0, dict[str, Json]()
         report(Queued(waiting=True))
         while True:
-            if carrier.done():
-                carrier.result()
-            posting = None
+            if starter.done():
+                starter.result()
+            row = None
             with suppress(JournalError):
-                posting = self.journal.fleet_jobs.find(token=token)
-            if posting:
-                if posting.lease != lease:
-                    lease = posting.lease
+                row = self.journal.fleet_jobs.find(token=token)
+            if row:
+                if row.lease != lease:
+                    lease = row.lease
                     report(Queued(waiting=False))
-                _relay(heard, heard := posting.progress or {}, report)
-                if posting.outcome is not None:
-                    return posting.outcome
+                _relay(relayed, relayed := row.progress or {}, report)
+                if row.outcome is not None:
+                    return row.outcome
             with suppress(TimeoutError):
                 async with asyncio.timeout(_LOOK_SECONDS):
                     await ended.wait()
@@ -117,10 +117,10 @@ class FleetExecutor:
 
     async def _recover(self, job: RecoveryJob) -> Outcome:
         """The edits of a cancelled job, once its worker has stopped it."""
-        posting = self.journal.fleet_jobs.find(run_id=self.run.id, key=job.key)
-        if not (posting and posting.lease):
+        row = self.journal.fleet_jobs.find(run_id=self.run.id, key=job.key)
+        if not (row and row.lease):
             return Outcome()
-        end = posting.outcome or await self._end_of(posting.token, lambda news: None)
+        end = row.outcome or await self._end_of(row.token, lambda _: None)
         await self._obtain(Path(job.store), commit := end.get("commit"))
         return Outcome(output=commit)
 

@@ -1,4 +1,4 @@
-"""One worker's time with one job: it runs the job, and keeps the journal told."""
+"""Runs one job on a worker, and writes its progress, log and outcome to the journal."""
 
 import asyncio
 import logging
@@ -21,7 +21,9 @@ log = logging.getLogger(__name__)
 
 BEAT_SECONDS = 0.5
 _MOST_LEASES = 10
-_DEADLY = f"it was begun {_MOST_LEASES} times, and each time its worker stopped or ran out of room."
+_TOO_MANY_LEASES = (
+    f"it was begun {_MOST_LEASES} times, and each time its worker stopped or ran out of room."
+)
 _LOST = "Its worker was lost, and its edits with it."
 
 
@@ -29,19 +31,19 @@ _LOST = "Its worker was lost, and its edits with it."
 class JobRunner:
     journal: Journal
     taken: FleetJob
-    parcel: stored_jobs.StoredJob
+    stored: stored_jobs.StoredJob
     executor: Executor
-    room: DiskSpace
+    disk_space: DiskSpace
     store: Store | None
     agent: Agent | None
-    _news: dict[str, Json] = field(default_factory=dict)
-    _told: Json = field(default_factory=dict)
+    _progress: dict[str, Json] = field(default_factory=dict)
+    _progress_written: Json = field(default_factory=dict)
     _log_sent: int = 0
     _may_go_on: bool = False
     """Whether the transcript here is the latest, and the edits that it tells of are saved."""
 
     async def work(self) -> None:
-        job = self.parcel.job_in(self.store and self.store.path)
+        job = self.stored.job_in(self.store and self.store.path)
         self._log_sent = self._log.stat().st_size if self._log.exists() else 0
         if self.taken.cancelled:
             return await self._finish(Outcome(Ending.MOVED), cancelled=True)
@@ -50,7 +52,7 @@ class JobRunner:
                 return await self._finish(Outcome(Ending.LOST, error=_LOST))
             self._fetch_transcript(job)
         elif self.taken.lease > _MOST_LEASES:  # Or it could take down workers for ever.
-            return await self._finish(Fault(_DEADLY))
+            return await self._finish(Fault(_TOO_MANY_LEASES))
         self._may_go_on = True
         working = asyncio.create_task(self._execute(job))
         try:
@@ -63,7 +65,7 @@ class JobRunner:
             if isinstance(job, AgentJob):
                 return await self._finish(left)
             with suppress(JournalError):
-                self._tell_last({"progress": self._news}, {})
+                self._write_last({"progress": self._progress}, {})
             raise
         finally:
             working.cancel()
@@ -74,15 +76,15 @@ class JobRunner:
         return await self._finish(error or working.result())
 
     async def _execute(self, job: Job) -> Outcome:
-        async with self.room.watched():
-            outcome = await self.executor.execute(self.parcel.key, job, self._hear)
-            self.room.check()
+        async with self.disk_space.watched():
+            outcome = await self.executor.execute(self.stored.key, job, self._on_update)
+            self.disk_space.check()
             return outcome
 
     async def _stop(self, working: asyncio.Task[Outcome]) -> Outcome:
         working.cancel()
         await asyncio.wait([working])
-        worktree = self._news.get("worktree")
+        worktree = self._progress.get("worktree")
         try:
             commit = await self._edits(self.store, worktree) if self.store else None
         except Fault as fault:
@@ -92,26 +94,26 @@ class JobRunner:
 
     async def _edits(self, store: Store, worktree: str | None) -> str | None:
         """The stop may have cut short their commit, or its way to the exchange."""
-        key = self.parcel.key
+        key = self.stored.key
         if (commit := store.pinned(str(key))) is None:
             recovery = RecoveryJob(str(store.path), worktree, str(key))
-            commit = (await self.executor.execute(key, recovery, self._hear)).output
+            commit = (await self.executor.execute(key, recovery, self._on_update)).output
         if commit and not exchange.is_shared(store.path, key.run_id, commit):
             await store.pin(commit, str(key))
         return commit
 
-    def _hear(self, news: AgentUpdate) -> None:
-        match news:
+    def _on_update(self, update: AgentUpdate) -> None:
+        match update:
             case WorktreeTaken():
-                self._news["worktree"] = news.worktree
+                self._progress["worktree"] = update.worktree
             case Spent():
-                self._news["spent"] = asdict(news)
+                self._progress["spent"] = asdict(update)
             case Replied():
-                self._news["replies"] = self._news.get("replies", 0) + 1
+                self._progress["replies"] = self._progress.get("replies", 0) + 1
 
     def _is_wanted(self) -> bool:
         try:
-            self._tell({}, {})
+            self._write({}, {})
             now = self.journal.fleet_jobs.find(token=self.taken.token)
         except JournalError:
             return True  # The work goes on while the database is away.
@@ -124,40 +126,40 @@ class JobRunner:
         while True:
             for _ in range(2):  # A lost connection fails one call, and a wait may be cancelled.
                 with suppress(JournalError):
-                    return self._tell_last(changes, self._transcript())
+                    return self._write_last(changes, self._transcript())
             await asyncio.sleep(BEAT_SECONDS)
 
-    def _tell_last(self, changes: Json, replaced: dict[str, bytes]) -> None:
-        if not self._tell(changes, replaced):
-            log.warning("%s: refused, since another worker has it", self.parcel.key)
+    def _write_last(self, changes: Json, replaced: dict[str, bytes]) -> None:
+        if not self._write(changes, replaced):
+            log.warning("%s: refused, since another worker has it", self.stored.key)
 
-    def _tell(self, changes: Json, replaced: dict[str, bytes]) -> bool:
-        news, unsent = dict(self._news), b""
+    def _write(self, changes: Json, replaced: dict[str, bytes]) -> bool:
+        progress, unsent = dict(self._progress), b""
         if self._log.exists():
             with self._log.open("rb") as stream:
                 stream.seek(self._log_sent)
                 unsent = stream.read()
-        if news != self._told:
-            changes = changes | {"progress": news}
+        if progress != self._progress_written:
+            changes = changes | {"progress": progress}
         if not (changes or unsent):
             return True
         appended = {self._log.name: unsent} if unsent else {}
         held = self.journal.fleet_jobs.write(
             self.taken, changes, appended=appended, replaced=replaced, cost=self._cost()
         )
-        self._told, self._log_sent = news, self._log_sent + len(unsent)
+        self._progress_written, self._log_sent = progress, self._log_sent + len(unsent)
         return held
 
     def _cost(self) -> AgentCost | None:
-        key, usage = self.parcel.key, dict(self._news.get("spent", {}))
+        key, usage = self.stored.key, dict(self._progress.get("spent", {}))
         return AgentCost(key.path, key.attempt, usage.pop("cost_usd"), usage) if usage else None
 
     @property
     def _log(self) -> Path:
-        return log_file(self.journal.home, self.parcel.key)
+        return log_file(self.journal.home, self.stored.key)
 
     def _transcript(self) -> dict[str, bytes]:
-        job = self.parcel.job
+        job = self.stored.job
         if not (self._may_go_on and self.agent and isinstance(job, AgentJob)):
             return {}
         transcript = self.agent.transcript(job.call.conversation)

@@ -35,17 +35,17 @@ class StoredJob:
         )
 
 
-_PARCEL, _OUTCOME = TypeAdapter(StoredJob), TypeAdapter(Outcome)
+_JOB, _OUTCOME = TypeAdapter(StoredJob), TypeAdapter(Outcome)
 
 
-def pack(parcel: StoredJob, mirror: Path | None) -> Json:
-    store = parcel.job.workspace.store
+def pack(stored: StoredJob, mirror: Path | None) -> Json:
+    store = stored.job.workspace.store
     kind = store and ("mirror" if store == str(mirror) else "sealed")
-    return _PARCEL.dump_python(replace(parcel, job=parcel.job_in(kind)))
+    return _JOB.dump_python(replace(stored, job=stored.job_in(kind)))
 
 
 def unpack(packed: Json) -> StoredJob:
-    return _PARCEL.validate_python(packed)
+    return _JOB.validate_python(packed)
 
 
 def pack_end(end: Outcome | BaseException) -> Json:

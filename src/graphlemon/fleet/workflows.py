@@ -1,4 +1,4 @@
-"""A pass over a run and a leaf job are each an errand: a workflow with one activity.
+"""A pass over a run and a leaf job are each a workflow with one activity.
 
 Only an id passes through Temporal. The activity reads the journal first and leaves its result
 there, so it is safe to retry for ever.
@@ -30,7 +30,7 @@ _RETRIES = RetryPolicy(maximum_interval=timedelta(seconds=30))
 
 
 @workflow.defn(name="graphlemon-errand", sandboxed=False)
-class Errand:
+class OneActivity:
     @workflow.run
     async def run(self, queue: str, subject: str, lost_after: float) -> None:
         await workflow.execute_activity(
@@ -43,8 +43,8 @@ class Errand:
         )
 
 
-def again(why: str) -> ApplicationError:
-    """Hands an errand back to Temporal, with no traceback in the log."""
+def retry_error(why: str) -> ApplicationError:
+    """Hands an activity back to Temporal, with no traceback in the log."""
     return ApplicationError(why, category=ApplicationErrorCategory.BENIGN)
 
 
@@ -74,13 +74,13 @@ async def connect(fleet: Fleet, *, lazy: bool = False) -> Client:
     return client
 
 
-async def send(
+async def start(
     client: Client, fleet: Fleet, queue: str, subject: str, priority: int = 0
-) -> WorkflowHandle[Errand, None]:
-    """Starts the errand, or finds it under way."""
+) -> WorkflowHandle[OneActivity, None]:
+    """Starts the workflow, or finds it under way."""
     try:
         return await client.start_workflow(
-            Errand.run,
+            OneActivity.run,
             args=(queue, subject, fleet.lost_after),
             id=f"{queue}/{subject}",
             task_queue=RUNS,

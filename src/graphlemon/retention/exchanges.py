@@ -21,7 +21,7 @@ class Stranded:
 
 
 class Exchanges:
-    """Each is listed once a pass, and refs go in batches, since every push lists them all."""
+    """An exchange is listed once a pass. Refs go in batches, since every push lists them all."""
 
     def __init__(self, sweep: Sweep, journal: Journal) -> None:
         self._sweep, self._journal = sweep, journal
@@ -47,7 +47,7 @@ class Exchanges:
         return Stranded("its work is on no branch of the exchange", rescue)
 
     async def _repository(self, run: RunRecord) -> FleetRepository:
-        """A dry run gets a temporary one, which borrows the history that this home has seen."""
+        """A dry run gets a temporary repository, which borrows the history that this home has."""
         home, spec = self._sweep.home, self._journal.spec(run.id)
         url, base = spec["exchange"]["url"], spec["source"]["base"]
         if not self._sweep.dry_run:

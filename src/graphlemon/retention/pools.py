@@ -50,7 +50,7 @@ async def evict(
 
 
 async def free(home: Path, sealed: Store) -> None:
-    """A delivered task's own worktrees. What cannot go now is left to the next pass."""
+    """Deletes a delivered task's worktrees. What cannot go now is left to the next pass."""
     sweep = Sweep(home, 0, dry_run=False, quick=True)
     with sweep.trying(sealed.pool_path):
         await empty(sweep, sealed, "its task has ended")

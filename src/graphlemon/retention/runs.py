@@ -24,7 +24,7 @@ from graphlemon.workspace.pins import Pins
 
 @dataclass(frozen=True)
 class _Commits:
-    """Where a run's are."""
+    """Where a run's commits are pinned."""
 
     mirrored: list[Pins]
     sealed: list[Pins]
@@ -212,7 +212,7 @@ def _rescue(run: RunRecord, commits: _Commits, forget: str) -> str:
 
 
 def _slim(spec: Json) -> Json:
-    """Without the prompts, which are most of it and only a resume would read."""
+    """The spec without its prompts, which are most of it and only a resume would read."""
     task = spec.get("task")
     slim: Json = {"library": {"profiles": {}, "skills": {}}, "inputs": {}}
     return spec | slim | {"task": task and task | {"stations": {}}}

@@ -55,7 +55,7 @@ class Sweep:
         return self.now - moment >= self.keep_seconds
 
     def is_stale(self, *paths: Path) -> bool:
-        """For what belongs to no run. If it is fresh, its run may be about to start."""
+        """Whether what belongs to no run may go. If it is fresh, its run may be about to start."""
         return self.now - last_change(paths) > DAY
 
     def present(self, paths: Iterable[Path]) -> list[Path]:

@@ -50,7 +50,7 @@ async def require_deliverable(home: Path, spec: Spec) -> list[str]:
 async def filter_notices(
     repository: Repository, store: Store, commit: str, task: str | None = None
 ) -> list[str]:
-    """One for each filter that does not work. Raises `CannotCommit` if `task` cannot avoid it.
+    """Gives a notice for each broken filter. Raises `CannotCommit` if `task` cannot avoid one.
 
     That is so if the filter covers every file, or a new one that the task names.
     """
@@ -81,7 +81,7 @@ async def filter_notices(
 
 
 async def _require_fit_changes(export: Export) -> None:
-    """Of those that `--dirty` took. Git took the clear text wherever a filter did not work."""
+    """Checks what `--dirty` took. Git took the clear text wherever a filter did not work."""
     user, store, base = export.repository, export.store, await export.base()
     edits = await trees.edits(store.git, base, export.start)
     if found := await export.leaks(edits):

@@ -102,7 +102,7 @@ async def drive(
         async with (
             checking(partial(_listen, owned), _LISTEN_SECONDS),
             checking(scope.run.size.check, _LISTEN_SECONDS),
-            wiring.room.watched(),
+            wiring.disk_space.watched(),
         ):
             result = await _work(scope, spec)
         status, record.result = Status.DONE, result.output
@@ -148,7 +148,7 @@ def _root(
         base=base or spec.head,
         run_node=run_node,
         asker=watcher.ask,
-        disk_space=wiring.room,
+        disk_space=wiring.disk_space,
         merges=journalled_merges(owned),
         tests=asyncio.Semaphore(spec.settings.test_concurrency),
     )

@@ -8,7 +8,7 @@ from graphlemon.workspace import Store
 
 
 async def with_found_commands(spec: Spec) -> tuple[Spec, list[str]]:
-    """Also gives what the user should know about them."""
+    """The spec with the set-up and test commands that it lacked, and notices that name them."""
     if not (spec.task and spec.source) or spec.task.revises:
         return spec, []
     from graphlemon.project.testing import detect_at

@@ -119,7 +119,7 @@ async def identities_of(repository: Repository) -> dict[str, tuple[str, str]]:
 async def _take_dirty(
     mirror: Store, repository: Repository, base: str, copied: Sequence[str], pin: str
 ) -> str:
-    """Without the files that the setting `copy` names, which are never committed."""
+    """Leaves out the files that the setting `copy` names, which are never committed."""
     taken = await mirror.take_dirty(repository, base, pin=pin)
     if taken == base or not copied:
         return taken

@@ -15,7 +15,7 @@ def in_worktrees(manifest: Manifest) -> bool:
 
 
 def obstacles(manifest: Manifest) -> Iterator[tuple[Node, str, str]]:
-    """Each as its node, the key that it is about, and the rest of a sentence about the node."""
+    """Yields the node, the key that is wrong, and the rest of a sentence about the node."""
     for node, folder in calls(manifest):
         if cause := missing(node.call or "", folder):
             yield node, "call", f"calls {node.call}, but {cause}"

@@ -28,7 +28,7 @@ _working: set[tuple[str | None, ...]] = set()
 
 
 class NoSandbox(BadInput):
-    """The machine's lack, and no fault of the run's."""
+    """This machine has no working sandbox, which is no fault of the run's."""
 
 
 async def policy_of(home: Path, spec: Spec) -> tuple[Policy, str | None]:
@@ -61,7 +61,7 @@ def unusable_paths(spec: Spec) -> list[str]:
 
 
 async def require_sandbox(home: Path, spec: Spec) -> None:
-    """For a run that will be started later, on this machine."""
+    """Tries the sandbox now for a run that will be started later on this machine."""
     if _needs_sandbox(home, spec):
         await require_confinement(await untried_policy(home, spec))
 
@@ -89,8 +89,8 @@ async def _problem(policy: Policy) -> str | None:
     if facts in _working:
         return None
     with held_folder() as folder:
-        area = JobFolders(folder, folder, folder)
-        problem = await sandbox_problem(policy.confinement(area), policy.environment(area))
+        folders = JobFolders(folder, folder, folder)
+        problem = await sandbox_problem(policy.confinement(folders), policy.environment(folders))
     if problem is None:
         _working.add(facts)
     return problem
@@ -135,7 +135,7 @@ def _has_shell(node: Node, library: Library) -> bool:
 
 
 def _is_demo(home: Path, spec: Spec) -> bool:
-    """Our own script on our own sample, wherever the release that started it was installed."""
+    """Whether it runs our own script on our own sample, wherever that release was installed."""
     files = spec.script.files if spec.script else ()
     is_ours = [file.match("graphlemon/library/demo/script.yaml") for file in files] == [True]
     return is_ours and spec.folder.parent == (home / DEMOS).resolve()

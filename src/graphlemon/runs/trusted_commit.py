@@ -46,7 +46,7 @@ def _first_of(journal: Journal, spec: Spec, runs: list[RunRecord]) -> Spec | Non
 
 
 async def registry_settings(spec: Spec, base: TrustedBase) -> list[str]:
-    """Those of the repository, and of the files that are copied into it."""
+    """The registries' settings in the repository, and in the files that are copied into it."""
     here = [*spec.settings.copied]
     if spec.source is None:
         here += (path.name for path in spec.folder.glob("*"))

@@ -42,7 +42,7 @@ class Wiring:
     unconfined: str | None
     """Why agents and their code run without a sandbox, if they do."""
     shared: HomeSettings
-    room: DiskSpace
+    disk_space: DiskSpace
     agent: Callable[[], Awaitable[Agent]]
     secrets: Secrets
 
@@ -56,7 +56,7 @@ async def wired(
     async with AsyncExitStack() as held:
         if spec.source:
             await held.enter_async_context(Store(spec.source.mirror).in_use())
-        room = DiskSpace(home, temporary_root(), others=[spec.folder])
+        disk_space = DiskSpace(home, temporary_root(), others=[spec.folder])
         agents = _LazyAgent(spec, run_folder(home, run_id), held)
         agent, deciding = None, asyncio.create_task(deployment.policy(home, spec))
         try:  # The sandbox is tried meanwhile.
@@ -82,13 +82,13 @@ async def wired(
             registries,
             base,
             repo_instructions,
-            room,
+            disk_space,
             secrets,
             rules=await _rules(spec),
             with_trailers=spec.task is not None,
         )
         shared = load_home_settings(home)
-        yield Wiring(executor, billing, unconfined, shared, room, agents.get, secrets)
+        yield Wiring(executor, billing, unconfined, shared, disk_space, agents.get, secrets)
 
 
 async def _rules(spec: Spec) -> GitRules:

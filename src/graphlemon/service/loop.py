@@ -1,4 +1,4 @@
-"""The service's life: one to a home, and its duties, each at its own pace."""
+"""The service, of which a home has one, and what it does at intervals."""
 
 import asyncio
 import logging
@@ -23,23 +23,23 @@ from graphlemon.status.service_lock import sole_service
 log = logging.getLogger(__name__)
 
 _DISPATCH_SECONDS = 0.2
-_Round = tuple[str, float, Callable[[], Awaitable[None]]]
+_Repeated = tuple[str, float, Callable[[], Awaitable[None]]]
 
 
 @dataclass(frozen=True)
-class Duty:
-    """Done at the start and then at intervals. It shares the event loop, so it must not block."""
+class Periodic:
+    """Work to do at once and then at intervals. It must not block the event loop."""
 
     name: str
     seconds: float
     do: Callable[[Journal, HomeSettings], Awaitable[None]]
 
 
-DUTIES: tuple[Duty, ...] = (
-    Duty("Intake", LOOK_SECONDS, IssueIntake()),
-    Duty("Schedules", SCHEDULE_SECONDS, submit_due),
-    Duty("The sandbox", RETRY_SECONDS, release_waiting),
-    Duty("Retention", 60, retain),
+_PERIODIC: tuple[Periodic, ...] = (
+    Periodic("Intake", LOOK_SECONDS, IssueIntake()),
+    Periodic("Schedules", SCHEDULE_SECONDS, submit_due),
+    Periodic("The sandbox", RETRY_SECONDS, release_waiting),
+    Periodic("Retention", 60, retain),
 )
 
 
@@ -57,23 +57,25 @@ async def serving(home: Path) -> AsyncIterator[None]:
             try:
                 dispatcher.adopt_interrupted()
                 queue = "The queue", _DISPATCH_SECONDS, dispatcher.tick
-                async with doing(DUTIES, journal, queue):
+                async with repeating(_PERIODIC, journal, queue):
                     yield
             finally:
                 await dispatcher.stop()
 
 
 @asynccontextmanager
-async def doing(duties: Iterable[Duty], journal: Journal, *more: _Round) -> AsyncIterator[None]:
-    async def perform(duty: Duty) -> None:
+async def repeating(
+    periodic: Iterable[Periodic], journal: Journal, *more: _Repeated
+) -> AsyncIterator[None]:
+    async def perform(one: Periodic) -> None:
         # Settings are read each time, so an edit needs no restart.
-        await duty.do(journal, load_home_settings(journal.home))
+        await one.do(journal, load_home_settings(journal.home))
 
-    rounds: list[_Round] = [
+    repeated: list[_Repeated] = [
         *more,
-        *((duty.name, duty.seconds, partial(perform, duty)) for duty in duties),
+        *((one.name, one.seconds, partial(perform, one)) for one in periodic),
     ]
-    tasks = [asyncio.create_task(_keep_doing(*one)) for one in rounds]
+    tasks = [asyncio.create_task(_repeat(*one)) for one in repeated]
     try:
         yield
     finally:
@@ -82,8 +84,8 @@ async def doing(duties: Iterable[Duty], journal: Journal, *more: _Round) -> Asyn
         await asyncio.gather(*tasks, return_exceptions=True)
 
 
-async def _keep_doing(name: str, seconds: float, do: Callable[[], Awaitable[None]]) -> None:
-    """A trouble is logged once."""
+async def _repeat(name: str, seconds: float, do: Callable[[], Awaitable[None]]) -> None:
+    """The same error is logged only once in a row."""
     trouble = None
     while True:
         try:

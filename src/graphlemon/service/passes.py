@@ -16,7 +16,7 @@ from graphlemon.runs.wiring import ANY_LOGIN
 from graphlemon.settings import home_folder, load_home_settings
 
 
-async def attend(run_id: str, *, by_force: bool) -> None:
+async def make_pass(run_id: str, *, by_force: bool) -> None:
     home = home_folder()
     load_home_settings(home)  # A mistake in these is no fault of this run's.
     with (

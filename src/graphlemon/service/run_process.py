@@ -7,39 +7,28 @@ and their deaths could be journalled as their results.
 
 import os
 import signal
-import subprocess
 import sys
 import threading
 import time
-from pathlib import Path
+
+from graphlemon.errors import GraphlemonError
 
 HELD_UP = os.EX_TEMPFAIL
 """The exit code for a trouble that is not the run's own, such as a full disk."""
 _GRACE_SECONDS = 20
 
 
-def start_attendant(home: Path, run_id: str, *, by_force: bool = False) -> subprocess.Popen[bytes]:
-    """`by_force` takes the run from an owner that has been given up for lost."""
-    return subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__, run_id, *["--by-force"] * by_force],
-        env={**os.environ, "GRAPHLEMON_HOME": str(home)},
-        stdin=subprocess.PIPE,
-        stdout=sys.stderr.fileno(),
-        start_new_session=True,
-    )
-
-
 def main(run_id: str, *, by_force: bool) -> None:
-    leash = os.dup(0)
+    pipe = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    threading.Thread(target=_stop_when_dropped, args=(leash,), daemon=True).start()
-    from graphlemon.errors import GraphlemonError
+    threading.Thread(target=_stop_when_closed, args=(pipe,), daemon=True).start()
+    # These are slow to import, and a stop must be heard meanwhile.
     from graphlemon.runs.interruption import wait_for
-    from graphlemon.service.passes import attend
+    from graphlemon.service.passes import make_pass
 
     try:
-        wait_for(lambda: attend(run_id, by_force=by_force))
+        wait_for(lambda: make_pass(run_id, by_force=by_force))
     except KeyboardInterrupt:
         pass
     except (GraphlemonError, OSError) as error:
@@ -47,8 +36,8 @@ def main(run_id: str, *, by_force: bool) -> None:
         sys.exit(HELD_UP)
 
 
-def _stop_when_dropped(leash: int) -> None:
-    os.read(leash, 1)
+def _stop_when_closed(pipe: int) -> None:
+    os.read(pipe, 1)
     os.kill(os.getpid(), signal.SIGTERM)
     time.sleep(_GRACE_SECONDS)
     os._exit(1)  # A `call` node has blocked the event loop.

@@ -1,4 +1,4 @@
-"""Retention as a duty. It has a process of its own, since a pass can block for minutes."""
+"""The service's retention. It has a process of its own, since a pass can block for minutes."""
 
 import json
 import logging

@@ -101,7 +101,7 @@ async def _fire(
 
 
 def _options(schedule: Schedule) -> dict[str, Any]:
-    """Those for `submit`. Files are named from the repository, wherever the service was started."""
+    """The arguments for `submit`. Paths start at the repository, not in the service's folder."""
     options = schedule.model_dump(exclude_unset=True, exclude={"name", "cron"})
     options["repo"] = folder = Path(schedule.repo).expanduser()
     if schedule.graph is not None and schedule.graph not in recipes(project_root(folder)):

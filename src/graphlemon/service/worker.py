@@ -1,10 +1,10 @@
-"""A fleet's worker: it offers the queue's runs to Temporal, and does the errands it is given."""
+"""A fleet's worker: it offers the queue's runs to Temporal, and does the activities it is given."""
 
 import asyncio
 import logging
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -17,9 +17,8 @@ from graphlemon.fleet import workflows
 from graphlemon.fleet.job_runner import BEAT_SECONDS
 from graphlemon.journal import Entry, Journal, JournalError, Status
 from graphlemon.process import supervising
-from graphlemon.service.crashes import MOST_CRASHES, give_up
-from graphlemon.service.loop import Duty, doing
-from graphlemon.service.run_process import HELD_UP, start_attendant
+from graphlemon.service.child_runs import MOST_CRASHES, ChildRun
+from graphlemon.service.loop import Periodic, repeating
 from graphlemon.service.sandbox_waits import warn_if_bare
 from graphlemon.service.scheduled_gc import retain
 from graphlemon.service.worker_executors import WorkerExecutors
@@ -42,33 +41,33 @@ async def working(home: Path, jobs: int) -> AsyncIterator[None]:
     with Journal(home) as journal, supervising(home):
         client = await workflows.connect(settings.fleet)
         await warn_if_bare(home)
-        benches, passes = WorkerExecutors(journal), _Passes(journal)
+        executors, passes = WorkerExecutors(journal), _Passes(journal)
         common: dict[str, Any] = {
             "max_heartbeat_throttle_interval": timedelta(seconds=settings.fleet.lost_after / 8),
             "disable_eager_activity_execution": True,
-            "max_cached_workflows": 0,  # Or errands would wait for a worker that is frozen.
+            "max_cached_workflows": 0,  # Or workflows would wait for a worker that is frozen.
         }
         for_runs = Worker(
             client,
             task_queue=workflows.RUNS,
-            workflows=[workflows.Errand],
-            activities=[passes.attend],
+            workflows=[workflows.OneActivity],
+            activities=[passes.make_pass],
             max_concurrent_activities=settings.max_tasks,
             **common,
         )
         for_jobs = Worker(
             client,
             task_queue=workflows.JOBS,
-            activities=[benches.do],
+            activities=[executors.run_job],
             max_concurrent_activities=jobs,
             **common,
         )
-        duties = (
-            Duty("The queue", _OFFER_SECONDS, _Offers(client, settings.fleet)),
-            Duty("Idle runs", 5, benches.close_idle),
-            Duty("Retention", 60, retain),
+        periodic = (
+            Periodic("The queue", _OFFER_SECONDS, _Offers(client, settings.fleet)),
+            Periodic("Idle runs", 5, executors.close_idle),
+            Periodic("Retention", 60, retain),
         )
-        async with benches, for_jobs, for_runs, doing(duties, journal):
+        async with executors, for_jobs, for_runs, repeating(periodic, journal):
             log.info("Working for the fleet, with %d slots", jobs)
             yield
 
@@ -78,41 +77,29 @@ class _Passes:
         self._journal = journal
 
     @activity.defn(name=workflows.RUNS)
-    async def attend(self, run_id: str) -> None:
-        """A run that waits for a person has no errand, and gets a new one when it is answered."""
+    async def make_pass(self, run_id: str) -> None:
+        """A run that waits for a person has no workflow, and gets a new one when it is answered."""
         if self._is_paused():
             return
-        # The count travels in the heartbeats, since each try may be on another worker.
+        # The count is kept in the heartbeats, since each try may be on another worker.
         [crashes] = activity.info().heartbeat_details or [0]
-        retried, epoch = activity.info().attempt > 1, self._epoch(run_id)
-        process = start_attendant(self._journal.home, run_id, by_force=retried)
+        retried = activity.info().attempt > 1
+        child = ChildRun(self._journal, run_id, by_force=retried)
         log.info("%s: %s", run_id, "is taken over" if retried else "is taken up")
-        assert process.stdin is not None
         try:
-            while process.poll() is None:
+            while child.process.poll() is None:
                 activity.heartbeat(crashes)
                 await asyncio.sleep(BEAT_SECONDS / 2)
                 if self._is_paused():
-                    process.stdin.close()
-            dropped = process.stdin.closed
+                    child.stop()
         finally:
-            process.stdin.close()
-            await asyncio.to_thread(process.wait)
-        if not (code := process.returncode):
-            return
-        # One that died before it took the run, as during an upgrade, says nothing of the run.
-        took_it = epoch is not None and self._epoch(run_id) not in (None, epoch)
-        crashes = crashes + 1 if took_it and not dropped and code != HELD_UP else 0
-        activity.heartbeat(crashes)
-        if crashes >= MOST_CRASHES:
-            give_up(self._journal, run_id, code, "the workers' logs")
-        else:
-            raise workflows.again(f"The pass ended with {code}.")
-
-    def _epoch(self, run_id: str) -> int | None:
-        with suppress(JournalError):
-            return next((run.epoch for run in self._journal.runs_called([run_id])), None)
-        return None
+            child.stop()
+            await asyncio.to_thread(child.process.wait)
+        if code := child.process.returncode:
+            activity.heartbeat(crashes := child.crashes_in_a_row(crashes))
+            if crashes < MOST_CRASHES:
+                raise workflows.retry_error(f"The pass ended with {code}.")
+            child.give_up("the workers' logs")
 
     def _is_paused(self) -> bool:
         try:
@@ -122,7 +109,7 @@ class _Passes:
 
 
 class _Offers:
-    """Every worker does this, and Temporal starts each run's errand only once.
+    """Every worker does this, and Temporal starts each run's workflow only once.
 
     So `submit` and `answer` need only the journal, and lose nothing while Temporal is away.
     """
@@ -143,25 +130,25 @@ class _Offers:
                 await self._offer(entry)
 
     async def _offer(self, entry: Entry) -> None:
-        await workflows.send(
+        await workflows.start(
             self._client, self._fleet, workflows.RUNS, entry.run_id, entry.priority
         )
-        # The errand that was found may have been the last pass's, on its way out.
+        # The workflow that was found may have been the last pass's, on its way out.
         self._offered[entry.run_id, entry.epoch] = time.monotonic() + _OFFER_AGAIN_SECONDS
 
     def _due(self, journal: Journal, settings: HomeSettings) -> list[Entry]:
         obstacles, due, held = Obstacles(journal, settings), list[Entry](), []
-        room = _ON_OFFER
+        places = _ON_OFFER
         for entry in journal.queue.entries():
             # Only those that were never tried count, or a few that cannot start would block all.
             is_new = not entry.epoch
-            if not entry.in_fleet or (is_new and not room):
+            if not entry.in_fleet or (is_new and not places):
                 continue
             if entry.status == Status.RUNNING and journal.is_owned(entry.run_id):
                 continue
             if (obstacle := obstacles.of(entry)) is None:
                 due.append(entry)
-                room -= is_new
+                places -= is_new
             elif obstacle.hold and (self._just_started or obstacle.hold.until <= time.time()):
                 held.append((entry, obstacle.hold))
         if held:  # One goes ahead: that which has been tried least.

@@ -75,8 +75,8 @@ def _answers(journal: Journal, run_id: str) -> Json:
         "diff": diff(None),
     }
     begun = [node for node in whole["nodes"][1:] if node["status"] != Status.PENDING]
-    room, diffs = _MOST_CHARACTERS, 0
-    for node in sorted(begun, key=_dullness)[:_MOST_NODES]:
+    characters_left, diffs = _MOST_CHARACTERS, 0
+    for node in sorted(begun, key=_most_interesting_first)[:_MOST_NODES]:
         path = node["path"]
         detail = details.node(journal, run_id, path, None, secrets)
         own = {f"node {path}": detail}
@@ -84,12 +84,12 @@ def _answers(journal: Journal, run_id: str) -> Json:
             own[f"node {path} {number}"] = details.node(journal, run_id, path, number, secrets)
         if detail["commit"] and node["kind"] in ("agent", "run", "station") and diffs < _MOST_DIFFS:
             own[f"diff {path}"], diffs = diff(path), diffs + 1
-        if (size := len(json.dumps(own))) <= room:
-            answers, room = answers | own, room - size
+        if (size := len(json.dumps(own))) <= characters_left:
+            answers, characters_left = answers | own, characters_left - size
     return answers
 
 
-def _dullness(node: Json) -> tuple[bool, ...]:
+def _most_interesting_first(node: Json) -> tuple[bool, ...]:
     return "error" not in node, "cost" not in node, "critical" not in node, node["parent"] != ""
 
 

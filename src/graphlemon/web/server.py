@@ -30,7 +30,7 @@ _GRACE_SECONDS = 2
 class _Server(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """They are the service's."""
+        """The service handles signals, so uvicorn must not."""
         yield
 
 

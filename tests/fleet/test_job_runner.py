@@ -45,12 +45,12 @@ def test_a_full_disk_is_no_verdict_and_neither_an_old_transcript_nor_a_deadly_jo
         if cancelled:
             board.cancel(run, token)
         *_, taken = (board.take(token) for _ in range(leases))
-        parcel, executor = (
+        stored, executor = (
             stored_jobs.unpack(board.job(token)),
             SimpleNamespace(execute=fill_the_disk),
         )
-        assert parcel.job == job
-        asyncio.run(JobRunner(journal, taken, parcel, executor, DiskSpace(), None, program).work())
+        assert stored.job == job
+        asyncio.run(JobRunner(journal, taken, stored, executor, DiskSpace(), None, program).work())
         board.cancel(run, token)
         assert board.find(token=token).cancelled == cancelled  # What has finished stands.
         return stored_jobs.unpack_end(board.find(token=token).outcome)
