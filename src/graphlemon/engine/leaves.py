@@ -19,8 +19,12 @@ async def leaf(
     fingerprint = scope.fingerprint(definition)
     if found := recall(scope, fingerprint):
         return found
-    async with scope.run.admission.slots.held(scope.priority):
+    slots = scope.run.admission.slots
+    await slots.take(scope.priority)  # `held` would slow a fan-out of quick nodes.
+    try:
         return await attempt(scope, kind, fingerprint, work, timeout=timeout)
+    finally:
+        slots.release()
 
 
 async def execute(

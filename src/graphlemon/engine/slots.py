@@ -29,6 +29,13 @@ class Slots:
 
     @asynccontextmanager
     async def held(self, priority: Priority) -> AsyncIterator[None]:
+        await self.take(priority)
+        try:
+            yield
+        finally:
+            self.release()
+
+    async def take(self, priority: Priority) -> None:
         if self._free and not self._queue:
             self._free -= 1
         else:
@@ -38,14 +45,10 @@ class Slots:
                 await turn
             except asyncio.CancelledError:
                 if not turn.cancelled():
-                    self._release()
+                    self.release()
                 raise
-        try:
-            yield
-        finally:
-            self._release()
 
-    def _release(self) -> None:
+    def release(self) -> None:
         self._free += 1
         if self._queue:
             if not self._turns_left:
