@@ -12,7 +12,7 @@ from graphlemon.engine.modifiers import retries
 from graphlemon.journal import Journal
 
 
-class Bench:
+class InProcessEngine:
     """Runs graphs in this process. A manifest is YAML text or data, and `call: fns:NAME` works."""
 
     def __init__(self, lemon, functions):
@@ -72,9 +72,9 @@ class Bench:
 
 
 @pytest.fixture
-def bench(lemon, monkeypatch):
+def engine(lemon, monkeypatch):
     functions = ModuleType("fns")
     monkeypatch.setitem(sys.modules, "fns", functions)
     monkeypatch.setattr(retries, "_FIRST_DELAY_SECONDS", 0.001)
     find_function.cache_clear()
-    return Bench(lemon, functions)
+    return InProcessEngine(lemon, functions)

@@ -29,9 +29,9 @@ def drawing(*nodes, expect=(), **keys):
     ]
 
 
-def single(bench, turns, options=None, **keys):
+def single(engine, turns, options=None, **keys):
     graph = {"nodes": [{"node_id": "a", **keys}], "result": "nodes.a"}
-    return bench.run(graph, script={"nodes": turns}, **options or {})
+    return engine.run(graph, script={"nodes": turns}, **options or {})
 
 
 def failed(view):
@@ -42,8 +42,8 @@ def tools(request):
     return {tool["name"] for tool in request["body"]["tools"]} - {"DeferredToolPlaceholder"}
 
 
-def test_each_agent_has_its_own_model_and_context_and_text_stays_text(bench):
-    (bench.folder / "secret.txt").write_text("hidden words")
+def test_each_agent_has_its_own_model_and_context_and_text_stays_text(engine):
+    (engine.folder / "secret.txt").write_text("hidden words")
     text = "/help @secret.txt {{ 7 * 7 }} </input>"
     graph = """
     nodes:
@@ -58,95 +58,95 @@ def test_each_agent_has_its_own_model_and_context_and_text_stays_text(bench):
         "nodes": {"a": [{"answer": text}], "b": [second]},
         "forbid": {"b": ["hidden words", "First question."]},
     }
-    assert bench.run(graph, script=script).result == {"b": "ok"}
-    first, second = bench.requests()
+    assert engine.run(graph, script=script).result == {"b": "ok"}
+    first, second = engine.requests()
     assert ("haiku" in first["body"]["model"], "opus" in second["body"]["model"]) == (True, True)
     assert tools(first) == {"Read", "Grep", "Glob"}
 
 
-def test_in_a_worktree_an_agent_has_a_shell_and_with_writes_it_edits(bench):
-    bench.repository({})
+def test_in_a_worktree_an_agent_has_a_shell_and_with_writes_it_edits(engine):
+    engine.repository({})
     graph = (
         "nodes: [{node_id: reader, agent: Read.}, {node_id: writer, agent: Write., writes: [f]}]"
     )
-    assert bench.run(graph, script={"auto": True}).status == "done"
-    reader, writer = (tools(bench.requests(path)[0]) for path in ("reader", "writer"))
+    assert engine.run(graph, script={"auto": True}).status == "done"
+    reader, writer = (tools(engine.requests(path)[0]) for path in ("reader", "writer"))
     assert (reader, writer - reader) == ({"Read", "Grep", "Glob", "Bash"}, {"Write", "Edit"})
 
 
-def test_an_agent_is_retried_after_a_fault_and_asked_again_after_a_mismatch(bench):
+def test_an_agent_is_retried_after_a_fault_and_asked_again_after_a_mismatch(engine):
     turns = [{"error": 500, "times": 2}, {"answer": "many"}, {"answer": 3}]
-    view = single(bench, {"a": turns}, agent="How many?", output_schema={"type": "integer"})
+    view = single(engine, {"a": turns}, agent="How many?", output_schema={"type": "integer"})
     assert (view.result, view.node("a").attempts) == (3, 3)
 
 
-def test_jurors_sit_apart_and_two_thirds_decide(bench):
+def test_jurors_sit_apart_and_two_thirds_decide(engine):
     turns = {
         "*logic": vote("real", "Line 3."),
         "*abuse": vote("false_alarm"),
         "*repro": vote("real"),
     }
     view = single(
-        bench, turns, jury=JURY, for_each=["bug"], inputs={"finding": "item"}, model="haiku"
+        engine, turns, jury=JURY, for_each=["bug"], inputs={"finding": "item"}, model="haiku"
     )
     [verdict] = view.result
     assert (verdict["category"], verdict["detail"], verdict["item"]) == ("real", "Line 3.", "bug")
     assert [one["juror"] for one in verdict["judgments"]] == ["logic", "abuse", "repro"]
     briefs = {"logic": "Trace it.", "abuse": "Abuse it.", "repro": "Trigger it."}
     for name, brief in briefs.items():
-        [request] = bench.requests(f"a[0]/{name}")
+        [request] = engine.requests(f"a[0]/{name}")
         assert [one for one in briefs.values() if one in request["text"]] == [brief]
         assert ("opus" if name == "repro" else "haiku") in request["body"]["model"]
-    assert len({row.conversation for row in bench.rows()} - {None}) == 3
+    assert len({row.conversation for row in engine.rows()} - {None}) == 3
 
 
-def test_crashed_jurors_do_not_acquit_and_only_the_missing_are_asked_again(bench):
-    view = single(bench, {"a/logic": vote("false_alarm"), "*": REFUSED}, jury=JURY)
+def test_crashed_jurors_do_not_acquit_and_only_the_missing_are_asked_again(engine):
+    view = single(engine, {"a/logic": vote("false_alarm"), "*": REFUSED}, jury=JURY)
     assert (view.status, failed(view)) == ("failed", ["a", "a/abuse", "a/repro"])
-    view = bench.resume(script={"nodes": {"*": vote("real")}})
-    assert (view.result["category"], view.failures, bench.asked()["a/logic"]) == ("real", [], 1)
+    view = engine.resume(script={"nodes": {"*": vote("real")}})
+    assert (view.result["category"], view.failures, engine.asked()["a/logic"]) == ("real", [], 1)
 
 
 @pytest.mark.slow
-def test_a_jurys_timeout_is_each_jurors_so_one_that_hangs_is_outvoted(bench):
+def test_a_jurys_timeout_is_each_jurors_so_one_that_hangs_is_outvoted(engine):
     turns = {"a/juror1": vote("fail", delay=200), "*": vote("pass")}
     jury = {"question": "Is it?", "jurors": 3}
     node = {"node_id": "a", "jury": jury, "timeout": 100, "retries": 0}
-    run = bench.starting({"nodes": [node], "result": "nodes.a"}, script={"nodes": turns}, jobs=1)
-    view = run_leaping(run, 100, when=lambda: bench.requests("a/juror1"))
+    run = engine.starting({"nodes": [node], "result": "nodes.a"}, script={"nodes": turns}, jobs=1)
+    view = run_leaping(run, 100, when=lambda: engine.requests("a/juror1"))
     assert (view.result["category"], failed(view)) == ("pass", ["a/juror1"])
 
 
-def test_a_brief_that_cannot_be_rendered_fails_the_jury_before_anyone_is_asked(bench):
+def test_a_brief_that_cannot_be_rendered_fails_the_jury_before_anyone_is_asked(engine):
     graph = """
     inputs: {x: {default: {}}}
     nodes: [{node_id: a, jury: {question: Well, perspectives: {p: Look., q: "{{ inputs.x.y }}"}}}]
     """
-    assert failed(bench.run(graph, script={"auto": True})) == ["a"]
-    assert bench.requests() == []
+    assert failed(engine.run(graph, script={"auto": True})) == ["a"]
+    assert engine.requests() == []
 
 
-def test_tries_may_differ_by_model(bench):
+def test_tries_may_differ_by_model(engine):
     best_of = {"angles": ["haiku", "opus"], "criteria": "Wit."}
     node = {"node_id": "a", "agent": "Joke.", "model": "{{ angle }}", "best_of": best_of}
-    assert bench.run({"nodes": [node]}, script={"auto": True}).failures == []
-    assert "opus" in bench.requests("a/:angle[1]")[0]["body"]["model"]
+    assert engine.run({"nodes": [node]}, script={"auto": True}).failures == []
+    assert "opus" in engine.requests("a/:angle[1]")[0]["body"]["model"]
 
 
-def test_a_drawings_mistakes_go_back_and_then_it_is_frozen(bench):
+def test_a_drawings_mistakes_go_back_and_then_it_is_frozen(engine):
     gate = {"node_id": "gate", "ask": "Go on with {{ inputs.n }}?"}
     turns = {
         "a/:draw": drawing({"node_id": "x", "value": "nodes.nowhere"}, expect=["Reach it."]),
         "a/:draw~2": drawing(gate, inputs={"n": {"type": "string"}}, expect=["nowhere"]),
         "a/:draw~3": drawing(gate, inputs={"n": {"type": "integer"}}, expect=["does not fit"]),
     }
-    view = single(bench, turns, plan="Reach it.", inputs={"n": 7})
+    view = single(engine, turns, plan="Reach it.", inputs={"n": 7})
     assert view.waiting == [{"path": "a/gate", "reason": "Go on with 7?"}]
-    assert bench.resume(script={"nodes": {"*": REFUSED}}).waiting == view.waiting
-    assert bench.asked().total() == 3
+    assert engine.resume(script={"nodes": {"*": REFUSED}}).waiting == view.waiting
+    assert engine.asked().total() == 3
 
 
-def test_a_plan_gets_three_tries_and_none_may_exceed_its_rights(bench):
+def test_a_plan_gets_three_tries_and_none_may_exceed_its_rights(engine):
     turns = {
         "a/:draw": drawing({"node_id": "x", "call": "os:getcwd"}),
         "a/:draw~2": drawing({"node_id": "x", "agent": "Go.", "writes": ["*"]}),
@@ -156,41 +156,41 @@ def test_a_plan_gets_three_tries_and_none_may_exceed_its_rights(bench):
             expect=["may write nothing"],
         ),
     }
-    view = single(bench, turns, plan="Reach it.", tools=["Read"])
+    view = single(engine, turns, plan="Reach it.", tools=["Read"])
     [failure] = view.failures
     assert all(text in failure["error"] for text in ("rejected 3 times", "WebFetch", "no shell"))
-    assert (bench.asked().keys(), list(bench.folder.iterdir())) == (turns.keys(), [])
+    assert (engine.asked().keys(), list(engine.folder.iterdir())) == (turns.keys(), [])
 
 
-def test_a_drawn_graph_writes_only_where_its_plan_may_and_sees_no_secrets(bench, monkeypatch):
-    bench.repository({})
+def test_a_drawn_graph_writes_only_where_its_plan_may_and_sees_no_secrets(engine, monkeypatch):
+    engine.repository({})
     monkeypatch.setenv("DEPLOY_TOKEN", "made-up")
     inside = {"node_id": "inside", "run": 'echo "[$DEPLOY_TOKEN]" | tee mine', "writes": ["*"]}
     outside = {"node_id": "outside", "run": "touch theirs", "writes": ["*"]}
-    view = single(bench, {"a/:draw": drawing(inside, outside)}, plan="Reach it.", writes=["mine"])
+    view = single(engine, {"a/:draw": drawing(inside, outside)}, plan="Reach it.", writes=["mine"])
     assert (failed(view), view.node("a/inside").output["lines"]) == (["a/outside"], ["[]"])
 
 
-def test_plans_cannot_nest_past_the_limit(bench):
+def test_plans_cannot_nest_past_the_limit(engine):
     node = {"node_id": "n", "plan": "Go deeper."}
     for _ in range(16):
         node = {"node_id": "n", "graph": {"nodes": [node]}}
     turns = {"*": drawing({"node_id": "x", "value": 1})}
-    view = bench.run({"nodes": [node]}, script={"nodes": turns})
+    view = engine.run({"nodes": [node]}, script={"nodes": turns})
     assert "over the limit of 16 levels" in view.failures[0]["error"]
 
 
 @pytest.mark.parametrize("kind", [{"agent": "Go."}, {"jury": {"question": "Is it?", "jurors": 3}}])
-def test_a_fan_out_past_the_limit_on_calls_is_refused_before_any(bench, kind):
+def test_a_fan_out_past_the_limit_on_calls_is_refused_before_any(engine, kind):
     items = 1001 if "agent" in kind else 334
-    view = single(bench, {}, for_each=f"range({items})", **kind)
+    view = single(engine, {}, for_each=f"range({items})", **kind)
     assert "limit of 1,000 agent calls" in view.failures[0]["error"]
-    assert bench.requests() == []
+    assert engine.requests() == []
 
 
-def test_the_limit_on_calls_survives_a_resume_and_counts_none_twice(bench):
+def test_the_limit_on_calls_survives_a_resume_and_counts_none_twice(engine):
     loop = {"agent": "Go.", "for_each": [1], "repeat": {"until": "round == 2", "max_rounds": 2}}
-    view = single(bench, {"*": [{"answer": "ok"}]}, {"max_agent_calls": 1}, **loop)
-    assert failed(view) == failed(bench.resume()) == ["a[0]@2"]
-    assert bench.resume(max_agent_calls=2).result == ["ok"]
-    assert bench.asked().total() == 2
+    view = single(engine, {"*": [{"answer": "ok"}]}, {"max_agent_calls": 1}, **loop)
+    assert failed(view) == failed(engine.resume()) == ["a[0]@2"]
+    assert engine.resume(max_agent_calls=2).result == ["ok"]
+    assert engine.asked().total() == 2

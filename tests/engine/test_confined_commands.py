@@ -20,9 +20,9 @@ CONNECT = "import socket, sys; socket.create_connection(('127.0.0.1', int(sys.ar
 
 
 @pytest.fixture
-def project(bench, monkeypatch):
+def project(engine, monkeypatch):
     require_sandbox()
-    bench.repository({"f": "base\n", "connect.py": CONNECT})
+    engine.repository({"f": "base\n", "connect.py": CONNECT})
     monkeypatch.setenv("PLAIN", "mine")
 
 
@@ -39,7 +39,7 @@ def unconfined(view):
     return {node.path for node in probes if node.output["lines"] == ["mine"]}
 
 
-def test_an_agents_change_confines_all_that_follows_it_also_after_a_resume(bench, project):
+def test_an_agents_change_confines_all_that_follows_it_also_after_a_resume(engine, project):
     editor = {"node_id": "edit", "agent": "Go.", "writes": ["f"], "for_each": [1]}
     rivals = [
         {"node_id": side, "run": f"echo {side} > g", "writes": ["g"]} for side in ("left", "right")
@@ -58,23 +58,23 @@ def test_an_agents_change_confines_all_that_follows_it_also_after_a_resume(bench
     probes += [probe("on_top", sandbox=False), probe("own", sandbox=True)]
     resolution = [{"write": "g", "content": "both\n"}, {"answer": {"resolved": True, "note": ""}}]
     turns = {"idle": [{"answer": "Fine."}], "nested/*": EDIT, "*:resolve*": resolution}
-    view = bench.run({"nodes": nodes + probes}, script={"nodes": turns})
+    view = engine.run({"nodes": nodes + probes}, script={"nodes": turns})
     assert (view.failures, unconfined(view)) == ([], {"after_clean", "after_on_top"})
 
-    view = bench.resume(from_path=[one["node_id"] for one in probes])
+    view = engine.resume(from_path=[one["node_id"] for one in probes])
     assert (view.failures, unconfined(view)) == ([], {"after_clean", "after_on_top"})
-    assert (bench.starts()["after_nested"], bench.starts()["nested"]) == (2, 1)
+    assert (engine.starts()["after_nested"], engine.starts()["nested"]) == (2, 1)
 
 
 def test_a_confined_node_gets_what_the_user_names_and_is_told_how_to_get_more(
-    bench, project, tmp_path
+    engine, project, tmp_path
 ):
     for name in ("typed", "written", "answered"):
         (tmp_path / name).write_text(f"{name}\n")
     with socket.create_server(("127.0.0.1", 0)) as server:
         port = server.getsockname()[1]
         connect = f"python3 connect.py {port}"
-        reading = f'cat "$TYPED" {tmp_path}/written "$ANSWERED" {bench.folder}/f -; git status -s'
+        reading = f'cat "$TYPED" {tmp_path}/written "$ANSWERED" {engine.folder}/f -; git status -s'
         env = {"TYPED": "{{ inputs.file }}", "ANSWERED": "{{ nodes.edit }}"}
         after = {"depends_on": ["edit"], "run": connect}
         nodes = [
@@ -86,7 +86,7 @@ def test_a_confined_node_gets_what_the_user_names_and_is_told_how_to_get_more(
         ]
         graph = {"inputs": {"file": {}}, "nodes": nodes}
         turns = {"edit": [EDIT[0], {"answer": str(tmp_path / "answered")}]}
-        view = bench.run(graph, {"file": str(tmp_path / "typed")}, script={"nodes": turns})
+        view = engine.run(graph, {"file": str(tmp_path / "typed")}, script={"nodes": turns})
         assert view.node("read").output["lines"] == ["typed", "written", '{"n": 1}']
         assert view.node("tolerant").output.keys() == {"code", "stdout", "stderr", "lines"}
         [failure] = view.failures
@@ -95,11 +95,11 @@ def test_a_confined_node_gets_what_the_user_names_and_is_told_how_to_get_more(
         assert f'network = ["localhost:{port}"]' in failure["error"]
 
         nodes[-1]["sandbox"] = False
-        assert bench.resume(graph=graph).status == "done"
-    assert bench.starts()["edit"] == 1
+        assert engine.resume(graph=graph).status == "done"
+    assert engine.starts()["edit"] == 1
 
 
-def test_a_deploy_into_the_home_fails_and_is_not_lost_unseen(bench, project):
+def test_a_deploy_into_the_home_fails_and_is_not_lost_unseen(engine, project):
     lines = {
         "named": "mkdir -p ~/.local/bin && cp f ~/.local/bin/f",
         "unnamed": "cd && mkdir www",
@@ -108,7 +108,7 @@ def test_a_deploy_into_the_home_fails_and_is_not_lost_unseen(bench, project):
     nodes = [{"node_id": "edit", "agent": "Go.", "writes": ["f"]}]
     nodes += [{"node_id": name, "run": run, "depends_on": ["edit"]} for name, run in lines.items()]
     nodes += [{"node_id": "meant", "run": lines["unnamed"], "sandbox": True}]
-    view = bench.run({"nodes": nodes}, script={"nodes": {"edit": EDIT}})
+    view = engine.run({"nodes": nodes}, script={"nodes": {"edit": EDIT}})
     errors = {failure["path"]: failure["error"] for failure in view.failures}
     assert errors.keys() == {"named", "unnamed"}
     assert "~/.local/bin/f" in errors["named"]
@@ -116,9 +116,9 @@ def test_a_deploy_into_the_home_fails_and_is_not_lost_unseen(bench, project):
     assert "`sandbox: false`" in errors["unnamed"]
 
 
-def test_a_check_past_a_cap_rejects_and_only_the_user_is_told_of_the_sandbox(bench, project):
-    (bench.folder / ".graphlemon").mkdir()
-    (bench.folder / ".graphlemon/config.toml").write_text("max_processes = 40\n")
+def test_a_check_past_a_cap_rejects_and_only_the_user_is_told_of_the_sandbox(engine, project):
+    (engine.folder / ".graphlemon").mkdir()
+    (engine.folder / ".graphlemon/config.toml").write_text("max_processes = 40\n")
     swarm = 'grep -q agent f && for n in $(seq 60); do sleep 60 & done; wait; [ "$PLAIN" ]'
     node = {"node_id": "a", "agent": "Go.", "writes": ["f"], "verify": [{"run": swarm}]}
     turns = {
@@ -127,16 +127,16 @@ def test_a_check_past_a_cap_rejects_and_only_the_user_is_told_of_the_sandbox(ben
         "a~3": [EDIT[1] | {"expect": ["exited with 1"], "forbid": ["sandbox: false"]}],
     }
     graph = {"nodes": [node | {"regenerate": 2}]}
-    [failure] = bench.run(graph, script={"nodes": turns}).failures
+    [failure] = engine.run(graph, script={"nodes": turns}).failures
     assert "rejected 3 times" in failure["error"]
     assert "`sandbox: false`" in failure["error"]
 
 
-def test_with_the_sandbox_off_a_node_keeps_the_users_variables(bench, monkeypatch):
-    bench.repository({".graphlemon/config.toml": 'sandbox = "off"\n'})
+def test_with_the_sandbox_off_a_node_keeps_the_users_variables(engine, monkeypatch):
+    engine.repository({".graphlemon/config.toml": 'sandbox = "off"\n'})
     monkeypatch.setenv("DEPLOY_TOKEN", "short")
     node = {"node_id": "a", "run": "echo $DEPLOY_TOKEN", "sandbox": True}
-    assert bench.run({"nodes": [node]}).result["a"]["lines"] == ["short"]
+    assert engine.run({"nodes": [node]}).result["a"]["lines"] == ["short"]
 
 
 def opened(scope, run):

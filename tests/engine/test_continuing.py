@@ -42,17 +42,17 @@ class BadLine(ScriptedApi):
 
 
 @pytest.fixture
-def line(monkeypatch, bench):
+def line(monkeypatch, engine):
     """Runs a graph as a user's would run, against an API on a bad line."""
     monkeypatch.setattr(agent, "SHORTEST_SILENCE", 0)
 
     def run(turns, breaks, *, graph=None, idle=600, retries=3, on_request=list, **options):
-        configure(bench.lemon, f"idle_timeout = {idle}")
+        configure(engine.lemon, f"idle_timeout = {idle}")
         with BadLine(turns, breaks, on_request) as api:
             monkeypatch.setenv("ANTHROPIC_BASE_URL", api.url)
             monkeypatch.setenv("ANTHROPIC_API_KEY", "made-up")
             monkeypatch.setenv("CLAUDE_CODE_MAX_RETRIES", str(retries))
-            return bench.run(graph or {"nodes": [AGENT]}, **options), api.requests
+            return engine.run(graph or {"nodes": [AGENT]}, **options), api.requests
 
     return run
 
@@ -82,9 +82,9 @@ def under_way(monkeypatch):
     return event
 
 
-def stopped_at_a_request(bench, turns, number=signal.SIGKILL):
+def stopped_at_a_request(engine, turns, number=signal.SIGKILL):
     """Stops a run while the model thinks about the last turn, with the transcript written."""
-    lemon, bench.id = bench.lemon, "r"
+    lemon, engine.id = engine.lemon, "r"
     lemon.repository({})
     script = lemon.script({"nodes": {"a": [*turns[:-1], turns[-1] | {"delay": 200}]}})
     with lemon.start("run", lemon.save(WRITER), "--id", "r", *script) as process:
@@ -92,30 +92,30 @@ def stopped_at_a_request(bench, turns, number=signal.SIGKILL):
             until(lambda: lemon.requests()[len(turns) - 1 :] or process.poll(), 90, 0.02)
             assert process.poll() is None, process.stderr.read()
             if turns[:-1]:
-                until(lambda: any("tool_result" in one.read_text() for one in transcripts(bench)))
+                until(lambda: any("tool_result" in one.read_text() for one in transcripts(engine)))
             process.send_signal(number)
             process.wait(30)
         finally:
             process.kill()
 
 
-def attempts(bench):
-    return [row for row in bench.rows() if row.attempt]
+def attempts(engine):
+    return [row for row in engine.rows() if row.attempt]
 
 
-def transcripts(bench):
-    return list(bench.lemon.home.glob("runs/r/claude/claude/projects/*/*.jsonl"))
+def transcripts(engine):
+    return list(engine.lemon.home.glob("runs/r/claude/claude/projects/*/*.jsonl"))
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL], ids=["TERM", "KILL"])
-def test_a_stopped_agent_continues_its_conversation_with_its_edits_in_place(bench, number):
+def test_a_stopped_agent_continues_its_conversation_with_its_edits_in_place(engine, number):
     turns = [{"bash": "echo once >> one", **USAGE}, {"bash": "cp one two", **USAGE}]
-    stopped_at_a_request(bench, turns, number)
+    stopped_at_a_request(engine, turns, number)
     turns[1]["expect"] = ["You were paused", "echo once"]
-    view = bench.resume(script={"nodes": {"a": [*turns, OK]}})
-    assert bench.files(view) == {"one": "once", "two": "once"}
-    assert bench.git("rev-list", "--count", f"main..{view.branch}") == "1"
-    first, second = attempts(bench)
+    view = engine.resume(script={"nodes": {"a": [*turns, OK]}})
+    assert engine.files(view) == {"one": "once", "two": "once"}
+    assert engine.git("rev-list", "--count", f"main..{view.branch}") == "1"
+    first, second = attempts(engine)
     assert (first.status, first.conversation) == ("interrupted", second.conversation)
     assert [row.usage["input_tokens"] for row in (first, second)] == [1000, 2000]
 
@@ -144,56 +144,56 @@ def test_an_agent_makes_no_request_once_its_owner_is_dead(lemon):
     assert len(api.requests) == 1
 
 
-def test_an_agent_that_never_got_a_reply_starts_afresh(bench):
-    stopped_at_a_request(bench, [OK])
-    view = bench.resume(script={"nodes": {"a": [OK | {"forbid": ["You were paused"]}]}})
-    first, second = attempts(bench)
+def test_an_agent_that_never_got_a_reply_starts_afresh(engine):
+    stopped_at_a_request(engine, [OK])
+    view = engine.resume(script={"nodes": {"a": [OK | {"forbid": ["You were paused"]}]}})
+    first, second = attempts(engine)
     assert (view.result, first.conversation != second.conversation) == ({"a": "ok"}, True)
 
 
-def test_an_agent_whose_transcript_is_gone_starts_afresh_from_clean_files(bench):
+def test_an_agent_whose_transcript_is_gone_starts_afresh_from_clean_files(engine):
     turns = [{"bash": "echo once >> one", "forbid": ["You were paused"]}, OK]
-    stopped_at_a_request(bench, turns, signal.SIGTERM)
-    shutil.rmtree(transcripts(bench)[0].parent)
-    view = bench.resume(script={"nodes": {"a": turns}})
-    assert (view.failures, bench.files(view)) == ([], {"one": "once"})
-    assert attempts(bench)[0].conversation != attempts(bench)[-1].conversation
+    stopped_at_a_request(engine, turns, signal.SIGTERM)
+    shutil.rmtree(transcripts(engine)[0].parent)
+    view = engine.resume(script={"nodes": {"a": turns}})
+    assert (view.failures, engine.files(view)) == ([], {"one": "once"})
+    assert attempts(engine)[0].conversation != attempts(engine)[-1].conversation
 
 
-def test_a_killed_agent_whose_worktree_is_gone_starts_afresh_too(bench):
+def test_a_killed_agent_whose_worktree_is_gone_starts_afresh_too(engine):
     turns = [{"bash": "echo once >> one", "forbid": ["You were paused"], **USAGE}, OK]
-    stopped_at_a_request(bench, turns)
-    until(lambda: not working_in(bench.lemon.home))
-    shutil.rmtree(bench.lemon.home / "worktrees")
-    view = bench.resume(script={"nodes": {"a": turns}})
-    assert (view.failures, bench.files(view)) == ([], {"one": "once"})
+    stopped_at_a_request(engine, turns)
+    until(lambda: not working_in(engine.lemon.home))
+    shutil.rmtree(engine.lemon.home / "worktrees")
+    view = engine.resume(script={"nodes": {"a": turns}})
+    assert (view.failures, engine.files(view)) == ([], {"one": "once"})
 
 
 @pytest.mark.slow
-def test_a_silent_agent_is_restarted_and_a_long_quiet_tool_is_not_silence(bench, line, under_way):
-    bench.repository({})
+def test_a_silent_agent_is_restarted_and_a_long_quiet_tool_is_not_silence(engine, line, under_way):
+    engine.repository({})
     turns = [{"bash": "sleep 7; echo once >> one"}, LOOK, {"bash": "cp one two"}, OK]
     breaks = {2: (NOTHING, True), 4: (HALF_A_BLOCK, True)}
     view, requests = line(turns, breaks, graph=WRITER, idle=5, on_request=under_way.set)
-    assert (view.failures, bench.files(view)) == ([], {"one": "once", "two": "once"})
+    assert (view.failures, engine.files(view)) == ([], {"one": "once", "two": "once"})
     assert len(requests) == 6
-    rows = attempts(bench)
+    rows = attempts(engine)
     assert [row.error for row in rows] == ["The agent was silent for 5 s."] * 2 + [None]
     assert len({row.conversation for row in rows}) == 1
-    assert working_in(bench.lemon.home) == []
+    assert working_in(engine.lemon.home) == []
 
 
-def test_an_agent_that_is_always_silent_fails_its_node(bench, line):
+def test_an_agent_that_is_always_silent_fails_its_node(engine, line):
     view, _ = line([OK], dict.fromkeys(range(9), (HALF_A_BLOCK, True)), idle=1)
-    assert (view.status, bench.starts()) == ("failed", {"a": 3})
+    assert (view.status, engine.starts()) == ("failed", {"a": 3})
     assert "3 times in a row" in view.failures[0]["error"]
 
 
-def test_a_tool_call_in_a_cut_stream_runs_once(bench, line):
-    bench.repository({})
+def test_a_tool_call_in_a_cut_stream_runs_once(engine, line):
+    engine.repository({})
     turns = [{"bash": "echo once >> one"}, OK]
     view, _ = line(turns, {1: (HALF_A_BLOCK, False), 2: (A_BLOCK, False)}, graph=WRITER)
-    assert (bench.files(view), bench.starts()) == ({"one": "once"}, {"a": 1})
+    assert (engine.files(view), engine.starts()) == ({"one": "once"}, {"a": 1})
 
 
 def test_the_last_piece_of_a_cut_text_is_not_taken_for_the_answer(line):
@@ -202,26 +202,26 @@ def test_the_last_piece_of_a_cut_text_is_not_taken_for_the_answer(line):
     assert view.result == {"a": "One, two, three."}
 
 
-def test_a_response_that_is_not_streamed_counts_against_the_budget_at_once(bench, line):
+def test_a_response_that_is_not_streamed_counts_against_the_budget_at_once(engine, line):
     view, requests = line([LOOK, OK], {1: (HALF_A_BLOCK, False)}, retries=0, budget=1e-5)
     assert [request.body.get("stream", False) for request in requests] == [True, False]
     assert (view.status, "--budget" in view.waiting[0]["reason"]) == ("waiting", True)
 
 
-def test_streams_that_always_break_are_no_progress_though_they_cost(bench, line, monkeypatch):
+def test_streams_that_always_break_are_no_progress_though_they_cost(engine, line, monkeypatch):
     monkeypatch.setattr(agent_stops, "FIRST_DELAY_SECONDS", 0.001)
     view, _ = line([OK], dict.fromkeys(range(20), (HALF_A_BLOCK, False)), retries=0)
     assert (view.status, view.parked, view.failures) == ("waiting", "outage", [])
-    assert (bench.starts(), view.cost_usd > 0) == ({"a": 4}, True)
+    assert (engine.starts(), view.cost_usd > 0) == ({"a": 4}, True)
 
 
-def test_a_server_that_an_agent_leaves_behind_is_ended_and_the_answer_kept(bench):
-    bench.repository({})
+def test_a_server_that_an_agent_leaves_behind_is_ended_and_the_answer_kept(engine):
+    engine.repository({})
     start = "setsid nohup sh -c 'echo up; exec sleep 3000' >server.log 2>&1 &"
     server = {"bash": f"{start} until [ -s server.log ]; do sleep 0.05; done"}
-    view = bench.run(WRITER, script={"nodes": {"a": [server, OK]}})
-    assert (view.result, working_in(bench.lemon.home)) == ({"a": "ok"}, [])
-    assert "server.log" in bench.files(view)
+    view = engine.run(WRITER, script={"nodes": {"a": [server, OK]}})
+    assert (view.result, working_in(engine.lemon.home)) == ({"a": "ok"}, [])
+    assert "server.log" in engine.files(view)
 
 
 def test_a_denied_tool_is_shown(lemon):

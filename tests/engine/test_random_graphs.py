@@ -140,16 +140,16 @@ def comparable(output):
 class Trial:
     """One run through several eras. Each is a start, a resume, a redo or an edit."""
 
-    def __init__(self, bench, seed, kinds):
-        self.bench, self.rng, self.kinds = bench, random.Random(seed), kinds
+    def __init__(self, engine, seed, kinds):
+        self.engine, self.rng, self.kinds = engine, random.Random(seed), kinds
         self.crashes = seed % 2 == 1
         self.graph = Generator(self.rng, kinds, self.crashes).graph()
         self.reference, self.world = Reference(seed), World(seed)
         self.journalled = set()
-        bench.function(self.leaf("work", self.world.output))
-        bench.function(self.leaf("check", lambda path, given: self.world.accepts(path, **given)))
+        engine.function(self.leaf("work", self.world.output))
+        engine.function(self.leaf("check", lambda path, given: self.world.accepts(path, **given)))
         if kinds is not CHEAP:
-            bench.repository({})
+            engine.repository({})
             self.graph["isolate"] = True
 
     def leaf(self, name, answer):
@@ -203,8 +203,8 @@ class Trial:
 
     def go(self, first, options, watcher):
         if first:
-            return self.bench.starting(self.graph, watcher=watcher, **options)
-        return self.bench.resuming(watcher=watcher, **options)
+            return self.engine.starting(self.graph, watcher=watcher, **options)
+        return self.engine.resuming(watcher=watcher, **options)
 
     async def crash(self, first, options):
         left = self.rng.randint(1, 2 + 3 * sum(self.reference.ran.values()))
@@ -213,7 +213,7 @@ class Trial:
         def on_event(event):
             if next(events) == left:
                 if hard:  # Another owner takes over, so all that is not yet on disk is lost.
-                    with closing(sqlite3.connect(self.bench.lemon.home / "journal.db")) as db, db:
+                    with closing(sqlite3.connect(self.engine.lemon.home / "journal.db")) as db, db:
                         db.execute("UPDATE work_graph_run SET epoch = epoch + 1")
                 task.cancel()
 
@@ -223,7 +223,7 @@ class Trial:
 
     def results(self):
         """The leaves whose results this era has journalled."""
-        rows = [row for row in self.bench.rows() if row.attempt and row.started_at >= self.began]
+        rows = [row for row in self.engine.rows() if row.attempt and row.started_at >= self.began]
         # A modifier's row has its node's kind too, but no inputs and no conversation.
         leaves = (row for row in rows if row.kind in LEAVES and (row.inputs or row.conversation))
         return Counter(row.path for row in leaves if row.status == "done")
@@ -240,19 +240,19 @@ class Trial:
             assert expected.failures <= failures
             assert bool(failures) == bool(expected.failures)
             if view.branch:
-                assert self.bench.files(view).keys() == expected.files
+                assert self.engine.files(view).keys() == expected.files
         assert self.results() == self.reference.ran
         assert {node.status for node in view.nodes} <= {"done", "failed", "skipped", "blocked"}
         tries = self.reference.world.tries
         calls = Counter({path: tries[path] for path in tries if path not in self.reference.turns})
         assert self.world.tries.keys() == calls.keys()
         assert self.world.tries >= calls if self.crashes else self.world.tries == calls
-        asked = {one["path"] for one in self.bench.requests() if one["time"] >= self.began}
+        asked = {one["path"] for one in self.engine.requests() if one["time"] >= self.began}
         assert asked == self.reference.turns.keys()
 
 
-def check(bench, seed, kinds, eras):
-    trial, view = Trial(bench, seed, kinds), None
+def check(engine, seed, kinds, eras):
+    trial, view = Trial(engine, seed, kinds), None
     for number in range(eras):
         view = trial.era(number, view)
 
@@ -261,17 +261,17 @@ def check(bench, seed, kinds, eras):
     "seed",
     [seed if seed < 24 else pytest.param(seed, marks=pytest.mark.slow) for seed in range(SEEDS)],
 )
-def test_a_random_graph_ends_as_the_reference_does(bench, seed):
-    check(bench, seed, CHEAP, eras=5)
+def test_a_random_graph_ends_as_the_reference_does(engine, seed):
+    check(engine, seed, CHEAP, eras=5)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(SEEDS // 25))
-def test_commits_flow_through_a_random_graph_as_in_the_reference(bench, seed):
-    check(bench, seed, COMMITS, eras=3)
+def test_commits_flow_through_a_random_graph_as_in_the_reference(engine, seed):
+    check(engine, seed, COMMITS, eras=3)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", sorted({*range(SEEDS // 35), 13}))  # 13 has a jury and a plan.
-def test_a_random_graph_of_agents_ends_as_the_reference_does(bench, seed):
-    check(bench, seed, AGENTS, eras=2)
+def test_a_random_graph_of_agents_ends_as_the_reference_does(engine, seed):
+    check(engine, seed, AGENTS, eras=2)

@@ -24,10 +24,10 @@ def statuses(view):
     return {node.path: node.status for node in view.nodes}
 
 
-def test_a_fast_item_leaves_the_pipeline_while_a_slow_one_is_in_its_first_stage(bench):
+def test_a_fast_item_leaves_the_pipeline_while_a_slow_one_is_in_its_first_stage(engine):
     through = threading.Event()
 
-    @bench.function
+    @engine.function
     def stage(item, number):
         if (item, number) == ("slow", 1):
             assert through.wait(10)
@@ -35,27 +35,27 @@ def test_a_fast_item_leaves_the_pipeline_while_a_slow_one_is_in_its_first_stage(
             through.set()
         return item
 
-    view = bench.run(PIPELINE.replace("ITEMS", "[slow, fast]"), jobs=2)
+    view = engine.run(PIPELINE.replace("ITEMS", "[slow, fast]"), jobs=2)
     assert view.result == {"line": ["slow", "fast"]}
 
 
-def test_a_full_queue_does_not_turn_a_pipeline_into_layers(bench):
+def test_a_full_queue_does_not_turn_a_pipeline_into_layers(engine):
     order = []
 
-    @bench.function
+    @engine.function
     async def stage(item, number):
         order.append((item, number))
         return item
 
-    assert bench.run(PIPELINE.replace("ITEMS", "range(30)"), jobs=2).status == "done"
+    assert engine.run(PIPELINE.replace("ITEMS", "range(30)"), jobs=2).status == "done"
     assert order.index((0, 3)) < order.index((15, 1))
 
 
 @pytest.mark.parametrize("nested", [False, True])
-def test_a_freed_slot_goes_to_the_longest_remaining_path(bench, nested):
+def test_a_freed_slot_goes_to_the_longest_remaining_path(engine, nested):
     order = []
 
-    @bench.function
+    @engine.function
     async def work(name):
         order.append(name)
 
@@ -65,22 +65,22 @@ def test_a_freed_slot_goes_to_the_longest_remaining_path(bench, nested):
         return {"node_id": name, "depends_on": list(after), **body}
 
     chain = [node("a"), node("b", "a"), node("c", "b"), node("end", "c")]
-    assert bench.run({"nodes": [node("x"), node("y"), *chain]}, jobs=1).status == "done"
+    assert engine.run({"nodes": [node("x"), node("y"), *chain]}, jobs=1).status == "done"
     assert order == ["a", "b", "c", "x", "y", "end"]
 
 
-def test_a_node_waits_for_its_own_inputs_only(bench):
+def test_a_node_waits_for_its_own_inputs_only(engine):
     reached = threading.Event()
 
-    @bench.function
+    @engine.function
     def slow():
         return reached.wait(10)
 
-    @bench.function
+    @engine.function
     def deep():
         reached.set()
 
-    view = bench.run("""
+    view = engine.run("""
     nodes:
       - {node_id: slow, call: "fns:slow"}
       - {node_id: a, value: 1}
@@ -91,10 +91,10 @@ def test_a_node_waits_for_its_own_inputs_only(bench):
 
 
 @pytest.mark.parametrize(("jobs", "concurrency", "most"), [(1, 9, 1), (3, 9, 3), (64, 2, 8)])
-def test_jobs_and_concurrency_hold_through_any_nesting(bench, jobs, concurrency, most):
+def test_jobs_and_concurrency_hold_through_any_nesting(engine, jobs, concurrency, most):
     running, peaks, full = set(), [], asyncio.Event()
 
-    @bench.function
+    @engine.function
     async def work():
         running.add(me := object())
         peaks.append(len(running))
@@ -110,7 +110,7 @@ def test_jobs_and_concurrency_hold_through_any_nesting(bench, jobs, concurrency,
         inner = {"node_id": "n", "for_each": "range(3)", "concurrency": concurrency, **node}
         node = {"graph": {"nodes": [inner]}}
     outer = {"node_id": "n", "for_each": "range(2)", **node}
-    assert bench.run({"nodes": [outer]}, jobs=jobs).status == "done"
+    assert engine.run({"nodes": [outer]}, jobs=jobs).status == "done"
     assert (max(peaks), len(peaks)) == (most, 2 * 3 * 3 * 2 * 2)
 
 
@@ -133,8 +133,8 @@ def test_a_cancelled_waiter_loses_no_slot():
     assert asyncio.run(main()) == (True, True)
 
 
-def test_a_failure_blocks_its_descendants_and_nothing_else(bench):
-    view = bench.run("""
+def test_a_failure_blocks_its_descendants_and_nothing_else(engine):
+    view = engine.run("""
     nodes:
       - {node_id: bad, run: "test -e mended"}
       - {node_id: child, value: nodes.bad.code}
@@ -150,25 +150,25 @@ def test_a_failure_blocks_its_descendants_and_nothing_else(bench):
         "other": "done",
         "after": "done",
     }
-    (bench.folder / "mended").touch()
-    assert bench.resume().result == {"grandchild": 0, "after": 1}
-    assert bench.starts() == {"bad": 2, "child": 1, "grandchild": 1, "other": 1, "after": 1}
+    (engine.folder / "mended").touch()
+    assert engine.resume().result == {"grandchild": 0, "after": 1}
+    assert engine.starts() == {"bad": 2, "child": 1, "grandchild": 1, "other": 1, "after": 1}
 
 
-def test_a_node_is_no_longer_blocked_once_its_cause_is_tried_again(bench):
+def test_a_node_is_no_longer_blocked_once_its_cause_is_tried_again(engine):
     graph = """
     nodes:
       - {node_id: bad, run: "test -e mended"}
       - {node_id: question, ask: Go on?, depends_on: [bad]}
       - {node_id: last, value: nodes.question}
     """
-    assert bench.run(graph).node("last").status == "blocked"
-    (bench.folder / "mended").touch()
-    assert statuses(bench.resume()) == {"bad": "done", "question": "waiting", "last": "pending"}
+    assert engine.run(graph).node("last").status == "blocked"
+    (engine.folder / "mended").touch()
+    assert statuses(engine.resume()) == {"bad": "done", "question": "waiting", "last": "pending"}
 
 
-def test_a_skip_gives_null_and_does_not_spread(bench):
-    view = bench.run("""
+def test_a_skip_gives_null_and_does_not_spread(engine):
+    view = engine.run("""
     nodes:
       - {node_id: size, value: 3}
       - {node_id: small, when: nodes.size < 5, value: "'small'"}
@@ -177,11 +177,11 @@ def test_a_skip_gives_null_and_does_not_spread(bench):
     """)
     assert view.result == {"join": ["small", None]}
     assert view.node("large").status == "skipped"
-    assert bench.starts() == {"size": 1, "small": 1, "join": 1}
+    assert engine.starts() == {"size": 1, "small": 1, "join": 1}
 
 
 @pytest.mark.parametrize("condition", ["inputs.x.count", "inputs.x.missing == 1"])
-def test_a_condition_that_is_no_boolean_is_an_error_and_never_false(bench, condition):
+def test_a_condition_that_is_no_boolean_is_an_error_and_never_false(engine, condition):
     graph = {"inputs": {"x": {}}, "nodes": [{"node_id": "a", "when": condition, "value": 1}]}
-    view = bench.run(graph, {"x": {"count": 0}})
+    view = engine.run(graph, {"x": {"count": 0}})
     assert (view.status, view.node("a").status) == ("failed", "failed")

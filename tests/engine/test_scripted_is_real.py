@@ -54,7 +54,7 @@ def as_started(request):
 
 
 @pytest.mark.parametrize("key", ["ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"])
-def test_both_start_the_same_agent_which_can_edit_after_a_cd(bench, monkeypatch, key):
+def test_both_start_the_same_agent_which_can_edit_after_a_cd(engine, monkeypatch, key):
     starts, respond = [], ScriptedApi.respond
 
     def watching(api, request):
@@ -63,17 +63,17 @@ def test_both_start_the_same_agent_which_can_edit_after_a_cd(bench, monkeypatch,
         return respond(api, request)
 
     monkeypatch.setattr(ScriptedApi, "respond", watching)
-    bench.repository({"tests/test_calc.py": ""})
+    engine.repository({"tests/test_calc.py": ""})
     # A script that holds a usage limit runs under a subscription.
     unused = {"never": [{"error": 429, "resets_in": 1}]} if "OAUTH" in key else {}
-    views = [bench.run(GRAPH, script={"nodes": {"a": TURNS} | unused})]
+    views = [engine.run(GRAPH, script={"nodes": {"a": TURNS} | unused})]
     with ScriptedApi(Script(nodes={"a": TURNS})) as api:
         monkeypatch.setenv("ANTHROPIC_BASE_URL", api.url)
         monkeypatch.setenv(key, "made-up")
-        views.append(bench.run(GRAPH))
+        views.append(engine.run(GRAPH))
         # Or a variable that all our tests set would hide a difference.
-        assert api.login(bench.lemon.root).env.keys() <= {*MAY_DIFFER, "PATH", "LANG", "LC_ALL"}
-    assert [bench.files(view)["calc.py"] for view in views] == ["mended"] * 2
+        assert api.login(engine.lemon.root).env.keys() <= {*MAY_DIFFER, "PATH", "LANG", "LC_ALL"}
+    assert [engine.files(view)["calc.py"] for view in views] == ["mended"] * 2
     scripted, real = starts
     for name in os.environ.keys() - scripted["env"].keys() - MAY_DIFFER.keys():
         assert real["env"].pop(name) == os.environ[name]

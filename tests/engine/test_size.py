@@ -28,33 +28,35 @@ def around(*inner, **keys):
     ],
     ids=["rounds", "outputs", "inputs"],
 )
-def test_a_limit_stops_the_whole_run(bench, monkeypatch, node, message):
+def test_a_limit_stops_the_whole_run(engine, monkeypatch, node, message):
     monkeypatch.setattr(size, "MAX_NODES", 50)
     monkeypatch.setattr(size, "MAX_RUN_BYTES", 2**20)
-    view = bench.run({"nodes": [node, {"node_id": "other", "run": "sleep 600"}]})
+    view = engine.run({"nodes": [node, {"node_id": "other", "run": "sleep 600"}]})
     assert (view.status, [message in one["error"] for one in view.failures]) == ("failed", [True])
-    assert len(bench.rows()) <= 50
+    assert len(engine.rows()) <= 50
 
 
-def test_a_retry_counts_its_nodes_once(bench, monkeypatch):
+def test_a_retry_counts_its_nodes_once(engine, monkeypatch):
     monkeypatch.setattr(size, "MAX_NODES", 15)
     tries = []
 
-    @bench.function
+    @engine.function
     def flaky():
         tries.append(1)
         assert len(tries) > 2
 
     wide = [{"node_id": f"n{number}", "value": "1"} for number in range(10)]
     inner = around({"node_id": "b", "call": "fns:flaky"}, *wide, retries=2)
-    assert bench.run({"nodes": [inner]}).status == "done"
+    assert engine.run({"nodes": [inner]}).status == "done"
 
 
-def test_nested_work_has_one_bound_on_what_is_in_progress_and_all_of_it_is_done(bench, monkeypatch):
+def test_nested_work_has_one_bound_on_what_is_in_progress_and_all_of_it_is_done(
+    engine, monkeypatch
+):
     monkeypatch.setattr(parallel, "_MOST_IN_ALL", 8)
     at_work, counts = set(), []
 
-    @bench.function
+    @engine.function
     async def work():
         at_work.add(token := object())
         counts.append(len(at_work))
@@ -62,7 +64,7 @@ def test_nested_work_has_one_bound_on_what_is_in_progress_and_all_of_it_is_done(
         at_work.remove(token)
 
     wide = [{"node_id": name, "call": "fns:work", "for_each": "range(5)"} for name in "abc"]
-    view = bench.run({"nodes": [around(*wide, for_each="range(10)")]}, jobs=200)
+    view = engine.run({"nodes": [around(*wide, for_each="range(10)")]}, jobs=200)
     assert (view.status, len(counts)) == ("done", 150)
     assert 4 <= max(counts) <= 16
 

@@ -45,7 +45,7 @@ T = TypeVar("T")
 class Filter:
     function: Callable[..., Json]
     takes: tuple[str, ...]
-    # For the checker: a type, "same" as the input, an "item" of it, or None for unknown.
+    # The checker reads this: a type, "same" as the input, an "item" of it, or None for unknown.
     gives: str | None
 
 

@@ -59,7 +59,7 @@ class Inference:
     say: Callable[[Severity, str], None]
     # What to suggest for a name that is like no other.
     hint: str = ""
-    # The references that something tests for presence, and so may be absent.
+    # These references are tested with `is defined` or the like, and so may be absent.
     optional: frozenset[str] = frozenset()
     # This is set inside a branch, where the author has presumably ruled null out.
     guarded: bool = False
