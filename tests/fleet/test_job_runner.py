@@ -111,7 +111,7 @@ def test_an_owner_that_is_cancelled_as_its_job_ends_hears_the_last_cost(lemon):
     silent = SimpleNamespace(start_workflow=lambda *_, **__: asyncio.Future())
 
     async def main():
-        executor = FleetExecutor(fleet, silent, journal, run, None, SimpleNamespace(sandboxed=True))
+        executor = FleetExecutor(fleet, silent, journal, run, None, sandboxed=True)
         owner = asyncio.create_task(executor.execute(key, job, heard.append))
         await asyncio.sleep(0)
         taken = journal.fleet_jobs.take(journal.fleet_jobs.find(key=str(key)).token)

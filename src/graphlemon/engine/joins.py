@@ -3,17 +3,18 @@
 import asyncio
 from collections.abc import Iterable
 from functools import partial
+from pathlib import Path
 
 from graphlemon.engine import authorship
 from graphlemon.engine.generations import regenerating
-from graphlemon.engine.leaves import execute, query
 from graphlemon.engine.prompts import internal_agent, with_data
 from graphlemon.engine.results import NodeFailed, Result, Stopped
 from graphlemon.engine.scope import Scope
 from graphlemon.engine.steps import failure, step, withdraw
-from graphlemon.jobs.protocol import MergeJob, ResolutionJob, UnresolvedJob
+from graphlemon.jobs.protocol import JobKey
 from graphlemon.journal import NodeRecord, RunJournal
 from graphlemon.text import listed
+from graphlemon.workspace import Store
 
 _KIND = "merge"
 
@@ -49,13 +50,17 @@ async def join(scope: Scope, commits: Iterable[str | None]) -> str | None:
 
 async def _merge(scope: Scope, parents: list[str], row: NodeRecord) -> Result:
     assert scope.store is not None
+    store, pin = Store(Path(scope.store)), str(JobKey(row.run_id, row.path, row.attempt))
     row.inputs = parents
+    scope.run.journal.save(row)
+    await scope.run.journal.committed()
     resolutions = 0
     while True:
         async with scope.run.admission.slots.held(scope.priority):
-            merged = await execute(scope, row, MergeJob(scope.store, tuple(parents)))
-        commit, conflicts = merged.commit, merged.output["conflicts"]
-        if conflicts:
+            merged = await store.merge(parents, pin=pin)
+        row.commit = commit = merged.commit
+        scope.run.disk_space.check()
+        if conflicts := merged.conflicts:
             resolver = scope.child(f":resolve[{resolutions}]").on(commit)
             resolutions += 1
             try:
@@ -63,12 +68,11 @@ async def _merge(scope: Scope, parents: list[str], row: NodeRecord) -> Result:
             except NodeFailed as stop:
                 error = f"the merge conflict in {listed(conflicts)} is unresolved ({stop})"
                 raise failure(scope, error, retry=False) from None
-            job = ResolutionJob(scope.store, commit or "", resolved.commit or "")
-            commit = (await execute(scope, row, job)).commit
-        assert commit is not None
-        if not merged.output["rest"]:
+            row.commit = commit = await store.mend_merge(commit, resolved.commit or "", pin=pin)
+            scope.run.disk_space.check()
+        if not merged.rest:
             return Result(None, commit)
-        parents = [commit, *merged.output["rest"]]
+        parents = [commit, *merged.rest]
 
 
 async def _resolve(scope: Scope, conflicts: list[str]) -> Result:
@@ -88,8 +92,10 @@ async def _resolve(scope: Scope, conflicts: list[str]) -> Result:
             withdraw(tried, tried.run.journal.last_attempt(tried.path))
             raise failure(tried, result.output["note"], retry=False)
         assert scope.store is not None
-        job = UnresolvedJob(scope.store, scope.commit or "", result.commit or "", tuple(conflicts))
-        left = (await query(tried, job)).output
+        store, commit = Store(Path(scope.store)), result.commit or ""
+        edited = {change.path for change in await store.changes(scope.commit or "", commit)}
+        marked = await store.conflict_markers(commit, conflicts)
+        left = [path for path in conflicts if path in marked or path not in edited]
         return f"These files are still in conflict: {listed(left)}." if left else None
 
     briefing = with_data("Resolve the merge conflicts in these files.", {"files": conflicts})

@@ -13,9 +13,6 @@ from graphlemon.errors import Fault
 from graphlemon.fleet import stored_jobs, workflows
 from graphlemon.graph.data import Json
 from graphlemon.jobs.protocol import (
-    AgentJob,
-    CommandJob,
-    Executor,
     Job,
     JobKey,
     Outcome,
@@ -35,11 +32,7 @@ class FleetExecutor:
     journal: Journal
     run: RunRecord
     mirror: Path | None
-    local: Executor
-
-    @property
-    def sandboxed(self) -> bool:
-        return self.local.sandboxed
+    sandboxed: bool
 
     @property
     def reuses_worktrees(self) -> bool:
@@ -52,8 +45,6 @@ class FleetExecutor:
     async def execute(self, key: JobKey, job: Job, report: Report) -> Outcome:
         if isinstance(job, RecoveryJob):
             return await self._recover(job)
-        if not isinstance(job, AgentJob | CommandJob):
-            return await self.local.execute(key, job, report)
         packed = stored_jobs.pack(stored_jobs.StoredJob(key, job, self.sandboxed), self.mirror)
         token = self.journal.fleet_jobs.post(self.run, str(key), packed)
         try:

@@ -6,9 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from graphlemon.errors import BadInput
-from graphlemon.forge.protocol import PullRequest, Unvouched
-from graphlemon.forge.rest import Refused, Rest
-from graphlemon.forge.rest_forge import (
+from graphlemon.forge.common import (
     WRITING,
     Event,
     RestForge,
@@ -16,6 +14,8 @@ from graphlemon.forge.rest_forge import (
     login_of,
     pull_request_of,
 )
+from graphlemon.forge.protocol import PullRequest, Unvouched
+from graphlemon.forge.rest import Refused, Rest
 
 
 class Gitea(RestForge):

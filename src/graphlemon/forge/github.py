@@ -5,8 +5,8 @@ from datetime import datetime
 from typing import Any
 
 from graphlemon.errors import Fault
+from graphlemon.forge.common import Event, RestForge, best_of, login_of
 from graphlemon.forge.protocol import PullRequest, Unvouched
-from graphlemon.forge.rest_forge import Event, RestForge, best_of, login_of
 from graphlemon.text import head, printable
 
 # An app has no login here, so it is never taken for the user of the same name.

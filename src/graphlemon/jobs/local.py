@@ -22,7 +22,6 @@ from graphlemon.jobs import setup_home
 from graphlemon.jobs.caches import RunCache, RunCaches
 from graphlemon.jobs.commands import add_effects, run_command
 from graphlemon.jobs.confinement import Policy
-from graphlemon.jobs.git_jobs import run_git_job, salvage_pin
 from graphlemon.jobs.installed_programs import activated
 from graphlemon.jobs.job_folders import AccessGrant, JobFolders, temporary_folder
 from graphlemon.jobs.logs import Log
@@ -35,6 +34,7 @@ from graphlemon.jobs.protocol import (
     Job,
     JobKey,
     Outcome,
+    RecoveryJob,
     SetupFailed,
     WorktreeSpec,
 )
@@ -46,11 +46,13 @@ from graphlemon.process.disk_space import DiskSpace
 from graphlemon.process.limits import DiskLimitExceeded
 from graphlemon.process.polling import checking
 from graphlemon.redaction import Secrets
-from graphlemon.workspace import Identity, Store, Worktree, checkout, disk
+from graphlemon.workspace import Identity, Store, Worktree, checkout, disk, recover
 from graphlemon.workspace.git_rules import GitRules
 from graphlemon.workspace.job_actions import JobActions
 from graphlemon.workspace.kept_setup import KeptSetup
+from graphlemon.workspace.slot_state import is_unsaved
 
+_SALVAGED = "/salvaged"  # After a job's key, it names the pin for the edits of one that is cut off.
 _WHAT_IS_COMMITTED = (
     "A new file that git ignores, or that you compiled, is committed only if you `git add -f` it "
     "by name, and a link that leaves the repository never is. A file that you edit keeps its line "
@@ -89,8 +91,11 @@ class LocalExecutor:
         return False
 
     async def execute(self, key: JobKey, job: Job, report: Report) -> Outcome:
-        if not isinstance(job, AgentJob | CommandJob):
-            return await run_git_job(key, job)
+        if isinstance(job, RecoveryJob):
+            store, pin = Store(Path(job.store)), f"{job.key}{_SALVAGED}"
+            commit = await recover(store, job.worktree, pin) or store.pinned(job.key)
+            is_lost = commit is None and is_unsaved(store, pin)
+            return Outcome(Ending.LOST if is_lost else Ending.DONE, output=commit)
         policy = self.policy.opening(job.user_text) if isinstance(job, CommandJob) else self.policy
         # A command with the user's rights shares no cache with agents, even of its own run.
         group = "at the base" if job.workspace.commit == self.base.commit else "later"
@@ -129,7 +134,7 @@ class _Attempt:
             async with temporary_folder() as scratch:
                 return await self._work(JobFolders(executor.folder, scratch, scratch))
         store, prefer = Store(Path(spec.store)), Path(spec.worktree) if spec.worktree else None
-        salvage = salvage_pin(self.key) if spec.writes else None
+        salvage = f"{self.key}{_SALVAGED}" if spec.writes else None
         taking = checkout(store, spec.commit, prefer=prefer, salvage=salvage, rules=executor.rules)
         async with taking as worktree, temporary_folder() as temporary:
             with executor.slots.held(worktree) as (slot, lock):

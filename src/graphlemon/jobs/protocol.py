@@ -108,43 +108,6 @@ class CommandJob:
 
 
 @dataclass(frozen=True)
-class MergeJob:
-    """Its output is `{conflicts, rest}`: paths left with markers, and commits not yet merged."""
-
-    store: str
-    commits: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class DiffJob:
-    """Its output is the text of the diff."""
-
-    store: str
-    old: str
-    new: str
-    paths: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class UnresolvedJob:
-    """Its output is those of `paths` that `commit` has left as they were, or with markers."""
-
-    store: str
-    conflicted: str
-    commit: str
-    paths: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class ResolutionJob:
-    """Makes the merge `conflicted` again with the files of `commit`, leaving no markers behind."""
-
-    store: str
-    conflicted: str
-    commit: str
-
-
-@dataclass(frozen=True)
 class RecoveryJob:
     """Its output is the commit with the edits of a job that was cut off, if it had made any.
 
@@ -156,8 +119,7 @@ class RecoveryJob:
     key: str
 
 
-GitJob = MergeJob | ResolutionJob | DiffJob | UnresolvedJob | RecoveryJob
-Job = AgentJob | CommandJob | GitJob
+Job = AgentJob | CommandJob | RecoveryJob
 
 
 @dataclass(frozen=True)

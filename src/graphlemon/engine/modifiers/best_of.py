@@ -2,9 +2,9 @@
 
 from collections.abc import Awaitable
 from functools import partial
+from pathlib import Path
 
 from graphlemon.engine import definitions
-from graphlemon.engine.leaves import query
 from graphlemon.engine.parallel import run_children
 from graphlemon.engine.prompts import agent_keys, run_agent, with_data
 from graphlemon.engine.results import Result, Stopped, Waiting, failures_of, stopped_by
@@ -13,9 +13,9 @@ from graphlemon.engine.steps import Body, failure, require_all, step
 from graphlemon.graph.data import Json
 from graphlemon.graph.expressions import ExpressionError, render, render_each
 from graphlemon.graph.models import MAX_SEATS, BestOf, Node
-from graphlemon.jobs.protocol import DiffJob
 from graphlemon.journal import NodeRecord
 from graphlemon.text import head
+from graphlemon.workspace import Store
 
 _LONGEST_DIFF = 40_000
 _SCORE = {
@@ -76,7 +76,7 @@ async def _try_each_angle(scope: Scope, node: Node, body: Body, _: NodeRecord) -
 async def _entry(scope: Scope, result: Result) -> Json:
     diff = ""
     if scope.store and scope.commit and result.commit and result.commit != scope.commit:
-        diff = (await query(scope, DiffJob(scope.store, scope.commit, result.commit))).output
+        diff = await Store(Path(scope.store)).diff(scope.commit, result.commit)
     return {"output": result.output, "diff": head(diff, _LONGEST_DIFF)}
 
 

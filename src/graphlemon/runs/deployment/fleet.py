@@ -94,7 +94,7 @@ class FleetDeployment:
         # A worker waits for Temporal to come back. A person is told, as it may be a wrong key.
         client = await connect(self.fleet, lazy=unattended)
         mirror = spec.source.mirror if spec.source else None
-        return FleetExecutor(self.fleet, client, journal, run, mirror, local)
+        return FleetExecutor(self.fleet, client, journal, run, mirror, local.sandboxed)
 
     async def delivered_to(
         self, home: Path, spec: Spec, settings: Settings
