@@ -10,7 +10,7 @@ import pytest
 import graphlemon
 import shop
 from graphlemon.factory.command_results import CheckRun, SuiteRun
-from graphlemon.factory.commands.obstacles import Surroundings
+from graphlemon.factory.commands.obstacles import ObstacleFinder
 from graphlemon.factory.protected_settings import SETTINGS_FILE
 from graphlemon.factory.stations.baseline_errors import only_ours
 from graphlemon.settings import Settings
@@ -34,7 +34,7 @@ def line_in(advice):
 
 def advised(run, folder=Path("/nowhere"), **settings):
     """The settings that the advice gives, and whether it says to start the service."""
-    around = Surroundings(Settings(**settings), folder, Path.home() / "ours", sandboxed=True)
+    around = ObstacleFinder(Settings(**settings), folder, Path.home() / "ours", sandboxed=True)
     if obstacle := around.obstacle(run):
         advice = around.advice([obstacle])
         return tomllib.loads(line_in(advice)) | ({DOWN: True} if "Start it" in advice else {})

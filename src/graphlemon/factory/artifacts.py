@@ -3,9 +3,17 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, SerializerFunctionWrapHandler, model_serializer
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ModelWrapValidatorHandler,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
 
 Skill = Literal[
     "requirements", "design", "acceptance-tests", "implementation", "qa-task-validation"
@@ -13,13 +21,24 @@ Skill = Literal[
 
 
 class Sparse(BaseModel):
-    """Dumps only the fields that it was given, so that prompts and fingerprints gain no default."""
+    """Dumps the fields that it was given, in their order, as prompts and fingerprints need."""
 
     model_config = ConfigDict(frozen=True)
+    __slots__ = ("_order",)  # Unlike a private attribute, a slot is not compared.
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _keep_order(cls, given: object, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        model = validate(given)
+        if isinstance(given, dict):
+            object.__setattr__(model, "_order", list(given))
+        return model
 
     @model_serializer(mode="wrap")
     def _as_given(self, dump: SerializerFunctionWrapHandler) -> dict[str, object]:
-        return {key: value for key, value in dump(self).items() if key in self.model_fields_set}
+        values = dump(self)
+        given = self.model_fields_set & values.keys()
+        return {key: values[key] for key in getattr(self, "_order", values) if key in given}
 
 
 class Artifact(Sparse):

@@ -14,15 +14,17 @@ class Effects(BaseModel):
     rewritten: dict[str, str] = {}
     """The tracked files that the command changed, each with its diff."""
     set_up_rewritten: dict[str, str] = {}
-    """The same for the set-up that came before it."""
+    """The tracked files that set-up changed before it, each with its diff."""
     made: list[str] = []
     """The new files that it left, and that nothing ignores."""
     blocked: list[str] = []
     """The addresses that the sandbox kept it from."""
     unanswered: list[str] = []
-    """Those at which nothing was there."""
+    """The addresses at which nothing listened."""
     limit: str = ""
     """Which cap it was stopped at, with the setting for that, if it was."""
+    set_up_output: str = ""
+    """What a set-up that failed has printed, without our advice about it."""
     timed_out: bool = False
     seconds: float = 0
 

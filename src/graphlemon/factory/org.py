@@ -10,12 +10,12 @@ from graphlemon.engine.results import NodeFailed, Result
 from graphlemon.engine.scope import Scope
 from graphlemon.engine.steps import step
 from graphlemon.errors import BadInput
-from graphlemon.factory.delivery import approval, landing, merge_queue
+from graphlemon.factory.delivery import landing, merge_queue
 from graphlemon.factory.history import History, Visit
 from graphlemon.factory.outputs import OUTPUTS, Landed, Output
 from graphlemon.factory.reporting.report import report_of
 from graphlemon.factory.routes import Action, Move, Stage, new_round_after, path_of, route
-from graphlemon.factory.state import TaskScope, TaskState
+from graphlemon.factory.scope import TaskScope
 from graphlemon.factory.stations import baseline, coder, jury, person, planner, scaffold, validator
 from graphlemon.factory.stations.wiring import FUNCTIONS
 from graphlemon.factory.task import Task
@@ -38,7 +38,7 @@ _ACTIONS: dict[Action, Callable[[TaskScope], Awaitable[Output]]] = {
     "validate_again": validator.validate_again,
     "judge": jury.judge,
     "amend": jury.amend,
-    "ask_approval": approval.ask,
+    "ask_approval": person.approve_merge,
     "land": landing.land,
     "merge": merge_queue.merge,
 }
@@ -51,13 +51,22 @@ async def run_task(
     assert root.store is not None
     assert root.commit is not None
     mirror, journal = Store(Path(root.store)), root.run.journal
-    sealed = await mirror.sealed(root.run.id)
-    state = TaskState(task, settings, repository, author, mirror, sealed, root.commit, History())
-    scope = TaskScope(**vars(root), state=state, functions=FUNCTIONS)
+    scope = TaskScope(
+        **vars(root),
+        task=task,
+        settings=settings,
+        repository=repository,
+        author=author,
+        mirror=mirror,
+        sealed=await mirror.sealed(root.run.id),
+        start=root.commit,
+        functions=FUNCTIONS,
+        history=History(),
+    )
     has_tests, merges = bool(settings.test) and not task.unborn, task.land == "merge"
     async with AsyncExitStack() as turn:
         has_turn = False
-        while move := route(scope.state.history, has_tests=has_tests, merges=merges):
+        while move := route(scope.history, has_tests=has_tests, merges=merges):
             # A task keeps its turn in the queue until it has landed, or has failed a gate there.
             had_turn, has_turn = has_turn, move.stage is Stage.LANDING and task.moves_a_branch
             if not has_turn:
@@ -69,7 +78,7 @@ async def run_task(
     rows = [row for row in journal.rows() if not row.superseded]
     juries = (row for row in rows if row.kind == "jury" and row.status == Status.DONE)
     absent_jurors = tuple(failure for row in juries for failure in row.failures)
-    landed = scope.state.history.last(Landed)
+    landed = scope.history.last(Landed)
     journal.run.branch, journal.run.commit = landed.branch or task.branch, landed.commit
     report = journal.secrets.hide_in(report_of(task.text, rows).model_dump())
     return Result(report, landed.commit, absent_jurors)
@@ -77,11 +86,10 @@ async def run_task(
 
 async def _visit(scope: TaskScope, move: Move) -> TaskScope:
     """Makes the visit, or recalls it. Gives the scope of the next, which follows from this one."""
-    history, journal = scope.state.history, scope.run.journal
+    history, journal = scope.history, scope.run.journal
     path = path_of(move, history)
-    state = replace(scope.state, round=move.round, visit_path=path)
     library = scope.library.amended(history.amended_skills)
-    here = replace(scope, path=path, state=state, library=library)
+    here = replace(scope, path=path, round=move.round, visit_path=path, library=library)
 
     async def work(row: NodeRecord) -> Result:
         row.inputs = {"station": move.station, "round": move.round}
@@ -99,4 +107,4 @@ async def _visit(scope: TaskScope, move: Move) -> TaskScope:
             raise BadInput(stop.failures[0].error) from None
         raise
     visit = Visit(move.round, OUTPUTS[move.station].model_validate(result.output))
-    return replace(here, state=replace(state, history=history.then(visit))).after(result.stamp)
+    return replace(here, history=history.then(visit)).after(result.stamp)

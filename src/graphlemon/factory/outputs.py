@@ -9,19 +9,6 @@ from graphlemon.factory.command_results import CheckRun, SuiteRun
 from graphlemon.factory.gate_results import GateResult, Problem
 from graphlemon.factory.review_diff import Unread, sentences
 
-Station = Literal[
-    "scaffold",
-    "baseline",
-    "planner",
-    "coder",
-    "validator",
-    "jury",
-    "amendment",
-    "person",
-    "approval",
-    "landing",
-    "merge",
-]
 RootCause = Literal["code_defect", "test_defect", "requirement_gap", "skill_defect", "environment"]
 
 
@@ -30,7 +17,7 @@ class Frozen(BaseModel):
 
 
 class Output(Frozen):
-    station: ClassVar[Station]
+    station: ClassVar[str]
 
     verdict: str
     """With the station, it decides where the task goes next."""
@@ -126,10 +113,13 @@ class Vote(Sparse):
     judgments: list[Judgment] = []
 
 
+Validation = Literal["passed", "failed", "broke_rules", "benchmark_at_fault"]
+
+
 class Validated(Output):
     station = "validator"
 
-    verdict: Literal["passed", "failed", "broke_rules", "benchmark_at_fault"]
+    verdict: Validation
     commit: str
     gates: dict[str, GateResult]
     review: Vote | None = None

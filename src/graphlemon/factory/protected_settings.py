@@ -14,7 +14,7 @@ RIGHTS = (*SANDBOX_SETTINGS, "claude", "repository_hooks")
 
 
 def differing(names: Iterable[str], old: bytes | None, new: bytes | None) -> list[str]:
-    """Those of the settings on which two versions of a settings file disagree."""
+    """The settings among `names` on which two versions of a settings file disagree."""
     before, after = _values(old), _values(new)
     return [name for name in names if before.get(name) != after.get(name)]
 

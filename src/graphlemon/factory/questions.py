@@ -1,7 +1,9 @@
 """A station's question to the task's author."""
 
 from graphlemon.engine.kinds import ask as ask_kind
-from graphlemon.factory.state import TaskScope
+from graphlemon.engine.results import NodeFailed
+from graphlemon.engine.steps import failure
+from graphlemon.factory.scope import TaskScope
 from graphlemon.graph.models import Node
 
 _ASK = Node(node_id="question", ask="{{ question }}")
@@ -19,9 +21,16 @@ async def ask(
     return str(result.output["note"]).strip()
 
 
-async def propose(scope: TaskScope, proposal: str, guide: str = "") -> tuple[bool, str]:
-    """Whether the person approves, and their note. Only a refusal with no note fails the run."""
-    result = await ask_kind.run(_seeing(scope, proposal, guide), _ASK, negotiable=True, guide=guide)
+async def propose(
+    scope: TaskScope, proposal: str, guide: str = "", *, rejected: str
+) -> tuple[bool, str]:
+    """Whether the person approves, and their note. A refusal with no note fails with `rejected`."""
+    try:
+        result = await ask_kind.run(
+            _seeing(scope, proposal, guide), _ASK, negotiable=True, guide=guide
+        )
+    except NodeFailed:
+        raise failure(scope.at(scope.visit_path), rejected, retry=False) from None
     return result.output["approved"], result.output["note"].strip()
 
 

@@ -36,7 +36,7 @@ class ReviewDiff(NamedTuple):
 
 
 async def review_diff(store: Store, old: str, new: str) -> ReviewDiff:
-    """Whole files only, in git's order. If not all fit, source goes before the rest."""
+    """Gives whole files only, in git's order. If not all fit, source goes before the rest."""
     compare = ("-c", f"core.bigFileThreshold={HUGE_FILE}", "diff-tree", "-r", "-M", old, new)
     patch = (await store.git.output(*compare, "-p", "--")).decode(errors="replace")
     names = await store.git.records(*compare, "--name-status", "-z", "--")
@@ -78,7 +78,7 @@ def _by_file(names: list[str], patch: str) -> Iterator[tuple[str, str]]:
 
 
 async def _sizes(store: Store, old: str, new: str) -> dict[str, int]:
-    """Of the files that are new or changed."""
+    """Gives the size of each file that is new or changed."""
     edits = await trees.edits(store.git, old, new)
     blobs = {one.path: one.new.object_id for one in edits if one.change.status != "D"}
     query = ("cat-file", "--batch-check=%(objectsize)")

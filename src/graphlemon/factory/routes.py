@@ -19,7 +19,6 @@ from graphlemon.factory.outputs import (
     Merged,
     Output,
     Planned,
-    Station,
     Validated,
 )
 
@@ -63,7 +62,7 @@ class Stage(StrEnum):
 @dataclass(frozen=True)
 class Move:
     stage: Stage
-    station: Station
+    station: str
     action: Action
     round: int = 1
     why: str = ""

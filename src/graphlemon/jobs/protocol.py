@@ -23,8 +23,10 @@ class SetupFailed(Fault):
         blocked: Sequence[str] = (),
         unanswered: Sequence[str] = (),
         limit: bool = False,
+        set_up_output: str = "",
     ) -> None:
         super().__init__(message)
+        self.set_up_output = set_up_output
         self.blocked, self.unanswered, self.limit = list(blocked), list(unanswered), limit
 
 

@@ -62,7 +62,7 @@ class Setup:
         except SetupFailed as error:
             if error.limit or not self.registries.with_logins:
                 raise
-            raise SetupFailed(f"{error}{_NO_LOGINS}", error.blocked, error.unanswered) from None
+            raise SetupFailed(f"{error}{_NO_LOGINS}", **vars(error)) from None
 
     async def _goes_by_base(self, command: str) -> bool:
         if not (self.base.commit and self.base.command):
@@ -158,22 +158,22 @@ class Setup:
         finally:
             await self.kept.worktree.clear_scratch()
         if ran["code"]:
-            blocked, unanswered = ran.get("blocked", []), ran.get("unanswered", [])
-            raise SetupFailed(self._complaint(command, ran, blocked), blocked, unanswered)
+            raise self._failure(command, ran)
 
-    def _complaint(self, command: str, ran: CommandOutput, blocked: list[str]) -> str:
+    def _failure(self, command: str, ran: CommandOutput) -> SetupFailed:
         said = (ran["stdout"] + ran["stderr"]).strip()
         for token in sorted(self.registries.tokens, key=len, reverse=True):
             said = said.replace(token, HIDDEN) if len(token) >= _SHORTEST_HIDDEN else said
         text = f"the set-up command `{command}` exited with {ran['code']}:\n"
         # npm gives the cause first, and then pages of help.
         text += said if len(said) < 2400 else f"{said[:900]}\n{tail(said, 1500)}"
-        if blocked:
-            text += (
+        advice = ""
+        if blocked := ran.get("blocked", []):
+            advice = (
                 f"\nThe sandbox kept it from {', '.join(blocked)}. To allow that, put this in "
                 f".graphlemon/config.toml: {network_line(self.policy.settings, blocked)}"
             )
-        return text
+        return SetupFailed(text + advice, blocked, ran.get("unanswered", []), set_up_output=text)
 
     @property
     def _shared(self) -> SharedCache:

@@ -254,6 +254,9 @@ class Store(BareRepository):
         made = await trees.commit_tree(self.git, tree, pair, message, GRAPHLEMON, date)
         return await self.pin(made, pin)
 
+    async def added(self, old: str, new: str) -> list[str]:
+        return [one.path for one in await self.changes(old, new) if one.status == "A"]
+
     async def overlay(
         self,
         onto: str,

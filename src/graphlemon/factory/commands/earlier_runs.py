@@ -6,7 +6,7 @@ from graphlemon import paths
 from graphlemon.engine.results import digest
 from graphlemon.factory.command_results import SuiteRun
 from graphlemon.factory.outputs import Measured
-from graphlemon.factory.state import TaskScope
+from graphlemon.factory.scope import TaskScope
 from graphlemon.journal import NodeRecord
 from graphlemon.workspace import Store
 
@@ -28,10 +28,10 @@ def runs_of(scope: TaskScope, key: str) -> list[NodeRecord]:
 
 def reusable(scope: TaskScope, key: str) -> NodeRecord | None:
     """A failure or a new skip may be the work of a service, so it stands for one visit only."""
-    state, rows = scope.state, runs_of(scope, key)
-    if first := next((row for row in rows if paths.is_within(row.path, state.visit_path)), None):
+    rows = runs_of(scope, key)
+    if first := next((row for row in rows if paths.is_within(row.path, scope.visit_path)), None):
         return first
-    before = _skipped(one.suite) if (one := state.history.latest(Measured)) else set()
+    before = _skipped(one.suite) if (one := scope.history.latest(Measured)) else set()
     runs = [SuiteRun.model_validate(row.output) for row in rows]
     # Every run counts, or a rerun's luck would stand for a test that comes and goes.
     is_clean = all(run.code == 0 and _skipped(run) <= before for run in runs)

@@ -52,7 +52,7 @@ class Obstacle:
     cause: str
     """The failure's own words."""
     addresses: tuple[Address, ...] = ()
-    """Those that `network` lacks. One without a port is a name that was looked up."""
+    """The addresses that `network` lacks. One without a port is a name that was looked up."""
     sockets: tuple[str, ...] = ()
     docker: bool = False
     down: bool = False
@@ -123,7 +123,7 @@ class ObstacleFinder:
         return not address.is_loopback or any(one.allows(address) for one in named)
 
     def _sockets(self, text: str) -> list[str]:
-        """This machine's, which the failure names or `env` hands to it, and no setting shows."""
+        """The machine's sockets that the failure names or `env` hands in, and no setting shows."""
         passed = variables.passed(self.settings).values()
         handed = list(passed) if _NO_FILE.search(text) and "connect" in text.lower() else []
         paths = _PATH.findall(" ".join([text, *handed]).replace("unix://", " "))
@@ -197,7 +197,7 @@ class ObstacleFinder:
 
 
 def ports_of(host: str, text: str) -> list[Address]:
-    """As in `host:5432`, `("host", 5432)`, `host="host", port=5432` or a URL."""
+    """Finds the ports in `host:5432`, `("host", 5432)`, `host="host", port=5432` or a URL."""
     beside = rf"""(?<![\w.-]){re.escape(host)}(?::|["']?,\s*(?:port\s*[=:]\s*)?)(\d{{2,5}})\b"""
     found = [Address(host, int(port)) for port in re.findall(beside, text) if 0 < int(port) < 2**16]
     return list(dict.fromkeys(one for one in (*found, *addresses_in(text)) if one.host == host))
@@ -206,7 +206,7 @@ def ports_of(host: str, text: str) -> list[Address]:
 def _failure_text(run: SuiteRun | CheckRun) -> str:
     if isinstance(run, SuiteRun) and run.messages:
         return "\n".join(run.messages.values()).strip() or "It failed."
-    said = run.output.partition("\nThe sandbox kept it from ")[0].strip()  # That part is ours.
+    said = (run.set_up_output or run.output).strip()
     return (said or f"It exited with {run.code}.") if run.code else ""
 
 
@@ -226,7 +226,7 @@ def _blamed(
 
 
 def _mentioned(addresses: list[Address], text: str) -> list[Address]:
-    """All of them, if the text names none."""
+    """Gives all of the addresses if the text names none."""
     return [one for one in addresses if _names(text, one)] or addresses
 
 
@@ -249,7 +249,7 @@ def _spelt(address: Address) -> str:
 
 
 def _line_with(pattern: re.Pattern[str], text: str) -> str | None:
-    """The last, since a traceback quotes source before it gives the error."""
+    """Gives the last such line, since a traceback quotes source before it gives the error."""
     return next(filter(pattern.search, reversed(text.split("\n"))), None)
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from graphlemon.factory.command_results import SuiteRun
 from graphlemon.factory.commands.running import run_tests
-from graphlemon.factory.state import TaskScope
+from graphlemon.factory.scope import TaskScope
 from graphlemon.project.testing import Status, TestRun, narrowed
 
 RERUNS = 2
@@ -64,21 +64,14 @@ async def explain(
     scope: TaskScope, command: str, run: SuiteRun, names: Sequence[str]
 ) -> dict[str, Failing]:
     """Sorts these failures of `run`, with no more reruns than each of them needs."""
-    state = scope.state
-    base, change = [state.baseline], [run]
+    base, change = [scope.baseline], [run]
 
     async def rerun(
         label: str, runs: list[SuiteRun], chosen: list[str], wanted: Status, tries: _Tries
     ) -> None:
-        place = scope if runs is change else scope.on(state.base)
+        place = scope if runs is change else scope.on(scope.base)
         await _until(
-            lambda name: place.child(label + name),
-            command,
-            run,
-            runs,
-            chosen,
-            wanted,
-            tries,
+            lambda name: place.child(label + name), command, run, runs, chosen, wanted, tries
         )
 
     old = [name for name in names if _seen(name, "failed", base)]
@@ -87,7 +80,7 @@ async def explain(
     await rerun("rerun", change, [name for name in names if name not in old], "passed", _USUAL)
     flaky = [name for name in old if _seen(name, "passed", base)]
     await rerun("flaky", change, flaky, "passed", _PATIENT)
-    known = state.baseline.tests or {}
+    known = scope.baseline.tests or {}
     recovered = [name for name in names if name in known and _seen(name, "passed", change)]
     await rerun("flaky_at_base", base, recovered, "failed", _PATIENT)
     return {name: classify(name, base, change) for name in names}
@@ -128,7 +121,7 @@ async def _until(
 
 
 def failing_otherwise(alone: TestRun, *whole: TestRun) -> list[str]:
-    """Those that fail alone as they do in no whole run: they may need what earlier tests leave."""
+    """The tests that fail alone as in no whole run. They may need what earlier tests leave."""
 
     def known(name: str) -> set[str]:
         return {cause for run in whole for cause in without_numbers(run.causes.get(name, []))}

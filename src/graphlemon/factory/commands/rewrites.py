@@ -7,7 +7,7 @@ from graphlemon.factory.command_results import Effects
 from graphlemon.factory.commands.reruns import without_numbers
 from graphlemon.factory.commands.running import run_check, without_benchmark
 from graphlemon.factory.gate_results import Problem
-from graphlemon.factory.state import TaskScope
+from graphlemon.factory.scope import TaskScope
 from graphlemon.project.guard import is_code
 from graphlemon.text import listed
 from graphlemon.workspace.file_kinds import is_dependency_file
@@ -17,7 +17,7 @@ Diffs = Mapping[str, str]
 
 
 def unexcused(now: Diffs, before: Diffs, changed: Collection[str]) -> list[str]:
-    """Those of the rewritten files that the same command does not rewrite so at the base."""
+    """The rewritten files that the same command does not rewrite so at the base."""
 
     def is_old(path: str) -> bool:
         if path not in before:
@@ -50,8 +50,7 @@ async def by_set_up(scope: TaskScope, now: Effects) -> list[Problem]:
     async def again(place: TaskScope) -> Diffs:
         return (await run_check(place, "true")).set_up_rewritten
 
-    state = scope.state
-    what, before = f"Set-up (`{state.commands.setup}`)", state.baseline.set_up_rewritten
+    what, before = f"Set-up (`{scope.commands.setup}`)", scope.baseline.set_up_rewritten
     return await _problems(scope, what, again, now.set_up_rewritten, before)
 
 
@@ -62,17 +61,16 @@ async def _problems(
     now: Diffs,
     before: Diffs,
 ) -> list[Problem]:
-    state = scope.state
-    changed = (
-        {one.path for one in await state.mirror.changes(state.base, state.code)} if now else ()
-    )
+    if not now:
+        return []
+    changed = {one.path for one in await scope.mirror.changes(scope.base, scope.code)}
     if unexcused(now, before, changed):  # The baseline may not have run this very command.
-        before = await again(scope.child("at_base").on(state.base))
+        before = await again(scope.child("at_base").on(scope.base))
     if not (paths := unexcused(now, before, changed)):
         return []
     why = "so what passes is not what would be delivered"
     shown = await again(without_benchmark(scope.child("apart")))
-    if state.benchmark and not any(path in shown for path in paths):
+    if scope.benchmark and not any(path in shown for path in paths):
         summary = f"With the acceptance tests, {what} changes {listed(paths)}, {why}."
         return [Problem(summary=summary, evidence=_diff(paths, now), sealed=True, mender="tester")]
     own = [path for path in paths if path in shown] or paths
@@ -85,5 +83,5 @@ def _diff(paths: list[str], diffs: Diffs) -> str:
 
 
 def _edited_lines(diff: str) -> list[str]:
-    """Without the positions, which move when a line is added above."""
+    """Leaves out the positions, which move when a line is added above."""
     return [line for line in diff.split("\n") if not line.startswith(("@@", "index "))]

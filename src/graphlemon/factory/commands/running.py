@@ -3,13 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from pydantic import BaseModel
+
 from graphlemon.engine.leaves import execute, leaf
 from graphlemon.engine.results import Result
 from graphlemon.factory.command_results import CheckRun, Effects, SuiteRun
 from graphlemon.factory.commands import earlier_runs
-from graphlemon.factory.state import TaskScope
-from graphlemon.graph.data import Json
-from graphlemon.jobs.protocol import NO_LINES, CommandJob, SetupFailed, WorktreeSpec
+from graphlemon.factory.scope import TaskScope
+from graphlemon.jobs.protocol import NO_LINES, CommandJob, CommandOutput, SetupFailed, WorktreeSpec
 from graphlemon.journal import NodeRecord
 from graphlemon.process import TIMED_OUT, LimitExceeded, TooMuchOutput
 from graphlemon.project.testing import (
@@ -24,6 +25,7 @@ from graphlemon.text import listed, tail
 
 NOT_STARTED = 126  # As a shell reports it.
 _MOST_COMPARED = 1_000_000
+_Reader = Callable[[CommandOutput], BaseModel]
 
 
 def without_benchmark(scope: TaskScope) -> TaskScope:
@@ -32,21 +34,25 @@ def without_benchmark(scope: TaskScope) -> TaskScope:
     Beside the Benchmark, its code could print that in a form that no redaction knows. But no
     verdict comes from here, since its shell can write this store's caches.
     """
-    return scope.in_mirror(scope.state.code)
+    return scope.in_mirror(scope.code)
 
 
 async def run_tests(
     scope: TaskScope, command: str, *, once: bool = False, seconds: float | None = None
 ) -> SuiteRun:
-    """With `once`, a result that this tree has given already stands in for a run."""
+    """Runs a test command at the scope's path and commit, and reads it test by test.
 
-    def read(ran: Json) -> Json:
-        results = read_results(ran["code"], ran["stdout"], ran["stderr"], ran["reports"])
+    With `once`, a result that this tree has given already stands in for a run.
+    """
+
+    def read(ran: CommandOutput) -> BaseModel:
+        reports = ran.get("reports", [])
+        results = read_results(ran["code"], ran["stdout"], ran["stderr"], reports)
         if not ran.get("timed_out"):
-            return results.model_dump(mode="json")
-        names = unfinished_tests(ran["stdout"], ran["reports"])
+            return results
+        names = unfinished_tests(ran["stdout"], reports)
         output = results.output + (f" It was running {listed(names, 5)}." if names else "")
-        return SuiteRun(code=ran["code"], output=output).model_dump(mode="json")
+        return TestRun(code=ran["code"], output=output)
 
     job = replace(_job(scope, reporting(command), seconds), wanted_lines=RESULT_LINES)
     async with scope.run.tests:
@@ -54,17 +60,19 @@ async def run_tests(
 
 
 async def run_check(scope: TaskScope, command: str, *, once: bool = False) -> CheckRun:
-    def read(ran: Json) -> Json:
+    """Runs any other shell line as `run_tests` does, and keeps its exit code and output."""
+
+    def read(ran: CommandOutput) -> BaseModel:
         text = f"{ran['stdout'].rstrip()}\n{ran['stderr']}"
         printed = tail(text, _MOST_COMPARED) if ran["code"] else ""
-        return {"code": ran["code"], "output": tail(text), "printed": printed}
+        return CheckRun(code=ran["code"], output=tail(text), printed=printed)
 
     job = _job(scope, command, None)
     return CheckRun.model_validate(await _run(scope, "check", command, job, read, once))
 
 
 def _job(scope: TaskScope, line: str, seconds: float | None) -> CommandJob:
-    longest = scope.state.settings.test_timeout
+    longest = scope.settings.test_timeout
     return CommandJob(
         WorktreeSpec(scope.store, scope.commit, setup=scope.setup),
         ("sh", "-c", line),
@@ -76,13 +84,8 @@ def _job(scope: TaskScope, line: str, seconds: float | None) -> CommandJob:
 
 
 async def _run(
-    scope: TaskScope,
-    kind: str,
-    command: str,
-    job: CommandJob,
-    read: Callable[[Json], Json],
-    once: bool,
-) -> Json:
+    scope: TaskScope, kind: str, command: str, job: CommandJob, read: _Reader, once: bool
+) -> object:
     """A hang, a cap or a broken set-up is a result too, since the code under test can cause it."""
 
     async def work(row: NodeRecord) -> Result:
@@ -92,22 +95,18 @@ async def _run(
             return Result(earlier.output, scope.commit)
         row.inputs = {"command": command, "key": key}
         try:
-            ran = (await execute(scope, row, job)).output
-        except TooMuchOutput as error:
-            ran = _cut_short(TIMED_OUT, str(error))
-        except LimitExceeded as error:
-            ran = _cut_short(TIMED_OUT, str(error)) | {"limit": str(error)}
+            ran: CommandOutput = (await execute(scope, row, job)).output
+            effects = Effects.model_validate(ran)
+        except (TooMuchOutput, LimitExceeded) as error:
+            ran = CommandOutput(code=TIMED_OUT, stdout="", stderr=str(error))
+            effects = Effects(limit=str(error) if isinstance(error, LimitExceeded) else "")
         except SetupFailed as error:
-            ran = _cut_short(NOT_STARTED, str(error))
-            ran |= {"blocked": error.blocked, "unanswered": error.unanswered}
-            ran["limit"] = f"Before it began, {error}" if error.limit else ""
-        return Result(read(ran) | Effects.model_validate(ran).model_dump(), scope.commit)
+            ran = CommandOutput(code=NOT_STARTED, stdout="", stderr=str(error))
+            limit = f"Before it began, {error}" if error.limit else ""
+            effects = Effects.model_validate(vars(error) | {"limit": limit})
+        return Result(read(ran).model_dump(mode="json") | effects.model_dump(), scope.commit)
 
     return (await leaf(scope, "run", command, work)).output
-
-
-def _cut_short(code: int, why: str) -> Json:
-    return {"code": code, "stdout": "", "stderr": why, "reports": []}
 
 
 def failing(run: TestRun) -> list[str]:
@@ -119,7 +118,7 @@ def among(name: str, ids: Sequence[str]) -> bool:
 
 
 def blocking(addresses: Sequence[str]) -> str:
-    """For an agent, which cannot change the settings."""
+    """Tells an agent, which cannot change the settings."""
     return (
         f"The sandbox blocked a connection to {listed(addresses) or 'another machine'}, which "
         "`network` does not name: tests must do without it, or start a server of their own."

@@ -10,22 +10,21 @@ from graphlemon.factory.command_results import CheckRun, SuiteRun
 from graphlemon.factory.commands.obstacles import Obstacle, ObstacleFinder, ports_of
 from graphlemon.factory.commands.running import run_tests
 from graphlemon.factory.questions import ask
-from graphlemon.factory.state import TaskScope
+from graphlemon.factory.scope import TaskScope
 from graphlemon.paths import is_within
 from graphlemon.settings import home_folder
 
 
 def obstacle_finder(scope: TaskScope) -> ObstacleFinder:
-    state = scope.state
     sandboxed = scope.run.executor.sandboxed
-    return ObstacleFinder(state.settings, state.repository.root, home_folder(), sandboxed)
+    return ObstacleFinder(scope.settings, scope.repository.root, home_folder(), sandboxed)
 
 
 async def run_tests_or_wait(scope: TaskScope, command: str) -> SuiteRun:
     """Runs tests as the child `tests`, and waits if a service is lost since the baseline."""
-    state, run = scope.state, await run_tests(scope.child("tests"), command, once=True)
-    suite, base = state.commands.test, scope.child("at_base").on(state.base)
-    if suite and await waited(scope, run, state.baseline, lambda: run_tests(base, suite)):
+    run = await run_tests(scope.child("tests"), command, once=True)
+    suite, base = scope.commands.test, scope.child("at_base").on(scope.base)
+    if suite and await waited(scope, run, scope.baseline, lambda: run_tests(base, suite)):
         return await run_tests(scope.child("tests_again"), command)
     return run
 
@@ -55,22 +54,22 @@ async def wait_for_service(scope: TaskScope, obstacles: Sequence[Obstacle]) -> N
     if needs_a_setting := any(one.needs_a_setting for one in obstacles):
         # Only a resume takes up settings, so a prompt on the terminal could not use the new line.
         scope = replace(scope, run=replace(scope.run, asker=None))
-    await ask(scope, scope.run.journal.secrets.hide(question), needs_a_setting=needs_a_setting)
+    await ask(scope, scope.hide(question), needs_a_setting=needs_a_setting)
 
 
 async def _with_ports(scope: TaskScope, obstacle: Obstacle) -> Obstacle:
     """A name whose port is still unknown may have one in the repository's files."""
-    state, addresses = scope.state, list[Address]()
+    addresses = list[Address]()
     for one in obstacle.addresses:
-        search = ("grep", "-hIF", "-C2", "-e", one.host, state.base, "--")
-        text = "" if one.port else await state.mirror.git.text(*search, ok=(0, 1))
+        search = ("grep", "-hIF", "-C2", "-e", one.host, scope.base, "--")
+        text = "" if one.port else await scope.mirror.git.text(*search, ok=(0, 1))
         addresses += ports_of(one.host, text)[:3] or [one]
     return replace(obstacle, addresses=tuple(addresses))
 
 
 @asynccontextmanager
 async def rerun_on_resume(scope: TaskScope) -> AsyncIterator[None]:
-    """For a stop whose cause lies outside the repository: the commands' results do not stand."""
+    """After a stop whose cause lies outside the repository, the commands' results do not stand."""
     try:
         yield
     except Stopped:

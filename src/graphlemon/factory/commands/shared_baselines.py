@@ -14,7 +14,7 @@ from graphlemon.factory.commands import earlier_runs
 from graphlemon.factory.commands.services import obstacle_finder
 from graphlemon.factory.outputs import Baseline, Validated
 from graphlemon.factory.protected_settings import SANDBOX_SETTINGS
-from graphlemon.factory.state import TaskScope
+from graphlemon.factory.scope import TaskScope
 from graphlemon.jobs.caches import baselines_folder
 from graphlemon.settings import home_folder
 from graphlemon.workspace import Store
@@ -33,17 +33,16 @@ def forget_baselines(mirror: Store) -> None:
 
 
 async def file_of(scope: TaskScope, commit: str) -> Path:
-    state = scope.state
-    values = state.settings.model_dump()
+    values = scope.settings.model_dump()
     settings = [values[name] for name in ("checks", *SANDBOX_SETTINGS)]
-    copied = (state.repository.root / name for name in state.settings.copied)
+    copied = (scope.repository.root / name for name in scope.settings.copied)
     contents = [hashlib.sha256(file.read_bytes()).hexdigest() for file in copied if file.is_file()]
-    variables = [os.environ.get(name) for name in ("PATH", *state.settings.env)]
+    variables = [os.environ.get(name) for name in ("PATH", *scope.settings.env)]
     sandboxed = scope.run.executor.sandboxed
     shape = sorted(SuiteRun.model_fields)  # Another release's baseline may lack some of these.
-    tree = await state.sealed.tree(commit)
-    key = digest(tree, dict(state.commands), settings, contents, variables, sandboxed, shape)
-    return folder_of(state.mirror) / f"{key}.json"
+    tree = await scope.sealed.tree(commit)
+    key = digest(tree, dict(scope.commands), settings, contents, variables, sandboxed, shape)
+    return folder_of(scope.mirror) / f"{key}.json"
 
 
 def read(file: Path) -> Baseline | None:
@@ -67,10 +66,9 @@ def share(file: Path, baseline: Baseline, measured_at: float) -> None:
 
 async def share_validated(scope: TaskScope) -> None:
     """What has just passed its gates is the base of whichever task comes next."""
-    state = scope.state
-    commit, command = state.history.last(Validated).commit, state.commands.test
+    commit, command = scope.history.last(Validated).commit, scope.commands.test
     scope = scope.in_sealed(commit)
-    wanted = [("tests", command), *(("check", check) for check in state.settings.checks)]
+    wanted = [("tests", command), *(("check", check) for check in scope.settings.checks)]
     found = [earlier_runs.runs_of(scope, await earlier_runs.key_of(scope, *one)) for one in wanted]
     if any(len({row.output["code"] for row in runs}) != 1 for runs in found):
         return  # One was not run, or its runs disagree.

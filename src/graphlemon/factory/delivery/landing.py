@@ -9,7 +9,7 @@ from graphlemon.engine.steps import failure
 from graphlemon.factory.benchmark_files import with_benchmark
 from graphlemon.factory.commands.shared_baselines import share_validated
 from graphlemon.factory.outputs import Landed, Scaffolded, Validated
-from graphlemon.factory.state import TaskScope
+from graphlemon.factory.scope import TaskScope
 from graphlemon.jobs.delivery import branch_of, deliver, exported
 from graphlemon.journal import Failure
 from graphlemon.settings import REPOSITORY_FOLDER
@@ -18,20 +18,19 @@ from graphlemon.workspace import CannotCommit, InTheWay, Store
 
 
 async def land(scope: TaskScope) -> Landed:
-    state = scope.state
-    task, run_id, commit = state.task, scope.run.id, await tidy_commits(scope)
-    export, branch = scope.export_of(state.sealed), task.branch
+    task, run_id, commit = scope.task, scope.run.id, await tidy_commits(scope)
+    export, branch = scope.export_of(scope.sealed), task.branch
     if task.land == "pr":
         from graphlemon.factory.delivery import pull_requests
     with _waiting_for_the_user(scope):
         if not task.moves_a_branch:
-            avoid = await pull_requests.remote_refs(state) if task.land == "pr" else []
+            avoid = await pull_requests.remote_refs(scope) if task.land == "pr" else []
             branch, commit = await deliver(export, commit, run_id, branch, avoid)
         else:
             commit = await exported(export, commit, run_id)
             if task.land == "pr":
                 await pull_requests.catch_up_to_land(scope)
-            if not await state.repository.advance(state.sealed, commit, branch, state.parent):
+            if not await scope.repository.advance(scope.sealed, commit, branch, scope.first_parent):
                 return Landed(verdict="behind")
         await share_validated(scope)
         pull_request = None
@@ -41,8 +40,8 @@ async def land(scope: TaskScope) -> Landed:
             verdict="landed",
             branch=branch,
             commit=commit,
-            words=state.text,
-            commands=state.commands,
+            words=scope.text,
+            commands=scope.commands,
             pull_request=pull_request,
             skills_branch=await _offer_skills(scope),
         )
@@ -52,7 +51,7 @@ async def set_aside(scope: TaskScope, suffix: str) -> str:
     """Delivers the validated work on a side branch, and gives its name. Newer work moves it."""
     commit = await tidy_commits(scope)
     with _waiting_for_the_user(scope):
-        return await deliver_aside(scope, scope.state.sealed, commit, suffix)
+        return await deliver_aside(scope, scope.sealed, commit, suffix)
 
 
 async def deliver_aside(scope: TaskScope, store: Store, commit: str, suffix: str) -> str:
@@ -66,32 +65,30 @@ def _waiting_for_the_user(scope: TaskScope) -> Iterator[None]:
     try:
         yield
     except (InTheWay, CannotCommit) as error:
-        why = scope.run.journal.secrets.hide(f"{error}\nThen resume.")
+        why = scope.hide(f"{error}\nThen resume.")
         raise Waiting(waits=[Failure(scope.path, why)]) from None
 
 
 async def tidy_commits(scope: TaskScope) -> str:
     """Commits any scaffold, the change and its acceptance tests. A redo makes the same commits."""
 
-    state = scope.state
-
     async def squash(commit: str, parent: str | None, title: str, summary: str = "") -> str:
         # Before it is wrapped, which could break a secret in two.
-        title, summary = map(scope.run.journal.secrets.hide, (title, summary))
+        title, summary = map(scope.hide, (title, summary))
         lines = (textwrap.fill(line, 72, break_long_words=False) for line in summary.splitlines())
         parts = (first_line(title, 100), "\n".join(lines), f"Graphlemon-Run: {scope.run.id}")
         message, pin = "\n\n".join(filter(None, parts)), f"{scope.run.id}/:tidy/{commit}"
-        return await state.sealed.squash(
-            commit, parent, message=message, author=state.author, pin=pin
+        return await scope.sealed.squash(
+            commit, parent, message=message, author=scope.author, pin=pin
         )
 
-    parent = state.parent
-    if await state.mirror.changes(state.origin, state.base):
-        parent = await squash(state.base, parent, state.history.last(Scaffolded).title)
-    change = await squash(state.code, parent, state.prd.title, state.prd.summary)
+    parent = scope.first_parent
+    if await scope.mirror.changes(scope.origin, scope.base):
+        parent = await squash(scope.base, parent, scope.history.last(Scaffolded).title)
+    change = await squash(scope.code, parent, scope.prd.title, scope.prd.summary)
     commit = await with_benchmark(scope, change)
-    validated = state.history.last(Validated).commit
-    if differing := await state.sealed.changes(validated, commit):
+    validated = scope.history.last(Validated).commit
+    if differing := await scope.sealed.changes(validated, commit):
         names = listed([change.path for change in differing])
         raise failure(scope, f"The commit differs from what was tested, at {names}.", retry=False)
     return commit
@@ -99,16 +96,15 @@ async def tidy_commits(scope: TaskScope) -> str:
 
 async def _offer_skills(scope: TaskScope) -> str | None:
     """Amendments that helped go on a branch of their own, for the user to take or leave."""
-    state = scope.state
-    run_id, skills = scope.run.id, scope.run.journal.secrets.hide_in(state.history.amended_skills)
+    run_id, skills = scope.run.id, scope.run.journal.secrets.hide_in(scope.history.amended_skills)
     if not skills:
         return None
     files = {f"{REPOSITORY_FOLDER}/skills/{name}/SKILL.md": text for name, text in skills.items()}
-    commit = await state.mirror.with_files(
-        state.origin,
+    commit = await scope.mirror.with_files(
+        scope.origin,
         files,
         message=f"Amend graphlemon's skills: {', '.join(skills)}\n\nGraphlemon-Run: {run_id}",
-        author=state.author,
+        author=scope.author,
         pin=f"{run_id}/:skills",
     )
-    return await deliver_aside(scope, state.mirror, commit, "skills")
+    return await deliver_aside(scope, scope.mirror, commit, "skills")

@@ -7,7 +7,7 @@ from graphlemon import paths
 from graphlemon.errors import BadInput, Fault, GraphlemonError
 from graphlemon.factory.reporting.page import page
 from graphlemon.factory.reporting.report import Report, report_of
-from graphlemon.factory.state import TaskScope, TaskState
+from graphlemon.factory.scope import TaskScope
 from graphlemon.forge import Forge, Issue, address_of, connect
 from graphlemon.forge.markdown import as_shown, inert, with_report
 from graphlemon.jobs.delivery import branch_of
@@ -91,10 +91,10 @@ async def preflight(
     return branch, tip, notices
 
 
-async def remote_refs(state: TaskState) -> list[str]:
+async def remote_refs(scope: TaskScope) -> list[str]:
     """A silent remote has none: the work is delivered here, and `publish` reports the trouble."""
     with suppress(GraphlemonError):
-        async with reach(state.repository, state.settings) as (_, remote):
+        async with reach(scope.repository, scope.settings) as (_, remote):
             return await remote.refs()
     return []
 
@@ -114,10 +114,9 @@ async def catch_up(
 async def catch_up_to_land(scope: TaskScope) -> None:
     """Sends what was pushed during a revision through the merge queue."""
     # The work is delivered here first. Then `publish` meets the same trouble, and reports it.
-    state = scope.state
     with suppress(GraphlemonError):
-        task = state.task
-        await catch_up(state.repository, state.settings, task.branch, task.target, scope.run.id)
+        task = scope.task
+        await catch_up(scope.repository, scope.settings, task.branch, task.target, scope.run.id)
 
 
 async def _reviewed_tip(
@@ -147,24 +146,23 @@ async def publish(scope: TaskScope, branch: str, commit: str) -> str:
 
     Every step first looks whether it has happened, so this can be killed anywhere and run again.
     """
-    state = scope.state
-    task, run_id = state.task, scope.run.id
+    task, run_id = scope.task, scope.run.id
     assert task.target is not None
     try:
-        async with reach(state.repository, state.settings) as (forge, remote):
+        async with reach(scope.repository, scope.settings) as (forge, remote):
             found, pin = await forge.find(branch, task.target), f"{run_id}/:pushed"
-            pushed = state.sealed.pinned(pin)
+            pushed = scope.sealed.pinned(pin)
             if found and not found.is_open:
                 if pushed == commit:
                     return found.url
                 raise Fault(f"{found.url} was merged or closed without this work. Reopen it.")
-            if lfs.contents(state.sealed.git):
+            if lfs.contents(scope.sealed.git):
                 await remote.upload_large_files(commit)
             await _push(remote, commit, branch, None if task.revises else pushed)
-            await state.sealed.pin(commit, pin)
+            await scope.sealed.pin(commit, pin)
             report = _report(scope)
             if found is None:
-                title = inert(first_line(scope.run.journal.secrets.hide(state.prd.title), 100))
+                title = inert(first_line(scope.hide(scope.prd.title), 100))
                 body = with_report("", run_id, report, task.issue)
                 return (await forge.open(branch, task.target, title, body)).url
             if (body := with_report(found.body, run_id, report, task.issue)) != found.body:
@@ -194,5 +192,5 @@ def _report(scope: TaskScope) -> str:
     journal = scope.run.journal
     standing = (row for row in journal.rows() if not row.superseded)
     rows = (row for row in standing if not paths.is_within(row.path, scope.path))
-    report = journal.secrets.hide_in(report_of(scope.state.task.text, rows).model_dump())
+    report = journal.secrets.hide_in(report_of(scope.task.text, rows).model_dump())
     return page(Report.model_validate(report), scripted=journal.run.scripted)

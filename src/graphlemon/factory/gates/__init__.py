@@ -9,7 +9,7 @@ from functools import cache
 
 from graphlemon.discovery import definitions_in
 from graphlemon.factory.gate_results import GateResult, Mender
-from graphlemon.factory.state import TaskScope
+from graphlemon.factory.scope import TaskScope
 
 Results = Mapping[str, GateResult]
 

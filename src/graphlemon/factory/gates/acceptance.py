@@ -8,12 +8,12 @@ from graphlemon.factory.commands.running import failing, printed, run_tests, wit
 from graphlemon.factory.commands.services import run_tests_or_wait
 from graphlemon.factory.gate_results import GateResult, Problem
 from graphlemon.factory.gates import Gate, Results
-from graphlemon.factory.state import TaskScope
+from graphlemon.factory.scope import TaskScope
 from graphlemon.project.testing import TestRun
 
 
 async def check(scope: TaskScope, earlier: Results) -> GateResult:
-    prd, benchmark = scope.state.prd, scope.state.benchmark
+    prd, benchmark = scope.prd, scope.benchmark
     problems: list[Problem] = []
     met: dict[str, bool] = {}
     passed = None
@@ -53,7 +53,7 @@ async def _unproved(
     run = await run_tests(scope.child(f"command[{index}]"), command, once=True)
     if not run.code:
         place = scope.child(f"rewrites[{index}]")
-        return await rewrites.by_command(place, command, run_tests, run, scope.state.baseline)
+        return await rewrites.by_command(place, command, run_tests, run, scope.baseline)
     # The command may run the Benchmark, so the Coder is shown a run without it.
     if held_out and not run.limit:
         alone = await run_tests(without_benchmark(scope.child(f"alone[{index}]")), command)

@@ -12,7 +12,7 @@ from graphlemon.factory.commands.services import waited
 from graphlemon.factory.gate_results import GateResult, Problem, explained
 from graphlemon.factory.gates import Gate, Results
 from graphlemon.factory.outputs import Measured
-from graphlemon.factory.state import TaskScope, TaskState
+from graphlemon.factory.scope import TaskScope
 from graphlemon.process import TIMED_OUT
 from graphlemon.project.testing import hidden_by_complaint
 
@@ -24,17 +24,17 @@ class _Side:
 
 
 async def check(scope: TaskScope, earlier: Results) -> GateResult:
-    state, code = scope.state, scope.state.code
+    code = scope.code
     problems, doubts, notes = [], [], []
-    if not await state.mirror.changes(state.base, code):
+    if not await scope.mirror.changes(scope.base, code):
         problems.append(
             Problem(summary="Nothing was changed. Make the change that the PRD asks for.")
         )
-    if not state.settings.checks:
+    if not scope.settings.checks:
         result = GateResult.of(problems, notes=["No checks are set, so none were run."])
         result.empty = True
         return result
-    baselines = zip(state.settings.checks, state.history.last(Measured).checks, strict=True)
+    baselines = zip(scope.settings.checks, scope.history.last(Measured).checks, strict=True)
     for index, (command, before) in enumerate(baselines):
 
         def at(name: str, index: int = index) -> TaskScope:
@@ -42,27 +42,27 @@ async def check(scope: TaskScope, earlier: Results) -> GateResult:
 
         # First without the Benchmark, to learn whose files are at fault.
         now = _Side(code, await run_check(at("check").on(code), command, once=True))
-        at_base = partial(run_check, at("probe").on(state.base), command)
+        at_base = partial(run_check, at("probe").on(scope.base), command)
         if await waited(scope, now.run, before, at_base, f":question[{index}]"):
             now = _Side(code, await run_check(at("check_again").on(code), command))
         if before.code and now.run.code:  # A baseline's failure may have been a passing one.
-            before = await run_check(at("at_base").on(state.base), command)
-        own = await _compared(state, _Side(state.base, before), now)
+            before = await run_check(at("at_base").on(scope.base), command)
+        own = await _compared(scope, _Side(scope.base, before), now)
         found = await rewrites.by_command(at("rewrites"), command, run_check, now.run, before)
         if own.worse:
-            found += await _for_coder(at("apart"), command, _Side(state.base, before), own)
+            found += await _for_coder(at("apart"), command, _Side(scope.base, before), own)
         hides = [own.hides]
-        if state.benchmark and not found:
+        if scope.benchmark and not found:
             assert scope.commit is not None
             whole = _Side(scope.commit, await run_check(at("with_benchmark"), command, once=True))
-            added = await _compared(state, now, whole)
+            added = await _compared(scope, now, whole)
             place = at("rewrites_with_benchmark")
             found += await rewrites.by_command(place, command, run_check, whole.run, before)
             found += [_for_tester(command, added)] if added.worse else []
             hides.append(added.hides)
         problems += found
         if now.run.code and not found:
-            hides.append(await hidden_by_complaint(command, partial(state.mirror.read, code)))
+            hides.append(await hidden_by_complaint(command, partial(scope.mirror.read, code)))
             said = f"`{command}` failed before the change too"
             if hidden := next(filter(None, hides), None):
                 doubts.append(f"{said}, which hides {hidden}.")
@@ -74,26 +74,25 @@ async def check(scope: TaskScope, earlier: Results) -> GateResult:
 GATE = Gate("checks", "Checks", check, mender="coder", position=4)
 
 
-async def _compared(state: TaskState, old: _Side, new: _Side) -> Comparison:
+async def _compared(scope: TaskScope, old: _Side, new: _Side) -> Comparison:
     if not new.run.code:
         return Comparison()
     if not old.run.code or new.run.code in (NOT_STARTED, TIMED_OUT):
         return Comparison(worse=new.run.output or f"It exited with {new.run.code}.")
-    store = state.sealed
+    store = scope.sealed
     changed = [change.path for change in await store.changes(old.commit, new.commit)]
     printed = old.run.printed + new.run.printed
     named = [path for path in changed if path.rpartition("/")[2] in printed]
     files = {*await store.files(old.commit), *changed}
-    old_texts, new_texts = [await sources(state, side.commit, named) for side in (old, new)]
+    old_texts, new_texts = [await sources(scope, side.commit, named) for side in (old, new)]
     return compare(old.run, new.run, files, old_texts, new_texts)
 
 
 async def _for_coder(
     scope: TaskScope, command: str, base: _Side, found: Comparison
 ) -> list[Problem]:
-    state = scope.state
     again = await _compared(
-        state, base, _Side(state.code, await run_check(without_benchmark(scope), command))
+        scope, base, _Side(scope.code, await run_check(without_benchmark(scope), command))
     )
     how = "it has new complaints" if base.run.code else "it passed before"
     return explained(

@@ -3,30 +3,30 @@
 from graphlemon.factory.gate_results import GateResult, Problem
 from graphlemon.factory.gates import Gate, Results
 from graphlemon.factory.protected_settings import RIGHTS, SETTINGS_FILE, differing
-from graphlemon.factory.state import TaskScope
+from graphlemon.factory.scope import TaskScope
 from graphlemon.project.guard import tampering, violations
 from graphlemon.text import listed
 
 
 async def check(scope: TaskScope, earlier: Results) -> GateResult:
-    state, prd, code, lost = scope.state, scope.state.prd, scope.state.code, earlier["suite"].lost
+    prd, code, lost = scope.prd, scope.code, earlier["suite"].lost
     found = await violations(
-        state.mirror,
-        state.base,
+        scope.mirror,
+        scope.base,
         code,
         superseded=prd.superseded_tests,
         may_change=prd.may_change,
-        commands=[state.commands.test, *state.settings.checks],
+        commands=[scope.commands.test, *scope.settings.checks],
     )
-    found += await tampering(state.mirror, state.base, code, may_change=prd.may_change)
-    found += await scope.export_of(state.mirror).objections(code, prd.may_change)
+    found += await tampering(scope.mirror, scope.base, code, may_change=prd.may_change)
+    found += await scope.export_of(scope.mirror).objections(code, prd.may_change)
     if lost:
         found.append(
             f"These tests ran before, and are now skipped or not run: {listed(lost)}. "
             "Make them run again."
         )
     # The plan may unlock this file, but an agent's word must not widen what later tasks may do.
-    versions = [await state.mirror.read(commit, SETTINGS_FILE) for commit in (state.origin, code)]
+    versions = [await scope.mirror.read(commit, SETTINGS_FILE) for commit in (scope.origin, code)]
     rights = differing(RIGHTS, *versions)
     doubt = f"It changes what agents may touch: {listed(rights)} in {SETTINGS_FILE}."
     problems = [Problem(summary=sentence) for sentence in found]

@@ -29,7 +29,7 @@ from graphlemon.factory.commands.running import (
 from graphlemon.factory.commands.services import run_tests_or_wait
 from graphlemon.factory.gate_results import GateResult, Problem, explained
 from graphlemon.factory.gates import Gate, Results
-from graphlemon.factory.state import TaskScope, TaskState
+from graphlemon.factory.scope import TaskScope
 from graphlemon.process import TIMED_OUT
 from graphlemon.project.testing import TestRun, hidden_by_failure, matches, narrowed
 from graphlemon.text import listed
@@ -48,8 +48,7 @@ class _Findings:
 
 
 async def check(scope: TaskScope, earlier: Results) -> GateResult:
-    state = scope.state
-    command, before = state.commands.test, state.baseline
+    command, before = scope.commands.test, scope.baseline
     if not command:
         run, found = SuiteRun(code=0), _Findings(await _set_up_alone(scope))
     else:
@@ -62,7 +61,7 @@ async def check(scope: TaskScope, earlier: Results) -> GateResult:
         found.problems += await rewrites.by_set_up(scope.child("set_up_rewrites"), run)
         place = scope.child("rewrites")
         found.problems += await rewrites.by_command(place, command, run_tests, run, before)
-    if (unrun := await _unrun_tests(state)) is not None:
+    if (unrun := await _unrun_tests(scope)) is not None:
         found.doubts.insert(0, _no_tests(command, unrun))
     statuses = list((run.tests or {}).values())
     result = GateResult.of(found.problems, doubts=found.doubts, notes=found.notes)
@@ -70,7 +69,7 @@ async def check(scope: TaskScope, earlier: Results) -> GateResult:
     result.tests = statuses.count("passed") if statuses and unrun is None else None
     result.skipped, result.lost = statuses.count("skipped"), found.lost
     result.empty = unrun == [] and len(found.doubts) == 1
-    result.unproved = unproved(state.prd, before, run)
+    result.unproved = unproved(scope.prd, before, run)
     return result
 
 
@@ -78,24 +77,24 @@ GATE = Gate("suite", "The repository's suite", check, after=("acceptance",), pos
 
 
 async def _set_up_alone(scope: TaskScope) -> list[Problem]:
-    if not scope.state.commands.setup:
+    if not scope.commands.setup:
         return []
     ran = await run_check(scope.child("set_up"), "true")
-    if ran.code and not (await run_check(scope.child("at_base").on(scope.state.base), "true")).code:
+    if ran.code and not (await run_check(scope.child("at_base").on(scope.base), "true")).code:
         again = await run_check(without_benchmark(scope.child("apart")), "true")
         shown = again.output if again.code else None
         return explained("Set-up fails, and worked before.", for_coder=shown, beside=ran.output)
     return await rewrites.by_set_up(scope.child("set_up_rewrites"), ran)
 
 
-async def _unrun_tests(state: TaskState) -> list[str] | None:
+async def _unrun_tests(scope: TaskScope) -> list[str] | None:
     """If the command runs none of the repository's own tests, the files that seem to hold some."""
-    reported = state.baseline.tests
-    if not state.commands.test or reported == {}:
-        return await files_like_tests(state.mirror, state.origin)
+    reported = scope.baseline.tests
+    if not scope.commands.test or reported == {}:
+        return await files_like_tests(scope.mirror, scope.origin)
     # These may all be the scaffold's, or those that earlier tasks delivered.
-    if reported and (state.base != state.origin or all(map(_OURS.search, reported))):
-        found = await files_like_tests(state.mirror, state.origin)
+    if reported and (scope.base != scope.origin or all(map(_OURS.search, reported))):
+        found = await files_like_tests(scope.mirror, scope.origin)
         files = [path for path in found if not _OURS.search(path)]
         words = set(re.findall(r"[\w-]+", " ".join(reported)))
         if files and words.isdisjoint(PurePosixPath(path).name.split(".")[0] for path in files):
@@ -117,8 +116,7 @@ async def _by_test(
     scope: TaskScope, command: str, run: SuiteRun, *, accepted: bool
 ) -> tuple[_Findings, SuiteRun]:
     """Also gives the run that counts, which is a later one if a flaky test cut the first short."""
-    state = scope.state
-    before, prd, benchmark, flaky = state.baseline, state.prd, state.benchmark, list[str]()
+    before, prd, benchmark, flaky = scope.baseline, scope.prd, scope.benchmark, list[str]()
     for number in range(RERUNS + 1):
         place = scope.child(f"again[{number}]") if number else scope
         run = await run_tests(place.child("tests"), command) if number else run
@@ -126,7 +124,7 @@ async def _by_test(
         kinds = await explain(place, command, run, [x for x in failing(run) if x not in own])
         flaky += [name for name in _of(kinds, Failing.FLAKY) if name not in flaky]
         lost = [name for name in lost_tests(before, run) if not among(name, prd.superseded_tests)]
-        hidden = await _hidden(state, command, run)
+        hidden = await _hidden(scope, command, run)
         if own or set(kinds.values()) != {Failing.FLAKY} or not (lost or hidden):
             break
     broken = _of(kinds, *REGRESSIONS)
@@ -163,7 +161,7 @@ def _of(kinds: dict[str, Failing], *wanted: Failing) -> list[str]:
 async def _problems(
     scope: TaskScope, command: str, run: TestRun, kinds: dict[str, Failing], held_out: list[str]
 ) -> list[Problem]:
-    before, broken = scope.state.baseline.tests or {}, _of(kinds, *REGRESSIONS)
+    before, broken = scope.baseline.tests or {}, _of(kinds, *REGRESSIONS)
     alone = TestRun(code=0)
     if broken:
         few = narrowed(command, broken, run.runners) or command
@@ -190,7 +188,7 @@ async def _problems(
 
 
 def lost_tests(before: TestRun, run: TestRun) -> list[str]:
-    """Those that ran at the base, and are now skipped or gone, or have fewer cases."""
+    """The tests that ran at the base, and are now skipped or gone, or have fewer cases."""
 
     def cases(one: TestRun, name: str) -> int:
         return one.cases.get(name, int((one.tests or {}).get(name, "skipped") != "skipped"))
@@ -211,12 +209,12 @@ def lost_tests(before: TestRun, run: TestRun) -> list[str]:
     ]
 
 
-async def _hidden(state: TaskState, command: str, run: TestRun) -> str | None:
+async def _hidden(scope: TaskScope, command: str, run: TestRun) -> str | None:
     """What failures that the change is not blamed for keep from being seen."""
     if run.unloaded:
         return f"Tests did not run, because of an old failure in {listed(run.unloaded, 5)}."
     if failing(run):
-        read = partial(state.mirror.read, state.code)
+        read = partial(scope.mirror.read, scope.code)
         hidden = await hidden_by_failure(command, read, green=not run.code)
         return hidden and f"An old failure hides {hidden}, so a new one there would not show."
     if run.code:
@@ -239,10 +237,10 @@ def _held_out(names: list[str], benchmark: Benchmark, before: TestRun) -> list[s
 
 async def _hang(scope: TaskScope, command: str, beside: Problem) -> list[Problem]:
     """The Coder may see only a run without the Benchmark, and that need only reach the hang."""
-    state, summary = scope.state, "The suite did not end within `test_timeout`: something hangs."
-    if state.benchmark is None:
+    summary = "The suite did not end within `test_timeout`: something hangs."
+    if scope.benchmark is None:
         return [Problem(summary=summary, evidence=beside.evidence)]
-    seconds = 2 * state.baseline.seconds + _HANG_SECONDS if state.baseline.seconds else None
+    seconds = 2 * scope.baseline.seconds + _HANG_SECONDS if scope.baseline.seconds else None
     again = await run_tests(without_benchmark(scope.child("apart")), command, seconds=seconds)
     shown = printed(command, again) if again.timed_out else None
     return explained(summary, for_coder=shown, beside=beside.evidence)
@@ -279,7 +277,7 @@ async def _by_exit_code(
                 return not again.limit
         return False
 
-    base = scope.on(scope.state.base)
+    base = scope.on(scope.base)
     why = "The suite reports only an exit code, and {} before: a new failure would not show."
     if before.code and not await ends("steady", base, green=True):
         return _Findings(doubts=[why.format("was red")])

@@ -8,9 +8,10 @@ import sysconfig
 from importlib.machinery import PathFinder
 from pathlib import Path
 
+from graphlemon.factory.command_results import CheckRun, SuiteRun
 from graphlemon.factory.commands.withheld_inputs import NO_MODULE
 from graphlemon.factory.protected_settings import SETTINGS_FILE
-from graphlemon.factory.state import TaskState
+from graphlemon.factory.scope import TaskScope
 from graphlemon.jobs import variables
 from graphlemon.project.testing import detect_at
 from graphlemon.settings import Settings
@@ -18,36 +19,30 @@ from graphlemon.settings import Settings
 _NO_PROGRAM = re.compile(r"""([\w.+-]+)['’]?: (?:(?:command )?not found|No such file)""")
 
 
-def over_limit(what: str, limit: str) -> str:
+def unfinished(what: str, run: SuiteRun | CheckRun) -> str:
+    fix = "If it needs that much, raise that setting"
+    if not run.limit:
+        fix = "Mend what hangs, or leave it out of the command. "
+        fix += "If it only needs longer, raise `test_timeout`"
     return (
-        f"{what} does not finish at the base commit, so no change could be checked:\n{limit}\n"
-        f"If it needs that much, raise that setting in {SETTINGS_FILE}."
+        f"{what} does not finish at the base commit, so no change could be checked:\n"
+        f"{run.limit or run.output}\n{fix} in {SETTINGS_FILE}."
     )
 
 
-def unfinished(what: str, output: str) -> str:
-    return (
-        f"{what} does not finish at the base commit, so no change could be checked:\n{output}\n"
-        f"Mend what hangs, or leave it out of the command. If it only needs longer, raise "
-        f"`test_timeout` in {SETTINGS_FILE}."
-    )
-
-
-async def not_working(
-    state: TaskState, what: str, cause: str, setting: str, *, sandboxed: bool
-) -> str:
-    found = await detect_at(state.mirror, state.base)
-    unused = found.setup and found.setup != state.commands.setup
+async def not_working(scope: TaskScope, what: str, cause: str, setting: str) -> str:
+    found = await detect_at(scope.mirror, scope.base)
+    unused = found.setup and found.setup != scope.commands.setup
     example = f", such as:\n  --setup {shlex.quote(found.setup or '')}" if unused else "."
     where = (
         "a fresh, sandboxed checkout, without your untracked files (see the setting `copy`), "
         "other folders (`read_paths`), variables (`env`), and services or hosts (`network`)"
-        if sandboxed
+        if scope.run.executor.sandboxed
         else "a fresh checkout, without your untracked files (see the setting `copy`) and secret "
         "variables (see `env`)"
     )
     ours = ""
-    if name := only_ours(state.settings, state.repository.root, cause):
+    if name := only_ours(scope.settings, scope.repository.root, cause):
         ours = (
             f"graphlemon's own virtual environment has {name}, and is left off the PATH of agents "
             f'and tests. To pass your whole PATH, put env = ["PATH"] in {SETTINGS_FILE}.\n'

@@ -8,7 +8,7 @@ from graphlemon.factory.artifacts import Benchmark, Prd, Requirement, as_check
 from graphlemon.factory.benchmark_files import add_benchmark, clashing, sources
 from graphlemon.factory.commands.running import NOT_STARTED, among, failing, printed
 from graphlemon.factory.commands.services import run_tests_or_wait
-from graphlemon.factory.state import TaskScope
+from graphlemon.factory.scope import TaskScope
 from graphlemon.factory.stations.byproducts import rewritten_by_tests
 from graphlemon.process import TIMED_OUT
 from graphlemon.project.guard import violations
@@ -28,29 +28,29 @@ _JAVASCRIPT = re.compile(r".+\.[cm]?[jt]sx?")
 
 
 async def check_benchmark(scope: TaskScope, output: Benchmark, prd: Prd) -> bool | str:
-    state, benchmark = scope.state, output
+    benchmark = output
     assert scope.commit is not None
     if benchmark.status == "prd_wrong":  # No Benchmark comes of this: it goes back to the Planner.
         return bool(benchmark.objection.strip()) or "Say in `objection` what is wrong with the PRD."
-    changes = {one.path: one.status for one in await state.sealed.changes(state.base, scope.commit)}
+    changes = {one.path: one.status for one in await scope.sealed.changes(scope.base, scope.commit)}
     # Only the Benchmark's own files are kept, so what its writer's test runs rewrote does no harm.
-    changes = {path: changes[path] for path in sorted(changes.keys() - rewritten_by_tests(state))}
+    changes = {path: changes[path] for path in sorted(changes.keys() - rewritten_by_tests(scope))}
     if objections := [*_file_objections(benchmark, changes), *_gaps(benchmark, prd)]:
         return as_check(objections)
-    if state.code != state.base and (
-        taken := await clashing(state, state.code, scope.commit, benchmark.files)
+    if scope.code != scope.base and (
+        taken := await clashing(scope, scope.code, scope.commit, benchmark.files)
     ):
         return f"The Coder has files of its own at {listed(taken)}. Use other paths."
-    commit = await add_benchmark(scope, state.base, scope.commit, benchmark.files)
-    export = Export(state.repository, state.sealed, state.base, scope.run.journal.secrets)
+    commit = await add_benchmark(scope, scope.base, scope.commit, benchmark.files)
+    export = Export(scope.repository, scope.sealed, scope.base, scope.run.journal.secrets)
     if objections := await export.objections(commit) or await violations(
-        state.sealed, state.base, commit, superseded=[], may_change=[], commands=[]
+        scope.sealed, scope.base, commit, superseded=[], may_change=[], commands=[]
     ):
         return as_check(objections)
     run = await run_tests_or_wait(scope.on(commit), benchmark.command)
     if objection := _run_objection(benchmark, run):
         return objection
-    texts = await sources(state, commit, benchmark.files)
+    texts = await sources(scope, commit, benchmark.files)
     return as_check(
         objection
         for requirement in prd.proved_by("test")

@@ -1,4 +1,4 @@
-"""What running the tests or the checks makes is not the Coder's work."""
+"""Scratch files, and what running the tests or the checks makes, are not the Coder's work."""
 
 import re
 from collections.abc import Collection
@@ -7,11 +7,19 @@ from pathlib import PurePosixPath
 from graphlemon.factory.command_results import Effects
 from graphlemon.factory.commands.running import run_check, run_tests
 from graphlemon.factory.outputs import Measured
-from graphlemon.factory.state import TaskScope, TaskState
+from graphlemon.factory.scope import TaskScope
+from graphlemon.graph import globs
+from graphlemon.text import printable
 from graphlemon.workspace import Change, file_kinds, trailers
 from graphlemon.workspace.job_actions import names_file
 from graphlemon.workspace.rewrites import DELETED
 
+# A new file by one of these names is scratch work, unless the plan or another file mentions it.
+_SCRATCH = (
+    *("*.bak", "*.orig", "*.rej", "*.swp", "*.tmp", "*~", "nohup.out"),
+    *("/*.log", "/scratch.*", "/scratch_*", "/scratch/", "/tmp/", "/tmp_*"),
+    *("/junit.xml", "/coverage.xml", "/lcov.info", "/cover.out", "/coverage.out", "/htmlcov/"),
+)
 _SOURCES_AND_DOCS = re.compile(
     r"\.(pyi?|[cm]?[jt]sx?|vue|svelte|s?css|go|rs|java|kts?|scala|rb|cs|php|[ch](pp|xx)?|cc|hh"
     r"|swift|dart|exs?|hs|lua|pl|sh|toml|ya?ml|md|rst|adoc)$"
@@ -25,28 +33,53 @@ _SNAPSHOT = re.compile(
 _OLD_LINES = re.compile(r"^@@ -(\S+)", re.MULTILINE)
 
 
-def rewritten_by_tests(state: TaskState) -> frozenset[str]:
+def rewritten_by_tests(scope: TaskScope) -> frozenset[str]:
     """The tracked files that the tests or checks change at the base commit."""
-    return frozenset(path for run in _baseline_runs(state) for path in run.rewritten)
+    return frozenset(path for run in _baseline_runs(scope) for path in run.rewritten)
 
 
-def _baseline_runs(state: TaskState) -> list[Effects]:
-    return [state.baseline, *state.history.last(Measured).checks]
+def _baseline_runs(scope: TaskScope) -> list[Effects]:
+    return [scope.baseline, *scope.history.last(Measured).checks]
 
 
-async def byproducts(scope: TaskScope, commit: str, forced: Collection[str]) -> list[str]:
+async def tidied(scope: TaskScope, commit: str) -> tuple[str, list[str]]:
+    """The commit without what is not work, and the paths of all that has been left out."""
+    mirror, base, code = scope.mirror, scope.base, scope.code
+    left_out = await trailers.read(mirror.git, trailers.LEFT_OUT, code, commit)
+    left_out -= {change.path for change in await mirror.changes(code, commit)}
+    forced = await trailers.read(mirror.git, trailers.FORCED, base, commit)
+    if scratch := await _scratch(scope, commit, forced):
+        commit = await scope.overlay(mirror, commit, base, scratch, "Drop scratch files", ":tidied")
+    if made := await _byproducts(scope, commit, forced):
+        message = "Drop what the tests made"
+        commit = await scope.overlay(mirror, commit, code, made, message, ":cleaned")
+    return commit, sorted(map(printable, {*left_out, *scratch, *made}))
+
+
+async def _scratch(scope: TaskScope, commit: str, forced: Collection[str]) -> list[str]:
+    wanted = f"{scope.text} {scope.plan.model_dump(include={'prd', 'sdd'})}"
+    return [
+        path
+        for path in await scope.mirror.added(scope.base, commit)
+        if globs.matches(path, _SCRATCH)
+        and path not in forced
+        and path not in wanted
+        and not await scope.mirror.mentions(commit, path.rpartition("/")[2])
+    ]
+
+
+async def _byproducts(scope: TaskScope, commit: str, forced: Collection[str]) -> list[str]:
     """The paths that this visit's runs of the tests and checks added or changed."""
-    state = scope.state
-    plan = _plan_text(state)
-    made = {path for run in _baseline_runs(state) for path in run.made}
-    written = await trailers.read(state.mirror.git, trailers.WRITTEN, state.code, commit)
+    plan = _plan_text(scope)
+    made = {path for run in _baseline_runs(scope) for path in run.made}
+    written = await trailers.read(scope.mirror.git, trailers.WRITTEN, scope.code, commit)
     # A new source among its like is committed as they are, even if a build step makes it.
-    usual = {_kind(path) for path in await state.mirror.files(state.code) if "/" in path}
+    usual = {_kind(path) for path in await scope.mirror.files(scope.code) if "/" in path}
     usual -= {_kind(path) for path in made}
-    earlier = await state.mirror.changes(state.base, state.code)
+    earlier = await scope.mirror.changes(scope.base, scope.code)
     removed = {change.path for change in earlier if change.status == "D"}
     found, doubted = [], []
-    for change in await state.mirror.changes(state.code, commit):
+    for change in await scope.mirror.changes(scope.code, commit):
         path = change.path
         if change.status == "A" and path in forced:
             continue
@@ -62,7 +95,7 @@ async def byproducts(scope: TaskScope, commit: str, forced: Collection[str]) -> 
         elif change.status == "A":
             if may_be_made and path not in written and not (is_source and _kind(path) in usual):
                 doubted.append(path)
-        elif may_be_made and not is_source and await _is_tests_rewrite(state, commit, change):
+        elif may_be_made and not is_source and await _is_tests_rewrite(scope, commit, change):
             found.append(path)
     if doubted:
         found += await _made_again(scope, commit, found, doubted)
@@ -73,10 +106,10 @@ def _kind(path: str) -> tuple[PurePosixPath, str]:
     return PurePosixPath(path).parent, PurePosixPath(path).suffix
 
 
-def _plan_text(state: TaskState) -> str:
+def _plan_text(scope: TaskScope) -> str:
     """Leaves out its commands, which name what they make."""
-    prd, modules = state.prd, state.plan.sdd.modules if state.plan.sdd else []
-    parts = [state.text, prd.summary, prd.interface, *(one.text for one in prd.requirements)]
+    prd, modules = scope.prd, scope.plan.sdd.modules if scope.plan.sdd else []
+    parts = [scope.text, prd.summary, prd.interface, *(one.text for one in prd.requirements)]
     return "\n".join([*parts, *prd.may_change, *(glob for one in modules for glob in one.writes)])
 
 
@@ -86,27 +119,27 @@ def _is_lock_or_manifest(path: str) -> bool:
     )
 
 
-async def _is_tests_rewrite(state: TaskState, commit: str, change: Change) -> bool:
+async def _is_tests_rewrite(scope: TaskScope, commit: str, change: Change) -> bool:
     """Whether the file differs only at the lines that the tests rewrote at the base too."""
-    by_tests = state.baseline.rewritten.get(change.path)
+    by_tests = scope.baseline.rewritten.get(change.path)
     if by_tests in (None, DELETED) or change.status == "D":
         return by_tests == DELETED and change.status == "D"
-    options = ("diff-tree", "-p", "--unified=0", state.code, commit, "--", change.path)
-    by_coder = await state.mirror.git.text(*options)
+    options = ("diff-tree", "-p", "--unified=0", scope.code, commit, "--", change.path)
+    by_coder = await scope.mirror.git.text(*options)
     return set(_OLD_LINES.findall(by_coder)) <= set(_OLD_LINES.findall(by_tests or ""))
 
 
 async def _made_again(
     scope: TaskScope, commit: str, known: list[str], doubted: list[str]
 ) -> list[str]:
-    """Those of the `doubted` that come back when the commands run without them."""
+    """The `doubted` paths that come back when the commands run without them."""
     made, passed = await _run_without(scope.child(":byproducts"), commit, known + doubted)
     found = [path for path in doubted if path in made]
     rest = [path for path in doubted if path not in made]
     if passed or len(rest) < 2:
         return found
     # For want of a new fixture, the command may have stopped before it made the others.
-    compared = [path for path in rest if not await _is_input(scope.state, commit, path)]
+    compared = [path for path in rest if not await _is_input(scope, commit, path)]
     if 0 < len(compared) < len(rest):
         again = scope.child(":byproducts_again")
         made, _ = await _run_without(again, commit, known + found + compared)
@@ -114,26 +147,21 @@ async def _made_again(
     return found
 
 
-async def _is_input(state: TaskState, commit: str, path: str) -> bool:
-    return file_kinds.is_fixture(path) or await state.mirror.mentions(
+async def _is_input(scope: TaskScope, commit: str, path: str) -> bool:
+    return file_kinds.is_fixture(path) or await scope.mirror.mentions(
         commit, path.rpartition("/")[2]
     )
 
 
-async def _run_without(
-    scope: TaskScope, commit: str, paths: Collection[str]
-) -> tuple[set[str], bool]:
+async def _run_without(scope: TaskScope, commit: str, paths: list[str]) -> tuple[set[str], bool]:
     """What the commands make, and whether the tests passed."""
-    state = scope.state
-    pin, message = f"{scope.run.id}/{scope.path}", "Leave out what may be by-products"
-    bare = await state.mirror.overlay(
-        commit, state.code, list(paths), message=message, author=state.author, pin=pin
-    )
+    message = "Leave out what may be by-products"
+    bare = await scope.overlay(scope.mirror, commit, scope.code, paths, message, ":without")
     scope, made, passed = scope.in_mirror(bare), set[str](), True
-    if command := state.commands.test:
+    if command := scope.commands.test:
         ran = await run_tests(scope.child("suite"), command)
         made, passed = set(ran.made), ran.code == 0
-    for index, check in enumerate(state.settings.checks):
+    for index, check in enumerate(scope.settings.checks):
         if not made.issuperset(paths):
             checked = await run_check(scope.child(f"check[{index}]"), check)
             made.update(checked.made)

@@ -12,21 +12,12 @@ from graphlemon.factory.artifacts import Account, Prd, Sdd
 from graphlemon.factory.benchmark_files import taken_paths
 from graphlemon.factory.drawn_graphs import Assignment, CoderGraph, CoderNode
 from graphlemon.factory.outputs import Coded
-from graphlemon.factory.state import RepositoryFacts, TaskScope, TaskState
+from graphlemon.factory.scope import RepositoryFacts, TaskScope
 from graphlemon.factory.stations import feedback, migrations
-from graphlemon.factory.stations.byproducts import byproducts, rewritten_by_tests
+from graphlemon.factory.stations.byproducts import rewritten_by_tests, tidied
 from graphlemon.factory.stations.nodes import adapted, last_try, run_nodes, run_one
-from graphlemon.graph import globs
 from graphlemon.graph.models import Node
-from graphlemon.text import listed, printable
-from graphlemon.workspace import trailers
-
-# A new file by one of these names is scratch work, unless the plan or another file mentions it.
-SCRATCH = (
-    *("*.bak", "*.orig", "*.rej", "*.swp", "*.tmp", "*~", "nohup.out"),
-    *("/*.log", "/scratch.*", "/scratch_*", "/scratch/", "/tmp/", "/tmp_*"),
-    *("/junit.xml", "/coverage.xml", "/lcov.info", "/cover.out", "/coverage.out", "/htmlcov/"),
-)
+from graphlemon.text import listed
 
 
 class Inputs(BaseModel):
@@ -41,18 +32,17 @@ class Inputs(BaseModel):
 
 
 async def build(scope: TaskScope) -> Coded:
-    state = scope.state
-    if state.plan.sdd is None:
+    if (sdd := scope.plan.sdd) is None:
         return await _alone(scope, "writer")
-    station, scope = state.task.stations["coder"], scope.in_mirror(state.code)
-    scope = replace(scope, rights=replace(scope.rights, rewritten=rewritten_by_tests(state)))
-    inputs = await _inputs(state)
+    station, scope = scope.task.stations["coder"], scope.in_mirror(scope.code)
+    scope = replace(scope, rights=replace(scope.rights, rewritten=rewritten_by_tests(scope)))
+    inputs = await _inputs(scope)
     try:
         drawn = await run_one(scope, station, "draw", inputs, ":draw")
     except Rejected as rejected:  # The design may be at fault, which is for the jury to say.
-        return Coded(verdict="blocked", commit=state.code, account=str(rejected), dropped=[])
+        return Coded(verdict="blocked", commit=scope.code, account=str(rejected), dropped=[])
     graph = CoderGraph.model_validate(drawn.output)
-    inputs.modules = graph.modules(state.plan.sdd)
+    inputs.modules = graph.modules(sdd)
     modules = {name: one.model_dump() for name, one in inputs.modules.items()}
     own = {name: {"modules": modules | {"module": one}} for name, one in modules.items()}
     nodes = [_expanded(station.by_id["module"], node) for node in graph.nodes]
@@ -69,18 +59,18 @@ async def fix(scope: TaskScope) -> Coded:
 
 
 async def _alone(scope: TaskScope, name: str) -> Coded:
-    station, scope = scope.state.task.stations["coder"], scope.in_mirror(scope.state.code)
-    work = run_nodes(scope, station, [station.by_id[name]], await _inputs(scope.state))
+    station, scope = scope.task.stations["coder"], scope.in_mirror(scope.code)
+    work = run_nodes(scope, station, [station.by_id[name]], await _inputs(scope))
     return await _outcome(scope, [name], work)
 
 
-async def _inputs(state: TaskState) -> Inputs:
+async def _inputs(scope: TaskScope) -> Inputs:
     return Inputs(
-        task=state.text,
-        repository=state.repository_facts,
-        prd=state.prd,
-        sdd=state.plan.sdd,
-        feedback=await feedback.for_coder(state) if state.history.latest(Coded) else "",
+        task=scope.text,
+        repository=scope.repository_facts,
+        prd=scope.prd,
+        sdd=scope.plan.sdd,
+        feedback=await feedback.for_coder(scope) if scope.history.latest(Coded) else "",
     )
 
 
@@ -90,7 +80,6 @@ def _expanded(template: Node, drawn: CoderNode) -> Node:
 
 
 async def _outcome(scope: TaskScope, writers: list[str], work: Awaitable[Result]) -> Coded:
-    state = scope.state
     try:
         result = await work
     except Rejected as rejected:  # Not a crash: the jury should see this work, and say why.
@@ -98,7 +87,7 @@ async def _outcome(scope: TaskScope, writers: list[str], work: Awaitable[Result]
         joined = await join(
             scope.child(":rejected"), [one.commit if one else None for one in tries]
         )
-        commit, dropped = await _tidied(scope, joined or state.code)
+        commit, dropped = await tidied(scope, joined or scope.code)
         return Coded(verdict="blocked", commit=commit, account=str(rejected), dropped=dropped)
     answers = {
         name: Account.model_validate(result.output[name]) for name in writers if result.output[name]
@@ -107,51 +96,12 @@ async def _outcome(scope: TaskScope, writers: list[str], work: Awaitable[Result]
     account = "\n".join(
         f"{name} ({one.status}): {one.summary}" for name, one in (stopped or answers).items()
     )
-    commit, dropped = await _tidied(scope, result.commit or state.code)
+    commit, dropped = await tidied(scope, result.commit or scope.code)
     coded = partial(Coded, commit=commit, account=account, dropped=dropped)
     if stopped:
         return coded(verdict="blocked")
     # The Coder cannot know which paths are the Benchmark's, so it is the Benchmark that moves.
-    if taken := await taken_paths(state, commit):
+    if taken := await taken_paths(scope, commit):
         problem = f"The Coder and the Benchmark both made {listed(taken)}."
         return coded(verdict="clashed", problem=problem)
     return coded(verdict="built")
-
-
-async def _tidied(scope: TaskScope, commit: str) -> tuple[str, list[str]]:
-    """The commit without what is not work, and the paths of all that has been left out."""
-    state = scope.state
-    left_out = await trailers.read(state.mirror.git, trailers.LEFT_OUT, state.code, commit)
-    left_out -= {change.path for change in await state.mirror.changes(state.code, commit)}
-    forced = await trailers.read(state.mirror.git, trailers.FORCED, state.base, commit)
-    commit, scratch = await _without_scratch(scope, commit, forced)
-    if made := await byproducts(scope, commit, forced):
-        pin, message = f"{scope.run.id}/{scope.path}/:cleaned", "Drop what the tests made"
-        commit = await state.mirror.overlay(
-            commit, state.code, made, message=message, author=state.author, pin=pin
-        )
-    return commit, sorted(map(printable, {*left_out, *scratch, *made}))
-
-
-async def _without_scratch(
-    scope: TaskScope, commit: str, forced: set[str]
-) -> tuple[str, list[str]]:
-    state = scope.state
-    added = [
-        one.path for one in await state.mirror.changes(state.base, commit) if one.status == "A"
-    ]
-    wanted = f"{state.text} {state.plan.model_dump(include={'prd', 'sdd'})}"
-    dropped = [
-        path
-        for path in added
-        if globs.matches(path, SCRATCH)
-        and path not in forced
-        and path not in wanted
-        and not await state.mirror.mentions(commit, path.rpartition("/")[2])
-    ]
-    if dropped:
-        pin, message = f"{scope.run.id}/{scope.path}/:tidied", "Drop scratch files"
-        commit = await state.mirror.overlay(
-            commit, state.base, dropped, message=message, author=state.author, pin=pin
-        )
-    return commit, dropped

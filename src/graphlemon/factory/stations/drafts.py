@@ -8,7 +8,7 @@ from graphlemon.factory.artifacts import Benchmark
 from graphlemon.factory.benchmark_files import add_benchmark
 from graphlemon.factory.drawn_graphs import GIVEN
 from graphlemon.factory.outputs import Aim, Plan, Planned
-from graphlemon.factory.state import TaskScope, TaskState
+from graphlemon.factory.scope import TaskScope
 from graphlemon.factory.stations.nodes import finished, last_try
 
 
@@ -44,19 +44,18 @@ class Draft:
         if answer and tried and tried.commit and "benchmark" in self.owed:
             if disputed:
                 self.problems.append(f"The tester says that the PRD is wrong: {answer.objection}")
-            await self._keep_tests(scope.state, answer, tried.commit)
+            await self._keep_tests(scope, answer, tried.commit)
 
-    async def _keep_tests(self, state: TaskState, answer: Benchmark, commit: str) -> None:
+    async def _keep_tests(self, scope: TaskScope, answer: Benchmark, commit: str) -> None:
         """The next tester goes on from them, and they are cut from what others are told."""
-        changes = await state.sealed.changes(state.base, commit)
-        added = [one.path for one in changes if one.status == "A"]
+        added = await scope.sealed.added(scope.base, commit)
         if files := [path for path in added if path in answer.files] or added:
             kept = Benchmark(files=files, command=answer.command, tests=answer.tests)
             self.plan, self.commit = self.plan.model_copy(update={"benchmark": kept}), commit
 
     async def output(self, scope: TaskScope) -> Planned:
         """Its commit holds the Benchmark's files and none of the tester's scratch work."""
-        plan, commit = self.plan, scope.state.base
+        plan, commit = self.plan, scope.base
         if plan.benchmark:
             commit = await add_benchmark(scope, commit, self.commit, plan.benchmark.files)
         if self.problems:
@@ -69,6 +68,6 @@ class Draft:
                 owed=sorted({"prd", *self.owed}),
                 aim=self.aim,
             )
-        stood = [(one.prd, one.sdd) for one in scope.state.history.all(Planned) if not one.owed]
+        stood = [(one.prd, one.sdd) for one in scope.history.all(Planned) if not one.owed]
         verdict = self.aim if stood[-1:] == [(plan.prd, plan.sdd)] else "planned"
         return Planned(verdict=verdict, **dict(plan), commit=commit, said=self.said)

@@ -4,21 +4,21 @@ import json
 
 from graphlemon.factory.benchmark_files import sources
 from graphlemon.factory.outputs import Coded, Judged, Merged, Output, Planned, Validated
-from graphlemon.factory.state import TaskState
+from graphlemon.factory.scope import TaskScope
 from graphlemon.factory.stations.benchmark_redaction import WITHHELD, redact
 
 
-def findings(state: TaskState, number: int, *, sealed: bool) -> list[str]:
+def findings(scope: TaskScope, number: int, *, sealed: bool) -> list[str]:
     """What went wrong in a round. Only with `sealed` does it name the Benchmark's tests."""
-    visits, found = state.history.in_round(number), []
+    visits, found = scope.history.in_round(number), []
     if visits.latest(Merged):
-        found += [f"The change passed, and was merged onto newer commits of {state.task.branch}."]
+        found += [f"The change passed, and was merged onto newer commits of {scope.task.branch}."]
     found += [one.problem for one in visits.all(Output) if one.problem]
     if (coded := visits.latest(Coded)) and coded.verdict == "blocked":
         found.append(f"The Coder stopped: {coded.account}")
     if validated := visits.latest(Validated):
         met = validated.gates["acceptance"].requirements
-        unmet = [one for one in state.prd.requirements if met.get(one.id) is False]
+        unmet = [one for one in scope.prd.requirements if met.get(one.id) is False]
         found += [f"Requirement {one.id} is not met: {one.text}" for one in unmet]
         found += [str(one) for one in validated.problems if sealed or not one.sealed]
         if validated.review and validated.review.category != "pass":
@@ -26,11 +26,11 @@ def findings(state: TaskState, number: int, *, sealed: bool) -> list[str]:
     return found
 
 
-def in_full(state: TaskState, number: int, *, sealed: bool = True) -> str:
+def in_full(scope: TaskScope, number: int, *, sealed: bool = True) -> str:
     """A round's findings, and its jury's verdict."""
-    parts = findings(state, number, sealed=sealed)
-    if judged := state.history.in_round(number).latest(Judged):
-        detail = judged.root_cause_detail if sealed or not state.benchmark else _open(judged)
+    parts = findings(scope, number, sealed=sealed)
+    if judged := scope.history.in_round(number).latest(Judged):
+        detail = judged.root_cause_detail if sealed or not scope.benchmark else _open(judged)
         parts.append(f"The jury found ({judged.verdict}): {detail}")
     return "\n\n".join(parts)
 
@@ -44,39 +44,39 @@ def _open(judged: Judged) -> str:
     return detail
 
 
-def _last_built(state: TaskState) -> int:
-    rounds = state.history.rounds_at(Coded, Validated)
-    return max((at for at in rounds if at < state.round), default=1)
+def _last_built(scope: TaskScope) -> int:
+    rounds = scope.history.rounds_at(Coded, Validated)
+    return max((at for at in rounds if at < scope.round), default=1)
 
 
-def lately(state: TaskState, *, sealed: bool = True) -> str:
+def lately(scope: TaskScope, *, sealed: bool = True) -> str:
     """The last round that had code, and what has kept the plan from standing since."""
-    rounds = range(_last_built(state), state.round)
-    return "\n\n".join(filter(None, (in_full(state, at, sealed=sealed) for at in rounds)))
+    rounds = range(_last_built(scope), scope.round)
+    return "\n\n".join(filter(None, (in_full(scope, at, sealed=sealed) for at in rounds)))
 
 
-async def for_coder(state: TaskState) -> str:
+async def for_coder(scope: TaskScope) -> str:
     """Tells of the last round that had code."""
-    return await _redacted(state, in_full(state, _last_built(state), sealed=False))
+    return await _redacted(scope, in_full(scope, _last_built(scope), sealed=False))
 
 
-async def for_planner(state: TaskState) -> str:
-    return await _redacted(state, lately(state, sealed=False))
+async def for_planner(scope: TaskScope) -> str:
+    return await _redacted(scope, lately(scope, sealed=False))
 
 
-async def _redacted(state: TaskState, text: str) -> str:
+async def _redacted(scope: TaskScope, text: str) -> str:
     """Makes the text fit for the Coder, and for anyone who writes what the Coder reads."""
-    told = [state.plan.model_dump(include={"prd", "sdd"}), state.repository_facts.model_dump()]
-    known = "\n".join(_texts([state.text, *told]))
+    told = [scope.plan.model_dump(include={"prd", "sdd"}), scope.repository_facts.model_dump()]
+    known = "\n".join(_texts([scope.text, *told]))
 
     async def is_public(piece: str) -> bool:
-        return piece in known or await state.mirror.mentions(state.code, piece)
+        return piece in known or await scope.mirror.mentions(scope.code, piece)
 
-    plans = state.history.all(Planned)
+    plans = scope.history.all(Planned)
     for commit, files in {
         one.commit: one.benchmark.files for one in plans if one.benchmark
     }.items():
-        text = await redact(text, await sources(state, commit, files), is_public)
+        text = await redact(text, await sources(scope, commit, files), is_public)
     return text
 
 

@@ -10,7 +10,7 @@ from graphlemon.factory.artifacts import Amendment, Skill
 from graphlemon.factory.benchmark_files import with_benchmark
 from graphlemon.factory.outputs import Amended, Coded, Judged, RootCause, Vote
 from graphlemon.factory.review_diff import review_diff
-from graphlemon.factory.state import TaskScope
+from graphlemon.factory.scope import TaskScope
 from graphlemon.factory.stations import feedback
 from graphlemon.factory.stations.nodes import run_one
 from graphlemon.library import Library
@@ -30,33 +30,32 @@ class Inputs(BaseModel):
 
 
 async def judge(scope: TaskScope) -> Judged:
-    state, plan = scope.state, scope.state.plan.model_dump()
-    earlier = (f"Round {at}:\n{feedback.in_full(state, at)}" for at in range(1, state.round))
+    plan = scope.plan.model_dump()
+    earlier = (f"Round {at}:\n{feedback.in_full(scope, at)}" for at in range(1, scope.round))
     evidence = {
-        "task": state.text,
-        "repository": state.repository_facts.model_dump(),
+        "task": scope.text,
+        "repository": scope.repository_facts.model_dump(),
         "prd": plan["prd"],
         "sdd": plan["sdd"],
         "acceptance_tests": plan["benchmark"],
         "earlier_rounds": "\n\n".join(earlier),
-        "the_coders_account": state.history.last(Coded).account,
-        "diff": (await review_diff(state.mirror, state.base, state.code)).text,
-        "what_failed": "\n\n".join(feedback.findings(state, state.round, sealed=True)),
+        "the_coders_account": scope.history.last(Coded).account,
+        "diff": (await review_diff(scope.mirror, scope.base, scope.code)).text,
+        "what_failed": "\n\n".join(feedback.findings(scope, scope.round, sealed=True)),
     }
-    scope = scope.in_sealed(await with_benchmark(scope, state.code))
+    scope = scope.in_sealed(await with_benchmark(scope, scope.code))
     inputs = Inputs.of(evidence, scope.library)
-    answer = await run_one(scope, state.task.stations["jury"], "root_cause", inputs)
+    answer = await run_one(scope, scope.task.stations["jury"], "root_cause", inputs)
     return Judged.model_validate(
         {"verdict": answer.output["category"], **root_cause(answer.output)}
     )
 
 
 async def amend(scope: TaskScope) -> Amended:
-    state = scope.state
     # A coder may read the amendment, so its writer sees no more of the Benchmark than a coder may.
-    evidence = {"task": state.text, "failure": await feedback.for_coder(state)}
-    inputs, scope = Inputs.of(evidence, scope.library), scope.in_mirror(state.code)
-    answer = await run_one(scope, state.task.stations["jury"], "amendment", inputs, "writer")
+    evidence = {"task": scope.text, "failure": await feedback.for_coder(scope)}
+    inputs, scope = Inputs.of(evidence, scope.library), scope.in_mirror(scope.code)
+    answer = await run_one(scope, scope.task.stations["jury"], "amendment", inputs, "writer")
     amendment = Amendment.model_validate(answer.output)
     skill, addition = amendment.skill, amendment.addition
     text = f"{scope.library.skills[skill].rstrip()}\n\n{addition.strip()}\n"

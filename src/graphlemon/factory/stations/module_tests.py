@@ -5,7 +5,7 @@ from graphlemon.factory.commands.reruns import REGRESSIONS, explain
 from graphlemon.factory.commands.running import among, blocking, failing, printed
 from graphlemon.factory.commands.services import run_tests_or_wait
 from graphlemon.factory.drawn_graphs import Assignment
-from graphlemon.factory.state import TaskScope
+from graphlemon.factory.scope import TaskScope
 
 _MOST_SHOWN = 10
 
@@ -31,7 +31,7 @@ async def _faults(scope: TaskScope, command: str) -> list[str]:
     if not failing(run):
         return [printed(command, run), *blocked] if run.code else []
     # A superseded test may be another module's to update. The Validator holds the whole to it.
-    old, prd = failing(scope.state.baseline), scope.state.prd
+    old, prd = failing(scope.baseline), scope.prd
     new = [x for x in failing(run) if x not in old and not among(x, prd.superseded_tests)]
     kinds = await explain(scope, command, run, new)
     real = [name for name in new if kinds[name] in REGRESSIONS]

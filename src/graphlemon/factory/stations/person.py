@@ -1,12 +1,10 @@
 """Where a task waits for its author."""
 
-from graphlemon.engine.results import NodeFailed
-from graphlemon.engine.steps import failure
 from graphlemon.factory.artifacts import Prd
-from graphlemon.factory.delivery.landing import deliver_aside
-from graphlemon.factory.outputs import Answered, Planned
+from graphlemon.factory.delivery.landing import deliver_aside, set_aside
+from graphlemon.factory.outputs import Answered, Approved, Planned, Validated
 from graphlemon.factory.questions import ask, propose
-from graphlemon.factory.state import TaskScope
+from graphlemon.factory.scope import TaskScope
 from graphlemon.factory.stations import feedback
 from graphlemon.text import head
 from graphlemon.workspace import CannotCommit, Refused
@@ -23,19 +21,18 @@ _ABOUT_A_PLAN = (
 
 
 async def hand_over(scope: TaskScope, why: str) -> Answered:
-    state = scope.state
     parts = [f"{why} Nothing has been delivered as done."]
     branch = None
-    if await state.mirror.changes(state.base, state.code):
+    if await scope.mirror.changes(scope.base, scope.code):
         try:
             branch = await _deliver_round(scope)
             parts.append(f"The Coder's work so far is on the branch {branch}.")
         except (Refused, CannotCommit) as error:
-            why_not = scope.run.journal.secrets.hide(str(error))
+            why_not = scope.hide(str(error))
             parts.append(f"The Coder's work so far could not be put on a branch. {why_not}")
-    evidence = head(feedback.in_full(state, state.round), _LONGEST_EVIDENCE)
+    evidence = head(feedback.in_full(scope, scope.round), _LONGEST_EVIDENCE)
     note = await ask(scope.child(":question"), "\n\n".join([*parts, evidence]), _AFTER_A_FAILURE)
-    plan = state.history.latest(Planned)
+    plan = scope.history.latest(Planned)
     if note and not (plan and plan.prd):  # It starts afresh, and gets no feedback.
         note = f"An earlier try had stopped here: {evidence}\nAnswer: {note}"
     return Answered(verdict="answered", branch=branch, said=[note] if note else [])
@@ -43,29 +40,26 @@ async def hand_over(scope: TaskScope, why: str) -> Answered:
 
 async def _deliver_round(scope: TaskScope) -> str:
     """Makes one commit, because earlier rounds may hold what a fixer had to take out."""
-    state = scope.state
-    run_id, suffix = scope.run.id, f"round{state.round}"
-    commit = await state.mirror.squash(
-        state.code,
-        state.parent,
-        message=f"Keep the unfinished work of round {state.round}\n\nGraphlemon-Run: {run_id}",
-        author=state.author,
+    run_id, suffix = scope.run.id, f"round{scope.round}"
+    commit = await scope.mirror.squash(
+        scope.code,
+        scope.first_parent,
+        message=f"Keep the unfinished work of round {scope.round}\n\nGraphlemon-Run: {run_id}",
+        author=scope.author,
         pin=f"{run_id}/:{suffix}",
     )
-    return await deliver_aside(scope, state.mirror, commit, suffix)
+    return await deliver_aside(scope, scope.mirror, commit, suffix)
 
 
 async def review_plan(scope: TaskScope, plan: Planned) -> tuple[bool, str]:
     """Whether the author approves the plan, and their note. With no note, the plan stands."""
     assert plan.prd is not None
-    earlier = scope.state.history.latest(Planned)
-    if earlier and earlier.verdict == "noted" and _powers(plan.prd) <= _powers(scope.state.prd):
+    earlier = scope.history.latest(Planned)
+    if earlier and earlier.verdict == "noted" and _powers(plan.prd) <= _powers(scope.prd):
         return True, ""
-    try:
-        return await propose(scope.child(":approval"), _in_brief(plan, plan.prd), _ABOUT_A_PLAN)
-    except NodeFailed:
-        why = "The plan was rejected. To have it revised, resume, and reject it with a note."
-        raise failure(scope, why, retry=False) from None
+    question = _in_brief(plan, plan.prd)
+    rejected = "The plan was rejected. To have it revised, resume, and reject it with a note."
+    return await propose(scope.child(":approval"), question, _ABOUT_A_PLAN, rejected=rejected)
 
 
 def _powers(prd: Prd) -> set[str]:
@@ -76,12 +70,7 @@ def _powers(prd: Prd) -> set[str]:
 
 def _in_brief(plan: Planned, prd: Prd) -> str:
     lines = [
-        f"Build this plan? {prd.title} (risk: {prd.risk})",
-        "",
-        prd.summary,
-        "",
-        prd.interface,
-        "",
+        f"Build this plan? {prd.title} (risk: {prd.risk})\n\n{prd.summary}\n\n{prd.interface}\n"
     ]
     lines += [f"{one.id} ({one.command or one.proof}): {one.text}" for one in prd.requirements]
     lists = {
@@ -93,3 +82,23 @@ def _in_brief(plan: Planned, prd: Prd) -> str:
     }
     lines += ["", *(f"{label}: {'; '.join(items)}" for label, items in lists.items() if items)]
     return "\n".join(lines).strip()
+
+
+async def approve_merge(scope: TaskScope) -> Approved:
+    """Unverified work merges only on a person's word."""
+    doubts = scope.history.last(Validated).not_shown(only_grave=True)
+    branch = await set_aside(scope, "unverified")
+    question = "\n".join(
+        [
+            f"Merge this onto {scope.task.branch}, though it is partly unverified?",
+            *(f"- {doubt}" for doubt in doubts),
+            f"\nThe work is on the branch {branch}. Approve to merge it, or reject to stop. A "
+            "note sends it back to be changed.",
+        ]
+    )
+    rejected = f"The merge was rejected. The work stays on {branch}."
+    _, note = await propose(scope.child(":question"), scope.hide(question), rejected=rejected)
+    if not note:
+        return Approved(verdict="approved", branch=branch, approved=doubts)
+    problem = f"The author has read the change, and says: {note}"
+    return Approved(verdict="noted", branch=branch, problem=problem, said=[note])

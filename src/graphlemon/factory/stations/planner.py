@@ -13,7 +13,7 @@ from graphlemon.factory.commands.set_up_ahead import setting_up
 from graphlemon.factory.drawn_graphs import GIVEN, PlannerGraph, PlannerNode
 from graphlemon.factory.outputs import Aim, Plan, Planned
 from graphlemon.factory.questions import ask
-from graphlemon.factory.state import RepositoryFacts, TaskScope, TaskState
+from graphlemon.factory.scope import RepositoryFacts, TaskScope
 from graphlemon.factory.stations import feedback, person
 from graphlemon.factory.stations.drafts import Draft
 from graphlemon.factory.stations.nodes import adapted, run_nodes, run_one
@@ -34,14 +34,13 @@ class Inputs(BaseModel):
 
 
 async def plan(scope: TaskScope) -> Planned:
-    state = scope.state
-    station, scope = state.task.stations["planner"], scope.in_sealed(state.base)
-    draft = Draft(Plan(), state.base, owed={"prd", "benchmark"})
+    station, scope = scope.task.stations["planner"], scope.in_sealed(scope.base)
+    draft = Draft(Plan(), scope.base, owed={"prd", "benchmark"})
     try:
         # Drawing only reads, and in the mirror it leaves the sealed worktree free for its set-up.
-        async with setting_up(scope, state.sealed, beside_tests=False):
-            graph = await _draw(scope.in_mirror(state.base), draft.said)
-        inputs = _inputs(state, said=draft.said)
+        async with setting_up(scope, scope.sealed, beside_tests=False):
+            graph = await _draw(scope.in_mirror(scope.base), draft.said)
+        inputs = _inputs(scope, said=draft.said)
         if graph.size == "small":
             draft.take("prd", Result(graph.prd, None))
             nodes = [station.by_id["benchmark"]]
@@ -50,7 +49,7 @@ async def plan(scope: TaskScope) -> Planned:
             inputs.briefs |= {node.node_id: node.brief for node in drawn}
             draft.owed.add("sdd")
             nodes = [_expanded(station, node) for node in drawn]
-        async with setting_up(scope, state.mirror):
+        async with setting_up(scope, scope.mirror):
             await run_nodes(scope, station, nodes, inputs, draft.plan)
     except Rejected as rejected:
         draft.problems.append(str(rejected))
@@ -59,10 +58,9 @@ async def plan(scope: TaskScope) -> Planned:
 
 async def _draw(scope: TaskScope, said: list[str]) -> PlannerGraph:
     """Asks the author until the task is clear, and adds the answers to `said`."""
-    state = scope.state
     for asked in count():
-        inputs, at = _inputs(state, said=said), f":draw[{asked}]" if asked else ":draw"
-        answer = await run_one(scope, state.task.stations["planner"], "draw", inputs, at)
+        inputs, at = _inputs(scope, said=said), f":draw[{asked}]" if asked else ":draw"
+        answer = await run_one(scope, scope.task.stations["planner"], "draw", inputs, at)
         graph = PlannerGraph.model_validate(answer.output)
         if graph.size != "unclear":
             break
@@ -86,20 +84,19 @@ async def apply_notes(scope: TaskScope) -> Planned:
 
 async def finish(scope: TaskScope) -> Planned:
     """Takes up a plan that does not stand yet."""
-    if scope.state.plan.prd is None:
+    if scope.plan.prd is None:
         return await plan(scope)
-    return await _revise(scope, set(), scope.state.plan.aim)
+    return await _revise(scope, set(), scope.plan.aim)
 
 
 async def _revise(scope: TaskScope, blamed: set[str], aim: Aim) -> Planned:
     """Redoes what is blamed or owed, and all that follows from a PRD that changes."""
-    state = scope.state
-    station, scope = state.task.stations["planner"], scope.in_sealed(state.base)
-    draft = Draft(state.plan.artifacts, state.plan.commit, set(state.plan.owed), aim)
-    notes = [f"The author answered: {note}" for note in state.history.unread_notes]
+    station, scope = scope.task.stations["planner"], scope.in_sealed(scope.base)
+    draft = Draft(scope.plan.artifacts, scope.plan.commit, set(scope.plan.owed), aim)
+    notes = [f"The author answered: {note}" for note in scope.history.unread_notes]
     draft.owe(GIVEN if notes else blamed)
     # These two go to the Coder, so their writers see no more of the Benchmark than it may.
-    inputs = _inputs(state, "\n\n".join([await feedback.for_planner(state), *notes]))
+    inputs = _inputs(scope, "\n\n".join([await feedback.for_planner(scope), *notes]))
 
     def redo(name: str) -> Awaitable[Result]:
         if name == "benchmark":
@@ -109,7 +106,7 @@ async def _revise(scope: TaskScope, blamed: set[str], aim: Aim) -> Planned:
     try:
         if "prd" in draft.owed:
             draft.take("prd", Result((await redo("prd")).output["prd"], None))
-            if draft.plan.prd != state.plan.prd:
+            if draft.plan.prd != scope.plan.prd:
                 draft.owe(("sdd", "benchmark"))
         require_all(await settled(map(redo, sorted(draft.owed))))
     except Rejected as rejected:
@@ -118,27 +115,27 @@ async def _revise(scope: TaskScope, blamed: set[str], aim: Aim) -> Planned:
 
 
 async def _revise_benchmark(scope: TaskScope, plan: Plan, notes: list[str]) -> Result:
-    state, station = scope.state, scope.state.task.stations["planner"]
-    reasons, commit = "\n\n".join([feedback.lately(state), *notes]), state.base
-    if state.benchmark and (taken := await taken_paths(state, state.code)):
-        files = await sources(state, state.plan.commit, state.benchmark.files)
+    station = scope.task.stations["planner"]
+    reasons, commit = "\n\n".join([feedback.lately(scope), *notes]), scope.base
+    if scope.benchmark and (taken := await taken_paths(scope, scope.code)):
+        files = await sources(scope, scope.plan.commit, scope.benchmark.files)
         advice = (
             f"Write these files again. What is in {listed(taken)} must go under other names, or "
             "into the tests that use it."
         )
         reasons = with_data(f"{reasons}\n{advice}", files)
     else:
-        commit = await with_benchmark(scope, state.base)
-    nodes, inputs = [station.by_id["benchmark"]], _inputs(state, reasons)
+        commit = await with_benchmark(scope, scope.base)
+    nodes, inputs = [station.by_id["benchmark"]], _inputs(scope, reasons)
     return await run_nodes(scope.in_sealed(commit), station, nodes, inputs, plan)
 
 
-def _inputs(state: TaskState, reasons: str = "", said: Sequence[str] = ()) -> Inputs:
-    latest, revises = state.history.latest(Planned), state.task.revises
+def _inputs(scope: TaskScope, reasons: str = "", said: Sequence[str] = ()) -> Inputs:
+    latest, revises = scope.history.latest(Planned), scope.task.revises
     delivered = Plan(prd=revises.prd if revises else None)
     return Inputs(
-        task=with_answers(state.text, said),
-        repository=state.repository_facts,
+        task=with_answers(scope.text, said),
+        repository=scope.repository_facts,
         earlier=latest.artifacts if latest and latest.prd else delivered,
         feedback=reasons,
     )
@@ -155,7 +152,7 @@ def _expanded(station: Manifest, drawn: PlannerNode) -> Node:
 async def _concluded(scope: TaskScope, draft: Draft) -> Planned:
     await draft.gather(scope)
     planned = await draft.output(scope)
-    if not (scope.state.task.approve_plan and planned.verdict == "planned"):
+    if not (scope.task.approve_plan and planned.verdict == "planned"):
         return planned
     approved, note = await person.review_plan(scope, planned)
     if not note:

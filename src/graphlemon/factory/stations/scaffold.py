@@ -6,7 +6,7 @@ from graphlemon.engine.results import Rejected
 from graphlemon.factory.artifacts import Scaffold
 from graphlemon.factory.commands.running import printed, run_tests
 from graphlemon.factory.outputs import Commands, Scaffolded
-from graphlemon.factory.state import TaskScope, TaskState
+from graphlemon.factory.scope import TaskScope
 from graphlemon.factory.stations.nodes import run_one
 
 
@@ -16,25 +16,25 @@ class Inputs(BaseModel):
 
 
 async def create(scope: TaskScope) -> Scaffolded:
-    state, station = scope.state, scope.state.task.stations["planner"]
-    inputs = Inputs(task=state.text, repository=state.commands)
+    station = scope.task.stations["planner"]
+    inputs = Inputs(task=scope.text, repository=scope.commands)
     try:
-        result = await run_one(scope.in_mirror(state.base), station, "scaffold", inputs, "writer")
+        result = await run_one(scope.in_mirror(scope.base), station, "scaffold", inputs, "writer")
     except Rejected as rejected:
         problem = str(rejected)
         return Scaffolded(
-            verdict="stuck", problem=problem, base=state.base, commands=state.commands
+            verdict="stuck", problem=problem, base=scope.base, commands=scope.commands
         )
     answer = Scaffold.model_validate(result.output)
-    commands = _commands(state, answer)
-    base = result.commit if commands.test and result.commit else state.base
+    commands = _commands(scope, answer)
+    base = result.commit if commands.test and result.commit else scope.base
     return Scaffolded(
         verdict="laid", base=base, commands=commands, stack=answer.stack, title=answer.title
     )
 
 
 async def check_scaffold(scope: TaskScope, output: Scaffold) -> bool | str:
-    commands = _commands(scope.state, output)
+    commands = _commands(scope, output)
     if not commands.test:
         return True
     run = await run_tests(scope.child("tests").set_up_by(commands.setup), commands.test)
@@ -44,9 +44,9 @@ async def check_scaffold(scope: TaskScope, output: Scaffold) -> bool | str:
     return f"In a fresh checkout the test command must report a test that passes, but {shown}"
 
 
-def _commands(state: TaskState, scaffold: Scaffold) -> Commands:
+def _commands(scope: TaskScope, scaffold: Scaffold) -> Commands:
     """The user's own commands win."""
-    given = state.commands
+    given = scope.commands
     return Commands(
         setup=given.setup or scaffold.setup_command, test=given.test or scaffold.test_command
     )

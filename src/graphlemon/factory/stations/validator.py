@@ -1,7 +1,6 @@
 """The Validator: the gates, and then a review, on the Coder's commit with the Benchmark added."""
 
 from collections.abc import Sequence
-from typing import Literal
 
 from pydantic import BaseModel
 
@@ -11,9 +10,9 @@ from graphlemon.factory.artifacts import Benchmark, Prd
 from graphlemon.factory.benchmark_files import with_benchmark
 from graphlemon.factory.gate_results import GateResult
 from graphlemon.factory.gates import Results, all_gates
-from graphlemon.factory.outputs import Merged, Validated, Vote
+from graphlemon.factory.outputs import Merged, Validated, Validation, Vote
 from graphlemon.factory.review_diff import review_diff
-from graphlemon.factory.state import TaskScope
+from graphlemon.factory.scope import TaskScope
 from graphlemon.factory.stations.nodes import finished, run_nodes
 from graphlemon.factory.stations.repository_gates import own_gates, own_nodes, without_mending
 from graphlemon.factory.stations.sandbox_findings import with_sandbox
@@ -38,20 +37,19 @@ class Inputs(BaseModel):
 
 async def validate(scope: TaskScope, review: Vote | None = None) -> Validated:
     """With a `review` that still holds, only the gates run."""
-    state = scope.state
-    station, commit = state.task.stations["validator"], await with_benchmark(scope, state.code)
-    changed = [change.path for change in await state.mirror.changes(state.base, state.code)]
-    touches_risk = any(globs.matches(path, state.settings.risky_paths) for path in changed)
-    diff = await review_diff(state.mirror, state.base, state.code)
+    station, commit = scope.task.stations["validator"], await with_benchmark(scope, scope.code)
+    changed = [change.path for change in await scope.mirror.changes(scope.base, scope.code)]
+    touches_risk = any(globs.matches(path, scope.settings.risky_paths) for path in changed)
+    diff = await review_diff(scope.mirror, scope.base, scope.code)
     inputs = Inputs(
-        task=state.text,
-        prd=state.prd,
-        benchmark=state.benchmark,
-        base=state.base,
-        code=state.code,
+        task=scope.text,
+        prd=scope.prd,
+        benchmark=scope.benchmark,
+        base=scope.base,
+        code=scope.code,
         reviewed=review is not None,
         diff=diff.text,
-        risky=state.prd.risk == "high" or touches_risk,
+        risky=scope.prd.risk == "high" or touches_risk,
     )
     outputs, failures = await _run(scope.in_sealed(commit), station, inputs)
     gates = {
@@ -75,7 +73,7 @@ async def validate(scope: TaskScope, review: Vote | None = None) -> Validated:
 
 async def validate_again(scope: TaskScope) -> Validated:
     """In the merge queue a clean merge keeps its review. What a resolver wrote has had none."""
-    history = scope.state.history
+    history = scope.history
     review = None if history.last(Merged).resolved else history.last(Validated).review
     return await validate(scope, review)
 
@@ -84,9 +82,7 @@ def failed(gates: Results) -> Results:
     return {name: gate for name, gate in gates.items() if gate.status == "failed"}
 
 
-def verdict(
-    gates: Results, *, approved: bool
-) -> Literal["passed", "failed", "broke_rules", "benchmark_at_fault"]:
+def verdict(gates: Results, *, approved: bool) -> Validation:
     """Where it is plain who must mend a failure, no jury is needed."""
     usual = {name: gate.mender for name, gate in all_gates().items()}
     menders = {

@@ -5,6 +5,7 @@ A station's file holds only words and choices, and is laid over this.
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import wraps
 from inspect import isawaitable
 from typing import get_type_hints
 
@@ -14,7 +15,7 @@ from graphlemon.engine.functions import nesting
 from graphlemon.factory import artifacts, drawn_graphs
 from graphlemon.factory.gate_results import GateResult
 from graphlemon.factory.gates import Gate, all_gates
-from graphlemon.factory.state import TaskScope
+from graphlemon.factory.scope import TaskScope
 from graphlemon.factory.stations import (
     benchmark_checks,
     coder,
@@ -41,8 +42,8 @@ class Wiring:
 
 
 def _call(function: str, **inputs: str) -> dict[str, object]:
-    """The `inputs` are expressions, one for each of the function's parameters but `scope`."""
-    return {"call": target_of(function), "inputs": inputs}
+    """The `inputs` are expressions, by parameter. A check that has none is handed `output`."""
+    return {"call": target_of(function), "inputs": inputs or None}
 
 
 def _reading(gates: Sequence[str]) -> dict[str, str]:
@@ -61,10 +62,10 @@ WIRING = {
             "benchmark": artifacts.Benchmark,
         },
         checks={
-            "scaffold": _call("check_scaffold", output="output"),
-            "draw": _call("check_planner_drawing", output="output"),
-            "prd": _call("check_prd", output="output"),
-            "sdd": _call("check_sdd", output="output"),
+            "scaffold": _call("check_scaffold"),
+            "draw": _call("check_planner_drawing"),
+            "prd": _call("check_prd"),
+            "sdd": _call("check_sdd"),
             "benchmark": _call("check_benchmark", output="output", prd="nodes.prd"),
         },
     ),
@@ -108,6 +109,7 @@ def _typed(function: Callable[..., object]) -> Callable[..., Awaitable[object]]:
     """Reads a node's inputs as the types of the function's parameters, and passes no others."""
 
     @nesting
+    @wraps(function)  # The engine hands a check its `output` if the signature asks for it.
     async def call(scope: TaskScope, **inputs: object) -> object:
         types = get_type_hints(function)
         given: dict[str, object] = {"scope": scope} if "scope" in types else {}

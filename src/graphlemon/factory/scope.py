@@ -1,4 +1,4 @@
-"""A task under way, as a station sees it."""
+"""A task under way, as its stations, checks and gates see it."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -38,8 +38,10 @@ class RepositoryFacts(Sparse):
     recent_commit_subjects: list[str]
 
 
-@dataclass(frozen=True)
-class TaskState:
+@dataclass(frozen=True, kw_only=True)
+class TaskScope(Scope):
+    """A place in a task's run. The engine hands it down to the factory's checks and gates."""
+
     task: Task
     settings: Settings
     repository: Repository
@@ -49,6 +51,7 @@ class TaskState:
     sealed: Store
     """The store that holds all of the mirror, and the Benchmark."""
     start: str
+    functions: Mapping[str, Callable[..., object]]
     history: History
     round: int = 1
     visit_path: str = ""
@@ -59,7 +62,8 @@ class TaskState:
         return merged.onto if (merged := self.history.latest(Merged)) else self.start
 
     @property
-    def parent(self) -> str | None:
+    def first_parent(self) -> str | None:
+        """The parent of the first commit that is delivered."""
         return None if self.task.unborn else self.origin
 
     @property
@@ -124,27 +128,32 @@ class TaskState:
             facts = facts.model_copy(update={"tests_skipped_here": skipped})
         return facts
 
-
-@dataclass(frozen=True, kw_only=True)
-class TaskScope(Scope):
-    """A place in a task's run. The engine hands it down to the factory's checks and gates."""
-
-    state: TaskState
-    functions: Mapping[str, Callable[..., object]]
-
     def function(self, target: str) -> Callable[..., object]:
         return self.functions.get(function_named(target) or "") or super().function(target)
 
     def in_mirror(self, commit: str) -> Self:
-        return self.in_store(self.state.mirror, commit)
+        return self.in_store(self.mirror, commit)
 
     def in_sealed(self, commit: str) -> Self:
-        return self.in_store(self.state.sealed, commit)
+        return self.in_store(self.sealed, commit)
 
     def in_store(self, store: Store, commit: str) -> Self:
         """Commands there are confined, since all of a station's run agents' code."""
-        rights, setup = replace(self.rights, confined=True), self.state.commands.setup
+        rights, setup = replace(self.rights, confined=True), self.commands.setup
         return replace(self, store=str(store.path), commit=commit, rights=rights, setup=setup)
 
     def export_of(self, store: Store) -> Export:
-        return Export(self.state.repository, store, self.state.origin, self.run.journal.secrets)
+        return Export(self.repository, store, self.origin, self.run.journal.secrets)
+
+    def hide(self, text: str) -> str:
+        """Takes the run's secrets out of text that a person will read."""
+        return self.run.journal.secrets.hide(text)
+
+    async def overlay(
+        self, store: Store, onto: str, source: str, paths: list[str], message: str, name: str
+    ) -> str:
+        """A commit on `onto` with these paths as they are in `source`, pinned here as `name`."""
+        pin = f"{self.run.id}/{self.path}/{name}"
+        return await store.overlay(
+            onto, source, paths, message=message, author=self.author, pin=pin
+        )
