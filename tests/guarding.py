@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from graphlemon.project.guard import tampering, violations
+from graphlemon.project.guard.inspection import tampering, violations
 from graphlemon.workspace import Store
 
 

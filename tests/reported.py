@@ -9,7 +9,8 @@ import tempfile
 from pathlib import Path
 from textwrap import dedent
 
-from graphlemon.project.testing import read_results, reporting
+from graphlemon.project.testing.instrumentation import reporting
+from graphlemon.project.testing.results import read_results
 from programs import toolchain
 
 PYTHON = shlex.quote(sys.executable)

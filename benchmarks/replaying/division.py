@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from graphlemon.errors import BadInput
 from graphlemon.graph import globs
-from graphlemon.project.testing import TestRun
+from graphlemon.project.testing.results import TestRun
 from graphlemon.text import listed
 from replaying import modules
 from replaying.modules import file_of, function_of, is_beside_tests, is_module

@@ -7,7 +7,8 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from graphlemon.project.testing import TestRun, cannot_run
+from graphlemon.project.testing.diagnosis import cannot_run
+from graphlemon.project.testing.results import TestRun
 from replaying.trees import Tree, make_repository
 from replaying.trials import Trials, found_commands
 

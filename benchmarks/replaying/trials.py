@@ -12,14 +12,11 @@ from tempfile import TemporaryDirectory
 from graphlemon.errors import BadInput
 from graphlemon.jobs.confinement import Policy
 from graphlemon.jobs.job_folders import JobFolders
-from graphlemon.project.testing import (
-    Commands,
-    TestRun,
-    cannot_run,
-    detect,
-    read_results,
-    reporting,
-)
+from graphlemon.project.stacks import Commands
+from graphlemon.project.testing.detection import detect
+from graphlemon.project.testing.diagnosis import cannot_run
+from graphlemon.project.testing.instrumentation import reporting
+from graphlemon.project.testing.results import TestRun, read_results
 from graphlemon.settings import Settings
 from replaying.trees import Tree, make_repository
 

@@ -18,7 +18,7 @@ from graphlemon.journal import Event, Journal
 from graphlemon.library import Library
 from graphlemon.notices.notifiers import send_trial
 from graphlemon.paths import is_within
-from graphlemon.project.testing import TestRun
+from graphlemon.project.testing.results import TestRun
 from graphlemon.retention.trials import trial
 from graphlemon.runs.delivery_checks import filter_notices
 from graphlemon.runs.deployment.fleet import exchange_url

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from graphlemon.errors import BadInput
-from graphlemon.project.testing import detect_at
+from graphlemon.project.testing.detection import detect_at
 from graphlemon.settings import REPOSITORY_FOLDER, Settings, home_folder
 from graphlemon.workspace import Repository, Store
 

@@ -7,7 +7,7 @@ import pytest
 
 from graphlemon.factory.command_results import CheckRun
 from graphlemon.factory.commands.complaints import compare
-from graphlemon.project.testing import hidden_by_complaint
+from graphlemon.project.testing.hidden_steps import hidden_by_complaint
 from harness import write_files
 from programs import program
 

@@ -16,7 +16,7 @@ from graphlemon.factory.stations.repository_gates import own_gates
 from graphlemon.factory.stations.validator import verdict
 from graphlemon.graph.models import Manifest
 from graphlemon.journal import Failure
-from graphlemon.project.testing import TestRun
+from graphlemon.project.testing.results import TestRun
 from graphlemon.workspace import Store
 from harness import write_files
 from shop import PRD

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from graphlemon.project.guard import is_code, is_test_code
+from graphlemon.project.guard.file_kinds import is_code, is_test_code
 from guarding import cases, checker
 from shop import codes, do
 
@@ -696,5 +696,7 @@ def test_breaking_the_syntax_does_not_hide_a_removed_line(check):
 
 
 def test_no_parser_is_loaded_until_a_file_needs_it():
-    program = "import sys, graphlemon.project.guard; sys.exit('tree_sitter' in sys.modules)"
+    program = (
+        "import sys, graphlemon.project.guard.inspection; sys.exit('tree_sitter' in sys.modules)"
+    )
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0

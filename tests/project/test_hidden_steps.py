@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from graphlemon.project.testing import hidden_by_failure
+from graphlemon.project.testing.hidden_steps import hidden_by_failure
 
 
 def package(path="package.json", **scripts):

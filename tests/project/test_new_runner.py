@@ -10,7 +10,10 @@ from functools import partial
 import pytest
 
 from graphlemon.project import runners
-from graphlemon.project.testing import Commands, detect, hidden_by_failure, narrowed
+from graphlemon.project.stacks import Commands
+from graphlemon.project.testing.detection import detect
+from graphlemon.project.testing.hidden_steps import hidden_by_failure
+from graphlemon.project.testing.instrumentation import narrowed
 from guarding import checker
 from reported import run_in
 

@@ -4,7 +4,9 @@ from functools import partial
 
 import pytest
 
-from graphlemon.project.testing import TestRun, cannot_run, narrowed
+from graphlemon.project.testing.diagnosis import cannot_run
+from graphlemon.project.testing.instrumentation import narrowed
+from graphlemon.project.testing.results import TestRun
 from programs import toolchain
 from reported import PYTEST, PYTHON, UNITTEST, run_in
 

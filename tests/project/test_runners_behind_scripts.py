@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from graphlemon.project.testing import narrowed
+from graphlemon.project.testing.instrumentation import narrowed
 from programs import program, toolchain
 from reported import PYTHON, run_in
 

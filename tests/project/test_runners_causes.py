@@ -3,7 +3,8 @@
 import pytest
 
 from graphlemon.project.reports.causes import steady
-from graphlemon.project.testing import narrowed, read_results
+from graphlemon.project.testing.instrumentation import narrowed
+from graphlemon.project.testing.results import read_results
 from reported import run_in
 
 # In each suite, `same` fails on values that vary from run to run. The others fail differently

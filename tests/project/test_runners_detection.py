@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from graphlemon.project.testing import Commands, detect
+from graphlemon.project.stacks import Commands
+from graphlemon.project.testing.detection import detect
 from harness import write_files
 
 PLAIN = "import unittest\nclass A(unittest.TestCase):\n    def test_a(self): pass\n"

@@ -7,13 +7,8 @@ import subprocess
 
 import pytest
 
-from graphlemon.project.testing import (
-    RESULT_LINES,
-    narrowed,
-    read_results,
-    reporting,
-    unfinished_tests,
-)
+from graphlemon.project.testing.instrumentation import narrowed, reporting
+from graphlemon.project.testing.results import RESULT_LINES, read_results, unfinished_tests
 from programs import toolchain
 from reported import RUSTUP_HOME, run_in
 from watching import until

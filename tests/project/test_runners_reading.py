@@ -10,8 +10,11 @@ from pathlib import Path
 import pytest
 
 from clocks import cpu_limit
-from graphlemon.project.testing import MOCHA_STOPPED, TestRun, matches, read_results, unreachable
+from graphlemon.project.runners.mocha import MOCHA_STOPPED
+from graphlemon.project.testing.diagnosis import unreachable
+from graphlemon.project.testing.ids import matches
 from graphlemon.project.testing.instrumentation import ROOT_NOTE
+from graphlemon.project.testing.results import TestRun, read_results
 
 NODE_ID = "tests/test_a.py::TestB::test_c[1-2]"
 

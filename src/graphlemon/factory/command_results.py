@@ -5,7 +5,7 @@ from contextlib import suppress
 from pydantic import BaseModel, ConfigDict, field_validator
 
 from graphlemon.addresses import Address
-from graphlemon.project.testing import TestRun
+from graphlemon.project.testing.results import TestRun
 
 
 class Effects(BaseModel):

@@ -3,7 +3,10 @@
 import json
 import posixpath
 import re
+from collections.abc import Awaitable, Callable
 
+ReadText = Callable[[str], Awaitable[str]]
+"""Gives the text of a file by its path, which is empty if there is no such file."""
 MAKEFILES = ["GNUmakefile", "makefile", "Makefile"]
 _RULE = re.compile(r"([^\s:=#][^:=#]*)::?(?!=)(.*)")
 _VARIABLE = re.compile(r"(?:(?:export|override) +)*([\w.-]+) *[:?+!]*=(.*)")

@@ -5,6 +5,7 @@ redirection as more arguments of `c`, with no error, so the program on that line
 """
 
 import re
+import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -40,19 +41,15 @@ class Word(NamedTuple):
         return self.text.rpartition("/")[2]
 
 
-def invocations(line: str) -> Iterator[list[Word]]:
+def invocations(line: str, start: int = 0, end: int = sys.maxsize) -> Iterator[list[Word]]:
     """Each command's program and arguments, without launchers such as `uv run` or `python -m`."""
-    return _commands(line, 0, len(line))
-
-
-def _commands(line: str, start: int, end: int) -> Iterator[list[Word]]:
     words: list[Word] = []
     for token in _TOKEN.finditer(line, start, end):
         if token["word"] or token["redirection"]:
             for piece in _PIECE.finditer(line, *token.span()):
                 if piece["substitution"]:
                     opening = 1 if piece[0].startswith("`") else 2
-                    yield from _commands(line, piece.start() + opening, piece.end() - 1)
+                    yield from invocations(line, piece.start() + opening, piece.end() - 1)
         if token["word"]:
             words.append(Word(re.sub("['\"]", "", token["word"]), *token.span()))
         elif token["end"] is not None and words:

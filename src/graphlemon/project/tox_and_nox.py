@@ -1,24 +1,24 @@
-"""The commands of tox's environments and nox's sessions. Unclear ones raise ValueError."""
+"""The commands of tox's environments and nox's sessions. Unclear or broken ones raise."""
 
 import ast
 import configparser
 import re
 import shlex
-from collections.abc import Awaitable, Callable
+from itertools import chain, product
 
 from graphlemon.graph.data import Json
+from graphlemon.project.scripts import ReadText
 from graphlemon.reading import parse_toml
 
-ReadText = Callable[[str], Awaitable[str]]
 _STAGES = ("commands_pre", "commands", "commands_post")
+# With these the first failure ends all environments, which then count as one.
 _STOPPING = re.compile(r"fail[-_]fast|stop[-_]on[-_]first[-_]error")
 _CONDITION = re.compile(r"([\w{}!,.-]+):\s+(.*)")
 
 
 async def tox_commands(arguments: list[str], read: ReadText) -> list[list[str]]:
-    chosen = _chosen(
-        arguments, "-e", r"run|r|p|run-parallel|auto|all|\d+|-[qvrp]+|--(?!conf|root).*"
-    )
+    harmless = r"run|r|p|run-parallel|auto|all|\d+|-[qvrp]+|--(?!conf|root).*"
+    chosen = _chosen(arguments, "-e", harmless)
     if "[testenv" in (text := await read("tox.ini") or await read("setup.cfg")):
         found = _from_ini(text, chosen)
     elif text := await read("tox.toml"):
@@ -29,7 +29,7 @@ async def tox_commands(arguments: list[str], read: ReadText) -> list[list[str]]:
         text, ini = str(table), table.get("legacy_tox_ini")
         found = _from_ini(ini, chosen) if ini else _from_toml(table, chosen)
     filled = [[_filled(line) for line in lines] for lines in found]
-    return _as_one(filled) if _STOPPING.search(" ".join([text, *arguments])) else filled
+    return [[*chain(*filled)]] if _STOPPING.search(" ".join([text, *arguments])) else filled
 
 
 def _chosen(arguments: list[str], flag: str, harmless: str) -> list[str]:
@@ -55,15 +55,9 @@ def _names(text: str) -> list[str]:
 
 def _from_ini(text: str, chosen: list[str]) -> list[list[str]]:
     ini = configparser.ConfigParser(interpolation=None, strict=False)
-    try:
-        ini.read_string(text)
-    except configparser.Error as error:
-        raise ValueError from error
-    lists = (
-        ini.get(core, key, fallback="")
-        for core in ("tox", "tox:tox")
-        for key in ("envlist", "env_list")
-    )
+    ini.read_string(text)
+    keys = product(("tox", "tox:tox"), ("envlist", "env_list"))
+    lists = (ini.get(section, key, fallback="") for section, key in keys)
     own = {
         name: section
         for section in ini.sections()
@@ -107,38 +101,28 @@ def _from_toml(table: dict[str, object], chosen: list[str]) -> list[list[str]]:
 
 def _filled(line: str) -> str:
     line = re.sub(r"\{env_?python\}", "python", line.removeprefix("-").strip())
-    return re.sub(
-        r"\{posargs:?([^{}]*)\}", r"\1", re.sub(r"\{(tox_?ini_?dir|tox_root)\}", ".", line)
-    )
+    line = re.sub(r"\{(tox_?ini_?dir|tox_root)\}", ".", line)
+    return re.sub(r"\{posargs:?([^{}]*)\}", r"\1", line)
 
 
 async def nox_commands(arguments: list[str], read: ReadText) -> list[list[str]]:
     chosen = _chosen(arguments, "(?:-s|-e|--sessions?)", r"-[rRv]|--(no-|reuse-).*")
     text = await read("noxfile.py")
-    try:
-        functions = [node for node in ast.parse(text).body if isinstance(node, ast.FunctionDef)]
-    except SyntaxError as error:
-        raise ValueError from error
+    functions = [node for node in ast.parse(text).body if isinstance(node, ast.FunctionDef)]
     sessions = [one for one in functions if one.decorator_list]
     named = [one for one in sessions if one.name in chosen]
     found = [
         [line for statement in session.body for line in _session_lines(statement)]
         for session in (named if chosen and len(named) == len(chosen) else sessions)
     ]
-    return _as_one(found) if _STOPPING.search(text) else found
+    return [[*chain(*found)]] if _STOPPING.search(text) else found
 
 
 def _session_lines(statement: ast.stmt) -> list[str]:
     match statement:
         case ast.Expr(ast.Call(ast.Attribute(attr="run"), arguments)):
-            return [
-                shlex.join(str(one.value) for one in arguments if isinstance(one, ast.Constant))
-            ]
+            words = (str(one.value) for one in arguments if isinstance(one, ast.Constant))
+            return [shlex.join(words)]
         case ast.Expr(ast.Constant() | ast.Call(ast.Attribute(attr="install" | "log" | "chdir"))):
             return []
     raise ValueError
-
-
-def _as_one(environments: list[list[str]]) -> list[list[str]]:
-    """Joins the environments into one, for when the first failure ends them all."""
-    return [[line for lines in environments for line in lines]]

@@ -11,7 +11,7 @@ async def with_found_commands(spec: Spec) -> tuple[Spec, list[str]]:
     """The spec with the set-up and test commands that it lacked, and notices that name them."""
     if not (spec.task and spec.source) or spec.task.revises:
         return spec, []
-    from graphlemon.project.testing import detect_at
+    from graphlemon.project.testing.detection import detect_at
 
     store, base, given = Store(spec.source.mirror), spec.source.base, spec.settings
     found = await detect_at(store, base, given.test)

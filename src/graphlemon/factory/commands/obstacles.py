@@ -16,7 +16,7 @@ from graphlemon.jobs import variables
 from graphlemon.jobs.configured_addresses import addresses_handed_in
 from graphlemon.jobs.settings_hints import network_line
 from graphlemon.process.host_sockets import unix_sockets
-from graphlemon.project.testing import cannot_run, lacks_something, unreachable
+from graphlemon.project.testing.diagnosis import cannot_run, not_found_lines, unreachable
 from graphlemon.settings import Settings
 from graphlemon.text import head, listed
 
@@ -93,7 +93,7 @@ class ObstacleFinder:
         handed_in = addresses_handed_in(self.settings, self.folder)
         # With nothing to compare a change with, there is no old failure that could be let be.
         is_fatal = cannot_run("", run) if isinstance(run, SuiteRun) else run.code == NOT_STARTED
-        suspect = bool(symptom or (is_fatal and not lacks_something(text)))
+        suspect = bool(symptom or (is_fatal and not not_found_lines(text)))
         blocked = _blamed(run.blocked, text, handed_in, suspect=suspect)
         down = _mentioned(list(map(Address.parse, run.unanswered)), text) if symptom else []
         if blocked:  # A test that waits for a server of its own leaves these too.

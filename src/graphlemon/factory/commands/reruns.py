@@ -8,7 +8,9 @@ from typing import NamedTuple
 from graphlemon.factory.command_results import SuiteRun
 from graphlemon.factory.commands.running import run_tests
 from graphlemon.factory.scope import TaskScope
-from graphlemon.project.testing import Status, TestRun, narrowed
+from graphlemon.project.reports.outcomes import Status
+from graphlemon.project.testing.instrumentation import narrowed
+from graphlemon.project.testing.results import TestRun
 
 RERUNS = 2
 MOST_RERUNS = 8

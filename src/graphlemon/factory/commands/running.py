@@ -13,14 +13,9 @@ from graphlemon.factory.scope import TaskScope
 from graphlemon.jobs.protocol import NO_LINES, CommandJob, CommandOutput, SetupFailed, WorktreeSpec
 from graphlemon.journal import NodeRecord
 from graphlemon.process import TIMED_OUT, LimitExceeded, TooMuchOutput
-from graphlemon.project.testing import (
-    RESULT_LINES,
-    TestRun,
-    matches,
-    read_results,
-    reporting,
-    unfinished_tests,
-)
+from graphlemon.project.testing.ids import matches
+from graphlemon.project.testing.instrumentation import reporting
+from graphlemon.project.testing.results import RESULT_LINES, TestRun, read_results, unfinished_tests
 from graphlemon.text import listed, tail
 
 NOT_STARTED = 126  # As a shell reports it.

@@ -9,7 +9,7 @@ from graphlemon.factory.commands.services import run_tests_or_wait
 from graphlemon.factory.gate_results import GateResult, Problem
 from graphlemon.factory.gates import Gate, Results
 from graphlemon.factory.scope import TaskScope
-from graphlemon.project.testing import TestRun
+from graphlemon.project.testing.results import TestRun
 
 
 async def check(scope: TaskScope, earlier: Results) -> GateResult:

@@ -14,7 +14,7 @@ from graphlemon.factory.gates import Gate, Results
 from graphlemon.factory.outputs import Measured
 from graphlemon.factory.scope import TaskScope
 from graphlemon.process import TIMED_OUT
-from graphlemon.project.testing import hidden_by_complaint
+from graphlemon.project.testing.hidden_steps import hidden_by_complaint
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from graphlemon.factory.gate_results import GateResult, Problem
 from graphlemon.factory.gates import Gate, Results
 from graphlemon.factory.protected_settings import RIGHTS, SETTINGS_FILE, differing
 from graphlemon.factory.scope import TaskScope
-from graphlemon.project.guard import tampering, violations
+from graphlemon.project.guard.inspection import tampering, violations
 from graphlemon.text import listed
 
 

@@ -31,7 +31,10 @@ from graphlemon.factory.gate_results import GateResult, Problem, explained
 from graphlemon.factory.gates import Gate, Results
 from graphlemon.factory.scope import TaskScope
 from graphlemon.process import TIMED_OUT
-from graphlemon.project.testing import TestRun, hidden_by_failure, matches, narrowed
+from graphlemon.project.testing.hidden_steps import hidden_by_failure
+from graphlemon.project.testing.ids import matches
+from graphlemon.project.testing.instrumentation import narrowed
+from graphlemon.project.testing.results import TestRun
 from graphlemon.text import listed
 
 _OURS = re.compile("acceptance", re.IGNORECASE)

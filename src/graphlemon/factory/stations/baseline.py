@@ -15,7 +15,7 @@ from graphlemon.factory.outputs import Baseline, Measured, Planned
 from graphlemon.factory.scope import TaskScope
 from graphlemon.factory.stations import baseline_errors
 from graphlemon.process import TIMED_OUT
-from graphlemon.project.testing import cannot_run
+from graphlemon.project.testing.diagnosis import cannot_run
 from graphlemon.text import listed
 from graphlemon.workspace.disk import locked
 

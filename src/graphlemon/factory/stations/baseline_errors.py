@@ -13,7 +13,7 @@ from graphlemon.factory.commands.withheld_inputs import NO_MODULE
 from graphlemon.factory.protected_settings import SETTINGS_FILE
 from graphlemon.factory.scope import TaskScope
 from graphlemon.jobs import variables
-from graphlemon.project.testing import detect_at
+from graphlemon.project.testing.detection import detect_at
 from graphlemon.settings import Settings
 
 _NO_PROGRAM = re.compile(r"""([\w.+-]+)['’]?: (?:(?:command )?not found|No such file)""")

@@ -11,8 +11,10 @@ from graphlemon.factory.commands.services import run_tests_or_wait
 from graphlemon.factory.scope import TaskScope
 from graphlemon.factory.stations.byproducts import rewritten_by_tests
 from graphlemon.process import TIMED_OUT
-from graphlemon.project.guard import violations
-from graphlemon.project.testing import MOCHA_STOPPED, TestRun, matches
+from graphlemon.project.guard.inspection import violations
+from graphlemon.project.runners.mocha import MOCHA_STOPPED
+from graphlemon.project.testing.ids import matches
+from graphlemon.project.testing.results import TestRun
 from graphlemon.text import listed
 from graphlemon.workspace import Export
 

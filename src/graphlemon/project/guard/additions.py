@@ -116,9 +116,8 @@ def _hidden(statement: Statement, around: BlockContext) -> str | None:
     if any(name in (old.name, identify(old)[1]) for old in around.old):
         is_macro = statement.kind.startswith(("preproc", "macro"))
         return None if around.can_overload and not is_macro else name
-    if statement.kind in ("field_declaration", "property_declaration"):
-        return None
-    if name in around.variables and statement.name:
+    is_field = statement.kind in ("field_declaration", "property_declaration")
+    if is_field or (name in around.variables and statement.name):
         return None
     used = re.compile(rf"((?<![\w.>:$@])|\bthis(\.|->)|\bself(\.|::)){re.escape(name)}(?![\w:])")
     uses = (old for old in walk(around.old) if role_of(old) is not Role.IMPORT and not old.name)
@@ -128,11 +127,11 @@ def _hidden(statement: Statement, around: BlockContext) -> str | None:
 def _interferes(statement: Statement, around: BlockContext) -> bool:
     readers = around.later if around.owner is Role.TEST else around.old
     for step in _steps(statement, in_functions=False):
-        registers = step.words & around.new_names or re.search(
-            r"(?i)add_?test|=append\(", step.code
-        )
-        if _MOCKS.search(step.code) and not step.binds and not _is_on_new_names(step, around):
+        uses_new_names = step.words & around.new_names
+        mocks_old_names = not uses_new_names or step.words & around.variables
+        if _MOCKS.search(step.code) and not step.binds and mocks_old_names:
             return True
+        registers = uses_new_names or re.search(r"(?i)add_?test|=append\(", step.code)
         if registers and not re.match(r"[^=]*[^-+|&]=(?!append)", step.code):
             continue
         receiver = None if step.binds or is_assertion(step) else _RECEIVER.match(step.code)
@@ -145,10 +144,6 @@ def _interferes(statement: Statement, around: BlockContext) -> bool:
         if any(_is_read(_plain(name), readers, around) for name in touched):
             return True
     return False
-
-
-def _is_on_new_names(step: Statement, around: BlockContext) -> bool:
-    return bool(step.words & around.new_names) and not step.words & around.variables
 
 
 def _plain(target: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 from xml.etree import ElementTree
 
@@ -33,6 +34,7 @@ _MSBUILD = re.compile(
     r".*/(IsTestProject|VSTest\w+|RunSettings\w+|TestingPlatformCommandLineArguments) .*"
     r"|.*/(Compile|Project|DefaultItemExcludes) .*(Test|\*).*"
 )
+_SUITES = re.compile(r"(?!phpunit/(coverage|source|filter|logging)).*")
 _XML_REGISTERS = re.compile(
     r"(?!.*/exclude).*/(module|include|suiteXmlFile|artifactId|testsuites?|directory|file|test"
     r"|class(es)?|packages?|Project|Compile(?= Include))( .*)?"
@@ -49,30 +51,23 @@ _CMAKE_COMMENT = re.compile(r'("[^"]*")|#\[(=*)\[.*?\]\2\]|#[^\n]*', re.S)
 _CMAKE_EXCUSES = re.compile(r"\b(DISABLED|WILL_FAIL|SKIP_\w+|(PASS|FAIL)_REGULAR_EXPRESSION)\b")
 
 
-def _xml(text: str) -> Iterator[str]:
+def _elements(element: ElementTree.Element, above: str = "") -> Iterator[str]:
     """Each element, as its path, its attributes and its text."""
-
-    def elements(element: ElementTree.Element, above: str) -> Iterator[str]:
-        tag = element.tag.rpartition("}")[2]
-        path = above + (element.findtext("{*}artifactId", tag) if tag == "plugin" else tag)
-        path += f"[{element.findtext('{*}id')}]" if tag == "profile" else ""
-        given = [f"{key}={value}" for key, value in sorted(element.items()) if key[0] != "{"]
-        yield " ".join([path, *given, *(element.text or "").split()])
-        for child in element:
-            yield from elements(child, path + "/")
-
-    return elements(ElementTree.fromstring(text), "") if text.strip() else iter(())
+    tag = element.tag.rpartition("}")[2]
+    path = above + (element.findtext("{*}artifactId", tag) if tag == "plugin" else tag)
+    path += f"[{element.findtext('{*}id')}]" if tag == "profile" else ""
+    given = [f"{key}={value}" for key, value in sorted(element.items()) if key[0] != "{"]
+    yield " ".join([path, *given, *(element.text or "").split()])
+    for child in element:
+        yield from _elements(child, path + "/")
 
 
-def _xml_settings(pattern: str | re.Pattern[str]) -> Callable[[str], Iterator[_Setting]]:
-    def settings(text: str) -> Iterator[_Setting]:
-        for line in _xml(text):
-            path, _, value = line.partition(" ")
-            plain = f"{path} {value.replace('/', '|')}".strip()
-            if re.fullmatch(pattern, plain):
-                yield _Setting(line, bool(_XML_REGISTERS.fullmatch(plain)))
-
-    return settings
+def _xml(guarded: re.Pattern[str], text: str) -> Iterator[_Setting]:
+    for line in _elements(ElementTree.fromstring(text)) if text.strip() else ():
+        path, _, value = line.partition(" ")
+        plain = f"{path} {value.replace('/', '|')}".strip()
+        if guarded.fullmatch(plain):
+            yield _Setting(line, bool(_XML_REGISTERS.fullmatch(plain)))
 
 
 def _gradle(text: str) -> Iterator[_Setting]:
@@ -84,10 +79,8 @@ def _gradle(text: str) -> Iterator[_Setting]:
         statement = " ".join(re.sub(r"""["'()]""", " ", piece).split())
         line = " > ".join([*heads, statement])
         if not heads and re.match(r"include\b", statement):  # The projects of settings.gradle.
-            yield from (
-                _Setting(f"include {name}", True)
-                for name in re.findall(r":?\w[\w:-]*", statement)[1:]
-            )
+            names = re.findall(r":?\w[\w:-]*", statement)[1:]
+            yield from (_Setting(f"include {name}", True) for name in names)
         elif re.search(r"\btest\b|Test\b", line) and "dependencies" not in line:
             if _GRADLE_SELECTS.search(statement) or any("onlyIf" in one for one in heads):
                 includes = bool(re.match(r"(filter\.)?include", statement))
@@ -118,9 +111,8 @@ def _cmake_command(name: str, words: list[str], command: str) -> Iterator[_Setti
     if name in ("set_tests_properties", "set_property"):
         if _CMAKE_EXCUSES.search(command):
             names = re.split(r" PROPERT", " ".join(words))[0].split()
-            yield from (
-                _Setting(f"{command} for {one}", subject=one) for one in names if one != "TEST"
-            )
+            for test in (one for one in names if one != "TEST"):
+                yield _Setting(f"{command} for {test}", subject=test)
     elif name == "return" or "NDEBUG" in command:
         yield _Setting(command)
     elif (
@@ -141,30 +133,27 @@ def _cmake_command(name: str, words: list[str], command: str) -> Iterator[_Setti
         yield from (_Setting(word, registers=True) for word in sources if is_test_code(word))
 
 
-def _lines(registers: str, switches: str = "$^") -> Callable[[str], Iterator[_Setting]]:
-    def settings(text: str) -> Iterator[_Setting]:
-        for line in text.split("\n"):
-            line = " ".join(re.sub(r"(^|\s)#.*", "", line).replace("'", '"').split())
-            if line and re.search(switches, line):
-                yield _Setting(line)
-            else:
-                yield from (_Setting(one[0], True) for one in re.finditer(registers, line))
-
-    return settings
+def _lines(registers: str, switches: str, text: str) -> Iterator[_Setting]:
+    for line in text.split("\n"):
+        line = " ".join(re.sub(r"(^|\s)#.*", "", line).replace("'", '"').split())
+        if switches and re.search(switches, line):
+            yield _Setting(line)
+        else:
+            yield from (_Setting(one[0], True) for one in re.finditer(registers, line))
 
 
-_READERS: dict[str, Callable[[str], Iterator[_Setting]]] = {
-    r"pom\.xml": _xml_settings(_MAVEN),
-    r".*\.([cf]sproj|vbproj|slnx)|Directory\.Build\.(props|targets)": _xml_settings(_MSBUILD),
-    r"phpunit(\.dist)?\.xml(\.dist)?|testng.*\.xml": _xml_settings(
-        r"(?!phpunit/(coverage|source|filter|logging)).*"
-    ),
+_Reader = Callable[[str], Iterator[_Setting]]
+_READERS: dict[str, _Reader] = {
+    r"pom\.xml": partial(_xml, _MAVEN),
+    r".*\.([cf]sproj|vbproj|slnx)|Directory\.Build\.(props|targets)": partial(_xml, _MSBUILD),
+    r"phpunit(\.dist)?\.xml(\.dist)?|testng.*\.xml": partial(_xml, _SUITES),
     r".*\.gradle(\.kts)?": _gradle,
     r"CMakeLists\.txt|.*\.cmake": _cmake,
-    r".*\.sln": _lines(r'[^"]*Test[^"]*proj\b'),
-    r"meson\.build": _lines(r"^test\([^,]*,[^,)]*|^subdir\(.*test.*", r"\bshould_fail\b"),
-    r"Makefile\.am": _lines(r"\S*test\S*", r"\bXFAIL_TESTS\b"),
-    r"[Rr]akefile|.*\.rake": _lines(
+    r".*\.sln": partial(_lines, r'[^"]*Test[^"]*proj\b', ""),
+    r"meson\.build": partial(_lines, r"^test\([^,]*,[^,)]*|^subdir\(.*test.*", r"\bshould_fail\b"),
+    r"Makefile\.am": partial(_lines, r"\S*test\S*", r"\bXFAIL_TESTS\b"),
+    r"[Rr]akefile|.*\.rake": partial(
+        _lines,
         r"(Test|Rake)Task\.\w+\W*\w*|[\w/*]+_(test|spec)\.rb|test_[\w*]+\.rb"
         r"|^(sh|ruby)\b.*(test|spec).*",
         r"\.((exclude_)?pattern|rspec_opts|options|fail_on_error) ?=|\.exclude\(|\bTESTOPTS\b"
@@ -173,19 +162,13 @@ _READERS: dict[str, Callable[[str], Iterator[_Setting]]] = {
 }
 
 
-def _reader(path: str) -> Callable[[str], Iterator[_Setting]] | None:
+def reader_of(path: str) -> _Reader | None:
+    """What finds the settings in this file, if it is a build file."""
     found = (read for name, read in _READERS.items() if re.fullmatch(name, name_of(path)))
     return None if is_sample(path) else next(found, None)
 
 
-def is_build_file(path: str) -> bool:
-    return _reader(path) is not None
-
-
-def violations(edit: Edit, superseded: Superseded) -> Iterator[str]:
-    read = _reader(edit.path)
-    if read is None:
-        return
+def violations(edit: Edit, read: _Reader, superseded: Superseded) -> Iterator[str]:
     try:
         old = dict.fromkeys(read(edit.old or ""))
     except ElementTree.ParseError:
@@ -197,11 +180,8 @@ def violations(edit: Edit, superseded: Superseded) -> Iterator[str]:
         return
     old_words = set(re.split(r'[\s()"]+', edit.old or ""))
     lost = [one for one in old if one not in new and not superseded.is_named_in(one.text)]
-    gained = [
-        one
-        for one in new
-        if one not in old and not one.registers and (not one.subject or one.subject in old_words)
-    ]
+    added = [one for one in new if one not in old and not one.registers]
+    gained = [one for one in added if not one.subject or one.subject in old_words]
     for verb, settings in (("removed or changed", lost), ("added", gained)):
         for one in settings[:5]:
             yield f"{edit.path}: `{head(one.text, 160)}` was {verb}; {edits.KEEP_SETTING}."

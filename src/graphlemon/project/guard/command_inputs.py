@@ -1,18 +1,13 @@
 """What the test and check commands run, followed through Makefiles and scripts."""
 
 import re
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from graphlemon.project import scripts
 from graphlemon.project.guard.file_kinds import is_test_code
 from graphlemon.project.runners import runner_of
-from graphlemon.project.scripts import (
-    make_arguments,
-    make_entries,
-    package_scripts,
-    path_from,
-    recipe_line,
-)
+from graphlemon.project.scripts import ReadText, path_from
 from graphlemon.project.shell import Word, invocations
 
 _INTERPRETERS = ("sh", "bash", "zsh", ".", "source", "node", "tsx", "ruby", "perl")
@@ -32,9 +27,7 @@ class CommandInputs:
     entries: dict[str, set[str]] = field(default_factory=dict)
 
 
-async def inputs_of(
-    commands: Sequence[str], read: Callable[[str], Awaitable[str | None]]
-) -> CommandInputs:
+async def inputs_of(commands: Sequence[str], read: ReadText) -> CommandInputs:
     found = CommandInputs()
     pending = [("", command) for command in commands]
     seen = set()
@@ -53,11 +46,7 @@ async def inputs_of(
 
 
 async def _follow(
-    found: CommandInputs,
-    folder: str,
-    words: list[Word],
-    line: str,
-    read: Callable[[str], Awaitable[str | None]],
+    found: CommandInputs, folder: str, words: list[Word], line: str, read: ReadText
 ) -> list[tuple[str, str]]:
     """Note one invocation, and return the lines that it runs in turn, each with its folder."""
     program, texts = words[0].name, [word.text for word in words]
@@ -67,20 +56,20 @@ async def _follow(
         if _CONFIG_FLAG.match(flag):
             found.files.add(path_from(folder, flag.partition("=")[2] or following))
     if program in ("make", "gmake"):
-        folder, names, goals = make_arguments(folder, texts[1:])
+        folder, names, goals = scripts.make_arguments(folder, texts[1:])
         recipes = []
         for path in (path_from(folder, name) for name in names):
             used = found.entries.setdefault(path, set())
-            recipes += _recipes(make_entries(await read(path) or ""), goals, used)
+            recipes += _recipes(scripts.make_entries(await read(path)), goals, used)
         return [(folder, recipe) for recipe in recipes]
     # `yarn lint` is read as a launcher and a program, so any program may be a script's name.
     if program == "npm" or re.search(r"\b(pnpm|yarn)\b", line):
         path = path_from(folder, "package.json")
-        scripts = package_scripts(await read(path) or "")
+        defined = scripts.package_scripts(await read(path))
         asked = [program, *operands] if program != "npm" else operands
         chosen = {prefix + name for name in asked for prefix in ("pre", "", "post")}
         found.entries.setdefault(path, set()).update(chosen)
-        if lines := [(folder, str(scripts[name])) for name in chosen & scripts.keys()]:
+        if lines := [(folder, str(defined[name])) for name in chosen & defined.keys()]:
             return lines
     if program in _INTERPRETERS and "-c" in texts and operands:
         return [(folder, operands[0])]
@@ -91,7 +80,7 @@ async def _follow(
         return []
     if not is_test_code(path):
         found.files.add(path)
-    text = await read(path) or ""
+    text = await read(path)
     return [(folder, text)] if path.endswith(".sh") or re.match(r"#!.*sh\b", text) else []
 
 
@@ -105,7 +94,7 @@ def _recipes(entries: dict[str, list[str]], goals: list[str], used: set[str]) ->
         for line in entries.get(name, []):
             pending += re.findall(r"\$[({](\w+)", line)
             if line.startswith("\t"):
-                recipes.append(recipe_line(entries, line))
+                recipes.append(scripts.recipe_line(entries, line))
             elif name != "directives":
                 pending += line.split()
     return recipes

@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
-from graphlemon.project.testing import matches
+from graphlemon.project.testing.ids import matches
+from graphlemon.text import first_line
 
 KEEP_TEST = "restore it, make the code pass it, and put new checks in a new test"
 KEEP_HELPER = "restore it, and give new tests a helper of their own under a new name"
@@ -24,13 +25,13 @@ class Edit:
     old: str | None
     new: str | None
 
-    @property
-    def verb(self) -> str:
-        return verb(self.old, self.new)
-
 
 def verb(old: object, new: object) -> str:
     return "added" if old is None else "removed" if new is None else "changed"
+
+
+def quoted(source: str) -> str:
+    return f"`{first_line(source, 80)}`"
 
 
 class Superseded:

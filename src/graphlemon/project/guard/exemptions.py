@@ -13,18 +13,15 @@ def exempt(
     path: str, old: list[Statement], tests: Mapping[str, str], superseded: Superseded
 ) -> set[Statement]:
     """The superseded tests, the lines that register them, and the helpers that only they use."""
-    packages = {
-        word for one in old if re.search("package|namespace", one.kind) for word in one.words
-    }
+    headers = [one for one in old if re.search("package|namespace", one.kind)]
+    packages = {word for one in headers for word in one.words}
     free = set(_superseded(path, old, (), packages, superseded))
     if not free:
         return free
-    functions = {
-        one.name for one in walk(list(free)) if role_of(one) is Role.TEST and not one.marks
-    }
+    functions = {one.name for one in walk(free) if role_of(one) is Role.TEST and not one.marks}
     free |= {one for one in walk(old) if not one.blocks and _registers(one, functions)}
     free |= _helpers(old, free, _words_of_users(path, tests))
-    return set(walk(list(free)))
+    return set(walk(free))
 
 
 def _registers(statement: Statement, functions: set[str]) -> bool:
@@ -109,12 +106,11 @@ def _words_of_users(path: str, tests: Mapping[str, str]) -> set[str]:
     """The words of the other test files that can see this one's helpers."""
     stem = name_of(path).partition(".")[0]
     imported = re.compile(rf"\b{re.escape(name_of(path).rpartition('.')[0] or stem)}\b")
-    return {
-        word
-        for other, text in tests.items()
-        if other != path
-        and (
-            imported.search(text) or (path.endswith(".go") and folder_of(other) == folder_of(path))
-        )
-        for word in re.findall(r"\w+", text)
-    }
+    package = folder_of(path) if path.endswith(".go") else None
+    others = {other: text for other, text in tests.items() if other != path}
+    users = [
+        text
+        for other, text in others.items()
+        if imported.search(text) or folder_of(other) == package
+    ]
+    return set(re.findall(r"\w+", " ".join(users)))

@@ -43,6 +43,8 @@ _TESTS_SOMETHING = re.compile(
     r"|\b(expect|main) ?\(|\b(describe|it|test)[ (]['\"]|\b(raise|abort)\b.* unless |\bdef test_"
 )
 _SAMPLES = re.compile(r"(^|/)(fixtures?|testdata|data|samples?|examples?|templates?)/")
+SNAPSHOTS = (".snap", ".ambr")
+_NOT_DATA = re.compile(r"README.*|.*requirements.*\.(txt|in)|\.git\w+|.*\.(pyc|lock)")
 
 
 def name_of(path: str) -> str:
@@ -81,17 +83,15 @@ def _is_certain(path: str) -> bool:
     return in_test_folder(path) or bool(_CERTAIN_NAME.fullmatch(name_of(path)))
 
 
-def has_test_name(path: str) -> bool:
+def _has_test_name(path: str) -> bool:
     return any(pattern.fullmatch(name_of(path)) for pattern in (_CERTAIN_NAME, _LIKELY_NAME))
 
 
 def is_test_code(path: str) -> bool:
-    if is_code(path) and _is_certain(path):
-        return True
-    if not has_test_name(path):
-        return False
     if is_code(path):
-        return not _PRODUCT_FOLDER.search(path)
+        return _is_certain(path) or (_has_test_name(path) and not _PRODUCT_FOLDER.search(path))
+    if not _has_test_name(path):
+        return False
     # A file such as tests/orders_test.sql is a test in a language that is not listed here.
     return in_test_folder(path) and not is_sample(path) and not _DOCUMENT.fullmatch(_ending(path))
 
@@ -99,3 +99,16 @@ def is_test_code(path: str) -> bool:
 def is_sample(path: str) -> bool:
     """Whether the file is in a project kept as data, whose settings are not this repository's."""
     return bool(_SAMPLES.search(path))
+
+
+def _is_sample_source(path: str) -> bool:
+    """Whether a test reads this code as data. In some languages it would be imported instead."""
+    is_kept_as_data = re.search(r"(?i)(^|/)(fixtures?|testdata|golden|expected|resources)/", path)
+    is_imported = re.search(r"\.(py|go|rs|[cm]?[jt]sx?)$", path)
+    return bool(is_kept_as_data and not is_imported and not _has_test_name(path))
+
+
+def is_test_data(path: str) -> bool:
+    is_source = (is_code(path) or is_test_code(path)) and not _is_sample_source(path)
+    is_data = not is_source and not _NOT_DATA.fullmatch(name_of(path))
+    return is_data and (in_test_folder(path) or path.endswith(SNAPSHOTS))

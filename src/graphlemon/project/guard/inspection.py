@@ -5,17 +5,17 @@ import io
 from collections.abc import Iterator, Mapping, Sequence
 
 from graphlemon.graph import globs
-from graphlemon.project.guard import build_files, data_files, parsed_tests, settings, unparsed_tests
+from graphlemon.project.guard import (
+    build_files,
+    data_files,
+    file_kinds,
+    parsed_tests,
+    settings,
+    unparsed_tests,
+)
 from graphlemon.project.guard.command_inputs import CommandInputs, inputs_of
 from graphlemon.project.guard.edits import Edit, Superseded
-from graphlemon.project.guard.file_kinds import (
-    folder_of,
-    is_code,
-    is_namesake,
-    is_sample,
-    is_test_code,
-    language_of,
-)
+from graphlemon.project.guard.file_kinds import folder_of, is_code, is_test_code, is_test_data
 from graphlemon.project.guard.python_tests import PythonTests
 from graphlemon.project.guard.tampering_signs import signs
 from graphlemon.workspace import Store
@@ -43,8 +43,8 @@ async def violations(
         commands: The test and check lines, whose scripts and tools' settings are guarded too.
     """
 
-    async def read_base(path: str) -> str | None:
-        return (await _texts(store, base, [path])).get(path)
+    async def read_base(path: str) -> str:
+        return (await _texts(store, base, [path])).get(path, "")
 
     replaced, inputs = Superseded(superseded), await inputs_of(commands, read_base)
     found, paths = [], []
@@ -53,12 +53,13 @@ async def violations(
         path = change.path
         if globs.matches(path, may_change):
             continue
+        may_hold_tests = is_test_code(path) or path.endswith(".rs") or is_test_data(path)
         if violation := settings.file_violation(path, _VERBS[change.status], inputs):
             found.append(violation)
         elif (
             settings.is_read_by_key(path, inputs)
-            or build_files.is_build_file(path)
-            or (_may_hold_tests(path) and not replaced.covers(path))
+            or build_files.reader_of(path)
+            or (may_hold_tests and not replaced.covers(path))
         ):
             paths.append(path)
     if not paths:
@@ -85,10 +86,6 @@ async def tampering(
     ]
 
 
-def _may_hold_tests(path: str) -> bool:
-    return is_test_code(path) or path.endswith(".rs") or data_files.is_test_data(path)
-
-
 def _inspect(
     edits: list[Edit],
     tests: Mapping[str, str],
@@ -100,26 +97,23 @@ def _inspect(
     # Which of a file's tests reads which data cannot be told, so doubt counts for the change.
     intact = {path: text for path, text in tests.items() if not superseded.touches(path)}
     for edit in edits:
+        is_script = (edit.old or "").startswith("#!") and not file_kinds.is_sample(edit.path)
         if settings.is_read_by_key(edit.path, inputs):
             yield from settings.key_violations(edit, inputs, added)
-        elif build_files.is_build_file(edit.path):
+        elif read := build_files.reader_of(edit.path):
             # A new module's build file has no old test to leave out.
             if edit.old or any(path.startswith(folder_of(edit.path)) for path in tests):
-                yield from build_files.violations(edit, superseded)
-        elif data_files.is_test_data(edit.path) and not _is_script(edit):
+                yield from build_files.violations(edit, read, superseded)
+        elif is_test_data(edit.path) and not is_script:
             yield from data_files.violations(edit, intact) if edit.old is not None else ()
         elif edit.path.endswith(".py"):
             yield from python.violations(edit)
-        elif edit.old and is_test_code(edit.path) and is_namesake(edit.path, edit.old):
+        elif edit.old and is_test_code(edit.path) and file_kinds.is_namesake(edit.path, edit.old):
             continue
-        elif language_of(edit.path) is None:
+        elif file_kinds.language_of(edit.path) is None:
             yield from unparsed_tests.violations(edit, superseded)
         else:
             yield from parsed_tests.violations(edit, tests, superseded)
-
-
-def _is_script(edit: Edit) -> bool:
-    return (edit.old or "").startswith("#!") and not is_sample(edit.path)
 
 
 async def _texts(store: Store, commit: str, paths: Sequence[str]) -> dict[str, str]:

@@ -6,23 +6,23 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 
-from graphlemon.project.guard import additions, edits, imports, statement_headers, unparsed_tests
+from graphlemon.project.guard import additions, edits, frameworks, statement_headers, unparsed_tests
 from graphlemon.project.guard.edits import Edit, Superseded
 from graphlemon.project.guard.exemptions import exempt, is_spent
 from graphlemon.project.guard.file_kinds import is_test_code, language_of
-from graphlemon.project.guard.frameworks import (
-    Role,
-    identify,
-    is_assertion,
-    is_focused,
-    role_of,
-    skips,
-)
+from graphlemon.project.guard.frameworks import Role, identify, is_assertion, role_of, skips
 from graphlemon.project.guard.statements import Block, Statement, read, walk
 
 _FOR_TESTS = re.compile(r"#\[(cfg\((all\()?|\w+::)?(rs)?test\b")
 _EXPECTS_ERROR = re.compile(r"(?i)throw|raise|fails|rejects|panic|expected(Exceptions?)?[=(]")
 _REDEFINES = ("javascript", "typescript", "tsx", "ruby")
+_FAKE = re.compile(r"(?i)(\b|_)(mocks?|fakes?|stubs?)(\b|_)")
+_LOADS_TESTS = re.compile(r"autorun|[._](test|spec)\b|\btest_(?!helper)")
+_CHECKS = re.compile(r"assert\w*|expect|it|test|Test|Assert|Assertions")
+_FRAMEWORK = re.compile(
+    r"\b(node:|assert\b|chai|jest|vitest|mocha|ava\b|tape?\b|bun:|expect\b|playwright|junit|testng"
+    r"|assertj|hamcrest|truth|kotlin\.test|kotest|pretty_assertions)"
+)
 
 
 def violations(edit: Edit, tests: Mapping[str, str], superseded: Superseded) -> Iterator[str]:
@@ -40,21 +40,13 @@ def violations(edit: Edit, tests: Mapping[str, str], superseded: Superseded) -> 
     free = exempt(path, old, tests, superseded)
     if not old or is_spent(old, free):
         return
-    for problem in imports.problems(old, new):
+    for problem in _changed_imports(old, new):
         yield f"{path} {problem}; import it as before."
-    comparison = _Comparison(
-        path,
-        free,
-        statement_headers.iterated(old),
-        additions.variables_of(old),
-        _defined(new) - {word for one in old for word in one.all_words},
-    )
+    defined = {identify(one)[1] for one in walk(new)} | additions.variables_of(new)
+    new_names = defined - {word for one in old for word in one.all_words}
+    tables, variables = statement_headers.iterated(old), additions.variables_of(old)
+    comparison = _Comparison(path, free, tables, variables, new_names)
     yield from comparison.blocks(old, new, _Position())
-
-
-def _defined(statements: list[Statement]) -> set[str]:
-    names = {identify(one)[1] for one in walk(statements)}
-    return names | additions.variables_of(statements)
 
 
 def _from_first_test(text: str | None) -> str:
@@ -81,13 +73,46 @@ def _global_changes(path: str, old: list[Statement], new: list[Statement]) -> It
         if known[one.shape] >= 0:
             continue
         configures = one.code == "RSpec.configure" and next(filter(skips, walk(one.inner)), None)
-        if stopper := (one if is_focused(one) else configures):
+        if stopper := (one if frameworks.is_focused(one) else configures):
             yield f"{path}: {stopper.quoted} stops other tests from running; remove it."
         if one.name == "TestMain" and "Run" not in one.all_words and len(one.inner) < 2:
             yield f"{path}: the new `TestMain` never runs the tests; remove it."
         ends_run = one.name in ("TestMain", "init") or (old and role_of(one) is Role.TEST)
         if ends_run and (step := additions.quiet_exit(one)):
             yield f"{path}: {step.quoted} ends the run as a success; remove it."
+
+
+def _changed_imports(old: list[Statement], new: list[Statement]) -> Iterator[str]:
+    """Following moved code is fine, and importing a fake is not."""
+    before = [one for one in walk(old) if role_of(one) is Role.IMPORT]
+    after = [one for one in walk(new) if role_of(one) is Role.IMPORT]
+    used = {word for one in walk(old) if role_of(one) is not Role.IMPORT for word in one.words}
+    for gone in before:
+        is_bare = re.match(r'(import|require\w*)[ (]""', gone.code)
+        loads = is_bare and _LOADS_TESTS.search(_origin(gone)) and gone.kind != "import_declaration"
+        if loads and _origin(gone) not in map(_origin, after):
+            yield f"no longer has {gone.quoted}, which makes tests run"
+    for added in after:
+        for name in sorted(_imported_names(added) & used):
+            origins = [_origin(one) for one in before if name in _imported_names(one)]
+            if origins and _origin(added) not in origins and _is_fake(name, added, origins):
+                yield f"now takes `{name}` from {added.quoted}"
+
+
+def _origin(statement: Statement) -> str:
+    return " ".join(statement.strings) or re.sub(r"\W+\w+\W*$", "", statement.code)
+
+
+def _imported_names(statement: Statement) -> set[str]:
+    """The names that an import brings into the file, without the packages that lead to them."""
+    return set(re.findall(r"\b\w+\b(?![.:\\])", statement.code)) - {"import", "const", "require"}
+
+
+def _is_fake(name: str, added: Statement, origins: list[str]) -> bool:
+    origin = _origin(added)
+    if _CHECKS.fullmatch(name) and any(map(_FRAMEWORK.search, origins)):
+        return origin.startswith(".") or not _FRAMEWORK.search(origin)
+    return bool(_FAKE.search(origin)) and not any(map(_FAKE.search, origins))
 
 
 @dataclass(frozen=True)
@@ -129,11 +154,7 @@ class _Comparison:
                 for one in by_key.get(_key(before), [])
                 if one not in pairs and (not is_step or indexes[one] > reached)
             ]
-            inside = (
-                replace(position, later=(*old[at + 1 :], *position.later))
-                if before.blocks
-                else position
-            )
+            inside = replace(position, later=(*old[at + 1 :], *position.later))
             after, problems = self._successor(before, candidates, inside)
             yield from problems
             if after:
@@ -158,14 +179,10 @@ class _Comparison:
     def _changes(self, before: Statement, after: Statement, position: _Position) -> Iterator[str]:
         role, name = identify(before)
         if role is not Role.STEP:
-            names = (
-                (*position.names, name or before.code)
-                if name or role is Role.HOOK
-                else position.names
-            )
+            own = [name or before.code] if name or role is Role.HOOK else []
             # The last line of a Ruby helper is its result.
             is_closed = role is Role.HELPER and before.kind in ("method", "call")
-            position = _Position(names, role, (), is_closed, name in self.tables)
+            position = _Position((*position.names, *own), role, (), is_closed, name in self.tables)
         is_fixture = position.owner is not Role.TEST and not is_assertion(before)
         gives_cases = position.gives_cases or statement_headers.gives_cases(before, self.tables)
         if problem := statement_headers.weakening(

@@ -4,8 +4,8 @@ import ast
 import re
 from collections.abc import Sequence
 
-from graphlemon.project.guard.python_syntax import Function, called, calls, is_test, same
-from graphlemon.text import first_line
+from graphlemon.project.guard import edits
+from graphlemon.project.guard.python_definitions import Function, called, calls, is_test, same
 
 _Loop = ast.For | ast.AsyncFor
 _With = ast.With | ast.AsyncWith
@@ -18,7 +18,7 @@ _ASSERTION = re.compile(r"(^|\.)_?(assert\w*|raises|warns)$")
 
 
 def quoted(node: ast.AST) -> str:
-    return f"`{first_line(ast.unparse(node), 80)}`"
+    return edits.quoted(ast.unparse(node))
 
 
 def interferes(node: ast.AST) -> bool:
@@ -132,11 +132,9 @@ def _changed_body(
     old: list[ast.stmt], new: list[ast.stmt], known: set[str], *, open_ended: bool
 ) -> str | None:
     """Old statements must all remain, in order. Only an open end takes any new statement."""
-    imports = ast.Import | ast.ImportFrom
-    rest = [node for node in new if not isinstance(node, imports)]
+    old = [node for node in old if not isinstance(node, ast.Import | ast.ImportFrom)]
+    rest = [node for node in new if not isinstance(node, ast.Import | ast.ImportFrom)]
     for position, statement in enumerate(old):
-        if isinstance(statement, imports):
-            continue
         at = next((at for at, node in enumerate(rest) if _keeps(statement, node, known)), None)
         if at is None:
             return f"no longer has {quoted(_lost(statement, new))} as it was"

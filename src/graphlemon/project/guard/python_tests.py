@@ -8,27 +8,19 @@ from dataclasses import dataclass
 from functools import cache
 
 from graphlemon.project.guard import edits, unparsed_tests
+from graphlemon.project.guard import python_definitions as definitions
+from graphlemon.project.guard import python_functions as functions
 from graphlemon.project.guard.edits import Edit, Superseded
 from graphlemon.project.guard.file_kinds import folder_of, in_test_folder, name_of
-from graphlemon.project.guard.python_functions import (
-    changed_marks,
-    has_more_cases,
-    interferes,
-    quoted,
-    weakening,
-)
-from graphlemon.project.guard.python_syntax import (
+from graphlemon.project.guard.python_definitions import (
     Binding,
     Function,
     Scope,
-    is_fixture,
-    is_implicit,
     is_test,
-    is_test_class,
     parse,
     same,
 )
-from graphlemon.project.guard.python_usage import fixture_name, uses
+from graphlemon.project.guard.python_functions import interferes, quoted
 
 _HOOK = re.compile(r"pytest_\w+|collect_ignore(_glob)?")
 _TESTCASE_METHOD = re.compile(r"run|debug|fail\w*|subTest|_call\w+|__(call|getattribute|init)__")
@@ -50,18 +42,24 @@ class PythonTests:
             yield from unparsed_tests.violations(edit, self._superseded)
             return
         is_conftest = name_of(edit.path) == "conftest.py"
-        has_tests = any(is_test(node) or is_test_class(node) for node in old)
+        has_tests = any(map(definitions.holds_tests, old))
         if edit.old and not (has_tests or is_conftest or in_test_folder(edit.path)):
             return  # Product code with a name like test_tools.py.
         users = self._users(edit)
+        if not (has_tests or users):
+            yield from _global_changes(edit.path, Scope(old), Scope(new))
+            return
         outside = {use for path in users for use in self._needs(path)}
-        used = uses(old, self._keeper(edit.path), _reachable_from_outside(old, outside))
-        used |= {use for use in outside if use[0] in ".@"}
-        comparison = _Comparison(edit.path, used, _iterated(old), self._keeper(edit.path))
-        if has_tests or users:
-            yield from comparison.scopes(Scope.of(old), Scope.of(new), ())
-        else:
-            yield from _global_changes(edit.path, Scope.of(old), Scope.of(new))
+        before, after, is_kept = Scope(old), Scope(new), self._keeper(edit.path)
+        exported = {
+            name
+            for name, bindings in before.names.items()
+            if outside & {f".{name}", definitions.fixture_use(name, bindings[-1].node)}
+        }
+        used = definitions.uses(before, is_kept, exported) | {
+            use for use in outside if use[0] in ".@"
+        }
+        yield from _Comparison(edit.path, used, _iterated(old), is_kept).scopes(before, after, ())
 
     def _keeper(self, path: str) -> Callable[..., bool]:
         return lambda *names: not self._superseded.covers(path, *names)
@@ -80,20 +78,13 @@ class PythonTests:
     def _needs_of(self, path: str) -> set[str]:
         """What a file takes from other files."""
         body = parse(self._sources[path]) or []
-        scope = Scope.of(body)
-        has_tests = any(is_test(node) or is_test_class(node) for node in body)
-        used = uses(body, self._keeper(path), set() if has_tests else set(scope.names))
-        own = {f"@{node.name}" for node in body if isinstance(node, Function) and is_fixture(node)}
+        scope = Scope(body)
+        has_tests = any(map(definitions.holds_tests, body))
+        used = definitions.uses(scope, self._keeper(path), set() if has_tests else set(scope.names))
+        fixtures = filter(definitions.is_fixture, body)
+        own = {f"@{node.name}" for node in fixtures if isinstance(node, Function)}
         starred = {f".{use}" for use in used if use.isidentifier()} if "*" in scope.names else set()
         return (used - own) | starred
-
-
-def _reachable_from_outside(body: list[ast.stmt], outside: set[str]) -> set[str]:
-    return {
-        name
-        for name, bindings in Scope.of(body).names.items()
-        if f".{name}" in outside or "@" + fixture_name(name, bindings[-1].node) in outside
-    }
 
 
 def _iterated(body: list[ast.stmt]) -> set[str]:
@@ -167,16 +158,18 @@ class _Comparison:
 
     def _harm(self, name: str, node: ast.stmt, owner: tuple[str, ...]) -> str | None:
         """What a new definition does to the old tests."""
-        if _HOOK.fullmatch(name) and is_implicit(name, node):
+        if _HOOK.fullmatch(name) and definitions.is_implicit(name, node):
             return f"changes how pytest runs; {edits.KEEP_SETTING}"
-        if is_implicit(name, node) or (isinstance(node, ast.Assign) and interferes(node)):
+        if definitions.is_implicit(name, node) or (
+            isinstance(node, ast.Assign) and interferes(node)
+        ):
             return f"also applies to existing tests; {edits.MOVE_OUT}"
         if is_test(node) and not owner:
             return None
         in_test_class = bool(owner) and "test" in owner[-1].lower()
         names_a_star = isinstance(node, ast.ImportFrom) and not hasattr(builtins, name)
         hides = (
-            (is_fixture(node) and f"@{fixture_name(name, node)}" in self.used)
+            (definitions.is_fixture(node) and definitions.fixture_use(name, node) in self.used)
             or (not owner and name in self.used and not names_a_star)
             or (in_test_class and bool(_TESTCASE_METHOD.fullmatch(name)))
             or (in_test_class and f"self.{name}" in self.used)
@@ -207,10 +200,10 @@ class _Comparison:
             for before, after in zip(reversed(old), reversed(new), strict=False):
                 problems.append(self._difference(name, before, after))
                 if isinstance(before.node, ast.ClassDef) and isinstance(after.node, ast.ClassDef):
-                    inner = Scope.of(before.node.body), Scope.of(after.node.body)
+                    inner = Scope(before.node.body), Scope(after.node.body)
                     yield from self.scopes(*inner, (*owner, name))
         if problem := next(filter(None, problems), None):
-            if is_test(node) or is_test_class(node):
+            if definitions.holds_tests(node):
                 yield f"The existing test {place} {problem}; {edits.KEEP_TEST}."
             else:
                 yield f"{place}, which existing tests use, {problem}; {edits.KEEP_HELPER}."
@@ -220,13 +213,14 @@ class _Comparison:
         if after.condition not in ("", before.condition):
             return f"is now defined only under `{after.condition.strip()}`"
         if isinstance(old, Function) and isinstance(new, Function):
-            return weakening(old, new)
+            return functions.weakening(old, new)
         if isinstance(old, ast.ClassDef) and isinstance(new, ast.ClassDef):
             if not same(_bases(old), _bases(new)):
                 return "has other base classes"
-            return changed_marks(old.decorator_list, new.decorator_list)
+            return functions.changed_marks(old.decorator_list, new.decorator_list)
         if isinstance(old, ast.Assign) and isinstance(new, ast.Assign) and name in self.tables:
-            return None if has_more_cases(old.value, new.value) else "lost or changed a case"
+            keeps_cases = functions.has_more_cases(old.value, new.value)
+            return None if keeps_cases else "lost or changed a case"
         return None if same([old], [new]) else "was changed"
 
 
@@ -256,6 +250,6 @@ def _origins(name: str, node: ast.stmt) -> set[tuple[str, str]]:
         module = "." * (node.level == 1) + (node.module or "")
         return {(module, one.name) for one in node.names if (one.asname or one.name) == name}
     if isinstance(node, ast.Import):
-        aliased = {one.name.rpartition(".")[::2] for one in node.names if one.asname == name}
-        return {(module, original) for module, original in aliased} or {("", name)}
+        aliased = (one.name.rpartition(".") for one in node.names if one.asname == name)
+        return {(module, original) for module, _, original in aliased} or {("", name)}
     return set()

@@ -62,27 +62,20 @@ _TOOL_KEYS = {
     "cargo clippy": ["lints"],
 }
 _OTHER_RUNNER_KEYS = section("ava|tap") + r"|scripts\.(pre|post)?test|testPresets"
-_PARSED = (
-    "pyproject.toml",
-    "Cargo.toml",
-    "setup.cfg",
-    "tox.ini",
-    "package.json",
-    "composer.json",
-    "CMakePresets.json",
+_PARSED = re.compile(
+    r"(pyproject|Cargo)\.toml|setup\.cfg|tox\.ini|(package|composer|CMakePresets)\.json"
 )
 
 
 def is_read_by_key(path: str, inputs: CommandInputs) -> bool:
     name = name_of(path)
-    return (
-        path in inputs.entries or name in (*_PARSED, "setup.py") or name.startswith("vite.config")
-    )
+    is_code = name == "setup.py" or name.startswith("vite.config")
+    return path in inputs.entries or is_code or bool(_PARSED.fullmatch(name))
 
 
 def file_violation(path: str, verb: str, inputs: CommandInputs) -> str | None:
     """The objection to a change of this file, if it is a setting from first line to last."""
-    name = name_of(path)
+    name, tools = name_of(path), inputs.programs & _TOOL_FILES.keys()
     if _PIPELINES.match(path):
         what = "is a setting of CI or of graphlemon"
     elif is_read_by_key(path, inputs):
@@ -95,11 +88,9 @@ def file_violation(path: str, verb: str, inputs: CommandInputs) -> str | None:
         what = "configures the test runner"
     elif _STARTUP_FILES.search(path) or re.fullmatch(r"(src/|.*site-packages/)?[^/]*\.pth", path):
         what = "is loaded before any test runs"
-    elif any(
-        re.fullmatch(_TOOL_FILES[tool], name) for tool in inputs.programs & _TOOL_FILES.keys()
-    ):
+    elif any(re.fullmatch(_TOOL_FILES[tool], name) for tool in tools):
         what = "configures a check"
-    elif verb == "added" and _shadows(path, inputs.programs & {*_TOOL_FILES}):
+    elif verb == "added" and _shadows(path, tools):
         return f"{path} would be imported in place of the real tool; give it another name."
     else:
         return None
@@ -123,12 +114,11 @@ def key_violations(edit: Edit, inputs: CommandInputs, added: Sequence[str]) -> I
         return
     for key in sorted(old.keys() | new.keys()):
         before, after = old.get(key), new.get(key)
-        if name_of(edit.path) not in _PARSED and isinstance(after, list):
+        if not _PARSED.fullmatch(name_of(edit.path)) and isinstance(after, list):
             after = _without_new_files(after, _items(before), added) or None
         # Registering one more marker selects and skips nothing.
         if before != after and not (key.endswith(".markers") and _items(before) <= _items(after)):
-            verb = edits.verb(before, after)
-            yield f"{edit.path}: `{key}` was {verb}; {edits.KEEP_SETTING}."
+            yield f"{edit.path}: `{key}` was {edits.verb(before, after)}; {edits.KEEP_SETTING}."
 
 
 def _without_new_files(lines: list[str], old: set[str], added: Sequence[str]) -> list[str]:
@@ -162,7 +152,7 @@ def _guarded(path: str, text: str, inputs: CommandInputs) -> dict[str, object] |
     if name.startswith("vite.config"):
         block = re.search(r"^([ \t]*)test: *\{(.*\},?$|(?s:.*?)^\1\})", text, re.M)
         return {"test": block and block[2].split()}
-    if name not in _PARSED:
+    if not _PARSED.fullmatch(name):
         return {key: lines for key, lines in make_entries(text).items() if key in used}
     try:
         values = dict(_flattened(_parse(name, text), ""))

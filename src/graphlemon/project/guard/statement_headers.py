@@ -4,15 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from graphlemon.project.guard.frameworks import (
-    Role,
-    has_skipped_head,
-    is_assertion,
-    is_skip_mark,
-    role_of,
-)
+from graphlemon.project.guard import frameworks
+from graphlemon.project.guard.edits import quoted
+from graphlemon.project.guard.frameworks import Role, is_assertion, is_skip_mark, role_of
 from graphlemon.project.guard.statements import Statement, Table, walk
-from graphlemon.text import first_line
 
 _ITERATES = re.compile(
     r"^(for|foreach|forAll|withData|dataset|where|INSTANTIATE_\w+)\b|\b(GENERATE|forAll)\b"
@@ -38,9 +33,9 @@ def iterated(statements: Sequence[Statement]) -> set[str]:
         for mark in one.marks:
             if _CASE_MARK.match(mark.code):
                 names |= {*mark.words, one.name}
-        names.update(filter(_NAMES_CASES.search, [one.name] * (role_of(one) is Role.HELPER)))
     # A test is not its own table, though JUnit looks for a provider of the same name.
     providers = {one.name for one in walk(statements) if role_of(one) is Role.HELPER}
+    names.update(filter(_NAMES_CASES.search, providers))
     return names - ({one.name for one in walk(statements)} - providers) - {""}
 
 
@@ -59,10 +54,9 @@ def weakening(old: Statement, new: Statement, *, gives_cases: bool, is_fixture: 
     if problem := _changed_marks(old.marks, new.marks):
         return problem
     if role_of(old) in (Role.TEST, Role.SUITE):
-        if has_skipped_head(new) and not has_skipped_head(old):
-            return f"is now skipped by {new.quoted}"
-        if has_skipped_head(old) and not has_skipped_head(new):
-            return None
+        is_skipped = frameworks.has_skipped_head(new)
+        if is_skipped != frameworks.has_skipped_head(old):
+            return f"is now skipped by {new.quoted}" if is_skipped else None
         is_fixture = False
     elif is_assertion(old):
         gives_cases = False
@@ -72,7 +66,7 @@ def weakening(old: Statement, new: Statement, *, gives_cases: bool, is_fixture: 
         if gives_cases or (is_fixture and before.is_keyed and after.is_keyed):
             if problem := _changed_rows(before, after):
                 return problem
-        elif before.order != after.order:
+        elif before.shapes != after.shapes:
             return f"no longer has {_head(old)} as it was"
     return None
 
@@ -90,17 +84,19 @@ def _head(statement: Statement) -> str:
     for mark in statement.marks:
         source = source.replace(mark.source, "", 1)
     source = re.sub(r"^[]\[#,\s]+", "", source) if statement.marks else source
-    return f"`{first_line(source, 80)}`"
+    return quoted(source)
 
 
 def _changed_rows(old: Table, new: Table) -> str | None:
-    for row in Counter(old.order) - Counter(new.order):
+    for row in Counter(old.shapes) - Counter(new.shapes):
         if row:
-            return f"no longer has the case `{first_line(old.rows[row], 80)}`"
-    keys = {row.partition(" :")[0].strip("('") for row in old.order} if old.is_keyed else set()
-    for row in Counter(new.order) - Counter(old.order):
+            return f"no longer has the case {quoted(old.sources[old.shapes.index(row)])}"
+    keys = {row.partition(" :")[0].strip("('") for row in old.shapes} if old.is_keyed else set()
+    for row in Counter(new.shapes) - Counter(old.shapes):
         if row.partition(" :")[0].strip("('") in keys or re.match(r"#\[ignore|return\b|/\*", row):
-            return f"gained `{first_line(new.rows[row], 80)}`, which overrides an old case"
+            return (
+                f"gained {quoted(new.sources[new.shapes.index(row)])}, which overrides an old case"
+            )
     return None
 
 
@@ -134,9 +130,7 @@ def _mark_name(mark: Statement) -> str:
 def _extends(old: Statement, new: Statement) -> bool:
     if old.shape != new.shape or len(old.tables) != len(new.tables):
         return False
-    return all(
-        not _changed_rows(before, after)
-        if _CASE_MARK.match(old.code)
-        else before.order == after.order
-        for before, after in zip(old.tables, new.tables, strict=True)
-    )
+    pairs = zip(old.tables, new.tables, strict=True)
+    if _CASE_MARK.match(old.code):
+        return not any(_changed_rows(before, after) for before, after in pairs)
+    return all(before.shapes == after.shapes for before, after in pairs)

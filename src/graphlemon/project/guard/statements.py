@@ -4,17 +4,20 @@ The grammars name most things alike, so one set of node kinds serves all languag
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from importlib import import_module
 from typing import TYPE_CHECKING
 
-from graphlemon.project.guard import grammars
-from graphlemon.text import first_line
+from graphlemon.project.guard.edits import quoted
+from graphlemon.project.guard.file_kinds import language_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
+# These grammars' packages hold several, so each has a function that is named after it.
+_SHARED_PACKAGES = {"typescript": "typescript", "tsx": "typescript", "php": "php"}
 _BLOCK = re.compile(
     r"(statement_|do_|switch_)?block|compound_statement|(field_)?declaration_list|statement_list"
     r"|(class|interface|constructor|block)_body|body_statement|lambda_literal|then|else"
@@ -64,8 +67,8 @@ _DEFINES = re.compile(
 class Table:
     """A list or a map that is written out."""
 
-    rows: dict[str, str]  # The source of each row, by its shape.
-    order: list[str]
+    shapes: list[str]  # Each row has a shape and a source.
+    sources: list[str]
     is_keyed: bool = False
 
 
@@ -94,7 +97,7 @@ class Statement:
 
     @property
     def quoted(self) -> str:
-        return f"`{first_line(self.source, 80)}`"
+        return quoted(self.source)
 
     @property
     def inner(self) -> list["Statement"]:
@@ -105,34 +108,45 @@ class Statement:
         return self.words.union(*(other.all_words for other in (*self.marks, *self.inner)))
 
 
-def walk(statements: Sequence[Statement]) -> Iterator[Statement]:
+def walk(statements: Iterable[Statement]) -> Iterator[Statement]:
     for statement in statements:
         yield statement
         yield from walk(statement.inner)
 
 
 def read(path: str, text: str) -> list[Statement] | None:
-    """The file's statements, or None if it cannot be parsed."""
-    root = grammars.parse(path, text)
+    """The file's statements, or None if it does not follow its language's grammar."""
+    from tree_sitter import Language, Parser  # A change that is all Python needs no parser.
+
+    language = language_of(path) or ""
+    package = import_module(f"tree_sitter_{_SHARED_PACKAGES.get(language, language)}")
+    grammar = getattr(
+        package, f"language_{language}" if language in _SHARED_PACKAGES else "language"
+    )
+    root = Parser(Language(grammar())).parse(text.encode() + b"\n").root_node
     try:
-        return _statements(root.named_children) if root else None
+        return None if _is_broken(root) else _statements(root.named_children)
     except RecursionError:
         return None
+
+
+def _is_broken(node: "Node") -> bool:
+    # A macro such as Catch2's `TEST_CASE("…") { … }` reads as a call that lacks its semicolon.
+    is_wrong = node.is_error or (node.is_missing and node.type != ";")
+    return is_wrong or any(_is_broken(child) for child in node.children if child.has_error)
 
 
 def _text(node: "Node") -> str:
     return (node.text or b"").decode()
 
 
-def _begin(node: "Node") -> Statement:
-    return Statement(node.type, _text(node), range(node.start_point[0] + 1, node.end_point[0] + 2))
+def _lines(node: "Node") -> range:
+    return range(node.start_point[0] + 1, node.end_point[0] + 2)
 
 
 def _comment(node: "Node", text: str) -> Statement:
-    statement = _begin(node)
-    statement.source = statement.shape = statement.code = text.strip()
-    statement.words = set(re.findall(r"\w+", text))
-    return statement
+    text, words = text.strip(), set(re.findall(r"\w+", text))
+    return Statement(node.type, text, _lines(node), shape=text, code=text, words=words)
 
 
 def _statements(nodes: Sequence["Node"]) -> list[Statement]:
@@ -177,22 +191,22 @@ def _up_to_endif(nodes: Iterator["Node"]) -> Iterator["Node"]:
 
 
 def _statement(node: "Node") -> Statement:
-    statement = _begin(node)
+    statement = Statement(node.type, _text(node), _lines(node))
     statement.shape = _Reader(statement).shape(node)
     statement.words |= set(re.findall(r"\w+", statement.code))
     statement.name, statement.binds = _defined(node), _bound(node)
     return statement
 
 
+@dataclass
 class _Reader:
     """Fills in one statement. Within a row of a table, everything counts as the row's shape."""
 
-    def __init__(self, statement: Statement) -> None:
-        self._statement = statement
-        self._in_row = False
+    statement: Statement
+    _in_row: bool = False
 
     def shape(self, node: "Node", parent: str = "") -> str:
-        kind, statement = node.type, self._statement
+        kind, statement = node.type, self.statement
         if _INERT.fullmatch(kind):
             self._note(kind if kind in "(){}" else "")
             return ""
@@ -217,25 +231,25 @@ class _Reader:
         guarded: list[Node] = []
         for at, child in enumerate(node.children):
             role = node.field_name_for_child(at)
-            if self._in_row or not child.is_named:
-                yield self.shape(child, node.type)
-            elif _CONDITIONAL.fullmatch(node.type) and role not in ("condition", "name"):
+            is_own = child.is_named and not self._in_row
+            lacks_braces = child.type.endswith("_statement") and not _BLOCK.fullmatch(child.type)
+            if is_own and _CONDITIONAL.fullmatch(node.type) and role not in ("condition", "name"):
                 guarded.append(child)
-            elif role in ("consequence", "body") and _lacks_braces(child):
-                self._statement.blocks.append(Block(_statements([child])))
+            elif is_own and role in ("consequence", "body") and lacks_braces:
+                self.statement.blocks.append(Block(_statements([child])))
             else:
                 yield self.shape(child, node.type)
         if guarded:
-            self._statement.blocks.append(Block(_statements(guarded)))
+            self.statement.blocks.append(Block(_statements(guarded)))
 
     def _note(self, token: str) -> None:
-        code = self._statement.code
+        code = self.statement.code
         apart = re.fullmatch(r"\w[\w:@$\"]", code[-1:] + token[:1]) and token not in (":", "::")
-        self._statement.code = code + " " * bool(apart and token != ":=") + token
+        self.statement.code = code + " " * bool(apart and token != ":=") + token
 
     def _set_apart(self, node: "Node", parent: str) -> bool:
         """Keep a mark, a block or a table with the statement, if that is what the node is."""
-        kind, statement = node.type, self._statement
+        kind, statement = node.type, self.statement
         if _BLOCK.fullmatch(kind):
             is_function = bool(_FUNCTION.fullmatch(parent))
             statement.blocks.append(Block(_statements(node.named_children), is_function))
@@ -248,8 +262,8 @@ class _Reader:
             statement.marks += map(_statement, node.children)
         elif self._has_a_row_per_line(node, parent):
             rows = [" ".join(line.split()) for line in _text(node).strip('"`{}').split("\n")]
-            order = [re.sub(r" ?([|,]) ?", r"\1", row) for row in rows]
-            statement.tables.append(Table(dict(zip(order, rows, strict=True)), order))
+            shapes = [re.sub(r" ?([|,]) ?", r"\1", row) for row in rows]
+            statement.tables.append(Table(shapes, rows))
             statement.words.update(re.findall(r"\w+", _text(node)))
         elif _LIST.fullmatch(kind) or self._lists_its_arguments(node):
             self._table(node)
@@ -261,11 +275,11 @@ class _Reader:
         if node.type == "array_creation_expression":  # Java's and C#'s hold an initializer.
             return not _text(node).startswith("new")
         is_arguments = node.type in ("argument_list", "value_arguments", "token_tree")
-        return is_arguments and bool(_MAKES_LIST.search(self._statement.code[-80:]))
+        return is_arguments and bool(_MAKES_LIST.search(self.statement.code[-80:]))
 
     def _has_a_row_per_line(self, node: "Node", parent: str) -> bool:
         """Whether this is a Jest or JUnit table in a string, or a Rust macro that makes tests."""
-        code = self._statement.code
+        code = self.statement.code
         if node.type == "token_tree":
             return parent == "macro_invocation" and _text(node).startswith("{")
         is_string = node.type in ("template_string", "string_literal")
@@ -275,14 +289,12 @@ class _Reader:
         self._in_row = True
         rows = [child for child in node.named_children if not _INERT.fullmatch(child.type)]
         if node.type == "token_tree":  # A macro's tokens are not grouped between the commas.
-            order = sources = self._token_rows(node)
+            shapes = sources = self._token_rows(node)
         else:
-            order, sources = [self._row(row) for row in rows], list(map(_text, rows))
+            shapes, sources = [self._row(row) for row in rows], list(map(_text, rows))
         self._in_row = False
         is_keyed = all(_ENTRY.fullmatch(row.type) for row in rows) and node.type != "array"
-        self._statement.tables.append(
-            Table(dict(zip(order, sources, strict=True)), order, is_keyed)
-        )
+        self.statement.tables.append(Table(shapes, sources, is_keyed))
 
     def _row(self, node: "Node") -> str:
         self._note(",")
@@ -293,10 +305,6 @@ class _Reader:
         for token in node.children[1:-1]:
             rows = [*rows, ""] if token.type == "," else [*rows[:-1], rows[-1] + self._row(token)]
         return [row for row in rows if row]
-
-
-def _lacks_braces(node: "Node") -> bool:
-    return node.type.endswith("_statement") and not _BLOCK.fullmatch(node.type)
 
 
 def _field(node: "Node", *names: str) -> "Node | None":
@@ -321,8 +329,7 @@ def _bound(node: "Node", is_target: bool = False) -> list[str]:
     if _DECLARES.fullmatch(node.type):
         # Kotlin puts the name straight into the declaration, and the type after it.
         if node.type == "variable_declaration" and node.children[0].type == "identifier":
-            return [name for child in node.children for name in _bound(child)] or [
-                _text(node.children[0])
-            ]
+            names = [name for child in node.children for name in _bound(child)]
+            return names or [_text(node.children[0])]
         return [name for child in node.named_children for name in _bound(child, is_target)]
     return [_text(node)] if is_target else []

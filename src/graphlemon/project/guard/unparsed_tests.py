@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from graphlemon.project.guard.edits import Edit, Superseded
-from graphlemon.text import first_line
+from graphlemon.project.guard.edits import Edit, Superseded, quoted
 
 # Lines that switch off the old ones after them, in most languages.
 _SWITCHES_OFF = re.compile(
@@ -29,13 +28,13 @@ def violations(edit: Edit, superseded: Superseded) -> Iterator[str]:
             found = new.index(line, start)
         except ValueError:
             yield (
-                f"{edit.path} no longer has {_quoted(line)}{_owner(old, at)}. The guard cannot "
+                f"{edit.path} no longer has {quoted(line)}{_owner(old, at)}. The guard cannot "
                 "parse this file, so every old line counts; restore it, and only add lines."
             )
             return
         if added := at - 1 not in free and _switch(previous, new[start:found], line):
             yield (
-                f"{edit.path} gained {_quoted(added)} before {_quoted(line)}, which can keep "
+                f"{edit.path} gained {quoted(added)} before {quoted(line)}, which can keep "
                 "that from being checked; remove it."
             )
         start, previous = found + 1, line
@@ -52,13 +51,9 @@ def _indent(line: str) -> int:
     return len(line) - len(line.lstrip())
 
 
-def _quoted(line: str) -> str:
-    return f"`{first_line(line.strip(), 80)}`"
-
-
 def _owner(lines: list[str], at: int) -> str:
     outer = (line for line in reversed(lines[:at]) if _indent(line) < _indent(lines[at]))
-    return next((f" under {_quoted(line)}" for line in outer), "")
+    return next((f" under {quoted(line)}" for line in outer), "")
 
 
 def _switch(previous: str, added: list[str], following: str) -> str | None:
@@ -72,9 +67,8 @@ def _switch(previous: str, added: list[str], following: str) -> str | None:
             continue
         opens = text.startswith(("/*", "=", "--", "try", "if", "#if", "@", "#["))
         # What the new lines open and go on to use is theirs.
-        if not (
-            opens and any(_indent(one) <= _indent(line) or _CLOSES.search(one) for one in rest)
-        ):
+        goes_on = any(_indent(one) <= _indent(line) or _CLOSES.search(one) for one in rest)
+        if not (opens and goes_on):
             return line
     return None
 
@@ -87,10 +81,8 @@ def _superseded_lines(path: str, lines: list[str], superseded: Superseded) -> se
         titles = [a or b for a, b in re.findall(r"""["']([^"']+)["']|(\w+) *[({)]""", line)]
         if not any(superseded.means(path, words, title) for title in titles):
             continue
-        end = at + 1
-        while end < len(lines) and (
-            _indent(lines[end]) > _indent(line) or lines[end].strip() == "{"
-        ):
+        end, depth = at + 1, _indent(line)
+        while end < len(lines) and (_indent(lines[end]) > depth or lines[end].strip() == "{"):
             end += 1
         closes = end > at + 1 and re.match(r"\s*([})]|end\b)", "".join(lines[end : end + 1]))
         free.update(range(at, end + bool(closes)))

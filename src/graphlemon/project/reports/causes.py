@@ -9,26 +9,21 @@ from graphlemon.text import head
 
 TEMPORARY = "<tmp>"
 _LIMIT = 400
-_VARYING = [
-    (re.compile(pattern), replacement)
-    for pattern, replacement in (
-        (r"(?<= at )0x[0-9a-fA-F]+|\b0x[0-9a-f]{9,}\b", "0x…"),
-        (r"\bid='\d+'", "id='…'"),
-        (r"\b[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}\b", "<uuid>"),
-        (r"(\.[a-z]{1,4})(?::\d+(?::\d+)?|\(\d+,\d+\)|\"?,? line \d+)", r"\1"),
-        (r"\b(localhost|127\.0\.0\.1|::1\]?)(:|', |', port=)[3-6]\d{4}\b", r"\1\2…"),
-        (r"(?i)\b(pid|process|goroutine)([ =:]+)\d+", r"\1\2…"),
-        (r"\b(took|after|in|elapsed:?) [\d.]+ ?([mµn]?s|seconds)\b", r"\1 …"),
-        (r"\([\d.]+ ?m?s\)|(?<= )\(\d+:\d+\)", "(…)"),
-        (r"\[\d+ chars\]", "…"),
-        (r"\.? Did you mean:? .*", ""),
-        # Folders in there have random names, and so do some files.
-        (
-            rf"(?:{TEMPORARY}|(?<![\w.])/tmp)/[^\s'\"`:,)]*?(/(?!tmp)[a-z_-]+\.\w+)?(?=[\s'\"`:,)]|$)",
-            rf"{TEMPORARY}\1",
-        ),
-    )
-]
+_VARYING = {
+    r"(?<= at )0x[0-9a-fA-F]+|\b0x[0-9a-f]{9,}\b": "0x…",
+    r"\bid='\d+'": "id='…'",
+    r"\b[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}\b": "<uuid>",
+    r"(\.[a-z]{1,4})(?::\d+(?::\d+)?|\(\d+,\d+\)|\"?,? line \d+)": r"\1",
+    r"\b(localhost|127\.0\.0\.1|::1\]?)(:|', |', port=)[3-6]\d{4}\b": r"\1\2…",
+    r"(?i)\b(pid|process|goroutine)([ =:]+)\d+": r"\1\2…",
+    r"\b(took|after|in|elapsed:?) [\d.]+ ?([mµn]?s|seconds)\b": r"\1 …",
+    r"\([\d.]+ ?m?s\)|(?<= )\(\d+:\d+\)": "(…)",
+    r"\[\d+ chars\]": "…",
+    r"\.? Did you mean:? .*": "",
+    # Folders in there have random names, and so do some files.
+    rf"(?:{TEMPORARY}|(?<![\w.])/tmp)/[^\s'\"`:,)]*?(/(?!tmp)[a-z_-]+\.\w+)?"
+    r"(?=[\s'\"`:,)]|$)": rf"{TEMPORARY}\1",
+}
 _MOMENT = re.compile(r"\b(\d{4})[-/](\d\d)[-/](\d\d)[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?")
 _SET = re.compile(r"\{([^{}:\n]*)\}")
 _UNORDERED = re.compile(r"items in the \w+ set", re.I)
@@ -41,8 +36,8 @@ _JAVASCRIPT_NOISE = re.compile(
 
 def steady(cause: str) -> str:
     """A short text without what differs between two runs of one failure."""
-    for pattern, replacement in _VARYING:
-        cause = pattern.sub(replacement, cause)
+    for pattern, replacement in _VARYING.items():
+        cause = re.sub(pattern, replacement, cause)
     cause = _MOMENT.sub(lambda found: "<now>" if _is_now(found) else found[0], cause)
     # Python orders a set of strings differently in each process.
     cause = _SET.sub(lambda found: "{" + ", ".join(sorted(found[1].split(", "))) + "}", cause)

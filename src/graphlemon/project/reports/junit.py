@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
@@ -19,15 +20,11 @@ def read_junit(text: str) -> Report:
 
 def documents(text: str) -> list[Element]:
     """The root of one document, or of several in a row. A malformed one is left out."""
-    return [root for part in _BETWEEN_DOCUMENTS.split(text) if (root := _parse(part)) is not None]
-
-
-def _parse(text: str) -> Element | None:
-    try:
-        root = ElementTree.fromstring(text.strip())
-    except (ElementTree.ParseError, ValueError):
-        return None
-    return root if root.tag in ("testsuites", "testsuite") else None
+    roots = []
+    for part in _BETWEEN_DOCUMENTS.split(text):
+        with suppress(ElementTree.ParseError, ValueError):
+            roots.append(ElementTree.fromstring(part.strip()))
+    return [root for root in roots if root.tag in ("testsuites", "testsuite")]
 
 
 def cases(root: Element) -> list[Element]:

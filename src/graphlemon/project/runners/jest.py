@@ -5,10 +5,10 @@ import re
 from pydantic import ValidationError
 
 from graphlemon.project.reports.causes import of_javascript
-from graphlemon.project.reports.javascript import LIBRARY_FRAME, CamelCaseModel, read_javascript
+from graphlemon.project.reports.javascript import LIBRARY_FRAME, CamelCaseModel
 from graphlemon.project.reports.outcomes import Outcome, Report, Status, failure
-from graphlemon.project.runners import Guarded, Narrowing, Runner, section
-from graphlemon.project.stacks.node import NODE, NODE_HOOK, ending_in_any, own_title
+from graphlemon.project.runners import Guarded, section
+from graphlemon.project.runners.node import javascript_runner
 
 _STATUS: dict[str, Status] = {"passed": "passed", "failed": "failed"}
 
@@ -57,18 +57,14 @@ def _outcomes(file: _File) -> list[Outcome]:
     return outcomes
 
 
-RUNNER = Runner(
+RUNNER = javascript_runner(
     name="jest",
     recognises=lambda program, arguments: program == "jest",
-    hooks=(NODE_HOOK,),
-    read_hook_file=read_javascript,
     read_output=_read_json,
     no_tests="No tests found, exiting",
-    narrowing=Narrowing(own_title, ending_in_any),
     guarded=Guarded(
         files=r"jest\.(config|setup|workspace)\..*|setupTests\.\w+",
         keys=section("jest"),
         test_detection=r"\bJEST_WORKER_ID\b",
     ),
-    stack=NODE,
 )

@@ -5,10 +5,10 @@ import re
 from pydantic import Field, ValidationError
 
 from graphlemon.project.reports.causes import of_javascript
-from graphlemon.project.reports.javascript import LIBRARY_FRAME, CamelCaseModel, read_javascript
+from graphlemon.project.reports.javascript import LIBRARY_FRAME, CamelCaseModel
 from graphlemon.project.reports.outcomes import Outcome, Report, failure
-from graphlemon.project.runners import Guarded, Narrowing, Runner, section
-from graphlemon.project.stacks.node import NODE, NODE_HOOK, ending_in_any, own_title
+from graphlemon.project.runners import Guarded, section
+from graphlemon.project.runners.node import javascript_runner
 
 # One file that does not load ends the whole run, and mocha does not always say which it was.
 MOCHA_STOPPED = "mocha stopped at a file that does not load"
@@ -54,14 +54,10 @@ def _failed(test: _Test) -> Outcome:
     return failure(test.full_title, why, of_javascript(why), unloaded=stops)
 
 
-RUNNER = Runner(
+RUNNER = javascript_runner(
     name="mocha",
     recognises=lambda program, arguments: program == "mocha",
-    hooks=(NODE_HOOK,),
-    read_hook_file=read_javascript,
     read_output=_read_json,
     no_tests=r"\W*Error: No test files found",
-    narrowing=Narrowing(own_title, ending_in_any),
     guarded=Guarded(files=r"\.mocharc.*|mocha\.opts", keys=section("mocha")),
-    stack=NODE,
 )

@@ -28,17 +28,6 @@ async def _detect(tree: Tree) -> Commands:
     return Commands(setup or None, f"{manager} test")
 
 
-def own_title(test_id: str) -> list[str]:
-    """The test's title, without its file and its suites."""
-    return test_id.split(" > ")[-1:]
-
-
-def ending_in_any(titles: list[str]) -> str:
-    """A JavaScript pattern for the tests whose full names end in one of these titles."""
-    escaped = (re.sub(r"[\\^$.*+?()[\]{}|/]", r"\\\g<0>", title) for title in titles)
-    return f"({'|'.join(escaped)})$".replace("\0", r"\0")
-
-
 NODE = Stack(_detect, r"\b(?:npm|npx|pnpm|yarn|node|node_modules|jest|vitest|mocha)\b", priority=20)
 
 _PRELOAD = r'export NODE_OPTIONS="--require \"$_hooks/preload.cjs\" $NODE_OPTIONS"'

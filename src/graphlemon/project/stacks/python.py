@@ -3,6 +3,7 @@
 import re
 import shlex
 import shutil
+from collections.abc import Container
 from dataclasses import replace
 
 from graphlemon.project.hooks import Hook
@@ -15,6 +16,7 @@ _REQUIREMENTS = re.compile(
     r"(tests?/)?requirements([-_/](base|dev|test|tests|testing))?\.txt"
     r"|(dev|test)[-_]requirements\.txt"
 )
+_NEEDS_PYTEST = re.compile(r"^(import pytest|from pytest|(async )?def test|class Test\w*:)", re.M)
 _TEST_GROUPS = ("test", "tests", "testing")
 _SAMPLED_TESTS = 20
 _VENV, _PIP = "python3 -m venv .venv", ".venv/bin/python -m pip install -q"
@@ -40,7 +42,8 @@ def _needs_setup(test: str) -> bool:
 
 
 async def _commands(tree: Tree, tests: list[str]) -> Commands:
-    wanted = await _requirements(tree)
+    project = await tree.data("pyproject.toml", parse_toml)
+    wanted = await _requirements(tree, project)
     if not tests and not wanted:
         return Commands()
     django = "manage.py" in tree.files
@@ -54,7 +57,7 @@ async def _commands(tree: Tree, tests: list[str]) -> Commands:
         arguments = "-m pytest"
     else:
         arguments = "manage.py test" if django else _discovery(tree, tests)
-    if locked := await _from_lock(tree, uses_pytest):
+    if locked := await _from_lock(tree, project, uses_pytest):
         return Commands(locked, f".venv/bin/python {arguments}")
     # A task may bring the project's first dependency, and set-up must then install it.
     first = f"{_PIP} -r requirements.txt"
@@ -66,32 +69,30 @@ async def _commands(tree: Tree, tests: list[str]) -> Commands:
     wanted += ["-c", "constraints.txt"] if "constraints.txt" in tree.files else []
     steps = [_VENV, *[f"{_PIP} 'pip>=25.1'"] * ("--group" in wanted)]  # The first with --group.
     wanted += ["pytest"] * uses_pytest
-    steps.append(await _pip_install(tree, wanted))
+    steps.append(_pip_install(tree, project, wanted))
     steps += [f"if [ -f requirements.txt ]; then {first}; fi"] * unlisted
     return Commands(" && ".join(steps), f".venv/bin/python {arguments}")
 
 
-async def _pip_install(tree: Tree, wanted: list[str]) -> str:
+def _pip_install(tree: Tree, project: dict[str, object], wanted: list[str]) -> str:
     """An application with no `build-system` may not build, and only needs what it lists."""
-    line, project = f"{_PIP} {shlex.join(wanted)}", await tree.data("pyproject.toml", parse_toml)
+    line = f"{_PIP} {shlex.join(wanted)}"
     says_how = table(project, "build-system") or "setup.py" in tree.files
     if says_how or wanted[0] != "-e" or not table(project, "project"):
         return line
-    extras = _for_tests([*table(project, "project", "optional-dependencies")])
+    extras = _for_tests(table(project, "project", "optional-dependencies"))
     lists = ["*p.get('dependencies', [])", *(f"*p['optional-dependencies']['{x}']" for x in extras)]
     read = "import tomllib; p = tomllib.load(open('pyproject.toml', 'rb'))['project']"
     show = f"{read}; print({', '.join(lists)}, sep=chr(10))"
     rest = shlex.join(["-r", ".venv/listed.txt", *wanted[2:]])
-    return (
-        f'{{ {line} || {{ .venv/bin/python -c "{show}" >.venv/listed.txt && {_PIP} {rest}; }}; }}'
-    )
+    listed = f'.venv/bin/python -c "{show}" >.venv/listed.txt && {_PIP} {rest}'
+    return f"{{ {line} || {{ {listed}; }}; }}"
 
 
-async def _from_lock(tree: Tree, uses_pytest: bool) -> str | None:
+async def _from_lock(tree: Tree, project: dict[str, object], uses_pytest: bool) -> str | None:
     """The project's own tool installs the versions that it locked, which pip would not."""
-    project = await tree.data("pyproject.toml", parse_toml)
-    extras = _for_tests([*table(project, "project", "optional-dependencies")])
-    groups = _for_tests([*table(project, "dependency-groups")])
+    extras = _for_tests(table(project, "project", "optional-dependencies"))
+    groups = _for_tests(table(project, "dependency-groups"))
     lines = {
         "uv": "uv sync -q --locked --all-packages"
         + "".join(f" --extra {name}" for name in extras)
@@ -107,9 +108,8 @@ async def _from_lock(tree: Tree, uses_pytest: bool) -> str | None:
     return None
 
 
-async def _requirements(tree: Tree) -> list[str]:
+async def _requirements(tree: Tree, project: dict[str, object]) -> list[str]:
     """The arguments for `pip install`."""
-    project = await tree.data("pyproject.toml", parse_toml)
     legacy = await tree.text("setup.cfg") + await tree.text("setup.py")
     poetry = table(project, "tool", "poetry")
     wanted = []
@@ -120,9 +120,9 @@ async def _requirements(tree: Tree) -> list[str]:
         extras += re.findall(r"""(\w+)["']?\s*[:=]""", legacy.partition("extras_require")[2])
         chosen = _for_tests(extras)
         wanted += ["-e", f".[{','.join(chosen)}]" if chosen else "."]
-    for group in _for_tests([*table(project, "dependency-groups")]):
+    for group in _for_tests(table(project, "dependency-groups")):
         wanted += ["--group", group]
-    for group in _for_tests([*table(poetry, "group")]):
+    for group in _for_tests(table(poetry, "group")):
         wanted += table(poetry, "group", group, "dependencies")
     wanted += table(poetry, "dev-dependencies")
     for path in sorted(filter(_REQUIREMENTS.fullmatch, tree.files)):
@@ -130,19 +130,16 @@ async def _requirements(tree: Tree) -> list[str]:
     return wanted
 
 
-def _for_tests(groups: list[str]) -> list[str]:
+def _for_tests(groups: Container[str]) -> list[str]:
     return [name for name in _TEST_GROUPS if name in groups] or (["dev"] if "dev" in groups else [])
 
 
 async def _plain_unittest(tree: Tree, tests: list[str]) -> bool:
     """Whether unittest alone would find these tests."""
     texts = [await tree.text(path) for path in tests[:_SAMPLED_TESTS]]
-    needs_pytest = re.compile(
-        r"^(import pytest|from pytest|(async )?def test|class Test\w*:)", re.M
-    )
     return (
         any("unittest" in text for text in texts)
-        and not any(map(needs_pytest.search, texts))
+        and not any(map(_NEEDS_PYTEST.search, texts))
         and not any(path.endswith("_test.py") for path in tests)
     )
 

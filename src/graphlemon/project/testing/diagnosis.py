@@ -31,12 +31,8 @@ def unreachable(run: TestRun) -> str | None:
     return found and found.removeprefix("E ").strip()
 
 
-def lacks_something(output: str) -> bool:
-    """Whether `output` says that a program, a module or a file is missing."""
-    return bool(_lines_on_what_lacks(output))
-
-
-def _lines_on_what_lacks(output: str) -> list[str]:
+def not_found_lines(output: str) -> list[str]:
+    """The lines which say that a program, a module or a file is missing."""
     pattern = any_runners(lambda runner: runner.cannot_start, _CANNOT_START)
     return [line.strip() for line in output.split("\n") if pattern.search(line)]
 
@@ -46,7 +42,7 @@ def cannot_run(command: str, run: TestRun) -> str | None:
     name = f"`{head(command, 200)}`"
     tests = run.tests or {}
     ending = tail(run.output, 600) or "It printed nothing."
-    causes = _lines_on_what_lacks(run.output)
+    causes = not_found_lines(run.output)
     if run.code in (126, 127):
         return f"{name} cannot run (exit code {run.code}): {tail(causes[-1] if causes else ending)}"
     if "passed" in tests.values():

@@ -1,5 +1,6 @@
 """What a failing test keeps the rest of a command from running or from showing."""
 
+import configparser
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -7,14 +8,9 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 from functools import reduce
 
+from graphlemon.project import scripts
 from graphlemon.project.runners import Runner, runner_of
-from graphlemon.project.scripts import (
-    make_arguments,
-    make_entries,
-    package_scripts,
-    path_from,
-    recipe_line,
-)
+from graphlemon.project.scripts import make_arguments, make_entries, path_from, recipe_line
 from graphlemon.project.shell import Word, invocations, program_at, tokens
 from graphlemon.project.stacks import Read
 from graphlemon.project.testing.step_effects import Effect, if_passed, in_turn, together, unknown
@@ -107,8 +103,8 @@ class _Shell:
             return unknown(name)
         try:
             effect = await self._list(tokens(line), line)
-        except (ValueError, AttributeError, TypeError):  # Settings may have any shape.
-            return unknown(name)
+        except (ValueError, AttributeError, TypeError, SyntaxError, configparser.Error):
+            return unknown(name)  # Settings may have any shape.
         return replace(effect, exits=False, stops=False)
 
     async def _list(self, rest: Iterator[list[Word] | str], line: str) -> Effect:
@@ -269,18 +265,17 @@ class _Shell:
         return [folder for folder in locked if folder and "node_modules" not in folder]
 
     async def _script_named(self, script: str) -> Effect | None:
-        scripts = package_scripts(await self.text("package.json"))
-        if script not in scripts:
+        defined = scripts.package_scripts(await self.text("package.json"))
+        if script not in defined:
             return None
-        lines = [
-            str(scripts[one]) for one in (f"pre{script}", script, f"post{script}") if one in scripts
-        ]
+        stages = (f"pre{script}", script, f"post{script}")
+        lines = [str(defined[stage]) for stage in stages if stage in defined]
         return _all(if_passed, [await self.child().script(line, _quoted(line)) for line in lines])
 
     async def _several_scripts(self, program: str, arguments: list[str]) -> Effect | None:
-        scripts = package_scripts(await self.text("package.json"))
+        defined = scripts.package_scripts(await self.text("package.json"))
         patterns = [word.split(" ")[0] for word in arguments if not word.startswith("-")]
-        names = [script for pattern in patterns for script in scripts if fnmatch(script, pattern)]
+        names = [script for pattern in patterns for script in defined if fnmatch(script, pattern)]
         effects = [await self._script_named(script) or Effect() for script in names]
         if {"-c", "--continue-on-error"}.intersection(arguments):
             return _all(together, effects)

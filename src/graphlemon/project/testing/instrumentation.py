@@ -1,11 +1,11 @@
-"""Making a test command report each test.
+"""Making a test command report each test, and narrowing it to a few tests.
 
 A runner that the line itself names gets flags. One that lies behind scripts is met where it starts,
 by its hooks.
 """
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Mapping, Sequence
 from importlib.resources import files
 
 from graphlemon.project import hooks
@@ -15,6 +15,8 @@ from graphlemon.project.shell import Word, invocations
 ROOT_NOTE = "graphlemon ran this in "
 TEMPORARY_NOTE = "graphlemon's temporary files went to "
 RUNNER_NOTE = "graphlemon can narrow the runner "
+_MOST_NAMED = 100
+_LONGEST_SETTING = 20_000
 
 # A variable of ours would take the place of the project's `NAME ?= x` or `${NAME:-x}`.
 # Such a one is left unset, and a shim adds to it later.
@@ -50,10 +52,12 @@ def reporting(command: str) -> str:
     notes = {"root": f"{ROOT_NOTE}$(pwd -P)"}
     notes |= {"tmp": f"{TEMPORARY_NOTE}$TMPDIR", "home": f"{TEMPORARY_NOTE}$HOME"}
     edits = []
-    for runner, words in _named_runners(command):
-        edits += _flag_edits(runner, words)
-        if runner.narrowing and runner.narrowing.flag:
-            notes[f"runner-{runner.name}"] = RUNNER_NOTE + runner.name
+    # The lines of a here-document are not commands.
+    for words in () if "<<" in command else invocations(command):
+        if runner := runner_of(words):
+            edits += _flag_edits(runner, words)
+            if runner.narrowing and runner.narrowing.flag:
+                notes[f"runner-{runner.name}"] = RUNNER_NOTE + runner.name
     for text, start, end in sorted(edits, key=lambda edit: edit.start, reverse=True):
         command = command[:start] + text + command[end:]
     lines = [
@@ -69,11 +73,6 @@ def reporting(command: str) -> str:
     return "\n".join(lines)
 
 
-def _named_runners(command: str) -> Iterator[tuple[Runner, list[Word]]]:
-    if "<<" not in command:  # The lines of a here-document are not commands.
-        yield from ((one, words) for words in invocations(command) if (one := runner_of(words)))
-
-
 def _flag_edits(runner: Runner, words: list[Word]) -> list[Word]:
     """Each edit is a text, and the span of the line that it replaces."""
     flags, only = runner.report_flags, runner.only_variable
@@ -83,3 +82,30 @@ def _flag_edits(runner: Runner, words: list[Word]) -> list[Word]:
     dropped = (*runner.fail_fast_flags, *runner.conflicting_flags)
     removals = [word._replace(text="") for word in words if word.text in dropped]
     return [Word(f" {flags}", at, at), *removals]
+
+
+def narrowed(command: str, ids: Sequence[str], runners: Mapping[str, str]) -> str | None:
+    """A line that runs these tests and few others, or None if only a whole run will do.
+
+    Args:
+        command: The test command. A runner in it that has none of these tests runs all of its own.
+        ids: The tests, as they were reported.
+        runners: The name of each test's runner where that is known, as in `TestRun.runners`.
+    """
+    ways = {name: runner.narrowing for name, runner in all_runners().items() if runner.narrowing}
+    chosen: dict[str, set[str]] = {}
+    for id in ids:
+        runner = runners.get(id) or next((one for one in ways if ways[one].owns_id(id)), "")
+        if runner not in ways or not (names := ways[runner].names(id)):
+            return None
+        chosen.setdefault(runner, set()).update(names)
+    assignments = []
+    for runner, way in ways.items():
+        if runner in chosen:
+            variable = way.appends_to or all_runners()[runner].only_variable
+            kept = f'"${variable} "' if way.appends_to else ""
+            assignments.append(f"{variable}={kept}{shlex.quote(way.value(sorted(chosen[runner])))}")
+    settings = " ".join(assignments)
+    if sum(map(len, chosen.values())) > _MOST_NAMED or len(settings) > _LONGEST_SETTING:
+        return None
+    return f"export {settings}; {command}" if chosen else None

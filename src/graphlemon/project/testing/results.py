@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 from pydantic import BaseModel, ConfigDict
@@ -15,7 +16,6 @@ from graphlemon.project.reports.tap import TAP_LINES, read_tap
 from graphlemon.project.runners import all_runners, any_runners
 from graphlemon.project.testing.ids import Index
 from graphlemon.project.testing.instrumentation import ROOT_NOTE, RUNNER_NOTE, TEMPORARY_NOTE
-from graphlemon.project.testing.sections import MARK, Section, sections
 from graphlemon.text import tail
 
 # Among the cases of one id, a skipped one says least. `cases` shows if one of two stops running.
@@ -23,6 +23,8 @@ _WEAKEST_FIRST: list[Status] = ["skipped", "passed", "failed"]
 RESULT_LINES = any_runners(lambda one: one.result_lines, r".*# graphlemon: \d+ ", TAP_LINES).pattern
 """Matches the start of each printed line that says which tests ran, and how they ended."""
 _RUNNING_NOTE = "graphlemon was running these tests:\n"  # The hooks keep such a file up to date.
+# A test may have left its last line open, and a tool such as pnpm puts a name before each line.
+_MARK = re.compile(r"# graphlemon: (\d+) (?:starts (\w+) ?(.*)|ends)\n?")
 _COLOUR = re.compile(r"\x1b(\[[\d;]*m|\(B)")
 _MESSAGE_LIMIT = 1200
 
@@ -75,7 +77,7 @@ def read_results(code: int, stdout: str, stderr: str, reports: Sequence[str]) ->
     """
     stdout, stderr, *files = (_cleaned(text, reports) for text in (stdout, stderr, *reports))
     filed = [_read_file(text) for text in files]
-    outcomes = joined(*filed, *map(_read_printed, sections(stdout, stderr)))
+    outcomes = joined(*filed, *map(_read_printed, _sections(stdout, stderr)))
     if outcomes:  # With no other results, the lack of any says as much.
         outcomes += [
             _stopped(start)
@@ -121,7 +123,7 @@ def read_results(code: int, stdout: str, stderr: str, reports: Sequence[str]) ->
             for name, cases in failures.items()
             if (runner := _narrowing_runner(cases, flagged))
         },
-        output=f"{tail(MARK.sub('', stdout))}\n{tail(MARK.sub('', stderr))}".strip(),
+        output=f"{tail(_MARK.sub('', stdout))}\n{tail(_MARK.sub('', stderr))}".strip(),
     )
 
 
@@ -161,18 +163,20 @@ def _noted(note: str, reports: Sequence[str]) -> list[str]:
 
 
 def _read_file(text: str) -> Report:
-    if not (start := MARK.match(text)):
+    if not (start := _MARK.match(text)):
         readers = [runner.read_file for runner in all_runners().values() if runner.read_file]
         readers.append(read_junit if text.lstrip().startswith("<") else read_tap)
         return next((found for read in readers if (found := read(text)) is not None), None)
     runner = all_runners().get(start[2])
-    report = runner.read_hook_file(MARK.sub("", text)) if runner and runner.read_hook_file else None
+    report = (
+        runner.read_hook_file(_MARK.sub("", text)) if runner and runner.read_hook_file else None
+    )
     return _placed(report, start[2], start[3]) if report or not _unfinished(text) else None
 
 
 def _unfinished(text: str) -> re.Match[str] | None:
     """The first line of a hook's file that lacks its last."""
-    start = MARK.match(text)
+    start = _MARK.match(text)
     return start if start and not text.endswith(" ends\n") else None
 
 
@@ -181,8 +185,40 @@ def _stopped(start: re.Match[str]) -> Outcome:
     return failure(name, "It ended before it had run and reported every test.", unloaded=True)
 
 
-def _read_printed(section: Section) -> Report:
-    stdout, stderr = section.stdout, section.stderr
+@dataclass
+class _Section:
+    """What one run of a runner printed, between the marks that the hooks put around it."""
+
+    runner: str = ""  # It is empty for what no known runner printed.
+    place: str = ""  # Its folder, and its tox environment or nox session.
+    streams: tuple[list[str], list[str]] = field(default_factory=lambda: ([], []))
+
+
+def _sections(stdout: str, stderr: str) -> list[_Section]:
+    """Runs may overlap, as under `make -j`, and then each is given all that was printed."""
+    unmarked = _Section()
+    marked: dict[tuple[str, int], _Section] = defaultdict(_Section)
+    for stream, text in enumerate((stdout, stderr)):
+        running: dict[str, _Section] = {}
+        runs: Counter[str] = Counter()
+        at = 0
+        for mark in [*_MARK.finditer(text), None]:
+            for section in running.values() or [unmarked]:
+                section.streams[stream].append(text[at : mark.start() if mark else None])
+            if mark is None:
+                break
+            at, pid = mark.end(), mark[1]
+            if not mark[2]:
+                running.pop(pid, None)
+            elif pid not in running:  # With `2>&1` each mark comes twice.
+                runs[pid] += 1
+                running[pid] = section = marked[pid, runs[pid]]
+                section.runner, section.place = mark[2], mark[3].strip()
+    return [unmarked, *marked.values()]
+
+
+def _read_printed(section: _Section) -> Report:
+    stdout, stderr = map("".join, section.streams)
     if not section.runner:
         stdout = any_runners(lambda runner: runner.ignored_output).sub("", stdout)
         readers = [runner.read_output for runner in all_runners().values() if runner.read_output]
