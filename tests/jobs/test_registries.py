@@ -168,7 +168,7 @@ def test_a_system_file_with_a_login_is_hidden_and_a_copy_stands_in(etc):
     plain = registries.plain
     assert plain.grant.hidden == (etc / "pip.conf",)
     assert plain.grant.readable == (etc / "npmrc", etc / "maven/settings.xml")
-    assert URL in plain.files[f"{plain.places['XDG_CONFIG_DIRS'][-1]}/pip/pip.conf"]
+    assert URL in plain.files[f"{plain.path_variables['XDG_CONFIG_DIRS'][-1]}/pip/pip.conf"]
 
 
 @pytest.mark.parametrize(
