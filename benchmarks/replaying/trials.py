@@ -70,7 +70,7 @@ class Trials:
             # As the gates have it: without the user's home, and whatever looks like a secret.
             policy = Policy(self.scratch, self.settings, sandboxed=False, folder=folder)
             area = JobFolders(self.scratch, scratch=Path(name), temporary=Path(name))
-            policy.furnish(area)
+            policy.prepare(area)
             done = subprocess.run(
                 ["sh", "-c", line],
                 cwd=folder,
