@@ -7,22 +7,12 @@ import sys
 from pathlib import Path
 
 import graphlemon
+from examples import example
 
 FIELD = """\
     shout: Annotated[Text | None, Kind(templates=("shout",), output=TEXT, brackets=(">", "]"))] = (
         Field(default=None, description="A template, whose text is output in capitals.")
     )
-"""
-MODULE = """\
-from graphlemon.engine.contracts import node_step
-from graphlemon.engine.results import Result
-from graphlemon.graph.expressions import render
-
-async def run(scope, node):
-    return await node_step(scope, node, _work)
-
-async def _work(scope, node, inputs):
-    return Result(render(node.shout, scope.names).upper(), scope.commit)
 """
 TRIAL = """\
 import json
@@ -48,7 +38,7 @@ def test_a_field_and_a_module_make_a_kind_that_loads_checks_draws_and_runs(tmp_p
     package = shutil.copytree(Path(graphlemon.__file__).parent, tmp_path / "graphlemon")
     models, before = package / "graph/models.py", "    ask: Annotated["
     models.write_text(models.read_text().replace(before, FIELD + before))
-    (package / "engine/kinds/shout.py").write_text(MODULE)
+    (package / "engine/kinds/shout.py").write_text(example("engine/kinds/shout.py"))
 
     seen = json.loads(subprocess.check_output([sys.executable, "-c", TRIAL], cwd=tmp_path))
 

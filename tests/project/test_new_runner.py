@@ -1,4 +1,4 @@
-"""A runner is one module. This adds one for `tiny`, a real program that graphlemon has never seen.
+"""A runner is one module. This adds the manual's, for a real program that graphlemon has never seen.
 
 The test of a runner in project/runners/ needs no `runner_module` fixture, and is otherwise alike.
 """
@@ -9,6 +9,7 @@ from functools import partial
 
 import pytest
 
+from examples import example
 from graphlemon.project import runners
 from graphlemon.project.stacks import Commands
 from graphlemon.project.testing.detection import detect
@@ -17,23 +18,6 @@ from graphlemon.project.testing.instrumentation import narrowed
 from guarding import checker
 from reported import run_in
 
-MODULE = """
-from graphlemon.project.runners import Guarded, Narrowing, Runner
-from graphlemon.project.stacks import Commands, Stack, Tree
-
-async def _detect(tree: Tree) -> Commands:
-    return Commands("tiny install", "tiny test") if "tiny.ini" in tree.files else Commands()
-
-RUNNER = Runner(
-    name="tiny",
-    recognises=lambda program, arguments: program == "tiny" and "test" in arguments,
-    report_flags="--tap",
-    fail_fast_flags=("--bail",),
-    narrowing=Narrowing(flag="--only", value="|".join),
-    guarded=Guarded(files=r"tiny\\.ini"),
-    stack=Stack(_detect, programs=r"\\btiny\\b"),
-)
-"""
 # It names its tests only with --tap, and the first of them fails.
 TINY = """#!/bin/sh
 only=. tap=: bail=false count=0
@@ -54,7 +38,7 @@ $tap "1..$count"
 @pytest.fixture(autouse=True)
 def runner_module(tmp_path, monkeypatch):
     (folder := tmp_path / "runners").mkdir()
-    (folder / "tiny.py").write_text(MODULE)
+    (folder / "tiny.py").write_text(example("project/runners/tiny.py"))
     monkeypatch.setattr(runners, "__path__", [*runners.__path__, str(folder)])
     runners.all_runners.cache_clear()
     yield
