@@ -1,6 +1,7 @@
 """Waiting for a run from code that has no event loop, until it ends or a signal stops it."""
 
 import asyncio
+import gc
 import signal
 import threading
 from collections.abc import Awaitable, Callable
@@ -10,6 +11,8 @@ from typing import TypeVar
 from graphlemon.errors import BadInput
 
 R = TypeVar("R")
+
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 DRIVEN: ContextVar[str | None] = ContextVar("driven", default=None)
 """The id of the run that the current task has started or resumed."""
@@ -37,6 +40,10 @@ def wait_for(start: Callable[[], Awaitable[R]]) -> R:
     context.run(DRIVEN.set, None)
     # Not the task's own result, of which the runner takes a `repr` as it restores Ctrl-C.
     results: list[R] = []
+    # A run's rows live to its end, and by default scanning them takes a third of its CPU time.
+    young = gc.get_threshold()[0]
+    if is_raised := 0 < young < _OBJECTS_BETWEEN_COLLECTIONS:
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         with asyncio.Runner() as runner:
             runner.run(_until_signalled(start, results), context=context)
@@ -44,6 +51,9 @@ def wait_for(start: Callable[[], Awaitable[R]]) -> R:
     except (KeyboardInterrupt, asyncio.CancelledError):
         run_id = context[DRIVEN]
         raise (Interrupted(run_id) if run_id else KeyboardInterrupt) from None
+    finally:
+        if is_raised:
+            gc.set_threshold(young)
 
 
 async def _until_signalled(start: Callable[[], Awaitable[R]], results: list[R]) -> None:
