@@ -14,8 +14,8 @@ import graphlemon
 from graphlemon.doctor import examine_machine
 from graphlemon.journal import Cause, Journal
 from graphlemon.notices import notifiers
+from graphlemon.service.loop import sole_service
 from graphlemon.settings import load_home_settings
-from graphlemon.status.service_lock import sole_service
 from serving import configure, events, reaches, run_nodes, service, submit_nodes
 from watching import until
 

@@ -12,9 +12,7 @@ from graphlemon.cli import (
     graph_commands,
     journal_commands,
     queue_commands,
-    report_command,
     run_commands,
-    worker_command,
 )
 from graphlemon.cli.completion import add_completion
 from graphlemon.cli.output import INTERRUPTED, show_json, tell
@@ -63,16 +61,9 @@ def main() -> None:
     """
 
 
-for _group in (
-    run_commands,
-    journal_commands,
-    report_command,
-    queue_commands,
-    worker_command,
-    gc_command,
-    graph_commands,
-    first_use_commands,
-):
-    for _command in _group.COMMANDS:
+# `--help` lists the commands in this order.
+_FOR_RUNS = run_commands, journal_commands, queue_commands
+for _module in (*_FOR_RUNS, gc_command, graph_commands, first_use_commands):
+    for _command in _module.COMMANDS:
         main.add_command(_command)
 add_completion(main)

@@ -22,11 +22,8 @@ Source = Callable[[click.Context, str], Offers]
 
 _MOST = 200
 _PAST_ALL = "\U0010ffff"
-_STATUSES = {
-    "answer": ("waiting", "running", "queued", "interrupted"),
-    "cancel": ("waiting", "running", "queued", "interrupted"),
-    "revise": ("done",),
-}
+_OPEN = ("waiting", "running", "queued", "interrupted")
+_STATUSES = {"answer": _OPEN, "cancel": _OPEN, "revise": ("done",)}
 """These commands take only the runs that have one of these statuses."""
 
 
@@ -109,20 +106,15 @@ def _graphs(context: click.Context, typed: str) -> Offers:
     libraries = Path(__file__).parents[1] / "library", project / ".graphlemon"
     named = {file.stem: "recipe" for one in libraries for file in one.glob("recipes/*.yaml")}
     named |= {file.name: "manifest" for file in here.glob("[!.]*.y*ml")}
-    offers = [
-        CompletionItem(name, help=named[name]) for name in sorted(named) if name.startswith(typed)
-    ]
+    fitting = sorted(name for name in named if name.startswith(typed))
+    offers = [CompletionItem(name, help=named[name]) for name in fitting]
     if context.command.name == "draw":
         offers += _runs(context, typed)
     return offers or _files(context, typed)
 
 
 def _files(context: click.Context, typed: str) -> Offers:
-    return [CompletionItem(typed, type="file")]
-
-
-def _folders(context: click.Context, typed: str) -> Offers:
-    return [CompletionItem(typed, type="dir")]
+    return [CompletionItem(typed, "file")]
 
 
 _SOURCES: dict[str, Source] = {
@@ -130,5 +122,5 @@ _SOURCES: dict[str, Source] = {
     **dict.fromkeys(("path", "--from"), _nodes),
     **dict.fromkeys(("graph", "--graph"), _graphs),
     **dict.fromkeys(("--file", "--script", "-o"), _files),
-    "--repo": _folders,
+    "--repo": lambda _, typed: [CompletionItem(typed, "dir")],
 }

@@ -3,39 +3,28 @@
 import os
 import re
 
-from click.shell_completion import (
-    BashComplete,
-    CompletionItem,
-    FishComplete,
-    ShellComplete,
-    ZshComplete,
-    add_completion_class,
-    split_arg_string,
-)
-
-_OPTION = re.compile(r"(--[^=]*=)?")
+from click import shell_completion
+from click.shell_completion import CompletionItem, add_completion_class, split_arg_string
 
 
-class _WholeWords(ShellComplete):
+class _WholeWords(shell_completion.ShellComplete):
     """Offers a value with the `--option=` before it, since the shell replaces the whole word."""
 
     def get_completions(self, args: list[str], incomplete: str) -> list[CompletionItem]:
-        option = _OPTION.findall(incomplete)[0]
-        return [
-            CompletionItem(option + one.value, one.type, one.help)
-            for one in super().get_completions(args, incomplete)
-        ]
+        option = re.findall(r"(--[^=]*=)?", incomplete)[0]
+        offers = super().get_completions(args, incomplete)
+        return [CompletionItem(option + one.value, one.type, one.help) for one in offers]
 
 
-class _Zsh(_WholeWords, ZshComplete):
+class _Zsh(_WholeWords, shell_completion.ZshComplete):
     pass
 
 
-class _Fish(_WholeWords, FishComplete):
+class _Fish(_WholeWords, shell_completion.FishComplete):
     pass
 
 
-class _Bash(_WholeWords, BashComplete):
+class _Bash(_WholeWords, shell_completion.BashComplete):
     """Bash splits words at the `@` and `:` of node paths, and quotes nothing that it is offered."""
 
     source_template = """\

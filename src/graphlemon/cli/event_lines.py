@@ -63,14 +63,10 @@ class EventLines:
         reason = event.data.get("error") or event.data.get("move") or ""
         if event.type == "node_rejected":
             self._rejected.add(node.path)
-        if event.data.get("passed_on"):
-            if not (self._routine and _is_outermost(node)):
-                return  # It was told where it arose.
-            reason = ""
-        elif event.type == "node_tolerated":
-            if fan:
-                return
-            reason = ""
+        passed_on, tolerated = event.data.get("passed_on"), event.type == "node_tolerated"
+        sums_up = self._routine and _is_outermost(node)
+        if (passed_on and not sums_up) or (tolerated and fan):
+            return  # It was told where it arose.
         if fan:
             self._told[fan, word] += 1
             if self._told[fan, word] == _FEW_ITEMS + 1:
@@ -78,7 +74,7 @@ class EventLines:
                 yield Line(more, prefix=(f"{word:<8}  ", style))
             if self._told[fan, word] > _FEW_ITEMS:
                 return
-        yield _line(word, style, event, node, reason)
+        yield _line(word, style, event, node, "" if passed_on or tolerated else reason)
 
     def _is_milestone(self, event: Event, node: LiveNode) -> bool:
         if event.type == "node_accepted":

@@ -3,14 +3,10 @@
 import sys
 import textwrap
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from graphlemon.cli.output import json_option, show, show_json, tell
-
-if TYPE_CHECKING:
-    from graphlemon.doctor import Finding
+from graphlemon.cli.output import json_option, show, show_either, show_json, tell
 
 repo_option = click.option(
     "--repo", type=Path, default=".", metavar="DIR", help="The repository; by default this one."
@@ -26,10 +22,8 @@ def init(repo: Path, as_json: bool) -> None:
     from graphlemon.settings_template import write_settings
 
     file = wait_for(lambda: write_settings(repo))
-    if as_json:
-        show_json({"file": str(file)})
-    else:
-        show(f"Wrote {file}. Look it over, then: graphlemon doctor")
+    text = f"Wrote {file}. Look it over, then: graphlemon doctor"
+    show_either(as_json, {"file": str(file)}, text)
 
 
 @click.command()
@@ -38,21 +32,21 @@ def init(repo: Path, as_json: bool) -> None:
 @json_option
 def doctor(repo: Path, live: bool, as_json: bool) -> None:
     """Check the settings, the login, the sandbox, git and the test command."""
-    from graphlemon.cli.progress import Progress, showing_progress
-    from graphlemon.doctor import examine_machine
+    from graphlemon.cli.progress import showing_progress
+    from graphlemon.doctor import Finding, examine_machine
     from graphlemon.runs.driver import Watcher
     from graphlemon.runs.interruption import wait_for
 
-    async def examine(progress: Progress) -> list["Finding"]:
-        findings = []
+    findings: list[Finding] = []
+
+    async def examine() -> None:
         async for finding in examine_machine(repo, live=live, watcher=Watcher(progress.show)):
             findings.append(finding)
             detail = textwrap.indent(finding.detail, " " * 20).lstrip()
             (tell if as_json else show)(f"{finding.status:<9}{finding.name:<11}{detail}")
-        return findings
 
     with showing_progress(plain=True) as progress:
-        findings = wait_for(lambda: examine(progress))
+        wait_for(examine)
     ready = all(finding.status != "failed" for finding in findings)
     if as_json:
         show_json({"ready": ready, "checks": [vars(finding) for finding in findings]})

@@ -6,6 +6,7 @@ import sys
 import termios
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from typing import NoReturn
 
 from graphlemon.api import runs
@@ -22,17 +23,21 @@ from graphlemon.runs.interruption import DRIVEN, Interrupted, wait_for
 from graphlemon.status.run_secrets import hidden, secrets_by_id
 from graphlemon.status.views import RunView
 
+Start = Callable[..., Awaitable[RunView]]
+"""A function of the API that starts or continues a run, and takes a `watcher`."""
+
 _EXIT_CODES = {"done": 0, "queued": 0, "waiting": 3, "interrupted": INTERRUPTED}
 
 
-def run_in_foreground(start: Callable[[Watcher], Awaitable[RunView]]) -> RunView:
+def run_in_foreground(start: Start, /, *arguments: str, **options: object) -> RunView:
     """Drives the run that `start` begins, and gives it with its secrets hidden."""
     reserve_stdout()
     try:
         with showing_progress() as progress:
             present = all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
-            watcher = Watcher(progress.show, _Terminal(progress).ask if present else None)
-            view = wait_for(lambda: start(watcher))
+            ask = partial(_ask, progress, asyncio.Lock()) if present else None
+            watcher = Watcher(progress.show, ask)
+            view = wait_for(lambda: start(*arguments, watcher=watcher, **options))
     except Interrupted as interrupted:
         tell(str(interrupted))
         view = runs.show(interrupted.run_id)
@@ -49,28 +54,23 @@ def report_and_exit(view: RunView, *, as_json: bool) -> NoReturn:
     sys.exit(_EXIT_CODES.get(view.status, 1))
 
 
-class _Terminal:
-    def __init__(self, progress: Progress) -> None:
-        self._progress = progress
-        self._turn = asyncio.Lock()
-
-    async def ask(self, path: str, question: str, schema: Json) -> Json:
-        run_id = DRIVEN.get()
-        assert run_id is not None
-        question = secrets_by_id(run_id).hide(question)
-        async with self._turn:
-            with self._progress.paused():
-                try:
-                    # What was typed for a prompt that has been withdrawn must not answer this one.
-                    termios.tcflush(sys.stdin, termios.TCIFLUSH)
-                    tell(f"\n{path} asks:\n{question}")
-                    return await (_approval() if schema is None else _value(schema))
-                except (EOFError, OSError, termios.error):
-                    tell("")
-                    raise Waiting(waits=[Failure(path, question)]) from None
-                except asyncio.CancelledError:
-                    tell("")
-                    raise
+async def _ask(progress: Progress, turn: asyncio.Lock, path: str, text: str, schema: Json) -> Json:
+    run_id = DRIVEN.get()
+    assert run_id is not None
+    question = secrets_by_id(run_id).hide(text)
+    async with turn:
+        with progress.paused():
+            try:
+                # What was typed for a prompt that has been withdrawn must not answer this one.
+                termios.tcflush(sys.stdin, termios.TCIFLUSH)
+                tell(f"\n{path} asks:\n{question}")
+                return await (_approval() if schema is None else _value(schema))
+            except (EOFError, OSError, termios.error):
+                tell("")
+                raise Waiting(waits=[Failure(path, question)]) from None
+            except asyncio.CancelledError:
+                tell("")
+                raise
 
 
 async def _approval() -> Json:

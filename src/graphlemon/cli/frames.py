@@ -23,17 +23,8 @@ _MOST_ITEMS, _MOST_FAILED_ITEMS = 12, 3
 _SILENT = {"agent": "working", "run": "running"}
 """This is shown as the activity of a node that has yet to say anything."""
 _URGENT = ("working", "waiting", "failed", "running", "interrupted")
-_TALLIES = {
-    "working": "running",
-    "waiting": "waiting",
-    "failed": "failed",
-    "running": "queued",
-    "interrupted": "stopped",
-    "done": "done",
-    "skipped": "skipped",
-    "blocked": "blocked",
-    "pending": "to come",
-}
+_GROUPS = (*_URGENT, "done", "skipped", "blocked", "pending")
+_WORDS = {"working": "running", "running": "queued", "interrupted": "stopped", "pending": "to come"}
 
 
 class _Allowance(NamedTuple):
@@ -71,11 +62,8 @@ class Frame:
         rows = list(self._rows(self.tree.root, "", allowances[max(fitting - 1, 0)]))
         if not fitting:  # One chain is too deep, and its far end is where the work is.
             rows = [row for row in rows if not row.left_out]
-        names = [self._name(row) for row in rows]
-        column = self._column(rows, names)
-        drawn = [
-            line for pair in zip(rows, names, strict=True) for line in self._draw(*pair, column)
-        ]
+        column = self._column(rows)
+        drawn = [line for row in rows for line in self._draw(row, column)]
         lines = (drawn[-space:] if space else []) + footer
         for line in lines:
             line.truncate(self.width, overflow="ellipsis")
@@ -110,10 +98,9 @@ class Frame:
             guide = inner_guide + "└ " * (parent is not self.tree.root)
             yield _Row(parent, parent, guide, inner_guide, left_out)
 
-    def _column(self, rows: list[_Row], names: list[Text]) -> int:
+    def _column(self, rows: list[_Row]) -> int:
         """Gives the width of the names. It moves in steps, so that the figures seldom jump."""
-        widths = (name.cell_len for row, name in zip(rows, names, strict=True) if not row.left_out)
-        widest = max(widths, default=0)
+        widest = max((self._name(row).cell_len for row in rows if not row.left_out), default=0)
         if any(row.node.state == "running" and any(row.node.labels or ()) for row in rows):
             widest = max(widest, _LABELS_WIDTH)
         if self.width < _NARROW:
@@ -142,22 +129,20 @@ class Frame:
             return "✗", "yellow"
         return MARKS.get(node.state, ("○", "dim"))
 
-    def _draw(self, row: _Row, name: Text, column: int) -> Iterator[Text]:
-        node = row.node
+    def _draw(self, row: _Row, column: int) -> list[Text]:
+        node, name = row.node, self._name(row)
         if row.left_out or node.state == "pending":
-            yield name
-            return
+            return [name]
         name.truncate(column, overflow="ellipsis", pad=True)
         line = Text.assemble(name, (f" {self._took(node):>6} ", "dim"), f"{money(node.cost):>7}")
         if self._needs_two_lines(row):
             opens = row.focus.state != "done" and any(self._rows(row.focus, "", _Allowance(1, 0)))
             lead = row.inner_guide + ("│ " if opens else "  ")
-            yield line
-            yield Text.assemble((lead, "dim"), self._detail(row.focus, self.width - len(lead)))
-        elif (space := self.width - column - _FIGURES_WIDTH - 2) >= _SHORT_REMARK:
-            yield Text.assemble(line, "  ", self._detail(row.focus, space))
-        else:
-            yield line
+            detail = self._detail(row.focus, self.width - len(lead))
+            return [line, Text.assemble((lead, "dim"), detail)]
+        if (space := self.width - column - _FIGURES_WIDTH - 2) >= _SHORT_REMARK:
+            return [Text.assemble(line, "  ", self._detail(row.focus, space))]
+        return [line]
 
     def _took(self, node: LiveNode) -> str:
         if node.start is None or node.state in ("skipped", "blocked"):
@@ -254,9 +239,9 @@ def _children_shown(parent: LiveNode, allowance: _Allowance) -> list[LiveNode]:
 
 
 def _left_out(parent: LiveNode, chosen: list[LiveNode]) -> str:
-    groups = _TALLIES if parent.items is None else ("working", "waiting")
+    groups = _GROUPS if parent.items is None else ("working", "waiting")
     counts = {group: parent.count(group) for group in groups}
     for node in chosen:
         counts[node.group] = counts.get(node.group, 1) - 1
-    told = [f"{n:,} {_TALLIES[group]}" for group, n in counts.items() if n > 0]
+    told = [f"{n:,} {_WORDS.get(group, group)}" for group, n in counts.items() if n > 0]
     return "and " * bool(chosen and told) + ", ".join(told)

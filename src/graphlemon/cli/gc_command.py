@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from graphlemon.cli.output import json_option, show, show_json, table, tell
+from graphlemon.cli.output import json_option, show_either, table, tell
 from graphlemon.errors import BadInput, GraphlemonError
 from graphlemon.text import listed, seconds_in
 
@@ -25,12 +25,12 @@ def gc(dry_run: bool, older_than: str | None, forget: tuple[str, ...], as_json: 
     from graphlemon.api import retention
     from graphlemon.runs.interruption import wait_for
 
-    seconds = None if older_than is None else _age(older_than)
+    seconds = seconds_in(older_than or "")
+    if older_than is not None and seconds is None:
+        fix = "Write an age such as 3d, 1w or 0s."
+        raise BadInput(f"--older-than cannot be {older_than[:80]!r}. {fix}")
     swept = wait_for(lambda: retention.gc(dry_run=dry_run, older_than=seconds, forget=forget))
-    if as_json:
-        show_json(asdict(swept))
-    else:
-        show("\n\n".join(_account(swept)))
+    show_either(as_json, asdict(swept), "\n\n".join(_account(swept)))
     for problem in swept.problems:
         tell(f"error: {problem}")
     click.get_current_context().exit(1 if swept.problems else 0)
@@ -40,20 +40,13 @@ def tidy_if_due() -> None:
     """Frees disk space for those who run no service. It never changes how a run has ended."""
     from graphlemon.api.retention import gc
     from graphlemon.retention.collection import is_due
+    from graphlemon.runs.interruption import wait_for
     from graphlemon.settings import home_folder
 
     if is_due(home_folder()):
-        from graphlemon.runs.interruption import wait_for
-
         with suppress(GraphlemonError, OSError, KeyboardInterrupt):
             if freed := wait_for(lambda: gc(quick=True)).freed_bytes:
                 tell(f"Retention has freed {_size(freed)}. See: graphlemon gc --dry-run")
-
-
-def _age(text: str) -> float:
-    if (seconds := seconds_in(text)) is None:
-        raise BadInput(f"--older-than cannot be {text[:80]!r}. Write an age such as 3d, 1w or 0s.")
-    return seconds
 
 
 def _account(swept: "Swept") -> Iterator[str]:
@@ -71,15 +64,10 @@ def _grouped(items: Iterable["Item"]) -> str:
     groups: dict[tuple[str, str], list[Item]] = {}
     for item in sorted(items, key=lambda item: -item.bytes):
         groups.setdefault((item.kind, item.reason), []).append(item)
-    rows: list[tuple[str, ...]] = [
-        (
-            f"  {_size(sum(item.bytes for item in alike)):>8}",
-            kind,
-            reason,
-            listed([item.name.rpartition("/")[2] for item in alike], 3),
-        )
-        for (kind, reason), alike in groups.items()
-    ]
+    rows: list[tuple[str, ...]] = []
+    for (kind, reason), alike in groups.items():
+        names = listed([item.name.rpartition("/")[2] for item in alike], 3)
+        rows.append((f"  {_size(sum(item.bytes for item in alike)):>8}", kind, reason, names))
     return table(rows)
 
 

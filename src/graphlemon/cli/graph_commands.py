@@ -10,9 +10,11 @@ from pathlib import Path
 import click
 
 from graphlemon.cli.free_text import TakesText
-from graphlemon.cli.output import json_option, show, show_json, table, tell
+from graphlemon.cli.journal_commands import open_journal
+from graphlemon.cli.output import json_option, show, show_either, show_json, table, tell
 from graphlemon.cli.run_commands import limit_option, script_option
 from graphlemon.errors import BadInput
+from graphlemon.text import first_line
 
 
 @click.command()
@@ -46,22 +48,17 @@ def check(graph: str, as_json: bool) -> None:
 def draw(graph: str, as_json: bool) -> None:
     """Print a manifest, a recipe or a run as a Mermaid picture."""
     text = _picture(graph)
-    if as_json:
-        show_json({"mermaid": text})
-    else:
-        show(text, end="")
+    show_either(as_json, {"mermaid": text}, text.removesuffix("\n"))
 
 
 def _picture(graph_or_id: str) -> str:
     from graphlemon.api.manifests import load_graph
     from graphlemon.graph.loader import InvalidGraph
     from graphlemon.graph.mermaid import mermaid
-    from graphlemon.journal import Journal
-    from graphlemon.settings import home_folder
     from graphlemon.status.diagrams import picture
 
     if not Path(graph_or_id).is_file():
-        with Journal(home_folder()) as journal:
+        with open_journal() as journal:
             if journal.has(graph_or_id):
                 return picture(journal, graph_or_id)
     try:
@@ -87,9 +84,7 @@ def plan(
 
     if output and (output.exists() or not output.parent.is_dir()):
         raise BadInput(f"{output}: name a file that does not exist yet, in a folder that does.")
-    view = run_in_foreground(
-        lambda watcher: plan_graph(goal, budget=budget, script=script, watcher=watcher)
-    )
+    view = run_in_foreground(plan_graph, goal, budget=budget, script=script)
     if view.status == "done":
         text = _manifest_text(view.result, as_json=bool(output and output.suffix == ".json"))
         if output:
@@ -100,8 +95,7 @@ def plan(
                 raise BadInput(f"{output}: {error.strerror}. {kept}") from None
             tell(f"Wrote {output}. Read it, then: graphlemon run {shlex.quote(str(output))}")
         if not as_json:
-            if not output:
-                show(text, end="")
+            show("" if output else text, end="")
             return
     report_and_exit(view, as_json=as_json)
 
@@ -127,16 +121,11 @@ def list_recipes(as_json: bool) -> None:
     from graphlemon.api.manifests import load_graph
     from graphlemon.library import recipes
     from graphlemon.settings import project_root
-    from graphlemon.text import first_line
 
     files = recipes(project_root(Path.cwd()))
     about = {name: load_graph(file).description for name, file in files.items()}
-    if as_json:
-        show_json(
-            [{"name": name, "description": about[name], "file": str(files[name])} for name in files]
-        )
-    else:
-        show(table([(name, first_line(text, 100)) for name, text in about.items()]))
+    found = [{"name": name, "description": about[name], "file": str(files[name])} for name in files]
+    show_either(as_json, found, table([(name, first_line(about[name], 100)) for name in files]))
 
 
 @click.command()

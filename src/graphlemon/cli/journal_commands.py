@@ -3,20 +3,32 @@
 import codecs
 import time
 from collections.abc import Iterator, Mapping
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from graphlemon.cli.output import json_option, show, show_json, table, tell
+from graphlemon.cli.output import json_option, show, show_either, show_json, table, tell
 from graphlemon.errors import BadInput, did_you_mean
 from graphlemon.paths import is_within
-from graphlemon.text import first_line
+from graphlemon.text import brief, first_line
 
 if TYPE_CHECKING:
     from graphlemon.journal import Event, Journal
+    from graphlemon.status.morning_report import MorningReport
+    from graphlemon.status.next_steps import ReportItem
 
 _POLL_SECONDS = 0.2
+_HEADINGS = {
+    "needs_you": "Waiting for you",
+    "landed": "Landed",
+    "failed": "Failed",
+    "parked": "Parked",
+    "in_progress": "In progress",
+    "queued": "Queued",
+}
+_MOST_ITEMS = 50
 
 follow_option = click.option("--follow", is_flag=True, help="Go on until the run stops.")
 
@@ -27,30 +39,23 @@ def ls(as_json: bool) -> None:
     """List the runs, the newest first."""
     from graphlemon.status.listing import listed_rows
 
-    with _journal() as journal:
+    with open_journal() as journal:
         runs, costs = journal.runs(), journal.browsing.costs()
         # The table needs no more of an ended run than its title, which was hidden when saved.
         wanted = [run for run in runs if as_json or run.ended_at is None]
-        listed = {
-            run.id: row
-            for run, row in zip(wanted, listed_rows(journal, wanted, costs), strict=True)
-        }
+        listed = list(listed_rows(journal, wanted, costs))
     if as_json:
-        show_json(list(listed.values()))
+        show_json(listed)
     elif not runs:
         tell("There are no runs yet. Try: graphlemon demo")
     else:
-        rows = [
-            (
-                run.id,
-                run.status,
-                time.strftime("%Y-%m-%d %H:%M", time.localtime(run.created_at)),
-                "scripted" if run.scripted else f"${costs.get(run.id, 0):.2f}",
-                _caption(listed[run.id]) if run.id in listed else run.title,
-            )
-            for run in runs
-        ]
-        show(table([("ID", "STATUS", "STARTED", "COST", "TITLE"), *rows]))
+        captions = {run.id: _caption(row) for run, row in zip(wanted, listed, strict=True)}
+        rows: list[tuple[str, ...]] = [("ID", "STATUS", "STARTED", "COST", "TITLE")]
+        for run in runs:
+            started = time.strftime("%Y-%m-%d %H:%M", time.localtime(run.created_at))
+            cost = "scripted" if run.scripted else f"${costs.get(run.id, 0):.2f}"
+            rows.append((run.id, run.status, started, cost, captions.get(run.id, run.title)))
+        show(table(rows))
 
 
 def _caption(row: Mapping[str, str]) -> str:
@@ -74,7 +79,7 @@ def show_run(id: str, nodes: bool, html: Path | None, follow: bool, as_json: boo
     from graphlemon.cli.summary import node_table, show_summary
     from graphlemon.status.listing import shown
 
-    with _journal() as journal:
+    with open_journal() as journal:
         if follow:
             with showing_progress() as progress:
                 for event in _events(journal, id, follow=True):
@@ -101,7 +106,7 @@ def events(id: str, follow: bool, as_json: bool) -> None:
     """List what happened in a run, in order."""
     from graphlemon.status.views import view_event
 
-    with _journal() as journal:
+    with open_journal() as journal:
         if as_json:
             show_json([view_event(event) for event in _events(journal, id, follow)])
             return
@@ -119,7 +124,7 @@ def events(id: str, follow: bool, as_json: bool) -> None:
 @json_option
 def logs(id: str, path: str | None, follow: bool, as_json: bool) -> None:
     """Print what the commands and agents at or under PATH said and did."""
-    with _journal() as journal:
+    with open_journal() as journal:
         if journal.run(id).scripted:
             tell("The model of this run is scripted.")
         if journal.history.is_trimmed(id):
@@ -139,7 +144,24 @@ def logs(id: str, path: str | None, follow: bool, as_json: bool) -> None:
             show(text, end="")
 
 
-def _journal() -> "Journal":
+@click.command()
+@click.option(
+    "--since",
+    default="24h",
+    metavar="WHEN",
+    help="As in 12h, 2d, 2026-03-01 or '2026-03-01 18:00' (default 24h).",
+)
+@json_option
+def report(since: str, as_json: bool) -> None:
+    """Say what landed, what failed, what waits for you, and the cost."""
+    from graphlemon.status.morning_report import morning_report
+
+    with open_journal() as journal:
+        found = morning_report(journal, since)
+    show_either(as_json, found.as_json(), "\n".join(_report_lines(found)))
+
+
+def open_journal() -> "Journal":
     from graphlemon.journal import Journal
     from graphlemon.settings import home_folder
 
@@ -179,6 +201,7 @@ def _log_pieces(
     from graphlemon.jobs.protocol import JobKey
     from graphlemon.status.run_secrets import secrets_of
 
+    new_decoder = codecs.getincrementaldecoder("utf-8")
     read: dict[tuple[str, int], tuple[int, codecs.IncrementalDecoder]] = {}
     found, rows = False, []
     for _ in _looks(journal, id, follow):
@@ -188,12 +211,8 @@ def _log_pieces(
             if path is not None and not is_within(row.path, path):
                 continue
             found, source = True, (row.path, row.attempt)
-            file = fetched_log(journal, JobKey(id, *source))
-            if file.exists():
-                offset, decoder = read.get(source) or (
-                    0,
-                    codecs.getincrementaldecoder("utf-8")("replace"),
-                )
+            if (file := fetched_log(journal, JobKey(id, *source))).exists():
+                offset, decoder = read.get(source) or (0, new_decoder("replace"))
                 with file.open("rb") as stream:
                     stream.seek(offset)
                     if text := decoder.decode(stream.read()):
@@ -204,4 +223,41 @@ def _log_pieces(
         raise BadInput(f"Run {id} has no node '{path}'.{hint} See: graphlemon show {id} --nodes")
 
 
-COMMANDS = (ls, show_run, events, logs)
+def _report_lines(report: "MorningReport") -> Iterator[str]:
+    service = "The service is up" if report.service_is_up else "No service is up"
+    paused = ", and the queue is paused" if report.paused else ""
+    yield f"Since {_local(report.since)}. {service}{paused}."
+    if not any(report.sections.values()):
+        yield "\nNo run has ended, and none is open."
+    for name, items in report.sections.items():
+        if items:
+            yield f"\n{_HEADINGS[name]} ({len(items):,})"
+        for item in items[:_MOST_ITEMS]:
+            yield from _item_lines(item)
+        if len(items) > _MOST_ITEMS:
+            yield f"  And {len(items) - _MOST_ITEMS:,} more, which --json lists."
+    billed, scripted = report.billed, report.scripted
+    today = f"${billed.today_usd:,.2f} of today's ${report.daily_budget:,g}"
+    yield f"\nCost: ${billed.since_usd:,.2f} in this period; {today}."
+    if scripted.since_usd or scripted.today_usd:
+        today = f"${scripted.today_usd:,.2f} today"
+        yield f"Scripted, and not billed: ${scripted.since_usd:,.2f} in this period; {today}."
+
+
+def _item_lines(item: "ReportItem") -> Iterator[str]:
+    cost = "scripted" if item.scripted else f"${item.cost_usd:.2f}" if item.cost_usd else ""
+    yield "  " + "  ".join(filter(None, (item.id, item.title, cost and f"({cost})")))
+    # The bar sets an agent's words apart, so that none can pass for the command below.
+    yield from (f"    | {line}".rstrip() for line in brief(item.detail, 8).splitlines())
+    if item.branch:
+        yield f"    {item.pull_request or f'Branch {item.branch} in {item.repo}'}"
+    if item.until:
+        yield f"    Until {_local(item.until)}"
+    yield f"    $ {item.command}"
+
+
+def _local(moment: str) -> str:
+    return datetime.fromisoformat(moment).astimezone().strftime("%a %Y-%m-%d %H:%M")
+
+
+COMMANDS = (ls, show_run, events, logs, report)

@@ -25,18 +25,16 @@ _SHOWN_VERDICTS = (*_BAD_VERDICTS, "passed", "behind")
 
 
 class LiveDetails:
-    """Keeps a run's tree. It opens the journal on demand, in the thread that will close it."""
+    """Keeps a run's tree. It opens the journal on demand."""
 
     def __init__(self) -> None:
         self.tree = LiveTree()
         self._held = ExitStack()
-        self._opened: Journal | None = None
         self._activities: dict[LiveNode, str] = {}
         self._refreshed = 0.0
 
     def close(self) -> None:
         self._held.close()
-        self._opened = None
 
     def take(self, event: Event) -> LiveNode:
         if event.type == "run_resumed" and not self.tree.run_id:
@@ -45,13 +43,11 @@ class LiveDetails:
         if event.type == "node_completed" and _has_verdict(node):
             with _IGNORING_FAULTS:
                 self._note_verdict(node)
-        return node
-
-    def hide_secrets_in_labels(self, node: LiveNode) -> None:
-        labels, node.labels = node.labels or [], None
-        if any(labels):
+        if event.type == "node_fanned_out" and any(labels := node.labels or ()):
+            node.labels = None  # None are shown unless their secrets can be hidden.
             with _IGNORING_FAULTS:
                 node.labels = [label and self._secrets.hide(label) for label in labels]
+        return node
 
     def refresh(self) -> None:
         if time.monotonic() - self._refreshed < _FRESH_SECONDS:
@@ -72,10 +68,9 @@ class LiveDetails:
                 self._activities[node] = click.unstyle(latest_activity(self._journal, key) or "")
         return self._activities[node]
 
-    @property
+    @cached_property
     def _journal(self) -> Journal:
-        self._opened = self._opened or self._held.enter_context(Journal(home_folder()))
-        return self._opened
+        return self._held.enter_context(Journal(home_folder()))
 
     @cached_property
     def _secrets(self) -> Secrets:

@@ -8,6 +8,9 @@ from graphlemon import paths
 from graphlemon.graph.data import Json
 from graphlemon.journal import Event
 
+Declared = Mapping[str, Json]
+"""The nodes that a graph declares, by their names."""
+
 _ENDS = {
     "node_completed": "done",
     "node_accepted": "done",
@@ -52,8 +55,7 @@ class LiveNode:
     items: int | None = None
     items_done_earlier: int = 0
     labels: list[str | None] | None = None
-    graph: Mapping[str, Json] | None = None
-    """The nodes that its nested graph declares."""
+    graph: Declared | None = None
     groups: dict[str, dict["LiveNode", None]] = field(default_factory=dict)
     """Its children by `group`, each in the order in which they came to it."""
 
@@ -214,11 +216,10 @@ class LiveTree:
         if parent.graph and name in parent.graph:
             self._declare(parent, parent.graph)
             return self._nodes[path]
-        return self._add(
-            parent, path, name, parent.graph if name.startswith(paths.COPIES) else None
-        )
+        graph = parent.graph if name.startswith(paths.COPIES) else None
+        return self._add(parent, path, name, graph)
 
-    def _declare(self, parent: LiveNode, declared: Mapping[str, Json]) -> None:
+    def _declare(self, parent: LiveNode, declared: Declared) -> None:
         for name, node in declared.items():
             if (path := paths.child(parent.path, name)) not in self._nodes:
                 self._add(parent, path, name, node.get("graph")).kind = node["kind"]
@@ -231,9 +232,7 @@ class LiveTree:
             node.remark, node.start, node.has_worked = "", None, False
             self._move(node, "pending")
 
-    def _add(
-        self, parent: LiveNode, path: str, name: str, graph: Mapping[str, Json] | None
-    ) -> LiveNode:
+    def _add(self, parent: LiveNode, path: str, name: str, graph: Declared | None) -> LiveNode:
         node = self._nodes[path] = LiveNode(path, name, parent, next(self._order), graph=graph)
         parent.groups.setdefault(node.group, {})[node] = None
         return node

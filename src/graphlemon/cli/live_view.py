@@ -4,7 +4,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import TextIO
 
 from rich.text import Text
@@ -14,8 +14,7 @@ from graphlemon.cli.frames import Frame
 from graphlemon.cli.lines import Line
 from graphlemon.cli.live_details import LiveDetails
 from graphlemon.cli.output import terminal_size
-from graphlemon.cli.rendering import wrapped
-from graphlemon.cli.screen import Screen, diverted_prints
+from graphlemon.cli.screen import Screen, diverted_prints, wrapped
 from graphlemon.journal import Event
 
 _FRAME_SECONDS = 0.125
@@ -25,10 +24,10 @@ _LAST_ROWS = 40
 
 
 class LiveView:
-    def __init__(self, stream: TextIO) -> None:
+    def __init__(self, stream: TextIO, details: LiveDetails) -> None:
         self.inbox: deque[Event | str] = deque()
         """The events, and the lines that Python code has printed, that are yet to be shown."""
-        self._screen, self._details = Screen(stream), LiveDetails()
+        self._screen, self._details = Screen(stream), details
         self._lines = EventLines(routine=False)
         self._running, self._closed = ExitStack(), False
 
@@ -57,30 +56,26 @@ class LiveView:
 
     def _draw_until(self, stop: threading.Event) -> None:
         screen, tree, rest = self._screen, self._details.tree, _FRAME_SECONDS
-        with closing(self._details):
-            while not stop.wait(rest):
-                columns, rows = terminal_size(screen.stream)
-                lasting, began = list(wrapped(self._new_lines(), columns)), time.thread_time()
-                self._details.refresh()
-                # One row is the cursor's, and one keeps the latest line above it in sight.
-                screen.draw(lasting, self._frame(columns, max(rows - 2, 1)))
-                rest = min(max(_FRAME_SECONDS, (time.thread_time() - began) / _CPU_SHARE), 2)
-            columns, _ = terminal_size(screen.stream)
-            lasting = list(wrapped(self._new_lines(), columns))
-            if self._closed and tree.root.groups:
-                tree.abandon()
-                lasting += [Text(), *self._frame(columns, _LAST_ROWS), Text()]
-            screen.draw(lasting, [])
+        while not stop.wait(rest):
+            columns, rows = terminal_size(screen.stream)
+            lasting, began = list(wrapped(self._new_lines(), columns)), time.thread_time()
+            self._details.refresh()
+            # One row is the cursor's, and one keeps the latest line above it in sight.
+            screen.draw(lasting, self._frame(columns, max(rows - 2, 1)))
+            rest = min(max(_FRAME_SECONDS, (time.thread_time() - began) / _CPU_SHARE), 2)
+        columns, _ = terminal_size(screen.stream)
+        lasting = list(wrapped(self._new_lines(), columns))
+        if self._closed and tree.root.groups:
+            tree.abandon()
+            lasting += [Text(), *self._frame(columns, _LAST_ROWS), Text()]
+        screen.draw(lasting, [])
 
     def _new_lines(self) -> Iterator[Line]:
         for _ in range(len(self.inbox)):
             if isinstance(message := self.inbox.popleft(), str):
                 yield Line(message)
-                continue
-            node = self._details.take(message)
-            if message.type == "node_fanned_out":
-                self._details.hide_secrets_in_labels(node)
-            yield from self._lines.of(message, node)
+            else:
+                yield from self._lines.of(message, self._details.take(message))
 
     def _frame(self, columns: int, rows: int) -> list[Text]:
         # In the last column, terminals differ on where the cursor is and what erasing takes.

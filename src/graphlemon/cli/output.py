@@ -50,13 +50,18 @@ def show(text: str, end: str = "\n") -> None:
 
 
 def show_painted(text: str) -> None:
-    """The text must have come from `printable` or `rendering.painted`."""
+    """The text must have come from `printable` or `screen.painted`."""
     if not _write(results(), text):
         sys.exit(128 + signal.SIGPIPE)
 
 
 def show_json(value: object) -> None:
     show(json.dumps(value, indent=1))
+
+
+def show_either(as_json: bool, value: object, text: str) -> None:
+    """Prints a command's result: the value if `--json` was given, and else the text."""
+    show(json.dumps(value, indent=1) if as_json else text)
 
 
 def tell(text: str, end: str = "\n") -> None:

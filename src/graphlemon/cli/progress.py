@@ -18,18 +18,18 @@ class Progress(NamedTuple):
 
 @contextmanager
 def showing_progress(*, plain: bool = False) -> Iterator[Progress]:
-    if is_terminal(sys.stderr) and not plain:
-        from graphlemon.cli.live_view import LiveView  # Importing rich takes 20 ms.
-
-        with closing(LiveView(sys.stderr)) as view:
-            view.start()
-            yield Progress(view.inbox.append, view.paused)
-        return
-    lines = EventLines(routine=True)
-
-    def show(event: Event) -> None:
-        for line in lines.of(event, details.take(event)):
-            tell(str(line))
-
     with closing(LiveDetails()) as details:
+        if is_terminal(sys.stderr) and not plain:
+            from graphlemon.cli.live_view import LiveView  # Importing rich takes 20 ms.
+
+            with closing(LiveView(sys.stderr, details)) as view:
+                view.start()
+                yield Progress(view.inbox.append, view.paused)
+            return
+        lines = EventLines(routine=True)
+
+        def show(event: Event) -> None:
+            for line in lines.of(event, details.take(event)):
+                tell(str(line))
+
         yield Progress(show, nullcontext)

@@ -1,4 +1,4 @@
-"""The commands around the service and its queue."""
+"""The commands around the service, a fleet's workers and their queue."""
 
 from pathlib import Path
 from typing import Any
@@ -6,18 +6,12 @@ from typing import Any
 import click
 
 from graphlemon.cli.free_text import TakesText
-from graphlemon.cli.output import json_option, show, show_json, tell
+from graphlemon.cli.journal_commands import open_journal
+from graphlemon.cli.output import json_option, show_either, tell
 from graphlemon.cli.run_commands import input_option, input_pair, task_options, task_text
 from graphlemon.errors import BadInput
 
-_FOR_TASKS = {
-    "issue": None,
-    "base": "HEAD",
-    "setup": None,
-    "test": None,
-    "land": "branch",
-    "approve_plan": False,
-}
+_FOR_TASKS = ("issue", "base", "setup", "test", "land", "approve_plan")
 
 
 @click.command(cls=TakesText)
@@ -33,8 +27,8 @@ def submit(
     from graphlemon.api import queue
     from graphlemon.runs.interruption import wait_for
     from graphlemon.settings import home_folder, load_fleet
+    from graphlemon.status.obstacles import is_up
     from graphlemon.status.run_secrets import hidden
-    from graphlemon.status.service_lock import is_up
 
     if options["graph"] is None:
         if pairs:
@@ -43,15 +37,13 @@ def submit(
     else:
         if task is not None or file is not None:
             raise BadInput("Submit either a task or a --graph, not both.")
-        for name, default in _FOR_TASKS.items():
-            if options.pop(name) != default:
+        defaults = submit.make_context("submit", []).params
+        for name in _FOR_TASKS:
+            if options.pop(name) != defaults[name]:
                 raise BadInput(f"--{name.replace('_', '-')} is for tasks. Leave it out.")
         text, options["input_texts"] = "", dict(map(input_pair, pairs))
     view = wait_for(lambda: queue.submit(text, **options))
-    if as_json:
-        show_json(hidden(view).as_json())
-    else:
-        show(view.id)
+    show_either(as_json, hidden(view).as_json(), view.id)
     is_served = load_fleet(home_folder()) or is_up(home_folder())
     absent = "" if is_served else " No service is up; start one with: graphlemon serve"
     tell(f"Queued {view.id}.{absent}")
@@ -73,9 +65,9 @@ def submit(
 )
 def serve(host: str, port: int, allow_host: tuple[str, ...]) -> None:
     """Work through the queue, day and night, and serve the dashboard, until stopped."""
-    from graphlemon.cli.serve_command import serve_until_signalled
+    from graphlemon.cli.daemons import served, until_signalled
 
-    serve_until_signalled(host, port, allow_host)
+    until_signalled(served(host, port, allow_host))
 
 
 @click.command()
@@ -86,10 +78,8 @@ def pause(off: bool, as_json: bool) -> None:
     from graphlemon.service import pausing
 
     pausing.pause(not off)
-    if as_json:
-        show_json({"paused": not off})
-    else:
-        show("The pause is over." if off else "Paused. To go on: graphlemon pause --off")
+    text = "The pause is over." if off else "Paused. To go on: graphlemon pause --off"
+    show_either(as_json, {"paused": not off}, text)
 
 
 @click.command()
@@ -102,10 +92,29 @@ def cancel(id: str, as_json: bool) -> None:
     from graphlemon.status.run_secrets import hidden
 
     view = wait_for(lambda: runs.cancel(id))
-    if as_json:
-        show_json(hidden(view).as_json())
-    else:
-        show(f"Cancelled {id}. To take it up again: graphlemon resume {id}")
+    text = f"Cancelled {id}. To take it up again: graphlemon resume {id}"
+    show_either(as_json, hidden(view).as_json(), text)
 
 
-COMMANDS = (submit, serve, pause, cancel)
+@click.command()
+@click.option(
+    "--jobs",
+    type=click.IntRange(1, 1024),
+    default=8,
+    metavar="N",
+    help="Agents and commands at once on this machine (default 8).",
+)
+def worker(jobs: int) -> None:
+    """Do a fleet's work until stopped."""
+    from graphlemon.cli.daemons import until_signalled
+
+    with open_journal() as journal:
+        if journal.fleet is None:
+            fix = "Add a [fleet] table with `database`, `temporal` and `exchange`."
+            raise BadInput(f"{journal.home / 'config.toml'} names no fleet. {fix}")
+    from graphlemon.service.worker import working
+
+    until_signalled(working(journal.home, jobs))
+
+
+COMMANDS = (submit, serve, pause, cancel, worker)

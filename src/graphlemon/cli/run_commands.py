@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import click
 
 from graphlemon.cli.free_text import TakesText
-from graphlemon.cli.output import json_option, show, show_json, tell
+from graphlemon.cli.output import json_option, show_either, tell
 from graphlemon.errors import BadInput
 from graphlemon.limits import LIMITS
 from graphlemon.reading import MAX_FILE_BYTES, TooLarge, decoded, read_bytes, read_stream
@@ -38,11 +38,9 @@ script_option = click.option(
 
 def limit_option(name: str) -> Callable[[F], F]:
     limit = LIMITS[name]
-    meaning = f"{limit.metadata['description'].removesuffix('.')} (default {limit.default:,g})."
+    about = f"{limit.metadata['description'].removesuffix('.')} (default {limit.default:,g})."
     flag = f"--{name.replace('_', '-')}"
-    return click.option(
-        flag, type=limit.default.__class__, metavar=limit.metadata["unit"], help=meaning
-    )
+    return click.option(flag, type=type(limit.default), metavar=limit.metadata["unit"], help=about)
 
 
 def _together(*options: Callable[[F], F]) -> Callable[[F], F]:
@@ -77,10 +75,7 @@ def do(task: str | None, file: Path | None, as_json: bool, **options: Any) -> No
     from graphlemon.cli.foreground import report_and_exit, run_in_foreground
 
     text = task_text(task, file, options["issue"])
-    report_and_exit(
-        run_in_foreground(lambda watcher: run_task(text, watcher=watcher, **options)),
-        as_json=as_json,
-    )
+    report_and_exit(run_in_foreground(run_task, text, **options), as_json=as_json)
 
 
 @click.command(cls=TakesText)
@@ -94,8 +89,7 @@ def revise(id: str, text: str, as_json: bool, **options: Any) -> None:
     from graphlemon.api import revisions
     from graphlemon.cli.foreground import report_and_exit, run_in_foreground
 
-    view = run_in_foreground(lambda watcher: revisions.revise(id, text, watcher=watcher, **options))
-    report_and_exit(view, as_json=as_json)
+    report_and_exit(run_in_foreground(revisions.revise, id, text, **options), as_json=as_json)
 
 
 @click.command()
@@ -106,7 +100,7 @@ def demo(id: str | None, as_json: bool) -> None:
     from graphlemon.cli.foreground import report_and_exit, run_in_foreground
     from graphlemon.demo import run_demo
 
-    view = run_in_foreground(lambda watcher: run_demo(id=id, watcher=watcher))
+    view = run_in_foreground(run_demo, id=id)
     try:
         report_and_exit(view, as_json=as_json)
     finally:
@@ -125,10 +119,7 @@ def run(graph: str, pairs: tuple[str, ...], as_json: bool, **options: Any) -> No
     from graphlemon.api.graphs import run_graph
     from graphlemon.cli.foreground import report_and_exit, run_in_foreground
 
-    texts = dict(map(input_pair, pairs))
-    view = run_in_foreground(
-        lambda watcher: run_graph(graph, input_texts=texts, watcher=watcher, **options)
-    )
+    view = run_in_foreground(run_graph, graph, input_texts=dict(map(input_pair, pairs)), **options)
     report_and_exit(view, as_json=as_json)
 
 
@@ -145,8 +136,7 @@ def resume(id: str, as_json: bool, **options: Any) -> None:
     from graphlemon.api import runs
     from graphlemon.cli.foreground import report_and_exit, run_in_foreground
 
-    view = run_in_foreground(lambda watcher: runs.resume(id, watcher=watcher, **options))
-    report_and_exit(view, as_json=as_json)
+    report_and_exit(run_in_foreground(runs.resume, id, **options), as_json=as_json)
 
 
 @click.command()
@@ -182,10 +172,8 @@ def answer(
     except (ValueError, RecursionError) as error:
         raise BadInput(f"--value is not JSON: {error}. Text needs quotes: '\"yes\"'.") from None
     path = answers.answer(id, given, path)
-    if as_json:
-        show_json({"id": id, "path": path, "answer": given})
-    else:
-        show(f"Recorded. Unless the run is going, or a service has it: graphlemon resume {id}")
+    text = f"Recorded. Unless the run is going, or a service has it: graphlemon resume {id}"
+    show_either(as_json, {"id": id, "path": path, "answer": given}, text)
 
 
 def task_text(task: str | None, file: Path | None, issue: int | None) -> str:
@@ -193,14 +181,12 @@ def task_text(task: str | None, file: Path | None, issue: int | None) -> str:
         return ""
     if (task is None) == (file is None):
         raise BadInput("Give the task either as one quoted argument or with --file.")
+    if file is None:
+        return task or ""
     try:
-        if task is not None:
-            return task
-        if file is None or str(file) == "-":
-            content = read_stream(sys.stdin.buffer, MAX_FILE_BYTES) if sys.stdin else b""
-        else:
-            content = read_bytes(file, piped=True)
-        return decoded(content)
+        if str(file) == "-":
+            return decoded(read_stream(sys.stdin.buffer, MAX_FILE_BYTES) if sys.stdin else b"")
+        return decoded(read_bytes(file, piped=True))
     except TooLarge:
         from graphlemon.runs.new_tasks import too_long
 

@@ -21,25 +21,19 @@ def show_summary(view: RunView) -> None:
     if not is_terminal(stream := results()):
         show("\n".join(map(str, _lines(view, on_terminal=False))))
         return
-    from graphlemon.cli.rendering import painted, wrapped  # Importing rich takes 20 ms.
+    from graphlemon.cli.screen import painted, wrapped  # Importing rich takes 20 ms.
 
     rows = wrapped(_lines(view, on_terminal=True), min(terminal_size(stream)[0], _WIDEST))
     show_painted("".join(painted(row, stream.encoding) + "\n" for row in rows))
 
 
 def node_table(view: RunView) -> str:
-    rows = [
-        (
-            node.status,
-            node.path,
-            node.kind,
-            _took(node),
-            f"${node.cost_usd:.2f}" if node.cost_usd else "",
-            first_line(node.error or "", 80),
-        )
-        for node in view.nodes
-    ]
-    return table([("STATUS", "PATH", "KIND", "TIME", "COST", ""), *rows])
+    rows: list[tuple[str, ...]] = [("STATUS", "PATH", "KIND", "TIME", "COST", "")]
+    for node in view.nodes:
+        cost = f"${node.cost_usd:.2f}" if node.cost_usd else ""
+        error = first_line(node.error or "", 80)
+        rows.append((node.status, node.path, node.kind, _took(node), cost, error))
+    return table(rows)
 
 
 def _lines(view: RunView, *, on_terminal: bool) -> Iterator[Line]:

@@ -8,19 +8,19 @@ import hashlib
 import logging
 import os
 import re
-import threading
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
+from threading import Thread
 
 from graphlemon.errors import BadInput, Fault, GraphlemonError
 from graphlemon.journal import Journal
 from graphlemon.notices.pending import Cursor, Notice, notices_of, pending_items
 from graphlemon.redaction import secrets_of_home
 from graphlemon.settings import HomeSettings, load_home_settings
-from graphlemon.status.service_lock import is_up
+from graphlemon.status.obstacles import is_up
 from graphlemon.workspace.disk import try_lock
 
 log = logging.getLogger(__name__)
@@ -29,9 +29,7 @@ LOOK_SECONDS = 2.0
 _LONGEST_RETRY_SECONDS = 300.0
 _EXIT_SECONDS = 10.0
 _CURSORS = "notices/"
-_TRIAL_NOTICE = Notice(
-    "graphlemon: A trial notice", "This was sent by `graphlemon doctor`.", "info", {}
-)
+_TRIAL = Notice("graphlemon: A trial notice", "This was sent by `graphlemon doctor`.", "info", {})
 
 
 @asynccontextmanager
@@ -48,9 +46,7 @@ async def notifying(journal: Journal, *, service: bool = False) -> AsyncIterator
             settings = load_home_settings(journal.home)
             _match_cursors(journal, settings.notify)
             for url in settings.notify if service or not is_up(journal.home) else ():
-                if url not in senders:
-                    senders[url] = _Sender(journal.home, url)
-                senders[url].start(settings)
+                senders.setdefault(url, _Sender(journal.home, url)).start(settings)
 
     async def keep_looking() -> None:
         while True:
@@ -86,7 +82,7 @@ class _Sender:
     def __init__(self, home: Path, url: str) -> None:
         self._home, self._url = home, url
         self._target: _Target | None = None
-        self._thread: threading.Thread | None = None
+        self._thread: Thread | None = None
         self._retry_at, self._retry_seconds = 0.0, LOOK_SECONDS
         self._trouble: str | None = None
 
@@ -97,9 +93,7 @@ class _Sender:
     def start(self, settings: HomeSettings) -> None:
         if not self.is_sending and time.monotonic() >= self._retry_at:
             # It is a daemon, so that a target that never answers cannot hold up the exit.
-            self._thread = threading.Thread(
-                target=self._send_or_back_off, args=(settings,), daemon=True
-            )
+            self._thread = Thread(target=self._send_or_back_off, args=(settings,), daemon=True)
             self._thread.start()
 
     def _send_or_back_off(self, settings: HomeSettings) -> None:
@@ -107,7 +101,7 @@ class _Sender:
             self._target = self._target or _Target(self._home, settings, self._url)
             if (lock := try_lock(self._home / f"notices-{_digest(self._url)}.lock")) is not None:
                 try:
-                    self._deliver(self._target, settings)
+                    self._deliver(self._target)
                 finally:
                     os.close(lock)
             self._retry_seconds, self._trouble = LOOK_SECONDS, None
@@ -118,13 +112,13 @@ class _Sender:
                 self._trouble, expected = str(error), isinstance(error, GraphlemonError | OSError)
                 log.warning("Notices wait for another try. %s", error, exc_info=not expected)
 
-    def _deliver(self, target: "_Target", settings: HomeSettings) -> None:
+    def _deliver(self, target: "_Target") -> None:
         key = _CURSORS + _digest(self._url)
         with Journal(self._home) as journal:
             if (stored := journal.memos.get(key)) is None:
                 return
             cursor = Cursor(**stored)
-            items, after = pending_items(journal, settings, cursor)
+            items, after = pending_items(journal, cursor)
             for notice in notices_of(items):
                 target.send(notice)
                 # The cursor moves afterwards, so a kill repeats a notice rather than lose it.
@@ -165,7 +159,7 @@ def send_trial(home: Path, settings: HomeSettings) -> None:
     troubles = []
     for url in settings.notify:
         try:
-            _Target(home, settings, url).send(_TRIAL_NOTICE)
+            _Target(home, settings, url).send(_TRIAL)
         except GraphlemonError as error:
             troubles.append(str(error))
     if troubles:

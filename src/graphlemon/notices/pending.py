@@ -4,7 +4,6 @@ from collections import Counter
 from dataclasses import dataclass, replace
 
 from graphlemon.journal import ENDED, Journal, RunRecord, Status
-from graphlemon.settings import HomeSettings
 from graphlemon.status.next_steps import HomeStatus, ReportItem
 from graphlemon.text import brief, first_line
 
@@ -31,13 +30,11 @@ class Notice:
     tells: dict[str, str | None]
 
 
-def pending_items(
-    journal: Journal, settings: HomeSettings, cursor: Cursor
-) -> tuple[list[ReportItem], Cursor]:
+def pending_items(journal: Journal, cursor: Cursor) -> tuple[list[ReportItem], Cursor]:
     """Gives what is new and still open, and the cursor to store once all of it has been sent."""
     last = journal.browsing.last_seq()
     events = journal.browsing.events(None, cursor.seq, types=_NOTABLE_EVENTS, until=last)
-    home = HomeStatus(journal, settings)
+    home = HomeStatus(journal)
     items = home.troubles()
     for run_id in filter(journal.has, dict.fromkeys(event.run_id for event in events)):
         if _deserves_a_notice(journal, run := journal.run(run_id)):

@@ -2,13 +2,15 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
-from contextlib import asynccontextmanager
+import os
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from graphlemon.errors import GraphlemonError
+from graphlemon.errors import BadInput, GraphlemonError
 from graphlemon.journal import Journal
 from graphlemon.notices.notifiers import notifying
 from graphlemon.process import supervising
@@ -18,7 +20,8 @@ from graphlemon.service.sandbox_waits import RETRY_SECONDS, release_waiting, war
 from graphlemon.service.scheduled_gc import retain
 from graphlemon.service.schedules import SCHEDULE_SECONDS, require_schedules, submit_due
 from graphlemon.settings import HomeSettings, load_home_settings
-from graphlemon.status.service_lock import sole_service
+from graphlemon.status.obstacles import SERVICE_LOCK
+from graphlemon.workspace.disk import try_lock
 
 log = logging.getLogger(__name__)
 
@@ -96,3 +99,17 @@ async def _repeat(name: str, seconds: float, do: Callable[[], Awaitable[None]]) 
                 expected = isinstance(error, GraphlemonError | OSError)
                 log.error("%s: %s", name, error, exc_info=not expected)
         await asyncio.sleep(seconds)
+
+
+@contextmanager
+def sole_service(home: Path) -> Iterator[None]:
+    for _ in range(10):  # `is_up` holds the lock for an instant.
+        if (lock := try_lock(home / SERVICE_LOCK)) is not None:
+            break
+        time.sleep(0.02)
+    else:
+        raise BadInput(f"A service is already running for {home}. Stop that one first.")
+    try:
+        yield
+    finally:
+        os.close(lock)

@@ -7,7 +7,6 @@ from graphlemon.graph.data import Json
 from graphlemon.journal import ENDED, UNFINISHED, Cause, Journal, RunRecord, Status
 from graphlemon.journal.browsing import RunFilter
 from graphlemon.redaction import secrets_of_home
-from graphlemon.settings import HomeSettings, load_home_settings
 from graphlemon.status.listing import without
 from graphlemon.status.next_steps import HomeStatus, ReportItem
 from graphlemon.status.run_secrets import secrets_in_list
@@ -20,19 +19,13 @@ _MOST_TROUBLES, _LONGEST_TROUBLE = 3, 3000
 
 
 def board(journal: Journal) -> Json:
-    settings, since = load_home_settings(journal.home), time.time() - _DAY_SECONDS
-    home, browsing = HomeStatus(journal, settings), journal.browsing
+    home, browsing, since = HomeStatus(journal), journal.browsing, time.time() - _DAY_SECONDS
     needy, queued, begun = _open_runs(journal, home)
     failed = RunFilter([Status.FAILED], ended_since=since)
     not_failed = RunFilter([Status.DONE, Status.CANCELLED], ended_since=since)
     # Ended runs are read last, so that a run that ends meanwhile is not missed.
-    ids = [
-        *needy[:_MOST_OPEN],
-        *queued[:_MOST_QUEUED],
-        *begun[:_MOST_OPEN],
-        *browsing.ids(failed, _MOST_FINISHED),
-        *browsing.ids(not_failed, _MOST_FINISHED),
-    ]
+    ids = needy[:_MOST_OPEN] + queued[:_MOST_QUEUED] + begun[:_MOST_OPEN]
+    ids += browsing.ids(failed, _MOST_FINISHED) + browsing.ids(not_failed, _MOST_FINISHED)
     found = {one["id"]: one for one in cards(journal, journal.runs_called(ids), home)}
     every = [found[id] for id in dict.fromkeys(ids) if id in found]
     return {
@@ -48,7 +41,7 @@ def board(journal: Journal) -> Json:
         "spending": {
             "today_usd": home.spent_today(scripted=False),
             "scripted_usd": home.spent_today(scripted=True),
-            "daily_budget_usd": settings.daily_budget,
+            "daily_budget_usd": home.settings.daily_budget,
         },
         "paused": home.paused,
         "notices": _notices(journal, home),
@@ -84,10 +77,6 @@ def _notices(journal: Journal, home: HomeStatus) -> list[Json]:
     return [{"title": title, "reason": reason, "until": until} for title, reason, until in found]
 
 
-def card(journal: Journal, run: RunRecord, settings: HomeSettings) -> Json:
-    return cards(journal, [run], HomeStatus(journal, settings))[0]
-
-
 def cards(journal: Journal, runs: Sequence[RunRecord], home: HomeStatus) -> list[Json]:
     costs = journal.browsing.costs([run.id for run in runs])
     of_home = secrets_of_home(journal.home)
@@ -97,13 +86,8 @@ def cards(journal: Journal, runs: Sequence[RunRecord], home: HomeStatus) -> list
 
 def _card(journal: Journal, run: RunRecord, items: list[ReportItem], cost: float) -> Json:
     first, running = items[0], run.status == Status.RUNNING
-    questions, waits = [], []
-    for item in items:
-        if item.section == "needs_you":
-            if question := _question(journal, run, item):
-                questions.append(question)
-            else:
-                waits.append((item.path or "", item.detail))
+    needs = {one: _question(journal, run, one) for one in items if one.section == "needs_you"}
+    waits = [(item.path or "", item.detail) for item, question in needs.items() if not question]
     visit = (run.kind == "task" and journal.browsing.station(run.id)) or {}
     own = without(vars(summarise(run, cost)), ["nodes", "result", "failures", "waiting"])
     return own | {
@@ -111,7 +95,7 @@ def _card(journal: Journal, run: RunRecord, items: list[ReportItem], cost: float
         "round": visit.get("round"),
         "doing": journal.browsing.running(run.id, 3) if running else [],
         "needs_you": first.section == "needs_you",
-        "questions": questions,
+        "questions": list(filter(None, needs.values())),
         "waits": _troubles(waits),
         "failures": _troubles(run.failures),
         "failure_count": len(run.failures),

@@ -64,20 +64,18 @@ def _answer(patch: str, note: str) -> Json:
 
 
 @asynccontextmanager
-async def _holding(
-    home: Path, run_id: str, spec: Json, *commits: str | None
-) -> AsyncIterator[Store]:
+async def _holding(home: Path, id: str, spec: Json, *commits: str | None) -> AsyncIterator[Store]:
     """Gives the store. A fleet's commits are fetched, and a task's only into its sealed store."""
     if not (way := spec.get("exchange")):
         mirror = Store(Path(spec["source"]["mirror"]))
-        yield mirror.sealed_at(run_id) if spec.get("task") else mirror
+        yield mirror.sealed_at(id) if spec.get("task") else mirror
         return
     url, base = way["url"], spec["source"]["base"]
     _, mirror = await FleetRepository.made(home, url, way.get("forge"), like=base)
     async with mirror.in_use():
-        await exchange.obtain(mirror.path, url, run_id, [base], delays=())
-        store = await mirror.sealed(run_id) if spec.get("task") else mirror
-        await exchange.obtain(store.path, url, run_id, commits, delays=())
+        await exchange.obtain(mirror.path, url, id, [base], delays=())
+        store = await mirror.sealed(id) if spec.get("task") else mirror
+        await exchange.obtain(store.path, url, id, commits, delays=())
         yield store
 
 
@@ -91,16 +89,14 @@ async def _own_patch(store: Store, row: NodeRecord) -> str:
     return await store.diff(parent, row.commit) if is_own else ""
 
 
-def _ends(
-    journal: Journal, run_id: str, base: str, row: NodeRecord | None
-) -> tuple[str, str | None]:
+def _ends(journal: Journal, id: str, base: str, row: NodeRecord | None) -> tuple[str, str | None]:
     """Gives the commits around a visit to a station, or around all the work so far."""
-    rows = journal.browsing.verdicts(run_id)
+    rows = journal.browsing.verdicts(id)
     code = None
     history = History.of(one for one in rows if not row or one.started_at < row.started_at)
     for output in history.all(Output):
         base = output.onto if isinstance(output, Merged) else base
         code = output.commit if isinstance(output, Coded | Merged) else code
     if row is None:
-        return base, journal.run(run_id).commit or code
+        return base, journal.run(id).commit or code
     return (code or base) if row.inputs["station"] == "coder" else base, row.commit

@@ -60,10 +60,8 @@ def node(
 
 def _attempt(row: NodeRecord) -> Json:
     named = ("attempt", "status", "superseded", "model", "usage", "cost_usd", "error")
-    return {name: getattr(row, name) for name in named} | {
-        "start": row.started_at,
-        "end": row.ended_at,
-    }
+    times = {"start": row.started_at, "end": row.ended_at}
+    return {name: getattr(row, name) for name in named} | times
 
 
 def _plan(rows: list[NodeRecord]) -> Json:

@@ -10,16 +10,14 @@ from graphlemon.status.views import RunView, view_run
 def picture(journal: Journal, run_id: str) -> str:
     view = view_run(journal, run_id)
     mark = '  scripted>"The model is scripted"]\n' if view.scripted else ""
-    return (_stations(view) if view.kind == "task" else _nodes(journal, view)) + mark
-
-
-def _nodes(journal: Journal, view: RunView) -> str:
-    manifest = Manifest.model_validate(journal.spec(view.id)["manifest"])
-    return mermaid(manifest, {node.path: node.status for node in view.nodes})
+    if view.kind == "task":
+        return _stations(view) + mark
+    manifest = Manifest.model_validate(journal.spec(run_id)["manifest"])
+    return mermaid(manifest, {node.path: node.status for node in view.nodes}) + mark
 
 
 def _stations(view: RunView) -> str:
-    """A task as the stations that it went through, each with its agents."""
+    """Draws a task as the stations that it went through, each with its agents."""
     lines = ["flowchart TD"]
     stations = [node for node in view.nodes if node.kind == "station"]
     for number, station in enumerate(stations):

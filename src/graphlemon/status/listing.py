@@ -8,13 +8,13 @@ from graphlemon.graph.data import Json
 from graphlemon.journal import Event, Journal, RunRecord, Status
 from graphlemon.journal.browsing import RunFilter
 from graphlemon.redaction import secrets_of_home
-from graphlemon.settings import load_home_settings
+from graphlemon.status.next_steps import HomeStatus
 from graphlemon.status.run_secrets import hidden, secrets_in_list, secrets_of
 from graphlemon.status.views import RunView, summarise, view_event, view_run
 
 
 def shown(journal: Journal, run_id: str) -> RunView:
-    obstacles = obstacles_of(journal, [journal.run(run_id)])
+    obstacles = _obstacles_of(journal, [journal.run(run_id)])
     view = replace(view_run(journal, run_id), obstacle=obstacles.get(run_id))
     return hidden(view, secrets_of(journal, run_id))
 
@@ -38,27 +38,22 @@ def listed(
         which = RunFilter([status] if status else (), search)
         runs = journal.runs_called(journal.browsing.ids(which, limit, offset))
         total = journal.browsing.count(which)
-    costs = journal.browsing.costs([run.id for run in runs])
-    return list(listed_rows(journal, runs, costs)), total
+    return list(listed_rows(journal, runs, journal.browsing.costs([run.id for run in runs]))), total
 
 
-def listed_rows(
-    journal: Journal, runs: list[RunRecord], costs: Mapping[str, float]
-) -> Iterator[Json]:
-    of_home, obstacles = secrets_of_home(journal.home), obstacles_of(journal, runs)
+def listed_rows(journal: Journal, runs: list[RunRecord], costs: dict[str, float]) -> Iterator[Json]:
+    of_home, obstacles = secrets_of_home(journal.home), _obstacles_of(journal, runs)
     for run in runs:
         view = replace(summarise(run, costs.get(run.id, 0)), obstacle=obstacles.get(run.id))
         row = without(view.as_json(), ["nodes"])
         yield secrets_in_list(journal, run.id, of_home).hide_in(row)
 
 
-def obstacles_of(journal: Journal, runs: list[RunRecord]) -> dict[str, str | None]:
+def _obstacles_of(journal: Journal, runs: list[RunRecord]) -> dict[str, str | None]:
     if not (unfinished := [run for run in runs if run.ended_at is None]):
         return {}
-    from graphlemon.status.next_steps import HomeStatus  # Slow to import, and seldom needed.
-
     try:
-        home = HomeStatus(journal, load_home_settings(journal.home))
+        home = HomeStatus(journal)
     except BadInput as error:  # This stops the service too, and must not stop a look at the runs.
         return {run.id: str(error) for run in unfinished if run.status == "queued"}
     return {run.id: home.obstacle(run) for run in unfinished}

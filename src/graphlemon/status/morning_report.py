@@ -7,7 +7,6 @@ from typing import get_args
 
 from graphlemon.errors import BadInput
 from graphlemon.journal import UNFINISHED, Journal, Status
-from graphlemon.settings import load_home_settings
 from graphlemon.status.next_steps import HomeStatus, ReportItem, Section
 from graphlemon.status.views import iso
 from graphlemon.text import seconds_in
@@ -38,29 +37,28 @@ class MorningReport:
 
 
 def morning_report(journal: Journal, since: str = "24h") -> MorningReport:
-    moment, settings = moment_of(since), load_home_settings(journal.home)
-    home, costs = HomeStatus(journal, settings), journal.browsing.costs_since(moment)
+    moment, home = moment_of(since), HomeStatus(journal)
+    costs = journal.browsing.costs_since(moment)
     # Ended runs are read last, so that a run that ends meanwhile is not missed.
     found = [*journal.runs_with(Status.QUEUED, *UNFINISHED), *journal.runs_ended_since(moment)]
     runs = {run.id: run for run in found}.values()
     sections: dict[Section, list[ReportItem]] = {name: [] for name in get_args(Section)}
     for item in [*home.troubles(), *home.limits()]:
         sections[item.section].append(item)
-    for run in sorted(
-        runs, key=lambda run: (-(run.ended_at or 0), home.queue_positions.get(run.id, 0))
-    ):
+    turn = home.queue_positions
+    for run in sorted(runs, key=lambda run: (-(run.ended_at or 0), turn.get(run.id, 0))):
         for item in home.of(run):
             sections[item.section].append(replace(item, cost_usd=round(costs.get(run.id, 0.0), 6)))
 
     def spending(*, scripted: bool) -> Spending:
         lately = journal.ledger.spent_since(moment, scripted=scripted)
-        return Spending(round(home.spent_today(scripted), 6), round(lately, 6))
+        return Spending(round(home.spent_today(scripted=scripted), 6), round(lately, 6))
 
     return MorningReport(
         since=iso(moment),
         service_is_up=home.service_is_up,
         paused=home.paused,
-        daily_budget=settings.daily_budget,
+        daily_budget=home.settings.daily_budget,
         billed=spending(scripted=False),
         scripted=spending(scripted=True),
         sections=sections,

@@ -11,9 +11,8 @@ from graphlemon.journal import ENDED, Cause, Entry, Hold, Journal, RunRecord, St
 from graphlemon.journal.holds import LONGEST_PROBE_SECONDS
 from graphlemon.journal.ledger import SMALLEST_SHARE
 from graphlemon.redaction import secrets_of_home
-from graphlemon.settings import HomeSettings
-from graphlemon.status.obstacles import Obstacles, is_paused
-from graphlemon.status.service_lock import is_up
+from graphlemon.settings import HomeSettings, load_home_settings
+from graphlemon.status.obstacles import Obstacles, is_paused, is_up
 from graphlemon.status.views import iso
 
 Section = Literal["needs_you", "landed", "failed", "parked", "in_progress", "queued"]
@@ -58,13 +57,15 @@ class ReportItem:
 class HomeStatus:
     """The state of a home's runs at one moment."""
 
-    def __init__(self, journal: Journal, settings: HomeSettings) -> None:
-        self._journal, self._settings = journal, settings
-        self._obstacles = Obstacles(journal, settings)
+    def __init__(self, journal: Journal, settings: HomeSettings | None = None) -> None:
+        self.journal, self.settings = journal, settings or load_home_settings(journal.home)
+        self._obstacles = Obstacles(journal, self.settings)
         self.spent_today = self._obstacles.spent_today
         self._holds = sorted(journal.holds.all(), key=lambda hold: hold.since)
         self._secrets = secrets_of_home(journal.home)
         self.paused, self.service_is_up = is_paused(journal), is_up(journal.home)
+        self._edit_command = f"${{EDITOR:-vi}} {shlex.quote(str(journal.home / 'config.toml'))}"
+        self._now = datetime.now().timestamp()
 
     def of(self, run: RunRecord) -> list[ReportItem]:
         """Gives one item, unless the run has several things to ask of a person."""
@@ -73,8 +74,6 @@ class HomeStatus:
 
     def obstacle(self, run: RunRecord) -> str | None:
         """Says why a run that is queued or parked does not go."""
-        if run.status in ENDED:
-            return None
         item = self.of(run)[-1]
         held_up = item.section in ("queued", "parked") or run.status == Status.QUEUED
         return item.detail if held_up else None
@@ -84,16 +83,14 @@ class HomeStatus:
         finders = self._held, self._refused_models, self._spent_days, self._broken_schedules
         return [self._hidden(item) for find in finders for item in find()]
 
-    def limits(self) -> list[ReportItem]:
+    def limits(self) -> Iterator[ReportItem]:
         """Lists the usage limits in force. They pass by themselves, so they get no notice."""
-        found, now = [], datetime.now().timestamp()
         for hold in self._holds:
-            if hold.cause == Cause.LIMIT and hold.until > now and not hold.refused:
+            if hold.cause == Cause.LIMIT and hold.until > self._now and not hold.refused:
                 whom = f"the model '{hold.model}'" if hold.model else "all agents"
                 title, detail = f"{hold.name} holds {whom}", f"{hold.reason}\n{_LIMIT_ADVICE}"
                 item = ReportItem("parked", hold.key, title, detail, "graphlemon ls", hold.scripted)
-                found.append(self._hidden(replace(item, until=iso(hold.until))))
-        return found
+                yield self._hidden(replace(item, until=iso(hold.until)))
 
     def _ended(self, run: RunRecord) -> Iterator[ReportItem]:
         result = run.result if run.kind == "task" and run.result else {}
@@ -107,7 +104,7 @@ class HomeStatus:
         yield replace(item, key=key, ended_at=ended_at, pull_request=result.get("pull_request"))
 
     def _unfinished(self, run: RunRecord) -> list[ReportItem]:
-        questions = [] if run.status == Status.QUEUED else self._journal.browsing.questions(run.id)
+        questions = [] if run.status == Status.QUEUED else self.journal.browsing.questions(run.id)
         asks = []
         for path, attempt, status, words, wants_approval, answered in questions:
             if status == run.status == Status.RUNNING:
@@ -131,24 +128,24 @@ class HomeStatus:
 
     def _larger_budget(self, run: RunRecord, path: str) -> list[str]:
         """Gives the options of `resume` that double the budget for which a node waits."""
-        event = self._journal.browsing.last_wait(run.id, path)
+        event = self.journal.browsing.last_wait(run.id, path)
         if not event or event.data["kind"] != "agent":
             return []
-        settings = self._journal.spec(run.id)["settings"]
+        settings = self.journal.spec(run.id)["settings"]
         if "limit" in event.data:
             limit = event.data["limit"]
         else:  # The events of release 0.1.0 do not name it, but its costs tell.
-            own = (row for row in self._journal.browsing.at(run.id, path) if not row.superseded)
+            own = (row for row in self.journal.browsing.at(run.id, path) if not row.superseded)
             spent = {
                 "node_budget": sum(row.cost_usd for row in own),
-                "budget": self._journal.browsing.cost(run.id),
+                "budget": self.journal.browsing.cost(run.id),
             }
             limit = next((n for n in spent if settings[n] - spent[n] < SMALLEST_SHARE), None)
         return [f"--{limit.replace('_', '-')}", f"{max(2 * settings[limit], 1):g}"] if limit else []
 
     def _running(self, run: RunRecord) -> ReportItem:
         for hold in self._holds if run.has_agents else ():
-            in_force = hold.cause == Cause.LIMIT and hold.until > datetime.now().timestamp()
+            in_force = hold.cause == Cause.LIMIT and hold.until > self._now
             if in_force and hold.scripted == run.scripted and not hold.model:
                 item = _item(run, "parked", "A usage limit holds its agents.", "show", "--follow")
                 return replace(item, until=iso(hold.until))
@@ -158,24 +155,22 @@ class HomeStatus:
         if (entry := self._entries.get(run.id)) is None:  # No service will take it up.
             if run.parked:
                 return _item(run, "parked", "It is not in the queue. " + _why_parked(run), "resume")
-            if self._journal.decisions.is_stopped(run.id):
+            if self.journal.decisions.is_stopped(run.id):
                 return _item(run, "needs_you", "It was stopped. No service takes it up.", "resume")
             return _item(run, "needs_you", "It was interrupted.", "resume")
-        obstacle = self._obstacles.of(entry)
-        if obstacle is None:
+        if (obstacle := self._obstacles.of(entry)) is None:
             return self._needing_the_service(run, _item(run, "queued", "", "show", "--follow"))
         item = _item(run, "parked", obstacle.reason, "resume")
-        if obstacle.after:
+        if after := obstacle.after:
             verb = "resume" if obstacle.needs_a_person else "show"
             section: Section = "needs_you" if obstacle.needs_a_person else "queued"
-            return replace(item, section=section, command=_command(verb, obstacle.after))
+            return replace(item, section=section, command=shlex.join(["graphlemon", verb, after]))
         if obstacle.needs_a_person and not obstacle.hold:
             return replace(item, section="needs_you")
         if until := obstacle.hold.until if obstacle.hold else obstacle.until:
             return self._needing_the_service(run, replace(item, until=iso(until)))
-        return self._needing_the_service(
-            run, replace(item, until=_tomorrow(), command=self._edit_command)
-        )
+        item = replace(item, until=_tomorrow(), command=self._edit_command)
+        return self._needing_the_service(run, item)
 
     def _needing_the_service(self, run: RunRecord, item: ReportItem) -> ReportItem:
         if not (self.service_is_up or run.in_fleet):
@@ -185,7 +180,7 @@ class HomeStatus:
         elif run.in_fleet:
             return replace(item, detail=item.detail or "It waits for a worker.")
         else:
-            turn = f"It waits for its turn; max_tasks is {self._settings.max_tasks}."
+            turn = f"It waits for its turn; max_tasks is {self.settings.max_tasks}."
             return replace(item, detail=item.detail or turn)
         return replace(item, detail=f"{item.detail} {why}".strip(), command=command)
 
@@ -201,27 +196,25 @@ class HomeStatus:
                 yield ReportItem(section, key, title, hold.reason, command, scripted)
 
     def _refused_models(self) -> Iterator[ReportItem]:
-        # A model that no run has tried for so long is no longer wanted.
-        lately = datetime.now().timestamp() - LONGEST_PROBE_SECONDS
         for hold in self._holds:
-            if hold.refused and hold.until > lately:
+            # A model that no run has tried for so long is no longer wanted.
+            if hold.refused and hold.until > self._now - LONGEST_PROBE_SECONDS:
                 title, command = f"The provider refuses the model '{hold.model}'", "graphlemon ls"
                 yield ReportItem("needs_you", hold.key, title, hold.reason, command, hold.scripted)
 
     def _spent_days(self) -> Iterator[ReportItem]:
-        ceiling = self._settings.daily_budget
+        ceiling = self.settings.daily_budget
         detail = "Agents start again at midnight, or once daily_budget is raised."
         for scripted in (False, True):
-            if (spent := self.spent_today(scripted)) and ceiling - spent < SMALLEST_SHARE:
+            if (spent := self.spent_today(scripted=scripted)) and ceiling - spent < SMALLEST_SHARE:
                 key = f"day/{date.today()}/{ceiling}/{scripted}"
                 title = f"Today's budget of ${ceiling:g} is spent"
-                yield ReportItem(
-                    "parked", key, title, detail, self._edit_command, scripted, until=_tomorrow()
-                )
+                item = ReportItem("parked", key, title, detail, self._edit_command, scripted)
+                yield replace(item, until=_tomorrow())
 
     def _broken_schedules(self) -> Iterator[ReportItem]:
-        for schedule in self._settings.schedule:
-            state = self._journal.memos.get(SCHEDULES + schedule.name) or {}
+        for schedule in self.settings.schedule:
+            state = self.journal.memos.get(SCHEDULES + schedule.name) or {}
             if why := state.get("trouble"):
                 key = f"{SCHEDULES}{schedule.name}/{state['done_to']}"
                 title = f"The schedule {schedule.name} cannot submit its run"
@@ -233,27 +226,17 @@ class HomeStatus:
 
     @cached_property
     def _entries(self) -> dict[str, Entry]:
-        return {entry.run_id: entry for entry in self._journal.queue.entries()}
+        return {entry.run_id: entry for entry in self.journal.queue.entries()}
 
     @cached_property
     def queue_positions(self) -> dict[str, int]:
         return {run_id: number for number, run_id in enumerate(self._entries)}
 
-    @property
-    def _edit_command(self) -> str:
-        return f"${{EDITOR:-vi}} {shlex.quote(str(self._journal.home / 'config.toml'))}"
-
 
 def _item(run: RunRecord, section: Section, detail: str, verb: str, *options: str) -> ReportItem:
-    command = _command(verb, run.id, *options)
-    facts = (run.scripted, run.id, str(run.status))
-    return ReportItem(
-        section, run.id, run.title, detail, command, *facts, repo=run.repo, branch=run.branch
-    )
-
-
-def _command(*words: str) -> str:
-    return shlex.join(["graphlemon", *words])
+    command = shlex.join(["graphlemon", verb, run.id, *options])
+    item = ReportItem(section, run.id, run.title, detail, command, run.scripted, run.id)
+    return replace(item, status=str(run.status), repo=run.repo, branch=run.branch)
 
 
 def _why_parked(run: RunRecord) -> str:

@@ -1,13 +1,22 @@
 """Why the queue's runs have not started."""
 
 from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
 
 from graphlemon.journal import Cause, Entry, Hold, Journal, Status
 from graphlemon.journal.ledger import SMALLEST_SHARE, midnight
+from graphlemon.journal.sqlite import is_held
 from graphlemon.settings import HomeSettings
 
 PAUSED = "paused"
 """The key of the memo that says since when the service is paused."""
+SERVICE_LOCK = "service.lock"
+"""The service locks this file of the home, and the kernel frees it when the service dies."""
+
+
+def is_up(home: Path) -> bool:
+    return is_held(home / SERVICE_LOCK)
 
 
 def is_paused(journal: Journal) -> bool:
@@ -36,7 +45,7 @@ class Obstacles:
         # Of several logins' holds the latest counts: the others' logins may be out of use.
         holds = sorted(journal.holds.all(), key=lambda one: one.until)
         self._holds = {one.scripted: one for one in holds if one.cause != Cause.LIMIT}
-        self._spent: dict[bool, float] = {}
+        self.spent_today = cache(partial(journal.ledger.spent_since, midnight()))
 
     def of(self, entry: Entry) -> Obstacle | None:
         if entry.status == Status.WAITING and entry.answered:
@@ -52,13 +61,8 @@ class Obstacles:
             return None
         if entry.parked == Cause.LIMIT and (limit := self._limits.get(entry.run_id)):
             return Obstacle(f"{limit.name} holds its agents.", until=limit.until)
-        if self._ceiling - self.spent_today(entry.scripted) < SMALLEST_SHARE:
+        if self._ceiling - self.spent_today(scripted=entry.scripted) < SMALLEST_SHARE:
             return Obstacle(f"Today's budget of ${self._ceiling:g} is spent.")
         if hold := self._holds.get(entry.scripted):
             return Obstacle(hold.reason, hold, needs_a_person=hold.cause != Cause.OUTAGE)
         return None
-
-    def spent_today(self, scripted: bool) -> float:
-        if scripted not in self._spent:
-            self._spent[scripted] = self._journal.ledger.spent_since(midnight(), scripted=scripted)
-        return self._spent[scripted]

@@ -12,10 +12,10 @@ from graphlemon.graph.data import Json
 from graphlemon.jobs.protocol import JobKey
 from graphlemon.journal import RULING, Event, Journal, NodeRecord, RunRecord, Status
 from graphlemon.journal.browsing import Span
-from graphlemon.settings import load_home_settings
 from graphlemon.status.attempt_logs import latest_activity
-from graphlemon.status.board import card
+from graphlemon.status.board import cards
 from graphlemon.status.details import is_rejected
+from graphlemon.status.next_steps import HomeStatus
 from graphlemon.status.run_secrets import secrets_of
 from graphlemon.status.tree_nodes import TreeNode, arrange, mark_critical
 from graphlemon.text import head
@@ -30,19 +30,13 @@ def tree(journal: Journal, run_id: str) -> Json:
     root = _Builder(journal, run).root()
     mark_critical(root)
     whole = {
-        "run": card(journal, run, load_home_settings(journal.home)),
+        "run": cards(journal, [run], HomeStatus(journal))[0],
         "now": time.time(),
         # An ended run changes only with a later event, so it need not be read again till then.
         "settled_at": seq if run.ended_at else None,
-        "nodes": list(_flattened(root, None)),
+        "nodes": list(root.flattened()),
     }
     return secrets_of(journal, run_id).hide_in(whole)
-
-
-def _flattened(node: TreeNode, parent: TreeNode | None) -> Iterator[Json]:
-    yield node.as_json(parent)
-    for child in node.children:
-        yield from _flattened(child, node)
 
 
 class _Builder:
@@ -110,10 +104,8 @@ class _Builder:
         if last.attempt == RULING:
             return
         at_work = last.status == self.run.status == Status.RUNNING
-        node.facts["worked"] = [
-            last.started_at,
-            None if at_work else last.ended_at or last.started_at,
-        ]
+        end = None if at_work else last.ended_at or last.started_at
+        node.facts["worked"] = [last.started_at, end]
         if at_work and self.activities < _MOST_ACTIVITIES:
             self.activities += 1
             key = JobKey(self.run.id, node.path, last.attempt)
@@ -129,13 +121,11 @@ class _Builder:
                 children[name] = self._node(paths.child(parent.path, name), name, declaration)
                 children[name].graph_began = at
         for name, child in children.items():
-            child.needs = [
-                children[need] for need in declared[name][1]["needs"] if need in children
-            ]
+            needs = declared[name][1]["needs"]
+            child.needs = [children[need] for need in needs if need in children]
+        repeated = {"graph": own["graph"]} if "graph" in own else {}
         for name in names.keys() - declared.keys():
-            declaration = (
-                {"graph": own["graph"]} if "graph" in own and name.startswith(paths.COPIES) else {}
-            )
+            declaration = repeated if name.startswith(paths.COPIES) else {}
             children[name] = self._node(names[name], name, declaration)
         parent.children = list(children.values())
         parent.cost += sum(child.cost for child in parent.children)

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -29,13 +30,15 @@ class TreeNode:
     """When the graph that declares it began. No graph declares an item, a check or a juror."""
     facts: dict[str, Json] = field(default_factory=dict)
 
-    def as_json(self, parent: "TreeNode | None") -> Json:
-        """Leaves out what is empty, since a run may have a great many."""
+    def flattened(self, parent: "TreeNode | None" = None) -> Iterator[Json]:
+        """Yields the node and all inside it. Empty fields are left out, as there may be many."""
         data = {"path": self.path, "name": self.name, "kind": self.kind, "status": self.status}
         more = {"start": self.start, "end": self.end, "cost": round(self.cost, 6), **self.facts}
         more["needs"] = [need.path for need in self.needs]
         inside = {"parent": parent.path} if parent else {}
-        return data | inside | {key: value for key, value in more.items() if value}
+        yield data | inside | {key: value for key, value in more.items() if value}
+        for child in self.children:
+            yield from child.flattened(self)
 
 
 def arrange(parent: TreeNode) -> None:

@@ -1,6 +1,5 @@
 """Who may use the dashboard. Any website can make a browser send requests to loopback."""
 
-import os
 import re
 import secrets
 from collections.abc import Collection
@@ -27,16 +26,17 @@ _HEADERS = {
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
 }
+_CHALLENGE = {"WWW-Authenticate": "Bearer"}
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d+)?")
 _TOKEN = re.compile(r"[\w-]{32,}", re.ASCII)
 
 
 def token_of(home: Path) -> str:
-    """It outlives a restart, so that open pages and bookmarks do too."""
+    """The token outlives a restart, so that open pages and bookmarks do too."""
     file = home / "dashboard.token"
     if not file.exists() or not file.stat().st_size:
-        with open(os.open(file, os.O_WRONLY | os.O_CREAT, 0o600), "w") as stream:  # noqa: PTH123
-            stream.write(secrets.token_urlsafe(32))
+        file.touch(0o600)
+        file.write_text(secrets.token_urlsafe(32))
     if not _TOKEN.fullmatch(token := file.read_text("utf-8-sig", errors="replace").strip()):
         raise BadInput(f"{file} does not hold a token. Remove it, and a new one is made.")
     return token
@@ -71,9 +71,7 @@ class Guard:
             return refusal(403, f"A page at {origin!r:.100} may not use this dashboard.")
         if path != "/" and not path.startswith("/static/") and not self._has_token(request):
             how = "Send the one that `serve` prints, as ?token=… or as Authorization: Bearer."
-            return refusal(
-                401, f"The token is missing or wrong. {how}", {"WWW-Authenticate": "Bearer"}
-            )
+            return refusal(401, f"The token is missing or wrong. {how}", _CHALLENGE)
         if int(headers.get("content-length", 0)) > MOST_BODY_BYTES:
             return refusal(413, f"The request is over the limit of {MOST_BODY_BYTES:,} bytes.")
         return None
@@ -90,7 +88,6 @@ class Guard:
 
     def _has_token(self, request: HTTPConnection) -> bool:
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
-        given = (
-            bearer.strip() if scheme.lower() == "bearer" else request.query_params.get("token", "")
-        )
+        in_query = request.query_params.get("token", "")
+        given = bearer.strip() if scheme.lower() == "bearer" else in_query
         return secrets.compare_digest(given.encode(), self.token.encode())

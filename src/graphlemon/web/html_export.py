@@ -27,9 +27,8 @@ def write_shared_page(journal: Journal, run_id: str, file: Path) -> None:
     try:
         file.write_text(page, encoding="utf-8")
     except OSError as error:
-        raise BadInput(
-            f"--html {file}: {error.strerror}. Name a file that you can write."
-        ) from None
+        fix = "Name a file that you can write."
+        raise BadInput(f"--html {file}: {error.strerror}. {fix}") from None
 
 
 def _page(journal: Journal, run_id: str) -> str:
@@ -62,18 +61,13 @@ def _page(journal: Journal, run_id: str) -> str:
 
 
 def _answers(journal: Journal, run_id: str) -> Json:
-    whole = tree.tree(journal, run_id)
-    secrets = secrets_of(journal, run_id)
+    whole, secrets = tree.tree(journal, run_id), secrets_of(journal, run_id)
 
     def diff(path: str | None) -> Json:
         # The page shows `files`, of which `patch` is a second copy.
         return changes.changes(journal, run_id, path, secrets) | {"patch": None}
 
-    answers = {
-        "tree": whole,
-        "documents": details.documents(journal, run_id),
-        "diff": diff(None),
-    }
+    answers = {"tree": whole, "documents": details.documents(journal, run_id), "diff": diff(None)}
     begun = [node for node in whole["nodes"][1:] if node["status"] != Status.PENDING]
     characters_left, diffs = _MOST_CHARACTERS, 0
     for node in sorted(begun, key=_most_interesting_first)[:_MOST_NODES]:
@@ -100,7 +94,7 @@ def _style() -> str:
 
 
 def _script() -> str:
-    """The modules in one script, each in a function of its own, after those that it imports."""
+    """Joins the modules, each in a function of its own, after those that it imports."""
     wrapped: dict[str, str] = {}
 
     def add(name: str) -> None:

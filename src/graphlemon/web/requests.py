@@ -45,6 +45,7 @@ Data = Annotated[Any, AfterValidator(_finite)]
 Text = Annotated[str, Field(max_length=4096), AfterValidator(_without_nul)]
 AnyPath = Annotated[str, AfterValidator(_without_nul), AfterValidator(_fit_for_a_path)]
 FullPath = Annotated[AnyPath, AfterValidator(_full_path)]
+RunStatus = Literal["queued", "running", "interrupted", "waiting", "done", "failed", "cancelled"]
 Count = Annotated[int, Field(ge=0, le=_LARGEST)]
 
 
@@ -55,9 +56,7 @@ class Query(BaseModel):
 
 
 class Listing(Query):
-    status: (
-        Literal["queued", "running", "interrupted", "waiting", "done", "failed", "cancelled"] | None
-    ) = None
+    status: RunStatus | None = None
     search: str = Field(default="", max_length=200)
     limit: int = Field(default=100, ge=1, le=1000)
     offset: Count = 0

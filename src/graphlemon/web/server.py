@@ -3,8 +3,8 @@
 import asyncio
 import errno
 import socket
-from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import asynccontextmanager, closing, contextmanager
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, closing, nullcontext
 from ipaddress import ip_address
 from pathlib import Path
 
@@ -19,19 +19,14 @@ from starlette.staticfiles import StaticFiles
 from graphlemon.errors import BadInput, GraphlemonError
 from graphlemon.journal import Owned
 from graphlemon.status.details import NotFound
-from graphlemon.web import STATIC, read_routes, stream, write_routes
+from graphlemon.web import STATIC
 from graphlemon.web.access_control import MOST_BODY_BYTES, Guard, token_of
 from graphlemon.web.replies import Readers, refusal
+from graphlemon.web.routes import ROUTES
+from graphlemon.web.stream import event_stream
 
 _STATUSES = {NotFound: 404, Owned: 409, BadInput: 400, ClientDisconnect: 400}
 _GRACE_SECONDS = 2
-
-
-class _Server(uvicorn.Server):
-    @contextmanager
-    def capture_signals(self) -> Iterator[None]:
-        """The service handles signals, so uvicorn must not."""
-        yield
 
 
 @asynccontextmanager
@@ -44,9 +39,8 @@ async def dashboard(
         bound, port = listener.getsockname()[:2]
         app, address = _app(readers), ip_address(bound)
         ours = {name.lower() for name in (host, *names)}
-        guarded = Guard(app, token, ours, any_address=not address.is_loopback)
         config = uvicorn.Config(
-            guarded,
+            Guard(app, token, ours, any_address=not address.is_loopback),
             http="h11",
             ws="none",
             lifespan="off",
@@ -56,7 +50,9 @@ async def dashboard(
             server_header=False,
             timeout_graceful_shutdown=_GRACE_SECONDS,
         )
-        server = _Server(config)
+        server = uvicorn.Server(config)
+        # The service handles signals, so uvicorn must not.
+        server.capture_signals = nullcontext  # type: ignore[method-assign, assignment]
         serving = asyncio.create_task(server.serve([listener]))
         name = "localhost" if address.is_unspecified else f"[{host}]" if ":" in host else host
         try:
@@ -69,42 +65,31 @@ async def dashboard(
 
 def _listening(host: str, port: int) -> socket.socket:
     try:
-        family, *_, place = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
-        listener = socket.create_server(place[:2], family=family)
+        family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        listener = socket.create_server(address[:2], family=family)
     except (OSError, UnicodeError) as error:
         if getattr(error, "errno", None) == errno.EADDRINUSE:
-            raise BadInput(
-                f"Port {port} on {host} is in use. Choose another --port; 0 takes a free one."
-            ) from None
-        raise BadInput(
-            f"The dashboard cannot listen on {host!r:.80}, port {port}: {error}. "
-            "Check --host and --port."
-        ) from None
+            said = f"Port {port} on {host} is in use. Choose another --port; 0 takes a free one."
+        else:
+            said = f"The dashboard cannot listen on {host!r:.80}, port {port}: {error}. "
+            said += "Check --host and --port."
+        raise BadInput(said) from None
     # asyncio would see to this, but only for a socket that names its protocol.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 
 
 def _app(readers: Readers) -> Starlette:
+    index = Route("/", lambda _: FileResponse(STATIC / "index.html"))
+    static = Mount("/static", StaticFiles(directory=STATIC))
+    troubles = HTTPException, GraphlemonError, OSError, ClientDisconnect
     app = Starlette(
-        routes=[
-            Route("/", _index),
-            Mount("/static", StaticFiles(directory=STATIC)),
-            *read_routes.ROUTES,
-            *write_routes.ROUTES,
-            *stream.ROUTES,
-        ],
-        exception_handlers=dict.fromkeys(
-            (HTTPException, GraphlemonError, OSError, ClientDisconnect), _refused
-        ),
+        routes=[index, static, *ROUTES, Route("/api/events", event_stream)],
+        exception_handlers=dict.fromkeys(troubles, _refused),
         max_body_size=MOST_BODY_BYTES,
     )
     app.state.readers, app.state.closing = readers, asyncio.Event()
     return app
-
-
-async def _index(_: Request) -> Response:
-    return FileResponse(STATIC / "index.html")
 
 
 async def _refused(_: Request, error: Exception) -> Response:

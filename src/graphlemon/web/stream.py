@@ -9,14 +9,13 @@ from dataclasses import dataclass
 from sse_starlette import EventSourceResponse, ServerSentEvent
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.routing import Route
 
 from graphlemon.journal import Journal, Status
 from graphlemon.status.listing import shown_events
 from graphlemon.status.obstacles import is_paused
-from graphlemon.web.read_routes import require_run
 from graphlemon.web.replies import Readers, encoded
 from graphlemon.web.requests import Following, parsed
+from graphlemon.web.routes import require_run
 
 _LOOK_SECONDS, _BUSY_PULSE_SECONDS, _IDLE_PULSE_SECONDS = 0.25, 1, 15
 _BATCH = 1000
@@ -39,9 +38,8 @@ class _Follower:
             batch = [{"run": event.run_id, **view} for event, view in shown]
             messages.append(self._message("events", encoded(batch)))
         self.behind = len(events) == _BATCH
-        running = [
-            run.id for run in journal.runs_with(Status.RUNNING) if self.run_id in (None, run.id)
-        ]
+        ids = (run.id for run in journal.runs_with(Status.RUNNING))
+        running = [id for id in ids if self.run_id in (None, id)]
         state = encoded({"running": running, "paused": is_paused(journal)})
         # Logs and costs grow between events, and a killed run leaves none.
         rest = _BUSY_PULSE_SECONDS if running else _IDLE_PULSE_SECONDS
@@ -54,7 +52,7 @@ class _Follower:
         return ServerSentEvent(data, event=event, id=str(self.after), retry=_RETRY_MILLISECONDS)
 
 
-async def _events(request: Request) -> Response:
+async def event_stream(request: Request) -> Response:
     given = dict(request.query_params)
     if resumed := request.headers.get("last-event-id"):
         given["after"] = resumed
@@ -73,6 +71,3 @@ async def _events(request: Request) -> Response:
                 await asyncio.wait_for(closing.wait(), 0 if follower.behind else _LOOK_SECONDS)
 
     return EventSourceResponse(messages())
-
-
-ROUTES = [Route("/api/events", _events)]

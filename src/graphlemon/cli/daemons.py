@@ -1,11 +1,15 @@
-"""A long-lived command in the foreground: its log on stderr, and the signals that stop it."""
+"""`serve` and `worker` in the foreground: their log on stderr, and the signals that stop them."""
 
 import asyncio
 import logging
 import signal
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 
-from graphlemon.cli.output import tell
+from graphlemon.cli.output import show, tell
+from graphlemon.service.loop import serving
+from graphlemon.settings import home_folder
+from graphlemon.web.server import dashboard
 
 
 class _StderrHandler(logging.Handler):
@@ -29,3 +33,12 @@ async def _run(service: AbstractAsyncContextManager[None]) -> None:
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
     async with service:
         await stop.wait()
+
+
+@asynccontextmanager
+async def served(host: str, port: int, names: Sequence[str]) -> AsyncIterator[None]:
+    home = home_folder()
+    async with serving(home), dashboard(home, host, port, names) as address:
+        show(address)
+        logging.getLogger(__name__).info("Serving %s", home)
+        yield
