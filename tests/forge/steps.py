@@ -2,7 +2,8 @@
 
 import asyncio
 
-from graphlemon.forge import address_of, connect
+from graphlemon.forge.address import address_of
+from graphlemon.forge.connection import connect
 from graphlemon.settings import ForgeHost
 from shop import FILES
 from watching import until

@@ -3,7 +3,7 @@
 import pytest
 
 from graphlemon.errors import BadInput
-from graphlemon.forge import address_of
+from graphlemon.forge.address import address_of
 from graphlemon.forge.markdown import as_shown, with_report
 from graphlemon.settings import ForgeHost, load_settings
 from harness import write_files

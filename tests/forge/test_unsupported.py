@@ -3,7 +3,7 @@
 import pytest
 
 from graphlemon.errors import BadInput
-from graphlemon.forge import address_of
+from graphlemon.forge.address import address_of
 from graphlemon.settings import ForgeHost
 from shop import FILES, TASK, script
 

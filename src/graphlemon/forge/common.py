@@ -9,11 +9,44 @@ from typing import Any, ClassVar, Literal, NamedTuple
 from urllib.parse import quote
 
 from graphlemon.errors import BadInput, GraphlemonError
-from graphlemon.forge.protocol import Comment, Issue, PullRequest, Unvouched
 from graphlemon.forge.rest import Refused, Rest
 
 WRITING = ("write", "admin", "owner")
 _PUSH_DELAYS = (0.5, 1, 2, 4, 8)
+
+
+class Unvouched(BadInput):
+    """An issue's label does not stand for a writer's approval of its present text."""
+
+
+@dataclass(frozen=True)
+class Comment:
+    author: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Issue:
+    title: str
+    body: str
+    is_open: bool
+    by_a_writer: bool
+    comments: tuple[Comment, ...]
+    """It has only those by people who may write to the repository."""
+    left_out: int
+    """How many other comments there are."""
+
+
+@dataclass(frozen=True)
+class PullRequest:
+    number: int
+    url: str
+    body: str
+    is_open: bool
+
+    @classmethod
+    def of(cls, data: Any) -> "PullRequest":
+        return cls(data["number"], data["html_url"], data["body"] or "", data["state"] == "open")
 
 
 class Event(NamedTuple):
@@ -24,12 +57,15 @@ class Event(NamedTuple):
 
 
 @dataclass(frozen=True)
-class RestForge(ABC):
+class Forge(ABC):
+    """One repository on a forge."""
+
     token_that_may_ask: ClassVar[str]
 
     rest: Rest
     name: str
     identity: str
+    """It stays the same if the repository is renamed or handed over."""
     default_branch: str
     _rights: dict[str, bool | None] = field(default_factory=dict, init=False)
 
@@ -38,7 +74,8 @@ class RestForge(ABC):
         return f"/repos/{self.name}"
 
     @abstractmethod
-    async def find(self, branch: str, target: str) -> PullRequest | None: ...
+    async def find(self, branch: str, target: str) -> PullRequest | None:
+        """The branch's pull request, even if it was closed, or aimed at another target since."""
 
     @abstractmethod
     async def _events(self, number: int) -> list[Event]:
@@ -49,6 +86,7 @@ class RestForge(ABC):
         """Raises Unvouched unless only writers can have edited it."""
 
     async def issue(self, number: int, label: str | None = None) -> Issue:
+        """With a `label`, raises Unvouched unless a writer set it and no outsider edited since."""
         try:
             found = await self.rest.get(f"{self.path}/issues/{number}")
         except Refused as refusal:
@@ -72,6 +110,7 @@ class RestForge(ABC):
         )
 
     async def labelled(self, label: str) -> dict[int, str]:
+        """When each open issue with the label last changed, by number, oldest first."""
         # Each forge ignores the other's parameters, and Gitea a label that it does not know.
         found = await self.rest.pages(
             f"{self.path}/issues", labels=label, state="open", type="issues", per_page=100, limit=50
@@ -83,6 +122,7 @@ class RestForge(ABC):
         }
 
     async def require_pull_requests(self) -> None:
+        """Refuses if the token could not open one."""
         await self._probe_pull_requests()
 
     async def _probe_pull_requests(self, *harmless: int) -> None:
@@ -98,17 +138,18 @@ class RestForge(ABC):
                 ) from None
 
     async def open(self, branch: str, target: str, title: str, body: str) -> PullRequest:
+        """A new pull request, or else the one that the branch turns out to have."""
         fields = {"head": branch, "base": target, "title": title, "body": body}
         send = partial(self.rest.send, "POST", f"{self.path}/pulls", **fields)
         try:
             for delay in _PUSH_DELAYS:
                 try:
-                    return pull_request_of(await send())
+                    return PullRequest.of(await send())
                 except Refused as refused:  # Gitea learns of a pushed branch from a queue.
                     if refused.status != 404:
                         raise
                 await asyncio.sleep(delay)
-            return pull_request_of(await send())
+            return PullRequest.of(await send())
         except GraphlemonError:
             # Either it is a duplicate (GitHub's 422, Gitea's 409), or only the answer was lost.
             if found := await self.find(branch, target):
@@ -162,13 +203,7 @@ def login_of(user: Any) -> str:
 
 
 def best_of(pulls: list[Any]) -> PullRequest | None:
-    return max(map(pull_request_of, pulls), key=lambda one: (one.is_open, one.number), default=None)
-
-
-def pull_request_of(data: Any) -> PullRequest:
-    return PullRequest(
-        data["number"], data["html_url"], data["body"] or "", data["state"] == "open"
-    )
+    return max(map(PullRequest.of, pulls), key=lambda one: (one.is_open, one.number), default=None)
 
 
 def _bears(issue: Any, label: str) -> bool:

@@ -7,9 +7,9 @@ import httpx
 
 from graphlemon.errors import BadInput
 from graphlemon.forge.address import Address, how_to_name
+from graphlemon.forge.common import Forge
 from graphlemon.forge.gitea import Gitea
 from graphlemon.forge.github import GitHub
-from graphlemon.forge.protocol import Forge
 from graphlemon.forge.rest import Refused, Rest
 
 _HEADERS = {

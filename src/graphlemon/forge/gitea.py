@@ -6,19 +6,11 @@ from typing import Any
 from urllib.parse import quote
 
 from graphlemon.errors import BadInput
-from graphlemon.forge.common import (
-    WRITING,
-    Event,
-    RestForge,
-    best_of,
-    login_of,
-    pull_request_of,
-)
-from graphlemon.forge.protocol import PullRequest, Unvouched
+from graphlemon.forge.common import WRITING, Event, Forge, PullRequest, Unvouched, best_of, login_of
 from graphlemon.forge.rest import Refused, Rest
 
 
-class Gitea(RestForge):
+class Gitea(Forge):
     token_that_may_ask = "a token with read:organization, of an owner of the organisation"
 
     async def find(self, branch: str, target: str) -> PullRequest | None:
@@ -29,7 +21,7 @@ class Gitea(RestForge):
             return found
         try:
             path = f"{self.path}/pulls/{quote(target, safe='')}/{quote(branch)}"
-            return pull_request_of(await self.rest.get(path))
+            return PullRequest.of(await self.rest.get(path))
         except Refused as refusal:
             if refusal.status == 404:
                 return None

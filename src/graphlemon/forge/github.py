@@ -5,8 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from graphlemon.errors import Fault
-from graphlemon.forge.common import Event, RestForge, best_of, login_of
-from graphlemon.forge.protocol import PullRequest, Unvouched
+from graphlemon.forge.common import Event, Forge, PullRequest, Unvouched, best_of, login_of
 from graphlemon.text import head, printable
 
 # An app has no login here, so it is never taken for the user of the same name.
@@ -24,7 +23,7 @@ query($owner: String!, $name: String!, $number: Int!) {
 }"""
 
 
-class GitHub(RestForge):
+class GitHub(Forge):
     token_that_may_ask = "the token of an account that may write to the repository"
 
     @property

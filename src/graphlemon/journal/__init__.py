@@ -17,24 +17,3 @@ from graphlemon.journal.records import (
     Status,
 )
 from graphlemon.journal.writer import RunJournal
-
-__all__ = [
-    "ENDED",
-    "RULING",
-    "UNFINISHED",
-    "AlreadyTaken",
-    "Cause",
-    "Entry",
-    "Event",
-    "Failure",
-    "Hold",
-    "Holds",
-    "Journal",
-    "JournalError",
-    "NodeRecord",
-    "Owned",
-    "RunJournal",
-    "RunRecord",
-    "Status",
-    "Ticket",
-]

@@ -7,13 +7,11 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from graphlemon.graph.data import Json
-from graphlemon.journal.database import Database
+from graphlemon.journal.database import Queries
 from graphlemon.journal.decisions import ANSWERED
 from graphlemon.journal.records import UNFINISHED, Event, NodeRecord, Status
-from graphlemon.journal.rows import READ_NODES, node_from
+from graphlemon.journal.rows import read_nodes
 from graphlemon.journal.tables import events, nodes, runs
-
-_TALLIED = ("station", "jury")
 
 
 class Span(NamedTuple):
@@ -63,10 +61,7 @@ class RunFilter:
         return sa.and_(sa.true(), *tests)
 
 
-class Browsing:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Browsing(Queries):
     def count(self, which: RunFilter) -> int:
         query = sa.select(sa.func.count()).select_from(runs).where(which.condition())
         return self._database.scalar(query) or 0
@@ -102,11 +97,12 @@ class Browsing:
 
     def at(self, run_id: str, path: str) -> list[NodeRecord]:
         """Every attempt and ruling at one path, in the order of their numbers."""
-        return self._nodes("path = ? ORDER BY attempt", run_id, path)
+        return read_nodes(self._database, run_id, "AND path = ? ORDER BY attempt", path)
 
     def verdicts(self, run_id: str) -> list[NodeRecord]:
         """The rows of stations and juries, superseded ones too."""
-        return self._nodes("kind IN (?, ?) ORDER BY started_at", run_id, *_TALLIED)
+        clause = "AND kind IN ('station', 'jury') ORDER BY started_at"
+        return read_nodes(self._database, run_id, clause)
 
     def station(self, run_id: str) -> Json:
         """The name and the round of a task's latest visit."""
@@ -162,8 +158,3 @@ class Browsing:
             for path, n, status, words, inputs in found
             if inputs
         ]
-
-    def _nodes(self, condition: str, *values: str) -> list[NodeRecord]:
-        with self._database.transaction():
-            found = self._database.query(f"{READ_NODES} AND {condition}", *values)
-        return list(map(node_from, found))

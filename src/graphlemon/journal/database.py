@@ -26,28 +26,33 @@ class Database(ABC):
     name: str
     _connection: sa.Connection
     _driver: Any
+    _in_transaction = False
 
     def close(self) -> None:
         self._connection.close()
 
     @contextmanager
     def transaction(self, *, write: bool = False) -> Iterator[sa.Connection]:
+        """One that is begun inside another is part of it, so the outer one must say `write`."""
+        if self._in_transaction:
+            yield self._connection
+            return
         with self._explained():
             self._begin(write=write)
             try:
+                self._in_transaction = True
                 yield self._connection
                 self._driver.commit()
             finally:
+                self._in_transaction = False
                 self._driver.rollback()
                 self._connection.rollback()  # Only for SQLAlchemy's own books.
 
     def scalar(self, query: sa.Select[T]) -> T | None:
-        """Reads one value, in a transaction of its own."""
         with self.transaction() as connection:
             return connection.scalar(query)
 
     def rows(self, query: sa.Select[*Ts]) -> Sequence[sa.Row[*Ts]]:
-        """Reads all the rows, in a transaction of its own."""
         with self.transaction() as connection:
             return connection.execute(query).all()
 
@@ -97,6 +102,13 @@ class Database(ABC):
                 f"up to {REVISION}). Upgrade graphlemon, or set GRAPHLEMON_HOME to another folder."
             )
         return found
+
+
+class Queries:
+    """The journal's reads and writes about one subject."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
 
 
 def _create(connection: sa.Connection) -> None:

@@ -10,8 +10,9 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from graphlemon.graph.data import Json
-from graphlemon.journal.database import Database, JournalError
+from graphlemon.journal.database import Queries
 from graphlemon.journal.records import ENDED, RunRecord
+from graphlemon.journal.rows import require_owner
 from graphlemon.journal.tables import files, jobs, nodes, runs
 
 
@@ -37,15 +38,12 @@ class AgentCost:
     usage: dict[str, int]
 
 
-class FleetJobs:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class FleetJobs(Queries):
     def post(self, run: RunRecord, key: str, job: Json) -> str:
         """Gives the token. A job that an earlier owner posted under this key stands."""
         with self._database.transaction(write=True) as connection:
-            _require_owner(connection, run)
-            if found := _find(connection, run_id=run.id, key=key):
+            require_owner(self._database, run)
+            if found := self.find(run_id=run.id, key=key):
                 return found.token
             fresh = {"token": (token := uuid.uuid4().hex), "lease": 0, "cancelled": False}
             connection.execute(jobs.insert(), {"run_id": run.id, "key": key, "job": job, **fresh})
@@ -55,13 +53,15 @@ class FleetJobs:
         """A job that has just finished stands, for the run's next pass to collect."""
         unfinished = jobs.update().filter_by(token=token).where(jobs.c.outcome.is_(None))
         with self._database.transaction(write=True) as connection:
-            _require_owner(connection, run)
+            require_owner(self._database, run)
             connection.execute(unfinished.values(cancelled=True))
 
     def find(self, **which: str) -> FleetJob | None:
         """Finds a job by `token`, or by `run_id` and `key`. Once its run ends it is cancelled."""
-        with self._database.transaction() as connection:
-            return _find(connection, **which)
+        cancelled = (jobs.c.cancelled | runs.c.status.in_(ENDED)).label("cancelled")
+        columns = *jobs.c["run_id", "token", "lease"], cancelled, *jobs.c["progress", "outcome"]
+        found = self._database.rows(sa.select(*columns).filter_by(**which).join_from(jobs, runs))
+        return FleetJob(*found[0]) if found else None
 
     def job(self, token: str) -> Json:
         return self._database.scalar(sa.select(jobs.c.job).filter_by(token=token))
@@ -69,10 +69,10 @@ class FleetJobs:
     def take(self, token: str) -> FleetJob | None:
         """A new lease, unless the job is over."""
         with self._database.transaction(write=True) as connection:
-            if (found := _find(connection, token=token)) is None or found.outcome is not None:
+            if (found := self.find(token=token)) is None or found.outcome is not None:
                 return None
             connection.execute(jobs.update().filter_by(token=token).values(lease=found.lease + 1))
-            return _find(connection, token=token)
+            return self.find(token=token)
 
     def write(
         self,
@@ -106,16 +106,3 @@ class FleetJobs:
         query = sa.select(files.c.ends_at, files.c.data).filter_by(run_id=run_id, name=name)
         query = query.where(files.c.ends_at > start).order_by(files.c.ends_at)
         return b"".join(data[start - end :] for end, data in self._database.rows(query))
-
-
-def _find(connection: sa.Connection, **which: str) -> FleetJob | None:
-    cancelled = (jobs.c.cancelled | runs.c.status.in_(ENDED)).label("cancelled")
-    progress = jobs.c.progress.label("progress")
-    query = sa.select(*jobs.c["run_id", "token", "lease", "outcome"], progress, cancelled)
-    found = connection.execute(query.filter_by(**which).join_from(jobs, runs)).mappings().first()
-    return FleetJob(**found) if found else None
-
-
-def _require_owner(connection: sa.Connection, run: RunRecord) -> None:
-    if connection.scalar(sa.select(runs.c.epoch).filter_by(id=run.id)) != run.epoch:
-        raise JournalError(f"Another process has taken over run {run.id}, so this one stops.")

@@ -16,17 +16,17 @@ from graphlemon.graph.data import Json
 from graphlemon.journal import rows, tables
 from graphlemon.journal.browsing import Browsing
 from graphlemon.journal.database import Database, JournalError
-from graphlemon.journal.decisions import Decisions, finish_cancelling
+from graphlemon.journal.decisions import Decisions
 from graphlemon.journal.fleet_jobs import FleetJobs
 from graphlemon.journal.history import History
 from graphlemon.journal.holds import Holds
 from graphlemon.journal.ledger import Ledger
 from graphlemon.journal.locks import Locks
-from graphlemon.journal.memos import Memos, read_memo, write_memo
-from graphlemon.journal.queue import Queue, Ticket, enter
+from graphlemon.journal.memos import Memos
+from graphlemon.journal.queue import Queue, Ticket
 from graphlemon.journal.records import Event, Failure, NodeRecord, RunRecord, Status
 from graphlemon.journal.sqlite import Sqlite
-from graphlemon.journal.stored_secrets import StoredSecrets, add_fingerprints, drop_fingerprints
+from graphlemon.journal.stored_secrets import StoredSecrets
 from graphlemon.journal.tables import runs
 from graphlemon.journal.writer import RunJournal
 from graphlemon.process.disk_space import DiskSpace
@@ -56,7 +56,7 @@ class Journal:
             raise BadInput(str(error)) from None
         self.memos, self.queue = Memos(self._database), Queue(self._database)
         self.locks, self.fleet_jobs = Locks(self._database), FleetJobs(self._database)
-        self.holds, self.ledger = Holds(self.memos), Ledger(self._database, self.locks)
+        self.holds, self.ledger = Holds(self.memos), Ledger(self._database)
         self.stored_secrets = StoredSecrets(self._database, home, in_fleet=self.fleet is not None)
         self.history = History(self._database, self.stored_secrets)
         self.browsing, self.decisions = Browsing(self._database), Decisions(self._database)
@@ -114,9 +114,7 @@ class Journal:
 
     def nodes(self, run_id: str) -> list[NodeRecord]:
         """Every attempt and ruling, superseded ones too, in the order of their numbers."""
-        with self._database.transaction():
-            found = self._database.query(rows.READ_NODES, run_id)
-            return sorted(map(rows.node_from, found), key=attrgetter("attempt"))
+        return sorted(rows.read_nodes(self._database, run_id), key=attrgetter("attempt"))
 
     def events(self, run_id: str, after: int = 0) -> list[Event]:
         return self.browsing.events(run_id, after)
@@ -140,11 +138,14 @@ class Journal:
             run_folder(self.home, run.id).mkdir(parents=True, exist_ok=True)
             with self._database.transaction(write=True) as connection:
                 connection.execute(runs.insert(), asdict(run) | {"spec": stored})
-                add_fingerprints(connection, run.id, secrets.values)
+                self.stored_secrets.add_fingerprints(run.id, secrets.values)
+                if ticket and (origin := ticket.origin) is not None:
+                    if taker := self.run_from(origin):
+                        raise AlreadyTaken(f"{origin} has been taken already, as run {taker}.")
+                    self.memos.set(f"origin/{origin}", run.id)
                 if ticket:
-                    _take_origin(connection, ticket.origin, run.id)
-                    enter(connection, run.id, ticket)
-            yield RunJournal(self._database, self.stored_secrets, run, [])
+                    self.queue.add(run.id, ticket)
+            yield RunJournal(self._database, self.stored_secrets, run)
 
     def discard(self, run_id: str) -> None:
         """Forgets a run that was refused before it spent anything, so that its id is free."""
@@ -152,7 +153,7 @@ class Journal:
             for table in (one for one in tables.metadata.sorted_tables if "run_id" in one.c):
                 connection.execute(table.delete().filter_by(run_id=run_id))
             connection.execute(runs.delete().filter_by(id=run_id))
-            drop_fingerprints(connection, run_id)
+            self.stored_secrets.drop_fingerprints(run_id)
         shutil.rmtree(run_folder(self.home, run_id) / "logs", ignore_errors=True)
 
     def require_unused(self, run_id: str) -> None:
@@ -168,7 +169,7 @@ class Journal:
         self.run(run_id)
         with self.locks.owning(run_id, by_force=by_force):
             with self._database.transaction(write=True) as connection:
-                finish_cancelling(connection, run_id)
+                self.decisions.finish_cancelling(run_id)
                 run, nodes = runs.update().filter_by(id=run_id), tables.nodes.update()
                 connection.execute(run.values(epoch=runs.c.epoch + 1))
                 for rows_of_run in (run, nodes.filter_by(run_id=run_id)):
@@ -177,9 +178,7 @@ class Journal:
                 connection.execute(tables.seats.delete().filter_by(run_id=run_id))
                 entry = tables.queue.update().filter_by(run_id=run_id)
                 connection.execute(entry.values(answered=False))
-            yield RunJournal(
-                self._database, self.stored_secrets, self.run(run_id), self.nodes(run_id)
-            )
+            yield RunJournal(self._database, self.stored_secrets, self.run(run_id))
 
     def _runs(self, which: sa.ColumnElement[bool]) -> list[RunRecord]:
         query = sa.select(*_RUN_COLUMNS).where(which).order_by(runs.c.created_at.desc())
@@ -202,10 +201,3 @@ def _open(fleet: Fleet) -> Database:
     from graphlemon.journal.postgres import Postgres
 
     return Postgres(fleet.database)
-
-
-def _take_origin(connection: sa.Connection, origin: str | None, run_id: str) -> None:
-    if origin is not None:
-        if earlier := read_memo(connection, f"origin/{origin}"):
-            raise AlreadyTaken(f"{origin} has been taken already, as run {earlier}.")
-        write_memo(connection, f"origin/{origin}", run_id)

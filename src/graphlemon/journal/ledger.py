@@ -9,7 +9,7 @@ from enum import Enum, auto
 
 import sqlalchemy as sa
 
-from graphlemon.journal.database import Database
+from graphlemon.journal.database import Queries
 from graphlemon.journal.locks import Locks
 from graphlemon.journal.records import RunRecord
 from graphlemon.journal.tables import PAID, nodes, runs, seats
@@ -29,14 +29,12 @@ def midnight() -> float:
     return datetime.combine(datetime.now().date(), time()).timestamp()
 
 
-class Ledger:
-    def __init__(self, database: Database, locks: Locks) -> None:
-        self._database, self._locks = database, locks
-
+class Ledger(Queries):
     def spent_since(self, moment: float, *, scripted: bool) -> float:
         """An attempt counts whole, at the moment when it began."""
-        with self._database.transaction() as connection:
-            return _spent(connection, moment, scripted)
+        query = sa.select(sa.func.sum(nodes.c.cost_usd)).select_from(nodes.join(runs))
+        query = query.where(PAID, nodes.c.started_at >= moment, runs.c.scripted == scripted)
+        return self._database.scalar(query) or 0.0
 
     def seat(
         self, run: RunRecord, path: str, wanted: float, *, cap: int, ceiling: float
@@ -45,10 +43,10 @@ class Ledger:
         with self._database.transaction(write=True) as connection:
             taken = connection.execute(sa.select(seats)).all()
             others = {one.run_id for one in taken} - {run.id}
-            if dead := {id for id in others if not self._locks.is_owned(id)}:
+            if dead := {id for id in others if not Locks(self._database).is_owned(id)}:
                 connection.execute(seats.delete().where(seats.c.run_id.in_(dead)))
                 taken = [one for one in taken if one.run_id not in dead]
-            left = ceiling - _spent(connection, midnight(), run.scripted)
+            left = ceiling - self.spent_since(midnight(), scripted=run.scripted)
             if left < SMALLEST_SHARE:
                 return Refusal.SPENT
             free = left - sum(one.reserved_usd for one in taken if one.scripted == run.scripted)
@@ -58,9 +56,3 @@ class Ledger:
             row = {"run_id": run.id, "path": path, "scripted": run.scripted, "reserved_usd": share}
             connection.execute(seats.insert(), row)
             return share
-
-
-def _spent(connection: sa.Connection, since: float, scripted: bool) -> float:
-    query = sa.select(sa.func.sum(nodes.c.cost_usd)).select_from(nodes.join(runs))
-    query = query.where(PAID, nodes.c.started_at >= since, runs.c.scripted == scripted)
-    return connection.scalar(query) or 0.0

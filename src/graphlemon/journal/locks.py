@@ -7,17 +7,14 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 
 from graphlemon.errors import BadInput
-from graphlemon.journal.database import Database, Release
+from graphlemon.journal.database import Queries, Release
 
 
 class Owned(BadInput):
     """Another process has the run."""
 
 
-class Locks:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Locks(Queries):
     @contextmanager
     def owning(self, run_id: str, *, by_force: bool = False) -> Iterator[None]:
         if by_force:

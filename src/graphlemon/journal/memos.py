@@ -3,17 +3,13 @@
 import sqlalchemy as sa
 
 from graphlemon.graph.data import Json
-from graphlemon.journal.database import Database
+from graphlemon.journal.database import Queries
 from graphlemon.journal.tables import memos
 
 
-class Memos:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Memos(Queries):
     def get(self, key: str) -> Json:
-        with self._database.transaction() as connection:
-            return read_memo(connection, key)
+        return self._database.scalar(sa.select(memos.c.value).filter_by(key=key))
 
     def under(self, prefix: str) -> dict[str, Json]:
         # A range, which unlike LIKE uses the index and has no wildcards.
@@ -23,14 +19,6 @@ class Memos:
     def set(self, key: str, value: Json) -> None:
         """None removes the memo."""
         with self._database.transaction(write=True) as connection:
-            write_memo(connection, key, value)
-
-
-def read_memo(connection: sa.Connection, key: str) -> Json:
-    return connection.scalar(sa.select(memos.c.value).filter_by(key=key))
-
-
-def write_memo(connection: sa.Connection, key: str, value: Json) -> None:
-    connection.execute(memos.delete().filter_by(key=key))
-    if value is not None:
-        connection.execute(memos.insert(), {"key": key, "value": value})
+            connection.execute(memos.delete().filter_by(key=key))
+            if value is not None:
+                connection.execute(memos.insert(), {"key": key, "value": value})

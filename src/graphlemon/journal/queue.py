@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from graphlemon.journal.database import Database
+from graphlemon.journal.database import Queries
 from graphlemon.journal.records import UNFINISHED, Status
 from graphlemon.journal.tables import events, queue, runs
 
@@ -36,10 +36,7 @@ class Entry:
     epoch: int
 
 
-class Queue:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Queue(Queries):
     def entries(self) -> list[Entry]:
         """The entries of runs that have not ended."""
         facts = runs.c["status", "parked", "scripted", "has_agents", "in_fleet", "epoch"]
@@ -48,26 +45,20 @@ class Queue:
         found = self._database.rows(query.order_by(queue.c.priority.desc(), runs.c.created_at))
         return [Entry(**row._mapping) for row in found]
 
-    def add(self, run_id: str) -> None:
+    def add(self, run_id: str, ticket: Ticket | None = None, *, answered: bool = False) -> None:
+        """A run that is there already keeps its place, and one that was stopped gets it back."""
+        change = {"answered": answered or queue.c.answered}
         with self._database.transaction(write=True) as connection:
-            enter(connection, run_id)
+            if connection.execute(queue.update().filter_by(run_id=run_id).values(change)).rowcount:
+                return
+            ticket = ticket or self._as_submitted(run_id)
+            position = {"priority": ticket.priority, "after": list(ticket.after)}
+            connection.execute(queue.insert(), {"run_id": run_id, "answered": answered, **position})
 
     def has(self, run_id: str) -> bool:
         return bool(self._database.scalar(sa.select(queue.c.run_id).filter_by(run_id=run_id)))
 
-
-def enter(
-    connection: sa.Connection, run_id: str, ticket: Ticket | None = None, *, answered: bool = False
-) -> None:
-    """A run that is there already keeps its place, and one that was stopped gets it back."""
-    change = {"answered": answered or queue.c.answered}
-    if not connection.execute(queue.update().filter_by(run_id=run_id).values(change)).rowcount:
-        ticket = ticket or _as_submitted(connection, run_id)
-        position = {"priority": ticket.priority, "after": list(ticket.after)}
-        connection.execute(queue.insert(), {"run_id": run_id, "answered": answered, **position})
-
-
-def _as_submitted(connection: sa.Connection, run_id: str) -> Ticket:
-    query = sa.select(events.c.data).filter_by(run_id=run_id, type=f"run_{Status.QUEUED}")
-    first = connection.scalar(query.order_by(events.c.seq).limit(1)) or {}
-    return Ticket(first.get("priority", 0), tuple(first.get("after", ())))
+    def _as_submitted(self, run_id: str) -> Ticket:
+        query = sa.select(events.c.data).filter_by(run_id=run_id, type=f"run_{Status.QUEUED}")
+        first = self._database.scalar(query.order_by(events.c.seq).limit(1)) or {}
+        return Ticket(first.get("priority", 0), tuple(first.get("after", ())))

@@ -11,7 +11,8 @@ import sqlalchemy as sa
 
 from graphlemon.graph.data import Json
 from graphlemon.journal import tables
-from graphlemon.journal.records import Event, Failure, NodeRecord
+from graphlemon.journal.database import Database, JournalError
+from graphlemon.journal.records import Event, Failure, NodeRecord, RunRecord
 from graphlemon.journal.tables import spelled_out
 
 _encode = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode
@@ -24,8 +25,8 @@ def _names(columns: Sequence[sa.Column[Any]], form: str = '"{0}"') -> str:
 _NODES, _EVENTS = list(tables.nodes.c), list(tables.events.c)[1:]
 _KEY, _REST = _NODES[:3], _NODES[3:]
 
-READ_EPOCH = f"SELECT epoch FROM {tables.runs.name} WHERE id = ?"
-READ_NODES = f"SELECT {_names(_NODES)} FROM {tables.nodes.name} WHERE run_id = ?"
+_READ_EPOCH = f"SELECT epoch FROM {tables.runs.name} WHERE id = ?"
+_READ_NODES = f"SELECT {_names(_NODES)} FROM {tables.nodes.name} WHERE run_id = ?"
 WRITE_NODE = (
     f"INSERT INTO {tables.nodes.name} ({_names(_NODES)}) VALUES ({_names(_NODES, '?')}) "
     f"ON CONFLICT ({_names(_KEY)}) DO UPDATE SET " + _names(_REST, '"{0}" = excluded."{0}"')
@@ -33,6 +34,16 @@ WRITE_NODE = (
 WRITE_EVENT = (
     f"INSERT INTO {tables.events.name} ({_names(_EVENTS)}) VALUES ({_names(_EVENTS, '?')})"
 )
+
+
+def require_owner(database: Database, run: RunRecord) -> None:
+    if database.query(_READ_EPOCH, run.id) != [(run.epoch,)]:
+        raise JournalError(f"Another process has taken over run {run.id}, so this one stops.")
+
+
+def read_nodes(database: Database, run_id: str, clause: str = "", *values: str) -> list[NodeRecord]:
+    with database.transaction():
+        return list(map(_node_from, database.query(f"{_READ_NODES} {clause}", run_id, *values)))
 
 
 def node_values(row: NodeRecord) -> tuple[Any, ...]:
@@ -56,7 +67,7 @@ def has_ellipsis(values: Sequence[Any]) -> bool:
     return "\\u2026" in (values[-2] or "") or "\\u2026" in (values[-1] or "")
 
 
-def node_from(values: Sequence[Any]) -> NodeRecord:
+def _node_from(values: Sequence[Any]) -> NodeRecord:
     run_id, path, attempt, kind, fingerprint, status, stamp, superseded = values[:8]
     started_at, ended_at, cost_usd, usage, model, conversation, worktree = values[8:15]
     commit, error, rejection, failures, inputs, output = values[15:]

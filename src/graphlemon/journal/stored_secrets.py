@@ -8,13 +8,11 @@ from contextlib import suppress
 from pathlib import Path
 from secrets import token_hex
 
-import sqlalchemy as sa
-
 from graphlemon.errors import BadInput
 from graphlemon.fingerprints import Fingerprint, fingerprint
 from graphlemon.graph.data import Json
 from graphlemon.journal.database import Database
-from graphlemon.journal.memos import read_memo, write_memo
+from graphlemon.journal.memos import Memos
 from graphlemon.redaction import COMMANDS, HIDDEN, KEY_FILE, Secrets, secrets_of_spec
 from graphlemon.settings import load_settings
 
@@ -22,16 +20,29 @@ from graphlemon.settings import load_settings
 class StoredSecrets:
     def __init__(self, database: Database, home: Path, *, in_fleet: bool) -> None:
         self._database, self._home, self._in_fleet = database, home, in_fleet
+        self._memos = Memos(database)
 
     def fingerprints(self, run_id: str) -> list[Fingerprint] | None:
         """Gives None for a run that was stored without any."""
-        with self._database.transaction() as connection:
-            return _read(connection, run_id)
+        stored = self._memos.get(_memo(run_id))
+        return None if stored is None else [Fingerprint(*one) for one in stored]
+
+    def add_fingerprints(self, run_id: str, values: Iterable[str]) -> list[Fingerprint]:
+        """Gives all that the run now has."""
+        with self._database.transaction(write=True):
+            before = self.fingerprints(run_id)
+            salt = before[0].salt if before else token_hex(8)
+            known = sorted({*(before or ()), *(fingerprint(value, salt) for value in values)})
+            if known != before:
+                self._memos.set(_memo(run_id), known)
+        return known
+
+    def drop_fingerprints(self, run_id: str) -> None:
+        self._memos.set(_memo(run_id), None)
 
     def learn(self, run_id: str, secrets: Secrets) -> None:
         """Shares these secrets' fingerprints with the run's other processes, and takes theirs."""
-        with self._database.transaction(write=True) as connection:
-            known = add_fingerprints(connection, run_id, secrets.values)
+        known = self.add_fingerprints(run_id, secrets.values)
         own = {fingerprint(value, one.salt) for one in known[:1] for value in secrets.values}
         secrets.fingerprints = [one for one in known if one not in own]
 
@@ -97,27 +108,6 @@ def _withheld(commands: str | list[str] | None, secrets: Secrets) -> str | list[
     if secrets.hide_in(commands) == commands:
         return commands
     return [HIDDEN] if isinstance(commands, list) else HIDDEN
-
-
-def add_fingerprints(
-    connection: sa.Connection, run_id: str, values: Iterable[str]
-) -> list[Fingerprint]:
-    """Gives all that the run now has."""
-    before = _read(connection, run_id)
-    salt = before[0].salt if before else token_hex(8)
-    known = sorted({*(before or ()), *(fingerprint(value, salt) for value in values)})
-    if known != before:
-        write_memo(connection, _memo(run_id), known)
-    return known
-
-
-def drop_fingerprints(connection: sa.Connection, run_id: str) -> None:
-    write_memo(connection, _memo(run_id), None)
-
-
-def _read(connection: sa.Connection, run_id: str) -> list[Fingerprint] | None:
-    stored = read_memo(connection, _memo(run_id))
-    return None if stored is None else [Fingerprint(*one) for one in stored]
 
 
 def _memo(run_id: str) -> str:

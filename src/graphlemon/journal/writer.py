@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Iterable, Iterator
+from operator import attrgetter
 
 import sqlalchemy as sa
 
@@ -12,7 +13,7 @@ from graphlemon.journal import rows, tables
 from graphlemon.journal.database import Database, JournalError
 from graphlemon.journal.decisions import ANSWERED, CANCEL_ASKED, Decisions
 from graphlemon.journal.records import RULING, Event, Failure, NodeRecord, RunRecord
-from graphlemon.journal.stored_secrets import StoredSecrets, add_fingerprints
+from graphlemon.journal.stored_secrets import StoredSecrets
 from graphlemon.redaction import Secrets, secrets_of_spec
 
 _PROSE = ("error", "move", "notices")
@@ -29,13 +30,7 @@ _MESSAGES = (
 
 
 class RunJournal:
-    def __init__(
-        self,
-        database: Database,
-        stored_secrets: StoredSecrets,
-        run: RunRecord,
-        found: Iterable[NodeRecord],
-    ) -> None:
+    def __init__(self, database: Database, stored_secrets: StoredSecrets, run: RunRecord) -> None:
         self.run = run
         self.listeners: list[Callable[[Event], None]] = []
         self.commits = 0
@@ -43,7 +38,7 @@ class RunJournal:
         self._database, self._stored_secrets = database, stored_secrets
         self._secrets = Secrets((), stored_secrets.fingerprints(run.id) or ())
         self._rows: dict[str, dict[int, NodeRecord]] = {}
-        for row in found:
+        for row in sorted(rows.read_nodes(database, run.id), key=attrgetter("attempt")):
             self._rows.setdefault(row.path, {})[row.attempt] = row
         self._inherited = paths.tree(self._rows)
         self._answers: dict[tuple[str | None, int], Event] = {}
@@ -190,8 +185,7 @@ class RunJournal:
 
     def _write(self, connection: sa.Connection) -> None:
         run = self.run
-        if self._database.query(rows.READ_EPOCH, run.id) != [(run.epoch,)]:
-            raise JournalError(f"Another process has taken over run {run.id}, so this one stops.")
+        rows.require_owner(self._database, run)
         if self._run_changes:
             connection.execute(tables.runs.update().filter_by(id=run.id), self._run_changes)
         for path in self._freed_seats:
@@ -201,5 +195,5 @@ class RunJournal:
         for row, values in zip(self._changed.values(), written, strict=True):
             if rows.has_ellipsis(values):
                 stumps = self.secrets.stumps_in([row.inputs, row.output])
-                add_fingerprints(connection, run.id, stumps)
+                self._stored_secrets.add_fingerprints(run.id, stumps)
         self._database.write(rows.WRITE_EVENT, map(rows.event_values, self._events))

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 
+from graphlemon.forge.markdown import inert
 from graphlemon.journal import ENDED, Journal, RunRecord, Status
 from graphlemon.status.next_steps import HomeStatus, ReportItem
 from graphlemon.text import brief, first_line
@@ -74,8 +75,6 @@ def notices_of(items: list[ReportItem]) -> list[Notice]:
 
 
 def _notice(item: ReportItem) -> Notice:
-    from graphlemon.forge.markdown import inert  # The package loads an HTTP client.
-
     cost = f"Cost: ${item.cost_usd:.2f}" if item.cost_usd else ""
     lines = (
         # Chat services act on mentions and links even in plain text.

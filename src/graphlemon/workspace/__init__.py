@@ -8,19 +8,3 @@ from graphlemon.workspace.store import Merged, Store
 from graphlemon.workspace.trees import Change
 from graphlemon.workspace.user_git import CannotCommit
 from graphlemon.workspace.worktree import Snapshot, Worktree
-
-__all__ = [
-    "CannotCommit",
-    "Change",
-    "Export",
-    "Identity",
-    "InTheWay",
-    "Merged",
-    "Refused",
-    "Repository",
-    "Snapshot",
-    "Store",
-    "Worktree",
-    "checkout",
-    "recover",
-]

@@ -8,7 +8,9 @@ from graphlemon.errors import BadInput, Fault, GraphlemonError
 from graphlemon.factory.reporting.page import page
 from graphlemon.factory.reporting.report import Report, report_of
 from graphlemon.factory.scope import TaskScope
-from graphlemon.forge import Forge, Issue, address_of, connect
+from graphlemon.forge.address import address_of
+from graphlemon.forge.common import Forge, Issue
+from graphlemon.forge.connection import connect
 from graphlemon.forge.markdown import as_shown, inert, with_report
 from graphlemon.jobs.delivery import branch_of
 from graphlemon.settings import Settings, home_folder
