@@ -23,8 +23,7 @@ from graphlemon.retention.trials import trial
 from graphlemon.runs.delivery_checks import filter_notices
 from graphlemon.runs.deployment.fleet import exchange_url
 from graphlemon.runs.driver import Watcher
-from graphlemon.runs.found_commands import left_behind
-from graphlemon.runs.preparation import new_id
+from graphlemon.runs.preparation import left_behind, new_id
 from graphlemon.runs.sandboxing import OFF, require_confinement
 from graphlemon.settings import (
     REPOSITORY_FOLDER,

@@ -19,9 +19,9 @@ import graphlemon
 import shop
 from graphlemon.agents.scripted import Script, ScriptedApi
 from graphlemon.api import retention
+from graphlemon.api.retention import is_due
 from graphlemon.jobs.caches import cache_folder
 from graphlemon.process.temporary import held, temporary_root
-from graphlemon.retention.collection import is_due
 from graphlemon.workspace import Identity, Repository, Store, checkout
 from harness import contents, git, write_files
 from serving import configure

@@ -13,8 +13,8 @@ import sqlalchemy as sa
 import graphlemon
 from graphlemon.journal import Cause, Journal, NodeRecord, RunRecord, tables
 from graphlemon.service.dispatcher import Dispatcher
-from graphlemon.service.pausing import pause
 from graphlemon.status.morning_report import moment_of, morning_report
+from graphlemon.status.obstacles import pause
 from graphlemon.status.views import iso
 from serving import configure, events, run_nodes, submit_nodes
 from watching import until

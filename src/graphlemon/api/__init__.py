@@ -1,1 +1,1 @@
-"""The public API, and all the wiring behind it."""
+"""The public functions, which the commands, the dashboard and the service call too."""

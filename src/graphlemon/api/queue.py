@@ -5,10 +5,10 @@ from os import PathLike
 from typing import Any
 
 from graphlemon.api.graphs import run_graph
+from graphlemon.api.manifests import Graph
 from graphlemon.api.tasks import run_task
 from graphlemon.errors import BadInput
 from graphlemon.journal import Ticket
-from graphlemon.runs.manifests import Graph
 from graphlemon.status.views import RunView
 
 MOST_PRIORITY = 1000

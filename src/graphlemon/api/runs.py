@@ -1,23 +1,29 @@
-"""Runs that exist already: resuming or cancelling one."""
+"""Runs that exist already: resuming, cancelling or showing one."""
 
-from collections.abc import Sequence
-from contextlib import nullcontext
+import asyncio
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Unpack
 
-from graphlemon.journal import (
-    Journal,
-    Status,
-)
+from graphlemon import paths
+from graphlemon.api.manifests import Graph, examine
+from graphlemon.errors import BadInput, Fault, did_you_mean
+from graphlemon.graph.inputs import bind_inputs
+from graphlemon.journal import ENDED, Journal, NodeRecord, Owned, RunJournal, RunRecord, Status
 from graphlemon.limits import LimitKeywords, given_limits
 from graphlemon.notices.notifiers import notifying
 from graphlemon.process import supervising
-from graphlemon.runs.driver import Watcher
-from graphlemon.runs.manifests import Graph
-from graphlemon.runs.resuming import edited_spec, go_on, hand_over, rows_to_redo
-from graphlemon.runs.stopping import cancel_run, in_foreground
+from graphlemon.runs.current_settings import with_current_sandbox
+from graphlemon.runs.deployment import deployment_for_queue, deployment_of
+from graphlemon.runs.driver import Watcher, conclude, go_on, in_foreground
+from graphlemon.runs.preparation import script_of
+from graphlemon.runs.spec import Spec
 from graphlemon.settings import home_folder
 from graphlemon.status.views import RunView, view_run
+
+_CANCEL_SECONDS = 30
 
 
 async def resume(
@@ -46,10 +52,10 @@ async def resume(
         async with nullcontext() if queued else notifying(journal):
             with journal.claim(id) as owned:
                 if owned.run.status != Status.DONE or redone or graph is not None:
-                    spec, notices = await edited_spec(journal, owned.run, flags, script, graph)
-                    stale = [row for path in redone for row in rows_to_redo(owned, path)]
+                    spec, notices = await _edited_spec(journal, owned.run, flags, script, graph)
+                    stale = [row for path in redone for row in _rows_to_redo(owned, path)]
                     if queued:
-                        await hand_over(journal, owned, spec, stale)
+                        await _hand_over(journal, owned, spec, stale)
                     else:
                         work = go_on(journal, owned, spec, watcher or Watcher(), stale, notices)
                         await in_foreground(journal, owned.run, work)
@@ -63,7 +69,22 @@ async def cancel(id: str) -> RunView:
         id: The run's id.
     """
     with Journal(home_folder()) as journal:
-        await cancel_run(journal, id)
+        deadline = time.monotonic() + _CANCEL_SECONDS + deployment_for_queue(journal).lost_after
+        told = None
+        while (run := journal.run(id)).status != Status.CANCELLED:
+            if run.status in (Status.DONE, Status.FAILED):
+                raise BadInput(f"Run {id} has ended ({run.status}), so there is nothing to cancel.")
+            if time.monotonic() > deadline:
+                raise Fault(f"The process that has run {id} does not respond. End that process.")
+            if not journal.is_owned(id):
+                with suppress(Owned), journal.claim(id) as owned:
+                    if owned.run.status not in ENDED:
+                        conclude(owned, Status.CANCELLED)
+                continue
+            if told != run.epoch:
+                journal.decisions.cancel(run)
+                told = run.epoch
+            await asyncio.sleep(0.05)
         return view_run(journal, id)
 
 
@@ -75,3 +96,67 @@ def show(id: str) -> RunView:
     """
     with Journal(home_folder()) as journal:
         return view_run(journal, id)
+
+
+async def _hand_over(
+    journal: Journal, owned: RunJournal, spec: Spec, stale: list[NodeRecord]
+) -> None:
+    """Puts the run in the queue, for the service or the fleet to go on with."""
+    await deployment_of(journal, owned.run).require_sandbox(journal.home, spec)
+    if spec.needs_agents:
+        journal.holds.probe_limits(owned.run.scripted)
+    journal.queue.add(owned.run.id)
+    owned.supersede(stale)
+    owned.save_spec(spec.frozen())
+    conclude(owned, Status.QUEUED)
+
+
+async def _edited_spec(
+    journal: Journal,
+    run: RunRecord,
+    flags: Mapping[str, object],
+    script: str | Path | None,
+    graph: Graph | None,
+) -> tuple[Spec, list[str]]:
+    """The run's spec with what `resume` was given and today's sandbox settings, and notices."""
+    journal.history.require_whole(run.id)
+    spec, deployment = Spec.model_validate(journal.spec(run.id)), deployment_of(journal, run)
+    spec = spec.replaced(settings=spec.settings.overridden(flags))
+    if spec.task:
+        spec = spec.replaced(given_limits=tuple(dict.fromkeys([*spec.given_limits, *flags])))
+    if script is not None:
+        if spec.script is None:
+            raise BadInput("This run uses a real model, and stays that way. Leave --script out.")
+        new = script_of(script)
+        files = tuple(dict.fromkeys([*spec.script.files, *(new.files if new else ())]))
+        spec = spec.replaced(script=new and new.model_copy(update={"files": files}))
+    if graph is not None:
+        if spec.task:
+            raise BadInput("This run is a task, which draws its own graphs. Leave --graph out.")
+        manifest = examine(graph, spec.folder, spec.library).require()
+        has_source = spec.source is not None
+        if deployment.uses_worktrees(manifest, in_repository=has_source) != has_source:
+            raise BadInput(
+                "The edit changes whether the graph runs in worktrees, so none of its results "
+                "carry over. Start a new run."
+            )
+        given = {name: value for name, value in spec.inputs.items() if name in manifest.inputs}
+        bind_inputs(manifest, given)
+        spec = spec.replaced(manifest=manifest, inputs=given)
+    return await with_current_sandbox(journal, spec, deployment, run)
+
+
+def _rows_to_redo(owned: RunJournal, path: str) -> list[NodeRecord]:
+    """The rows at, under and around a path. What follows from them is redone by its fingerprint."""
+    rows = [row for row in owned.rows() if not row.superseded]
+    if not any(row.path == path for row in rows):
+        hint = did_you_mean(path, {row.path for row in rows})
+        raise BadInput(
+            f"Run {owned.run.id} has no node '{path}'.{hint} "
+            f"`graphlemon show {owned.run.id} --nodes` lists them."
+        )
+    return [row for row in rows if paths.is_within(row.path, path) or _was_made_from(row, path)]
+
+
+def _was_made_from(row: NodeRecord, path: str) -> bool:
+    return paths.is_within(path, row.path) and not (row.attempt and paths.follows(path, row.path))

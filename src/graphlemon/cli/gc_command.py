@@ -38,8 +38,7 @@ def gc(dry_run: bool, older_than: str | None, forget: tuple[str, ...], as_json: 
 
 def tidy_if_due() -> None:
     """Frees disk space for those who run no service. It never changes how a run has ended."""
-    from graphlemon.api.retention import gc
-    from graphlemon.retention.collection import is_due
+    from graphlemon.api.retention import gc, is_due
     from graphlemon.runs.interruption import wait_for
     from graphlemon.settings import home_folder
 

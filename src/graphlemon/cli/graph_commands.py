@@ -22,8 +22,8 @@ from graphlemon.text import first_line
 @json_option
 def check(graph: str, as_json: bool) -> None:
     """Report all of a manifest's problems, and its shape."""
+    from graphlemon.api.manifests import examine
     from graphlemon.graph.topology import shape
-    from graphlemon.runs.manifests import examine
 
     loaded = examine(graph)
     found = shape(loaded.manifest) if loaded.manifest else None

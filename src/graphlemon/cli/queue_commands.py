@@ -75,9 +75,9 @@ def serve(host: str, port: int, allow_host: tuple[str, ...]) -> None:
 @json_option
 def pause(off: bool, as_json: bool) -> None:
     """Stop the service's runs, keeping their work, and start no more."""
-    from graphlemon.service import pausing
+    from graphlemon.status import obstacles
 
-    pausing.pause(not off)
+    obstacles.pause(not off)
     text = "The pause is over." if off else "Paused. To go on: graphlemon pause --off"
     show_either(as_json, {"paused": not off}, text)
 

@@ -12,12 +12,7 @@ from graphlemon.agents.protocol import Queued, Replied, Report, Spent, WorktreeT
 from graphlemon.errors import Fault
 from graphlemon.fleet import stored_jobs, workflows
 from graphlemon.graph.data import Json
-from graphlemon.jobs.protocol import (
-    Job,
-    JobKey,
-    Outcome,
-    RecoveryJob,
-)
+from graphlemon.jobs.protocol import Job, JobKey, Outcome, RecoveryJob
 from graphlemon.journal import Journal, JournalError, RunRecord
 from graphlemon.settings import Fleet
 from graphlemon.workspace import exchange

@@ -28,8 +28,6 @@ def log_file(home: Path, key: JobKey) -> Path:
 def fetched_log(journal: Journal, key: JobKey) -> Path:
     """The log's file, or for a job that a worker ran, an up-to-date copy of it."""
     file = log_file(journal.home, key)
-    if journal.fleet is None:
-        return file
     copy = file.with_suffix(".copy")
     size = copy.stat().st_size if copy.exists() else 0
     if rest := journal.fleet_jobs.read(key.run_id, file.name, size):

@@ -36,7 +36,7 @@ async def with_current_sandbox(
             raise
         return spec, [f"The run keeps the settings that it had, since these are broken: {error}"]
     settings, notices = await without_agents_edits(root, SANDBOX_SETTINGS, spec.settings, current)
-    spec = spec.model_copy(update={"settings": settings})
+    spec = spec.replaced(settings=settings)
     deployment.require_settings(spec)
     return spec, notices
 

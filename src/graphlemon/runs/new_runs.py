@@ -1,7 +1,7 @@
 """Putting a new run in the journal, to be driven at once or queued."""
 
 import time
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from graphlemon.errors import BadInput
 from graphlemon.journal import Journal, RunRecord, Status, Ticket
@@ -9,26 +9,20 @@ from graphlemon.notices.notifiers import notifying
 from graphlemon.process.disk_space import resumable
 from graphlemon.redaction import secrets_of_run
 from graphlemon.runs.deployment import LOCAL, deployment_for_queue
-from graphlemon.runs.driver import Watcher, drive
-from graphlemon.runs.found_commands import with_found_commands
+from graphlemon.runs.driver import Watcher, drive, in_foreground
+from graphlemon.runs.preparation import with_found_commands
 from graphlemon.runs.sandboxing import unusable_paths
 from graphlemon.runs.spec import Spec, Submission
-from graphlemon.runs.stopping import in_foreground
 from graphlemon.runs.wiring import wired
 from graphlemon.status.views import RunView, view_run
 from graphlemon.text import printable
 
 
-@dataclass(frozen=True)
-class NewRun:
+class NewRun(NamedTuple):
     id: str
     title: str
     spec: Spec
-    notices: list[str]
-    follows: str | None = None
-    """If it is queued, it starts from the tip that this branch has by then."""
-    after: str | None = None
-    """The run that will deliver that branch."""
+    submission: Submission
 
 
 async def launch(
@@ -46,7 +40,7 @@ async def _start(journal: Journal, new: NewRun, watcher: Watcher) -> None:
     run_id, record = new.id, _record(new.id, new.title, new.spec, Status.RUNNING)
     spec, found = await with_found_commands(new.spec)
     spec, remarks = await LOCAL.submit(journal.home, record, spec)
-    notices = [*new.notices, *found, *remarks, *unusable_paths(spec)]
+    notices = [*new.submission.notices, *found, *remarks, *unusable_paths(spec)]
     async with notifying(journal), wired(journal.home, run_id, spec) as wiring:
         known = wiring.secrets.values
         with journal.create(record, spec.frozen(), known=known) as owned, resumable(run_id):
@@ -67,8 +61,7 @@ async def enqueue(journal: Journal, new: NewRun, ticket: Ticket | None) -> None:
     if not (ticket and ticket.origin):
         await deployment.require_sandbox(home, new.spec)
     record = _record(new.id, new.title, new.spec, Status.QUEUED)
-    submission = Submission(follows=new.follows, notices=new.notices, after=new.after)
-    spec = new.spec.model_copy(update={"submission": submission})
+    spec = new.spec.replaced(submission=new.submission)
     spec, remarks = await deployment.submit(home, record, spec)
     assert spec.submission is not None
     spec.submission.notices.extend(remarks)

@@ -2,7 +2,7 @@
 
 import secrets
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import astuple
 from pathlib import Path, PurePosixPath
 
@@ -14,6 +14,7 @@ from graphlemon.jobs.delivery import branch_of
 from graphlemon.journal import Journal
 from graphlemon.runs.readiness import calls
 from graphlemon.runs.spec import Source, Spec
+from graphlemon.settings import REPOSITORY_FOLDER, Settings
 from graphlemon.text import listed, require_text
 from graphlemon.workspace import Repository, Store, exchange, pins
 from graphlemon.workspace.branch_names import alternatives
@@ -53,15 +54,6 @@ def script_of(given: str | Path | None) -> Script | None:
     return Script.automatic() if given == "auto" else load_script(Path(given))
 
 
-def refuse_made_up_answers(script: str | Path | None, limits: Mapping[str, object]) -> None:
-    """With no budget no agent is asked, and a task only measures its baseline."""
-    if script == "auto" and limits.get("budget") != 0:
-        raise BadInput(
-            "--script auto makes up answers and writes no code, so no task can pass with it. "
-            "For a free trial run `graphlemon demo`, or give --script a file."
-        )
-
-
 def with_final_branch(journal: Journal, spec: Spec) -> Spec:
     """Points a task at the name that an earlier run's branch was given in the end."""
     submission, task = spec.submission, spec.task
@@ -70,9 +62,9 @@ def with_final_branch(journal: Journal, spec: Spec) -> Spec:
     given = [f"refs/heads/{run.branch}" for run in journal.runs_called([submission.after])]
     for name in alternatives(branch_of(submission.after), given):
         branch = name if task.land == "merge" else task.branch
-        submission = submission.model_copy(update={"follows": name})
+        submission = submission.replaced(follows=name)
         task = task.model_copy(update={"target": name, "branch": branch})
-    return spec.model_copy(update={"submission": submission, "task": task})
+    return spec.replaced(submission=submission, task=task)
 
 
 async def take_source(
@@ -135,3 +127,30 @@ def require_functions(manifest: Manifest) -> None:
     """Imports what the `call` nodes name now, rather than after their upstream agents were paid."""
     for node, folder in calls(manifest):
         find_function(node.call or "", folder)
+
+
+async def with_found_commands(spec: Spec) -> tuple[Spec, list[str]]:
+    """The spec with the set-up and test commands that it lacked, and notices that name them."""
+    if not (spec.task and spec.source) or spec.task.revises:
+        return spec, []
+    from graphlemon.project.testing.detection import detect_at
+
+    store, base, given = Store(spec.source.mirror), spec.source.base, spec.settings
+    found = await detect_at(store, base, given.test)
+    setup = found.setup if given.setup is None else None
+    lines = {"Set-up": setup, "Tests": None if given.test else found.test or "no runner was found"}
+    notices = [f"{label}: {line}" for label, line in lines.items() if line]
+    notices += await left_behind(spec.folder, given, store, base)
+    settings = given.overridden({"test": found.test, "setup": setup})
+    return spec.replaced(settings=settings), notices
+
+
+async def left_behind(root: Path, settings: Settings, store: Store, commit: str) -> list[str]:
+    """A `.env` is never copied unasked, since agents could read the secrets in it."""
+    copied = Path(".env") in map(Path, settings.copied)
+    if copied or not (root / ".env").is_file() or await store.read(commit, ".env") is not None:
+        return []
+    return [
+        "Tests run without your .env. If they need it, and agents may read it, put "
+        f'`copy = [".env"]` in {REPOSITORY_FOLDER}/config.toml.'
+    ]

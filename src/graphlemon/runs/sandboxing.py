@@ -37,7 +37,7 @@ async def policy_of(home: Path, spec: Spec) -> tuple[Policy, str | None]:
     A run that is not tried here keeps the sandbox, so a confined job of its fails if there is none.
     """
     policy = await untried_policy(home, spec)
-    if _needs_sandbox(home, spec):
+    if needs_sandbox(home, spec):
         await require_confinement(policy)
     elif policy.sandboxed and _is_demo(home, spec) and (problem := await _problem(policy)):
         return replace(policy, sandboxed=False), problem
@@ -60,15 +60,9 @@ def unusable_paths(spec: Spec) -> list[str]:
     ]
 
 
-async def require_sandbox(home: Path, spec: Spec) -> None:
-    """Tries the sandbox now for a run that will be started later on this machine."""
-    if _needs_sandbox(home, spec):
-        await require_confinement(await untried_policy(home, spec))
-
-
 async def require_on_worker(home: Path, spec: Spec) -> None:
     """Only the run's own settings can waive it, and never the worker's."""
-    if _needs_sandbox(home, spec):
+    if needs_sandbox(home, spec):
         file = f"{_settings_file(spec.folder)} on the machine that submitted it, and submit again"
         if problem := await _problem(Policy(home, spec.settings, True, home)):
             raise NoSandbox(f"This worker cannot take the run. {problem}\n{_WAY_OUT.format(file)}")
@@ -103,7 +97,7 @@ async def untried_policy(home: Path, spec: Spec) -> Policy:
     return Policy(home, spec.settings, sandboxed, spec.folder, checkouts, withheld)
 
 
-def _needs_sandbox(home: Path, spec: Spec) -> bool:
+def needs_sandbox(home: Path, spec: Spec) -> bool:
     """Whether it may not go without one: an agent could run code, or write some that is run."""
     settings = spec.settings
     if settings.sandbox == "off" or _is_demo(home, spec):

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict
 
@@ -16,10 +16,15 @@ from graphlemon.workspace.fleet_repository import FleetRepository
 from graphlemon.workspace.git_rules import GitRules
 
 
-class Source(BaseModel):
-    """Where a run's worktrees come from."""
-
+class _Stored(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
+
+    def replaced(self, **changes: object) -> Self:
+        return self.model_copy(update=changes)
+
+
+class Source(_Stored):
+    """Where a run's worktrees come from."""
 
     mirror: Path
     base: str
@@ -29,10 +34,8 @@ class Source(BaseModel):
     """Commits of ours at the top of the base's history, which are delivered with the work."""
 
 
-class Submission(BaseModel):
+class Submission(_Stored):
     """What a queued run leaves open until it first starts."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
     follows: str | None
     """The branch from whose tip, as it is by then, the run starts."""
@@ -43,10 +46,8 @@ class Submission(BaseModel):
     """The run that will deliver that branch, perhaps under another name."""
 
 
-class Exchange(BaseModel):
+class Exchange(_Stored):
     """How the machines of a fleet reach a run's repository."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
     url: str
     rules: GitRules = GitRules()
@@ -57,9 +58,7 @@ class Exchange(BaseModel):
     """Whether the user's git signs its commits."""
 
 
-class Spec(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
+class Spec(_Stored):
     folder: Path
     """The repository's root, or for a run without worktrees the folder that it runs in."""
     settings: Settings

@@ -26,8 +26,7 @@ from graphlemon.runs.deployment import LOCAL, Deployment
 from graphlemon.runs.spec import Spec
 from graphlemon.runs.trusted_commit import base_of, registry_settings
 from graphlemon.settings import HomeSettings, load_home_settings, run_folder
-from graphlemon.workspace import Identity, Repository, Store
-from graphlemon.workspace.git_rules import GitRules, read_rules
+from graphlemon.workspace import Identity, Store
 from graphlemon.workspace.layout import make_work_folder
 
 ANY_LOGIN = "your login"
@@ -84,17 +83,11 @@ async def wired(
             repo_instructions,
             disk_space,
             secrets,
-            rules=await _rules(spec),
+            rules=await deployment.git_rules(spec),
             with_trailers=spec.task is not None,
         )
         shared = load_home_settings(home)
         yield Wiring(executor, billing, unconfined, shared, disk_space, agents.get, secrets)
-
-
-async def _rules(spec: Spec) -> GitRules:
-    if spec.exchange:
-        return spec.exchange.rules
-    return await read_rules(Repository(spec.folder).git) if spec.source else GitRules()
 
 
 async def _repo_instructions(spec: Spec) -> RepoInstructions:

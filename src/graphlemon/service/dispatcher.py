@@ -7,10 +7,11 @@ import asyncio
 import logging
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 from graphlemon.journal import Cause, Entry, Hold, Journal, Status
-from graphlemon.retention.trials import discard_lost_trials
-from graphlemon.runs.stopping import is_adoptable
+from graphlemon.retention.trials import discard_lost_trials, is_trial
+from graphlemon.runs.sandboxing import DEMOS
 from graphlemon.service.child_runs import MOST_CRASHES, ChildRun
 from graphlemon.settings import HomeSettings, load_home_settings
 from graphlemon.status.obstacles import Obstacles, is_paused
@@ -40,10 +41,15 @@ class Dispatcher:
         journal.holds.probe_limits()  # Its login may be another than the one that was limited.
 
     def adopt_interrupted(self) -> None:
-        discard_lost_trials(self._journal)
-        for run in self._journal.runs_with(Status.INTERRUPTED):
-            if is_adoptable(self._journal, run):
-                self._journal.queue.add(run.id)
+        """Queues the runs that were killed. One that a person stopped stays stopped."""
+        journal, demos = self._journal, (self._journal.home / DEMOS).resolve()
+        discard_lost_trials(journal)
+        for run in journal.runs_with(Status.INTERRUPTED):
+            is_sample = run.repo is not None and Path(run.repo).parent == demos
+            if is_sample or is_trial(journal, run.id) or journal.decisions.is_stopped(run.id):
+                continue
+            if run.in_fleet or journal.is_kept_here(run.id):
+                journal.queue.add(run.id)
 
     async def tick(self) -> None:
         self._reap()
@@ -54,7 +60,7 @@ class Dispatcher:
         if len(self._children) < settings.max_tasks:
             self._start_next(settings)
 
-    async def stop(self) -> None:
+    async def aclose(self) -> None:
         self._stop_children()
         while any(child.process.poll() is None for child in self._children.values()):
             await asyncio.sleep(0.02)

@@ -1,84 +1,61 @@
 """The service, of which a home has one, and what it does at intervals."""
 
 import asyncio
+import json
 import logging
 import os
+import sys
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
-from contextlib import asynccontextmanager, contextmanager
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import aclosing, asynccontextmanager, contextmanager
 from functools import partial
 from pathlib import Path
 
-from graphlemon.errors import BadInput, GraphlemonError
+from graphlemon.api.retention import is_due
+from graphlemon.errors import BadInput, Fault, GraphlemonError
 from graphlemon.journal import Journal
 from graphlemon.notices.notifiers import notifying
-from graphlemon.process import supervising
+from graphlemon.process import Command, run, supervising
 from graphlemon.service.dispatcher import Dispatcher
 from graphlemon.service.intake import LOOK_SECONDS, IssueIntake
 from graphlemon.service.sandbox_waits import RETRY_SECONDS, release_waiting, warn_if_bare
-from graphlemon.service.scheduled_gc import retain
 from graphlemon.service.schedules import SCHEDULE_SECONDS, require_schedules, submit_due
-from graphlemon.settings import HomeSettings, load_home_settings
+from graphlemon.settings import load_home_settings
 from graphlemon.status.obstacles import SERVICE_LOCK
+from graphlemon.text import tail
 from graphlemon.workspace.disk import try_lock
 
 log = logging.getLogger(__name__)
 
 _DISPATCH_SECONDS = 0.2
-_Repeated = tuple[str, float, Callable[[], Awaitable[None]]]
-
-
-@dataclass(frozen=True)
-class Periodic:
-    """Work to do at once and then at intervals. It must not block the event loop."""
-
-    name: str
-    seconds: float
-    do: Callable[[Journal, HomeSettings], Awaitable[None]]
-
-
-_PERIODIC: tuple[Periodic, ...] = (
-    Periodic("Intake", LOOK_SECONDS, IssueIntake()),
-    Periodic("Schedules", SCHEDULE_SECONDS, submit_due),
-    Periodic("The sandbox", RETRY_SECONDS, release_waiting),
-    Periodic("Retention", 60, retain),
-)
 
 
 @asynccontextmanager
 async def serving(home: Path) -> AsyncIterator[None]:
     """Works through the queue for the length of a block. Runs are stopped cleanly at its end."""
-    settings = load_home_settings(home)
+    settings = partial(load_home_settings, home)  # Read each time, so an edit needs no restart.
+    at_start, intake = settings(), IssueIntake()
     with Journal(home) as journal, sole_service(home), supervising(home):
         journal.require_sound()
-        await require_schedules(home, settings)
+        await require_schedules(home, at_start)
         await warn_if_bare(home)
         dispatcher = Dispatcher(journal)
-
-        async with notifying(journal, service=True):
-            try:
-                dispatcher.adopt_interrupted()
-                queue = "The queue", _DISPATCH_SECONDS, dispatcher.tick
-                async with repeating(_PERIODIC, journal, queue):
-                    yield
-            finally:
-                await dispatcher.stop()
+        async with notifying(journal, service=True), aclosing(dispatcher):
+            dispatcher.adopt_interrupted()
+            async with repeating(
+                ("The queue", _DISPATCH_SECONDS, dispatcher.tick),
+                ("Intake", LOOK_SECONDS, lambda: intake(journal, settings())),
+                ("Schedules", SCHEDULE_SECONDS, lambda: submit_due(journal, settings())),
+                ("The sandbox", RETRY_SECONDS, lambda: release_waiting(journal)),
+                ("Retention", 60, lambda: retain(home)),
+            ):
+                yield
 
 
 @asynccontextmanager
-async def repeating(
-    periodic: Iterable[Periodic], journal: Journal, *more: _Repeated
-) -> AsyncIterator[None]:
-    async def perform(one: Periodic) -> None:
-        # Settings are read each time, so an edit needs no restart.
-        await one.do(journal, load_home_settings(journal.home))
-
-    repeated: list[_Repeated] = [
-        *more,
-        *((one.name, one.seconds, partial(perform, one)) for one in periodic),
-    ]
-    tasks = [asyncio.create_task(_repeat(*one)) for one in repeated]
+async def repeating(*work: tuple[str, float, Callable[[], Awaitable[None]]]) -> AsyncIterator[None]:
+    """Takes a name, seconds, and what to do now and at that interval. It must not block."""
+    tasks = [asyncio.create_task(_repeat(*one)) for one in work]
     try:
         yield
     finally:
@@ -113,3 +90,16 @@ def sole_service(home: Path) -> Iterator[None]:
         yield
     finally:
         os.close(lock)
+
+
+async def retain(home: Path) -> None:
+    """A pass of retention has a process of its own, since it can block for minutes."""
+    load_home_settings(home)  # A mistake in these would fail that process every minute.
+    if not is_due(home):
+        return
+    argv = (sys.executable, "-P", "-m", "graphlemon", "gc", "--json")
+    ended = await run(Command(argv, home, {**os.environ, "GRAPHLEMON_HOME": str(home)}))
+    if ended.code:
+        raise Fault(tail(ended.stderr.decode(errors="replace")))
+    if freed := json.loads(ended.stdout)["freed_bytes"]:
+        log.info("Retention has freed %.1f MB.", freed / 10**6)

@@ -8,8 +8,7 @@ from graphlemon.journal import ENDED, Cause, Failure, Journal, Owned, Status
 from graphlemon.process import supervising
 from graphlemon.runs.current_settings import SANDBOX_WAIT
 from graphlemon.runs.deployment import deployment_of
-from graphlemon.runs.driver import Watcher, conclude
-from graphlemon.runs.resuming import go_on
+from graphlemon.runs.driver import Watcher, conclude, go_on
 from graphlemon.runs.sandboxing import NoSandbox
 from graphlemon.runs.spec import Spec
 from graphlemon.runs.wiring import ANY_LOGIN

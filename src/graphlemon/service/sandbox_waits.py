@@ -9,9 +9,8 @@ from graphlemon.process import sandbox_problem
 from graphlemon.runs.current_settings import SANDBOX_WAIT, with_current_sandbox
 from graphlemon.runs.deployment import LOCAL
 from graphlemon.runs.driver import conclude
-from graphlemon.runs.sandboxing import require_sandbox
 from graphlemon.runs.spec import Spec
-from graphlemon.settings import HomeSettings, load_settings
+from graphlemon.settings import load_settings
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +25,7 @@ async def warn_if_bare(home: Path) -> None:
         )
 
 
-async def release_waiting(journal: Journal, _: HomeSettings) -> None:
+async def release_waiting(journal: Journal) -> None:
     """A repository's runs share their settings, so where one must wait the rest are not tried."""
     waiting = (one.run_id for one in journal.queue.entries() if one.status == Status.WAITING)
     refused: set[str] = set()
@@ -41,7 +40,7 @@ async def release_waiting(journal: Journal, _: HomeSettings) -> None:
 async def _release(journal: Journal, run_id: str) -> None:
     stored = journal.spec(run_id)
     spec, _ = await with_current_sandbox(journal, Spec.model_validate(stored), LOCAL)
-    await require_sandbox(journal.home, spec)
+    await LOCAL.require_sandbox(journal.home, spec)
     with journal.claim(run_id) as owned:
         if _lacks_sandbox(owned.run) and journal.spec(run_id) == stored:
             owned.save_spec(spec.frozen())

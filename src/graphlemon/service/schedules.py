@@ -11,14 +11,14 @@ from zoneinfo import ZoneInfoNotFoundError
 from cronsim import CronSim
 from tzlocal import get_localzone
 
+from graphlemon.api.manifests import examine
 from graphlemon.api.queue import MOST_PRIORITY, submit
+from graphlemon.api.tasks import require_task
 from graphlemon.errors import BadInput, GraphlemonError
 from graphlemon.graph.inputs import bind_inputs
 from graphlemon.journal import ENDED, Journal
 from graphlemon.library import recipes
 from graphlemon.redaction import secrets_of_home
-from graphlemon.runs.manifests import examine
-from graphlemon.runs.new_tasks import require_task
 from graphlemon.runs.preparation import script_of
 from graphlemon.settings import HomeSettings, Schedule, load_settings, project_root
 from graphlemon.status.next_steps import SCHEDULES

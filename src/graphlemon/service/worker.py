@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -18,9 +18,8 @@ from graphlemon.fleet.job_runner import BEAT_SECONDS
 from graphlemon.journal import Entry, Journal, JournalError, Status
 from graphlemon.process import supervising
 from graphlemon.service.child_runs import MOST_CRASHES, ChildRun
-from graphlemon.service.loop import Periodic, repeating
+from graphlemon.service.loop import repeating, retain
 from graphlemon.service.sandbox_waits import warn_if_bare
-from graphlemon.service.scheduled_gc import retain
 from graphlemon.service.worker_executors import WorkerExecutors
 from graphlemon.settings import Fleet, HomeSettings, load_home_settings
 from graphlemon.status.obstacles import Obstacles, is_paused
@@ -62,12 +61,13 @@ async def working(home: Path, jobs: int) -> AsyncIterator[None]:
             max_concurrent_activities=jobs,
             **common,
         )
-        periodic = (
-            Periodic("The queue", _OFFER_SECONDS, _Offers(client, settings.fleet)),
-            Periodic("Idle runs", 5, executors.close_idle),
-            Periodic("Retention", 60, retain),
+        offers = _Offers(client, settings.fleet)
+        periodic = repeating(
+            ("The queue", _OFFER_SECONDS, lambda: offers(journal, load_home_settings(home))),
+            ("Idle runs", 5, executors.close_idle),
+            ("Retention", 60, lambda: retain(home)),
         )
-        async with executors, for_jobs, for_runs, repeating(periodic, journal):
+        async with aclosing(executors), for_jobs, for_runs, periodic:
             log.info("Working for the fleet, with %d slots", jobs)
             yield
 

@@ -5,7 +5,6 @@ import logging
 import time
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
-from typing import Self
 
 from temporalio import activity
 
@@ -19,7 +18,6 @@ from graphlemon.runs.deployment.fleet import on_this_machine
 from graphlemon.runs.sandboxing import require_on_worker
 from graphlemon.runs.spec import Spec
 from graphlemon.runs.wiring import Wiring, wired
-from graphlemon.settings import HomeSettings
 from graphlemon.workspace import exchange
 
 log = logging.getLogger(__name__)
@@ -42,14 +40,11 @@ class WorkerExecutors:
         # By run and epoch, since a resume may bring other settings.
         self._cache: dict[tuple[str, int], _CachedWiring] = {}
 
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
+    async def aclose(self) -> None:
         for cached in self._cache.values():
             await cached.held.aclose()
 
-    async def close_idle(self, *_: Journal | HomeSettings) -> None:
+    async def close_idle(self) -> None:
         for key, cached in list(self._cache.items()):
             if not cached.users and time.monotonic() - cached.used_at > _IDLE_SECONDS:
                 await self._cache.pop(key).held.aclose()

@@ -15,9 +15,8 @@ from graphlemon.api.revisions import revise
 from graphlemon.errors import BadInput
 from graphlemon.graph.data import Json
 from graphlemon.journal import Journal, Ticket
-from graphlemon.service.pausing import pause
 from graphlemon.status import board, changes, details, listing, tree
-from graphlemon.status.obstacles import is_paused
+from graphlemon.status.obstacles import is_paused, pause
 from graphlemon.status.run_secrets import hidden
 from graphlemon.status.views import RunView
 from graphlemon.web import requests

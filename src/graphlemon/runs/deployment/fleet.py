@@ -1,7 +1,7 @@
 """A run that a fleet's workers do. They share no disk, so its commits go through the exchange."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from graphlemon.errors import BadInput, Fault
@@ -13,7 +13,7 @@ from graphlemon.journal import Journal, RunRecord
 from graphlemon.redaction import secrets_of_run
 from graphlemon.runs.delivery_checks import require_deliverable
 from graphlemon.runs.deployment.protocol import ReadyRun
-from graphlemon.runs.found_commands import with_found_commands
+from graphlemon.runs.preparation import with_found_commands
 from graphlemon.runs.readiness import in_worktrees
 from graphlemon.runs.sandboxing import require_on_worker, untried_policy, why_unconfined
 from graphlemon.runs.spec import Exchange, Spec, Submission
@@ -22,7 +22,7 @@ from graphlemon.text import listed
 from graphlemon.workspace import Repository, Store, exchange, filters
 from graphlemon.workspace.expanded_commit import expand
 from graphlemon.workspace.fleet_repository import FleetRepository, tip_in_exchange
-from graphlemon.workspace.git_rules import read_rules
+from graphlemon.workspace.git_rules import GitRules, read_rules
 from graphlemon.workspace.remote import find_remote
 
 
@@ -30,16 +30,21 @@ def exchange_url(fleet: Fleet, repository: Path) -> str:
     return fleet.exchange.replace("{repo}", repository.name)
 
 
-@dataclass(frozen=True)
 class FleetDeployment:
-    fleet: Fleet
+    works_in_foreground = False  # Its branches are in the exchange, so workers do its jobs.
+
+    def __init__(self, fleet: Fleet) -> None:
+        self.fleet, self.lost_after = fleet, fleet.lost_after
 
     def uses_worktrees(self, manifest: Manifest, *, in_repository: bool) -> bool:
         return in_repository or in_worktrees(manifest)  # A worker sees files only as a commit.
 
     def require_settings(self, spec: Spec) -> None:
-        if spec.source:
-            _refuse_copies(spec)
+        if spec.source and spec.settings.copied:
+            raise BadInput(
+                f"The setting `copy` names files of {spec.folder}, which workers cannot see. Have "
+                "the set-up command make them, from variables that `env` passes on."
+            )
 
     async def require_sandbox(self, home: Path, spec: Spec) -> None:
         """This machine needs none. Each worker tries its own before it takes the run."""
@@ -50,6 +55,7 @@ class FleetDeployment:
             return spec, []
         # The starting commit is pushed even if the run delivers nothing.
         notices = await require_deliverable(home, spec)
+        self.require_settings(spec)
         record.repo = exchange_url(self.fleet, spec.folder)
         return await _push_start(record.repo, record.id, spec), notices
 
@@ -59,7 +65,7 @@ class FleetDeployment:
     async def take_up(self, journal: Journal, run_id: str, spec: Spec) -> ReadyRun:
         home, submission = journal.home, spec.submission
         here = await on_this_machine(home, run_id, spec)
-        changes: dict[str, object] = {"submission": None}
+        spec = spec.replaced(submission=None)
         if spec.source and here.source and spec.exchange:
             mirror, base = Store(here.source.mirror), spec.source.base
             async with mirror.in_use():
@@ -67,22 +73,23 @@ class FleetDeployment:
                     await exchange.restore(store.path, spec.exchange.url, run_id)
                 if submission and (tip := await _newer_tip(here, submission, base)):
                     await mirror.take(here.repository, tip, pin=f"{run_id}/:base")
-                    changes["source"] = spec.source.model_copy(update={"base": tip})
-                    changes["task"] = spec.task and spec.task.model_copy(update={"unborn": False})
-        spec = spec.model_copy(update=changes)
+                    task = spec.task and spec.task.model_copy(update={"unborn": False})
+                    spec = spec.replaced(source=spec.source.replaced(base=tip), task=task)
         here = await on_this_machine(home, run_id, spec)
         if submission is None:
             return ReadyRun(spec, here, [])
         here, notices = await with_found_commands(here)
         settings = here.settings.model_copy(update={"remote": spec.settings.remote})
-        spec = spec.model_copy(update={"settings": settings})
-        return ReadyRun(spec, here, submission.notices + notices)
+        return ReadyRun(spec.replaced(settings=settings), here, submission.notices + notices)
 
     async def policy(self, home: Path, spec: Spec) -> tuple[Policy, str | None]:
         policy = await untried_policy(home, spec)
         if spec.exchange and (path := spec.exchange.url.removeprefix("file://")).startswith("/"):
             policy = replace(policy, withheld=(*policy.withheld, Path(path)))
         return policy, why_unconfined(spec)
+
+    async def git_rules(self, spec: Spec) -> GitRules:
+        return spec.exchange.rules if spec.exchange else GitRules()
 
     async def executor(
         self, journal: Journal, run: RunRecord, spec: Spec, local: Executor, *, unattended: bool
@@ -106,14 +113,6 @@ class FleetDeployment:
         return repository, settings.model_copy(update={"remote": None})
 
 
-def _refuse_copies(spec: Spec) -> None:
-    if spec.settings.copied:
-        raise BadInput(
-            f"The setting `copy` names files of {spec.folder}, which workers cannot see. Have the "
-            "set-up command make them, from variables that `env` passes on."
-        )
-
-
 async def _push_start(url: str, run_id: str, spec: Spec) -> Spec:
     """Puts the run's starting commit in the exchange."""
     assert spec.submission is not None
@@ -125,7 +124,6 @@ async def _push_start(url: str, run_id: str, spec: Spec) -> Spec:
             f"{spec.folder} has submodules or LFS files, which a fleet does not carry. "
             "Run this on one machine, with `graphlemon do` or `graphlemon run`."
         )
-    _refuse_copies(spec)
     if spec.delivers and (names := list(await filters.named(repository.git, mirror.git, base))):
         raise BadInput(
             f"{spec.folder} uses the git filter {listed(names)}, which workers cannot run, so its "
@@ -145,10 +143,8 @@ async def _push_start(url: str, run_id: str, spec: Spec) -> Spec:
         forge = re.sub(r"^(https?://)[^/]*@", r"\1", forge)
     follows, rules = spec.submission.follows, await read_rules(repository.git)
     awaited = follows is not None and not await repository.branch_tip(follows)
-    submission = spec.submission.model_copy(update={"awaited": awaited})
     reached = Exchange(url=url, rules=rules, forge=forge, signed=await repository.signs())
-    changes = {"exchange": reached, "submission": submission}
-    return spec.model_copy(update=changes)
+    return spec.replaced(exchange=reached, submission=spec.submission.replaced(awaited=awaited))
 
 
 async def _require_pushed(
@@ -166,18 +162,15 @@ async def on_this_machine(home: Path, run_id: str, spec: Spec) -> Spec:
     """The spec with this machine's paths, and the starting commit here. It is never stored."""
     if not (spec.source and spec.exchange):
         (folder := run_folder(home, run_id) / "folder").mkdir(parents=True, exist_ok=True)
-        return spec.model_copy(update={"folder": folder})
+        return spec.replaced(folder=folder)
     url, base = spec.exchange.url, spec.source.base
     repository, mirror = await FleetRepository.made(home, url, spec.exchange.forge, like=base)
     exchange.withhold(run_id, secrets_of_run(home, spec.settings, repository.root))
     async with mirror.in_use():
         await exchange.obtain(mirror.path, url, run_id, [base])
-    here = {
-        "folder": repository.root,
-        "source": spec.source.model_copy(update={"mirror": mirror.path}),
-        "settings": spec.settings.model_copy(update={"remote": None}),
-    }
-    return spec.model_copy(update=here)
+    source = spec.source.replaced(mirror=mirror.path)
+    settings = spec.settings.model_copy(update={"remote": None})
+    return spec.replaced(folder=repository.root, source=source, settings=settings)
 
 
 async def _newer_tip(here: Spec, submission: Submission, base: str) -> str | None:

@@ -11,15 +11,18 @@ from graphlemon.journal import Journal, RunRecord
 from graphlemon.runs import sandboxing
 from graphlemon.runs.delivery_checks import require_deliverable
 from graphlemon.runs.deployment.protocol import ReadyRun
-from graphlemon.runs.found_commands import with_found_commands
-from graphlemon.runs.preparation import take_source
+from graphlemon.runs.preparation import take_source, with_found_commands
 from graphlemon.runs.readiness import in_worktrees
 from graphlemon.runs.spec import Spec
 from graphlemon.settings import Settings
 from graphlemon.workspace import Repository
+from graphlemon.workspace.git_rules import GitRules, read_rules
 
 
 class LocalDeployment:
+    works_in_foreground = True
+    lost_after = 0.0
+
     def uses_worktrees(self, manifest: Manifest, *, in_repository: bool) -> bool:
         return in_worktrees(manifest)
 
@@ -27,7 +30,8 @@ class LocalDeployment:
         """Every setting works here."""
 
     async def require_sandbox(self, home: Path, spec: Spec) -> None:
-        await sandboxing.require_sandbox(home, spec)
+        if sandboxing.needs_sandbox(home, spec):
+            await sandboxing.require_confinement(await sandboxing.untried_policy(home, spec))
 
     async def submit(self, home: Path, record: RunRecord, spec: Spec) -> tuple[Spec, list[str]]:
         return spec, await require_deliverable(home, spec) if spec.delivers else []
@@ -45,12 +49,15 @@ class LocalDeployment:
         notices: list[str] = []
         if submission := spec.submission:
             spec = await _at_tip(journal.home, run_id, spec, submission.follows)
-            spec, found = await with_found_commands(spec.model_copy(update={"submission": None}))
+            spec, found = await with_found_commands(spec.replaced(submission=None))
             notices = submission.notices + found
         return ReadyRun(spec, spec, notices + sandboxing.unusable_paths(spec))
 
     async def policy(self, home: Path, spec: Spec) -> tuple[Policy, str | None]:
         return await sandboxing.policy_of(home, spec)
+
+    async def git_rules(self, spec: Spec) -> GitRules:
+        return await read_rules(Repository(spec.folder).git) if spec.source else GitRules()
 
     async def executor(
         self, journal: Journal, run: RunRecord, spec: Spec, local: Executor, *, unattended: bool
@@ -70,4 +77,4 @@ async def _at_tip(home: Path, run_id: str, spec: Spec, branch: str | None) -> Sp
         return spec
     source, _ = await take_source(home, repository, run_id, base=f"refs/heads/{branch}")
     task = task and task.model_copy(update={"unborn": False})
-    return spec.model_copy(update={"source": source, "task": task})
+    return spec.replaced(source=source, task=task)

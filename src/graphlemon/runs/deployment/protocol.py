@@ -10,6 +10,7 @@ from graphlemon.journal import Journal, RunRecord
 from graphlemon.runs.spec import Spec
 from graphlemon.settings import Settings
 from graphlemon.workspace import Repository
+from graphlemon.workspace.git_rules import GitRules
 
 
 class ReadyRun(NamedTuple):
@@ -20,6 +21,11 @@ class ReadyRun(NamedTuple):
 
 
 class Deployment(Protocol):
+    works_in_foreground: bool
+    """Whether a new run can start here at once, without being submitted first."""
+    lost_after: float
+    """The seconds for which a run's owner may be frozen before the run is taken from it."""
+
     def uses_worktrees(self, manifest: Manifest, *, in_repository: bool) -> bool:
         """Whether a graph runs in worktrees, and not in the user's folder."""
 
@@ -40,6 +46,9 @@ class Deployment(Protocol):
 
     async def policy(self, home: Path, spec: Spec) -> tuple[Policy, str | None]:
         """What jobs may touch, and why they have no sandbox if they have none."""
+
+    async def git_rules(self, spec: Spec) -> GitRules:
+        """The user's ignore rules and attributes, by which work is committed."""
 
     async def executor(
         self, journal: Journal, run: RunRecord, spec: Spec, local: Executor, *, unattended: bool
