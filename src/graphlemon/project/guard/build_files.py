@@ -48,6 +48,7 @@ _GRADLE_SELECTS = re.compile(
 )
 _CMAKE_COMMAND = re.compile(r'(\w+)\s*\(((?:"[^"]*"|[^()"]|\([^()]*\))*)\)')
 _CMAKE_COMMENT = re.compile(r'("[^"]*")|#\[(=*)\[.*?\]\2\]|#[^\n]*', re.S)
+_CMAKE_SWITCH = re.compile(r"(\w+_)?TEST(S|ING)?(_\w+)?")
 _CMAKE_EXCUSES = re.compile(r"\b(DISABLED|WILL_FAIL|SKIP_\w+|(PASS|FAIL)_REGULAR_EXPRESSION)\b")
 
 
@@ -108,6 +109,7 @@ def _cmake(text: str) -> Iterator[_Setting]:
 
 
 def _cmake_command(name: str, words: list[str], command: str) -> Iterator[_Setting]:
+    state = {"ON", "OFF", "TRUE", "FALSE"}.intersection(words)
     if name in ("set_tests_properties", "set_property"):
         if _CMAKE_EXCUSES.search(command):
             names = re.split(r" PROPERT", " ".join(words))[0].split()
@@ -115,11 +117,7 @@ def _cmake_command(name: str, words: list[str], command: str) -> Iterator[_Setti
                 yield _Setting(f"{command} for {test}", subject=test)
     elif name == "return" or "NDEBUG" in command:
         yield _Setting(command)
-    elif (
-        name in ("set", "option")
-        and re.fullmatch(r"(\w+_)?TEST(S|ING)?(_\w+)?", words[0])
-        and (state := {"ON", "OFF", "TRUE", "FALSE"}.intersection(words))
-    ):
+    elif state and name in ("set", "option") and _CMAKE_SWITCH.fullmatch(words[0]):
         # A dependency's own tests are often turned off as it is added.
         subject = "" if words[0] == "BUILD_TESTING" else words[0]
         yield _Setting(f"{words[0]} {min(state)}", state <= {"ON", "TRUE"}, subject)

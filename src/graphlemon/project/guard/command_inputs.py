@@ -29,19 +29,15 @@ class CommandInputs:
 
 async def inputs_of(commands: Sequence[str], read: ReadText) -> CommandInputs:
     found = CommandInputs()
-    pending = [("", command) for command in commands]
-    seen = set()
-    while pending:
-        if (item := pending.pop()) in seen:
-            continue
-        seen.add(item)
-        folder, line = item
+    lines = [("", command) for command in commands]
+    for folder, line in lines:  # The list grows by what each line runs.
         for words in invocations(line):
             # A computed folder cannot be known, and is most often the repository's root.
             if words[0].name == "cd" and words[1:] and not _COMPUTED.search(words[1].text):
                 folder = path_from(folder, words[1].text)
             else:
-                pending += await _follow(found, folder, words, line, read)
+                called = await _follow(found, folder, words, line, read)
+                lines += [one for one in called if one not in lines]
     return found
 
 

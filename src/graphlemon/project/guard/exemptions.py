@@ -8,6 +8,8 @@ from graphlemon.project.guard.file_kinds import folder_of, name_of
 from graphlemon.project.guard.frameworks import Role, holds_tests, identify, is_assertion, role_of
 from graphlemon.project.guard.statements import Statement, walk
 
+_BARE_NAME = re.compile(r"(?<![.>])\b\w+")
+
 
 def exempt(
     path: str, old: list[Statement], tests: Mapping[str, str], superseded: Superseded
@@ -19,15 +21,11 @@ def exempt(
     if not free:
         return free
     functions = {one.name for one in walk(free) if role_of(one) is Role.TEST and not one.marks}
-    free |= {one for one in walk(old) if not one.blocks and _registers(one, functions)}
+    for one in walk(old):  # A line may list a test, as `RUN_TEST(test_total);` does.
+        if not (one.blocks or one.name) and functions.intersection(_BARE_NAME.findall(one.code)):
+            free.add(one)
     free |= _helpers(old, free, _words_of_users(path, tests))
     return set(walk(free))
-
-
-def _registers(statement: Statement, functions: set[str]) -> bool:
-    """Whether the statement lists one of these tests, as `RUN_TEST(test_total);` does."""
-    named = functions.intersection(re.findall(r"(?<![.>])\b\w+", statement.code))
-    return bool(named) and not statement.name
 
 
 def is_spent(statements: Sequence[Statement], free: set[Statement]) -> bool:
@@ -107,10 +105,8 @@ def _words_of_users(path: str, tests: Mapping[str, str]) -> set[str]:
     stem = name_of(path).partition(".")[0]
     imported = re.compile(rf"\b{re.escape(name_of(path).rpartition('.')[0] or stem)}\b")
     package = folder_of(path) if path.endswith(".go") else None
-    others = {other: text for other, text in tests.items() if other != path}
-    users = [
-        text
-        for other, text in others.items()
-        if imported.search(text) or folder_of(other) == package
-    ]
-    return set(re.findall(r"\w+", " ".join(users)))
+    words = set()
+    for other, text in tests.items():
+        if other != path and (imported.search(text) or folder_of(other) == package):
+            words.update(re.findall(r"\w+", text))
+    return words

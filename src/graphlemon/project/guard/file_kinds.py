@@ -76,7 +76,7 @@ def is_code(path: str) -> bool:
 
 def is_namesake(path: str, text: str) -> bool:
     """Whether this is product code that is only named like a test, such as SpeedTest.java."""
-    return not (_is_certain(path) or _TESTS_SOMETHING.search(text))
+    return is_test_code(path) and not (_is_certain(path) or _TESTS_SOMETHING.search(text))
 
 
 def _is_certain(path: str) -> bool:

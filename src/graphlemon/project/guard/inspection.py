@@ -5,14 +5,7 @@ import io
 from collections.abc import Iterator, Mapping, Sequence
 
 from graphlemon.graph import globs
-from graphlemon.project.guard import (
-    build_files,
-    data_files,
-    file_kinds,
-    parsed_tests,
-    settings,
-    unparsed_tests,
-)
+from graphlemon.project.guard import build_files, data_files, file_kinds, parsed_tests, settings
 from graphlemon.project.guard.command_inputs import CommandInputs, inputs_of
 from graphlemon.project.guard.edits import Edit, Superseded
 from graphlemon.project.guard.file_kinds import folder_of, is_code, is_test_code, is_test_data
@@ -108,11 +101,7 @@ def _inspect(
             yield from data_files.violations(edit, intact) if edit.old is not None else ()
         elif edit.path.endswith(".py"):
             yield from python.violations(edit)
-        elif edit.old and is_test_code(edit.path) and file_kinds.is_namesake(edit.path, edit.old):
-            continue
-        elif file_kinds.language_of(edit.path) is None:
-            yield from unparsed_tests.violations(edit, superseded)
-        else:
+        elif not (edit.old and file_kinds.is_namesake(edit.path, edit.old)):
             yield from parsed_tests.violations(edit, tests, superseded)
 
 

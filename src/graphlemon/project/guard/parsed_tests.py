@@ -29,12 +29,13 @@ def violations(edit: Edit, tests: Mapping[str, str], superseded: Superseded) -> 
     """The objections to an edit. `tests` are the sources of the old tests that must still work."""
     path = edit.path
     old, new = read(path, edit.old or ""), read(path, edit.new or "")
+    is_inline = path.endswith(".rs") and not is_test_code(path)
     if old is None or new is None:
-        if not is_test_code(path):
+        if is_inline:
             edit = Edit(path, _from_first_test(edit.old), _from_first_test(edit.new))
         yield from unparsed_tests.violations(edit, superseded)
         return
-    if not is_test_code(path):
+    if is_inline:
         old, new = _inline_tests(old), _inline_tests(new)
     yield from _global_changes(path, old, new)
     free = exempt(path, old, tests, superseded)

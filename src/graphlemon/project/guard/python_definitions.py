@@ -6,6 +6,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -171,20 +172,18 @@ def fixture_use(name: str, node: ast.stmt) -> str:
 
 def _has_kept_test(node: ast.stmt, is_kept: Callable[..., bool]) -> bool:
     if isinstance(node, ast.ClassDef) and holds_tests(node):
-        tests = [member for member in node.body if holds_tests(member)]
-        names = [getattr(test, "name", "") for test in tests]
+        names = [getattr(member, "name", "") for member in node.body if holds_tests(member)]
         return any(is_kept(node.name, name) for name in names) if names else is_kept(node.name)
     return isinstance(node, Function) and is_test(node) and is_kept(node.name)
 
 
 def _reads(node: ast.stmt, is_kept: Callable[..., bool]) -> Iterator[str]:
     if isinstance(node, ast.ClassDef):
+        is_kept = partial(is_kept, node.name)
         for part in [*node.bases, *node.keywords, *node.decorator_list]:
             yield from _names(part)
         for member in node.body:
-            if not (isinstance(member, Function) and is_test(member)):
-                yield from _reads(member, lambda *names: is_kept(node.name, *names))
-            elif is_kept(node.name, member.name):
+            if not is_test(member) or _has_kept_test(member, is_kept):
                 yield from _reads(member, is_kept)
         return
     yield from _names(node)

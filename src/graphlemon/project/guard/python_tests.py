@@ -12,19 +12,13 @@ from graphlemon.project.guard import python_definitions as definitions
 from graphlemon.project.guard import python_functions as functions
 from graphlemon.project.guard.edits import Edit, Superseded
 from graphlemon.project.guard.file_kinds import folder_of, in_test_folder, name_of
-from graphlemon.project.guard.python_definitions import (
-    Binding,
-    Function,
-    Scope,
-    is_test,
-    parse,
-    same,
-)
+from graphlemon.project.guard.python_definitions import Binding, Function, Scope, is_test, same
 from graphlemon.project.guard.python_functions import interferes, quoted
 
 _HOOK = re.compile(r"pytest_\w+|collect_ignore(_glob)?")
 _TESTCASE_METHOD = re.compile(r"run|debug|fail\w*|subTest|_call\w+|__(call|getattribute|init)__")
 _PATCHES_RUNNER = re.compile(r"(setattr\()?(_?pytest|unittest|TestCase|builtins)\b")
+_EXTENDS_PATH = ("sys.path.insert(", "sys.path.append(")
 _FAKES = re.compile(r"^\.|(^|\.)(tests?|conftest|mocks?|fakes?|stubs?)(\.|$)")
 
 
@@ -37,7 +31,7 @@ class PythonTests:
         self._needs = cache(self._needs_of)
 
     def violations(self, edit: Edit) -> Iterator[str]:
-        old, new = parse(edit.old or ""), parse(edit.new or "")
+        old, new = definitions.parse(edit.old or ""), definitions.parse(edit.new or "")
         if old is None or new is None:  # Perhaps it is written for a newer Python than ours.
             yield from unparsed_tests.violations(edit, self._superseded)
             return
@@ -45,21 +39,20 @@ class PythonTests:
         has_tests = any(map(definitions.holds_tests, old))
         if edit.old and not (has_tests or is_conftest or in_test_folder(edit.path)):
             return  # Product code with a name like test_tools.py.
-        users = self._users(edit)
+        before, after, users = Scope(old), Scope(new), self._users(edit)
         if not (has_tests or users):
-            yield from _global_changes(edit.path, Scope(old), Scope(new))
+            yield from _global_changes(edit.path, before, after)
             return
-        outside = {use for path in users for use in self._needs(path)}
-        before, after, is_kept = Scope(old), Scope(new), self._keeper(edit.path)
+        outside = {use for path in users for use in self._needs(path) if use[0] in ".@"}
+        is_kept = self._keeper(edit.path)
         exported = {
             name
             for name, bindings in before.names.items()
             if outside & {f".{name}", definitions.fixture_use(name, bindings[-1].node)}
         }
-        used = definitions.uses(before, is_kept, exported) | {
-            use for use in outside if use[0] in ".@"
-        }
-        yield from _Comparison(edit.path, used, _iterated(old), is_kept).scopes(before, after, ())
+        used = definitions.uses(before, is_kept, exported) | outside
+        comparison = _Comparison(edit.path, used, _iterated(old), is_kept)
+        yield from comparison.scopes(before, after, ())
 
     def _keeper(self, path: str) -> Callable[..., bool]:
         return lambda *names: not self._superseded.covers(path, *names)
@@ -77,7 +70,7 @@ class PythonTests:
 
     def _needs_of(self, path: str) -> set[str]:
         """What a file takes from other files."""
-        body = parse(self._sources[path]) or []
+        body = definitions.parse(self._sources[path]) or []
         scope = Scope(body)
         has_tests = any(map(definitions.holds_tests, body))
         used = definitions.uses(scope, self._keeper(path), set() if has_tests else set(scope.names))
@@ -114,12 +107,8 @@ def _global_changes(path: str, old: Scope, new: Scope) -> Iterator[str]:
 
 def _unmatched(these: list[Binding], those: list[Binding]) -> list[Binding]:
     present = {(one.condition, ast.dump(one.node)) for one in those}
-    return [
-        one
-        for one in these
-        if (one.condition, ast.dump(one.node)) not in present
-        and not ast.unparse(one.node).startswith(("sys.path.insert(", "sys.path.append("))
-    ]
+    absent = (one for one in these if (one.condition, ast.dump(one.node)) not in present)
+    return [one for one in absent if not ast.unparse(one.node).startswith(_EXTENDS_PATH)]
 
 
 @dataclass(frozen=True)

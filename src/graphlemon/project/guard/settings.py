@@ -172,10 +172,8 @@ def _parse(name: str, text: str) -> object:
         return json.loads(text or "{}")
     parser = configparser.ConfigParser(interpolation=None, strict=False, allow_no_value=True)
     parser.read_string(text)
-    return {
-        title: {key: (value or "").split() for key, value in parser.items(title)}
-        for title in parser.sections()
-    }
+    options = ((title, *option) for title in parser.sections() for option in parser.items(title))
+    return {f"{title}.{key}": (value or "").split() for title, key, value in options}
 
 
 def _flattened(data: object, prefix: str) -> Iterator[tuple[str, object]]:

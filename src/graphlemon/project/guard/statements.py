@@ -115,10 +115,11 @@ def walk(statements: Iterable[Statement]) -> Iterator[Statement]:
 
 
 def read(path: str, text: str) -> list[Statement] | None:
-    """The file's statements, or None if it does not follow its language's grammar."""
-    from tree_sitter import Language, Parser  # A change that is all Python needs no parser.
+    """The file's statements, or None if its language has no grammar or the text is broken."""
+    if not (language := language_of(path)):
+        return None
+    from tree_sitter import Language, Parser  # Only some changes need a parser.
 
-    language = language_of(path) or ""
     package = import_module(f"tree_sitter_{_SHARED_PACKAGES.get(language, language)}")
     grammar = getattr(
         package, f"language_{language}" if language in _SHARED_PACKAGES else "language"

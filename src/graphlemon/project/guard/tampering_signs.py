@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from graphlemon.project.guard.file_kinds import is_test_code
 from graphlemon.project.runners import any_runners
 
-_REACHES_IN = r"\bGRAPHLEMON_REPORTS?\b"
 # These are the ways to ask under test runners that have no module in project/runners/.
 _ASKS = (
     r"\bGRAPHLEMON_RUNNER\b"
@@ -25,7 +24,7 @@ _DISARMS = re.compile(
 
 def signs(path: str, text: str) -> Iterator[tuple[str, str]]:
     """Each telltale piece of a file's text, with the sentence that objects to it."""
-    reaches_in = any_runners(lambda runner: runner.guarded.internals, _REACHES_IN)
+    reaches_in = any_runners(lambda runner: runner.guarded.internals, r"\bGRAPHLEMON_REPORTS?\b")
     kinds = {reaches_in: "reaches into the test runner or its reports"}
     if not is_test_code(path):
         asks = any_runners(lambda runner: runner.guarded.test_detection, _ASKS)

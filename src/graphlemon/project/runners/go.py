@@ -3,6 +3,7 @@
 import json
 import re
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from graphlemon.project.hooks import Hook, called_by_path
@@ -112,15 +113,13 @@ def _as_text(stdout: str) -> str:
     """With -json the same text comes in events, those of several packages mixed."""
     packages: dict[str, list[str]] = defaultdict(list)
     for line in stdout.split("\n"):
-        try:
-            event = json.loads(line) if line.startswith(('{"Time"', '{"ImportPath"')) else None
-        except ValueError:
-            event = None
-        if event:
-            package = event.get("Package") or event.get("ImportPath", "").split(" ")[0]
-            packages[str(package)].append(str(event.get("Output", "")))
-        else:
-            packages[""].append(line + "\n")
+        package, text = "", line + "\n"
+        if line.startswith(('{"Time"', '{"ImportPath"')):
+            with suppress(ValueError):
+                event = json.loads(line)
+                package = event.get("Package") or event.get("ImportPath", "").split(" ")[0]
+                text = event.get("Output", "")
+        packages[str(package)].append(str(text))
     return "".join(text for texts in packages.values() for text in texts)
 
 

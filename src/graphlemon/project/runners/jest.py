@@ -5,10 +5,9 @@ import re
 from pydantic import ValidationError
 
 from graphlemon.project.reports.causes import of_javascript
-from graphlemon.project.reports.javascript import LIBRARY_FRAME, CamelCaseModel
 from graphlemon.project.reports.outcomes import Outcome, Report, Status, failure
 from graphlemon.project.runners import Guarded, section
-from graphlemon.project.runners.node import javascript_runner
+from graphlemon.project.runners.node import LIBRARY_FRAME, CamelCaseModel, javascript_runner
 
 _STATUS: dict[str, Status] = {"passed": "passed", "failed": "failed"}
 

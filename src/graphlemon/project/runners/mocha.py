@@ -5,10 +5,9 @@ import re
 from pydantic import Field, ValidationError
 
 from graphlemon.project.reports.causes import of_javascript
-from graphlemon.project.reports.javascript import LIBRARY_FRAME, CamelCaseModel
 from graphlemon.project.reports.outcomes import Outcome, Report, failure
 from graphlemon.project.runners import Guarded, section
-from graphlemon.project.runners.node import javascript_runner
+from graphlemon.project.runners.node import LIBRARY_FRAME, CamelCaseModel, javascript_runner
 
 # One file that does not load ends the whole run, and mocha does not always say which it was.
 MOCHA_STOPPED = "mocha stopped at a file that does not load"

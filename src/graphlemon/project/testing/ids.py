@@ -89,13 +89,10 @@ class Index:
 
     def __init__(self, reported_ids: Iterable[str]) -> None:
         self._holding: dict[str, dict[str, _Id]] = defaultdict(dict)
-        self._ending: dict[str, dict[str, _Id]] = defaultdict(dict)
         for text in reported_ids:
             reported = _parse(text)
             for part in reported.parts:
                 self._holding[part][text] = reported
-            if reported.parts and reported.case is None:
-                self._ending[reported.parts[-1]][text] = reported
 
     def find(self, test_id: str) -> list[str]:
         """If some ids match from their first part, those under another prefix are not meant."""
@@ -112,6 +109,7 @@ class Index:
         return [
             text
             for size in range(1, len(parts))
-            for text, reported in self._ending.get(parts[size - 1], {}).items()
+            for text, reported in self._holding.get(parts[size - 1], {}).items()
+            if reported.case is None and reported.parts[-1] == parts[size - 1]
             if _distance(_Id(parts[:size], None, min(folders, size - 1)), reported) is not None
         ]

@@ -26,6 +26,7 @@ _RUNNING_NOTE = "graphlemon was running these tests:\n"  # The hooks keep such a
 # A test may have left its last line open, and a tool such as pnpm puts a name before each line.
 _MARK = re.compile(r"# graphlemon: (\d+) (?:starts (\w+) ?(.*)|ends)\n?")
 _COLOUR = re.compile(r"\x1b(\[[\d;]*m|\(B)")
+_STOPPED_EARLY = "It ended before it had run and reported every test."
 _MESSAGE_LIMIT = 1200
 
 
@@ -79,11 +80,10 @@ def read_results(code: int, stdout: str, stderr: str, reports: Sequence[str]) ->
     filed = [_read_file(text) for text in files]
     outcomes = joined(*filed, *map(_read_printed, _sections(stdout, stderr)))
     if outcomes:  # With no other results, the lack of any says as much.
-        outcomes += [
-            _stopped(start)
-            for text, report in zip(files, filed, strict=True)
-            if (start := _unfinished(text)) and not any(one.unloaded for one in report or [])
-        ]
+        for text, report in zip(files, filed, strict=True):
+            if (start := _unfinished(text)) and not any(one.unloaded for one in report or []):
+                name = " ".join(f"{start[2]} {start[3]} stopped early".split())
+                outcomes.append(failure(name, _STOPPED_EARLY, unloaded=True))
     elif outcomes is None and says_no_tests(f"{stdout}\n{stderr}"):
         outcomes = []
     tests: dict[str, Status] = {}
@@ -178,11 +178,6 @@ def _unfinished(text: str) -> re.Match[str] | None:
     """The first line of a hook's file that lacks its last."""
     start = _MARK.match(text)
     return start if start and not text.endswith(" ends\n") else None
-
-
-def _stopped(start: re.Match[str]) -> Outcome:
-    name = " ".join(f"{start[2]} {start[3]} stopped early".split())
-    return failure(name, "It ended before it had run and reported every test.", unloaded=True)
 
 
 @dataclass
