@@ -2,36 +2,19 @@
 
 import re
 from collections import ChainMap
-from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 
-from graphlemon.graph import warnings
+from graphlemon.graph import static_types, warnings
 from graphlemon.graph.data import MAX_ITEMS, Json, Location, describe, shorten, spell_location
-from graphlemon.graph.expression_fields import (
-    ExpressionField,
-    body_names,
-    check_names,
-    expression_fields,
-)
+from graphlemon.graph.expression_fields import ExpressionField, bound_names, expression_fields
 from graphlemon.graph.inference import Inference, TypeScope
 from graphlemon.graph.inputs import has_default
 from graphlemon.graph.models import KINDS, Jury, Manifest, Node, Perspective
 from graphlemon.graph.problems import Report, SourcePosition
 from graphlemon.graph.schemas import mismatch
-from graphlemon.graph.static_types import (
-    BOOLEAN,
-    NUMBER,
-    TEXT,
-    UNKNOWN,
-    NullCause,
-    StaticType,
-    list_of,
-    of_schema,
-    of_value,
-    record,
-)
+from graphlemon.graph.static_types import NUMBER, TEXT, UNKNOWN, StaticType, list_of, record
 from graphlemon.graph.syntax import BadSyntax, is_plain, parse_expression, parse_template
 from graphlemon.graph.tally import INCONCLUSIVE
 from graphlemon.graph.topology import dependencies, final_nodes
@@ -49,6 +32,7 @@ _BOUND = {
     "seen": list_of(UNKNOWN),
     "angle": TEXT,
 }
+_LISTS_OF_TEXTS = {"writes": "Globs", "best_of.angles": "Angles"}
 _DOTTED = re.compile(r"\b(nodes|inputs|failures)\.([^\s.|()\[\]{},'\"=<>!+*/~:%]+)")
 _TAG = re.compile(r"\{[{%][^{}]*")
 
@@ -68,7 +52,7 @@ def check(manifest: Manifest, known: KnownNames, report: Report) -> None:
     _Checker(known, report).graph(manifest, _TOP, {})
     for node, key, complaint in known.obstacles(manifest) if known.obstacles else ():
         if not report.is_damaged(node):
-            report.error(report.place(node).at(key), complaint)
+            report.place(node).at(key).error(complaint)
 
 
 class _Checker:
@@ -79,17 +63,15 @@ class _Checker:
 
     def graph(self, graph: Manifest, outer: TypeScope, handed: dict[str, StaticType]) -> StaticType:
         """Checks a graph, and gives the type of its result."""
-        outputs = dict.fromkeys(graph.by_id, UNKNOWN)
+        outputs, damaged = dict.fromkeys(graph.by_id, UNKNOWN), self.report.is_damaged(graph)
         inputs = {
-            name: of_schema(schema) if schema else handed.get(name, UNKNOWN)
+            name: static_types.of_schema(schema) if schema else handed.get(name, UNKNOWN)
             for name, schema in graph.inputs.items()
         }
         scope = outer.bind(
             nodes=_shadowing(outputs, outer.names["nodes"]),
             failures=_shadowing(dict.fromkeys(graph.by_id, _FAILURES), outer.names["failures"]),
-            inputs=UNKNOWN
-            if self.report.is_damaged(graph)
-            else _shadowing(inputs, outer.names["inputs"]),
+            inputs=_shadowing(inputs, UNKNOWN if damaged else outer.names["inputs"]),
         )
         before = len(self.report.problems)
         order = self.order(graph)
@@ -109,25 +91,21 @@ class _Checker:
         """The nodes, upstream ones first if no cycle prevents it."""
         twins = [node for node in graph.nodes if graph.by_id[node.node_id] is not node]
         first: dict[str, Node] = {}
-        for node in graph.nodes if twins else ():
+        for node in graph.nodes:
             if first.setdefault(node.node_id, node) is not node:
                 place = self.report.place(node).at("node_id")
-                self.report.error(place, "is the id of an earlier node too. Rename one of them")
+                place.error("is the id of an earlier node too. Rename one of them")
         edges = {node_id: list(each) for node_id, each in dependencies(graph).items()}
         for _ in range(_MAX_CYCLES):
             try:
-                return [
-                    *twins,
-                    *map(graph.by_id.__getitem__, TopologicalSorter(edges).static_order()),
-                ]
+                return twins + [graph.by_id[one] for one in TopologicalSorter(edges).static_order()]
             except CycleError as error:
                 cycle = error.args[1][::-1]
                 edges[cycle[0]].remove(cycle[1])
                 names = cycle if len(cycle) <= 20 else [*cycle[:10], "…", *cycle[-10:]]
-                self.report.error(
-                    self.report.place(graph.by_id[cycle[0]]),
+                self.report.place(graph.by_id[cycle[0]]).error(
                     f"waits for itself, in the cycle {' -> '.join(names)}. "
-                    "Remove one of these references; a loop is written with 'repeat'",
+                    "Remove one of these references; a loop is written with 'repeat'"
                 )
         return graph.nodes
 
@@ -137,8 +115,7 @@ class _Checker:
         if damaged:
             # The modifier that binds a name may be the part that was left out.
             scope = scope.bind(**dict.fromkeys(_BOUND, UNKNOWN))
-        self.names(node, place, scope)
-        self.command(node, place)
+        self.own_keys(node, place, scope)
         bound, found = dict(_BOUND), {}
 
         def within(names: tuple[str, ...]) -> TypeScope:
@@ -154,19 +131,17 @@ class _Checker:
                 sound = all(each.severity != "error" for each in self.report.problems[before:])
                 scope = TypeScope(scope.names, (*scope.conditions, node.when) if sound else ())
 
-        output = self.body(node, found, within(body_names(node)))
+        output = self.body(node, found, within(bound_names(node, "body")))
         bound["output"] = output = UNKNOWN if damaged else output
         for each in node.verify:
-            self.node(each, within(check_names(node)))
+            self.node(each, within((*bound_names(node, "checks"), "output")))
         if node.best_of:
             bound["output"] = output = _best_of_output(output)
         for field in (each for each in own if "output" in each.names):
             inferred = self.expression(field, place, within(field.names))
             if node.repeat and node.repeat.until_dry:
                 output = list_of(inferred.item.non_null())
-                inference = Inference(
-                    scope, partial(self.report.add, place.at("repeat", "until_dry", "key"))
-                )
+                inference = Inference(scope, place.at("repeat", "until_dry", "key"))
                 for key in node.repeat.until_dry.key:
                     inference.field(output.item, key.split(".")[0], "each item", optional=False)
         return UNKNOWN if damaged else _with_modifiers(node, output)
@@ -186,9 +161,7 @@ class _Checker:
                 output = self.file_results[id(graph)]
             else:
                 output = self.file_results[id(graph)] = self.graph(graph, _TOP, {})
-        if node.output_schema is None:
-            return output
-        return of_schema(node.output_schema)
+        return output if node.output_schema is None else static_types.of_schema(node.output_schema)
 
     def nested_inputs(self, node: Node, graph: Manifest) -> None:
         if self.report.is_damaged(node) or self.report.is_damaged(graph):
@@ -198,44 +171,36 @@ class _Checker:
             if name not in graph.inputs:
                 hint = suggest(name, graph.inputs) or " Declare it there, under 'inputs'."
                 cause = f"hands its graph '{name}', which that does not take."
-                self.report.error(place.at("inputs", name), cause + hint)
+                place.at("inputs", name).error(cause + hint)
             elif not isinstance(source, str) and (reason := mismatch(source, graph.inputs[name])):
                 cause = f"hands its graph a '{name}' that does not fit: {reason}"
-                self.report.error(place.at("inputs", name), cause)
+                place.at("inputs", name).error(cause)
         for name, schema in graph.inputs.items():
             if name not in node.inputs and not has_default(schema):
                 cause = f"does not hand its graph the input '{name}'. Add it under 'inputs'"
-                self.report.error(place.at("graph"), cause)
+                place.at("graph").error(cause)
 
-    def names(self, node: Node, place: SourcePosition, scope: TypeScope) -> None:
-        for location, what, name, choices in self.named(node, scope):
-            if name not in choices:
+    def own_keys(self, node: Node, place: SourcePosition, scope: TypeScope) -> None:
+        def require(what: str, name: str | None, choices: Collection[str], *at: str | int) -> None:
+            if name is not None and name not in choices:
                 hint = suggest(name, choices) or f" There is no {what} yet."
-                cause = f"names the {what} '{name}', which does not exist."
-                self.report.error(place.at(*location), cause + hint)
+                place.at(*at).error(f"names the {what} '{name}', which does not exist.{hint}")
+
+        for index, name in enumerate(node.depends_on):
+            require("node", name, scope.members("nodes"), "depends_on", index)
+        for index, name in enumerate(node.skills):
+            require("skill", name, self.known.skills, "skills", index)
+        require("profile", node.profile, self.known.profiles, "profile")
+        for name, seat in node.jury.perspectives.items() if node.jury else ():
+            if isinstance(seat, Perspective):
+                require("profile", seat.profile, self.known.profiles, "jury", "perspectives", name)
         if node.is_check and node.jury and "pass" not in node.jury.categories:
             cause = "is a jury without the category 'pass', so it could never pass. Add it"
-            self.report.error(place.at("jury", "categories"), cause)
-
-    def named(
-        self, node: Node, scope: TypeScope
-    ) -> Iterator[tuple[Location, str, str, Collection[str]]]:
-        for index, name in enumerate(node.depends_on):
-            yield ("depends_on", index), "node", name, scope.members("nodes")
-        for index, name in enumerate(node.skills):
-            yield ("skills", index), "skill", name, self.known.skills
-        if node.profile:
-            yield ("profile",), "profile", node.profile, self.known.profiles
-        for name, seat in node.jury.perspectives.items() if node.jury else ():
-            if isinstance(seat, Perspective) and seat.profile:
-                yield ("jury", "perspectives", name), "profile", seat.profile, self.known.profiles
-
-    def command(self, node: Node, place: SourcePosition) -> None:
+            place.at("jury", "categories").error(cause)
         if isinstance(node.run, str) and "{{" in node.run:
-            self.report.error(
-                place.at("run"),
+            place.at("run").error(
                 "has {{ in a shell line, which is never a template, so that data cannot become "
-                'code. Pass the value in env and write "$NAME", or make run an argv list',
+                'code. Pass the value in env and write "$NAME", or make run an argv list'
             )
 
     def expression(
@@ -249,51 +214,48 @@ class _Checker:
         if field.form == "template" and is_plain(source):
             return TEXT
         if fix := _needs_brackets(field, scope):
-            self.report.error(place, fix)
+            place.error(fix)
             return UNKNOWN
         hint = "" if field.form != "value" else " Text needs quotes of its own: \"'like this'\"."
-        if key == "writes":
-            hint = f' Globs go in a list: ["{shorten(source)}"].'
-        if key == "best_of.angles":
-            hint = f' Angles go in a list: ["{shorten(source)}"].'
+        if key in _LISTS_OF_TEXTS:
+            hint = f' {_LISTS_OF_TEXTS[key]} go in a list: ["{shorten(source)}"].'
         try:
             parsed = (parse_template if field.form == "template" else parse_expression)(source)
-            inference = Inference(scope, partial(self.report.add, place), hint).expecting(parsed)
+            inference = Inference(scope, place, hint).expecting(parsed)
             if field.form == "condition":
                 inference.condition(parsed)
-                return BOOLEAN
+                return static_types.BOOLEAN
             inferred = inference.infer(parsed)
         except ExpressionError as error:
             cause = str(error)
-            if key in ("writes", "best_of.angles") and isinstance(error, BadSyntax):
+            if key in _LISTS_OF_TEXTS and isinstance(error, BadSyntax):
                 cause = f"a lone text is an expression.{hint}"
-            self.report.error(place, f"has a mistake in {key}: {cause}")
+            place.error(f"has a mistake in {key}: {cause}")
             return UNKNOWN
         except RecursionError:
-            self.report.error(place, f"has a mistake in {key}: it nests too deeply. Split it up")
+            place.error(f"has a mistake in {key}: it nests too deeply. Split it up")
             return UNKNOWN
         if field.form == "list" and inferred.is_not("array"):
             cause = f"needs a list for {key}, but `{shorten(source)}` is {inferred.words}."
-            self.report.error(place, cause + _list_hint(inferred))
+            place.error(cause + _list_hint(inferred))
             return UNKNOWN
         return inferred
 
     def literal(self, field: ExpressionField, key: str, place: SourcePosition) -> StaticType:
         value = field.source
         if field.form == "condition" and not isinstance(value, bool):
-            self.report.error(place, f"needs true or false for {key}, not {describe(value)}")
+            place.error(f"needs true or false for {key}, not {describe(value)}")
         elif field.form == "list" and not isinstance(value, list):
             fix = f". Write range({value})" if type(value) is int else ""
-            self.report.error(place, f"needs a list for {key}, not {describe(value)}{fix}")
+            place.error(f"needs a list for {key}, not {describe(value)}{fix}")
         elif field.form == "list" and len(value) > MAX_ITEMS:
-            self.report.error(place, f"has over the limit of {MAX_ITEMS:,} items. Batch them")
+            place.error(f"has over the limit of {MAX_ITEMS:,} items. Batch them")
         elif text := warnings.stray_reference(value):
-            self.report.warn(
-                place,
+            place.warn(
                 f"has `{shorten(text)}` inside a literal, where it stays text. To evaluate it, "
-                f"put all of {key} in quotes, as one expression: \"{{'a': nodes.a}}\"",
+                f"put all of {key} in quotes, as one expression: \"{{'a': nodes.a}}\""
             )
-        return of_value(value)
+        return static_types.of_value(value)
 
 
 def _shadowing(own: dict[str, StaticType], outer: StaticType) -> StaticType:
@@ -322,14 +284,12 @@ def _best_of_output(output: StaticType) -> StaticType:
 def _with_modifiers(node: Node, output: StaticType) -> StaticType:
     """A node's output, from that of one item."""
     if node.on_error == "continue":
-        output = replace(output, null_cause=NullCause(node.node_id, f"'{node.node_id}' fails"))
+        output = output.null_if(node.node_id, "fails")
     if node.has("for_each"):
         output = list_of(output)
     if node.has("when") and node.when is not True:
         when = node.when if isinstance(node.when, str) else None
-        output = replace(
-            output, null_cause=NullCause(node.node_id, f"'{node.node_id}' is skipped", when)
-        )
+        output = output.null_if(node.node_id, "is skipped", when)
     return output
 
 

@@ -14,8 +14,12 @@ BOUND_BY = {
     "verify": ("rejection",),
     "writes": ("rejection",),
 }
-_AROUND_TRIES = ("for_each", "repeat")
-_AROUND_CHECKS = (*_AROUND_TRIES, "best_of")
+# The modifiers around each part of a node.
+_AROUND = {
+    "tries": ("for_each", "repeat"),
+    "checks": ("for_each", "repeat", "best_of"),
+    "body": tuple(BOUND_BY),
+}
 
 
 class ExpressionField(NamedTuple):
@@ -25,12 +29,9 @@ class ExpressionField(NamedTuple):
     names: tuple[str, ...]  # Those that the node itself binds here.
 
 
-def body_names(node: Node) -> tuple[str, ...]:
-    return _bound(node, *BOUND_BY)
-
-
-def check_names(node: Node) -> tuple[str, ...]:
-    return (*_bound(node, *_AROUND_CHECKS), "output")
+def bound_names(node: Node, part: Literal["tries", "checks", "body"]) -> tuple[str, ...]:
+    """The names that the node's modifiers bring into scope for this part of it."""
+    return tuple(name for key in _AROUND[part] if node.has(key) for name in BOUND_BY[key])
 
 
 def expression_fields(node: Node) -> Iterator[ExpressionField]:
@@ -40,35 +41,27 @@ def expression_fields(node: Node) -> Iterator[ExpressionField]:
     if node.has("for_each"):
         yield ExpressionField(("for_each",), "list", node.for_each, ())
     if node.repeat:
-        after = (*_bound(node, *_AROUND_TRIES), "output")
+        after = (*bound_names(node, "tries"), "output")
         if dry := node.repeat.until_dry:
             yield ExpressionField(("repeat", "until_dry", "items"), "list", dry.items, after)
         else:
             yield ExpressionField(("repeat", "until"), "condition", node.repeat.until, after)
     if node.best_of:
-        around = _bound(node, *_AROUND_TRIES)
+        around = bound_names(node, "tries")
         yield from _texts(("best_of", "angles"), node.best_of.angles, around)
         yield from _templates(("best_of", "criteria"), node.best_of.criteria, around)
-    yield from _texts(("writes",), node.writes, _bound(node, *_AROUND_CHECKS))
+    yield from _texts(("writes",), node.writes, bound_names(node, "checks"))
 
-    names = body_names(node)
+    names = bound_names(node, "body")
     for name, source in node.inputs.items():
         yield ExpressionField(("inputs", name), "value", source, names)
     kind = KINDS[node.kind]
     for key in filter(node.has, kind.expressions):
-        is_verdict = node.is_check and key == "value"
-        yield ExpressionField(
-            (key,), "condition" if is_verdict else "value", getattr(node, key), names
-        )
+        is_verdict, source = node.is_check and key == "value", getattr(node, key)
+        yield ExpressionField((key,), "condition" if is_verdict else "value", source, names)
     for key in (*kind.templates, "model"):
         if not (key == "run" and isinstance(node.run, str)):  # A shell line is never a template.
             yield from _templates((key,), getattr(node, key), names)
-
-
-def _bound(node: Node, *modifiers: str) -> tuple[str, ...]:
-    return tuple(
-        name for modifier in modifiers if node.has(modifier) for name in BOUND_BY[modifier]
-    )
 
 
 def _texts(location: Location, source: Json, names: tuple[str, ...]) -> Iterator[ExpressionField]:

@@ -11,25 +11,12 @@ from typing import Any, TypeAlias, TypeVar
 
 from jinja2 import nodes
 
-from graphlemon.graph import globs
+from graphlemon.graph import globs, values
 from graphlemon.graph.data import Json, describe, shorten
 from graphlemon.graph.filters import DEFAULTS, FUNCTIONS, apply
 from graphlemon.graph.predicates import DEFINED_TESTS, TESTS
 from graphlemon.graph.syntax import is_plain, parse_expression, parse_template, spell
-from graphlemon.graph.values import (
-    MAX_WORK,
-    STEP,
-    ExpressionError,
-    Missing,
-    expect,
-    field,
-    finite,
-    is_too_large,
-    spend,
-    suggest,
-    to_text,
-    work_left,
-)
+from graphlemon.graph.values import STEP, ExpressionError, Missing, expect, spend, suggest, to_text
 
 __all__ = ["ExpressionError", "evaluate", "holds", "render", "render_each", "render_glob"]
 
@@ -51,7 +38,7 @@ def evaluate(expr: Json, names: Names) -> Json:
     """The value of an expression. Anything but a string is a literal."""
     if not isinstance(expr, str):
         return expr
-    if is_too_large(value := _metered(expr, lambda: _value(parse_expression(expr), names))):
+    if values.is_too_large(value := _metered(expr, lambda: _value(parse_expression(expr), names))):
         raise ExpressionError(f"`{shorten(expr)}` gives too much data. Pass on a file's name.")
     return value
 
@@ -65,9 +52,11 @@ def holds(expr: Json, names: Names) -> bool:
     return expr
 
 
-def render(template: str, names: Names) -> str:
-    """The template's text. Values other than text appear as JSON."""
-    return _render(template, names, str)
+def render(template: str, names: Names, quote: Callable[[str], str] = str) -> str:
+    """The template's text. Values go through `quote`, and those other than text appear as JSON."""
+    if is_plain(template):
+        return template
+    return _metered(template, lambda: "".join(_write(parse_template(template).body, names, quote)))
 
 
 def render_each(source: list[str] | str, names: Names, *, most: int) -> list[str]:
@@ -86,26 +75,18 @@ def render_each(source: list[str] | str, names: Names, *, most: int) -> list[str
 
 def render_glob(template: str, names: Names) -> str:
     """A glob in which the values match literally."""
-    glob = _render(template, names, globs.escape)
+    glob = render(template, names, globs.escape)
     # `find .` prints ./name, which as a glob would match nothing.
     return glob[1:] if glob.startswith("./") else glob
 
 
-def _render(template: str, names: Names, quote: Callable[[str], str]) -> str:
-    if is_plain(template):
-        return template
-    return _metered(template, lambda: "".join(_write(parse_template(template).body, names, quote)))
-
-
 def _metered(source: str, compute: Callable[[], T]) -> T:
-    token = work_left.set(MAX_WORK)
     try:
-        return compute()
+        with values.metered():
+            return compute()
     except (ExpressionError, ArithmeticError, RecursionError, TypeError, ValueError) as error:
         cause = str(error) if isinstance(error, ExpressionError) else f"{error}."
         raise ExpressionError(f"In `{shorten(source)}`: {cause}") from None
-    finally:
-        work_left.reset(token)
 
 
 def _write(body: list[nodes.Node], names: Names, quote: Callable[[str], str]) -> Iterator[str]:
@@ -128,21 +109,17 @@ def _write(body: list[nodes.Node], names: Names, quote: Callable[[str], str]) ->
                 yield quote(to_text(_value(node, names)))
 
 
-def _passes(loop: nodes.For, names: Names) -> list[Names]:
+def _passes(loop: nodes.For, names: Json) -> list[Names]:
     """The names that each pass of a `{% for %}` sees."""
     items = expect(_value(loop.iter, names), "'for'", "array", "object")
     spend(len(items) * STEP * 8)
     bound = [_bind(loop.target, item) for item in items]
     if loop.test:
-        bound = [own for own in bound if _value(loop.test, _over(own, names))]
+        bound = [own for own in bound if _value(loop.test, ChainMap(own, names))]
     for index, own in enumerate(bound):
         ends = {"first": index == 0, "last": index == len(bound) - 1}
         own["loop"] = {"index": index + 1, "index0": index, "length": len(bound), **ends}
-    return [_over(own, names) for own in bound]
-
-
-def _over(own: dict[str, Json], names: Any) -> Names:
-    return ChainMap(own, names)
+    return [ChainMap(own, names) for own in bound]
 
 
 def _bind(target: nodes.Node, item: Json) -> dict[str, Json]:
@@ -190,13 +167,13 @@ def _lookup(node: nodes.Node, names: Names) -> Json:
         case nodes.Const():
             return node.value
         case nodes.Name():
-            return field(names, node.name)
+            return values.field(names, node.name)
         case nodes.Getitem(arg=nodes.Slice() as cut):
             whole = expect(_value(node.node, names), "a slice", "array", "string")
             bounds = (each and _value(each, names) for each in (cut.start, cut.stop, cut.step))
             return _paid(whole[slice(*bounds)])
         case nodes.Getitem():
-            return field(_lookup(node.node, names), _value(node.arg, names))
+            return values.field(_lookup(node.node, names), _value(node.arg, names))
         case nodes.Filter() | nodes.Test() | nodes.Call():
             return _call(node, names)
         case nodes.Compare():
@@ -254,7 +231,7 @@ def _calculate(sign: str, left: Json, right: Json) -> Json:
     if type(left) not in (int, float) or type(right) not in (int, float):
         hint = " Join text with ~." if sign == "+" and str in (type(left), type(right)) else ""
         raise ExpressionError(f"'{sign}' cannot take {describe(left)} and {describe(right)}.{hint}")
-    return finite(_ARITHMETIC[sign](left, right))
+    return values.finite(_ARITHMETIC[sign](left, right))
 
 
 def _paid(built: Json) -> Json:

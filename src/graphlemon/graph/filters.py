@@ -10,25 +10,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
-from graphlemon.graph import globs
+from graphlemon.graph import globs, values
 from graphlemon.graph.data import MAX_ITEMS, MAX_OUTPUT_BYTES, TYPE_WORDS, Json, describe
 from graphlemon.graph.patches import packed, split_patches
 from graphlemon.graph.predicates import DEFINED_TESTS, TESTS
-from graphlemon.graph.values import (
-    STEP,
-    ExpressionError,
-    Missing,
-    equal,
-    expect,
-    field,
-    finite,
-    identity,
-    spend,
-    spend_on,
-    suggest,
-    to_json,
-    to_text,
-)
+from graphlemon.graph.values import STEP, ExpressionError, Missing, expect, field, spend, to_text
 
 ANY = tuple(TYPE_WORDS)
 LIST, TEXT, NUMBER, MAPPING = ("array",), ("string",), ("number",), ("object",)
@@ -51,7 +37,7 @@ class Filter:
 
 def find(table: dict[str, T], what: str, name: Json) -> T:
     if expect(name, f"the name of a {what}", "string") not in table:
-        raise ExpressionError(f"there is no {what} '{name}'.{suggest(name, table)}")
+        raise ExpressionError(f"there is no {what} '{name}'.{values.suggest(name, table)}")
     return table[name]
 
 
@@ -85,7 +71,7 @@ def _coalesce(value: Json, *others: Json) -> Json:
 
 
 def _map(items: list[Json], *args: Json, **kwargs: Json) -> list[Json]:
-    spend_on([*args[1:], *kwargs.values()], times=len(items))
+    values.spend_on([*args[1:], *kwargs.values()], times=len(items))
     if args:
         results = (apply(args[0], item, *args[1:], **kwargs) for item in items)
         return [_attribute(result, None) for result in results]
@@ -110,7 +96,7 @@ def _sort_key(attribute: Json, case_sensitive: bool) -> Callable[[Json], list[Js
 
     def key(item: Json) -> list[Json]:
         parts = [_attribute(item, path) for path in paths]
-        spend_on(parts)
+        values.spend_on(parts)
         return [p.lower() if isinstance(p, str) and not case_sensitive else p for p in parts]
 
     return key
@@ -133,18 +119,15 @@ def _unique(items: list[Json], case_sensitive: bool = True, attribute: Json = No
     key = _sort_key(attribute, case_sensitive)
     distinct: dict[object, Json] = {}
     for item in items:
-        distinct.setdefault(identity(key(item)), item)
+        distinct.setdefault(values.identity(key(item)), item)
     return list(distinct.values())
 
 
 def _groupby(items: list[Json], attribute: Json) -> list[Json]:
-    groups: list[list[Json]] = []
-    for item in _sort(items, case_sensitive=True, attribute=attribute):
-        key = _attribute(item, attribute)
-        if not groups or not equal(groups[-1][0], key):
-            groups.append([key, []])
-        groups[-1][1].append(item)
-    return groups
+    ordered = _sort(items, case_sensitive=True, attribute=attribute)
+    runs = itertools.groupby(ordered, lambda item: values.identity(_attribute(item, attribute)))
+    groups = [list(run) for _, run in runs]
+    return [[_attribute(group[0], attribute), group] for group in groups]
 
 
 def _end(index: int, items: Json) -> Json:
@@ -199,7 +182,7 @@ def _sum(items: list[Json], attribute: Json = None, start: Json = 0) -> Json:
     terms = [_attribute(item, attribute) for item in items]
     if isinstance(start, list):
         return start + _flatten([expect(term, "'sum'", "array") for term in terms])
-    return finite(sum((expect(term, "'sum'", "number") for term in terms), start))
+    return values.finite(sum((expect(term, "'sum'", "number") for term in terms), start))
 
 
 def _join(items: list[Json], d: Json = "", attribute: Json = None) -> str:
@@ -243,7 +226,7 @@ def _truncate(text: str, length: int = 255, killwords: bool = False, end: str = 
 
 def _number(whole: bool, value: Json, default: Json = None) -> Json:
     try:
-        number = value if isinstance(value, int) else finite(float(value))
+        number = value if isinstance(value, int) else values.finite(float(value))
         exact = isinstance(value, str) and value.strip().lstrip("+-").isdecimal()
         return int(value if exact else number) if whole else float(number)
     except (TypeError, ValueError):
@@ -263,7 +246,7 @@ def _round(number: float, precision: int = 0, method: str = "common") -> float:
 
 def _from_json(text: str) -> Json:
     def number(spelling: str) -> float:
-        return finite(float(spelling))
+        return values.finite(float(spelling))
 
     try:
         return json.loads(text, parse_float=number, parse_constant=number)
@@ -323,7 +306,7 @@ FILTERS: dict[str, Filter] = {
     "combine": Filter(_combine, MAPPING, "object"),
     # Text
     "string": Filter(to_text, ANY, "string"),
-    "tojson": Filter(to_json, ANY, "string"),
+    "tojson": Filter(values.to_json, ANY, "string"),
     "fromjson": Filter(_from_json, TEXT, None),
     "lower": Filter(str.lower, TEXT, "string"),
     "upper": Filter(str.upper, TEXT, "string"),

@@ -1,35 +1,25 @@
 """Checking one expression or template against the types of the names that it can see."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from jinja2 import nodes as tree
 
+from graphlemon.graph import static_types
 from graphlemon.graph.data import TYPE_WORDS, Json, describe, either, shorten
 from graphlemon.graph.expressions import CONDITION_HINT
 from graphlemon.graph.filters import DEFAULTS, FILTERS
 from graphlemon.graph.predicates import DEFINED_TESTS
-from graphlemon.graph.problems import Severity
+from graphlemon.graph.problems import SourcePosition
 from graphlemon.graph.references import source_reads
-from graphlemon.graph.static_types import (
-    BOOLEAN,
-    NUMBER,
-    TEXT,
-    UNKNOWN,
-    NullCause,
-    StaticType,
-    any_of,
-    list_of,
-    of_value,
-    record,
-)
+from graphlemon.graph.static_types import BOOLEAN, NUMBER, TEXT, UNKNOWN, StaticType, list_of
 from graphlemon.graph.syntax import TEST_ARGUMENT, parse_expression, spell
 from graphlemon.graph.values import field_hint, suggest
 
 _TABLES = ("nodes", "inputs", "failures")
-_PATCH = record(file=TEXT, lines=NUMBER, binary=BOOLEAN, text=TEXT)
-_LOOP = record(index=NUMBER, index0=NUMBER, length=NUMBER, first=BOOLEAN, last=BOOLEAN)
+_PATCH = static_types.record(file=TEXT, lines=NUMBER, binary=BOOLEAN, text=TEXT)
+_LOOP = static_types.record(index=NUMBER, index0=NUMBER, length=NUMBER, first=BOOLEAN, last=BOOLEAN)
 _EQUALITY = ("eq", "ne", "==", "!=", "equalto", "in", "notin")
 _WHERE_DEFINED = {
     **dict.fromkeys(("item", "index"), "inside 'for_each', and not in its 'when'"),
@@ -56,7 +46,7 @@ class TypeScope:
 @dataclass(frozen=True)
 class Inference:
     scope: TypeScope
-    say: Callable[[Severity, str], None]
+    place: SourcePosition
     # What to suggest for a name that is like no other.
     hint: str = ""
     # These references are tested with `is defined` or the like, and so may be absent.
@@ -78,7 +68,7 @@ class Inference:
                 self.condition(node.node)
             case _ if (inferred := self.infer(node)).is_not("boolean"):
                 cause = f"needs true or false, but {spell(node)} is {inferred.words}."
-                self.say("error", f"{cause} {CONDITION_HINT}")
+                self.place.error(f"{cause} {CONDITION_HINT}")
 
     def branch(self, **names: StaticType) -> "Inference":
         return replace(self, scope=self.scope.bind(**names), guarded=True)
@@ -86,7 +76,7 @@ class Inference:
     def infer(self, node: tree.Node) -> StaticType:
         match node:
             case tree.Const():
-                return of_value(node.value)
+                return static_types.of_value(node.value)
             case tree.Name():
                 return self.name(node.name)
             case tree.Getitem(node=tree.Name(name=table), arg=tree.Const()) if table in _TABLES:
@@ -102,12 +92,11 @@ class Inference:
             case tree.Filter():
                 return self.filter(node)
             case tree.And() | tree.Or():
-                sides = [self.infer(node.left), self.branch().infer(node.right)]
-                return any_of(sides)
+                return static_types.any_of([self.infer(node.left), self.branch().infer(node.right)])
             case tree.CondExpr():
                 self.infer(node.test)
                 sides = [self.branch().infer(e) if e else TEXT for e in (node.expr1, node.expr2)]
-                return any_of(sides)
+                return static_types.any_of(sides)
             case tree.If():
                 self.infer(node.test)
                 for part in (*node.body, *node.elif_, *node.else_):
@@ -126,7 +115,7 @@ class Inference:
             case tree.Test(args=[other]):
                 self.compare(parts[0], spell(node.node), node.name, other)
             case tree.List():
-                return list_of(any_of(parts))
+                return list_of(static_types.any_of(parts))
             case tree.Pair():
                 return parts[1]
             case tree.Dict():
@@ -152,11 +141,11 @@ class Inference:
 
     def name(self, name: str) -> StaticType:
         if name in ("nodes", "failures"):
-            self.say("error", f"uses '{name}' without a fixed id. Write {name}.x or {name}['x']")
+            self.place.error(f"uses '{name}' without a fixed id. Write {name}.x or {name}['x']")
         elif name in self.scope.names:
             return self.scope.names[name]
         elif name not in self.optional:
-            self.say("error", f"uses the unknown name '{name}'.{self.name_hint(name)}")
+            self.place.error(f"uses the unknown name '{name}'.{self.name_hint(name)}")
         return UNKNOWN
 
     def name_hint(self, name: str) -> str:
@@ -174,15 +163,14 @@ class Inference:
         if members is None or key in members:
             return (members or {}).get(str(key), UNKNOWN)
         hint = suggest(str(key), members) or " Declare it under 'inputs' at the top of the graph."
-        self.say("error", f"reads {spell(node)}, which does not exist.{hint}")
+        self.place.error(f"reads {spell(node)}, which does not exist.{hint}")
         return UNKNOWN
 
     def field(self, owner: StaticType, key: str, name: str, *, optional: bool) -> StaticType:
         if owner.null_cause and not optional and not self.rules_out(owner.null_cause):
-            self.say(
-                "warning",
+            self.place.warn(
                 f"reads '{key}' of {name}, which is null if {owner.null_cause.reason}. "
-                "Test it with 'is none', or use default, coalesce or compact",
+                "Test it with 'is none', or use default, coalesce or compact"
             )
         if owner.fields and key in owner.fields:
             return owner.fields[key]
@@ -190,13 +178,13 @@ class Inference:
             hint = field_hint(str(owner.type), key)
             if not hint and re.fullmatch(r"output|nodes(\.\w+|\[.*\])", name):
                 hint = " An output_schema would give it fields."
-            self.say("error", f"reads '{key}' of {name}, which is {owner.words}.{hint}")
+            self.place.error(f"reads '{key}' of {name}, which is {owner.words}.{hint}")
         elif owner.fields is not None and not optional:
             hint = suggest(key, owner.fields)
-            self.say("error", f"reads '{key}' of {name}, which has no such field.{hint}")
+            self.place.error(f"reads '{key}' of {name}, which has no such field.{hint}")
         return UNKNOWN
 
-    def rules_out(self, null_cause: NullCause) -> bool:
+    def rules_out(self, null_cause: static_types.NullCause) -> bool:
         return self.guarded or any(
             null_cause.node_id in source_reads(when).nodes
             or (null_cause.when is not None and null_cause.when in when)
@@ -212,7 +200,7 @@ class Inference:
             if isinstance(value, tree.Const) and value.value not in (*inferred.enum, None):
                 hint = suggest(str(value.value), map(str, inferred.enum))
                 cause = f"compares {name} with {describe(value.value)}, which it can never be."
-                self.say("warning", cause + hint)
+                self.place.warn(cause + hint)
 
     def filter(self, node: tree.Filter) -> StaticType:
         assert node.node is not None
@@ -222,7 +210,7 @@ class Inference:
         if given.is_not(*chosen.takes):
             wanted = either([TYPE_WORDS[each] for each in chosen.takes])
             cause = f"applies '{node.name}' to {name}, which is {given.words}."
-            self.say("error", f"{cause} It needs {wanted}")
+            self.place.error(f"{cause} It needs {wanted}")
             return UNKNOWN
         item, picked = given.item, self.picked(node, given.item)
         match node.name:

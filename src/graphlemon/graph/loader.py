@@ -6,7 +6,7 @@ A faulty key is reported and then left out, so that the checker still sees the r
 import json
 import os
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -47,8 +47,7 @@ class Loaded:
 
 
 def load(path: Path, known: KnownNames) -> Loaded:
-    loader = _Loader(drawn=False)
-    return loader.load(lambda: loader.file(path, _Context(None)), known)
+    return _checked(lambda files: _Loader(files).file(path), known)
 
 
 def load_data(
@@ -60,42 +59,33 @@ def load_data(
     drawn: bool = False,
 ) -> Loaded:
     """Load a manifest that is already data. One that an agent drew may not name files or code."""
-    loader = _Loader(drawn=drawn)
 
-    def build() -> Manifest | None:
-        loader.size = measure(data, file)
-        return loader.graph(
-            data, SourcePosition(Document(file, data), (), "The graph"), _Context(folder)
-        )
+    def build(files: _Files) -> Manifest | None:
+        files.size = measure(data, file)
+        top = SourcePosition(files.report, Document(file, data))
+        return _Loader(files, folder, drawn).graph(data, top)
 
-    return loader.load(build, known)
+    return _checked(build, known)
 
 
-@dataclass(frozen=True)
-class _Context:
-    folder: Path | None
-    depth: int = 0
-    including: tuple[Path, ...] = ()
+def _checked(build: Callable[["_Files"], Manifest | None], known: KnownNames) -> Loaded:
+    manifest, report = None, Report()
+    try:
+        if manifest := build(_Files(report)):
+            check(manifest, known, report)
+    except DocumentError as error:
+        report.problems.append(Problem("error", error.file, error.line, error.message))
+    problems = sorted(dict.fromkeys(report.problems), key=lambda p: (p.file, p.line))
+    failed = any(problem.severity == "error" for problem in problems)
+    return Loaded(None if failed else manifest, problems)
 
 
-class _Loader:
-    def __init__(self, *, drawn: bool) -> None:
-        self.drawn = drawn
-        self.report = Report()
-        self.size = 0
-        self.documents: dict[Path, tuple[Document, int] | None] = {}
-        self.graphs: dict[tuple[Path, int], tuple[Manifest | None, int]] = {}
-
-    def load(self, build: Callable[[], Manifest | None], known: KnownNames) -> Loaded:
-        manifest = None
-        try:
-            if manifest := build():
-                check(manifest, known, self.report)
-        except DocumentError as error:
-            self.report.problems.append(Problem("error", error.file, error.line, error.message))
-        problems = sorted(dict.fromkeys(self.report.problems), key=lambda p: (p.file, p.line))
-        failed = any(problem.severity == "error" for problem in problems)
-        return Loaded(None if failed else manifest, problems)
+@dataclass
+class _Files:
+    report: Report
+    size: int = 0
+    documents: dict[Path, tuple[Document, int] | None] = field(default_factory=dict)
+    graphs: dict[tuple[Path, int], tuple[Manifest | None, int]] = field(default_factory=dict)
 
     def grow(self, size: int, file: str) -> None:
         self.size += size
@@ -117,163 +107,161 @@ class _Loader:
             self.grow(found[1], str(path))
         return found[0] if found else None
 
-    def locate(self, name: str, place: SourcePosition, context: _Context) -> Path | None:
+
+@dataclass(frozen=True)
+class _Loader:
+    files: _Files
+    folder: Path | None = None
+    drawn: bool = False
+    depth: int = 0
+    including: tuple[Path, ...] = ()
+
+    def locate(self, name: str, place: SourcePosition) -> Path | None:
         """The file that a manifest names, if it may name one and it exists."""
-        path = (context.folder or Path()) / name
+        folder = self.folder or Path()
         if self.drawn:
-            self.report.error(place, f"names the file {shorten(name)!r}. Write its content inline")
-        elif not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises on a long name
-            self.report.error(
-                place,
-                f"names the file {shorten(name)!r}, which is not in {context.folder or Path()}. "
-                "Give a path from there, or write a mapping in its place",
+            place.error(f"names the file {shorten(name)!r}. Write its content inline")
+        elif not os.path.isfile(folder / name):  # noqa: PTH113 - is_file raises on a long name
+            place.error(
+                f"names the file {shorten(name)!r}, which is not in {folder}. "
+                "Give a path from there, or write a mapping in its place"
             )
         else:
-            return path
+            return folder / name
         return None
 
-    def file(self, path: Path, context: _Context) -> Manifest | None:
+    def file(self, path: Path) -> Manifest | None:
         # A file is built once however often it is included, but its size counts each time.
-        if not (document := self.read(path)):
+        files = self.files
+        if not (document := files.read(path)):
             return None
-        key, before = (path.resolve(), context.depth), self.size
-        if key in self.graphs:
-            self.grow(self.graphs[key][1], document.file)
+        key, before = (path.resolve(), self.depth), files.size
+        if key in files.graphs:
+            files.grow(files.graphs[key][1], document.file)
         else:
-            inner = _Context(path.parent, context.depth, (*context.including, key[0]))
-            graph = self.graph(
-                document.data, SourcePosition(document, (), "The graph"), inner, closed=True
-            )
-            self.graphs[key] = graph, self.size - before
-        return self.graphs[key][0]
+            inner = replace(self, folder=path.parent, including=(*self.including, key[0]))
+            graph = inner.graph(document.data, SourcePosition(files.report, document), closed=True)
+            files.graphs[key] = graph, files.size - before
+        return files.graphs[key][0]
 
-    def nested(
-        self, node: dict[str, Json], place: SourcePosition, context: _Context
-    ) -> Manifest | None:
-        raw, inner = node["graph"], replace(context, depth=context.depth + 1)
+    def nested(self, node: dict[str, Json], place: SourcePosition) -> Manifest | None:
+        raw, inner = node["graph"], replace(self, depth=self.depth + 1)
         if inner.depth > MAX_DEPTH:
-            self.report.error(
-                place, f"nests graphs over the limit of {MAX_DEPTH} levels. Flatten it"
-            )
+            place.error(f"nests graphs over the limit of {MAX_DEPTH} levels. Flatten it")
             return None
         if not isinstance(raw, str):
             own = place._replace(subject=f"The graph of {place.subject}")
             handed = node["inputs"] if isinstance(node.get("inputs"), dict) else {}
-            return self.graph(raw, own, inner, handed=handed)
-        path = self.locate(raw, place, context)
-        if path and path.resolve() in context.including:
-            cycle = " -> ".join(each.name for each in (*context.including, path))
-            self.report.error(place, f"includes a file that includes it: {cycle}. Use 'repeat'")
+            return inner.graph(raw, own, handed=handed)
+        path = self.locate(raw, place)
+        if path and path.resolve() in self.including:
+            cycle = " -> ".join(each.name for each in (*self.including, path))
+            place.error(f"includes a file that includes it: {cycle}. Use 'repeat'")
             return None
-        return self.file(path, inner) if path else None
+        return inner.file(path) if path else None
 
     def graph(
         self,
         raw: Json,
         place: SourcePosition,
-        context: _Context,
         *,
         closed: bool = False,
         handed: Collection[str] = (),
     ) -> Manifest | None:
         if not isinstance(raw, dict):
             found = "empty" if raw is None else describe(raw)
-            self.report.error(place, f"is {found}. Write a mapping with a list under 'nodes'")
+            place.error(f"is {found}. Write a mapping with a list under 'nodes'")
             return None
         fields = self.known_fields(raw, Manifest, place)
         if isinstance(inputs := fields.get("inputs", {}), dict) and (inputs or handed):
             # An inline graph need not declare what its node hands it.
             fields["inputs"] = {name: {} for name in handed} | {
-                name: self.input_schema(schema, place.at("inputs", name), context)
+                name: self.input_schema(schema, place.at("inputs", name))
                 for name, schema in inputs.items()
             }
         if isinstance(fields.get("nodes"), list):
             fields["nodes"] = [
-                self.node(node, Node, place.at("nodes", index), context, f"Node {index + 1}")
+                self.node(node, Node, place.at("nodes", index), f"Node {index + 1}")
                 for index, node in enumerate(fields["nodes"])
             ]
-        fields |= {"closed": closed, "folder": context.folder and context.folder.resolve()}
+        fields |= {"closed": closed, "folder": self.folder and self.folder.resolve()}
         manifest = self.validate(Manifest, fields, place)
         damaged = manifest is None
         if damaged and "nodes" in fields:
             manifest = Manifest.model_validate(fields)
         if manifest:
-            self.report.register(manifest, place, damaged=damaged)
+            place.report.register(manifest, place, damaged=damaged)
         return manifest
 
-    def node(
-        self, raw: Json, model: type[N], place: SourcePosition, context: _Context, name: str
-    ) -> N:
+    def node(self, raw: Json, model: type[N], place: SourcePosition, name: str) -> N:
         """The node, or as much of it as is sound."""
         place = place._replace(subject=name)
         if not isinstance(raw, dict):
             example = "run: make test" if model.is_check else "node_id: review"
-            self.report.error(place, f"is {describe(raw)}. Write a mapping, such as '{example}'")
+            place.error(f"is {describe(raw)}. Write a mapping, such as '{example}'")
             return self.salvage(model, {}, place)
         if isinstance(raw.get("node_id"), str) and raw["node_id"] and not model.is_check:
             place = place._replace(subject=f"'{shorten(raw['node_id'])}'")
-        before = len(self.report.problems)
+        before = len(place.report.problems)
         fields = self.known_fields(raw, model, place)
         if not any(kind in fields or kind in raw for kind in KINDS):
-            self.report.error(place, f"has no kind. Give it one of {either(model.kinds())}")
+            place.error(f"has no kind. Give it one of {either(model.kinds())}")
         for key, complaint in list(model.misplaced(fields)):
-            self.report.error(place.at(key), complaint)
+            place.at(key).error(complaint)
             fields.pop(key, None)
         for key, fix in (("call", "Use 'run'"), ("sandbox", "Remove it")):
             if self.drawn and key in fields:
-                self.report.error(place.at(key), f"has '{key}', which a drawn graph may not. {fix}")
-        damaged = len(self.report.problems) > before
-        damaged |= not self.resolve(fields, place, context)
+                place.at(key).error(f"has '{key}', which a drawn graph may not. {fix}")
+        damaged = len(place.report.problems) > before
+        damaged |= not self.resolve(fields, place)
         if node := self.validate(model, fields, place):
-            self.report.register(node, place, damaged=damaged)
+            place.report.register(node, place, damaged=damaged)
             return node
         # Even a bad id is kept, or each reference to it would be an error too.
         if isinstance(raw.get("node_id"), str | int | float):
             fields["node_id"] = _as_typed(raw["node_id"], place.at("node_id"))
         return self.salvage(model, fields, place)
 
-    def resolve(self, fields: dict[str, Json], place: SourcePosition, context: _Context) -> bool:
+    def resolve(self, fields: dict[str, Json], place: SourcePosition) -> bool:
         """Build the node's inner parts in place. False if one had to be left out."""
         if "run" in fields:
             fields["run"] = _as_typed(fields["run"], place.at("run"))
-        if "env" in fields and isinstance(fields["env"], dict):
+        if isinstance(fields.get("env"), dict):
             fields["env"] = _as_typed(fields["env"], place.at("env"))
         if isinstance(fields.get("verify"), list):
             fields["verify"] = [
-                self.node(
-                    raw, Check, place.at("verify", i), context, f"Check {i + 1} of {place.subject}"
-                )
+                self.node(raw, Check, place.at("verify", i), f"Check {i + 1} of {place.subject}")
                 for i, raw in enumerate(fields["verify"])
             ]
         built: dict[str, Json] = {
-            key: self.schema(fields[key], place.at(key), context)
+            key: self.schema(fields[key], place.at(key))
             for key in ("input_schema", "output_schema")
             if key in fields
         }
         if "graph" in fields:
-            built["graph"] = self.nested(fields, place.at("graph"), context)
+            built["graph"] = self.nested(fields, place.at("graph"))
         fields |= built
         return all(part is not None for part in built.values())
 
-    def schema(self, raw: Json, place: SourcePosition, context: _Context) -> Json:
+    def schema(self, raw: Json, place: SourcePosition) -> Json:
         """The schema itself, given inline or as a file; None if it is faulty."""
         if isinstance(raw, Generated):
             return dict(raw)
         name = f"'{place.location[-1]}'"
         if isinstance(raw, str) and not raw.isalpha():
-            path = self.locate(raw, place, context)
-            if not (document := path and self.read(path)):
+            path = self.locate(raw, place)
+            if not (document := path and self.files.read(path)):
                 return None
-            raw, place = document.data, SourcePosition(document, (), place.subject)
+            raw, place = document.data, place._replace(document=document, location=())
         if problem := schema_problem(raw):
-            self.report.error(place, f"has a bad schema for {name}: {problem}")
+            place.error(f"has a bad schema for {name}: {problem}")
             return None
         for remark in unknown_keywords(raw):
-            self.report.warn(place, f"has a doubtful schema for {name}: {remark}")
+            place.warn(f"has a doubtful schema for {name}: {remark}")
         return raw
 
-    def input_schema(self, raw: Json, place: SourcePosition, context: _Context) -> Json:
-        schema = self.schema({} if raw is None else raw, place, context)
+    def input_schema(self, raw: Json, place: SourcePosition) -> Json:
+        schema = self.schema({} if raw is None else raw, place)
         if schema is None:
             return {"default": None}
         # A default of null is how an input of any type is made optional.
@@ -281,7 +269,7 @@ class _Loader:
         if default is not None and (reason := mismatch(default, schema)):
             fix = " Put it in quotes" if schema.get("type") == "string" else " Change one of them"
             complaint = f"gives '{place.location[-1]}' a default that its schema refuses: {reason}."
-            self.report.error(place.at("default"), complaint + fix)
+            place.at("default").error(complaint + fix)
         return schema
 
     def known_fields(
@@ -291,14 +279,14 @@ class _Loader:
         fields, keys = {}, keys_of(model)
         for key, value in raw.items():
             if key not in keys:
-                self.report.error(place.at(key), unknown_key(key, model))
+                place.at(key).error(unknown_key(key, model))
                 if (meant := meant_key(key, model)) and meant not in raw and value is not None:
                     fields[meant] = value
             elif value is not None or key in ("value", "result"):
                 fields[key] = value
             elif key not in _MAY_BE_EMPTY:
                 fix = "Give it a value (in quotes, if it starts with #) or remove it"
-                self.report.error(place.at(key), f"has nothing after '{key}'. {fix}")
+                place.at(key).error(f"has nothing after '{key}'. {fix}")
         return fields
 
     def validate(self, model: type[M], fields: dict[str, Json], place: SourcePosition) -> M | None:
@@ -309,7 +297,7 @@ class _Loader:
             # An error about the whole node concerns its keys, and has been reported already.
             for location, complaint in list(explain(error, fields, place)):
                 if location:
-                    self.report.error(place.at(*location), complaint)
+                    place.at(*location).error(complaint)
                     fields.pop(str(location[0]), None)
             return None
 
@@ -323,14 +311,14 @@ class _Loader:
             sound.pop(key, None)
         node = model.model_validate({**sound, "node_id": "_"})
         node = node.model_copy(update={"node_id": node_id})
-        self.report.register(node, place, damaged=True)
+        place.report.register(node, place, damaged=True)
         return node
 
 
 def _as_typed(value: Json, place: SourcePosition) -> Json:
     """Numbers and booleans in a command as the text that was typed: [python, 3.10], [sleep, 1]."""
     if isinstance(value, int | float):
-        return place.document.mark(place.location).spelling or json.dumps(value)
+        return place.mark.spelling or json.dumps(value)
     if isinstance(value, list):
         return [_as_typed(item, place.at(index)) for index, item in enumerate(value)]
     if isinstance(value, dict):

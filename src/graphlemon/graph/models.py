@@ -48,7 +48,7 @@ def _variable(text: str) -> str:
     return text
 
 
-def _whole(number: Json) -> Json:
+def whole(number: Json) -> Json:
     """JSON does not tell 2.0 from 2."""
     return int(number) if isinstance(number, float) and number.is_integer() else number
 
@@ -67,13 +67,18 @@ def _duration(timeout: float | str) -> float | str:
     return timeout
 
 
+def _optional(description: str, default: Json = None, **limits: Json) -> Json:
+    """The field of a key that an author may leave out."""
+    return Field(default=default, description=description, **limits)
+
+
 Id = Annotated[str, AfterValidator(_identifier)]
 Text = Annotated[str, Field(pattern=r"\S")]
-Count = Annotated[int, Field(ge=0, le=MAX_ITEMS), BeforeValidator(_whole)]
-Positive = Annotated[int, Field(ge=1, le=MAX_ITEMS), BeforeValidator(_whole)]
-Seats = Annotated[int, Field(ge=1, le=MAX_SEATS), BeforeValidator(_whole)]
+Count = Annotated[int, Field(ge=0, le=MAX_ITEMS), BeforeValidator(whole)]
+Positive = Annotated[int, Field(ge=1, le=MAX_ITEMS), BeforeValidator(whole)]
+Seats = Annotated[int, Field(ge=1, le=MAX_SEATS), BeforeValidator(whole)]
 Schema = dict[str, Json] | bool
-Whole = Annotated[int, BeforeValidator(_whole)]
+Whole = Annotated[int, BeforeValidator(whole)]
 Function = Annotated[str, AfterValidator(_function)]
 Variable = Annotated[str, AfterValidator(_variable)]
 Duration = Annotated[int | float | str, AfterValidator(_duration)]
@@ -110,27 +115,20 @@ class Perspective(Model):
     templates = ("brief", "model")
 
     brief: Text = Field(description="What this juror looks for. A template.")
-    model: Text | None = Field(default=None, description="This juror's model. A template.")
-    profile: Text | None = Field(default=None, description="This juror's agent profile.")
+    model: Text | None = _optional("This juror's model. A template.")
+    profile: Text | None = _optional("This juror's agent profile.")
 
 
 class Jury(Model):
     templates = ("question", "brief", "perspectives")
 
     question: Text = Field(description="What the jurors decide. A template.")
-    categories: list[Text] = Field(
-        default=["pass", "fail"], min_length=2, description="The answers."
+    categories: list[Text] = _optional("The answers.", default=["pass", "fail"], min_length=2)
+    perspectives: dict[Id, Text | Perspective] = _optional(
+        "A brief for each juror, by name.", default={}, min_length=1, max_length=MAX_SEATS
     )
-    perspectives: dict[Id, Text | Perspective] = Field(
-        default={},
-        min_length=1,
-        max_length=MAX_SEATS,
-        description="A brief for each juror, by name.",
-    )
-    jurors: Seats | None = Field(
-        default=None, description="Seats this many sceptics with one brief."
-    )
-    brief: Text | None = Field(default=None, description="The brief of all `jurors`. A template.")
+    jurors: Seats | None = _optional("Seats this many sceptics with one brief.")
+    brief: Text | None = _optional("The brief of all `jurors`. A template.")
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
@@ -156,23 +154,17 @@ class Jury(Model):
 
 
 class UntilDry(Model):
-    items: Json = Field(default="output", description="The list that a round found. An expression.")
-    key: list[Text] = Field(
-        default=[], description="The fields that identify an item; by default, all."
-    )
-    rounds: Positive = Field(
-        default=2, description="How many rounds in a row must find nothing new."
-    )
+    items: Json = _optional("The list that a round found. An expression.", default="output")
+    key: list[Text] = _optional("The fields that identify an item; by default, all.", default=[])
+    rounds: Positive = _optional("How many rounds in a row must find nothing new.", default=2)
 
 
 class Repeat(Model):
-    until: Json = Field(
-        default=None, description="Stops when this expression is true. Sees `output`."
-    )
-    until_dry: UntilDry | None = Field(default=None, description="Stops when nothing new turns up.")
+    until: Json = _optional("Stops when this expression is true. Sees `output`.")
+    until_dry: UntilDry | None = _optional("Stops when nothing new turns up.")
     max_rounds: Positive = Field(description="The most rounds to run.")
-    on_limit: Literal["fail", "continue"] | None = Field(
-        default=None, description="What reaching `max_rounds` does. By default only `until` fails."
+    on_limit: Literal["fail", "continue"] | None = _optional(
+        "What reaching `max_rounds` does. By default only `until` fails."
     )
 
     @model_validator(mode="after")
@@ -187,15 +179,15 @@ class BestOf(Model):
         description="One try for each: a list of templates, or an expression."
     )
     criteria: Text = Field(description="What the judges score by. A template.")
-    judges: Seats = Field(default=1, description="How many judges score the tries.")
+    judges: Seats = _optional("How many judges score the tries.", default=1)
 
 
 class Node(Model):
     is_check: ClassVar[bool] = False
 
     node_id: Id = Field(description="Letters of any script, digits, `_` and `-`.")
-    description: str = Field(default="", description="A note for readers.")
-    depends_on: list[str] = Field(default=[], description="Nodes to wait for without reading them.")
+    description: str = _optional("A note for readers.", default="")
+    depends_on: list[str] = _optional("Nodes to wait for without reading them.", default=[])
 
     agent: Annotated[
         Text | None,
@@ -207,7 +199,7 @@ class Node(Model):
             can_check=True,
             brackets=("(", ")"),
         ),
-    ] = Field(default=None, description="The prompt of one agent call. A template.")
+    ] = _optional("The prompt of one agent call. A template.")
     run: Annotated[
         Text | Annotated[list[str], Field(min_length=1)] | None,
         Kind(
@@ -217,84 +209,64 @@ class Node(Model):
             edits_files=True,
             can_check=True,
         ),
-    ] = Field(
-        default=None,
-        description="A shell line, which is never a template, or an argv of templates.",
-    )
+    ] = _optional("A shell line, which is never a template, or an argv of templates.")
     value: Annotated[Json, Kind(expressions=("value",), can_check=True, brackets=("([", "])"))] = (
-        Field(default=None, description="An expression.")
+        _optional("An expression.")
     )
     text: Annotated[Text | None, Kind(templates=("text",), output=TEXT, brackets=("([", "])"))] = (
-        Field(default=None, description="A template, whose text is the output.")
+        _optional("A template, whose text is the output.")
     )
-    call: Annotated[Function | None, Kind(can_check=True)] = Field(
-        default=None, description="A Python function, as module:function."
+    call: Annotated[Function | None, Kind(can_check=True)] = _optional(
+        "A Python function, as module:function."
     )
-    graph: Annotated["Manifest | None", Kind()] = Field(
-        default=None, description="A nested graph, inline or a file."
-    )
+    graph: Annotated["Manifest | None", Kind()] = _optional("A nested graph, inline or a file.")
     plan: Annotated[
         Text | None, Kind(templates=("plan",), uses_agents=True, brackets=("[[", "]]"))
-    ] = Field(default=None, description="A goal to draw and run a graph for. A template.")
+    ] = _optional("A goal to draw and run a graph for. A template.")
     jury: Annotated[
         Jury | None,
         Kind(templates=("jury",), uses_agents=True, can_check=True, brackets=("{{", "}}")),
-    ] = Field(default=None, description="Independent jurors, tallied by code.")
+    ] = _optional("Independent jurors, tallied by code.")
     ask: Annotated[
         Text | None,
         Kind(templates=("ask",), output=record(approved=BOOLEAN, note=TEXT), brackets=("[/", "/]")),
-    ] = Field(default=None, description="A question for a person. A template.")
+    ] = _optional("A question for a person. A template.")
 
-    model: Text | None = Field(default=None, description="The agents' model. A template.")
-    effort: Literal["low", "medium", "high", "xhigh", "max"] | None = Field(
-        default=None, description="How hard the agents think."
+    model: Text | None = _optional("The agents' model. A template.")
+    effort: Literal["low", "medium", "high", "xhigh", "max"] | None = _optional(
+        "How hard the agents think."
     )
-    profile: Text | None = Field(default=None, description="The agents' profile.")
-    skills: list[Text] = Field(default=[], description="The skills that the agents are given.")
-    tools: list[Text] | None = Field(default=None, description="The tools that the agents may use.")
-    env: dict[Variable, str] = Field(
-        default={}, description="The command's extra environment variables. Templates."
+    profile: Text | None = _optional("The agents' profile.")
+    skills: list[Text] = _optional("The skills that the agents are given.", default=[])
+    tools: list[Text] | None = _optional("The tools that the agents may use.")
+    env: dict[Variable, str] = _optional(
+        "The command's extra environment variables. Templates.", default={}
     )
-    ok_codes: list[Whole] = Field(
-        default=[0], min_length=1, description="Exit codes that mean success."
-    )
-    sandbox: bool | None = Field(
-        default=None,
-        description="Whether the command is confined. By default it is on an agent's commit.",
+    ok_codes: list[Whole] = _optional("Exit codes that mean success.", default=[0], min_length=1)
+    sandbox: bool | None = _optional(
+        "Whether the command is confined. By default it is on an agent's commit."
     )
 
-    inputs: dict[str, Json] = Field(default={}, description="What the node is handed. Expressions.")
-    input_schema: Schema | None = Field(
-        default=None, description="A JSON Schema, inline or a file."
+    inputs: dict[str, Json] = _optional("What the node is handed. Expressions.", default={})
+    input_schema: Schema | None = _optional("A JSON Schema, inline or a file.")
+    output_schema: Schema | None = _optional("A JSON Schema, inline or a file.")
+    writes: list[Text] | Text | None = _optional(
+        "The paths that it may change: a list of globs, or an expression."
     )
-    output_schema: Schema | None = Field(
-        default=None, description="A JSON Schema, inline or a file."
+    strays: Literal["reject", "drop"] = _optional(
+        "What becomes of new files outside `writes`.", default="reject"
     )
-    writes: list[Text] | Text | None = Field(
-        default=None, description="The paths that it may change: a list of globs, or an expression."
-    )
-    strays: Literal["reject", "drop"] = Field(
-        default="reject", description="What becomes of new files outside `writes`."
-    )
-    when: Json = Field(default=None, description="Skips the node if this expression is false.")
-    for_each: Json = Field(
-        default=None, description="Runs once for each `item` of this expression."
-    )
-    concurrency: Positive | None = Field(default=None, description="The most items to run at once.")
-    repeat: Repeat | None = Field(default=None, description="Runs in rounds.")
-    best_of: BestOf | None = Field(
-        default=None, description="Tries several angles and keeps the best."
-    )
-    verify: "list[Check]" = Field(default=[], description="Checks that the output must pass.")
-    regenerate: Count = Field(default=1, description="How often it may go on after a rejection.")
-    retries: Count | None = Field(
-        default=None, description="Retries after a fault: 2 for agents, else 0."
-    )
-    timeout: Duration | None = Field(
-        default=None, description="Seconds, or a duration such as 10m."
-    )
-    on_error: Literal["fail", "continue"] = Field(
-        default="fail", description="With `continue`, a failure becomes null."
+    when: Json = _optional("Skips the node if this expression is false.")
+    for_each: Json = _optional("Runs once for each `item` of this expression.")
+    concurrency: Positive | None = _optional("The most items to run at once.")
+    repeat: Repeat | None = _optional("Runs in rounds.")
+    best_of: BestOf | None = _optional("Tries several angles and keeps the best.")
+    verify: "list[Check]" = _optional("Checks that the output must pass.", default=[])
+    regenerate: Count = _optional("How often it may go on after a rejection.", default=1)
+    retries: Count | None = _optional("Retries after a fault: 2 for agents, else 0.")
+    timeout: Duration | None = _optional("Seconds, or a duration such as 10m.")
+    on_error: Literal["fail", "continue"] = _optional(
+        "With `continue`, a failure becomes null.", default="fail"
     )
 
     @model_validator(mode="after")
@@ -345,27 +317,22 @@ class Node(Model):
 class Check(Node):
     is_check: ClassVar[bool] = True
 
-    node_id: Id = Field(default="check", description="A name for readers.")
+    node_id: Id = _optional("A name for readers.", default="check")
 
 
 class Manifest(Model):
-    name: str = Field(default="", description="What to call the graph.")
-    description: str = Field(default="", description="What the graph is for.")
-    inputs: dict[str, Schema] = Field(
-        default={},
-        description="A JSON Schema for each input, which is required unless it has a default.",
+    name: str = _optional("What to call the graph.", default="")
+    description: str = _optional("What the graph is for.", default="")
+    inputs: dict[str, Schema] = _optional(
+        "A JSON Schema for each input, which is required unless it has a default.", default={}
     )
     nodes: list[Node] = Field(min_length=1, description="The work.")
-    result: Json = Field(
-        default=None, description="An expression; by default the final nodes' outputs."
-    )
-    isolate: bool = Field(default=False, description="Runs in worktrees although nothing writes.")
+    result: Json = _optional("An expression; by default the final nodes' outputs.")
+    isolate: bool = _optional("Runs in worktrees although nothing writes.", default=False)
 
     # The loader sets these two; authors cannot. A closed graph is a file's, and sees no outer name.
-    closed: SkipJsonSchema[bool] = Field(default=False, description="Whether it is a file's graph.")
-    folder: SkipJsonSchema[Path | None] = Field(
-        default=None, strict=False, description="Where its file lies."
-    )
+    closed: SkipJsonSchema[bool] = _optional("Whether it is a file's graph.", default=False)
+    folder: SkipJsonSchema[Path | None] = _optional("Where its file lies.", strict=False)
 
     @cached_property
     def writes_anywhere(self) -> bool:

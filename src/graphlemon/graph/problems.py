@@ -8,7 +8,7 @@ from graphlemon.errors import BadInput
 from graphlemon.graph.data import Location
 from graphlemon.graph.documents import Document
 from graphlemon.graph.models import Model
-from graphlemon.graph.source_positions import DocumentError
+from graphlemon.graph.source_positions import DocumentError, Mark
 
 Severity = Literal["error", "warning"]
 
@@ -50,12 +50,25 @@ class InvalidGraph(BadInput):
 class SourcePosition(NamedTuple):
     """A part of a document, and what messages call the node or graph that it belongs to."""
 
+    report: "Report"
     document: Document
-    location: Location
-    subject: str
+    subject: str = "The graph"
+    location: Location = ()
 
     def at(self, *steps: str | int) -> "SourcePosition":
-        return SourcePosition(self.document, (*self.location, *steps), self.subject)
+        return SourcePosition(self.report, self.document, self.subject, (*self.location, *steps))
+
+    @property
+    def mark(self) -> Mark:
+        return self.document.mark(self.location)
+
+    def error(self, predicate: str, severity: Severity = "error") -> None:
+        """Reports a sentence about the subject, such as "has no kind"."""
+        sentence = f"{self.subject} {predicate}{'' if predicate.endswith(('.', '?')) else '.'}"
+        self.report.note(severity, self.document.file, self.mark.line, sentence)
+
+    def warn(self, predicate: str) -> None:
+        self.error(predicate, "warning")
 
 
 @dataclass
@@ -76,18 +89,6 @@ class Report:
     def is_damaged(self, model: Model) -> bool:
         """Whether the loader had to leave part of it out, so that little follows from the rest."""
         return self._origins[id(model)][2]
-
-    def error(self, place: SourcePosition, predicate: str) -> None:
-        self.add(place, "error", predicate)
-
-    def warn(self, place: SourcePosition, predicate: str) -> None:
-        self.add(place, "warning", predicate)
-
-    def add(self, place: SourcePosition, severity: Severity, predicate: str) -> None:
-        """Record a sentence about the place's subject, such as "has no kind"."""
-        stop = "" if predicate.endswith((".", "?")) else "."
-        line = place.document.mark(place.location).line
-        self.note(severity, place.document.file, line, f"{place.subject} {predicate}{stop}")
 
     def note(self, severity: Severity, file: str, line: int, message: str) -> None:
         # Messages quote the manifest, which must not reach a terminal as control codes.

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 from graphlemon.errors import BadInput
 from graphlemon.graph.data import Json, shorten
 from graphlemon.graph.patterns import for_regex
-from graphlemon.graph.values import identity, work_left
+from graphlemon.graph.values import identity, metered
 
 if TYPE_CHECKING:
     import regex
@@ -106,11 +106,8 @@ def _are_unique(items: list[Json]) -> bool:
     """Replaces jsonschema's check, which compares each mapping with every other."""
     if _allowance.get() is None:
         return bool(import_module("jsonschema._utils").uniq(items))
-    before = work_left.set(sys.maxsize)
-    try:
+    with metered(sys.maxsize):
         return len(set(map(identity, items))) == len(items)
-    finally:
-        work_left.reset(before)
 
 
 def _search(pattern: str, text: str) -> object:

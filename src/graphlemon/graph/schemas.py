@@ -118,11 +118,7 @@ def _schema_problem(text: str) -> str | None:
         _dialect(schema).check_schema(schema)
     except SchemaError as error:
         place, found = _place(error.absolute_path), error.instance
-        if (
-            error.absolute_path
-            and error.absolute_path[-1] == "type"
-            and not isinstance(found, dict)
-        ):
+        if list(error.absolute_path)[-1:] == ["type"] and not isinstance(found, dict):
             hint = did_you_mean(_OTHER_NAMES.get(str(found), str(found).lower()), _TYPES)
             hint = hint or f" The types are {', '.join(_TYPES)}."
             quote = " Put it in quotes." if found is None else ""

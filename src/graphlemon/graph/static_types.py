@@ -34,6 +34,9 @@ class StaticType:
     def is_not(self, *types: str) -> bool:
         return self.type is not None and self.type not in types
 
+    def null_if(self, node_id: str, event: str, when: str | None = None) -> "StaticType":
+        return replace(self, null_cause=NullCause(node_id, f"'{node_id}' {event}", when))
+
     def non_null(self) -> "StaticType":
         return replace(self, null_cause=None) if self.null_cause else self
 

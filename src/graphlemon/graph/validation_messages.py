@@ -6,43 +6,30 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from graphlemon.graph import models
 from graphlemon.graph.data import Json, Location, describe, either, spell_location
-from graphlemon.graph.models import (
-    BestOf,
-    Jury,
-    Manifest,
-    Model,
-    Node,
-    Perspective,
-    Repeat,
-    UntilDry,
-)
+from graphlemon.graph.models import Model
 from graphlemon.graph.problems import SourcePosition
 
 LOADER_ONLY = ("closed", "folder")
 
 # What other workflow languages call our keys.
 _SYNONYMS = {
-    "id": "node_id",
-    "name": "node_id",
-    "prompt": "agent",
-    "command": "run",
-    "shell": "run",
-    "needs": "depends_on",
-    "after": "depends_on",
-    "if": "when",
-    "with": "inputs",
-    "schema": "output_schema",
-    "steps": "nodes",
-    "jobs": "nodes",
-    "output": "result",
-    "outputs": "result",
+    "node_id": ("id", "name"),
+    "agent": ("prompt",),
+    "run": ("command", "shell"),
+    "depends_on": ("needs", "after"),
+    "when": ("if",),
+    "inputs": ("with",),
+    "output_schema": ("schema",),
+    "nodes": ("steps", "jobs"),
+    "result": ("output", "outputs"),
 }
 _PARTS: dict[str | int, type[Model]] = {
-    "jury": Jury,
-    "repeat": Repeat,
-    "until_dry": UntilDry,
-    "best_of": BestOf,
+    "jury": models.Jury,
+    "repeat": models.Repeat,
+    "until_dry": models.UntilDry,
+    "best_of": models.BestOf,
 }
 _EXPECTED = {
     "string_type": "text",
@@ -53,6 +40,16 @@ _EXPECTED = {
     "dict_type": "a mapping",
     "model_type": "a mapping",
 }
+# The names in braces are those of pydantic's `ctx`, with `given` and `described` for the value.
+_CAUSES = {
+    "value_error": "{error}",
+    "literal_error": "is {described}. Choose {expected}",
+    "greater_than_equal": "is {given}. The least is {ge}",
+    "less_than_equal": "is {given}. The most is {le:,}",
+    "too_short": "has too few items. Give it at least {min_length}",
+    "too_long": "has too many items. The most is {max_length:,}",
+    "string_pattern_mismatch": "is empty. Fill it in",
+}
 
 
 def keys_of(model: type[Model]) -> list[str]:
@@ -62,14 +59,13 @@ def keys_of(model: type[Model]) -> list[str]:
 def meant_key(key: str, model: type[Model]) -> str | None:
     """The key that an unknown one was probably meant to be."""
     keys = keys_of(model)
-    if _SYNONYMS.get(key) in keys:
-        return _SYNONYMS[key]
-    return next(iter(get_close_matches(key.lower(), keys, n=1, cutoff=0.7)), None)
+    synonyms = [ours for ours in keys if key in _SYNONYMS.get(ours, ())]
+    return next(iter(synonyms or get_close_matches(key.lower(), keys, n=1, cutoff=0.7)), None)
 
 
 def unknown_key(key: str, model: type[Model], within: Location = ()) -> str:
     homes = {f"under '{name}'": part for name, part in _PARTS.items()}
-    homes |= {"on a node": Node, "at the top of a graph": Manifest}
+    homes |= {"on a node": models.Node, "at the top of a graph": models.Manifest}
     if meant := meant_key(key, model):
         fix = f"Did you mean '{meant}'?"
     elif home := next((home for home, part in homes.items() if key in keys_of(part)), None):
@@ -113,37 +109,21 @@ def _within(data: Json, steps: Location) -> Location:
 
 
 def _complaint(detail: Any, location: Location) -> str:
-    name, given, limit = spell_location(location), detail["input"], detail.get("ctx", {})
-    match detail["type"]:
-        case "extra_forbidden":
-            return unknown_key(
-                str(location[-1]), _PARTS.get(location[-2], Perspective), location[:-1]
-            )
-        case "missing":
-            return f"needs '{name}'. Add it"
-        case "value_error":
-            cause = str(limit["error"])
-        case "literal_error":
-            cause = f"is {describe(given)}. Choose {limit['expected']}"
-        case "greater_than_equal":
-            cause = f"is {given}. The least is {limit['ge']}"
-        case "less_than_equal":
-            cause = f"is {given}. The most is {limit['le']:,}"
-        case "too_short":
-            cause = f"has too few items. Give it at least {limit['min_length']}"
-        case "too_long":
-            cause = f"has too many items. The most is {limit['max_length']:,}"
-        case "string_pattern_mismatch":
-            cause = "is empty. Fill it in"
-        case _:
-            cause = f"cannot be {describe(given)}"
+    name, given = spell_location(location), detail["input"]
+    if detail["type"] == "extra_forbidden":
+        part = _PARTS.get(location[-2], models.Perspective)
+        return unknown_key(str(location[-1]), part, location[:-1])
+    if detail["type"] == "missing":
+        return f"needs '{name}'. Add it"
+    facts = {**detail.get("ctx", {}), "given": given, "described": describe(given)}
+    cause = _CAUSES.get(detail["type"], "cannot be {described}").format_map(facts)
     return f"has a mistake: {name} {cause}"
 
 
 def _wrong_type(details: list[Any], location: Location, place: SourcePosition) -> str:
     given = details[0]["input"]
     wanted = list(dict.fromkeys(_EXPECTED[detail["type"]] for detail in details))
-    spelling = place.document.mark(place.at(*location).location).spelling
+    spelling = place.at(*location).mark.spelling
     fix = ""
     if "text" in wanted and isinstance(given, int | float):
         fix = f'. Without quotes it is not read as text: write "{spelling or given}"'

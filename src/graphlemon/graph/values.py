@@ -2,7 +2,8 @@
 
 import json
 import math
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from itertools import islice
@@ -15,18 +16,27 @@ from graphlemon.graph.data import MAX_OUTPUT_BYTES, TYPE_WORDS, Json, describe, 
 STEP = 32
 MAX_WORK = 8 * MAX_OUTPUT_BYTES
 
-work_left: ContextVar[int] = ContextVar("work_left")
+_work_left: ContextVar[int] = ContextVar("work_left")
 
 
 class ExpressionError(BadInput):
     """An expression or template is malformed, or does not fit the values that it met."""
 
 
+@contextmanager
+def metered(work: int = MAX_WORK) -> Iterator[None]:
+    before = _work_left.set(work)
+    try:
+        yield
+    finally:
+        _work_left.reset(before)
+
+
 def spend(work: int) -> None:
-    left = work_left.get() - work
+    left = _work_left.get() - work
     if left < 0:
         raise ExpressionError("it builds or visits too much data. Do this in a 'run' or 'call'.")
-    work_left.set(left)
+    _work_left.set(left)
 
 
 def spend_on(value: Json, times: int = 1) -> None:
@@ -48,13 +58,11 @@ def is_too_large(value: Json) -> bool:
     """Whether it is too much even to write out as JSON and measure."""
     if not isinstance(value, list | dict):
         return False
-    before = work_left.set(MAX_WORK)
     try:
-        spend_on(value)
+        with metered():
+            spend_on(value)
     except ExpressionError:
         return True
-    finally:
-        work_left.reset(before)
     return False
 
 

@@ -9,7 +9,7 @@ from jinja2 import nodes as tree
 from graphlemon.graph import globs
 from graphlemon.graph.data import Json
 from graphlemon.graph.models import Manifest, Node
-from graphlemon.graph.problems import Report
+from graphlemon.graph.problems import Report, SourcePosition
 from graphlemon.graph.references import data_reads
 from graphlemon.graph.syntax import is_plain, parse_expression
 from graphlemon.graph.topology import dependencies, topological_layers
@@ -25,10 +25,10 @@ def review(graph: Manifest, report: Report) -> None:
     """Warn about the edges of a graph that has no cycle."""
     commits = _commits(graph)
     for node in graph.nodes:
-        _idle_edges(node, graph, commits, report)
-        _barrier(node, graph, report)
-        _overlapping_items(node, report)
-        _idle_writes(node, report)
+        place = report.place(node)
+        _idle_edges(node, graph, commits, place)
+        _barrier(node, graph, place.at("for_each"))
+        _doubtful_writes(node, place.at("writes"))
     _overlapping_writers(graph, commits, report)
 
 
@@ -55,19 +55,20 @@ def _commits(graph: Manifest) -> dict[str, int]:
     return commits
 
 
-def _idle_edges(node: Node, graph: Manifest, commits: dict[str, int], report: Report) -> None:
+def _idle_edges(
+    node: Node, graph: Manifest, commits: dict[str, int], place: SourcePosition
+) -> None:
     read = data_reads(node).nodes if node.depends_on else frozenset()
     for index, name in enumerate(node.depends_on):
         # Waiting for a person's approval is a purpose in itself.
         if commits.get(name) == 0 and name not in read and graph.by_id[name].kind != "ask":
-            report.warn(
-                report.place(node).at("depends_on", index),
+            place.at("depends_on", index).warn(
                 f"depends on '{name}', but gets neither data nor a commit from it. "
-                "Unless the order matters, remove that from depends_on and they run in parallel",
+                "Unless the order matters, remove that from depends_on and they run in parallel"
             )
 
 
-def _barrier(node: Node, graph: Manifest, report: Report) -> None:
+def _barrier(node: Node, graph: Manifest, place: SourcePosition) -> None:
     if not isinstance(node.for_each, str):
         return
     try:
@@ -82,39 +83,28 @@ def _barrier(node: Node, graph: Manifest, report: Report) -> None:
             if not upstream or not upstream.has("for_each") or upstream.writes_anywhere:
                 return
             if name not in data_reads(node.model_copy(update={"for_each": []})).nodes:
-                report.warn(
-                    report.place(node).at("for_each"),
+                place.warn(
                     f"waits at a barrier for every item of '{name}', but needs one at a time. "
-                    "For a pipeline, put both in one 'graph' node with the for_each",
+                    "For a pipeline, put both in one 'graph' node with the for_each"
                 )
 
 
-def _idle_writes(node: Node, report: Report) -> None:
-    """A `writes` that lets no change through, so that the node's work would be lost."""
-    place = report.place(node).at("writes")
-    if node.graph and node.writes and not node.graph.writes_anywhere:
-        report.warn(
-            place,
-            "has 'writes', which only limits the nodes of its graph. None of them has any, so "
-            "their changes are dropped. Give 'writes' to those that change files",
+def _doubtful_writes(node: Node, place: SourcePosition) -> None:
+    """Warns of a `writes` that parallel items share, or that lets no change through."""
+    fixed = list(filter(is_plain, node.writes)) if isinstance(node.writes, list) else []
+    if node.has("for_each") and (shared := [glob for glob in fixed if not glob.startswith("!")]):
+        place.warn(
+            f"lets its parallel items overlap: each may write {shared[0]}, so they may "
+            'conflict. Give each its own paths, such as "{{ item }}"'
         )
-    for glob in node.writes if isinstance(node.writes, list) else ():
-        if is_plain(glob) and (".." in glob.split("/") or glob.startswith("~/")):
-            report.warn(
-                place, f"may write {glob}, which matches nothing. Start from the repository's root"
-            )
-
-
-def _overlapping_items(node: Node, report: Report) -> None:
-    if node.has("for_each") and isinstance(node.writes, list):
-        for glob in node.writes:
-            if is_plain(glob) and not glob.startswith("!"):
-                report.warn(
-                    report.place(node).at("writes"),
-                    f"lets its parallel items overlap: each may write {glob}, so they may "
-                    'conflict. Give each its own paths, such as "{{ item }}"',
-                )
-                return
+    if node.graph and node.writes and not node.graph.writes_anywhere:
+        place.warn(
+            "has 'writes', which only limits the nodes of its graph. None of them has any, so "
+            "their changes are dropped. Give 'writes' to those that change files"
+        )
+    for glob in fixed:
+        if ".." in glob.split("/") or glob.startswith("~/"):
+            place.warn(f"may write {glob}, which matches nothing. Start from the repository's root")
 
 
 def _overlapping_writers(graph: Manifest, commits: dict[str, int], report: Report) -> None:
@@ -129,10 +119,9 @@ def _overlapping_writers(graph: Manifest, commits: dict[str, int], report: Repor
             continue
         if glob := globs.shared(ours[:_MAX_COMPARED], theirs[:_MAX_COMPARED]):
             warned.add(other.node_id)
-            report.warn(
-                report.place(other).at("writes"),
+            report.place(other).at("writes").warn(
                 f"runs in parallel with '{one.node_id}', and their writes overlap at {glob}. "
-                "Give them separate paths, or order them with depends_on",
+                "Give them separate paths, or order them with depends_on"
             )
 
 
