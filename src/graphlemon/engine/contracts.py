@@ -18,14 +18,10 @@ from graphlemon.jobs.protocol import Outcome, WorktreeSpec
 from graphlemon.journal import NodeRecord
 from graphlemon.text import first_line, listed
 
+KindWork = Callable[[Scope, Node, dict[str, Json]], Awaitable[Result]]
 
-async def node_step(
-    scope: Scope,
-    node: Node,
-    work: Callable[[Scope, Node, dict[str, Json]], Awaitable[Result]],
-    *,
-    timed: bool = True,
-) -> Result:
+
+async def node_step(scope: Scope, node: Node, work: KindWork, *, timed: bool = True) -> Result:
     """Journals a kind's work, which holds no slot, and checks its inputs and its output.
 
     Args:
@@ -45,7 +41,7 @@ async def node_step(
 def checked_inputs(scope: Scope, node: Node, row: NodeRecord) -> dict[str, Json]:
     """The node's `inputs`, evaluated, checked and noted on its row."""
     inputs, size = {}, 0
-    for name, expr in (node.inputs or {}).items():
+    for name, expr in node.inputs.items():
         inputs[name] = evaluate(expr, scope.names)
         if (size := size + len(json.dumps(inputs[name], ensure_ascii=False))) > MAX_WORK:
             raise BadInput(
@@ -83,17 +79,13 @@ def scope_of_children(scope: Scope, node: Node) -> Scope:
 
 
 def worktree_spec(scope: Scope, node: Node) -> WorktreeSpec:
+    spec = WorktreeSpec(scope.store, scope.commit, setup=scope.setup)
     if not node.has("writes"):
-        return WorktreeSpec(scope.store, scope.commit, setup=scope.setup)
+        return spec
     subject = first_line(node.description or f"Run {scope.path}")
-    return WorktreeSpec(
-        scope.store,
-        scope.commit,
-        writes=scope_of_children(scope, node).rights.writes,
-        parent=scope.parent,
-        setup=scope.setup,
-        message=f"{subject}\n\nGraphlemon-Run: {scope.run.id}\nGraphlemon-Node: {scope.path}\n",
-    )
+    message = f"{subject}\n\nGraphlemon-Run: {scope.run.id}\nGraphlemon-Node: {scope.path}\n"
+    writes = (write_globs(scope, node), *scope.rights.writes)
+    return replace(spec, writes=writes, parent=scope.parent, message=message)
 
 
 def job_result(

@@ -3,7 +3,6 @@
 import importlib
 import importlib.machinery
 import importlib.util
-import inspect
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -22,14 +21,6 @@ def nesting(function: F) -> F:
     """Marks an async function of ours that takes its node's scope first, to run children there."""
     function.nests = True  # type: ignore[attr-defined]
     return function
-
-
-def wants_scope(function: Callable[..., Any]) -> bool:
-    return getattr(function, "nests", False) is True
-
-
-def takes(function: Callable[..., Any], name: str) -> bool:
-    return name in inspect.signature(function).parameters
 
 
 @cache

@@ -11,6 +11,7 @@ from graphlemon.engine import definitions
 from graphlemon.engine.results import Rejected, Result, Stopped, Waiting, digest
 from graphlemon.engine.scope import Scope
 from graphlemon.engine.steps import Body, cause, recall_ruling, retire_unreached, rule, settle
+from graphlemon.graph.data import Json
 from graphlemon.graph.models import Node
 from graphlemon.journal import Failure, NodeRecord, Status
 from graphlemon.text import head, printable
@@ -24,20 +25,17 @@ _LONGEST_REASONS = 20_000
 async def regenerating(scope: Scope, node: Node, judge: Judge) -> Result:
     """Runs an agent under a check that is code of ours. The check must repeat its answers."""
     body = partial(scope.run.run_node, node=node, retries_only=True)
-    return await Generations(scope, node, body, judge, []).run()
+    return await Generations(scope, node, body, judge).run()
 
 
 class Generations:
     """The node's own path is both its first generation and, as a ruling, its outcome."""
 
-    def __init__(
-        self, scope: Scope, node: Node, body: Body, judge: Judge, absent_jurors: list[Failure]
-    ) -> None:
+    def __init__(self, scope: Scope, node: Node, body: Body, judge: Judge) -> None:
         self.scope, self.node, self.body, self.judge = scope, node, body, judge
-        self.absent_jurors = absent_jurors
-        self.fingerprint = scope.fingerprint(
-            ["verified", definitions.from_modifier(node, "verify")]
-        )
+        self.absent_jurors: list[Failure] = []
+        definition = definitions.from_modifier(node, "verify")
+        self.fingerprint = scope.fingerprint(["verified", definition])
         earlier = scope.run.journal.ruling(scope.path)
         self.earlier = earlier and earlier.inputs
         self.series: str | None = None
@@ -97,18 +95,9 @@ class Generations:
             renewal = max(1, self.node.regenerate) if self.earlier["exhausted"] else 0
             self.last = self.earlier["last"] + renewal
 
-    def _rule(
-        self, status: Status, *, event: str | None = None, error: str | None = None
-    ) -> NodeRecord:
-        return rule(
-            self.scope,
-            self.node.kind,
-            status,
-            fingerprint=self.fingerprint,
-            event=event,
-            error=error,
-            inputs={"series": self.series, "last": self.last, "exhausted": self.exhausted},
-        )
+    def _rule(self, status: Status, **said: Json) -> NodeRecord:
+        said["inputs"] = {"series": self.series, "last": self.last, "exhausted": self.exhausted}
+        return rule(self.scope, self.node.kind, status, fingerprint=self.fingerprint, **said)
 
     def _note_verdict(self, tried: Scope, reasons: str | None) -> None:
         journal = self.scope.run.journal

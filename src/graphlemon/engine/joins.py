@@ -7,7 +7,7 @@ from pathlib import Path
 
 from graphlemon.engine import authorship
 from graphlemon.engine.generations import regenerating
-from graphlemon.engine.prompts import internal_agent, with_data
+from graphlemon.engine.prompts import answer_schema, internal_agent, with_data
 from graphlemon.engine.results import NodeFailed, Result, Stopped
 from graphlemon.engine.scope import Scope
 from graphlemon.engine.steps import failure, step, withdraw
@@ -64,7 +64,7 @@ async def _merge(scope: Scope, parents: list[str], row: NodeRecord) -> Result:
             resolver = scope.child(f":resolve[{resolutions}]").on(commit)
             resolutions += 1
             try:
-                resolved = await _resolve(resolver, conflicts)
+                resolved = await _resolve(resolver, store, conflicts)
             except NodeFailed as stop:
                 error = f"the merge conflict in {listed(conflicts)} is unresolved ({stop})"
                 raise failure(scope, error, retry=False) from None
@@ -75,24 +75,19 @@ async def _merge(scope: Scope, parents: list[str], row: NodeRecord) -> Result:
         parents = [commit, *merged.rest]
 
 
-async def _resolve(scope: Scope, conflicts: list[str]) -> Result:
+async def _resolve(scope: Scope, store: Store, conflicts: list[str]) -> Result:
     node = internal_agent(
         description="Resolve a merge conflict",
         profile="resolver",
         writes=[f"/{{{{ conflicts[{index}] }}}}" for index in range(len(conflicts))],
-        output_schema={
-            "type": "object",
-            "required": ["resolved", "note"],
-            "properties": {"resolved": {"type": "boolean"}, "note": {"type": "string"}},
-        },
+        output_schema=answer_schema(resolved={"type": "boolean"}, note={"type": "string"}),
     )
 
     async def judge(tried: Scope, result: Result) -> str | None:
         if not result.output["resolved"]:
             withdraw(tried, tried.run.journal.last_attempt(tried.path))
             raise failure(tried, result.output["note"], retry=False)
-        assert scope.store is not None
-        store, commit = Store(Path(scope.store)), result.commit or ""
+        commit = result.commit or ""
         edited = {change.path for change in await store.changes(scope.commit or "", commit)}
         marked = await store.conflict_markers(commit, conflicts)
         left = [path for path in conflicts if path in marked or path not in edited]

@@ -22,7 +22,7 @@ async def leaf(
     slots = scope.run.admission.slots
     await slots.take(scope.priority)  # `held` would slow a fan-out of quick nodes.
     try:
-        return await attempt(scope, kind, fingerprint, work, timeout=timeout)
+        return await attempt(scope, kind, fingerprint, work, timeout, reopen=False)
     finally:
         slots.release()
 
@@ -46,9 +46,3 @@ def _relay(row: NodeRecord, report: Report, update: AgentUpdate) -> None:
     elif (timed := TIMED.get()) and timed[0] is row:
         _, deadline, seconds = timed
         deadline.reschedule(None if update.waiting else asyncio.get_running_loop().time() + seconds)
-
-
-async def query(scope: Scope, job: Job) -> Outcome:
-    """Runs a job that only reads a store, and so needs no row of its own."""
-    key = JobKey(scope.run.id, scope.path, 0)
-    return await scope.run.executor.execute(key, job, lambda update: None)

@@ -1,9 +1,12 @@
 """Running children at once, with a bound on how many are in progress however they nest."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from typing import TypeVar
 
 from graphlemon.engine.results import Result, Stopped
+
+T = TypeVar("T")
 
 # Both are far above any `--jobs`. They bound memory, and the time until a signal is heard.
 _MOST_OF_ONE_NODE = 4096
@@ -23,11 +26,11 @@ def start(group: asyncio.TaskGroup, work: Coroutine[None, None, None]) -> None:
 
 
 async def run_children(
-    child: Callable[[int], Awaitable[Result]], count: int, most: int | None = None
+    child: Callable[[T], Awaitable[Result]], items: Sequence[T], most: int | None = None
 ) -> list[Result | Stopped]:
-    """Starts the children in order. One that stops does not disturb the others."""
+    """Starts a child for each item, in order. One that stops does not disturb the others."""
     ends: dict[int, Result | Stopped] = {}
-    taken, spare, widening = 0, (most or _MOST_OF_ONE_NODE) - 1, False
+    count, taken, spare, widening = len(items), 0, (most or _MOST_OF_ONE_NODE) - 1, False
 
     async def worker() -> None:
         nonlocal taken, widening
@@ -38,7 +41,7 @@ async def run_children(
                 widening = True
                 group.create_task(widen())
             try:
-                ends[index] = await child(index)
+                ends[index] = await child(items[index])
             except Stopped as stop:
                 ends[index] = stop
 

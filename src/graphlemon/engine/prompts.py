@@ -22,6 +22,11 @@ def with_data(prompt: str, data: Mapping[str, Json]) -> str:
     return "\n\n".join(parts)
 
 
+def answer_schema(**fields: Json) -> dict[str, Json]:
+    """The schema of a mapping that has all these fields."""
+    return {"type": "object", "required": list(fields), "properties": fields}
+
+
 def agent_keys(node: Node) -> dict[str, Json]:
     """The keys of a jury, plan or best_of node that are meant for the agents under it."""
     return node.model_dump(mode="json", exclude_unset=True, include=set(AGENT_KEYS))
@@ -35,6 +40,5 @@ def internal_agent(**keys: Json) -> Node:
 
 async def run_agent(scope: Scope, briefing: str, **keys: Json) -> Result:
     """Runs an internal agent. `scope` must already be `after` what the briefing came from."""
-    return await scope.run.run_node(
-        scope.seeing(briefing=briefing, rejection=None), internal_agent(**keys)
-    )
+    inner = scope.seeing(briefing=briefing, rejection=None)
+    return await scope.run.run_node(inner, internal_agent(**keys))

@@ -27,8 +27,8 @@ def result_of(row: NodeRecord) -> Result:
     return Result(row.output, row.commit, tuple(row.failures), row.rejection, row.stamp or "")
 
 
-def failures_of(results: Iterable[Result]) -> tuple[Failure, ...]:
-    return tuple(failure for result in results for failure in result.failures)
+def failures_of(ends: Iterable["Result | Stopped"]) -> tuple[Failure, ...]:
+    return tuple(failure for end in ends for failure in end.failures)
 
 
 class Stopped(Exception):
@@ -62,12 +62,19 @@ class Waiting(Stopped):
 
 def stopped_by(stops: Sequence[Stopped], tolerated: Iterable[Failure] = ()) -> Stopped:
     """One stop for several. Waiting wins, because the rest of a graph must finish first."""
-    failures = [*(failure for stop in stops for failure in stop.failures), *tolerated]
+    failures = [*failures_of(stops), *tolerated]
     if waits := [wait for stop in stops for wait in stop.waits]:
         return Waiting(failures, waits)
     retry = any(isinstance(stop, NodeFailed) and stop.retry for stop in stops)
     rejected = all(isinstance(stop, Rejected) for stop in stops)
     return (Rejected if rejected else NodeFailed)(failures, retry=retry)
+
+
+def require_all(ends: Sequence[Result | Stopped]) -> list[Result]:
+    results = [end for end in ends if isinstance(end, Result)]
+    if stops := [end for end in ends if isinstance(end, Stopped)]:
+        raise stopped_by(stops, failures_of(results))
+    return results
 
 
 def digest(*parts: Json) -> str:

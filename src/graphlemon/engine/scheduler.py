@@ -19,14 +19,16 @@ from graphlemon.graph.references import reads
 from graphlemon.graph.topology import dependencies, final_nodes, remaining_lengths, sketch
 from graphlemon.journal import Status
 
+Inputs = Mapping[str, Json]
+
 
 async def run_graph(
     scope: Scope,
     manifest: Manifest,
-    inputs: Mapping[str, Json],
+    inputs: Inputs,
     *,
     nested: bool = False,
-    own_inputs: Mapping[str, Mapping[str, Json]] | None = None,
+    own_inputs: Mapping[str, Inputs] | None = None,
 ) -> Result:
     """Runs the nodes as children of `scope`. The inputs are already bound and checked.
 
@@ -52,11 +54,7 @@ async def run_graph(
 
 class _GraphRun:
     def __init__(
-        self,
-        scope: Scope,
-        manifest: Manifest,
-        inputs: Mapping[str, Json],
-        own_inputs: Mapping[str, Mapping[str, Json]],
+        self, scope: Scope, manifest: Manifest, inputs: Inputs, own_inputs: Mapping[str, Inputs]
     ) -> None:
         self.scope, self.manifest, self.own_inputs = scope, manifest, own_inputs
         # The inputs of the graphs around this one are in its lineage already.
@@ -83,9 +81,8 @@ class _GraphRun:
         failures = failures_of(self.results[name] for name in self.nodes if name in self.results)
         if self.stops:
             self._block_descendants()
-            raise stopped_by(
-                [self.stops[name] for name in self.nodes if name in self.stops], failures
-            )
+            stops = [self.stops[name] for name in self.nodes if name in self.stops]
+            raise stopped_by(stops, failures)
         finals = final_nodes(self.manifest)
         commit = await join(self.scope.child(":join"), [self.results[one].commit for one in finals])
         return Result(self._output(finals), commit, failures)

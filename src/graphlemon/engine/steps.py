@@ -4,19 +4,10 @@ import asyncio
 import json
 import os
 import time
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable
 from contextvars import ContextVar
 
-from graphlemon.engine.parallel import run_children
-from graphlemon.engine.results import (
-    NodeFailed,
-    Result,
-    Stopped,
-    Waiting,
-    failures_of,
-    result_of,
-    stopped_by,
-)
+from graphlemon.engine.results import NodeFailed, Result, Stopped, Waiting, result_of
 from graphlemon.engine.scope import Run, Scope
 from graphlemon.errors import BadInput, Fault, GraphlemonError
 from graphlemon.graph.data import MAX_OUTPUT_BYTES, Json
@@ -43,7 +34,7 @@ async def step(
     fingerprint = scope.fingerprint(definition)
     if found := recall(scope, fingerprint):
         return found
-    return await attempt(scope, kind, fingerprint, work, timeout=timeout, reopen=True)
+    return await attempt(scope, kind, fingerprint, work, timeout, reopen=True)
 
 
 def recall(scope: Scope, fingerprint: str) -> Result | None:
@@ -58,6 +49,11 @@ def recall(scope: Scope, fingerprint: str) -> Result | None:
 def recall_ruling(scope: Scope, fingerprint: str) -> Result | None:
     scope.run.visited.add(scope.path)
     return _valid_result(scope.run.journal.ruling(scope.path), fingerprint)
+
+
+def is_ruled(scope: Scope, path: str, status: Status) -> bool:
+    ruling = scope.run.journal.ruling(path)
+    return ruling is not None and not ruling.superseded and ruling.status == status
 
 
 def _valid_result(row: NodeRecord | None, fingerprint: str) -> Result | None:
@@ -82,13 +78,7 @@ def retire_unreached(run: Run, paths: Iterable[str]) -> None:
 
 
 async def attempt(
-    scope: Scope,
-    kind: str,
-    fingerprint: str,
-    work: Work,
-    *,
-    timeout: float | None = None,
-    reopen: bool = False,
+    scope: Scope, kind: str, fingerprint: str, work: Work, timeout: float | None, *, reopen: bool
 ) -> Result:
     """Does the work once. Its result is on disk before anyone can act on it."""
     journal = scope.run.journal
@@ -143,12 +133,8 @@ def _begin(scope: Scope, kind: str, fingerprint: str, reopen: bool) -> NodeRecor
     if earlier := journal.at(scope.path):
         journal.supersede(row for row in earlier if row.fingerprint != fingerprint)
     row = journal.last_attempt(scope.path)
-    if (
-        row
-        and not row.superseded
-        and row.status in UNFINISHED
-        and (reopen or (row.status == Status.INTERRUPTED and _survives(scope, row)))
-    ):
+    unfinished = row and not row.superseded and row.status in UNFINISHED
+    if row and unfinished and (reopen or _survives(scope, row)):
         row.status, row.error, row.ended_at = Status.RUNNING, None, None
     else:
         number = row.attempt + 1 if row else 1
@@ -158,7 +144,8 @@ def _begin(scope: Scope, kind: str, fingerprint: str, reopen: bool) -> NodeRecor
 
 
 def _survives(scope: Scope, row: NodeRecord) -> bool:
-    return scope.run.executor.survives(JobKey(row.run_id, row.path, row.attempt))
+    key = JobKey(row.run_id, row.path, row.attempt)
+    return row.status == Status.INTERRUPTED and scope.run.executor.survives(key)
 
 
 def _keep(row: NodeRecord, result: Result) -> Result:
@@ -220,19 +207,6 @@ def rule_failed(scope: Scope, kind: str, error: GraphlemonError) -> NodeFailed:
     """Fails a path outside any attempt, as when its condition cannot be evaluated."""
     rule(scope, kind, Status.FAILED, event="node_failed", error=str(error))
     return failure(scope, str(error), retry=False)
-
-
-async def settled(children: Iterable[Awaitable[Result]]) -> list[Result | Stopped]:
-    """Runs a few children at once. One that stops does not disturb the others."""
-    begun = list(children)
-    return await run_children(begun.__getitem__, len(begun))
-
-
-def require_all(ends: Sequence[Result | Stopped]) -> list[Result]:
-    results = [end for end in ends if isinstance(end, Result)]
-    if stops := [end for end in ends if isinstance(end, Stopped)]:
-        raise stopped_by(stops, failures_of(results))
-    return results
 
 
 def cause(path: str, stop: Stopped) -> str:

@@ -9,7 +9,7 @@ from graphlemon.agents.protocol import AgentCall, AgentUpdate, Ending, Replied, 
 from graphlemon.engine import contracts, definitions
 from graphlemon.engine.agent_stops import AgentStops, Paused
 from graphlemon.engine.budget import Parked, Share
-from graphlemon.engine.leaves import execute, query
+from graphlemon.engine.leaves import execute
 from graphlemon.engine.prompts import with_data
 from graphlemon.engine.results import Result, Waiting
 from graphlemon.engine.scope import Scope
@@ -43,7 +43,9 @@ async def run(scope: Scope, node: Node) -> Result:
         return found
     admission = scope.run.admission
     timeout = node.timeout_seconds or DEFAULT_TIMEOUT_SECONDS
-    model = _model_to_admit(scope, node)
+    model = DEFAULT_MODEL
+    with suppress(BadInput):  # The attempt meets it again, and journals it.
+        model = _model(scope, node) or model
     stops = AgentStops(scope, model)
     while True:
         try:
@@ -53,7 +55,7 @@ async def run(scope: Scope, node: Node) -> Result:
             ):
                 work = partial(_call, scope, node, share, stops)
                 with suppress(Paused):
-                    return await attempt(scope, "agent", fingerprint, work, timeout=timeout)
+                    return await attempt(scope, "agent", fingerprint, work, timeout, reopen=False)
         except Parked as parked:
             record = scope.run.journal.run
             # A limit may hold one model for days, and the others can go on after any other cause.
@@ -69,31 +71,22 @@ async def run(scope: Scope, node: Node) -> Result:
 def tools_of(scope: Scope, node: Node) -> tuple[str, ...]:
     """The tools of a node's agents."""
     possible = READING + (SHELL if scope.store else ()) + (EDITING if node.has("writes") else ())
-    chosen = tuple(node.tools or ()) if node.has("tools") else None
-    if chosen is None:
+    if (chosen := node.tools) is None:
         preferred = scope.library.profile(node.profile).tools
         impossible = {*SHELL, *EDITING} - {*possible}
-        chosen = (
-            possible if preferred is None else tuple(t for t in preferred if t not in impossible)
-        )
+        chosen = [t for t in (possible if preferred is None else preferred) if t not in impossible]
     elif not scope.store and (changing := [t for t in chosen if t in SHELL + EDITING]):
         raise BadInput(
             f"it asks for {', '.join(changing)}, but this graph runs in your own folder, where "
             "agents only read. Add `isolate: true` at the top of the manifest."
         )
     allowed = scope.rights.tools
-    return chosen if allowed is None else tuple(tool for tool in chosen if tool in allowed)
+    return tuple(tool for tool in chosen if allowed is None or tool in allowed)
 
 
 def _model(scope: Scope, node: Node) -> str | None:
     named = render(node.model, scope.names) if node.model else None
     return named or scope.library.profile(node.profile).model
-
-
-def _model_to_admit(scope: Scope, node: Node) -> str:
-    with suppress(BadInput):  # The attempt meets it again, and journals it.
-        return _model(scope, node) or DEFAULT_MODEL
-    return DEFAULT_MODEL
 
 
 def _unfinished_attempts(scope: Scope, row: NodeRecord) -> list[NodeRecord]:
@@ -121,7 +114,9 @@ async def _worktree_as_left(
         key = str(JobKey(one.run_id, one.path, one.attempt))
         if commit := one.commit:
             break
-        found = await query(scope, RecoveryJob(spec.store, one.worktree, key))
+        job = RecoveryJob(spec.store, one.worktree, key)  # It only reads, so it needs no row.
+        own_key = JobKey(scope.run.id, scope.path, 0)
+        found = await scope.run.executor.execute(own_key, job, lambda update: None)
         if found.ending is Ending.LOST:
             return None
         if commit := found.output:
@@ -148,7 +143,7 @@ async def _call(
     call = AgentCall(
         path=scope.path,
         prompt=prompt,
-        system=scope.library.instructions(node.profile, node.skills or ()),
+        system=scope.library.instructions(node.profile, node.skills),
         model=row.model,
         effort=node.effort or profile.effort,
         tools=tools_of(scope, node),

@@ -39,9 +39,8 @@ async def run(scope: Scope, node: Node, *, negotiable: bool = False, **facts: Js
 
     async def work(row: NodeRecord) -> Result:
         assert node.ask is not None
-        question = with_data(
-            render(node.ask, scope.names), contracts.checked_inputs(scope, node, row)
-        )
+        text = render(node.ask, scope.names)
+        question = with_data(text, contracts.checked_inputs(scope, node, row))
         row.inputs = {"question": question, "schema": node.output_schema, **facts}
         scope.run.journal.save(row)
         if recorded := scope.run.journal.answer(row):

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from graphlemon.engine import contracts
 from graphlemon.engine.parallel import run_children
-from graphlemon.engine.prompts import agent_keys, run_agent, with_data
-from graphlemon.engine.results import Result, Stopped, Waiting, stopped_by
+from graphlemon.engine.prompts import agent_keys, answer_schema, run_agent, with_data
+from graphlemon.engine.results import Result, Stopped, Waiting, failures_of, stopped_by
 from graphlemon.engine.scope import Scope
 from graphlemon.engine.steps import failure
 from graphlemon.graph.data import Json
@@ -21,12 +21,8 @@ async def run(scope: Scope, node: Node) -> Result:
 def vote_schema(categories: Sequence[str]) -> Json:
     # The detail comes first, so that a model gives its reasons before it commits to a vote.
     detail = {"type": "string", "description": "What you found, and the evidence for it."}
-    return {
-        "type": "object",
-        "required": ["detail", "category"],
-        "properties": {"detail": detail, "category": {"type": "string", "enum": list(categories)}},
-        "additionalProperties": False,
-    }
+    category = {"type": "string", "enum": list(categories)}
+    return answer_schema(detail=detail, category=category) | {"additionalProperties": False}
 
 
 async def _deliberate(scope: Scope, node: Node, inputs: dict[str, Json]) -> Result:
@@ -37,10 +33,8 @@ async def _deliberate(scope: Scope, node: Node, inputs: dict[str, Json]) -> Resu
         inputs = {**inputs, "why an earlier verdict was rejected": reasons}
     shared = with_data(question, inputs)
     briefs = {name: render(seat.brief, scope.names) for name, seat in jury.seats.items()}
-    names = list(jury.seats)
 
-    async def juror(index: int) -> Result:
-        name = names[index]
+    async def juror(name: str) -> Result:
         seat, brief = jury.seats[name], briefs[name]
         own = seat.model_dump(exclude_none=True, exclude={"brief"})
         # What all jurors share goes first, where prompt caching can apply.
@@ -55,16 +49,15 @@ async def _deliberate(scope: Scope, node: Node, inputs: dict[str, Json]) -> Resu
             timeout=node.timeout,
         )
 
-    ends = dict(zip(names, await run_children(juror, len(names)), strict=True))
+    ends = dict(zip(briefs, await run_children(juror, list(briefs)), strict=True))
     stops = [end for end in ends.values() if isinstance(end, Stopped)]
     if any(isinstance(stop, Waiting) for stop in stops):
         raise stopped_by(stops)
     votes = {name: end.output if isinstance(end, Result) else None for name, end in ends.items()}
     try:
-        verdict: Json = dict(tally(votes))
+        verdict = tally(votes)
     except Undecided as undecided:
         raise stopped_by([failure(scope, str(undecided)), *stops]) from None
     if node.has("for_each"):
         verdict["item"] = scope.names["item"]
-    absent = tuple(one for stop in stops for one in stop.failures)
-    return Result(verdict, scope.commit, absent)
+    return Result(verdict, scope.commit, failures_of(stops))

@@ -1,12 +1,12 @@
 """`plan`: an agent draws a manifest for a goal, and the engine runs it."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from graphlemon.engine import contracts
 from graphlemon.engine.generations import regenerating
 from graphlemon.engine.kinds.agent import SHELL, tools_of
-from graphlemon.engine.prompts import agent_keys, internal_agent, with_data
+from graphlemon.engine.prompts import agent_keys, answer_schema, internal_agent, with_data
 from graphlemon.engine.results import Result
 from graphlemon.engine.scheduler import run_graph
 from graphlemon.engine.scope import Scope
@@ -41,10 +41,8 @@ async def draw(
         errors = [one.message for one in loaded.problems if one.severity == "error"]
         return "\n".join(errors or objections(loaded.require())) or None
 
-    keys["skills"] = ["work-graph", *keys.get("skills", ())]
-    node = internal_agent(
-        **{"profile": "draughtsman"} | keys, output_schema=_drawing(result_schema)
-    )
+    keys = {"profile": "draughtsman", **keys, "skills": ["work-graph", *keys.get("skills", ())]}
+    node = internal_agent(**keys, output_schema=_drawing(result_schema))
     node = node.model_copy(update={"regenerate": TRIES - 1})  # A manifest may not, with no checks.
     return await regenerating(scope.seeing(briefing=briefing), node, judge)
 
@@ -56,11 +54,7 @@ def _drawing(result_schema: Json) -> Json:
     if result_schema is not None:
         example = {"nodes": [survey | {"output_schema": result_schema}], "result": "nodes.survey"}
     manifest = {"type": "object", "description": "The Work Graph.", "examples": [example]}
-    return {
-        "type": "object",
-        "required": ["edges", "manifest"],
-        "properties": {"edges": _EDGES, "manifest": manifest},
-    }
+    return answer_schema(edges=_EDGES, manifest=manifest)
 
 
 async def _draw_and_run(scope: Scope, node: Node, inputs: dict[str, Json]) -> Result:
@@ -68,11 +62,8 @@ async def _draw_and_run(scope: Scope, node: Node, inputs: dict[str, Json]) -> Re
     tools = frozenset(tools_of(scope, node))
     # With no shell of its own, a plan may still read by command where a sandbox holds it to that.
     commands = SHELL[0] in tools or (scope.run.executor.sandboxed and not node.has("tools"))
-    rights = {
-        "tools": sorted(tools),
-        "writes": list(contracts.write_globs(scope, node)),
-        "commands": commands,
-    }
+    writes = list(contracts.write_globs(scope, node))
+    rights = {"tools": sorted(tools), "writes": writes, "commands": commands}
     data: Json = {"rights": rights} | ({"inputs": inputs} if inputs else {})
     if node.output_schema is not None:
         data["result_schema"] = node.output_schema
@@ -81,7 +72,7 @@ async def _draw_and_run(scope: Scope, node: Node, inputs: dict[str, Json]) -> Re
     drawing = await draw(
         scope.child(":draw").after(goal, data),
         with_data(f"Draw a Work Graph that reaches this goal.\n\n{goal}", data),
-        lambda manifest: [*_overreach(manifest, rights, inputs), *_no_result(manifest, node)],
+        lambda manifest: list(_objections(manifest, node, rights, inputs)),
         node.output_schema,
         **keys,
     )
@@ -97,13 +88,7 @@ def _load(scope: Scope, drawing: Result) -> Loaded:
     return load_data(drawing.output["manifest"], scope.library.known, file="drawing", drawn=True)
 
 
-def _no_result(manifest: Manifest, node: Node) -> Iterator[str]:
-    """Objects to a missing `result`, which would otherwise show after all had been paid for."""
-    if node.output_schema is not None and not manifest.has("result"):
-        yield "The manifest has no `result`. Give one that matches the result_schema."
-
-
-def _overreach(manifest: Manifest, rights: Json, inputs: Mapping[str, Json]) -> Iterator[str]:
+def _objections(manifest: Manifest, plan: Node, rights: Json, inputs: Json) -> Iterator[str]:
     """What the drawing asks for beyond its rights. Globs are held to theirs as they write."""
     for name, schema in manifest.inputs.items():
         if name not in inputs and not has_default(schema):
@@ -111,10 +96,13 @@ def _overreach(manifest: Manifest, rights: Json, inputs: Mapping[str, Json]) -> 
         elif name in inputs and (why := mismatch(inputs[name], schema)):
             yield f"The input '{name}' does not fit the schema that you gave it: {why}."
     for node in manifest.walk():
-        name = f"'{node.node_id}'" if node.node_id else "A check"
+        name = f"'{node.node_id}'"
         if node.has("writes") and not rights["writes"]:
             yield f"{name} has `writes`, but this plan may write nothing."
         if node.kind == "run" and not rights["commands"]:
             yield f"{name} runs a command, but this plan has no shell. Use an agent that reads."
         if extra := sorted(set(node.tools or ()) - set(rights["tools"])):
             yield f"{name} asks for {', '.join(extra)}, which this plan does not have."
+    # Otherwise this would show only after all had been paid for.
+    if plan.output_schema is not None and not manifest.has("result"):
+        yield "The manifest has no `result`. Give one that matches the result_schema."

@@ -19,8 +19,6 @@ from graphlemon.journal import NodeRecord
 from graphlemon.process import CannotStart, LimitExceeded
 from graphlemon.text import listed, tail
 
-_BOM = "\ufeff"  # `cat` passes on a file's.
-
 
 async def run(scope: Scope, node: Node) -> Result:
     work = partial(_work, scope, node)
@@ -38,7 +36,7 @@ async def _work(scope: Scope, node: Node, row: NodeRecord) -> Result:
         argv = ["sh", "-c", node.run]
     else:
         argv = [render(word, scope.names) for word in node.run or ()]
-    env = {name: render(text, scope.names) for name, text in (node.env or {}).items()}
+    env = {name: render(text, scope.names) for name, text in node.env.items()}
     if reasons := scope.names.get("rejection"):
         env["GRAPHLEMON_REJECTION"] = reasons.replace("\0", "")
     spec = contracts.worktree_spec(scope, node)
@@ -68,7 +66,7 @@ async def _work(scope: Scope, node: Node, row: NodeRecord) -> Result:
         ran["blocked"] = outcome.output.get("blocked", [])
     if node.is_check and advice:  # No expression can read a check's output.
         ran["advice"] = advice
-    output = _plain(ran) if node.output_schema is None else _parsed(ran["stdout"])
+    output = _output(node, ran)
     return contracts.job_result(scope, node, spec, outcome, output)
 
 
@@ -87,9 +85,9 @@ def _advice(scope: Scope, node: Node, blocked: Sequence[str]) -> str:
     if blocked:
         line = network_line(scope.run.admission.settings, blocked)
         fix = f"To let it reach {listed(blocked)}, put this in .graphlemon/config.toml: {line}"
-    if scope.rights.confined:  # Its failure is for an agent to mend.
-        return f"\nIt ran in the sandbox. {fix}" if blocked else ""
-    if node.sandbox:
+    if scope.rights.confined and not blocked:  # Its failure is for an agent to mend.
+        return ""
+    if scope.rights.confined or node.sandbox:
         return f"\nIt ran in the sandbox. {fix}"
     return (
         "\nIt ran in the sandbox, because it works on an agent's commit; to give it your own "
@@ -97,14 +95,14 @@ def _advice(scope: Scope, node: Node, blocked: Sequence[str]) -> str:
     )
 
 
-def _plain(ran: Json) -> Json:
-    text = ran["stdout"].removeprefix(_BOM).replace("\r\n", "\n")
-    return {**ran, "lines": text.removesuffix("\n").split("\n") if text else []}
-
-
-def _parsed(stdout: str) -> Json:
+def _output(node: Node, ran: Json) -> Json:
+    stdout = ran["stdout"]
+    text = stdout.removeprefix("\ufeff")  # `cat` passes on a file's byte order mark.
+    if node.output_schema is None:
+        lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
+        return {**ran, "lines": lines if text else []}
     try:
-        return json.loads(stdout.removeprefix(_BOM))
+        return json.loads(text)
     except ValueError as error:
         raise Fault(
             f"it has an output_schema, so it must print JSON and nothing else, but: {error}. "

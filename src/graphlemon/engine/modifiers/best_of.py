@@ -6,10 +6,10 @@ from pathlib import Path
 
 from graphlemon.engine import definitions
 from graphlemon.engine.parallel import run_children
-from graphlemon.engine.prompts import agent_keys, run_agent, with_data
-from graphlemon.engine.results import Result, Stopped, Waiting, failures_of, stopped_by
+from graphlemon.engine.prompts import agent_keys, answer_schema, run_agent, with_data
+from graphlemon.engine.results import Result, Stopped, Waiting, failures_of, require_all, stopped_by
 from graphlemon.engine.scope import Scope
-from graphlemon.engine.steps import Body, failure, require_all, step
+from graphlemon.engine.steps import Body, failure, step
 from graphlemon.graph.data import Json
 from graphlemon.graph.expressions import ExpressionError, render, render_each
 from graphlemon.graph.models import MAX_SEATS, BestOf, Node
@@ -18,14 +18,10 @@ from graphlemon.text import head
 from graphlemon.workspace import Store
 
 _LONGEST_DIFF = 40_000
-_SCORE = {
-    "type": "object",
-    "required": ["note", "score"],
-    "properties": {
-        "note": {"type": "string", "description": "Its faults, and what is worth taking from it."},
-        "score": {"type": "number", "minimum": 0, "maximum": 10},
-    },
-}
+_SCORE = answer_schema(
+    note={"type": "string", "description": "Its faults, and what is worth taking from it."},
+    score={"type": "number", "minimum": 0, "maximum": 10},
+)
 
 
 def applies(node: Node) -> bool:
@@ -47,7 +43,7 @@ async def _try_each_angle(scope: Scope, node: Node, body: Body, _: NodeRecord) -
         angle = angles[index]
         return body(scope.child(f":angle[{index}]").seeing(angle=angle).after(angle))
 
-    ends = await run_children(one, len(angles))
+    ends = await run_children(one, range(len(angles)))
     stops = [end for end in ends if isinstance(end, Stopped)]
     if any(isinstance(stop, Waiting) for stop in stops):
         raise stopped_by(stops)
@@ -58,19 +54,15 @@ async def _try_each_angle(scope: Scope, node: Node, body: Body, _: NodeRecord) -
     judged = scope.after([result.stamp for result in tries.values()])
     cards = await _scorecards(judged, node, spec, entries) if len(tries) > 1 else []
     for index, entry in entries.items():
-        marks = [card.output[_label(index)] for card in cards]
+        marks = [card.output[f"try_{index}"] for card in cards]
         entry["angle"], entry["commit"] = angles[index], tries[index].commit
         entry["score"] = sum(mark["score"] for mark in marks) / len(marks) if marks else None
         entry["notes"] = [mark["note"] for mark in marks]
     # The sort is stable, so a tie goes to the first.
     best, *rest = ranking = sorted(entries.values(), key=lambda entry: -(entry["score"] or 0))
-    output = {
-        "winner": best["output"],
-        "others": [entry["output"] for entry in rest],
-        "ranking": ranking,
-    }
-    lost = tuple(one for stop in stops for one in stop.failures)
-    return Result(output, best["commit"], lost + failures_of(tries.values()))
+    others = [entry["output"] for entry in rest]
+    output = {"winner": best["output"], "others": others, "ranking": ranking}
+    return Result(output, best["commit"], failures_of([*stops, *tries.values()]))
 
 
 async def _entry(scope: Scope, result: Result) -> Json:
@@ -82,8 +74,7 @@ async def _entry(scope: Scope, result: Result) -> Json:
 
 async def _scorecards(scope: Scope, node: Node, spec: BestOf, entries: Json) -> list[Result]:
     criteria = render(spec.criteria, scope.names)
-    labels = [_label(index) for index in entries]
-    schema = {"type": "object", "required": labels, "properties": dict.fromkeys(labels, _SCORE)}
+    schema = answer_schema(**{f"try_{index}": _SCORE for index in entries})
     keys = agent_keys(node) if node.kind != "agent" else {"model": node.model}
     try:
         render(node.model or "", scope.names)
@@ -95,7 +86,7 @@ async def _scorecards(scope: Scope, node: Node, spec: BestOf, entries: Json) -> 
         order = list(entries)[seat % len(entries) :] + list(entries)[: seat % len(entries)]
         prompt = f"Score each try from 0 to 10 by these criteria.\n\n{criteria}"
         data = {
-            f"{_label(index)} {part}": value
+            f"try_{index} {part}": value
             for index in order
             for part, value in entries[index].items()
             if part == "output" or value
@@ -104,8 +95,4 @@ async def _scorecards(scope: Scope, node: Node, spec: BestOf, entries: Json) -> 
         briefing = with_data(prompt, data)
         return await run_agent(inner, briefing, **{"profile": "judge"} | keys, output_schema=schema)
 
-    return require_all(await run_children(judge, spec.judges))
-
-
-def _label(index: int) -> str:
-    return f"try_{index}"
+    return require_all(await run_children(judge, range(spec.judges)))

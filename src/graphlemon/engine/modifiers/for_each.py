@@ -8,9 +8,9 @@ from graphlemon.engine import definitions
 from graphlemon.engine.joins import join
 from graphlemon.engine.modifiers.on_error import require_a_success
 from graphlemon.engine.parallel import run_children
-from graphlemon.engine.results import Result, failures_of
+from graphlemon.engine.results import Result, failures_of, require_all
 from graphlemon.engine.scope import Scope
-from graphlemon.engine.steps import Body, require_all, step
+from graphlemon.engine.steps import Body, step
 from graphlemon.errors import BadInput
 from graphlemon.graph.data import MAX_ITEMS, Json, describe
 from graphlemon.graph.expressions import evaluate
@@ -46,7 +46,7 @@ async def _fan_out(scope: Scope, node: Node, body: Body, _: NodeRecord) -> Resul
         # Earlier items go first, or a pipeline's first stage would fill the queue.
         return body(inner.behind(index))
 
-    results = require_all(await run_children(one, len(items), node.concurrency))
+    results = require_all(await run_children(one, range(len(items)), node.concurrency))
     child_paths = [paths.item(scope.path, index) for index in range(len(items))]
     require_a_success(scope, child_paths, results, "items")
     commit = await join(scope.child(":join"), (result.commit for result in results))

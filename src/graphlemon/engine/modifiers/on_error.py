@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from graphlemon.engine import definitions
 from graphlemon.engine.results import NodeFailed, Result, failures_of
 from graphlemon.engine.scope import Scope
-from graphlemon.engine.steps import Body, cause, recall_ruling, rule, settle, withdraw
+from graphlemon.engine.steps import Body, cause, is_ruled, recall_ruling, rule, settle, withdraw
 from graphlemon.graph.models import Node
 from graphlemon.journal import Failure, Status
 
@@ -44,11 +44,8 @@ def require_a_success(
     scope: Scope, child_paths: Sequence[str], results: Sequence[Result], what: str
 ) -> None:
     """Fails a node if each of its items, or rounds, failed and was tolerated."""
-    rulings = [scope.run.journal.ruling(path) for path in child_paths]
-    if rulings and all(
-        one and not one.superseded and one.status == Status.FAILED for one in rulings
-    ):
-        for ruling in rulings:
-            withdraw(scope, ruling)
+    if child_paths and all(is_ruled(scope, path, Status.FAILED) for path in child_paths):
+        for path in child_paths:
+            withdraw(scope, scope.run.journal.ruling(path))
         own = Failure(scope.path, f"every one of its {len(child_paths)} {what} failed")
         raise NodeFailed([own, *failures_of(results)])

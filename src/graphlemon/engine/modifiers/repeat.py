@@ -1,5 +1,6 @@
 """`repeat`: rounds, each starting from the last one's commit, until a condition or until dry."""
 
+import json
 from collections.abc import AsyncIterator
 from dataclasses import replace
 from functools import partial
@@ -13,7 +14,7 @@ from graphlemon.engine.steps import Body, step
 from graphlemon.errors import BadInput
 from graphlemon.graph.data import Json, describe
 from graphlemon.graph.expressions import ExpressionError, evaluate, holds
-from graphlemon.graph.models import Node, Repeat, UntilDry
+from graphlemon.graph.models import Node, Repeat, UntilDry, whole
 from graphlemon.journal import Failure, NodeRecord
 from graphlemon.text import head
 
@@ -92,16 +93,9 @@ def _found(dry: UntilDry, names: Json, *, damaged: bool) -> list[Json]:
 
 
 def _identity(dry: UntilDry, item: Json) -> str:
-    return digest(_normalised([_field(item, key) for key in dry.key] if dry.key else item))
-
-
-def _normalised(value: Json) -> Json:
-    """Line 12 and line 12.0 are one finding."""
-    if isinstance(value, dict):
-        return {name: _normalised(inner) for name, inner in value.items()}
-    if isinstance(value, list):
-        return [_normalised(inner) for inner in value]
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+    text = json.dumps([_field(item, key) for key in dry.key] if dry.key else item)
+    # Line 12 and line 12.0 are one finding.
+    return digest(json.loads(text, parse_float=lambda number: whole(float(number))))
 
 
 def _field(item: Json, key: str) -> Json:

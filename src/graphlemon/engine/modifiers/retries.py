@@ -32,6 +32,5 @@ async def run(scope: Scope, node: Node, body: Body) -> Result:
 
 
 def _allowed(node: Node) -> int:
-    if node.retries is not None:
-        return node.retries
-    return AGENT_RETRIES if node.kind == "agent" else 0
+    usual = AGENT_RETRIES if node.kind == "agent" else 0
+    return usual if node.retries is None else node.retries

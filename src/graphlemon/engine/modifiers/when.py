@@ -1,15 +1,9 @@
 """`when`: skips a node, whose output is then null."""
 
+from graphlemon.engine import steps
 from graphlemon.engine.results import Result
 from graphlemon.engine.scope import Scope
-from graphlemon.engine.steps import (
-    Body,
-    recall_ruling,
-    rule,
-    rule_failed,
-    settle,
-    supersede_earlier,
-)
+from graphlemon.engine.steps import Body, rule
 from graphlemon.graph.expressions import ExpressionError, holds
 from graphlemon.graph.models import Node
 from graphlemon.journal import Status
@@ -23,12 +17,12 @@ async def run(scope: Scope, node: Node, body: Body) -> Result:
     try:
         wanted = holds(node.when, scope.names)
     except ExpressionError as error:
-        raise rule_failed(scope, node.kind, error) from None
+        raise steps.rule_failed(scope, node.kind, error) from None
     if wanted:
         return await body(scope)
     fingerprint = scope.fingerprint("skipped")
-    if found := recall_ruling(scope, fingerprint):
+    if found := steps.recall_ruling(scope, fingerprint):
         return found
-    supersede_earlier(scope)
+    steps.supersede_earlier(scope)
     ruling = rule(scope, node.kind, Status.SKIPPED, fingerprint=fingerprint, event="node_skipped")
-    return await settle(scope, ruling, Result(None, scope.commit))
+    return await steps.settle(scope, ruling, Result(None, scope.commit))

@@ -5,9 +5,9 @@ from itertools import count
 
 from pydantic import BaseModel
 
+from graphlemon.engine.parallel import run_children
 from graphlemon.engine.prompts import with_data
-from graphlemon.engine.results import Rejected, Result
-from graphlemon.engine.steps import require_all, settled
+from graphlemon.engine.results import Rejected, Result, require_all
 from graphlemon.factory.benchmark_files import sources, taken_paths, with_benchmark
 from graphlemon.factory.commands.set_up_ahead import setting_up
 from graphlemon.factory.drawn_graphs import GIVEN, PlannerGraph, PlannerNode
@@ -108,7 +108,7 @@ async def _revise(scope: TaskScope, blamed: set[str], aim: Aim) -> Planned:
             draft.take("prd", Result((await redo("prd")).output["prd"], None))
             if draft.plan.prd != scope.plan.prd:
                 draft.owe(("sdd", "benchmark"))
-        require_all(await settled(map(redo, sorted(draft.owed))))
+        require_all(await run_children(redo, sorted(draft.owed)))
     except Rejected as rejected:
         draft.problems.append(str(rejected))
     return await _concluded(scope, draft)
