@@ -22,8 +22,8 @@ from graphlemon.redaction import KEY_FILE, Secrets, secrets_of_run
 from graphlemon.runs.spec import Spec
 from graphlemon.settings import Settings
 from graphlemon.web.replies import Readers
+from graphlemon.web.routes import _Follower
 from graphlemon.web.server import _app
-from graphlemon.web.stream import _Follower
 from harness import write_files
 from terminals import Terminal
 

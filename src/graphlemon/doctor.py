@@ -16,7 +16,7 @@ from graphlemon.factory.stations.loading import load_stations
 from graphlemon.jobs.confinement import Policy
 from graphlemon.journal import Event, Journal
 from graphlemon.library import Library
-from graphlemon.notices.notifiers import send_trial
+from graphlemon.notices import send_trial
 from graphlemon.paths import is_within
 from graphlemon.project.testing.results import TestRun
 from graphlemon.retention.trials import trial

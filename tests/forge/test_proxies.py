@@ -12,7 +12,7 @@ import pytest
 from forge.loopback import serving
 from graphlemon.errors import BadInput, Fault
 from graphlemon.factory.delivery.pull_requests import reach
-from graphlemon.notices.notifiers import send_trial
+from graphlemon.notices import send_trial
 from graphlemon.settings import HomeSettings, load_settings
 from graphlemon.workspace import Repository
 

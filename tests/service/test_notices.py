@@ -11,9 +11,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 import graphlemon
+from graphlemon import notices
 from graphlemon.doctor import examine_machine
 from graphlemon.journal import Cause, Journal
-from graphlemon.notices import notifiers
 from graphlemon.service.loop import sole_service
 from graphlemon.settings import load_home_settings
 from serving import configure, events, reaches, run_nodes, service, submit_nodes
@@ -59,7 +59,7 @@ def listening():
 @pytest.fixture
 def inbox(lemon, monkeypatch):
     # A run's last notice includes importing Apprise, which a busy machine is slow at.
-    monkeypatch.setattr(notifiers, "_EXIT_SECONDS", 120)
+    monkeypatch.setattr(notices, "_EXIT_SECONDS", 120)
     with listening() as server:
         configure(lemon, f"notify = ['{server.url}']")
         yield server
@@ -131,7 +131,7 @@ def test_a_target_that_never_answers_does_not_keep_a_run_from_exiting(lemon):
 
 def test_each_hold_and_each_spent_day_is_told_once(lemon, inbox, midday):
     async def look():
-        async with notifiers.notifying(journal):
+        async with notices.notifying(journal):
             pass
 
     with Journal(lemon.home) as journal:

@@ -130,7 +130,7 @@ def test_a_run_is_driven_and_followed_through_the_api(lemon, monkeypatch):
         reaches(lemon, "größe", "waiting")
         [card] = api.read("board")["needs_you"]
         asked = {"path": "size", "question": "How many?", "schema": {"type": "integer"}}
-        assert card["questions"] == [asked]
+        assert card["questions"] == [asked | {"guide": ""}]
         assert "does not fit" in api.post("runs/größe/answer", json={"value": "x"}).json()["error"]
         assert api.act("runs/größe/answer", value=21) == {"path": "size"}
 

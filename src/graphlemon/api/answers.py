@@ -18,7 +18,7 @@ from graphlemon.runs.deployment import deployment_of
 from graphlemon.runs.driver import conclude
 from graphlemon.runs.spec import Spec
 from graphlemon.settings import home_folder
-from graphlemon.status.run_secrets import secrets_of
+from graphlemon.status.views import secrets_of
 
 
 def answer(id: str, value: Json, path: str | None = None) -> str:

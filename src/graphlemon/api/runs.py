@@ -13,7 +13,7 @@ from graphlemon.errors import BadInput, Fault, did_you_mean
 from graphlemon.graph.inputs import bind_inputs
 from graphlemon.journal import ENDED, Journal, NodeRecord, Owned, RunJournal, RunRecord, Status
 from graphlemon.limits import LimitKeywords, given_limits
-from graphlemon.notices.notifiers import notifying
+from graphlemon.notices import notifying
 from graphlemon.process import supervising
 from graphlemon.runs.current_settings import with_current_sandbox
 from graphlemon.runs.deployment import deployment_for_queue, deployment_of

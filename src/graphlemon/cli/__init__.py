@@ -61,9 +61,10 @@ def main() -> None:
     """
 
 
-# `--help` lists the commands in this order.
+# `--help` lists the commands in the order of these modules, and then as they are written.
 _FOR_RUNS = run_commands, journal_commands, queue_commands
 for _module in (*_FOR_RUNS, gc_command, graph_commands, first_use_commands):
-    for _command in _module.COMMANDS:
-        main.add_command(_command)
+    for _command in vars(_module).values():
+        if isinstance(_command, click.Command):
+            main.add_command(_command)
 add_completion(main)

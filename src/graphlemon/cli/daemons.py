@@ -22,17 +22,17 @@ def until_signalled(service: AbstractAsyncContextManager[None]) -> None:
     handler.setFormatter(logging.Formatter("%(asctime)s  %(message)s", "%Y-%m-%d %H:%M:%S"))
     log.addHandler(handler)
     log.setLevel(logging.INFO)
-    asyncio.run(_run(service))
+
+    async def run() -> None:
+        stop = asyncio.Event()
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            if signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup.
+                asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        async with service:
+            await stop.wait()
+
+    asyncio.run(run())
     log.info("Stopped. The work in progress is kept.")
-
-
-async def _run(service: AbstractAsyncContextManager[None]) -> None:
-    stop = asyncio.Event()
-    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-        if signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup.
-            asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    async with service:
-        await stop.wait()
 
 
 @asynccontextmanager

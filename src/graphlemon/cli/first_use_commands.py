@@ -53,6 +53,3 @@ def doctor(repo: Path, live: bool, as_json: bool) -> None:
     elif ready:
         show('\nReady. Give it a task: graphlemon do "Say what you want changed"')
     sys.exit(0 if ready else 1)
-
-
-COMMANDS = (init, doctor)

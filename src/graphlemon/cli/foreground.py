@@ -9,19 +9,21 @@ from contextlib import suppress
 from functools import partial
 from typing import NoReturn
 
-from graphlemon.api import runs
-from graphlemon.cli.gc_command import tidy_if_due
+from rich.filesize import decimal
+
+from graphlemon.api import retention, runs
 from graphlemon.cli.output import INTERRUPTED, reserve_stdout, show_json, tell
 from graphlemon.cli.progress import Progress, showing_progress
 from graphlemon.cli.summary import show_summary
 from graphlemon.engine.results import Waiting
+from graphlemon.errors import GraphlemonError
 from graphlemon.graph.data import Json
 from graphlemon.graph.schemas import mismatch
 from graphlemon.journal import Failure
 from graphlemon.runs.driver import Watcher
 from graphlemon.runs.interruption import DRIVEN, Interrupted, wait_for
-from graphlemon.status.run_secrets import hidden, secrets_by_id
-from graphlemon.status.views import RunView
+from graphlemon.settings import home_folder
+from graphlemon.status.views import RunView, hidden, secrets_by_id
 
 Start = Callable[..., Awaitable[RunView]]
 """A function of the API that starts or continues a run, and takes a `watcher`."""
@@ -49,8 +51,11 @@ def report_and_exit(view: RunView, *, as_json: bool) -> NoReturn:
         show_json(view.as_json())
     elif view.status != "interrupted":  # The interruption's message has said how to go on.
         show_summary(view)
-    if view.status != "interrupted":
-        tidy_if_due()
+    # This frees disk space for those who run no service. It never changes how a run has ended.
+    if view.status != "interrupted" and retention.is_due(home_folder()):
+        with suppress(GraphlemonError, OSError, KeyboardInterrupt):
+            if freed := wait_for(lambda: retention.gc(quick=True)).freed_bytes:
+                tell(f"Retention has freed {decimal(freed)}. See: graphlemon gc --dry-run")
     sys.exit(_EXIT_CODES.get(view.status, 1))
 
 

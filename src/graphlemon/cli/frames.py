@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from graphlemon.cli.lines import MARKS, money, one_line, short_error
 from graphlemon.cli.live_tree import LiveNode, LiveTree
+from graphlemon.cli.output import MARKS, money, one_line, short_error
 from graphlemon.text import duration
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"

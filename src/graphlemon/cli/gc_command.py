@@ -1,14 +1,13 @@
-"""`gc`, and the upkeep that follows a run in the foreground."""
+"""The command that frees disk space."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 import click
 
 from graphlemon.cli.output import json_option, show_either, table, tell
-from graphlemon.errors import BadInput, GraphlemonError
+from graphlemon.errors import BadInput
 from graphlemon.text import listed, seconds_in
 
 if TYPE_CHECKING:
@@ -34,18 +33,6 @@ def gc(dry_run: bool, older_than: str | None, forget: tuple[str, ...], as_json: 
     for problem in swept.problems:
         tell(f"error: {problem}")
     click.get_current_context().exit(1 if swept.problems else 0)
-
-
-def tidy_if_due() -> None:
-    """Frees disk space for those who run no service. It never changes how a run has ended."""
-    from graphlemon.api.retention import gc, is_due
-    from graphlemon.runs.interruption import wait_for
-    from graphlemon.settings import home_folder
-
-    if is_due(home_folder()):
-        with suppress(GraphlemonError, OSError, KeyboardInterrupt):
-            if freed := wait_for(lambda: gc(quick=True)).freed_bytes:
-                tell(f"Retention has freed {_size(freed)}. See: graphlemon gc --dry-run")
 
 
 def _account(swept: "Swept") -> Iterator[str]:
@@ -74,6 +61,3 @@ def _size(count: int) -> str:
     from rich.filesize import decimal
 
     return decimal(count)
-
-
-COMMANDS = (gc,)

@@ -28,8 +28,7 @@ def check(graph: str, as_json: bool) -> None:
     loaded = examine(graph)
     found = shape(loaded.manifest) if loaded.manifest else None
     if as_json:
-        keys = ("severity", "file", "line", "message")
-        problems = [{key: getattr(one, key) for key in keys} for one in loaded.problems]
+        problems = list(map(vars, loaded.problems))
         show_json({"problems": problems, **(vars(found) if found else {"layers": []})})
     else:
         for one in loaded.problems:
@@ -47,26 +46,22 @@ def check(graph: str, as_json: bool) -> None:
 @json_option
 def draw(graph: str, as_json: bool) -> None:
     """Print a manifest, a recipe or a run as a Mermaid picture."""
-    text = _picture(graph)
-    show_either(as_json, {"mermaid": text}, text.removesuffix("\n"))
-
-
-def _picture(graph_or_id: str) -> str:
     from graphlemon.api.manifests import load_graph
     from graphlemon.graph.loader import InvalidGraph
     from graphlemon.graph.mermaid import mermaid
     from graphlemon.status.diagrams import picture
 
-    if not Path(graph_or_id).is_file():
+    text = ""
+    if not Path(graph).is_file():
         with open_journal() as journal:
-            if journal.has(graph_or_id):
-                return picture(journal, graph_or_id)
+            text = picture(journal, graph) if journal.has(graph) else ""
     try:
-        return mermaid(load_graph(graph_or_id))
+        text = text or mermaid(load_graph(graph))
     except InvalidGraph:
         raise
     except BadInput as error:
         raise BadInput(f"{error} For a run's id, see: graphlemon ls") from None
+    show_either(as_json, {"mermaid": text}, text.removesuffix("\n"))
 
 
 @click.command(cls=TakesText)
@@ -134,6 +129,3 @@ def schema() -> None:
     from graphlemon.graph.editor_schema import manifest_schema
 
     show_json(manifest_schema())
-
-
-COMMANDS = (check, draw, plan, list_recipes, schema)

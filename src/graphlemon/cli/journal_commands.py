@@ -2,7 +2,7 @@
 
 import codecs
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,14 +20,6 @@ if TYPE_CHECKING:
     from graphlemon.status.next_steps import ReportItem
 
 _POLL_SECONDS = 0.2
-_HEADINGS = {
-    "needs_you": "Waiting for you",
-    "landed": "Landed",
-    "failed": "Failed",
-    "parked": "Parked",
-    "in_progress": "In progress",
-    "queued": "Queued",
-}
 _MOST_ITEMS = 50
 
 follow_option = click.option("--follow", is_flag=True, help="Go on until the run stops.")
@@ -49,17 +41,15 @@ def ls(as_json: bool) -> None:
     elif not runs:
         tell("There are no runs yet. Try: graphlemon demo")
     else:
-        captions = {run.id: _caption(row) for run, row in zip(wanted, listed, strict=True)}
+        by_id = {run.id: row for run, row in zip(wanted, listed, strict=True)}
         rows: list[tuple[str, ...]] = [("ID", "STATUS", "STARTED", "COST", "TITLE")]
         for run in runs:
             started = time.strftime("%Y-%m-%d %H:%M", time.localtime(run.created_at))
             cost = "scripted" if run.scripted else f"${costs.get(run.id, 0):.2f}"
-            rows.append((run.id, run.status, started, cost, captions.get(run.id, run.title)))
+            row = by_id.get(run.id, {"title": run.title})
+            why = f"  [{first_line(row['obstacle'], 100)}]" if row.get("obstacle") else ""
+            rows.append((run.id, run.status, started, cost, row["title"] + why))
         show(table(rows))
-
-
-def _caption(row: Mapping[str, str]) -> str:
-    return row["title"] + (f"  [{first_line(why, 100)}]" if (why := row["obstacle"]) else "")
 
 
 @click.command("show")
@@ -184,7 +174,7 @@ def _goes_on(journal: "Journal", id: str) -> bool:
 
 
 def _events(journal: "Journal", id: str, follow: bool) -> Iterator["Event"]:
-    from graphlemon.status.run_secrets import secrets_of
+    from graphlemon.status.views import secrets_of
 
     seen = 0
     for _ in _looks(journal, id, follow):
@@ -199,7 +189,7 @@ def _log_pieces(
 ) -> Iterator[tuple[tuple[str, int], str]]:
     from graphlemon.jobs.logs import fetched_log
     from graphlemon.jobs.protocol import JobKey
-    from graphlemon.status.run_secrets import secrets_of
+    from graphlemon.status.views import secrets_of
 
     new_decoder = codecs.getincrementaldecoder("utf-8")
     read: dict[tuple[str, int], tuple[int, codecs.IncrementalDecoder]] = {}
@@ -231,7 +221,8 @@ def _report_lines(report: "MorningReport") -> Iterator[str]:
         yield "\nNo run has ended, and none is open."
     for name, items in report.sections.items():
         if items:
-            yield f"\n{_HEADINGS[name]} ({len(items):,})"
+            heading = "waiting for you" if name == "needs_you" else name.replace("_", " ")
+            yield f"\n{heading.capitalize()} ({len(items):,})"
         for item in items[:_MOST_ITEMS]:
             yield from _item_lines(item)
         if len(items) > _MOST_ITEMS:
@@ -258,6 +249,3 @@ def _item_lines(item: "ReportItem") -> Iterator[str]:
 
 def _local(moment: str) -> str:
     return datetime.fromisoformat(moment).astimezone().strftime("%a %Y-%m-%d %H:%M")
-
-
-COMMANDS = (ls, show_run, events, logs, report)

@@ -134,9 +134,8 @@ class LiveTree:
     def charge(self, node: LiveNode, so_far: float) -> None:
         """Takes in what the attempt under way has cost."""
         more, node.attempt_cost = so_far - node.attempt_cost, so_far
-        if more:
-            for one in node.lineage():
-                one.cost += more
+        for one in node.lineage():
+            one.cost += more
 
     def _start(self, node: LiveNode, event: Event) -> None:
         if node.state == "done":  # A redo. Whatever of this still stands will send no event.

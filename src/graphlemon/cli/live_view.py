@@ -3,19 +3,19 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TextIO
 
 from rich.text import Text
 
-from graphlemon.cli.event_lines import EventLines
 from graphlemon.cli.frames import Frame
-from graphlemon.cli.lines import Line
 from graphlemon.cli.live_details import LiveDetails
-from graphlemon.cli.output import terminal_size
+from graphlemon.cli.output import Line, terminal_size
 from graphlemon.cli.screen import Screen, diverted_prints, wrapped
 from graphlemon.journal import Event
+
+LinesOf = Callable[[Event], Iterator[Line]]
 
 _FRAME_SECONDS = 0.125
 _CPU_SHARE = 0.03
@@ -24,11 +24,10 @@ _LAST_ROWS = 40
 
 
 class LiveView:
-    def __init__(self, stream: TextIO, details: LiveDetails) -> None:
+    def __init__(self, stream: TextIO, details: LiveDetails, lines_of: LinesOf) -> None:
         self.inbox: deque[Event | str] = deque()
         """The events, and the lines that Python code has printed, that are yet to be shown."""
-        self._screen, self._details = Screen(stream), details
-        self._lines = EventLines(routine=False)
+        self._screen, self._details, self._lines_of = Screen(stream), details, lines_of
         self._running, self._closed = ExitStack(), False
 
     def start(self) -> None:
@@ -75,7 +74,7 @@ class LiveView:
             if isinstance(message := self.inbox.popleft(), str):
                 yield Line(message)
             else:
-                yield from self._lines.of(message, self._details.take(message))
+                yield from self._lines_of(message)
 
     def _frame(self, columns: int, rows: int) -> list[Text]:
         # In the last column, terminals differ on where the cursor is and what erasing takes.

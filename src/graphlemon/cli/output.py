@@ -9,13 +9,28 @@ from typing import TextIO
 
 import click
 
-from graphlemon.text import printable
+from graphlemon.text import head, printable
 
 INTERRUPTED = 128 + signal.SIGINT
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
 
 _reserved: TextIO | None = None
+Span = str | tuple[str, str]
+"""A text, or a text and its style in rich. The style is beside it, so no text can be markup."""
+
+MARKS = {
+    "done": ("✓", "green"),
+    "failed": ("✗", "red"),
+    "waiting": ("?", "yellow"),
+    "interrupted": ("■", "yellow"),
+    "cancelled": ("■", "yellow"),
+    "blocked": ("–", "yellow"),
+    "skipped": ("–", "dim"),
+}
+"""The mark and the style of each state in which nothing moves."""
+
+_LONGEST_LINE = 500
 
 
 def reserve_stdout() -> None:
@@ -93,3 +108,30 @@ def table(rows: list[tuple[str, ...]]) -> str:
 
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(set_cell_size, row, widths)).rstrip() for row in rows)
+
+
+class Line:
+    """A terminal wraps a line that has a `prefix` between words, and indents it by that much."""
+
+    def __init__(self, *spans: Span, prefix: Span | None = None) -> None:
+        self.spans, self.prefix = spans, prefix
+
+    def __str__(self) -> str:
+        spans = self.prefix or "", *self.spans
+        return "".join(span if isinstance(span, str) else span[0] for span in spans)
+
+
+def one_line(text: str) -> str:
+    """Gives anyone's text in a form whose width can be measured."""
+    return printable(" ".join(text[:_LONGEST_LINE].split()))
+
+
+def short_error(error: str) -> str:
+    """Gives an error's first line, and its last if the first only introduces a program's output."""
+    first, _, rest = error.strip().partition("\n")
+    last = rest.rpartition("\n")[2] if first.endswith(":") else ""
+    return head(one_line(f"{first} {last}"), 160)
+
+
+def money(dollars: float) -> str:
+    return "" if dollars <= 0 else "<$0.01" if dollars < 0.005 else f"${dollars:,.2f}"

@@ -28,7 +28,7 @@ def submit(
     from graphlemon.runs.interruption import wait_for
     from graphlemon.settings import home_folder, load_fleet
     from graphlemon.status.obstacles import is_up
-    from graphlemon.status.run_secrets import hidden
+    from graphlemon.status.views import hidden
 
     if options["graph"] is None:
         if pairs:
@@ -89,7 +89,7 @@ def cancel(id: str, as_json: bool) -> None:
     """End a run that is queued, going or waiting. Its work is kept."""
     from graphlemon.api import runs
     from graphlemon.runs.interruption import wait_for
-    from graphlemon.status.run_secrets import hidden
+    from graphlemon.status.views import hidden
 
     view = wait_for(lambda: runs.cancel(id))
     text = f"Cancelled {id}. To take it up again: graphlemon resume {id}"
@@ -115,6 +115,3 @@ def worker(jobs: int) -> None:
     from graphlemon.service.worker import working
 
     until_signalled(working(journal.home, jobs))
-
-
-COMMANDS = (submit, serve, pause, cancel, worker)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from graphlemon.cli.lines import MARKS, Line
+from graphlemon.cli.output import MARKS, Line
 from graphlemon.factory.reporting.page import Bullet, page, sections, title
 from graphlemon.factory.reporting.report import Report
 

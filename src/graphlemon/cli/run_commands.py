@@ -200,6 +200,3 @@ def input_pair(text: str) -> tuple[str, str]:
     if not equals:
         raise BadInput(f"--input {text}: it has no value. Write --input {text}=VALUE.")
     return name, value
-
-
-COMMANDS = (do, revise, demo, run, resume, answer)

@@ -11,7 +11,7 @@ from rich.color import ColorSystem
 from rich.console import Console
 from rich.text import Text
 
-from graphlemon.cli.lines import Line, Span
+from graphlemon.cli.output import Line, Span
 from graphlemon.text import printable
 
 _CONSOLE = Console()
@@ -72,7 +72,10 @@ class Screen:
         if self._drawn:
             rows = "".join(f"\n\r{painted(line, encoding)}{_ERASE_RIGHT}" for line in frame)
             text += f"{_BEGIN}\r{_ERASE_RIGHT}{rows}{_ERASE_BELOW}\r\x1b[{len(frame)}A{_END}"
-        self._write(text)
+        data = text.encode(encoding, "replace")
+        with suppress(OSError):  # The terminal has hung up.
+            while data:  # The stream's buffer would try again at exit, and complain.
+                data = data[os.write(self.stream.fileno(), data) :]
 
     @contextmanager
     def wiped_on_suspension(self) -> Iterator[None]:
@@ -90,12 +93,6 @@ class Screen:
             yield
         finally:
             signal.signal(signal.SIGTSTP, before)
-
-    def _write(self, text: str) -> None:
-        data = text.encode(self.stream.encoding, "replace")
-        with suppress(OSError):  # The terminal has hung up.
-            while data:  # The stream's buffer would try again at exit, and complain.
-                data = data[os.write(self.stream.fileno(), data) :]
 
     def _in_foreground(self) -> bool:
         """After `&` or `bg`, the terminal is the shell's."""

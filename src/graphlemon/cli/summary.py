@@ -6,8 +6,8 @@ import shlex
 from collections.abc import Iterator
 from datetime import datetime
 
-from graphlemon.cli.lines import MARKS, Line
-from graphlemon.cli.output import is_terminal, results, show, show_painted, table, terminal_size
+from graphlemon.cli import output
+from graphlemon.cli.output import MARKS, Line
 from graphlemon.status.views import NodeView, RunView
 from graphlemon.text import duration, first_line
 
@@ -18,13 +18,14 @@ _MOST_FAILURES = 10
 
 
 def show_summary(view: RunView) -> None:
-    if not is_terminal(stream := results()):
-        show("\n".join(map(str, _lines(view, on_terminal=False))))
+    if not output.is_terminal(stream := output.results()):
+        output.show("\n".join(map(str, _lines(view, on_terminal=False))))
         return
     from graphlemon.cli.screen import painted, wrapped  # Importing rich takes 20 ms.
 
-    rows = wrapped(_lines(view, on_terminal=True), min(terminal_size(stream)[0], _WIDEST))
-    show_painted("".join(painted(row, stream.encoding) + "\n" for row in rows))
+    width = min(output.terminal_size(stream)[0], _WIDEST)
+    rows = wrapped(_lines(view, on_terminal=True), width)
+    output.show_painted("".join(painted(row, stream.encoding) + "\n" for row in rows))
 
 
 def node_table(view: RunView) -> str:
@@ -33,7 +34,7 @@ def node_table(view: RunView) -> str:
         cost = f"${node.cost_usd:.2f}" if node.cost_usd else ""
         error = first_line(node.error or "", 80)
         rows.append((node.status, node.path, node.kind, _took(node), cost, error))
-    return table(rows)
+    return output.table(rows)
 
 
 def _lines(view: RunView, *, on_terminal: bool) -> Iterator[Line]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from graphlemon.errors import BadInput
 from graphlemon.journal import Journal, RunRecord, Status, Ticket
-from graphlemon.notices.notifiers import notifying
+from graphlemon.notices import notifying
 from graphlemon.process.disk_space import resumable
 from graphlemon.redaction import secrets_of_run
 from graphlemon.runs.deployment import LOCAL, deployment_for_queue

@@ -14,7 +14,7 @@ from pathlib import Path
 from graphlemon.api.retention import is_due
 from graphlemon.errors import BadInput, Fault, GraphlemonError
 from graphlemon.journal import Journal
-from graphlemon.notices.notifiers import notifying
+from graphlemon.notices import notifying
 from graphlemon.process import Command, run, supervising
 from graphlemon.service.dispatcher import Dispatcher
 from graphlemon.service.intake import LOOK_SECONDS, IssueIntake

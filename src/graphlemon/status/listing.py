@@ -8,21 +8,21 @@ from graphlemon.graph.data import Json
 from graphlemon.journal import Event, Journal, RunRecord, Status
 from graphlemon.journal.browsing import RunFilter
 from graphlemon.redaction import secrets_of_home
+from graphlemon.status import views
 from graphlemon.status.next_steps import HomeStatus
-from graphlemon.status.run_secrets import hidden, secrets_in_list, secrets_of
-from graphlemon.status.views import RunView, summarise, view_event, view_run
+from graphlemon.status.views import RunView, hidden, secrets_in_list, secrets_of
 
 
 def shown(journal: Journal, run_id: str) -> RunView:
     obstacles = _obstacles_of(journal, [journal.run(run_id)])
-    view = replace(view_run(journal, run_id), obstacle=obstacles.get(run_id))
+    view = replace(views.view_run(journal, run_id), obstacle=obstacles.get(run_id))
     return hidden(view, secrets_of(journal, run_id))
 
 
 def shown_events(journal: Journal, events: Sequence[Event]) -> list[Json]:
     of_home, ids = secrets_of_home(journal.home), {event.run_id for event in events}
     secrets = {id: secrets_in_list(journal, id, of_home) for id in filter(journal.has, ids)}
-    return [secrets.get(one.run_id, of_home).hide_in(view_event(one)) for one in events]
+    return [secrets.get(one.run_id, of_home).hide_in(views.view_event(one)) for one in events]
 
 
 def listed(
@@ -44,8 +44,8 @@ def listed(
 def listed_rows(journal: Journal, runs: list[RunRecord], costs: dict[str, float]) -> Iterator[Json]:
     of_home, obstacles = secrets_of_home(journal.home), _obstacles_of(journal, runs)
     for run in runs:
-        view = replace(summarise(run, costs.get(run.id, 0)), obstacle=obstacles.get(run.id))
-        row = without(view.as_json(), ["nodes"])
+        row = without(views.summarise(run, costs.get(run.id, 0)).as_json(), ["nodes"])
+        row["obstacle"] = obstacles.get(run.id)
         yield secrets_in_list(journal, run.id, of_home).hide_in(row)
 
 

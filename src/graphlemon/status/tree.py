@@ -1,8 +1,11 @@
-"""All of a run's nodes as one tree, with those that have yet to start."""
+"""The dashboard's tree: all of a run's nodes in order, with those that have yet to start."""
 
 import math
+import re
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
 
 from graphlemon import paths
 from graphlemon.factory.history import Visit
@@ -16,19 +19,48 @@ from graphlemon.status.attempt_logs import latest_activity
 from graphlemon.status.board import cards
 from graphlemon.status.details import is_rejected
 from graphlemon.status.next_steps import HomeStatus
-from graphlemon.status.run_secrets import secrets_of
-from graphlemon.status.tree_nodes import TreeNode, arrange, mark_critical
+from graphlemon.status.views import secrets_of
 from graphlemon.text import head
 
+_IN_TURN = re.compile(r"~|@|:verify|:draw|:question|:resolve")
+_INDEX = re.compile(r"\[(\d+)\]")
 _STRUCTURE_EVENTS = ("graph_start", "node_fanned_out")
 _CONTAINERS = ("station", "graph", "plan", "jury", "ask")
 _MOST_ACTIVITIES = 64
 
 
+@dataclass(slots=True, eq=False)
+class TreeNode:
+    path: str
+    name: str
+    """What the path adds to that of the node around it."""
+    kind: str
+    status: str = Status.PENDING
+    start: float | None = None
+    end: float | None = None
+    cost: float = 0.0
+    """It includes the cost of all that is inside the node."""
+    children: list["TreeNode"] = field(default_factory=list)
+    needs: list["TreeNode"] = field(default_factory=list)
+    graph_began: float | None = None
+    """When the graph that declares it began. No graph declares an item, a check or a juror."""
+    facts: dict[str, Json] = field(default_factory=dict)
+
+    def flattened(self, parent: "TreeNode | None" = None) -> Iterator[Json]:
+        """Yields the node and all inside it. Empty fields are left out, as there may be many."""
+        data = {"path": self.path, "name": self.name, "kind": self.kind, "status": self.status}
+        more = {"start": self.start, "end": self.end, "cost": round(self.cost, 6), **self.facts}
+        more["needs"] = [need.path for need in self.needs]
+        inside = {"parent": parent.path} if parent else {}
+        yield data | inside | {key: value for key, value in more.items() if value}
+        for child in self.children:
+            yield from child.flattened(self)
+
+
 def tree(journal: Journal, run_id: str) -> Json:
     seq, run = journal.browsing.last_seq(), journal.run(run_id)
     root = _Builder(journal, run).root()
-    mark_critical(root)
+    _mark_critical(root)
     whole = {
         "run": cards(journal, [run], HomeStatus(journal))[0],
         "now": time.time(),
@@ -74,19 +106,23 @@ class _Builder:
             since = node.start or math.inf
             begun = self.events.get(("graph_start", path), ())
             graphs = [(event.at, event.data["nodes"]) for event in begun if event.at >= since]
-            fanned = self.events.get(("node_fanned_out", path))
             inner = {one[len(path) + 1 :] for one in self.inside.get(path, ())}
             if not inner.isdisjoint(declaration.get("graph", ())):
                 graphs.append((since, declaration["graph"]))
             self._fill(node, graphs, declaration)
-            if fanned:
-                self._name_items(node, fanned[-1].data)
+            if fanned := self.events.get(("node_fanned_out", path)):
+                node.facts["items"] = fanned[-1].data["items"]
+                labels = {f"[{n}]": one for n, one in enumerate(fanned[-1].data["labels"])}
+                for child in node.children:
+                    child.facts["label"] = labels.get(child.name)
         if spans and not _is_container(node):
             self._note_work(node, spans[-1])
         if path in self.decided:
             _note_verdicts(node, self.decided[path])
         if spans and is_rejected(spans[-1]):
-            _note_rejection(node)
+            checks = [child for child in node.children if child.name.startswith(":verify")]
+            for rejected in [*checks[-1:], node] if name.startswith("~") else checks[-1:]:
+                rejected.facts["verdict"] = "rejected"
         return node
 
     def _record(self, node: TreeNode, spans: list[Span]) -> None:
@@ -129,7 +165,7 @@ class _Builder:
             children[name] = self._node(names[name], name, declaration)
         parent.children = list(children.values())
         parent.cost += sum(child.cost for child in parent.children)
-        arrange(parent)
+        _arrange(parent)
 
     def _within(self, parent: str, declared: Json) -> Iterator[str]:
         """Yields the nearest nodes inside a path. The `:verify` of `:verify[0]` is no node."""
@@ -139,13 +175,6 @@ class _Builder:
                 yield path
             else:
                 steps += self.inside.get(path, ())
-
-    def _name_items(self, node: TreeNode, fanned: Json) -> None:
-        node.facts["items"] = fanned["items"]
-        labels = {f"[{index}]": label for index, label in enumerate(fanned["labels"]) if label}
-        for child in node.children:
-            if label := labels.get(child.name):
-                child.facts["label"] = label
 
     def _keep_current_visits(self, root: TreeNode) -> None:
         """After a redo, later visits stand in the journal until the task reaches them again."""
@@ -194,9 +223,45 @@ def _note_verdicts(node: TreeNode, row: NodeRecord) -> None:
             child.facts["verdict"] = said[child.name]
 
 
-def _note_rejection(node: TreeNode) -> None:
-    checks = [child for child in node.children if child.name.startswith(":verify")]
-    for rejecting in checks[-1:]:
-        rejecting.facts["verdict"] = "rejected"
-    if node.name.startswith("~"):
-        node.facts["verdict"] = "rejected"
+def _arrange(parent: TreeNode) -> None:
+    """Puts a node's children in order, and joins its steps: a drawing, then the drawn graph."""
+    steps: dict[object, list[TreeNode]] = {}
+    for child in parent.children:
+        steps.setdefault(_step_of(child), []).append(child)
+    ordered = sorted(steps.values(), key=_beginning)
+    for step in ordered:
+        if step[0].graph_began is None:
+            step.sort(key=lambda one: ([*map(int, _INDEX.findall(one.name))], one.name))
+    parent.children = [child for step in ordered for child in step]
+    for before, after in pairwise(ordered):
+        if max(one.end or math.inf for one in before) <= _beginning(after):
+            awaited = {need for one in before for need in one.needs}
+            last = [one for one in before if one not in awaited]
+            for first in after:
+                first.needs = first.needs or last
+
+
+def _step_of(child: TreeNode) -> object:
+    if child.graph_began is not None:
+        return child.graph_began
+    if child.kind == "station" or _IN_TURN.match(child.name):
+        return child.name
+    return child.name.partition("[")[0] if child.name[0] in ":[" else None
+
+
+def _beginning(step: list[TreeNode]) -> float:
+    return min(one.start or math.inf for one in step)
+
+
+def _mark_critical(parent: TreeNode) -> None:
+    """Starts from the child that ended last, and goes back through whichever need was met last."""
+    child = _last(parent.children)
+    while child:
+        child.facts["critical"] = True
+        _mark_critical(child)
+        child = _last(child.needs)
+
+
+def _last(nodes: list[TreeNode]) -> TreeNode | None:
+    begun = (one for one in nodes if one.start and one.status != Status.BLOCKED)
+    return max(begun, key=lambda one: (one.end or math.inf, -(one.start or 0)), default=None)

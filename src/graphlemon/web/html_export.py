@@ -13,7 +13,7 @@ from graphlemon.graph.data import Json
 from graphlemon.journal import Journal, Status
 from graphlemon.process import supervising
 from graphlemon.status import changes, details, tree
-from graphlemon.status.run_secrets import secrets_of
+from graphlemon.status.views import secrets_of
 from graphlemon.web import POLICY, STATIC
 
 _MOST_NODES, _MOST_DIFFS, _MOST_CHARACTERS = 1000, 100, 10_000_000
@@ -34,30 +34,21 @@ def write_shared_page(journal: Journal, run_id: str, file: Path) -> None:
 def _page(journal: Journal, run_id: str) -> str:
     with supervising(journal.home):
         frozen = {"id": run_id, "at": time.time(), "answers": _answers(journal, run_id)}
-    style, script = _style(), _read(STATIC / "vendor/dagre.min.js") + _script()
+    page = _read(STATIC / "index.html")
+    style, script = _style(page), _read(STATIC / "vendor/dagre.min.js") + _script()
     licences = "\n".join(_read(file) for file in sorted(STATIC.glob("vendor/*.LICENSE")))
     script = f"/*\n{licences}*/\n{script}"
     policy = f"{POLICY}; script-src {_hash(script)}; style-src {_hash(style)}; "
     # With no "<" in it, no text can end the element that holds it.
     data = json.dumps(frozen, separators=(",", ":")).replace("<", "\\u003c")
-    return f"""<!doctype html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
+    head = f"""\
 <meta http-equiv="Content-Security-Policy" content="{policy}img-src data:; font-src data:">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>graphlemon</title>
 <link rel="icon" href="{_embedded(STATIC / "icon.svg")}">
 <style>{style}</style>
-</head>
-<body>
-<div id="app"></div>
-<noscript>This page needs JavaScript.</noscript>
-<script type="application/json" id="frozen">{data}</script>
-<script>{script}</script>
-</body>
-</html>
 """
+    body = f'<script type="application/json" id="frozen">{data}</script>\n<script>{script}</script>'
+    bare = re.sub(r"<(link|script) .*\n", "", page)  # These would fetch what is now embedded.
+    return bare.replace("</head>", f"{head}</head>").replace("</body>", f"{body}\n</body>")
 
 
 def _answers(journal: Journal, run_id: str) -> Json:
@@ -87,8 +78,8 @@ def _most_interesting_first(node: Json) -> tuple[bool, ...]:
     return "error" not in node, "cost" not in node, "critical" not in node, node["parent"] != ""
 
 
-def _style() -> str:
-    sheets = re.findall(r'href="static/(css/[\w-]+\.css)"', _read(STATIC / "index.html"))
+def _style(page: str) -> str:
+    sheets = re.findall(r'href="static/(css/[\w-]+\.css)"', page)
     style = "".join(_read(STATIC / sheet) for sheet in sheets)
     return re.sub(r'url\("\.\./(.+?)"\)', lambda url: f'url("{_embedded(STATIC / url[1])}")', style)
 

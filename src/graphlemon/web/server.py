@@ -23,7 +23,6 @@ from graphlemon.web import STATIC
 from graphlemon.web.access_control import MOST_BODY_BYTES, Guard, token_of
 from graphlemon.web.replies import Readers, refusal
 from graphlemon.web.routes import ROUTES
-from graphlemon.web.stream import event_stream
 
 _STATUSES = {NotFound: 404, Owned: 409, BadInput: 400, ClientDisconnect: 400}
 _GRACE_SECONDS = 2
@@ -84,7 +83,7 @@ def _app(readers: Readers) -> Starlette:
     static = Mount("/static", StaticFiles(directory=STATIC))
     troubles = HTTPException, GraphlemonError, OSError, ClientDisconnect
     app = Starlette(
-        routes=[index, static, *ROUTES, Route("/api/events", event_stream)],
+        routes=[index, static, *ROUTES],
         exception_handlers=dict.fromkeys(troubles, _refused),
         max_body_size=MOST_BODY_BYTES,
     )

@@ -9,18 +9,20 @@ import logging
 import os
 import re
 import time
+from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from threading import Thread
 
 from graphlemon.errors import BadInput, Fault, GraphlemonError
-from graphlemon.journal import Journal
-from graphlemon.notices.pending import Cursor, Notice, notices_of, pending_items
+from graphlemon.journal import ENDED, Journal, RunRecord, Status
 from graphlemon.redaction import secrets_of_home
 from graphlemon.settings import HomeSettings, load_home_settings
+from graphlemon.status.next_steps import HomeStatus, ReportItem
 from graphlemon.status.obstacles import is_up
+from graphlemon.text import brief, first_line
 from graphlemon.workspace.disk import try_lock
 
 log = logging.getLogger(__name__)
@@ -29,6 +31,29 @@ LOOK_SECONDS = 2.0
 _LONGEST_RETRY_SECONDS = 300.0
 _EXIT_SECONDS = 10.0
 _CURSORS = "notices/"
+_NOTABLE_EVENTS = ("run_done", "run_failed", "run_waiting", "node_asked", "node_prompted")
+_MOST_AT_ONCE = 10
+_WORDS = {"landed": "is done", "failed": "has failed", "needs_you": "waits for you"}
+_COUNTED_AS = {"needs_you": "waiting for you"}
+_KINDS = {"landed": "success", "failed": "failure"}
+
+
+@dataclass(frozen=True)
+class Cursor:
+    seq: int
+    """All events up to this one have been told of."""
+    told: dict[str, str | None]
+    """The keys of matters that were told and may come up again, each with its run."""
+
+
+@dataclass(frozen=True)
+class Notice:
+    title: str
+    body: str
+    kind: str
+    tells: dict[str, str | None]
+
+
 _TRIAL = Notice("graphlemon: A trial notice", "This was sent by `graphlemon doctor`.", "info", {})
 
 
@@ -53,8 +78,8 @@ async def notifying(journal: Journal, *, service: bool = False) -> AsyncIterator
             await asyncio.sleep(LOOK_SECONDS)
             look()
 
-    async def until_sent(deadline: float) -> None:
-        while any(one.is_sending for one in senders.values()) and time.monotonic() < deadline:
+    async def until_sent(end: float) -> None:
+        while any(one.thread.is_alive() for one in senders.values()) and time.monotonic() < end:
             await asyncio.sleep(0.02)
 
     look()
@@ -82,19 +107,15 @@ class _Sender:
     def __init__(self, home: Path, url: str) -> None:
         self._home, self._url = home, url
         self._target: _Target | None = None
-        self._thread: Thread | None = None
+        self.thread = Thread()
         self._retry_at, self._retry_seconds = 0.0, LOOK_SECONDS
         self._trouble: str | None = None
 
-    @property
-    def is_sending(self) -> bool:
-        return self._thread is not None and self._thread.is_alive()
-
     def start(self, settings: HomeSettings) -> None:
-        if not self.is_sending and time.monotonic() >= self._retry_at:
+        if not self.thread.is_alive() and time.monotonic() >= self._retry_at:
             # It is a daemon, so that a target that never answers cannot hold up the exit.
-            self._thread = Thread(target=self._send_or_back_off, args=(settings,), daemon=True)
-            self._thread.start()
+            self.thread = Thread(target=self._send_or_back_off, args=(settings,), daemon=True)
+            self.thread.start()
 
     def _send_or_back_off(self, settings: HomeSettings) -> None:
         try:
@@ -118,8 +139,8 @@ class _Sender:
             if (stored := journal.memos.get(key)) is None:
                 return
             cursor = Cursor(**stored)
-            items, after = pending_items(journal, cursor)
-            for notice in notices_of(items):
+            items, after = _pending_items(journal, cursor)
+            for notice in _notices_of(items):
                 target.send(notice)
                 # The cursor moves afterwards, so a kill repeats a notice rather than lose it.
                 cursor = replace(cursor, told=cursor.told | notice.tells)
@@ -168,3 +189,60 @@ def send_trial(home: Path, settings: HomeSettings) -> None:
 
 def _digest(url: str) -> str:
     return hashlib.sha256(url.encode()).hexdigest()[:16]
+
+
+def _pending_items(journal: Journal, cursor: Cursor) -> tuple[list[ReportItem], Cursor]:
+    """Gives what is new and still open, and the cursor to store once all of it has been sent."""
+    last = journal.browsing.last_seq()
+    events = journal.browsing.events(None, cursor.seq, types=_NOTABLE_EVENTS, until=last)
+    home = HomeStatus(journal)
+    items = home.troubles()
+    for run_id in filter(journal.has, dict.fromkeys(event.run_id for event in events)):
+        if _deserves_a_notice(journal, run := journal.run(run_id)):
+            cost = journal.browsing.cost(run_id)
+            # A parked run gets none: the one notice of its hold stands for it.
+            found = (item for item in home.of(run) if item.section in _WORDS)
+            items += [replace(item, cost_usd=cost) for item in found]
+    # A run's end is kept in mind for one more look, because its event may come after `last`.
+    current = {item.key: item.id for item in items}
+    earlier = journal.runs_called(list({id for id in cursor.told.values() if id}))
+    open_runs = {run.id for run in earlier if run.status not in ENDED}
+    told = {key: id for key, id in cursor.told.items() if id in open_runs} | current
+    return [item for item in items if item.key not in cursor.told], Cursor(last, told)
+
+
+def _deserves_a_notice(journal: Journal, run: RunRecord) -> bool:
+    # A run with no budget, such as the doctor's, was meant to stop at its first agent.
+    if run.has_agents and journal.spec(run.id)["settings"]["budget"] == 0:
+        return False
+    return run.status not in (Status.CANCELLED, Status.QUEUED)
+
+
+def _notices_of(items: list[ReportItem]) -> list[Notice]:
+    """A backlog of runs becomes one notice."""
+    runs = [item for item in items if item.id]
+    if len(runs) <= _MOST_AT_ONCE:
+        return list(map(_notice, items))
+    counts = Counter(_COUNTED_AS.get(item.section, item.section) for item in runs)
+    title = f"graphlemon: {', '.join(f'{count} {word}' for word, count in counts.items())}"
+    lines = "\n".join(f"{item.id} {_WORDS[item.section]}" for item in runs)
+    tells = {item.key: item.id for item in runs}
+    digest = Notice(title, f"{brief(lines, 20)}\ngraphlemon report", "info", tells)
+    return [*(_notice(item) for item in items if not item.id), digest]
+
+
+def _notice(item: ReportItem) -> Notice:
+    from graphlemon.forge.markdown import inert  # The package loads an HTTP client.
+
+    cost = f"Cost: ${item.cost_usd:.2f}" if item.cost_usd else ""
+    lines = (
+        # Chat services act on mentions and links even in plain text.
+        inert(first_line(item.title, 200)) if item.id else "",
+        inert(brief(item.detail, 8)),
+        item.pull_request or (item.branch and f"Branch {item.branch} in {item.repo}"),
+        "The model is scripted." if item.scripted else cost,
+        item.command,
+    )
+    title = f"Run {item.id} {_WORDS[item.section]}" if item.id else item.title
+    body, kind = "\n".join(filter(None, lines)), _KINDS.get(item.section, "warning")
+    return Notice(f"graphlemon: {title}", body, kind, {item.key: item.id})

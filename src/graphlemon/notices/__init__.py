@@ -1,1 +1,0 @@
-"""Telling a person what has landed, failed or needs them."""
