@@ -4,72 +4,58 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from graphlemon.api import aio
-    from graphlemon.api.answers import answer
+    from graphlemon.api import aio as aio
+    from graphlemon.api.blocking import cancel as cancel
+    from graphlemon.api.blocking import judge_root_cause as judge_root_cause
     from graphlemon.api.blocking import (
-        cancel,
-        judge_root_cause,
-        judge_root_cause_via_work_graph,
-        plan_graph,
-        resume,
-        revise,
-        run_graph,
-        run_task,
-        submit,
+        judge_root_cause_via_work_graph as judge_root_cause_via_work_graph,
     )
-    from graphlemon.api.manifests import check_graph, load_graph, topological_layers
-    from graphlemon.api.runs import show
-    from graphlemon.errors import BadInput, Fault, GraphlemonError
-    from graphlemon.graph.loader import InvalidGraph, Problem
-    from graphlemon.graph.models import Manifest
-    from graphlemon.graph.tally import Undecided, tally
-    from graphlemon.runs.driver import Watcher
-    from graphlemon.runs.interruption import Interrupted
-    from graphlemon.status.views import NodeView, RunView
-
-__all__ = [
-    "BadInput",
-    "Fault",
-    "GraphlemonError",
-    "Interrupted",
-    "InvalidGraph",
-    "Manifest",
-    "NodeView",
-    "Problem",
-    "RunView",
-    "Undecided",
-    "Watcher",
-    "aio",
-    "answer",
-    "cancel",
-    "check_graph",
-    "judge_root_cause",
-    "judge_root_cause_via_work_graph",
-    "load_graph",
-    "plan_graph",
-    "resume",
-    "revise",
-    "run_graph",
-    "run_task",
-    "show",
-    "submit",
-    "tally",
-    "topological_layers",
-]
-
-# Lightest first. They are imported on demand because every command imports this package.
-_MODULES = (
-    *("errors", "graph.tally", "graph.loader", "api.manifests"),
-    *("runs.interruption", "status.views", "api.blocking", "api.runs", "api.answers"),
-)
-
-if not TYPE_CHECKING:
+    from graphlemon.api.blocking import plan_graph as plan_graph
+    from graphlemon.api.blocking import resume as resume
+    from graphlemon.api.blocking import revise as revise
+    from graphlemon.api.blocking import run_graph as run_graph
+    from graphlemon.api.blocking import run_task as run_task
+    from graphlemon.api.blocking import submit as submit
+    from graphlemon.api.manifests import check_graph as check_graph
+    from graphlemon.api.manifests import load_graph as load_graph
+    from graphlemon.api.manifests import topological_layers as topological_layers
+    from graphlemon.api.runs import answer as answer
+    from graphlemon.api.runs import show as show
+    from graphlemon.errors import BadInput as BadInput
+    from graphlemon.errors import Fault as Fault
+    from graphlemon.errors import GraphlemonError as GraphlemonError
+    from graphlemon.graph.loader import InvalidGraph as InvalidGraph
+    from graphlemon.graph.loader import Problem as Problem
+    from graphlemon.graph.models import Manifest as Manifest
+    from graphlemon.graph.tally import Undecided as Undecided
+    from graphlemon.graph.tally import tally as tally
+    from graphlemon.runs.driver import Watcher as Watcher
+    from graphlemon.runs.interruption import Interrupted as Interrupted
+    from graphlemon.status.views import NodeView as NodeView
+    from graphlemon.status.views import RunView as RunView
+else:
+    # These are imported on demand, because every command imports this package.
+    _EXPORTS = {
+        "api.blocking": (
+            *("cancel", "plan_graph", "resume", "revise", "run_graph", "run_task", "submit"),
+            *("judge_root_cause", "judge_root_cause_via_work_graph"),
+        ),
+        "api.manifests": ("check_graph", "load_graph", "topological_layers"),
+        "api.runs": ("answer", "show"),
+        "errors": ("BadInput", "Fault", "GraphlemonError"),
+        "graph.loader": ("InvalidGraph", "Problem"),
+        "graph.models": ("Manifest",),
+        "graph.tally": ("Undecided", "tally"),
+        "runs.driver": ("Watcher",),
+        "runs.interruption": ("Interrupted",),
+        "status.views": ("NodeView", "RunView"),
+    }
+    __all__ = ["aio", *(name for names in _EXPORTS.values() for name in names)]
 
     def __getattr__(name: str) -> object:
         if name == "aio":
             return import_module("graphlemon.api.aio")
-        if name in __all__:
-            for module in (import_module(f"graphlemon.{one}") for one in _MODULES):
-                if hasattr(module, name):
-                    return getattr(module, name)
+        for module, names in _EXPORTS.items():
+            if name in names:
+                return getattr(import_module(f"graphlemon.{module}"), name)
         raise AttributeError(f"module 'graphlemon' has no attribute '{name}'")

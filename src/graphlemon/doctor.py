@@ -28,7 +28,6 @@ from graphlemon.runs.sandboxing import OFF, require_confinement
 from graphlemon.settings import (
     REPOSITORY_FOLDER,
     Fleet,
-    HomeSettings,
     Settings,
     home_folder,
     load_home_settings,
@@ -67,14 +66,16 @@ async def examine_machine(
         yield sound
         return
     if shared.notify:
-        yield await _tried("notices", _notices(shared))
+        sending = asyncio.to_thread(send_trial, home_folder(), shared)
+        yield await _tried("notices", sending, "Each URL in `notify` took a trial notice.")
     if shared.fleet:
         async for finding in _fleet(shared.fleet, project):
             yield finding
     yield (login := await _tried("login", _login(settings)))
     sandbox = Finding("sandbox", "warning", OFF)
     if settings.sandbox != "off":
-        sandbox = await _tried("sandbox", _sandbox(project, settings))
+        confining = require_confinement(Policy(home_folder(), settings, True, project))
+        sandbox = await _tried("sandbox", confining, "Agents and their code are confined.")
     yield sandbox
     can_start = sandbox.status != "failed"
     # The live task brings its own repository, so it may be tried from anywhere.
@@ -88,9 +89,9 @@ async def examine_machine(
         yield await _tried("live task", _live_task(watcher))
 
 
-async def _tried(name: str, check: Awaitable[str]) -> Finding:
+async def _tried(name: str, check: Awaitable[str | None], if_silent: str = "") -> Finding:
     try:
-        return Finding(name, "ok", await check)
+        return Finding(name, "ok", await check or if_silent)
     except GraphlemonError as error:
         return Finding(name, "failed", str(error))
 
@@ -104,11 +105,6 @@ async def _journal() -> str:
 async def _login(settings: Settings) -> str:
     async with open_agent(settings) as agent:
         return f"Agents are billed to {agent.billing}."
-
-
-async def _notices(settings: HomeSettings) -> str:
-    await asyncio.to_thread(send_trial, home_folder(), settings)
-    return "Each URL in `notify` took a trial notice."
 
 
 async def _fleet(fleet: Fleet, project: Path) -> AsyncIterator[Finding]:
@@ -148,11 +144,6 @@ async def _exchange(fleet: Fleet, project: Path) -> str:
     return f"{url} took a trial ref, and deleted it."
 
 
-async def _sandbox(project: Path, settings: Settings) -> str:
-    await require_confinement(Policy(home_folder(), settings, True, project))
-    return "Agents and their code are confined."
-
-
 async def _repository(
     folder: Path, settings: Settings, can_start: bool, watcher: Watcher | None
 ) -> AsyncIterator[Finding]:
@@ -165,9 +156,8 @@ async def _repository(
         yield Finding("git", "ok", f"{root} has no commit, so a task starts a project. {signed}")
         present, _ = await repository.dirty_paths()
         if unseen := sorted(path for path in present if not path.startswith(REPOSITORY_FOLDER)):
-            yield Finding(
-                "files", "warning", f"Commit these, or no task sees them: {listed(unseen, 5)}."
-            )
+            advice = f"Commit these, or no task sees them: {listed(unseen, 5)}."
+            yield Finding("files", "warning", advice)
         return
     store = await Store.mirror(home_folder(), repository, commit, pin=":doctor/base")
     forget_baselines(store)
@@ -203,11 +193,11 @@ async def _tests(folder: Path, watcher: Watcher | None) -> str:
         found = journal.spec(id)["settings"]
     if not (command := found["test"]):
         return "No test runner was found, so a task will begin by adding one. Or set `test`."
-    if run.node("baseline").status == "waiting":
+    if (baseline := run.node("baseline")).status == "waiting":
         raise Fault(f"A task would wait, and say this. {run.waiting[0]['reason']}")
-    if run.node("baseline").status != "done":
-        raise Fault(run.node("baseline").error or "The test command did not finish.")
-    suite = TestRun.model_validate(run.node("baseline").output["suite"])
+    if baseline.status != "done":
+        raise Fault(baseline.error or "The test command did not finish.")
+    suite = TestRun.model_validate(baseline.output["suite"])
     setup = f"\nSet-up: {found['setup']}" if found["setup"] else ""
     if suite.tests is None:
         return f"`{command}` exits with {suite.code}, and reports no single tests.{setup}"

@@ -60,9 +60,6 @@ _TRIAL = Notice("graphlemon: A trial notice", "This was sent by `graphlemon doct
 @asynccontextmanager
 async def notifying(journal: Journal, *, service: bool = False) -> AsyncIterator[None]:
     """Sends what comes up during a block, and at its end."""
-    if journal.fleet and not service:  # The cursors are shared, and this machine's locks are not.
-        yield
-        return
     senders: dict[str, _Sender] = {}
 
     def look() -> None:

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from itertools import pairwise
 from pathlib import Path
-from typing import Literal, Self, TypeVar
+from typing import Literal, TypeVar
 
 from cronsim import CronSim, CronSimError
 from platformdirs import user_data_path
@@ -20,7 +20,6 @@ from pydantic import (
     JsonValue,
     ValidationError,
     field_validator,
-    model_validator,
 )
 
 from graphlemon.addresses import Address
@@ -198,15 +197,13 @@ class Schedule(_Feed, Limits):
             raise ValueError(f"{cron!r}: {str(error) or 'That day never comes'}. {how}") from None
         return cron
 
-    @model_validator(mode="after")
-    def _is_a_task_or_a_graph(self) -> Self:
+    def model_post_init(self, _: object) -> None:
         if (self.task is None) == (self.graph is None):
             raise ValueError("give it either a `task` or a `graph`")
         for_tasks = {"land", "base", "setup", "test", "approve_plan"}
         kind, unfit = ("graphs", {"inputs"}) if self.graph is None else ("tasks", for_tasks)
         if given := unfit & self.model_fields_set:
             raise ValueError(f"'{min(given)}' is for {kind}. Leave it out")
-        return self
 
 
 class Fleet(_Table):

@@ -15,8 +15,9 @@ from graphlemon.factory.stations.loading import load_stations
 from graphlemon.factory.task import Task
 from graphlemon.graph.loader import load_data
 from graphlemon.library import Library
+from graphlemon.runs.deployment import LOCAL
 from graphlemon.runs.preparation import script_of, take_source
-from graphlemon.runs.sandboxing import NoSandbox, policy_of
+from graphlemon.runs.sandboxing import NoSandbox
 from graphlemon.runs.spec import Spec
 from graphlemon.settings import Settings
 from graphlemon.workspace import Repository
@@ -44,7 +45,7 @@ def bare(lemon, monkeypatch):
 
 def decision(home, spec):
     try:
-        policy, why = asyncio.run(policy_of(home, spec))
+        policy, why = asyncio.run(LOCAL.policy(home, spec))
     except NoSandbox:
         return "refused"
     assert policy.sandboxed or why

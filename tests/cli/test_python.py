@@ -1,6 +1,7 @@
 """The Python API, and the two pages that describe it and the commands."""
 
 import asyncio
+import inspect
 import re
 import runpy
 from dataclasses import fields
@@ -33,7 +34,7 @@ def test_the_page_of_commands_is_current():
 
 def test_every_export_resolves_and_none_that_blocks_is_a_coroutine():
     exported = {name: getattr(graphlemon, name) for name in graphlemon.__all__}
-    for name in graphlemon.aio.__all__:
+    for name, _ in inspect.getmembers(graphlemon.aio, inspect.isfunction):
         assert asyncio.iscoroutinefunction(getattr(graphlemon.aio, name))
         assert not asyncio.iscoroutinefunction(exported[name])
 

@@ -10,7 +10,7 @@ from graphlemon.agents.scripted import Script, ScriptedApi
 from graphlemon.api.retention import gc
 
 PUBLIC = {name: getattr(graphlemon, name) for name in graphlemon.__all__ if name != "aio"}
-PUBLIC |= {f"aio.{name}": getattr(graphlemon.aio, name) for name in graphlemon.aio.__all__}
+PUBLIC |= {f"aio.{name}": one for name, one in inspect.getmembers(graphlemon.aio, callable)}
 PUBLIC |= {"gc": gc, "Script": Script, "ScriptedApi": ScriptedApi}
 
 

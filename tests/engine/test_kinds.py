@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from graphlemon.api import answers
+from graphlemon.api.runs import answer
 from graphlemon.errors import BadInput
 from graphlemon.runs.driver import Watcher
 
@@ -196,17 +196,17 @@ def test_a_question_waits_while_the_rest_goes_on(engine):
     assert (view.status, view.node("other").status) == ("waiting", "done")
     assert view.waiting[0] == {"path": "gate", "reason": f"Ship {engine.id}?"}
     with pytest.raises(BadInput, match="does not fit"):
-        answers.answer(engine.id, "three", "size")
-    answers.answer(engine.id, 3, "size")
+        answer(engine.id, "three", "size")
+    answer(engine.id, 3, "size")
     assert [wait["path"] for wait in engine.resume().waiting] == ["gate"]
-    answers.answer(engine.id, {"approved": True})
+    answer(engine.id, {"approved": True})
     assert engine.resume().result["ship"] == [{"approved": True, "note": ""}, 3]
     assert engine.resume(from_path="size").status == "waiting"
 
 
 def test_a_refusal_fails_the_node_and_a_resume_asks_again(engine):
     one(engine, ask="Ship?", retries=2)
-    answers.answer(engine.id, {"approved": False, "note": "Not today."})
+    answer(engine.id, {"approved": False, "note": "Not today."})
     assert error(engine.resume()) == "it was refused: Not today."
     assert engine.resume().status == "waiting"
 

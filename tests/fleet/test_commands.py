@@ -12,9 +12,8 @@ from fleets import new_database
 from forge.github_server import TOKEN, GitHub
 from forge.loopback import serving
 from graphlemon.api.retention import gc
-from graphlemon.api.revisions import revise
+from graphlemon.api.tasks import revise
 from graphlemon.journal import Journal, Ticket
-from graphlemon.notices import notifying
 from graphlemon.process import supervising
 from graphlemon.runs.deployment import deployment_for_queue
 from graphlemon.runs.spec import Spec
@@ -91,7 +90,7 @@ def test_a_machine_that_joins_loses_none_of_its_runs_nor_the_fleets_notices(lemo
     configure(lemon, f'[fleet]\ndatabase = "{new_database(postgres_server)}"\n{rest}')
 
     async def attend(journal):
-        async with notifying(journal):
+        async with deployment_for_queue(journal).notifying(journal):
             await gc()
 
     with Journal(lemon.home) as journal:

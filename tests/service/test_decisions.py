@@ -11,7 +11,7 @@ import graphlemon
 import shop
 from cheap import AGENT, CENT
 from dashboard import dashboard
-from graphlemon.api.revisions import revise
+from graphlemon.api.tasks import revise
 from graphlemon.journal import Journal, Ticket
 from graphlemon.service.dispatcher import Dispatcher
 from graphlemon.service.passes import make_pass

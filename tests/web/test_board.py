@@ -1,6 +1,6 @@
 import pytest
 
-from graphlemon.api.answers import answer
+from graphlemon.api.runs import answer
 from graphlemon.journal import Journal
 from graphlemon.status.board import board
 from serving import run_nodes, submit_nodes

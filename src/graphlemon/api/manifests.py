@@ -1,17 +1,17 @@
 """Loading and checking Work Graphs. This needs no journal, so it imports none."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
+from graphlemon.engine.modules import missing
 from graphlemon.errors import BadInput, did_you_mean
 from graphlemon.graph import topology
 from graphlemon.graph.data import Json
 from graphlemon.graph.loader import Loaded, Problem, load, load_data
-from graphlemon.graph.models import Manifest
+from graphlemon.graph.models import Manifest, Node
 from graphlemon.library import Library, recipes
-from graphlemon.runs.readiness import obstacles
 from graphlemon.settings import project_root
 
 Graph = str | PathLike[str] | Mapping[str, Json] | Manifest
@@ -50,7 +50,7 @@ def examine(graph: Graph, folder: Path | None = None, library: Library | None = 
         return Loaded(graph, [])
     folder = folder or Path.cwd()
     project = project_root(folder)
-    known = replace((library or Library.load(project)).known, obstacles=obstacles)
+    known = replace((library or Library.load(project)).known, obstacles=_obstacles)
     if isinstance(graph, Mapping):
         return load_data(dict(graph), known, folder=folder)
     return load(_file(Path(graph), project), known)
@@ -64,3 +64,15 @@ def _file(named: Path, project: Path) -> Path:
         hint = did_you_mean(named.name, bundled) or f" The recipes are: {', '.join(bundled)}."
         raise BadInput(f"'{named}' is neither a file nor a recipe.{hint}")
     return bundled[named.name]
+
+
+def _obstacles(manifest: Manifest) -> Iterator[tuple[Node, str, str]]:
+    """What would stop a sound graph here: the node, its wrong key, and the rest of a sentence."""
+    for node, folder in manifest.calls():
+        if cause := missing(node.call or "", folder):
+            yield node, "call", f"calls {node.call}, but {cause}"
+    for node in () if manifest.needs_worktrees else manifest.walk():
+        if tools := [tool for tool in node.tools or () if tool in ("Bash", "Write", "Edit")]:
+            cause = "this graph runs in your own folder, where agents only read"
+            fix = "Give the node `writes`, or add `isolate: true` at the top"
+            yield node, "tools", f"asks for {', '.join(tools)}, but {cause}. {fix}"

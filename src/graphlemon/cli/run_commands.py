@@ -86,10 +86,10 @@ def do(task: str | None, file: Path | None, as_json: bool, **options: Any) -> No
 @run_options
 def revise(id: str, text: str, as_json: bool, **options: Any) -> None:
     """Take a delivered task further, on the same branch or pull request."""
-    from graphlemon.api import revisions
+    from graphlemon.api import tasks
     from graphlemon.cli.foreground import report_and_exit, run_in_foreground
 
-    report_and_exit(run_in_foreground(revisions.revise, id, text, **options), as_json=as_json)
+    report_and_exit(run_in_foreground(tasks.revise, id, text, **options), as_json=as_json)
 
 
 @click.command()
@@ -161,7 +161,7 @@ def answer(
     as_json: bool,
 ) -> None:
     """Record the answer to a run's question."""
-    from graphlemon.api import answers
+    from graphlemon.api import runs
 
     in_words = approve or reject or note is not None
     if (approve and reject) or in_words == (value is not None):
@@ -171,7 +171,7 @@ def answer(
         json.dumps(given, allow_nan=False)
     except (ValueError, RecursionError) as error:
         raise BadInput(f"--value is not JSON: {error}. Text needs quotes: '\"yes\"'.") from None
-    path = answers.answer(id, given, path)
+    path = runs.answer(id, given, path)
     text = f"Recorded. Unless the run is going, or a service has it: graphlemon resume {id}"
     show_either(as_json, {"id": id, "path": path, "answer": given}, text)
 

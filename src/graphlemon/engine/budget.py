@@ -1,7 +1,6 @@
 """The ceilings on spending: a node's, a run's and the day's."""
 
 import asyncio
-import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -86,9 +85,7 @@ class Seats:
     ) -> None:
         self._ledger, self._run, self._ceiling = journal.ledger, run, settings.daily_budget
         self._home = journal.home
-        # A fleet's usual cap is the sum of its workers' slots.
-        usual = sys.maxsize if settings.fleet else max(USUAL_CAP, jobs)
-        self._cap = settings.max_agents or usual
+        self._cap = settings.max_agents or max(USUAL_CAP, jobs)
         self._asking = asyncio.Lock()
 
     @asynccontextmanager

@@ -57,10 +57,27 @@ class FleetExecutor:
         return outcome
 
     async def _end_of(self, token: str, report: Report) -> Json:
-        ended = asyncio.Event()
+        """The journal has the truth. Temporal only says when to look at it sooner."""
+        lease, relayed, ended = 0, dict[str, Json](), asyncio.Event()
+        report(Queued(waiting=True))
         starter = asyncio.create_task(self._keep_started(token, ended))
         try:
-            return await self._follow(token, starter, ended, report)
+            while not starter.done():
+                row = None
+                with suppress(JournalError):
+                    row = self.journal.fleet_jobs.find(token=token)
+                if row:
+                    if row.lease != lease:
+                        lease = row.lease
+                        report(Queued(waiting=False))
+                    _relay(relayed, relayed := row.progress or {}, report)
+                    if row.outcome is not None:
+                        return row.outcome
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(_LOOK_SECONDS):
+                        await ended.wait()
+                ended.clear()
+            return starter.result()  # It ends only by raising.
         finally:
             starter.cancel()
 
@@ -76,30 +93,6 @@ class FleetExecutor:
                 await workflow.result()
                 ended.set()
             await asyncio.sleep(1)
-
-    async def _follow(
-        self, token: str, starter: asyncio.Task[None], ended: asyncio.Event, report: Report
-    ) -> Json:
-        """The journal has the truth. Temporal only says when to look at it sooner."""
-        lease, relayed = 0, dict[str, Json]()
-        report(Queued(waiting=True))
-        while True:
-            if starter.done():
-                starter.result()
-            row = None
-            with suppress(JournalError):
-                row = self.journal.fleet_jobs.find(token=token)
-            if row:
-                if row.lease != lease:
-                    lease = row.lease
-                    report(Queued(waiting=False))
-                _relay(relayed, relayed := row.progress or {}, report)
-                if row.outcome is not None:
-                    return row.outcome
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_LOOK_SECONDS):
-                    await ended.wait()
-            ended.clear()
 
     async def _recover(self, job: RecoveryJob) -> Outcome:
         """The edits of a cancelled job, once its worker has stopped it."""

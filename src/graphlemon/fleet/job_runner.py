@@ -21,9 +21,6 @@ log = logging.getLogger(__name__)
 
 BEAT_SECONDS = 0.5
 _MOST_LEASES = 10
-_TOO_MANY_LEASES = (
-    f"it was begun {_MOST_LEASES} times, and each time its worker stopped or ran out of room."
-)
 _LOST = "Its worker was lost, and its edits with it."
 
 
@@ -52,7 +49,8 @@ class JobRunner:
                 return await self._finish(Outcome(Ending.LOST, error=_LOST))
             self._fetch_transcript(job)
         elif self.taken.lease > _MOST_LEASES:  # Or it could take down workers for ever.
-            return await self._finish(Fault(_TOO_MANY_LEASES))
+            why = "each time its worker stopped or ran out of room"
+            return await self._finish(Fault(f"it was begun {_MOST_LEASES} times, and {why}."))
         self._may_go_on = True
         working = asyncio.create_task(self._execute(job))
         try:
@@ -144,15 +142,13 @@ class JobRunner:
         if not (changes or unsent):
             return True
         appended = {self._log.name: unsent} if unsent else {}
+        key, usage = self.stored.key, dict(progress.get("spent", {}))
+        cost = AgentCost(key.path, key.attempt, usage.pop("cost_usd"), usage) if usage else None
         held = self.journal.fleet_jobs.write(
-            self.taken, changes, appended=appended, replaced=replaced, cost=self._cost()
+            self.taken, changes, appended=appended, replaced=replaced, cost=cost
         )
         self._progress_written, self._log_sent = progress, self._log_sent + len(unsent)
         return held
-
-    def _cost(self) -> AgentCost | None:
-        key, usage = self.stored.key, dict(self._progress.get("spent", {}))
-        return AgentCost(key.path, key.attempt, usage.pop("cost_usd"), usage) if usage else None
 
     @property
     def _log(self) -> Path:

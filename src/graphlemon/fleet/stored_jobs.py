@@ -30,9 +30,8 @@ class StoredJob:
         return await Store(mirror).sealed(self.key.run_id) if is_sealed else Store(mirror)
 
     def job_in(self, store: object | None) -> AgentJob | CommandJob:
-        return replace(
-            self.job, workspace=replace(self.job.workspace, store=str(store) if store else None)
-        )
+        workspace = replace(self.job.workspace, store=str(store) if store else None)
+        return replace(self.job, workspace=workspace)
 
 
 _JOB, _OUTCOME = TypeAdapter(StoredJob), TypeAdapter(Outcome)

@@ -346,6 +346,18 @@ class Manifest(Model):
             if node.graph:
                 yield from node.graph.walk()
 
+    def calls(self) -> Iterator[tuple[Node, Path | None]]:
+        """Every `call` node and check, with the folder of the manifest that holds it."""
+        for node in self.nodes:
+            yield from ((one, self.folder) for one in (node, *node.verify) if one.call)
+            if node.graph:
+                yield from node.graph.calls()
+
+    @property
+    def needs_worktrees(self) -> bool:
+        nested = (node.graph for node in self.walk() if node.graph)
+        return self.writes_anywhere or any(graph.isolate for graph in (self, *nested))
+
     @cached_property
     def by_id(self) -> dict[str, Node]:
         return {node.node_id: node for node in self.nodes}

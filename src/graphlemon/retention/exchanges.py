@@ -3,7 +3,6 @@
 import os
 import shlex
 from contextlib import ExitStack
-from dataclasses import dataclass
 
 from graphlemon.journal import Journal, RunRecord
 from graphlemon.retention.sweep import Sweep
@@ -11,13 +10,6 @@ from graphlemon.workspace import exchange, layout, pins
 from graphlemon.workspace.fleet_repository import FleetRepository
 
 _Refs = dict[str, str]
-
-
-@dataclass(frozen=True)
-class Stranded:
-    reason: str
-    rescue: str | None = None
-    """A command that fetches the work."""
 
 
 class Exchanges:
@@ -31,10 +23,10 @@ class Exchanges:
         self.held = ExitStack()
         """Whoever calls `stranded` closes this afterwards."""
 
-    async def stranded(self, run: RunRecord) -> Stranded | None:
-        """Why the refs of a run that is done must stay, if they must."""
+    async def stranded(self, run: RunRecord) -> tuple[str, str | None] | None:
+        """Why the refs of a run that is done must stay, if they must, and a command to fetch."""
         if (refs := await self._refs(run, exchange.folder_of(run.id))) is None:
-            return Stranded("its exchange does not answer")
+            return "its exchange does not answer", None
         if not refs or (run.kind == "task" and run.result and run.result.get("pull_request")):
             return None
         taken = {refs[ref] for ref in refs if pins.is_taken(ref.rpartition("/")[2])}
@@ -44,7 +36,7 @@ class Exchanges:
         if await (repository := await self._repository(run)).reaches(work):
             return None
         rescue = f"git fetch {shlex.quote(repository.url)} {min(work)}:refs/heads/NEW-BRANCH"
-        return Stranded("its work is on no branch of the exchange", rescue)
+        return "its work is on no branch of the exchange", rescue
 
     async def _repository(self, run: RunRecord) -> FleetRepository:
         """A dry run gets a temporary repository, which borrows the history that this home has."""

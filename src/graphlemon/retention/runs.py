@@ -55,10 +55,8 @@ class Runs:
         for run_id in self._unwanted & self._awaited.keys():
             if (later := self._awaited[run_id]) not in self._unwanted:
                 raise BadInput(f"Run {later} comes after {run_id}. Cancel or forget that one too.")
-        self._conversations, self._traces = (
-            journal.history.conversations(),
-            leftover_files.by_conversation(),
-        )
+        self._conversations = journal.history.conversations()
+        self._traces = leftover_files.by_conversation()
         self._mirrors: dict[str, list[Store]] = {}
         for mirror in pins.mirrors(sweep.home):
             for one in pins.pins_in(mirror):
@@ -107,8 +105,8 @@ class Runs:
         ancient = sweep.now - stopped >= self._history_seconds and run.id not in self._awaited
         if run.status == Status.DONE and (stranded := await self._exchanges.stranded(run)):
             await self._drop_commits(commits, run.id, "the exchange has them")
-            advice = stranded.rescue and f"`{stranded.rescue}`, or `{forget}`"
-            sweep.keep("run", run.id, stranded.reason, [], advice)
+            reason, fetch = stranded
+            sweep.keep("run", run.id, reason, [], fetch and f"`{fetch}`, or `{forget}`")
         elif run.status == Status.DONE and commits.paths and not await _is_delivered(run, commits):
             keep("its work is not in your repository", _rescue(run, commits, forget))
         elif run.status == Status.DONE and not ancient:

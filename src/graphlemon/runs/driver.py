@@ -30,7 +30,7 @@ from graphlemon.journal import (
 from graphlemon.process.disk_space import DiskFull, resumable
 from graphlemon.process.polling import checking
 from graphlemon.retention import pools
-from graphlemon.runs.deployment import deployment_of
+from graphlemon.runs.deployment import deployment_for_queue, deployment_of
 from graphlemon.runs.interruption import DRIVEN
 from graphlemon.runs.preparation import require_functions, with_final_branch
 from graphlemon.runs.spec import Spec
@@ -145,17 +145,31 @@ async def drive(
         notices=list(notices),
     )
     await owned.committed()
-    scope = _root(journal, owned, spec, wiring, watcher)
+    account, shared = None if spec.script else wiring.billing or ANY_LOGIN, wiring.shared
+    cap = shared.max_agents or deployment_for_queue(journal).most_agents
+    shared, unattended = shared.model_copy(update={"max_agents": cap}), watcher.is_service
+    store, base = (str(spec.source.mirror), spec.source.base) if spec.source else (None, None)
+    run = Run(
+        journal=owned,
+        executor=wiring.executor,
+        admission=Admission(journal, owned, spec.settings, shared, account, unattended=unattended),
+        base=base or spec.head,
+        run_node=run_node,
+        asker=watcher.ask,
+        disk_space=wiring.disk_space,
+        merges=journalled_merges(owned),
+        tests=asyncio.Semaphore(spec.settings.test_concurrency),
+    )
     status = Status.INTERRUPTED  # Unless the pass reaches one of the ends below.
     failures: list[Failure] = []
     waits: list[Failure] = []
     try:
         async with (
             checking(partial(_listen, owned), _LISTEN_SECONDS),
-            checking(scope.run.size.check, _LISTEN_SECONDS),
+            checking(run.size.check, _LISTEN_SECONDS),
             wiring.disk_space.watched(),
         ):
-            result = await _work(scope, spec)
+            result = await _work(Scope(run, spec.library, store=store, commit=base), spec)
         status, record.result = Status.DONE, result.output
         failures = list(dict.fromkeys(result.failures))
     except Stopped as stop:
@@ -170,7 +184,7 @@ async def drive(
         raise _broken_journal(group) or group from None
     finally:
         if status in (Status.DONE, Status.FAILED) and not first:
-            supersede_unreached(scope.run)
+            supersede_unreached(run)
         conclude(owned, status, failures, waits)
     if status is Status.DONE and spec.task and spec.source:
         await pools.free(journal.home, Store(spec.source.mirror).sealed_at(record.id))
@@ -182,30 +196,6 @@ def _listen(owned: RunJournal) -> None:
         owned.read_messages()
     if owned.cancel_asked:
         raise _Cancelled
-
-
-def _root(
-    journal: Journal, owned: RunJournal, spec: Spec, wiring: Wiring, watcher: Watcher
-) -> Scope:
-    account = None if spec.script else wiring.billing or ANY_LOGIN
-    admission = Admission(
-        journal, owned, spec.settings, wiring.shared, account, unattended=watcher.is_service
-    )
-    base = spec.source.base if spec.source else None
-    run = Run(
-        journal=owned,
-        executor=wiring.executor,
-        admission=admission,
-        base=base or spec.head,
-        run_node=run_node,
-        asker=watcher.ask,
-        disk_space=wiring.disk_space,
-        merges=journalled_merges(owned),
-        tests=asyncio.Semaphore(spec.settings.test_concurrency),
-    )
-    return Scope(
-        run, spec.library, store=str(spec.source.mirror) if spec.source else None, commit=base
-    )
 
 
 async def _work(scope: Scope, spec: Spec) -> Result:

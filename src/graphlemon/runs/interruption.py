@@ -5,6 +5,7 @@ import gc
 import signal
 import threading
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from contextvars import ContextVar, copy_context
 from typing import TypeVar
 
@@ -31,7 +32,8 @@ class Interrupted(KeyboardInterrupt):
 
 
 def wait_for(start: Callable[[], Awaitable[R]]) -> R:
-    if _inside_event_loop():
+    with suppress(RuntimeError):  # Which says that no loop is running.
+        asyncio.get_running_loop()
         raise BadInput(
             "This function blocks, and an event loop is running. "
             "Await the function of the same name in graphlemon.aio."
@@ -65,11 +67,3 @@ async def _until_signalled(start: Callable[[], Awaitable[R]], results: list[R]) 
             if signal.getsignal(number) is signal.SIG_DFL:
                 task.get_loop().add_signal_handler(number, task.cancel)
     results.append(await start())
-
-
-def _inside_event_loop() -> bool:
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        return False
-    return True

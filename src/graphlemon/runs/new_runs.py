@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from graphlemon.errors import BadInput
 from graphlemon.journal import Journal, RunRecord, Status, Ticket
-from graphlemon.notices import notifying
 from graphlemon.process.disk_space import resumable
 from graphlemon.redaction import secrets_of_run
 from graphlemon.runs.deployment import LOCAL, deployment_for_queue
@@ -31,25 +30,22 @@ async def launch(
     """With a ticket the run is queued. Without one it is driven here until it ends or waits."""
     if ticket:
         await enqueue(journal, new, ticket)
-    else:
-        await _start(journal, new, watcher or Watcher())
-    return view_run(journal, new.id)
-
-
-async def _start(journal: Journal, new: NewRun, watcher: Watcher) -> None:
-    run_id, record = new.id, _record(new.id, new.title, new.spec, Status.RUNNING)
+        return view_run(journal, new.id)
+    home, record = journal.home, _record(new.id, new.title, new.spec, Status.RUNNING)
     spec, found = await with_found_commands(new.spec)
-    spec, remarks = await LOCAL.submit(journal.home, record, spec)
+    spec, remarks = await LOCAL.submit(home, record, spec)
     notices = [*new.submission.notices, *found, *remarks, *unusable_paths(spec)]
-    async with notifying(journal), wired(journal.home, run_id, spec) as wiring:
-        known = wiring.secrets.values
-        with journal.create(record, spec.frozen(), known=known) as owned, resumable(run_id):
+    notifying = deployment_for_queue(journal).notifying(journal)
+    async with notifying, wired(home, new.id, spec) as wiring:
+        with journal.create(record, spec.frozen(), known=wiring.secrets.values) as owned:
+            work = drive(journal, owned, spec, wiring, watcher or Watcher(), notices, first=True)
             try:
-                work = drive(journal, owned, spec, wiring, watcher, notices, first=True)
-                await in_foreground(journal, record, work)
+                with resumable(new.id):
+                    await in_foreground(journal, record, work)
             except BadInput:  # The task's baseline refused it, before any agent ran.
-                journal.discard(run_id)
+                journal.discard(new.id)
                 raise
+    return view_run(journal, new.id)
 
 
 async def enqueue(journal: Journal, new: NewRun, ticket: Ticket | None) -> None:

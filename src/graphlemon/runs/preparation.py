@@ -12,7 +12,6 @@ from graphlemon.errors import BadInput
 from graphlemon.graph.models import Manifest
 from graphlemon.jobs.delivery import branch_of
 from graphlemon.journal import Journal
-from graphlemon.runs.readiness import calls
 from graphlemon.runs.spec import Source, Spec
 from graphlemon.settings import REPOSITORY_FOLDER, Settings
 from graphlemon.text import listed, require_text
@@ -125,7 +124,7 @@ async def _take_dirty(
 
 def require_functions(manifest: Manifest) -> None:
     """Imports what the `call` nodes name now, rather than after their upstream agents were paid."""
-    for node, folder in calls(manifest):
+    for node, folder in manifest.calls():
         find_function(node.call or "", folder)
 
 

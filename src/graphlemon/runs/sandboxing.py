@@ -2,7 +2,6 @@
 
 import os
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 from graphlemon.engine.kinds.agent import SHELL
@@ -22,26 +21,13 @@ OFF = 'The settings say sandbox = "off".'
 DEMOS = "demos"
 """The home's folder for copies of the sample."""
 
-_WAY_OUT = 'Or, to let agents and their code run with all your rights, put sandbox = "off" in {}'
+WAY_OUT = 'Or, to let agents and their code run with all your rights, put sandbox = "off" in'
 # A failure is never remembered, or it would outlive its fix.
 _working: set[tuple[str | None, ...]] = set()
 
 
 class NoSandbox(BadInput):
     """This machine has no working sandbox, which is no fault of the run's."""
-
-
-async def policy_of(home: Path, spec: Spec) -> tuple[Policy, str | None]:
-    """What jobs may touch, and why they have no sandbox if they have none. Raises `NoSandbox`.
-
-    A run that is not tried here keeps the sandbox, so a confined job of its fails if there is none.
-    """
-    policy = await untried_policy(home, spec)
-    if needs_sandbox(home, spec):
-        await require_confinement(policy)
-    elif policy.sandboxed and _is_demo(home, spec) and (problem := await _problem(policy)):
-        return replace(policy, sandboxed=False), problem
-    return policy, why_unconfined(spec)
 
 
 def why_unconfined(spec: Spec) -> str | None:
@@ -60,24 +46,16 @@ def unusable_paths(spec: Spec) -> list[str]:
     ]
 
 
-async def require_on_worker(home: Path, spec: Spec) -> None:
-    """Only the run's own settings can waive it, and never the worker's."""
-    if needs_sandbox(home, spec):
-        file = f"{_settings_file(spec.folder)} on the machine that submitted it, and submit again"
-        if problem := await _problem(Policy(home, spec.settings, True, home)):
-            raise NoSandbox(f"This worker cannot take the run. {problem}\n{_WAY_OUT.format(file)}")
-
-
 async def require_confinement(policy: Policy) -> None:
-    if problem := await _problem(policy):
+    if problem := await problem_of(policy):
         # It is the machine's lack, but the repository's file would overrule the home's.
-        file = _settings_file(project_root(policy.folder))
+        file = settings_file(project_root(policy.folder))
         if not (file.is_file() and differing(["sandbox"], None, file.read_bytes())):
             file = policy.home / "config.toml"
-        raise NoSandbox(f"{problem}\n{_WAY_OUT.format(file)}")
+        raise NoSandbox(f"{problem}\n{WAY_OUT} {file}")
 
 
-async def _problem(policy: Policy) -> str | None:
+async def problem_of(policy: Policy) -> str | None:
     settings = policy.settings.model_dump_json(include={"env", "read_paths", "write_paths"})
     facts = (os.environ.get("PATH"), shutil.which(bubblewrap.PROGRAM), settings)
     if facts in _working:
@@ -100,7 +78,7 @@ async def untried_policy(home: Path, spec: Spec) -> Policy:
 def needs_sandbox(home: Path, spec: Spec) -> bool:
     """Whether it may not go without one: an agent could run code, or write some that is run."""
     settings = spec.settings
-    if settings.sandbox == "off" or _is_demo(home, spec):
+    if settings.sandbox == "off" or is_demo(home, spec):
         return False
     if spec.manifest is None or (spec.needs_agents and settings.repository_hooks):
         return True
@@ -128,12 +106,12 @@ def _has_shell(node: Node, library: Library) -> bool:
     return any(one is None or SHELL[0] in one for one in tools)
 
 
-def _is_demo(home: Path, spec: Spec) -> bool:
+def is_demo(home: Path, spec: Spec) -> bool:
     """Whether it runs our own script on our own sample, wherever that release was installed."""
     files = spec.script.files if spec.script else ()
     is_ours = [file.match("graphlemon/library/demo/script.yaml") for file in files] == [True]
     return is_ours and spec.folder.parent == (home / DEMOS).resolve()
 
 
-def _settings_file(project: Path) -> Path:
+def settings_file(project: Path) -> Path:
     return project / REPOSITORY_FOLDER / "config.toml"

@@ -66,7 +66,7 @@ async def wired(
         billing, login = (agent.billing, agent.login_variables) if agent else (None, None)
         secrets = secrets_of_run(home, spec.settings, spec.folder, login)
         author = Identity(*spec.source.author) if spec.source else None
-        repo_instructions = await _repo_instructions(spec)
+        repo_instructions = await _instructions(spec)
         base = await base_of(home, spec)
         registries = find_registries(policy, await registry_settings(spec, base))
         secrets = Secrets([*secrets.values, *registries.tokens])
@@ -90,15 +90,13 @@ async def wired(
         yield Wiring(executor, billing, unconfined, shared, disk_space, agents.get, secrets)
 
 
-async def _repo_instructions(spec: Spec) -> RepoInstructions:
+async def _instructions(spec: Spec) -> RepoInstructions:
     if not spec.needs_agents:
         return RepoInstructions()
     source = spec.source
     read = from_commit(Store(source.mirror), source.base) if source else from_folder(spec.folder)
-    repo_instructions = await read_repo_instructions(
-        read, extensions=spec.settings.repository_hooks
-    )
-    return replace(repo_instructions, commit=source.base if source else None)
+    found = await read_repo_instructions(read, extensions=spec.settings.repository_hooks)
+    return replace(found, commit=source.base if source else None)
 
 
 class _LazyAgent:

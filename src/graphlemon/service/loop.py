@@ -18,7 +18,7 @@ from graphlemon.notices import notifying
 from graphlemon.process import Command, run, supervising
 from graphlemon.service.dispatcher import Dispatcher
 from graphlemon.service.intake import LOOK_SECONDS, IssueIntake
-from graphlemon.service.sandbox_waits import RETRY_SECONDS, release_waiting, warn_if_bare
+from graphlemon.service.passes import release_waiting, warn_if_bare
 from graphlemon.service.schedules import SCHEDULE_SECONDS, require_schedules, submit_due
 from graphlemon.settings import load_home_settings
 from graphlemon.status.obstacles import SERVICE_LOCK
@@ -46,7 +46,7 @@ async def serving(home: Path) -> AsyncIterator[None]:
                 ("The queue", _DISPATCH_SECONDS, dispatcher.tick),
                 ("Intake", LOOK_SECONDS, lambda: intake(journal, settings())),
                 ("Schedules", SCHEDULE_SECONDS, lambda: submit_due(journal, settings())),
-                ("The sandbox", RETRY_SECONDS, lambda: release_waiting(journal)),
+                ("The sandbox", 3, lambda: release_waiting(journal)),
                 ("Retention", 60, lambda: retain(home)),
             ):
                 yield

@@ -3,7 +3,7 @@
 import logging
 import math
 import time
-from datetime import datetime, tzinfo
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfoNotFoundError
@@ -39,7 +39,8 @@ async def require_schedules(home: Path, settings: HomeSettings) -> None:
         except GraphlemonError as error:
             place = f"{home / 'config.toml'}: [[schedule]] '{schedule.name}'"
             raise BadInput(f"{place}: {error}") from None
-        log.info("The schedule %s is next due at %s.", schedule.name, _local(firing))
+        when = time.strftime("%a %Y-%m-%d %H:%M %Z", time.localtime(firing))
+        log.info("The schedule %s is next due at %s.", schedule.name, when)
 
 
 async def _require(home: Path, schedule: Schedule) -> None:
@@ -112,17 +113,10 @@ def _options(schedule: Schedule) -> dict[str, Any]:
 
 
 def _firing(cron: str, after: float) -> float:
-    moments = (one.timestamp() for one in CronSim(cron, datetime.fromtimestamp(after, _zone())))
-    # In an hour that the clock repeats, the next by the wall may have passed already.
-    return next((moment for moment in moments if moment > after), math.inf)
-
-
-def _zone() -> tzinfo:
     try:
-        return get_localzone()
+        start = datetime.fromtimestamp(after, get_localzone())
     except ZoneInfoNotFoundError as error:
         raise BadInput(f"{error.args[0]} Set TZ to a name such as Europe/Paris.") from None
-
-
-def _local(moment: float) -> str:
-    return time.strftime("%a %Y-%m-%d %H:%M %Z", time.localtime(moment))
+    moments = (one.timestamp() for one in CronSim(cron, start))
+    # In an hour that the clock repeats, the next by the wall may have passed already.
+    return next((moment for moment in moments if moment > after), math.inf)

@@ -6,8 +6,8 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 from temporalio import activity
 from temporalio.client import Client
@@ -19,7 +19,7 @@ from graphlemon.journal import Entry, Journal, JournalError, Status
 from graphlemon.process import supervising
 from graphlemon.service.child_runs import MOST_CRASHES, ChildRun
 from graphlemon.service.loop import repeating, retain
-from graphlemon.service.sandbox_waits import warn_if_bare
+from graphlemon.service.passes import warn_if_bare
 from graphlemon.service.worker_executors import WorkerExecutors
 from graphlemon.settings import Fleet, HomeSettings, load_home_settings
 from graphlemon.status.obstacles import Obstacles, is_paused
@@ -40,26 +40,25 @@ async def working(home: Path, jobs: int) -> AsyncIterator[None]:
     with Journal(home) as journal, supervising(home):
         client = await workflows.connect(settings.fleet)
         await warn_if_bare(home)
+        journal.holds.probe_limits()  # Its login may be another than the one that was limited.
         executors, passes = WorkerExecutors(journal), _Passes(journal)
-        common: dict[str, Any] = {
-            "max_heartbeat_throttle_interval": timedelta(seconds=settings.fleet.lost_after / 8),
-            "disable_eager_activity_execution": True,
-            "max_cached_workflows": 0,  # Or workflows would wait for a worker that is frozen.
-        }
-        for_runs = Worker(
+        worker = partial(
+            Worker,
             client,
+            max_heartbeat_throttle_interval=timedelta(seconds=settings.fleet.lost_after / 8),
+            disable_eager_activity_execution=True,
+            max_cached_workflows=0,  # Or workflows would wait for a worker that is frozen.
+        )
+        for_runs = worker(
             task_queue=workflows.RUNS,
             workflows=[workflows.OneActivity],
             activities=[passes.make_pass],
             max_concurrent_activities=settings.max_tasks,
-            **common,
         )
-        for_jobs = Worker(
-            client,
+        for_jobs = worker(
             task_queue=workflows.JOBS,
             activities=[executors.run_job],
             max_concurrent_activities=jobs,
-            **common,
         )
         offers = _Offers(client, settings.fleet)
         periodic = repeating(
@@ -117,24 +116,18 @@ class _Offers:
     def __init__(self, client: Client, fleet: Fleet) -> None:
         self._client, self._fleet = client, fleet
         self._offered: dict[tuple[str, int], float] = {}
-        self._just_started, self._has_looked = True, False
+        self._just_started = True
 
     async def __call__(self, journal: Journal, settings: HomeSettings) -> None:
-        if not self._has_looked:  # Its login may be another than the one that was limited.
-            journal.holds.probe_limits()
-            self._has_looked = True
         now = time.monotonic()
         self._offered = {key: until for key, until in self._offered.items() if until > now}
         for entry in [] if is_paused(journal) else self._due(journal, settings):
-            if (entry.run_id, entry.epoch) not in self._offered:
-                await self._offer(entry)
-
-    async def _offer(self, entry: Entry) -> None:
-        await workflows.start(
-            self._client, self._fleet, workflows.RUNS, entry.run_id, entry.priority
-        )
-        # The workflow that was found may have been the last pass's, on its way out.
-        self._offered[entry.run_id, entry.epoch] = time.monotonic() + _OFFER_AGAIN_SECONDS
+            if (key := (entry.run_id, entry.epoch)) not in self._offered:
+                await workflows.start(
+                    self._client, self._fleet, workflows.RUNS, entry.run_id, entry.priority
+                )
+                # The workflow that was found may have been the last pass's, on its way out.
+                self._offered[key] = time.monotonic() + _OFFER_AGAIN_SECONDS
 
     def _due(self, journal: Journal, settings: HomeSettings) -> list[Entry]:
         obstacles, due, held = Obstacles(journal, settings), list[Entry](), []

@@ -13,9 +13,9 @@ from graphlemon.fleet import stored_jobs, workflows
 from graphlemon.fleet.job_runner import BEAT_SECONDS, JobRunner
 from graphlemon.jobs.protocol import AgentJob
 from graphlemon.journal import Journal
+from graphlemon.process.polling import checking
 from graphlemon.runs.deployment import deployment_for_queue
 from graphlemon.runs.deployment.fleet import on_this_machine
-from graphlemon.runs.sandboxing import require_on_worker
 from graphlemon.runs.spec import Spec
 from graphlemon.runs.wiring import Wiring, wired
 from graphlemon.workspace import exchange
@@ -51,17 +51,15 @@ class WorkerExecutors:
 
     @activity.defn(name=workflows.JOBS)
     async def run_job(self, token: str) -> None:
-        beating = asyncio.create_task(_send_heartbeats())
         try:
-            if packed := self._journal.fleet_jobs.job(token):
-                await self._run_job(token, stored_jobs.unpack(packed))
+            async with checking(activity.heartbeat, BEAT_SECONDS):
+                if packed := self._journal.fleet_jobs.job(token):
+                    await self._run_job(token, stored_jobs.unpack(packed))
         except Exception as error:
             # The trouble is this worker's and not the job's, so Temporal will try another.
             expected = isinstance(error, GraphlemonError | OSError)
             log.error("A job was handed back: %s", error, exc_info=not expected)
             raise workflows.retry_error(type(error).__name__) from None
-        finally:
-            beating.cancel()
 
     async def _run_job(self, token: str, stored_job: stored_jobs.StoredJob) -> None:
         run = self._journal.run(stored_job.key.run_id)
@@ -90,16 +88,11 @@ class WorkerExecutors:
         async with cached.opening:
             if cached.ready is None:
                 home, stored = self._journal.home, Spec.model_validate(self._journal.spec(run_id))
-                await require_on_worker(home, stored)
+                deployment = deployment_for_queue(self._journal)
+                await deployment.enter(home, stored)
                 spec = await on_this_machine(home, run_id, stored)
-                making = wired(home, run_id, spec, deployment_for_queue(self._journal))
+                making = wired(home, run_id, spec, deployment)
                 wiring = await cached.held.enter_async_context(making)
                 self._journal.stored_secrets.learn(run_id, wiring.secrets)
                 cached.ready = spec, wiring
         return cached.ready
-
-
-async def _send_heartbeats() -> None:
-    while True:
-        activity.heartbeat()
-        await asyncio.sleep(BEAT_SECONDS)

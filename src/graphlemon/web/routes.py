@@ -15,8 +15,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from graphlemon.api import answers, queue, runs
-from graphlemon.api.revisions import revise
+from graphlemon.api import queue, runs
+from graphlemon.api.tasks import revise
 from graphlemon.errors import BadInput
 from graphlemon.graph.data import Json
 from graphlemon.journal import Journal, Status, Ticket
@@ -109,7 +109,7 @@ def _resume(id: str, body: requests.Resumption) -> Json:
 
 
 def _answer(id: str, body: requests.Answer) -> Json:
-    return {"path": answers.answer(id, body.value, body.path)}
+    return {"path": runs.answer(id, body.value, body.path)}
 
 
 def _pause(_: str, body: requests.Pause) -> Json:

@@ -1,6 +1,8 @@
 """A run that a fleet's workers do. They share no disk, so its commits go through the exchange."""
 
 import re
+import sys
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,11 +13,10 @@ from graphlemon.jobs.delivery import branch_of
 from graphlemon.jobs.protocol import Executor
 from graphlemon.journal import Journal, RunRecord
 from graphlemon.redaction import secrets_of_run
+from graphlemon.runs import sandboxing
 from graphlemon.runs.delivery_checks import require_deliverable
 from graphlemon.runs.deployment.protocol import ReadyRun
 from graphlemon.runs.preparation import with_found_commands
-from graphlemon.runs.readiness import in_worktrees
-from graphlemon.runs.sandboxing import require_on_worker, untried_policy, why_unconfined
 from graphlemon.runs.spec import Exchange, Spec, Submission
 from graphlemon.settings import Fleet, Settings, run_folder
 from graphlemon.text import listed
@@ -32,12 +33,16 @@ def exchange_url(fleet: Fleet, repository: Path) -> str:
 
 class FleetDeployment:
     works_in_foreground = False  # Its branches are in the exchange, so workers do its jobs.
+    most_agents: int | None = sys.maxsize  # The workers' slots are the cap.
 
     def __init__(self, fleet: Fleet) -> None:
         self.fleet, self.lost_after = fleet, fleet.lost_after
 
+    def notifying(self, journal: Journal) -> AbstractAsyncContextManager[None]:
+        return nullcontext()  # The cursors are shared, and this machine's locks are not.
+
     def uses_worktrees(self, manifest: Manifest, *, in_repository: bool) -> bool:
-        return in_repository or in_worktrees(manifest)  # A worker sees files only as a commit.
+        return in_repository or manifest.needs_worktrees  # A worker sees files only as a commit.
 
     def require_settings(self, spec: Spec) -> None:
         if spec.source and spec.settings.copied:
@@ -60,7 +65,12 @@ class FleetDeployment:
         return await _push_start(record.repo, record.id, spec), notices
 
     async def enter(self, home: Path, spec: Spec) -> None:
-        await require_on_worker(home, spec)  # If this raises, Temporal offers the run to another.
+        """Only the run's settings waive the sandbox. If this raises, Temporal tries another."""
+        file = sandboxing.settings_file(spec.folder)
+        policy = Policy(home, spec.settings, True, home)
+        if sandboxing.needs_sandbox(home, spec) and (why := await sandboxing.problem_of(policy)):
+            fix = f"{sandboxing.WAY_OUT} {file} on the machine that submitted it, and submit again"
+            raise sandboxing.NoSandbox(f"This worker cannot take the run. {why}\n{fix}")
 
     async def take_up(self, journal: Journal, run_id: str, spec: Spec) -> ReadyRun:
         home, submission = journal.home, spec.submission
@@ -83,10 +93,10 @@ class FleetDeployment:
         return ReadyRun(spec.replaced(settings=settings), here, submission.notices + notices)
 
     async def policy(self, home: Path, spec: Spec) -> tuple[Policy, str | None]:
-        policy = await untried_policy(home, spec)
+        policy = await sandboxing.untried_policy(home, spec)
         if spec.exchange and (path := spec.exchange.url.removeprefix("file://")).startswith("/"):
             policy = replace(policy, withheld=(*policy.withheld, Path(path)))
-        return policy, why_unconfined(spec)
+        return policy, sandboxing.why_unconfined(spec)
 
     async def git_rules(self, spec: Spec) -> GitRules:
         return spec.exchange.rules if spec.exchange else GitRules()

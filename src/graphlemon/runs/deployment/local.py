@@ -1,6 +1,8 @@
 """A run that works on this machine, and delivers to the user's own repository."""
 
 import os
+from contextlib import AbstractAsyncContextManager
+from dataclasses import replace
 from pathlib import Path
 
 from graphlemon.errors import BadInput
@@ -8,11 +10,11 @@ from graphlemon.graph.models import Manifest
 from graphlemon.jobs.confinement import Policy
 from graphlemon.jobs.protocol import Executor
 from graphlemon.journal import Journal, RunRecord
+from graphlemon.notices import notifying
 from graphlemon.runs import sandboxing
 from graphlemon.runs.delivery_checks import require_deliverable
 from graphlemon.runs.deployment.protocol import ReadyRun
 from graphlemon.runs.preparation import take_source, with_found_commands
-from graphlemon.runs.readiness import in_worktrees
 from graphlemon.runs.spec import Spec
 from graphlemon.settings import Settings
 from graphlemon.workspace import Repository
@@ -22,9 +24,13 @@ from graphlemon.workspace.git_rules import GitRules, read_rules
 class LocalDeployment:
     works_in_foreground = True
     lost_after = 0.0
+    most_agents: int | None = None
+
+    def notifying(self, journal: Journal) -> AbstractAsyncContextManager[None]:
+        return notifying(journal)
 
     def uses_worktrees(self, manifest: Manifest, *, in_repository: bool) -> bool:
-        return in_worktrees(manifest)
+        return manifest.needs_worktrees
 
     def require_settings(self, spec: Spec) -> None:
         """Every setting works here."""
@@ -54,7 +60,14 @@ class LocalDeployment:
         return ReadyRun(spec, spec, notices + sandboxing.unusable_paths(spec))
 
     async def policy(self, home: Path, spec: Spec) -> tuple[Policy, str | None]:
-        return await sandboxing.policy_of(home, spec)
+        """A run that is not tried keeps the sandbox, so a confined job fails if there is none."""
+        policy = await sandboxing.untried_policy(home, spec)
+        if sandboxing.needs_sandbox(home, spec):
+            await sandboxing.require_confinement(policy)
+        elif policy.sandboxed and sandboxing.is_demo(home, spec):
+            problem = await sandboxing.problem_of(policy)
+            return replace(policy, sandboxed=problem is None), problem
+        return policy, sandboxing.why_unconfined(spec)
 
     async def git_rules(self, spec: Spec) -> GitRules:
         return await read_rules(Repository(spec.folder).git) if spec.source else GitRules()

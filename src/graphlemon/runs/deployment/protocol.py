@@ -1,5 +1,6 @@
 """All that differs between a run on one machine and a run in a fleet."""
 
+from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -25,6 +26,11 @@ class Deployment(Protocol):
     """Whether a new run can start here at once, without being submitted first."""
     lost_after: float
     """The seconds for which a run's owner may be frozen before the run is taken from it."""
+    most_agents: int | None
+    """What stands for the setting `max_agents` where that is not set, or None for its default."""
+
+    def notifying(self, journal: Journal) -> AbstractAsyncContextManager[None]:
+        """Sends notices during a run in the foreground, unless only a service may."""
 
     def uses_worktrees(self, manifest: Manifest, *, in_repository: bool) -> bool:
         """Whether a graph runs in worktrees, and not in the user's folder."""
