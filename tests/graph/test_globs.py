@@ -7,8 +7,8 @@ import subprocess
 import pytest
 
 from graphlemon.graph import globs
+from graphlemon.workspace.file_selection import split_by_writes
 from graphlemon.workspace.trees import Edit, Entry
-from graphlemon.workspace.writes import split_by_writes
 from harness import git
 
 NAMES = [

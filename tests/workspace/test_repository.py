@@ -6,7 +6,7 @@ import pytest
 
 from graphlemon.errors import BadInput, Fault
 from graphlemon.workspace import Change, Identity, Repository, Store, checkout
-from graphlemon.workspace.remote import listed_tip
+from graphlemon.workspace.remote import listed_refs
 from watching import until
 
 
@@ -225,4 +225,4 @@ async def test_a_partial_clone_is_refused_with_its_fix(project, tmp_path):
 
 def test_a_listed_branch_may_have_a_line_separator_in_its_name():
     ref = "refs/heads/a\u2028b"
-    assert listed_tip(f"111\trefs/heads/a\n222\t{ref}\n", ref) == "222"
+    assert listed_refs(f"111\trefs/heads/a\n222\t{ref}\n")[ref] == "222"

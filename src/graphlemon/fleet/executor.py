@@ -106,7 +106,7 @@ class FleetExecutor:
     async def _obtain(self, store: Path, commit: str | None) -> None:
         url = exchange.of(store)
         assert url is not None
-        await exchange.obtain(store, url, self.run.id, [commit])
+        await exchange.Client(store, url).obtain(self.run.id, [commit])
 
 
 def _relay(before: Json, now: Json, report: Report) -> None:

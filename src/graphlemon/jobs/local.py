@@ -50,7 +50,7 @@ from graphlemon.workspace import Identity, Store, Worktree, checkout, disk, reco
 from graphlemon.workspace.git_rules import GitRules
 from graphlemon.workspace.job_actions import JobActions
 from graphlemon.workspace.kept_setup import KeptSetup
-from graphlemon.workspace.slot_state import is_unsaved
+from graphlemon.workspace.slot_state import unsaved_mark
 
 _SALVAGED = "/salvaged"  # After a job's key, it names the pin for the edits of one that is cut off.
 _WHAT_IS_COMMITTED = (
@@ -94,7 +94,7 @@ class LocalExecutor:
         if isinstance(job, RecoveryJob):
             store, pin = Store(Path(job.store)), f"{job.key}{_SALVAGED}"
             commit = await recover(store, job.worktree, pin) or store.pinned(job.key)
-            is_lost = commit is None and is_unsaved(store, pin)
+            is_lost = commit is None and unsaved_mark(store, pin).exists()
             return Outcome(Ending.LOST if is_lost else Ending.DONE, output=commit)
         policy = self.policy.opening(job.user_text) if isinstance(job, CommandJob) else self.policy
         # A command with the user's rights shares no cache with agents, even of its own run.

@@ -10,8 +10,7 @@ from graphlemon.jobs.caches import COPIES, cache_folder
 from graphlemon.process.temporary import is_abandoned
 from graphlemon.retention.sweep import Sweep, last_change, size_of
 from graphlemon.workspace import Store, disk, layout, pins
-from graphlemon.workspace.eviction import slots_of, unsaved_in, vacant
-from graphlemon.workspace.pool import save_stranded
+from graphlemon.workspace.pool import save_stranded, slots_of, unsaved_in, vacant
 from graphlemon.workspace.slot_state import unsaved_pin
 
 _KIND = "worktrees and caches"

@@ -18,8 +18,8 @@ from graphlemon.retention.sweep import DAY, Sweep
 from graphlemon.settings import run_folder
 from graphlemon.workspace import Repository, Store, pins
 from graphlemon.workspace.compaction import untidy_mark
-from graphlemon.workspace.eviction import slots_of, unsaved_in
 from graphlemon.workspace.pins import Pins
+from graphlemon.workspace.pool import slots_of, unsaved_in
 
 
 @dataclass(frozen=True)

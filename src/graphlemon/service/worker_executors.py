@@ -73,7 +73,7 @@ class WorkerExecutors:
             store = await stored_job.store_under(spec.source.mirror if spec.source else None)
             if store and spec.exchange:
                 commits = stored_job.job.workspace.commit, stored_job.job.workspace.parent
-                await exchange.obtain(store.path, spec.exchange.url, run.id, commits)
+                await exchange.Client(store.path, spec.exchange.url).obtain(run.id, commits)
             agent = await wiring.agent() if isinstance(stored_job.job, AgentJob) else None
             if taken := self._journal.fleet_jobs.take(token):
                 log.info("%s: begins", stored_job.key)

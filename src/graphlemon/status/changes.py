@@ -72,9 +72,9 @@ async def _holding(home: Path, id: str, spec: Json, *commits: str | None) -> Asy
     url, base = way["url"], spec["source"]["base"]
     _, mirror = await FleetRepository.made(home, url, way.get("forge"), like=base)
     async with mirror.in_use():
-        await exchange.obtain(mirror.path, url, id, [base], delays=())
+        await exchange.Client(mirror.path, url, delays=()).obtain(id, [base])
         store = await mirror.sealed(id) if spec.get("task") else mirror
-        await exchange.obtain(store.path, url, id, commits, delays=())
+        await exchange.Client(store.path, url, delays=()).obtain(id, commits)
         yield store
 
 

@@ -7,7 +7,7 @@ import stat
 import tempfile
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
 from graphlemon.errors import Fault
@@ -160,3 +160,20 @@ def parents(name: str) -> Iterator[str]:
     """The folders above a relative path, innermost first."""
     while name := name.rpartition("/")[0]:
         yield name
+
+
+def portable_target(root: Path, name: str) -> str | None:
+    """The link's target, made relative if it must be. None if it leaves the repository's files."""
+    root = root.resolve()
+    link = root / name
+    target = os.readlink(link)  # noqa: PTH115  A Path would drop a closing slash.
+    spelled = PurePosixPath(os.path.normpath(PurePosixPath(name).parent / target))
+    real = PurePosixPath(os.path.relpath(os.path.realpath(link), root))
+    if not _is_inside(spelled):
+        return os.path.relpath(root / real, link.parent) if _is_inside(real) else None
+    # After a link to a folder, `..` leads elsewhere than its spelling says.
+    return target if _is_inside(real) or ".." not in target.lstrip("./").split("/") else None
+
+
+def _is_inside(path: PurePosixPath) -> bool:
+    return not path.is_absolute() and {"..", ".git"}.isdisjoint(path.parts)

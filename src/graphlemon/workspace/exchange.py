@@ -10,6 +10,7 @@ import tempfile
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from posixpath import basename
 
@@ -18,7 +19,7 @@ from graphlemon.redaction import Secrets
 from graphlemon.workspace import layout
 from graphlemon.workspace.disk import in_thread, write_durably
 from graphlemon.workspace.git import FETCH, GRAPHLEMON, Git, complaint, terminated
-from graphlemon.workspace.remote import PUSH, attempt_in_time, networked
+from graphlemon.workspace.remote import PUSH, attempt_in_time, listed_refs, networked
 from graphlemon.workspace.secret_leaks import leaks
 from graphlemon.workspace.trees import commit_tree, edits
 
@@ -56,46 +57,62 @@ async def require_no_secret(git: Git, run_id: str, commit: str) -> None:
         raise Fault("\n".join(["The work cannot be sent to the exchange.", *sorted(found)]))
 
 
-async def send(
-    store: Path, url: str, pin: str, commit: str, *, delays: Iterable[float] = PATIENT
-) -> None:
-    # Under its own name too: a worker that was given up for lost may yet move the pin.
-    refs = layout.ref_name(pin), _kept(pin.partition("/")[0], commit)
-    specs = (f"+{commit}:{_there(store, ref)}" for ref in refs)
-    await call(store, url, PUSH, *specs, delays=delays)
-    await in_thread(layout.write_ref, store, refs[1], commit)
+@dataclass(frozen=True)
+class Client:
+    """The exchange at `url`, as `store` calls it. A call is tried again after each of `delays`."""
+
+    store: Path
+    url: str
+    delays: tuple[float, ...] = PATIENT
+
+    async def call(self, command: tuple[str, ...], *refs: str, stdin: bytes = b"") -> str:
+        git = networked(Git.of_user(self.store).using(GIT_DIR=self.store))
+        args = (*command, "--", self.url, *refs)
+        for delay in (0, *self.delays):
+            await asyncio.sleep(delay)
+            done = await attempt_in_time(git, f"{command[0]} to {self.url}", *args, stdin=stdin)
+            if done.code == 0:
+                return os.fsdecode(done.stdout)
+        raise Fault(f"git {command[0]} failed for the exchange {self.url}: {complaint(done)}")
+
+    async def refs(self, *patterns: str) -> dict[str, str]:
+        return listed_refs(await self.call(("ls-remote",), *patterns))
+
+    async def tip(self, branch: str) -> str | None:
+        return (await self.refs(BRANCHES + branch)).get(BRANCHES + branch)
+
+    async def send(self, pin: str, commit: str) -> None:
+        # Under its own name too: a worker that was given up for lost may yet move the pin.
+        refs = layout.ref_name(pin), _kept(pin.partition("/")[0], commit)
+        await self.call(PUSH, *(f"+{commit}:{self._there(ref)}" for ref in refs))
+        await in_thread(layout.write_ref, self.store, refs[1], commit)
+
+    async def obtain(self, run_id: str, commits: Iterable[str | None]) -> None:
+        lacking = {one for one in commits if one and not is_shared(self.store, run_id, one)}
+        if lacking:
+            await self.call(FETCH, stdin=terminated(lacking, "\n"))
+        for commit in lacking:
+            await in_thread(layout.write_ref, self.store, _kept(run_id, commit), commit)
+
+    async def restore(self, run_id: str) -> None:
+        """Gives the store all the pins of a run that its like on other machines have made."""
+        folder = layout.ref_name(f"{run_id}/").rpartition("/")[0]
+        pins = await self.refs(self._there(f"{folder}/*"))
+        await self.obtain(run_id, pins.values())
+        for ref, commit in pins.items():
+            if layout.read_ref(self.store, pin := f"{folder}/{basename(ref)}") != commit:
+                await in_thread(layout.write_ref, self.store, pin, commit)
+
+    def _there(self, ref: str) -> str:
+        run, name = ref.removeprefix("refs/pins/").split("/")
+        kind = "sealed" if layout.lenders(self.store) else "mirror"
+        return f"refs/graphlemon/{run}/{kind}/{name}"
 
 
 def is_shared(store: Path, run_id: str, commit: str) -> bool:
     """Whether this store is known to have sent the commit to the exchange, or got it from there."""
     stores = store, *layout.lenders(store)
     return any(layout.read_ref(one, _kept(run_id, commit)) for one in stores)
-
-
-async def obtain(
-    store: Path,
-    url: str,
-    run_id: str,
-    commits: Iterable[str | None],
-    *,
-    delays: Iterable[float] = PATIENT,
-) -> None:
-    lacking = {one for one in commits if one and not is_shared(store, run_id, one)}
-    if lacking:
-        await call(store, url, FETCH, stdin=terminated(lacking, "\n"), delays=delays)
-    for commit in lacking:
-        await in_thread(layout.write_ref, store, _kept(run_id, commit), commit)
-
-
-async def restore(store: Path, url: str, run_id: str) -> None:
-    """Gives a store all the pins of a run that its like on other machines have made."""
-    folder = layout.ref_name(f"{run_id}/").rpartition("/")[0]
-    listing = await call(store, url, ("ls-remote",), _there(store, f"{folder}/*"))
-    pins = {basename(ref): commit for commit, ref in map(str.split, listing.splitlines())}
-    await obtain(store, url, run_id, pins.values())
-    for name, commit in pins.items():
-        if layout.read_ref(store, f"{folder}/{name}") != commit:
-            await in_thread(layout.write_ref, store, f"{folder}/{name}", commit)
 
 
 @contextmanager
@@ -109,10 +126,9 @@ def scratch(like: str = "") -> Iterator[Path]:
 async def listing(url: str) -> dict[str, dict[str, str]]:
     """Each ref with its commit, by folder: BRANCHES, and the `folder_of` each run."""
     with scratch() as store:
-        listed = await call(store, url, ("ls-remote",), delays=())
+        listed = await Client(store, url, delays=()).refs()
     found: dict[str, dict[str, str]] = {}
-    # Not `splitlines`, which also breaks at characters that a branch's name may hold.
-    for commit, ref in (line.split("\t") for line in listed.split("\n")[:-1]):
+    for ref, commit in listed.items():
         folder = BRANCHES if ref.startswith(BRANCHES) else "/".join(ref.split("/")[:3]) + "/"
         found.setdefault(folder, {})[ref] = commit
     return found
@@ -127,7 +143,7 @@ async def delete(url: str, refs: Mapping[str, str]) -> None:
     specs = [f":{ref}" for ref in refs]
     with scratch(min(refs.values())) as store:
         for start in range(0, len(specs), _REFS_A_PUSH):
-            await call(store, url, PUSH, *specs[start : start + _REFS_A_PUSH], delays=(1,))
+            await Client(store, url, delays=(1,)).call(PUSH, *specs[start : start + _REFS_A_PUSH])
 
 
 async def rehearse(url: str, like: str) -> None:
@@ -136,33 +152,9 @@ async def rehearse(url: str, like: str) -> None:
     with scratch(like) as store:
         git = Git.of_store(store)
         commit = await commit_tree(git, await git.text("mktree"), [], "A trial", GRAPHLEMON, 0)
-        await call(store, url, PUSH, f"{commit}:{ref}", delays=())
-        await call(store, url, PUSH, f":{ref}", delays=())
-
-
-async def call(
-    store: Path,
-    url: str,
-    command: tuple[str, ...],
-    *refs: str,
-    stdin: bytes = b"",
-    delays: Iterable[float] = PATIENT,
-) -> str:
-    """Runs a git command against the exchange, trying again after each of the delays."""
-    git = networked(Git.of_user(store).using(GIT_DIR=store))
-    args = (*command, "--", url, *refs)
-    for delay in (0, *delays):
-        await asyncio.sleep(delay)
-        done = await attempt_in_time(git, f"{command[0]} to {url}", *args, stdin=stdin)
-        if done.code == 0:
-            return os.fsdecode(done.stdout)
-    raise Fault(f"git {command[0]} failed for the exchange {url}: {complaint(done)}")
+        for spec in (f"{commit}:{ref}", f":{ref}"):
+            await Client(store, url, delays=()).call(PUSH, spec)
 
 
 def _kept(run_id: str, commit: str) -> str:
     return layout.ref_name(f"{run_id}/:kept/{commit}")
-
-
-def _there(store: Path, ref: str) -> str:
-    run, name = ref.removeprefix("refs/pins/").split("/")
-    return f"refs/graphlemon/{run}/{'sealed' if layout.lenders(store) else 'mirror'}/{name}"

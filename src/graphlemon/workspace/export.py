@@ -102,9 +102,8 @@ class Export:
             if signed or new != old or name == _SQUASHED:
                 made[name] = await signing.write(self.repository, self.store, new, signed=signed)
         commit = made.get(tip, tip)
-        if await trees.edits(git, self.start, commit) != [
-            one for one in cleaned if one.old != one.new
-        ]:
+        expected = [one for one in cleaned if one.old != one.new]
+        if await trees.edits(git, self.start, commit) != expected:
             raise Refused("The commit that was made for delivery differs from the work.")
         return commit
 

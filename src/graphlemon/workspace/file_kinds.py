@@ -69,8 +69,9 @@ def is_fixture(path: str) -> bool:
     return bool(_FIXTURE_FOLDER.search(path))
 
 
-def is_git_folder(path: str) -> bool:
-    return _base(path).lower() == ".git"
+def is_noise(path: str) -> bool:
+    """Whether it is a cache, an installation or a git folder, and so is nobody's work."""
+    return is_cache(path) or is_installed(path) or _base(path).lower() == ".git"
 
 
 def is_placeholder(path: str) -> bool:

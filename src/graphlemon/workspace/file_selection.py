@@ -1,15 +1,18 @@
 """Which of a worktree's files are a job's work."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from posixpath import basename
 
+from graphlemon.errors import BadInput
+from graphlemon.graph import globs
 from graphlemon.text import listed
-from graphlemon.workspace import disk, file_kinds, line_endings, symlinks, trees
+from graphlemon.workspace import disk, file_kinds, line_endings, trees
 from graphlemon.workspace.agent_index import Staged
 from graphlemon.workspace.git import Git, terminated
 from graphlemon.workspace.job_actions import JobActions, mentions, names_file
+from graphlemon.workspace.trees import Edit
 from graphlemon.workspace.worktree_files import WorktreeFiles
 
 _LARGEST_SEARCHED = 1 << 20
@@ -179,7 +182,7 @@ class FileSelection:
         for path in sorted(self.new | self.changed):
             if not (root / path).is_symlink() or self.files.blob_id(path) in had:
                 continue
-            if target := symlinks.portable_target(root, path):
+            if target := disk.portable_target(root, path):
                 (root / path).unlink()
                 (root / path).symlink_to(target)
                 continue
@@ -248,3 +251,32 @@ async def _ignored(git: Git, paths: Collection[str]) -> dict[str, str]:
     )
     matches = zip(records[3::4], records[2::4], strict=True)
     return {path.removeprefix("./"): one for path, one in matches if not one.startswith("!")}
+
+
+def split_by_writes(
+    edits: list[Edit], *limits: Sequence[str], submodules: Collection[str] = ()
+) -> tuple[list[Edit], list[Edit]]:
+    """The edits that every list of gitignore patterns allows, and the others.
+
+    No pattern allows an edit in a submodule, since no commit of ours could deliver it.
+    """
+    for glob in (glob for each in limits for glob in each):
+        if glob.replace("\\\\", "").endswith("\\"):
+            raise BadInput(f"writes: {glob} ends in a backslash. Write it as in .gitignore.")
+    refused = {edit.path for edit in edits for each in limits if not globs.matches(edit.path, each)}
+    closed = set(submodules)
+    refused |= closed | {
+        edit.path for edit in edits if not closed.isdisjoint(disk.parents(edit.path))
+    }
+    # A new file cannot take the place of a file or folder that must stay.
+    taken = refused | {folder for path in refused for folder in disk.parents(path)}
+    refused |= {
+        edit.path
+        for edit in edits
+        if edit.change.status == "A"
+        and (edit.path in taken or not refused.isdisjoint(disk.parents(edit.path)))
+    }
+    return (
+        [edit for edit in edits if edit.path not in refused],
+        [edit for edit in edits if edit.path in refused],
+    )

@@ -10,7 +10,7 @@ from graphlemon.errors import Fault
 from graphlemon.workspace import exchange, layout
 from graphlemon.workspace.disk import in_thread, locked
 from graphlemon.workspace.git import FETCH, BareRepository, terminated
-from graphlemon.workspace.remote import BRANCHES_AND_TAGS, PUSH, listed_refs, listed_tip
+from graphlemon.workspace.remote import BRANCHES_AND_TAGS, PUSH, listed_refs
 from graphlemon.workspace.repository import Repository
 from graphlemon.workspace.store import Store
 
@@ -40,57 +40,39 @@ class FleetRepository(Repository):
         return repository, mirror
 
     async def branch_tip(self, branch: str) -> str | None:
-        tip = await tip_in_exchange(self.root, self.url, branch)
-        if tip and tip != layout.read_ref(self.root, _seen(branch)):
-            await exchange.call(self.root, self.url, FETCH, stdin=terminated([tip], "\n"))
-            await in_thread(layout.write_ref, self.root, _seen(branch), tip)
+        remote, seen = exchange.Client(self.root, self.url), f"refs/seen/{layout.safe_name(branch)}"
+        if (tip := await remote.tip(branch)) and tip != layout.read_ref(self.root, seen):
+            await remote.call(FETCH, stdin=terminated([tip], "\n"))
+            await in_thread(layout.write_ref, self.root, seen, tip)
         return tip
 
     async def refs(self, *patterns: str) -> list[str]:
-        return listed_refs(await exchange.call(self.root, self.url, BRANCHES_AND_TAGS, *patterns))
+        listing = await exchange.Client(self.root, self.url).call(BRANCHES_AND_TAGS, *patterns)
+        return list(listed_refs(listing))
 
     async def signs(self) -> bool:
         return self.signed or await super().signs()
 
     async def reaches(self, commits: Collection[str]) -> bool:
         """Whether each is in the history of a branch that the exchange has now."""
-        fetch, seen = (*FETCH, "--prune"), "refs/branches/*"
-        await exchange.call(self.root, self.url, fetch, f"+{exchange.BRANCHES}*:{seen}", delays=())
-        query = ("rev-list", "--max-count=1", "--stdin", "--not", f"--glob={seen}")
-        unreached = await self.git.attempt(*query, stdin=terminated(commits, "\n"))
-        return unreached.code == 0 and not unreached.stdout
+        remote, seen = exchange.Client(self.root, self.url, delays=()), "refs/branches/*"
+        await remote.call((*FETCH, "--prune"), f"+{exchange.BRANCHES}*:{seen}")
+        return await self.git.reaches(f"--glob={seen}", commits)
 
     async def deliver(
         self, store: BareRepository, commit: str, branch: str, *, expected: str | None = None
     ) -> None:
-        delays = list(exchange.PATIENT)
+        delays, ref = list(exchange.PATIENT), exchange.BRANCHES + branch
+        push = (*PUSH, f"--force-with-lease={ref}:{expected or ''}")
         while (tip := await self.branch_tip(branch)) != commit:
             if tip != expected:
                 why = f"{self.url} has other work under that name."
                 raise Fault(f"Could not deliver {branch}: {why}")
             try:
-                await self._push(store, commit, branch, expected)
+                await self.git.fetch(store.path, commit)
+                await exchange.Client(self.root, self.url, delays=()).call(push, f"{commit}:{ref}")
                 return
             except Fault:
                 if not delays:
                     raise
             await asyncio.sleep(delays.pop(0))
-
-    async def _push(
-        self, store: BareRepository, commit: str, branch: str, expected: str | None
-    ) -> None:
-        await self.git.output(*FETCH, str(store.path), stdin=terminated([commit], "\n"))
-        ref = f"refs/heads/{branch}"
-        push = (*PUSH, f"--force-with-lease={ref}:{expected or ''}")
-        await exchange.call(self.root, self.url, push, f"{commit}:{ref}", delays=())
-
-
-async def tip_in_exchange(
-    store: Path, url: str, branch: str, *, delays: tuple[float, ...] = exchange.PATIENT
-) -> str | None:
-    ref = f"refs/heads/{branch}"
-    return listed_tip(await exchange.call(store, url, ("ls-remote",), ref, delays=delays), ref)
-
-
-def _seen(branch: str) -> str:
-    return f"refs/seen/{layout.safe_name(branch)}"

@@ -2,8 +2,9 @@
 
 import os
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from io import BytesIO
 from pathlib import Path
 
 from graphlemon.errors import BadInput, Fault
@@ -148,6 +149,20 @@ class Git:
 
     async def write_blob(self, content: bytes) -> str:
         return await self.text("hash-object", "-w", "--stdin", stdin=content)
+
+    async def read_blobs(self, ids: Sequence[str]) -> list[bytes]:
+        query = ("cat-file", "--batch=%(objectsize)")
+        batch = BytesIO(await self.output(*query, stdin=terminated(ids, "\n")))
+        return [batch.read(int(batch.readline()) + 1)[:-1] for _ in ids]
+
+    async def fetch(self, source: Path, commit: str) -> None:
+        await self.output(*FETCH, str(source), stdin=terminated([commit], "\n"))
+
+    async def reaches(self, refs: str, commits: Iterable[str]) -> bool:
+        """Whether each commit is in the history of `refs`, which is an option such as `--all`."""
+        query = ("rev-list", "--max-count=1", "--stdin", "--not", refs)
+        unreached = await self.attempt(*query, stdin=terminated(commits, "\n"))
+        return unreached.code == 0 and not unreached.stdout
 
     async def filters(self, paths: Iterable[str], *settings: str, cached: bool) -> dict[str, str]:
         """The value of the attribute `filter` for each path."""

@@ -95,8 +95,8 @@ async def take(git: Git, user: Git, commit: str, files: Mapping[str, Entry]) -> 
     return sorted(path for path, blob in blobs.items() if blob in pointers and blob not in found)
 
 
-async def as_pointers(git: Git, root: Path, tree: str, edits: Sequence[Edit]) -> list[Edit]:
-    """Pointers for those of a tree's edits that go to LFS. Their files are under `root`."""
+async def with_pointers(git: Git, root: Path, tree: str, edits: Sequence[Edit]) -> str:
+    """The tree with pointers for its edits that go to LFS. Their files are under `root`."""
     files = await trees.entries(git, tree)
     chosen = await tracked(git, tree, files, [one.path for one in edits if one.path in files])
     replaced, found = [], {}
@@ -106,7 +106,7 @@ async def as_pointers(git: Git, root: Path, tree: str, edits: Sequence[Edit]) ->
             found[blob] = root / edit.path
             replaced.append(replace(edit, new=Entry(edit.new.mode, blob)))
     await _keep(git, found)
-    return replaced
+    return await trees.edited_tree(git, tree, replaced) if replaced else tree
 
 
 async def hand_over(git: Git, user: Git, commit: str) -> None:
@@ -148,16 +148,9 @@ async def _pointers(git: Git, blobs: Collection[str]) -> dict[str, Pointer]:
     """The blobs that are pointers. A file that was committed without LFS is not."""
     shape = "--batch-check=%(objectname) %(objectsize)"
     sizes = (await git.text("cat-file", shape, stdin=terminated(blobs, "\n"))).splitlines()
-    small = {
-        blob: int(size) for blob, size in map(str.split, sizes) if int(size) < _LONGEST_POINTER
-    }
-    texts = await git.output("cat-file", "--batch=", stdin=terminated(small, "\n"))
-    found, start = {}, 0
-    for blob, size in small.items():  # Each comes between two newlines.
-        if pointer := Pointer.parse(texts[start + 1 : start + 1 + size]):
-            found[blob] = pointer
-        start += size + 2
-    return found
+    small = [blob for blob, size in map(str.split, sizes) if int(size) < _LONGEST_POINTER]
+    texts = zip(small, await git.read_blobs(small), strict=True)
+    return {blob: pointer for blob, text in texts if (pointer := Pointer.parse(text))}
 
 
 async def _storage(user: Git) -> Path:

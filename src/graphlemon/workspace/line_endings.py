@@ -14,7 +14,7 @@ from pathlib import Path
 from posixpath import basename
 
 from graphlemon.workspace.disk import in_thread
-from graphlemon.workspace.git import Git, terminated
+from graphlemon.workspace.git import Git
 from graphlemon.workspace.job_actions import JobActions, mentions
 
 _LARGEST_FILE = 8 << 20
@@ -121,10 +121,8 @@ async def restore(git: Git, origins: Mapping[str, str], actions: JobActions) -> 
     """Mends files on disk. `origins` has the blob that each one started as."""
     files = {path: git.cwd / path for path in origins}
     if small := await in_thread(_small, files):
-        wanted = terminated((origins[path] for path in small), "\n")
-        blobs = BytesIO(await git.output("cat-file", "--batch=%(objectsize)", stdin=wanted))
-        old = {path: blobs.read(int(blobs.readline()) + 1)[:-1] for path in small}
-        await in_thread(_restore, files, old, actions)
+        blobs = await git.read_blobs([origins[path] for path in small])
+        await in_thread(_restore, files, dict(zip(small, blobs, strict=True)), actions)
 
 
 def _small(files: Mapping[str, Path]) -> list[str]:

@@ -4,13 +4,13 @@ import asyncio
 import itertools
 import os
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
 from pathlib import Path
 
 from graphlemon.errors import Fault
-from graphlemon.workspace.disk import locked, try_lock
+from graphlemon.workspace.disk import as_fault, locked, try_lock
 from graphlemon.workspace.git_rules import GitRules
-from graphlemon.workspace.slot_state import mark_saved, mark_unsaved, unsaved_pin
+from graphlemon.workspace.slot_state import unsaved_mark, unsaved_pin
 from graphlemon.workspace.store import Store
 from graphlemon.workspace.worktree import Worktree
 
@@ -41,12 +41,14 @@ async def checkout(
         finally:
             await clearing
         if salvage:
-            mark_unsaved(store, salvage)
+            with as_fault():
+                unsaved_mark(store, salvage).parent.mkdir(exist_ok=True)
+                unsaved_mark(store, salvage).touch()
         yield worktree
         worktree.require_present()
         await worktree.release()
         if salvage:
-            mark_saved(store, salvage)
+            unsaved_mark(store, salvage).unlink(missing_ok=True)
     except (Fault, OSError) as error:
         worktree.require_present(error)
         raise
@@ -95,3 +97,29 @@ def _take_slot(store: Store, prefer: Path | None) -> tuple[int, int, int]:
         if (lock := try_lock(store.pool_path / str(slot) / "flock")) is not None:
             return slot, lock, claim
         os.close(claim)
+
+
+def slots_of(store: Store) -> list[Path]:
+    return sorted(store.pool_path.glob("[0-9]*"))
+
+
+def unsaved_in(slot: Path) -> list[Path]:
+    """The folders whose edits are on no pin."""
+    return [*slot.glob("unsaved-*"), *([slot / "work"] if unsaved_pin(slot) else [])]
+
+
+@asynccontextmanager
+async def vacant(store: Store, *others: Store) -> AsyncIterator[list[Path] | None]:
+    """Gives all the store's slots, or None if one of them or of the `others` is in use.
+
+    Every job of the home waits, so be brief.
+    """
+    async with locked(store.pools_lock):
+        with ExitStack() as held:
+            slots = slots_of(store)
+            for slot in (*slots, *(slot for other in others for slot in slots_of(other))):
+                if (lock := try_lock(slot / "flock")) is None:
+                    yield None
+                    return
+                held.callback(os.close, lock)
+            yield slots

@@ -38,14 +38,10 @@ async def attempt_in_time(git: Git, what: str, *args: str, stdin: bytes) -> Fini
         raise Fault(f"git {what} took over {_TIMEOUT} s.") from None
 
 
-def listed_tip(listing: str, ref: str) -> str | None:
-    """Reads the output of `ls-remote`, which also lists refs that merely end in this one."""
-    lines = listing.split("\n")  # A ref may hold what `splitlines` would split at.
-    return next((line.split("\t")[0] for line in lines if line.endswith(f"\t{ref}")), None)
-
-
-def listed_refs(listing: str) -> list[str]:
-    return [line.partition("\t")[2] for line in listing.split("\n") if line]
+def listed_refs(listing: str) -> dict[str, str]:
+    """Each ref in the output of `ls-remote`, with its commit."""
+    lines = listing.split("\n")[:-1]  # A ref may hold what `splitlines` would split at.
+    return {ref: commit for commit, _, ref in (line.partition("\t") for line in lines)}
 
 
 async def find_remote(repository: Repository, wanted: str | None) -> tuple[str, str]:
@@ -74,13 +70,13 @@ class Remote:
     async def fetch(self, branch: str) -> str | None:
         """The tip of its branch, if it has one. The commits are brought here, and no ref moves."""
         ref = f"refs/heads/{branch}"
-        tip = listed_tip(await self._git(("ls-remote",), ref), ref)
+        tip = listed_refs(await self._git(("ls-remote",), ref)).get(ref)
         if tip and not await self.repository.holds(tip, tip):
             await self._git((*FETCH, "--refmap="), stdin=terminated([tip], "\n"))
         return tip
 
     async def refs(self) -> list[str]:
-        return listed_refs(await self._git(BRANCHES_AND_TAGS))
+        return list(listed_refs(await self._git(BRANCHES_AND_TAGS)))
 
     async def rehearse(self, commit: str, branch: str) -> None:
         """Fails if we may not push at all."""

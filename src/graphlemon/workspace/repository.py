@@ -11,17 +11,8 @@ from graphlemon.errors import BadInput, Fault
 from graphlemon.text import listed
 from graphlemon.workspace import file_kinds, filters, lfs, trees
 from graphlemon.workspace.branch_names import refs_named
-from graphlemon.workspace.disk import has_file, locked
-from graphlemon.workspace.git import (
-    FETCH,
-    GRAPHLEMON,
-    BareRepository,
-    Git,
-    Identity,
-    complaint,
-    terminated,
-)
-from graphlemon.workspace.symlinks import portable_target
+from graphlemon.workspace.disk import has_file, locked, portable_target
+from graphlemon.workspace.git import GRAPHLEMON, BareRepository, Git, Identity, complaint
 
 OLDEST_GIT = (2, 38)  # For `merge-tree --write-tree`.
 
@@ -107,12 +98,8 @@ class Repository:
 
     async def reaches(self, commits: Collection[str]) -> bool:
         """Whether each is in the history of some ref here. A reflog does not count."""
-        if not self.root.is_dir():
-            return False
-        query = ("rev-list", "--max-count=1", "--stdin", "--not", "--all")
         git = self.git.using(GIT_NO_LAZY_FETCH="1")
-        unreached = await git.attempt(*query, stdin=terminated(commits, "\n"))
-        return unreached.code == 0 and not unreached.stdout
+        return self.root.is_dir() and await git.reaches("--all", commits)
 
     async def subjects(self, old: str, new: str, most: int = 20) -> list[str]:
         options = ("-z", "--format=%s", f"--max-count={most}", "--ignore-missing")
@@ -201,7 +188,7 @@ class Repository:
             try:
                 if checkout := await self._checkout_of(branch):
                     await lfs.hand_over(store.git, self.git, commit)
-                    await self.git.output(*FETCH, str(store.path), stdin=terminated([commit], "\n"))
+                    await self.git.fetch(store.path, commit)
                     await _require_own_programs(checkout, expected, commit)
                     await _fast_forward(checkout, commit, branch)
                 else:
@@ -265,7 +252,7 @@ async def _move(git: Git, source: Path, ref: str, commit: str, expected: str | N
         raise Fault("it already exists." if expected is None else "it was moved or deleted.")
     if f"branch {ref}" in await git.records("worktree", "list", "--porcelain", "-z"):
         raise Fault("it is checked out.")
-    await git.output(*FETCH, str(source), stdin=terminated([commit], "\n"))
+    await git.fetch(source, commit)
     patient = ("-c", "core.filesRefLockTimeout=1000")
     update = ("update-ref", "--no-deref", "-m", "graphlemon: deliver", ref, commit, expected or "")
     if (await git.attempt(*patient, *update)).code == 0:

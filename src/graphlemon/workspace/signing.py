@@ -28,9 +28,8 @@ async def write(repository: Repository, store: Store, commit: Commit, *, signed:
         git, args, message = _commit_tree(store.git, commit)
         return await git.text(*args, stdin=message)
     async with seeing_store(repository.git, store.git) as borrower:
-        return await copy_object(
-            borrower, store.git, "commit", await _sign(borrower, store, commit)
-        )
+        made = await _sign(borrower, store, commit)
+        return await copy_object(borrower, store.git, "commit", made)
 
 
 async def rehearse(repository: Repository, store: Store) -> bool:

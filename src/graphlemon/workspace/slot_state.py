@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-from graphlemon.workspace.disk import as_fault
 from graphlemon.workspace.git_rules import GitRules
 from graphlemon.workspace.layout import safe_name
 from graphlemon.workspace.rewrites import Rewrite
@@ -44,20 +43,6 @@ def unsaved_pin(slot_folder: Path) -> str | None:
     return State.parse(state.read_bytes()).salvage if state.exists() else None
 
 
-def mark_unsaved(store: Store, pin: str) -> None:
-    """The mark is in the store, so it outlasts a deletion of the edits' worktree."""
-    with as_fault():
-        _mark(store, pin).parent.mkdir(exist_ok=True)
-        _mark(store, pin).touch()
-
-
-def mark_saved(store: Store, pin: str) -> None:
-    _mark(store, pin).unlink(missing_ok=True)
-
-
-def is_unsaved(store: Store, pin: str) -> bool:
-    return _mark(store, pin).exists()
-
-
-def _mark(store: Store, pin: str) -> Path:
+def unsaved_mark(store: Store, pin: str) -> Path:
+    """This file says that a pin's edits are not saved yet. It outlasts their worktree."""
     return store.path / "unsaved" / safe_name(pin)

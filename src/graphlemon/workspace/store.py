@@ -7,20 +7,10 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from graphlemon.errors import BadInput, Fault
-from graphlemon.workspace import exchange, layout, symlinks, trees
-from graphlemon.workspace.disk import in_thread, locked, parents
-from graphlemon.workspace.git import (
-    FETCH,
-    GRAPHLEMON,
-    BareRepository,
-    Git,
-    Identity,
-    complaint,
-    terminated,
-)
+from graphlemon.workspace import exchange, layout, mirroring, trees
+from graphlemon.workspace.disk import in_thread, locked, parents, portable_target
+from graphlemon.workspace.git import GRAPHLEMON, BareRepository, Identity
 from graphlemon.workspace.repository import Repository
-from graphlemon.workspace.submodules_and_lfs import take_contents
 from graphlemon.workspace.trees import Change
 
 
@@ -104,40 +94,9 @@ class Store(BareRepository):
             yield store
 
     async def take(self, repository: Repository, commit: str, *, pin: str) -> None:
-        async with locked(self.path / "store.flock") as lock:
-            await self._fetch(repository, commit, lock)
+        await mirroring.take_history(self.path, repository, commit)
         await self._pin(commit, pin)
-        await self._take_contents(repository, commit)
-
-    async def _take_contents(self, repository: Repository, commit: str) -> None:
-        async def fetch(submodule: Path, linked: str) -> None:
-            async with locked(self.path / "store.flock") as lock:
-                await self._copy(Repository(submodule), {linked}, lock)
-
-        await take_contents(self.git, repository.root, commit, fetch)
-
-    async def _fetch(self, repository: Repository, commit: str, lock: int) -> None:
-        reached = await _tags(repository, f"--merged={commit}")
-        await self._copy(repository, {commit, *reached.values()}, lock)
-        earlier = layout.read_tags(self.path).items() - reached.items()
-        unchanged = earlier & (await _tags(repository)).items() if earlier else set()
-        await in_thread(layout.write_tags, self.path, dict(unchanged) | reached)
-
-    async def _copy(self, repository: Repository, objects: set[str], lock: int) -> None:
-        # Whoever left this held our lock, and so is gone.
-        (self.path / "shallow.lock").unlink(missing_ok=True)
-        # A repository that was shallow may have been deepened since.
-        depth = "--unshallow" if (self.path / "shallow").exists() else "--update-shallow"
-        git = Git.of_user(self.path).using(GIT_DIR=self.path).holding(lock)
-        wanted = terminated(objects, "\n")
-        fetched = await git.attempt(*FETCH, depth, str(repository.root), stdin=wanted)
-        if fetched.code != 0:
-            if await repository.is_partial():
-                raise BadInput(
-                    f"{repository.root} is a partial clone, which lacks files of its history. "
-                    "Use a clone made without --filter; a shallow one (--depth) will do."
-                )
-            raise Fault(f"Could not copy the history of {repository.root}: {complaint(fetched)}")
+        await mirroring.take_contents(self.git, repository.root, commit)
 
     async def sealed(self, name: str) -> "Store":
         """A second store that sees this one's commits, while this one never sees its own."""
@@ -160,7 +119,10 @@ class Store(BareRepository):
             )
             await ours.output("read-tree", base)
             await trees.stage(theirs, present=present, gone=gone)
-            await symlinks.stage_as_relative(ours, repository.root, present)
+            for name in (one for one in present if (repository.root / one).is_symlink()):
+                if target := portable_target(repository.root, name):
+                    blob = await ours.write_blob(os.fsencode(target))
+                    await ours.output("update-index", "--cacheinfo", f"120000,{blob},{name}")
             tree = await ours.text("write-tree")
         if tree == await self.tree(base):
             return await self.pin(base, pin)
@@ -168,7 +130,7 @@ class Store(BareRepository):
         author = await repository.identity()
         message = "Take along uncommitted changes"
         commit = await trees.commit_tree(self.git, tree, [base], message, author, date)
-        await self._take_contents(repository, commit)
+        await mirroring.take_contents(self.git, repository.root, commit)
         return await self.pin(commit, pin)
 
     async def pin(self, commit: str, pin: str) -> str:
@@ -179,12 +141,20 @@ class Store(BareRepository):
     async def _pin(self, commit: str, pin: str) -> str:
         await in_thread(layout.write_ref, self.path, layout.ref_name(pin), commit)
         if url := exchange.of(self.path):
-            await exchange.send(self.path, url, pin, commit)
+            await exchange.Client(self.path, url).send(pin, commit)
         return commit
 
     def pinned(self, pin: str) -> str | None:
         """The commit last kept under `pin`."""
         return layout.read_ref(self.path, layout.ref_name(pin))
+
+    async def _commit(
+        self, tree: str, parents: list[str], message: str, author: Identity, pin: str, *sources: str
+    ) -> str:
+        """It is dated by its parents and `sources`, so a redo makes the same commit."""
+        date = await trees.latest_date(self.git, *parents, *sources)
+        made = await trees.commit_tree(self.git, tree, parents, message, author, date)
+        return await self.pin(made, pin)
 
     async def changes(self, old: str, new: str) -> list[Change]:
         return [edit.change for edit in await trees.edits(self.git, old, new)]
@@ -248,11 +218,8 @@ class Store(BareRepository):
     async def mend_merge(self, conflicted: str, resolved: str, *, pin: str) -> str:
         """A merge of the same parents as `conflicted`, with the files of `resolved`."""
         pair = (await self.git.text("rev-parse", conflicted + "^@")).split()
-        date = await trees.latest_date(self.git, conflicted)
         message = "Merge parallel work, resolving its conflicts"
-        tree = resolved + "^{tree}"
-        made = await trees.commit_tree(self.git, tree, pair, message, GRAPHLEMON, date)
-        return await self.pin(made, pin)
+        return await self._commit(resolved + "^{tree}", pair, message, GRAPHLEMON, pin, conflicted)
 
     async def added(self, old: str, new: str) -> list[str]:
         return [one.path for one in await self.changes(old, new) if one.status == "A"]
@@ -275,9 +242,7 @@ class Store(BareRepository):
             if not chosen.isdisjoint([edit.path, *parents(edit.path)])
         ]
         tree = await trees.edited_tree(self.git, onto, wanted)
-        date = await trees.latest_date(self.git, onto, source)
-        commit = await trees.commit_tree(self.git, tree, [onto], message, author, date)
-        return await self.pin(commit, pin)
+        return await self._commit(tree, [onto], message, author, pin, source)
 
     async def with_files(
         self, onto: str, files: Mapping[str, str], *, message: str, author: Identity, pin: str
@@ -288,21 +253,11 @@ class Store(BareRepository):
             blob = trees.Entry("100644", await self.git.write_blob(text.encode(errors="replace")))
             edits.append(trees.Edit(path, blob, blob))
         tree = await trees.edited_tree(self.git, onto, edits)
-        date = await trees.latest_date(self.git, onto)
-        commit = await trees.commit_tree(self.git, tree, [onto], message, author, date)
-        return await self.pin(commit, pin)
+        return await self._commit(tree, [onto], message, author, pin)
 
     async def squash(
         self, commit: str, parent: str | None, *, message: str, author: Identity, pin: str
     ) -> str:
         """One commit on `parent` with the files of `commit`."""
         under = [parent] if parent else []
-        date = await trees.latest_date(self.git, commit, *under)
-        made = await trees.commit_tree(self.git, commit + "^{tree}", under, message, author, date)
-        return await self.pin(made, pin)
-
-
-async def _tags(repository: Repository, *only: str) -> dict[str, str]:
-    shape = "--format=%(refname) %(objectname)"
-    listing = await repository.git.text("for-each-ref", shape, *only, "refs/tags")
-    return dict(line.split(" ") for line in listing.split("\n") if line)
+        return await self._commit(commit + "^{tree}", under, message, author, pin, commit)

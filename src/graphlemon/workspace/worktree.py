@@ -24,29 +24,19 @@ from graphlemon.errors import Fault
 from graphlemon.process import Disturbed
 from graphlemon.process.command import NoSuchFolder
 from graphlemon.process.disk_space import mentions_full_disk
-from graphlemon.workspace import (
-    agent_index,
-    copied_files,
-    disk,
-    layout,
-    lfs,
-    rewrites,
-    trailers,
-    trees,
-)
+from graphlemon.workspace import agent_index, copied_files, disk, layout, lfs, trailers, trees
 from graphlemon.workspace.disk import in_thread
 from graphlemon.workspace.expanded_commit import ExpandedCommit, expand
 from graphlemon.workspace.file_kinds import CACHES, INSTALLED
-from graphlemon.workspace.file_selection import FileSelection
+from graphlemon.workspace.file_selection import FileSelection, split_by_writes
 from graphlemon.workspace.git import GRAPHLEMON, Git, Identity, terminated
 from graphlemon.workspace.git_rules import GitRules
 from graphlemon.workspace.job_actions import JobActions
-from graphlemon.workspace.rewrites import Rewrite
-from graphlemon.workspace.slot_state import State, mark_saved
+from graphlemon.workspace.rewrites import Rewrite, described
+from graphlemon.workspace.slot_state import State, unsaved_mark
 from graphlemon.workspace.store import Store
 from graphlemon.workspace.trees import Change, Edit
 from graphlemon.workspace.worktree_files import WorktreeFiles
-from graphlemon.workspace.writes import split_by_writes
 
 _MOST_LEFT_OUT = 50
 _GIT_LOST_A_FILE = re.compile("No such file or directory|not a git repository")
@@ -111,7 +101,7 @@ class Worktree:
                 author=GRAPHLEMON,
                 pin=self.state.salvage,
             )
-            mark_saved(self.store, self.state.salvage)
+            unsaved_mark(self.store, self.state.salvage).unlink(missing_ok=True)
         except Fault as fault:
             if mentions_full_disk(fault):
                 raise  # The edits can be saved once there is room.
@@ -230,7 +220,7 @@ class Worktree:
             await in_thread(self.files.make_writable, found.changed)
             await trees.stage(git, present=found.changed, gone=found.gone)
             edits = await in_thread(self._real_edits, await trees.edits(git, base.tree, None), base)
-        return await rewrites.described(self.git, edits), found.new
+        return await described(self.git, edits), found.new
 
     def provide(self, source_root: Path, names: Sequence[str]) -> None:
         """Copy in files or folders such as `.env`, if they exist. They are never committed."""
@@ -283,9 +273,12 @@ class Worktree:
 
             async def tree_of(chosen: list[Edit]) -> str:
                 if chosen == staged and base.is_plain:
-                    return await self._with_pointers(await git.text("write-tree"), chosen)
-                tree = await trees.edited_tree(self.git, parent, chosen)
-                return await self._with_pointers(tree, chosen)
+                    tree = await git.text("write-tree")
+                else:
+                    tree = await trees.edited_tree(self.git, parent, chosen)
+                if not lfs.attributes_files([*self.files.tracked, *(one.path for one in chosen)]):
+                    return tree
+                return await lfs.with_pointers(self.git, self.path, tree, chosen)
 
             made, whole = parent, None
             if outside:
@@ -297,13 +290,6 @@ class Worktree:
         submodules = tuple(sorted(entered & base.submodules.keys()))
         refused = [edit.change for edit in outside]
         return Snapshot(made, paths, refused, whole, submodules, left_out, work.objection(paths))
-
-    async def _with_pointers(self, tree: str, edits: list[Edit]) -> str:
-        paths = [*self.files.tracked, *(edit.path for edit in edits)]
-        if not lfs.attributes_files(paths):
-            return tree
-        pointers = await lfs.as_pointers(self.git, self.path, tree, edits)
-        return await trees.edited_tree(self.git, tree, pointers) if pointers else tree
 
     async def _survey(self, git: Git, index: Path) -> FileSelection:
         await in_thread(shutil.copy2, self.index, index)

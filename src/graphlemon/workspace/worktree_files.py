@@ -108,20 +108,13 @@ class WorktreeFiles:
         """The files that may be work, tracked or new, and the tracked ones that are gone."""
         closed = set(provided)
 
-        def is_noise(name: str) -> bool:
-            return (
-                file_kinds.is_cache(name)
-                or file_kinds.is_installed(name)
-                or file_kinds.is_git_folder(name)
-            )
-
         def enter(name: str) -> bool:
-            if name in closed:
-                return False
-            return name in self.folders or not (is_noise(name) or self._is_environment(name))
+            if name in closed or name in self.folders:
+                return name not in closed
+            return not (file_kinds.is_noise(name) or self._is_environment(name))
 
         def may_be_work(name: str, file: os.DirEntry[str]) -> bool:
-            if name in made or is_noise(name):
+            if name in made or file_kinds.is_noise(name):
                 return False
             status = file.stat(follow_symlinks=False) if file_kinds.is_placeholder(name) else None
             return status is None or bool(status.st_size or status.st_mode & stat.S_IWUSR)

@@ -22,7 +22,7 @@ from graphlemon.settings import Fleet, Settings, run_folder
 from graphlemon.text import listed
 from graphlemon.workspace import Repository, Store, exchange, filters
 from graphlemon.workspace.expanded_commit import expand
-from graphlemon.workspace.fleet_repository import FleetRepository, tip_in_exchange
+from graphlemon.workspace.fleet_repository import FleetRepository
 from graphlemon.workspace.git_rules import GitRules, read_rules
 from graphlemon.workspace.remote import find_remote
 
@@ -80,7 +80,7 @@ class FleetDeployment:
             mirror, base = Store(here.source.mirror), spec.source.base
             async with mirror.in_use():
                 for store in [mirror, await mirror.sealed(run_id)] if spec.task else [mirror]:
-                    await exchange.restore(store.path, spec.exchange.url, run_id)
+                    await exchange.Client(store.path, spec.exchange.url).restore(run_id)
                 if submission and (tip := await _newer_tip(here, submission, base)):
                     await mirror.take(here.repository, tip, pin=f"{run_id}/:base")
                     task = spec.task and spec.task.model_copy(update={"unborn": False})
@@ -141,11 +141,11 @@ async def _push_start(url: str, run_id: str, spec: Spec) -> Spec:
             "`graphlemon do` or `graphlemon run`."
         )
     try:
-        if await tip_in_exchange(mirror.path, url, branch_of(run_id), delays=()):
+        if await exchange.Client(mirror.path, url, delays=()).tip(branch_of(run_id)):
             raise BadInput(f"{url} already has a branch {branch_of(run_id)}. Choose another --id.")
         if task and task.moves_a_branch and await repository.branch_tip(task.branch):
             await _require_pushed(repository, mirror, url, task.branch, base)
-        await exchange.send(mirror.path, url, f"{run_id}/:base", base, delays=())
+        await exchange.Client(mirror.path, url, delays=()).send(f"{run_id}/:base", base)
     except Fault as fault:
         raise BadInput(f"{fault}\nCheck `exchange` under [fleet] in config.toml.") from None
     if task and task.land == "pr":
@@ -160,7 +160,7 @@ async def _push_start(url: str, run_id: str, spec: Spec) -> Spec:
 async def _require_pushed(
     repository: Repository, mirror: Store, url: str, branch: str, base: str
 ) -> None:
-    tip = await tip_in_exchange(mirror.path, url, branch, delays=())
+    tip = await exchange.Client(mirror.path, url, delays=()).tip(branch)
     if tip is None or (tip != base and await repository.holds(base, tip)):
         raise BadInput(
             f"A fleet lands on the {branch} of {url}, which lacks your commits. "
@@ -177,7 +177,7 @@ async def on_this_machine(home: Path, run_id: str, spec: Spec) -> Spec:
     repository, mirror = await FleetRepository.made(home, url, spec.exchange.forge, like=base)
     exchange.withhold(run_id, secrets_of_run(home, spec.settings, repository.root))
     async with mirror.in_use():
-        await exchange.obtain(mirror.path, url, run_id, [base])
+        await exchange.Client(mirror.path, url).obtain(run_id, [base])
     source = spec.source.replaced(mirror=mirror.path)
     settings = spec.settings.model_copy(update={"remote": None})
     return spec.replaced(folder=repository.root, source=source, settings=settings)

@@ -1,19 +1,20 @@
-"""Takes a commit's submodules and LFS contents from the user's repository, and nowhere else."""
+"""Copies history, submodules and LFS contents from the user's repository, and nowhere else."""
 
 import shlex
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from graphlemon.errors import BadInput
+from graphlemon.errors import BadInput, Fault
 from graphlemon.text import listed
 from graphlemon.workspace import layout, lfs, trees
-from graphlemon.workspace.disk import in_thread
+from graphlemon.workspace.disk import in_thread, locked
 from graphlemon.workspace.expanded_commit import submodule_ref
-from graphlemon.workspace.git import Git
+from graphlemon.workspace.git import FETCH, Git, complaint, terminated
+from graphlemon.workspace.repository import Repository
 
-Fetch = Callable[[Path, str], Awaitable[None]]
-"""Copies a commit into the store from a git folder."""
+_Lack = tuple[list[Path], str]
+"""Paths that the repository lacks, and the command that fetches them."""
 
 
 @dataclass(frozen=True)
@@ -50,31 +51,58 @@ class _Source:
         return shlex.join(["git", "-C", str(folder), *args])
 
 
-@dataclass(frozen=True)
-class _Lack:
-    paths: Sequence[Path]
-    command: str
+async def take_history(store: Path, repository: Repository, commit: str) -> None:
+    """Copies the commit with its history, and the tags in that."""
+    async with locked(store / "store.flock") as lock:
+        reached = await _tags(repository, f"--merged={commit}")
+        await _copy(store, repository, {commit, *reached.values()}, lock)
+        earlier = layout.read_tags(store).items() - reached.items()
+        unchanged = earlier & (await _tags(repository)).items() if earlier else set()
+        await in_thread(layout.write_tags, store, dict(unchanged) | reached)
 
 
-async def take_contents(git: Git, root: Path, commit: str, fetch: Fetch) -> None:
+async def _tags(repository: Repository, *only: str) -> dict[str, str]:
+    shape = "--format=%(refname) %(objectname)"
+    listing = await repository.git.text("for-each-ref", shape, *only, "refs/tags")
+    return dict(line.split(" ") for line in listing.split("\n") if line)
+
+
+async def _copy(store: Path, repository: Repository, objects: set[str], lock: int) -> None:
+    # Whoever left this held our lock, and so is gone.
+    (store / "shallow.lock").unlink(missing_ok=True)
+    # A repository that was shallow may have been deepened since.
+    depth = "--unshallow" if (store / "shallow").exists() else "--update-shallow"
+    git = Git.of_user(store).using(GIT_DIR=store).holding(lock)
+    wanted = terminated(objects, "\n")
+    fetched = await git.attempt(*FETCH, depth, str(repository.root), stdin=wanted)
+    if fetched.code != 0:
+        if await repository.is_partial():
+            raise BadInput(
+                f"{repository.root} is a partial clone, which lacks files of its history. "
+                "Use a clone made without --filter; a shallow one (--depth) will do."
+            )
+        raise Fault(f"Could not copy the history of {repository.root}: {complaint(fetched)}")
+
+
+async def take_contents(git: Git, root: Path, commit: str) -> None:
     """Raises BadInput, with the commands that fetch it, if the repository lacks anything."""
     folder = await Git.of_user(root).text("rev-parse", "--absolute-git-dir")
-    lacks = [lack async for lack in _take(git, _Source(root, Path(folder)), commit, fetch)]
+    lacks = [lack async for lack in _take(git, _Source(root, Path(folder)), commit)]
     if lacks:
-        names = [str(path.relative_to(root)) for lack in lacks for path in lack.paths]
+        names = [str(path.relative_to(root)) for paths, _ in lacks for path in paths]
         raise BadInput(
             f"{root} lacks submodules or LFS files of commit {commit[:10]}: {listed(names)}. "
             "graphlemon downloads neither. To fetch them, run:"
-            + "".join(f"\n  {lack.command}" for lack in lacks)
+            + "".join(f"\n  {command}" for _, command in lacks)
         )
 
 
-async def _take(git: Git, source: _Source, commit: str, fetch: Fetch) -> AsyncIterator[_Lack]:
+async def _take(git: Git, source: _Source, commit: str) -> AsyncIterator[_Lack]:
     files = await trees.entries(git, commit)
     if absent := await lfs.take(git, source.git, commit, files):
         every_file = ("--include=", "--exclude=")
         command = source.command("lfs", "fetch", *every_file, await source.remote(), commit)
-        yield _Lack([source.checkout / path for path in absent], command)
+        yield [source.checkout / path for path in absent], command
     links = trees.gitlinks(files)
     settings = await _gitmodules(git, commit) if links else {}
     names = {value: name for (name, key), value in settings.items() if key == "path"}
@@ -83,18 +111,18 @@ async def _take(git: Git, source: _Source, commit: str, fetch: Fetch) -> AsyncIt
         copies = [copy async for copy in source.submodules_at(path, name)]
         if holders := [copy for copy in copies if await copy.has(linked)]:
             if not layout.read_ref(git.folder, submodule_ref(linked)):
-                await fetch(holders[0].git_folder, linked)
+                async with locked(git.folder / "store.flock") as lock:
+                    await _copy(git.folder, Repository(holders[0].git_folder), {linked}, lock)
                 await in_thread(layout.write_ref, git.folder, submodule_ref(linked), linked)
-            async for lack in _take(git, holders[0], linked, fetch):
+            async for lack in _take(git, holders[0], linked):
                 yield lack
         elif name:  # Git too leaves a submodule empty if it has no name, or is not to be updated.
             default = f"--default={settings.get((name, 'update'), '')}"
             if await source.git.text("config", default, f"submodule.{name}.update") != "none":
-                command = await _fetching(source, commit, path, linked, copies)
-                yield _Lack([source.checkout / path], command)
+                yield [source.checkout / path], await _command(source, commit, path, linked, copies)
 
 
-async def _fetching(
+async def _command(
     source: _Source, commit: str, path: str, linked: str, copies: Sequence[_Source]
 ) -> str:
     """The command that gets a submodule's commit."""
