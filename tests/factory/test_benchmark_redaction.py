@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from graphlemon.factory.stations.benchmark_redaction import redact
+from graphlemon.factory.stations.feedback import redact
 
 BENCHMARK = {
     "tests/test_acceptance_slug.py": """\

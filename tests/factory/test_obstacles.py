@@ -12,7 +12,7 @@ import shop
 from graphlemon.factory.command_results import CheckRun, SuiteRun
 from graphlemon.factory.commands.obstacles import ObstacleFinder
 from graphlemon.factory.protected_settings import SETTINGS_FILE
-from graphlemon.factory.stations.baseline_errors import only_ours
+from graphlemon.factory.stations.baseline import only_ours
 from graphlemon.settings import Settings
 from harness import write_files
 from process.sandboxes import require_sandbox

@@ -45,3 +45,12 @@ def test_a_juror_that_raises_or_invents_a_category_keeps_its_seat():
     assert isinstance(raised.value.__cause__, ZeroDivisionError)
     verdict = graphlemon.judge_root_cause("", jurors | {"c": sound})
     assert verdict["root_cause_category"] == "code_defect"
+
+
+def test_a_juror_may_give_none_for_its_detail():
+    vote = {"category": "environment", "detail": None}
+    assert graphlemon.judge_root_cause("", {"a": lambda _: vote}) == {
+        "root_cause_category": "environment",
+        "root_cause_detail": "",
+        "judgments": [{"juror": "a", **vote}],
+    }

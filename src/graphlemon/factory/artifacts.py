@@ -5,15 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Literal, Self
 
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    Field,
-    ModelWrapValidatorHandler,
-    SerializerFunctionWrapHandler,
-    model_serializer,
-    model_validator,
-)
+import pydantic
+from pydantic import BaseModel, ConfigDict, Field, model_serializer, model_validator
 
 Skill = Literal[
     "requirements", "design", "acceptance-tests", "implementation", "qa-task-validation"
@@ -28,14 +21,14 @@ class Sparse(BaseModel):
 
     @model_validator(mode="wrap")
     @classmethod
-    def _keep_order(cls, given: object, validate: ModelWrapValidatorHandler[Self]) -> Self:
+    def _keep_order(cls, given: object, validate: pydantic.ModelWrapValidatorHandler[Self]) -> Self:
         model = validate(given)
         if isinstance(given, dict):
             object.__setattr__(model, "_order", list(given))
         return model
 
     @model_serializer(mode="wrap")
-    def _as_given(self, dump: SerializerFunctionWrapHandler) -> dict[str, object]:
+    def _as_given(self, dump: pydantic.SerializerFunctionWrapHandler) -> dict[str, object]:
         values = dump(self)
         given = self.model_fields_set & values.keys()
         return {key: values[key] for key in getattr(self, "_order", values) if key in given}
@@ -82,6 +75,15 @@ class Prd(Artifact):
     def proved_by(self, proof: str) -> list[Requirement]:
         return [one for one in self.requirements if one.proof == proof]
 
+    def objections(self) -> Iterator[str]:
+        yield from repeats((one.id for one in self.requirements), "requirement")
+        for one in self.proved_by("command"):
+            if not one.command.strip():
+                yield f"{one.id} has the proof `command` and no `command`. Give the shell line."
+        for glob in self.may_change:
+            if not glob.strip("*/. "):
+                yield f"`may_change` holds {glob!r}, which unlocks everything. Name the files."
+
 
 class Module(Artifact):
     name: str = Field(description="Letters, digits and underscores.")
@@ -108,6 +110,10 @@ class Benchmark(Artifact):
     status: Literal["done", "prd_wrong"] = "done"
     objection: str = Field(default="", description="With `prd_wrong`: which requirement, and why.")
 
+    @property
+    def ids(self) -> list[str]:
+        return [id for one in self.tests for id in one.ids]
+
     def ids_for(self, requirement: Requirement) -> list[str]:
         return [id for one in self.tests if one.requirement == requirement.id for id in one.ids]
 
@@ -133,17 +139,7 @@ def as_check(objections: Iterable[str]) -> bool | str:
 
 
 def check_prd(output: Prd) -> bool | str:
-    return as_check(prd_objections(output))
-
-
-def prd_objections(prd: Prd) -> Iterator[str]:
-    yield from repeats((one.id for one in prd.requirements), "requirement")
-    for requirement in prd.proved_by("command"):
-        if not requirement.command.strip():
-            yield f"{requirement.id} has the proof `command` and no `command`. Give the shell line."
-    for glob in prd.may_change:
-        if not glob.strip("*/. "):
-            yield f"`may_change` holds {glob!r}, which unlocks everything. Name the files."
+    return as_check(output.objections())
 
 
 def check_sdd(output: Sdd) -> bool | str:

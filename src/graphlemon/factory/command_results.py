@@ -48,3 +48,6 @@ class CheckRun(Effects):
     output: str
     printed: str = ""
     """Far more of the output, if it failed: enough to compare its complaints."""
+
+
+CommandRun = SuiteRun | CheckRun

@@ -1,6 +1,6 @@
 """The narrow form in which the Planner and the Coder draw their graphs, and its checks."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
 from itertools import combinations
 from typing import Literal
@@ -8,15 +8,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from graphlemon.errors import did_you_mean
-from graphlemon.factory.artifacts import (
-    Artifact,
-    Prd,
-    Sdd,
-    as_check,
-    bad_names,
-    prd_objections,
-    repeats,
-)
+from graphlemon.factory.artifacts import Artifact, Prd, Sdd, as_check, bad_names, repeats
 from graphlemon.graph import globs
 
 MOST_NODES = 24
@@ -112,7 +104,7 @@ def _planner_objections(graph: PlannerGraph) -> Iterator[str]:
     elif graph.prd.risk == "high":
         yield "A task of high risk is never small, because juries check its plan. Draw it as large."
     else:
-        yield from prd_objections(graph.prd)
+        yield from graph.prd.objections()
 
 
 def _large_objections(graph: PlannerGraph) -> Iterator[str]:
@@ -169,18 +161,14 @@ def _edge_objections(nodes: Sequence[Drawn]) -> Iterator[str]:
                 hint = did_you_mean(name, names)
                 yield f"'{node.node_id}' depends on '{name}', which is not in the drawing.{hint}"
     try:
-        TopologicalSorter(_edges(nodes)).prepare()
+        _upstream(nodes)  # It sorts them, and so meets any cycle.
     except CycleError as error:
         yield f"These nodes wait for each other: {' -> '.join(error.args[1])}. Remove an edge."
 
 
-def _edges(nodes: Sequence[Drawn]) -> Mapping[str, list[str]]:
-    return {node.node_id: node.depends_on for node in nodes}
-
-
 def _upstream(nodes: Sequence[Drawn]) -> dict[str, set[str]]:
-    edges = _edges(nodes)
+    edges = {node.node_id: node.depends_on for node in nodes}
     found: dict[str, set[str]] = {}
     for name in TopologicalSorter(edges).static_order():
-        found[name] = set(edges[name]).union(*(found[need] for need in edges[name]))
+        found[name] = {up for need in edges.get(name, ()) for up in (need, *found[need])}
     return found

@@ -33,7 +33,7 @@ _ACTIONS: dict[Action, Callable[[TaskScope], Awaitable[Output]]] = {
     "apply_notes": planner.apply_notes,
     "mend_benchmark": planner.mend_benchmark,
     "build": coder.build,
-    "fix": coder.fix,
+    "fix": partial(coder.work_alone, name="fixer"),
     "validate": validator.validate,
     "validate_again": validator.validate_again,
     "judge": jury.judge,
@@ -75,12 +75,11 @@ async def run_task(
                 queue = root.run.admission.turn(journal.run.repo, task.branch)
                 await turn.enter_async_context(queue)
             scope = await _visit(scope, move)
-    rows = [row for row in journal.rows() if not row.superseded]
-    juries = (row for row in rows if row.kind == "jury" and row.status == Status.DONE)
+    juries = (row for row in scope.rows("jury") if row.status == Status.DONE)
     absent_jurors = tuple(failure for row in juries for failure in row.failures)
     landed = scope.history.last(Landed)
     journal.run.branch, journal.run.commit = landed.branch or task.branch, landed.commit
-    report = journal.secrets.hide_in(report_of(task.text, rows).model_dump())
+    report = journal.secrets.hide_in(report_of(task.text, scope.rows()).model_dump())
     return Result(report, landed.commit, absent_jurors)
 
 

@@ -10,6 +10,7 @@ from graphlemon.factory.gate_results import GateResult, Problem
 from graphlemon.factory.review_diff import Unread, sentences
 
 RootCause = Literal["code_defect", "test_defect", "requirement_gap", "skill_defect", "environment"]
+OUTPUTS: dict[str, type["Output"]] = {}
 
 
 class Frozen(BaseModel):
@@ -26,6 +27,9 @@ class Output(Frozen):
     said: list[str] = []
     """What the task's author said during this visit."""
 
+    def __init_subclass__(cls, station: str) -> None:
+        cls.station, OUTPUTS[station] = station, cls
+
     def stored(self) -> dict[str, object]:
         return self.model_dump(include=self.model_fields_set)
 
@@ -37,9 +41,7 @@ class Commands(Frozen):
     test: str = ""
 
 
-class Scaffolded(Output):
-    station = "scaffold"
-
+class Scaffolded(Output, station="scaffold"):
     verdict: Literal["laid", "stuck"]
     base: str
     commands: Commands
@@ -54,9 +56,7 @@ class Baseline(Frozen):
     checks: list[CheckRun]
 
 
-class Measured(Output, Baseline):
-    station = "baseline"
-
+class Measured(Output, Baseline, station="baseline"):
     verdict: Literal["measured", "measured_again", "clashed"]
     recent_commits: list[str]
 
@@ -73,9 +73,7 @@ class Plan(Frozen):
 Aim = Literal["planned", "benchmark_mended", "kept"]
 
 
-class Planned(Output, Plan):
-    station = "planner"
-
+class Planned(Output, Plan, station="planner"):
     verdict: Literal[Aim, "untestable", "stuck", "noted", "sent_back"]
     commit: str
     """The sealed commit that holds the Benchmark's files."""
@@ -89,9 +87,7 @@ class Planned(Output, Plan):
         return Plan(brd=self.brd, prd=self.prd, sdd=self.sdd, benchmark=self.benchmark)
 
 
-class Coded(Output):
-    station = "coder"
-
+class Coded(Output, station="coder"):
     verdict: Literal["built", "blocked", "clashed"]
     commit: str
     account: str
@@ -116,9 +112,7 @@ class Vote(Sparse):
 Validation = Literal["passed", "failed", "broke_rules", "benchmark_at_fault"]
 
 
-class Validated(Output):
-    station = "validator"
-
+class Validated(Output, station="validator"):
     verdict: Validation
     commit: str
     gates: dict[str, GateResult]
@@ -146,18 +140,14 @@ class Validated(Output):
         return found + sentences(unread)
 
 
-class Judged(Output):
-    station = "jury"
-
+class Judged(Output, station="jury"):
     verdict: Literal[RootCause, "inconclusive"]
     root_cause_category: str
     root_cause_detail: str
     judgments: list[Judgment]
 
 
-class Amended(Output):
-    station = "amendment"
-
+class Amended(Output, station="amendment"):
     verdict: Skill
     skill: Skill
     addition: str
@@ -165,25 +155,19 @@ class Amended(Output):
     """The whole skill, with the addition."""
 
 
-class Answered(Output):
-    station = "person"
-
+class Answered(Output, station="person"):
     verdict: Literal["answered"]
     branch: str | None = None
 
 
-class Approved(Output):
-    station = "approval"
-
+class Approved(Output, station="approval"):
     verdict: Literal["approved", "noted"]
     branch: str
     approved: list[str] = []
     """The doubts that the person was shown, and accepted."""
 
 
-class Landed(Output):
-    station = "landing"
-
+class Landed(Output, station="landing"):
     verdict: Literal["landed", "behind"]
     branch: str | None = None
     commit: str | None = None
@@ -194,15 +178,10 @@ class Landed(Output):
     skills_branch: str | None = None
 
 
-class Merged(Output):
-    station = "merge"
-
+class Merged(Output, station="merge"):
     verdict: Literal["merged"]
     onto: str
     base: str
     commit: str
     resolved: bool
     """Whether an agent resolved a conflict, so that nobody has reviewed part of the commit."""
-
-
-OUTPUTS: dict[str, type[Output]] = {kind.station: kind for kind in Output.__subclasses__()}

@@ -25,10 +25,9 @@ async def propose(
     scope: TaskScope, proposal: str, guide: str = "", *, rejected: str
 ) -> tuple[bool, str]:
     """Whether the person approves, and their note. A refusal with no note fails with `rejected`."""
+    seen = _seeing(scope, proposal, guide)
     try:
-        result = await ask_kind.run(
-            _seeing(scope, proposal, guide), _ASK, negotiable=True, guide=guide
-        )
+        result = await ask_kind.run(seen, _ASK, negotiable=True, guide=guide)
     except NodeFailed:
         raise failure(scope.at(scope.visit_path), rejected, retry=False) from None
     return result.output["approved"], result.output["note"].strip()

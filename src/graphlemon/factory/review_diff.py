@@ -13,6 +13,7 @@ from graphlemon.workspace.git import terminated
 
 LONGEST_DIFF = 120_000
 HUGE_FILE = 5 * 2**20
+Why = Literal["huge", "too long", "binary", "lock file"]
 
 _SECTION = re.compile(r"^(?=diff --git )", re.M)
 _BINARY = re.compile(r"^Binary files .* differ$", re.M)
@@ -21,7 +22,7 @@ _LOCK_FILE = re.compile(r"(\.lockb?|-lock\.(json|yaml)|shrinkwrap\.json|go\.(wor
 
 class Unread(BaseModel):
     path: str
-    why: Literal["huge", "too long", "binary", "lock file"]
+    why: Why
     size: int
 
     @property
@@ -49,14 +50,11 @@ async def review_diff(store: Store, old: str, new: str) -> ReviewDiff:
             sections[path] = sections[path].partition("\n--- ")[0] + "\n"
         fits = len(sections[path]) <= room
         if size is not None and _BINARY.search(sections[path]):
-            unread[path] = Unread(
-                path=path, why="huge" if size > HUGE_FILE else "binary", size=size
-            )
+            why: Why = "huge" if size > HUGE_FILE else "binary"
+            unread[path] = Unread(path=path, why=why, size=size)
         elif not fits:
-            is_lock = _LOCK_FILE.search(path)
-            unread[path] = Unread(
-                path=path, why="lock file" if is_lock else "too long", size=size or 0
-            )
+            why = "lock file" if _LOCK_FILE.search(path) else "too long"
+            unread[path] = Unread(path=path, why=why, size=size or 0)
         if fits:
             room -= len(sections[path])
         else:

@@ -8,42 +8,16 @@ from enum import StrEnum
 from typing import Literal
 
 from graphlemon import paths
+from graphlemon.factory import outputs
 from graphlemon.factory.history import History
-from graphlemon.factory.outputs import (
-    OUTPUTS,
-    Answered,
-    Approved,
-    Coded,
-    Judged,
-    Landed,
-    Merged,
-    Output,
-    Planned,
-    Validated,
-)
 
 MOST_ROUNDS = 3
 
-Action = Literal[
-    "scaffold",
-    "measure",
-    "measure_again",
-    "plan",
-    "replan",
-    "finish_plan",
-    "apply_notes",
-    "mend_benchmark",
-    "build",
-    "fix",
-    "validate",
-    "validate_again",
-    "judge",
-    "amend",
-    "hand_over",
-    "ask_approval",
-    "land",
-    "merge",
-]
+Preparing = Literal["scaffold", "measure", "measure_again"]
+Planning = Literal["plan", "replan", "finish_plan", "apply_notes", "mend_benchmark"]
+Building = Literal["build", "fix", "validate", "validate_again", "judge", "amend"]
+Delivering = Literal["hand_over", "ask_approval", "land", "merge"]
+Action = Preparing | Planning | Building | Delivering
 
 
 class Stage(StrEnum):
@@ -131,7 +105,7 @@ def route(history: History, *, has_tests: bool, merges: bool) -> Move | None:
         return _MEASURE if has_tests else Move(Stage.PLANNING, "scaffold", "scaffold")
     number, last = history.visits[-1]
     # A person's answer lets the move go ahead that it was asked about.
-    answered = isinstance(last, Answered)
+    answered = isinstance(last, outputs.Answered)
     move = _next(History(history.visits[:-1]) if answered else history, merges)
     if move is None:
         return None
@@ -146,38 +120,37 @@ def route(history: History, *, has_tests: bool, merges: bool) -> Move | None:
 
 def path_of(move: Move, history: History) -> str:
     """Where the journal keeps the visit that this move makes."""
-    again = move.stage is Stage.APPROVING and history.in_round(move.round).latest(Approved)
-    if (move.stage is Stage.LANDING or again) and (tries := len(history.all(Landed))):
+    again = move.stage is Stage.APPROVING and history.in_round(move.round).latest(outputs.Approved)
+    if (move.stage is Stage.LANDING or again) and (tries := len(history.all(outputs.Landed))):
         return paths.child(paths.item("queue", tries - 1), move.station)
-    is_first = not history.all(OUTPUTS[move.station])
+    is_first = not history.all(outputs.OUTPUTS[move.station])
     if is_first and move.station in ("scaffold", "baseline", "landing"):
         return move.station
     return paths.in_round(move.station, move.round)
 
 
-def new_round_after(output: Output) -> Stage | None:
+def new_round_after(output: outputs.Output) -> Stage | None:
     """The route of the round that this verdict starts, if it starts one."""
     move = MOVES.get((output.station, output.verdict))
     return move.stage if move and move.starts_round else None
 
 
 def _next(history: History, merges: bool) -> Move | None:
-    outputs = history.all(Output)
-    if outputs[-1].verdict != "kept":
-        return _after(outputs[-1], history, merges)
+    if (last := history.visits[-1].output).verdict != "kept":
+        return _after(last, history, merges)
     # The author's note left the plan as it was, so the move that it put off is made after all.
-    put_off = [one for one in outputs if not isinstance(one, Planned | Answered)][-1]
+    put_off = [one for _, one in history.visits if one.station not in ("planner", "person")][-1]
     move = _after(put_off, history, merges)
     return move and replace(move, stage=Stage.CODING)
 
 
-def _after(output: Output, history: History, merges: bool) -> Move | None:
+def _after(output: outputs.Output, history: History, merges: bool) -> Move | None:
     move = MOVES[output.station, output.verdict]
     if move is _LAND and merges and not _is_approved(history):
         return Move(Stage.APPROVING, "approval", "ask_approval")
-    if output.verdict == "test_defect" and history.last(Planned).benchmark is None:
+    if output.verdict == "test_defect" and history.last(outputs.Planned).benchmark is None:
         return _FIX  # The only tests that this task wrote are the Coder's.
-    if move and move.station == "validator" and history.last(Coded).verdict == "blocked":
+    if move and move.station == "validator" and history.last(outputs.Coded).verdict == "blocked":
         return replace(_FIX, stage=move.stage)  # There is nothing finished to validate yet.
     return move
 
@@ -185,33 +158,34 @@ def _after(output: Output, history: History, merges: bool) -> Move | None:
 def _is_approved(history: History) -> bool:
     """An approval holds through the merge queue, for the work and the doubts that it was given."""
     approved: set[str] = set()
-    for output in history.since(Planned, Coded).all(Output):
-        if isinstance(output, Merged) and output.resolved:
+    for output in history.since(outputs.Planned, outputs.Coded).all(outputs.Output):
+        if isinstance(output, outputs.Merged) and output.resolved:
             approved.clear()
-        elif isinstance(output, Approved):
+        elif isinstance(output, outputs.Approved):
             approved.update(output.approved)
-    return approved.issuperset(history.last(Validated).not_shown(only_grave=True))
+    return approved.issuperset(history.last(outputs.Validated).not_shown(only_grave=True))
 
 
 def _why_a_person(history: History, move: Move) -> str | None:
     """Why the round that `move` would start must wait for a person, if it must."""
-    last = history.last(Output)
+    last = history.last(outputs.Output)
 
     def is_repeated(within: History) -> bool:
-        return [one.verdict for one in within.all(Output)].count(last.verdict) > 1
+        return [one.verdict for one in within.all(outputs.Output)].count(last.verdict) > 1
 
     if last.verdict == "stuck":
-        what = "plan" if isinstance(last, Planned) else "scaffold"
+        what = "plan" if isinstance(last, outputs.Planned) else "scaffold"
         return f"The {what} could not pass its checks."
-    if last.verdict == "untestable" and is_repeated(history.since(Validated, Judged, Answered)):
+    lately = history.since(outputs.Validated, outputs.Judged, outputs.Answered)
+    if last.verdict == "untestable" and is_repeated(lately):
         return "No sound Benchmark could be written, even after the PRD went back for revision."
-    if isinstance(last, Planned | Coded | Approved):  # No code has failed in this round.
+    if last.station in ("planner", "coder", "approval"):  # No code has failed in this round.
         return None
     if move.stage is Stage.NEEDS_PERSON:
         return "The jury blames the environment: a service is down, or a tool is missing."
     if last.verdict == "inconclusive" and is_repeated(history):
         return "For the second time, the jury could not agree on the cause."
-    failed = history.rounds_at(Validated, Judged)
+    failed = history.rounds_at(outputs.Validated, outputs.Judged)
     if len(failed) > 1 and _failure(history, failed[-1]) == _failure(history, failed[-2]):
         return "The task has failed twice in the same way, with no progress."
     if len(failed) >= MOST_ROUNDS:
@@ -222,8 +196,8 @@ def _why_a_person(history: History, move: Move) -> str | None:
 def _failure(history: History, number: int) -> tuple[set[str], str | None]:
     """What failed in a round and what was blamed. A new remedy for an old failure is progress."""
     visits = history.in_round(number)
-    validated, judged = visits.latest(Validated), visits.latest(Judged)
+    validated, judged = visits.latest(outputs.Validated), visits.latest(outputs.Judged)
     problems = {problem.summary for problem in validated.problems} if validated else set()
     # A reviewer or a blocked Coder never uses the same words twice, so compare their commits.
-    coded = History(tuple(one for one in history.visits if one.round <= number)).last(Coded)
-    return problems or {coded.commit}, judged.verdict if judged else None
+    so_far = History(tuple(one for one in history.visits if one.round <= number))
+    return problems or {so_far.last(outputs.Coded).commit}, judged.verdict if judged else None

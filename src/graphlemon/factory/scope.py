@@ -8,16 +8,9 @@ from graphlemon.engine.scope import Scope
 from graphlemon.factory.artifacts import Benchmark, Prd, Sparse
 from graphlemon.factory.command_results import SuiteRun
 from graphlemon.factory.history import History
-from graphlemon.factory.outputs import (
-    Coded,
-    Commands,
-    Measured,
-    Merged,
-    Output,
-    Planned,
-    Scaffolded,
-)
+from graphlemon.factory.outputs import Coded, Commands, Measured, Merged, Planned, Scaffolded
 from graphlemon.factory.task import Task, function_named, with_answers
+from graphlemon.journal import NodeRecord
 from graphlemon.settings import Settings
 from graphlemon.workspace import Export, Identity, Repository, Store
 
@@ -75,7 +68,7 @@ class TaskScope(Scope):
     @property
     def code(self) -> str:
         """The Coder's last commit, or its merge onto a newer origin."""
-        made = [one for one in self.history.all(Output) if isinstance(one, Coded | Merged)]
+        made = [one for _, one in self.history.visits if isinstance(one, Coded | Merged)]
         return made[-1].commit if made else self.base
 
     @property
@@ -109,22 +102,18 @@ class TaskScope(Scope):
 
     @property
     def repository_facts(self) -> RepositoryFacts:
-        def tests(wanted: str) -> list[str]:
-            statuses = (self.baseline.tests or {}).items()
-            return [name for name, status in statuses if status == wanted][:_MOST_OLD_FAILURES]
-
         facts = RepositoryFacts(
             base=self.base,
             setup_command=self.commands.setup,
             test_command=self.commands.test,
             lint_commands=self.settings.checks,
-            tests_failing_already=tests("failed"),
+            tests_failing_already=self.baseline.having("failed")[:_MOST_OLD_FAILURES],
             risky_paths=self.settings.risky_paths,
             recent_commit_subjects=self.history.last(Measured).recent_commits,
         )
         if scaffolded := self.history.latest(Scaffolded):
             facts = facts.model_copy(update={"stack": scaffolded.stack})
-        if skipped := tests("skipped"):
+        if skipped := self.baseline.having("skipped")[:_MOST_OLD_FAILURES]:
             facts = facts.model_copy(update={"tests_skipped_here": skipped})
         return facts
 
@@ -141,6 +130,19 @@ class TaskScope(Scope):
         """Commands there are confined, since all of a station's run agents' code."""
         rights, setup = replace(self.rights, confined=True), self.commands.setup
         return replace(self, store=str(store.path), commit=commit, rights=rights, setup=setup)
+
+    def without_benchmark(self, child: str = "apart") -> Self:
+        """The Coder's commit in the Coder's store: only what is printed there may be shown to it.
+
+        Beside the Benchmark, its code could print that in a form that no redaction knows. But no
+        verdict comes from here, since its shell can write this store's caches.
+        """
+        return self.child(child).in_mirror(self.code)
+
+    def rows(self, kind: str | None = None) -> list[NodeRecord]:
+        """The run's rows that no redo has superseded."""
+        rows = self.run.journal.rows()
+        return [row for row in rows if not row.superseded and kind in (None, row.kind)]
 
     def export_of(self, store: Store) -> Export:
         return Export(self.repository, store, self.origin, self.run.journal.secrets)

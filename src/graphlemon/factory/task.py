@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 from graphlemon.factory.artifacts import Prd
 from graphlemon.graph.models import Manifest
@@ -14,10 +14,8 @@ MAX_TASK_CHARACTERS = 100_000
 Land = Literal["branch", "merge", "pr"]
 
 
-class Delivered(BaseModel):
+class Delivered(BaseModel, frozen=True, extra="forbid"):
     """The work that a revision takes further."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
     run_id: str
     words: str
@@ -25,9 +23,7 @@ class Delivered(BaseModel):
     commits_since: list[str]
 
 
-class Task(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
+class Task(BaseModel, frozen=True, extra="forbid"):
     text: str
     stations: dict[str, Manifest]
     branch: str
@@ -59,11 +55,6 @@ class Task(BaseModel):
 
 def with_answers(task: str, said: Sequence[str]) -> str:
     return "\n\n".join([task, *(f"The task's author added:\n{note}" for note in said)])
-
-
-def target_of(function: str) -> str:
-    """The `call` by which a frozen station names one of the factory's functions."""
-    return f"graphlemon.factory:{function}"
 
 
 def function_named(target: str) -> str | None:

@@ -1,8 +1,7 @@
 """What a linter or type checker complains of, and which of it is new."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
 from difflib import SequenceMatcher
 from functools import cache
 from typing import NamedTuple
@@ -29,6 +28,8 @@ _GAVE_UP = re.compile(
     r"prevented further checking|could not compile|too many errors", re.IGNORECASE
 )
 
+Texts = Mapping[str, str]
+
 
 class Comparison(NamedTuple):
     worse: str | None = None
@@ -46,71 +47,62 @@ class Complaint(NamedTuple):
     printed: str
 
 
-@dataclass(frozen=True)
-class Printed:
-    complaints: list[Complaint] = field(default_factory=list)
-    remarks: dict[str, str] = field(default_factory=dict)
-    """The other lines, by their wording without numbers and plurals."""
-
-
 def compare(
-    before: CheckRun,
-    now: CheckRun,
-    files: Collection[str],
-    old_texts: Mapping[str, str],
-    new_texts: Mapping[str, str],
+    before: CheckRun, now: CheckRun, files: Collection[str], old_texts: Texts, new_texts: Texts
 ) -> Comparison:
     """Two runs that both failed. The texts are those of the changed files, where each exists."""
     if any(run.printed.startswith("…") for run in (before, now)):
         return Comparison(hides="any new complaint, since it prints too much to compare")
-    old, new = (read_complaints(run.printed, files) for run in (before, now))
-    remarks = [line for wording, line in new.remarks.items() if wording not in old.remarks]
-    fresh = new_complaints(old.complaints, new.complaints, old_texts, new_texts)
+    (old, old_remarks), (new, new_remarks) = (_read(run.printed, files) for run in (before, now))
+    remarks = [line for wording, line in new_remarks.items() if wording not in old_remarks]
+    fresh = _unaccounted(old, new, old_texts, new_texts)
     # Beside complaints that have places, a line that names a file may only be a sign of progress.
-    unplaced = [] if new.complaints else remarks
+    unplaced = [] if new else remarks
     named = [line for line in unplaced if any(path in line for path in new_texts)]
     if worse := [one.printed for one in fresh] or named:
         return Comparison(worse="\n".join(worse))
-    if not new.complaints:
+    if not new:
         return Comparison(hides="any new complaint, since it names no places")
     if remarks or now.code > before.code:
         said = f"it now says {remarks[0]!r}" if remarks else f"it now exits with {now.code}"
         return Comparison(hides=f"whether it is worse: {said}")
-    if whole := [one.path for one in new.complaints if not one.line and one.path in new_texts]:
-        return Comparison(
-            hides=f"any new complaint of {listed(whole)}, which it rejects as a whole"
-        )
-    return Comparison(
-        hides="what it did not get to check" if _GAVE_UP.search(now.printed) else None
-    )
+    if whole := listed([one.path for one in new if not one.line and one.path in new_texts]):
+        return Comparison(hides=f"any new complaint of {whole}, which it rejects as a whole")
+    gave_up = _GAVE_UP.search(now.printed)
+    return Comparison(hides="what it did not get to check" if gave_up else None)
 
 
-def read_complaints(output: str, files: Collection[str]) -> Printed:
-    """`files` are the repository's, by which a path is told from any other word."""
-    found, paths = Printed(), _Paths(files)
+def _read(output: str, files: Collection[str]) -> tuple[list[Complaint], dict[str, str]]:
+    """Gives the complaints, and the other lines by their wording without numbers and plurals.
+
+    `files` are the repository's, by which a path is told from any other word.
+    """
+    found, remarks, by_name = [], {}, dict[str, list[str]]()
+    for path in sorted(files, key=len):
+        by_name.setdefault(_last_word(path), []).append(path)
     lines = _COLOUR.sub("", output).replace("\r\n", "\n").split("\n")
     heading = ""
     for before, line, after in zip(["", *lines], lines, [*lines[1:], ""], strict=False):
-        path, start, end = paths.first_in(line)
+        path, start, end = _first_path(line, by_name)
         position = _POSITION.match(line, end) if path else None
         if heading and (row := _LISTED.fullmatch(line)):
-            found.complaints.append(_complaint(heading, row[1], row[2], f"{heading}{line}"))
+            found.append(_complaint(heading, row[1], row[2], f"{heading}{line}"))
         elif position and _POINTER.fullmatch(line[:start]):
-            found.complaints.append(_complaint(path, position[1], before, f"{before}\n{line}"))
+            found.append(_complaint(path, position[1], before, f"{before}\n{line}"))
         elif position and not line.lstrip().startswith(("make", "File ", "at ")):
             message = line[:start] + line[position.end() :]
-            found.complaints.append(_complaint(path, position[1], message, line))
+            found.append(_complaint(path, position[1], message, line))
         elif path and _LISTED.fullmatch(after):
             heading = path
         elif path and (_WHOLE_FILE.search(line) or line.strip() == line[start:end]):
-            found.complaints.append(_complaint(path, None, line[:start] + line[end:], line))
+            found.append(_complaint(path, None, line[:start] + line[end:], line))
         elif not path and _POINTER.match(line):
-            found.remarks[_NUMBER.sub("", before + line)] = before
+            remarks[_NUMBER.sub("", before + line)] = before
         elif not (
             _ASIDE.match(line) or _POINTER.match(after) or (not path and _DETAIL.search(line))
         ):
-            found.remarks[re.sub(r"s\b", "", _NUMBER.sub("", line))] = line
-    return found
+            remarks[re.sub(r"s\b", "", _NUMBER.sub("", line))] = line
+    return found, remarks
 
 
 def _complaint(path: str, line: str | None, message: str, printed: str) -> Complaint:
@@ -119,51 +111,47 @@ def _complaint(path: str, line: str | None, message: str, printed: str) -> Compl
     return Complaint(path, at, wording, printed)
 
 
-class _Paths:
+def _first_path(line: str, by_name: Mapping[str, list[str]]) -> tuple[str, int, int]:
     """A tool may print a path from the root, from the folder that it ran in, or from `/`."""
-
-    def __init__(self, files: Collection[str]) -> None:
-        self._named: dict[str, list[str]] = {}
-        for path in sorted(files, key=len):
-            self._named.setdefault(_last_word(path), []).append(path)
-
-    def first_in(self, line: str) -> tuple[str, int, int]:
-        for word in _WORD.finditer(line):
-            # A path may hold spaces, so the whole line up to here is compared with it.
-            known, so_far = self._named.get(_last_word(word[0]), []), line[: word.end()]
-            whole = [path for path in known if so_far.endswith(path)]
-            inner = [path for path in known if path.endswith("/" + word[0].removeprefix("./"))]
-            if path := next(iter(whole[-1:] + inner), None):
-                start = word.end() - len(path) if whole else word.start()
-                return path, min(start, word.start()), word.end()
-        return "", 0, 0
+    for word in _WORD.finditer(line):
+        # A path may hold spaces, so the whole line up to here is compared with it.
+        known, so_far = by_name.get(_last_word(word[0]), []), line[: word.end()]
+        whole = [path for path in known if so_far.endswith(path)]
+        inner = [path for path in known if path.endswith("/" + word[0].removeprefix("./"))]
+        if path := next(iter(whole[-1:] + inner), None):
+            start = word.end() - len(path) if whole else word.start()
+            return path, min(start, word.start()), word.end()
+    return "", 0, 0
 
 
 def _last_word(path: str) -> str:
     return "".join(_WORD.findall(path)[-1:]).rpartition("/")[2]
 
 
-def new_complaints(
-    before: Sequence[Complaint],
-    now: Sequence[Complaint],
-    old_texts: Mapping[str, str],
-    new_texts: Mapping[str, str],
+def _unaccounted(
+    before: Sequence[Complaint], now: Sequence[Complaint], old_texts: Texts, new_texts: Texts
 ) -> list[Complaint]:
-    """Those that no old complaint accounts for. A line's accounts for one, in the same code."""
+    """The new complaints. An old one about a line accounts for only one, in the same code."""
     old_lines, new_lines = (
         {path: text.split("\n") for path, text in texts.items()} for texts in (old_texts, new_texts)
     )
 
     @cache
-    def blocks(path: str) -> Sequence[tuple[str, int, int, int, int]]:
-        return SequenceMatcher(None, old_lines[path], new_lines[path]).get_opcodes()
+    def origins(path: str) -> dict[int, Sequence[int]]:
+        """For each new line, the old lines that it is, or was edited from."""
+        blocks = SequenceMatcher(None, old_lines[path], new_lines[path]).get_opcodes()
+        return {
+            line: [old_start + line - start] if tag == "equal" else range(old_start, old_end)
+            for tag, old_start, old_end, start, end in blocks
+            for line in range(start, end)
+        }
 
     def stayed(old: Complaint, new: Complaint) -> bool:
         if old.path != new.path:
             return False
         if not (old.line and new.line and new.path in old_lines and new.path in new_lines):
             return old.line == new.line
-        return old.line == new.line == 1 or old.line - 1 in _origins(blocks(new.path), new.line - 1)
+        return old.line == new.line == 1 or old.line - 1 in origins(new.path).get(new.line - 1, ())
 
     def moved(old: Complaint, new: Complaint) -> bool:
         source, renamed = _around(old_lines, old), old.path not in new_lines
@@ -183,13 +171,6 @@ def new_complaints(
             else:
                 fresh.append(new)
     return fresh
-
-
-def _origins(blocks: Sequence[tuple[str, int, int, int, int]], line: int) -> Iterator[int]:
-    """The old lines that a new line is, or was edited from."""
-    for tag, old_start, old_end, start, end in blocks:
-        if start <= line < end:
-            yield from [old_start + line - start] if tag == "equal" else range(old_start, old_end)
 
 
 def _around(files: Mapping[str, list[str]], complaint: Complaint) -> list[str]:

@@ -5,20 +5,24 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from importlib.machinery import PathFinder
 from pathlib import Path
 
 from graphlemon.addresses import WEB_PORTS, Address, addresses_in
-from graphlemon.factory.command_results import CheckRun, SuiteRun
+from graphlemon.factory.command_results import CommandRun, SuiteRun
 from graphlemon.factory.commands.running import NOT_STARTED
-from graphlemon.factory.commands.withheld_inputs import missed_paths, missed_variables
 from graphlemon.factory.protected_settings import SETTINGS_FILE
 from graphlemon.jobs import variables
+from graphlemon.jobs.caches import COPIES
 from graphlemon.jobs.configured_addresses import addresses_handed_in
+from graphlemon.jobs.credential_paths import credential_paths
+from graphlemon.jobs.editable_installs import import_folders
 from graphlemon.jobs.settings_hints import network_line
 from graphlemon.process.host_sockets import unix_sockets
 from graphlemon.project.testing.diagnosis import cannot_run, not_found_lines, unreachable
 from graphlemon.settings import Settings
 from graphlemon.text import head, listed
+from graphlemon.workspace.layout import work_folder
 
 _NO_CONNECTION = re.compile(
     r"name or service not known|name resolution|nodename nor servname|getaddrinfo|gaierror"
@@ -45,6 +49,23 @@ _WHICH_SOCKET = (
     "they connect to a Unix socket that is not there. The sandbox hides this machine's, "
     f"unless `read_paths` in {SETTINGS_FILE} names them."
 )
+NO_MODULE = re.compile(r"No module named '?(\w+)")
+# Only an error's words count, since a traceback also quotes source that reads variables.
+_NO_VARIABLE = re.compile(
+    r"KeyError:|not (set|defined|found|present)|must be set|is required|missing|unbound variable"
+    r"|set the \w+ environment",
+    re.IGNORECASE,
+)
+_NAME = re.compile(r"\b[A-Z][A-Z0-9_]+\b")
+# A job has its own of these, or could not use the user's.
+_OF_NO_USE = ("HOME", "TMPDIR", "PWD", "DISPLAY")
+_MISSED_PATH = re.compile(
+    r"""(?<![\w.~-])(/[^\s:'"]+)['"]?[: ]\s?\(?no such file"""
+    r"""|no such file or directory(?:: '|, \w+ '| @ \w+ - )(/[^'\n]+)""",
+    re.IGNORECASE,
+)
+_SCRATCH_HOME = re.compile(r"^.*/scratch/home(?=/)")
+_RUN_CACHE = re.compile(rf"^.*/{COPIES}/\w+/all(?=/)")
 
 
 @dataclass(frozen=True)
@@ -71,14 +92,14 @@ class ObstacleFinder:
     home: Path
     sandboxed: bool
 
-    def obstacle(self, run: SuiteRun | CheckRun) -> Obstacle | None:
+    def obstacle(self, run: CommandRun) -> Obstacle | None:
         if run.limit or not (text := _failure_text(run)):
             return None
         service = self._service(run, text)
         if not self.sandboxed:
             return service
-        names = missed_variables(text, self.settings)
-        files = self._not_shown(missed_paths(text, self.home, self.folder))
+        names = _missed_variables(text, self.settings)
+        files = self._not_shown(_missed_paths(text, self.home, self.folder))
         files = [one for one in files if not _is_socket(os.path.expanduser(one))]  # noqa: PTH111
         if not (names or files):
             return service
@@ -86,7 +107,7 @@ class ObstacleFinder:
         cause = (_line_with(first, text) or text.rpartition("\n")[2]).removeprefix("E ").strip()
         return replace(service or Obstacle(cause), variables=tuple(names), paths=tuple(files))
 
-    def _service(self, run: SuiteRun | CheckRun, text: str) -> Obstacle | None:
+    def _service(self, run: CommandRun, text: str) -> Obstacle | None:
         # A linter quotes source, so its words alone are no sign of a service.
         refusal = unreachable(run) if isinstance(run, SuiteRun) else None
         symptom = refusal or _line_with(_NO_CONNECTION, text)
@@ -95,9 +116,9 @@ class ObstacleFinder:
         is_fatal = cannot_run("", run) if isinstance(run, SuiteRun) else run.code == NOT_STARTED
         suspect = bool(symptom or (is_fatal and not not_found_lines(text)))
         blocked = _blamed(run.blocked, text, handed_in, suspect=suspect)
-        down = _mentioned(list(map(Address.parse, run.unanswered)), text) if symptom else []
-        if blocked:  # A test that waits for a server of its own leaves these too.
-            down = [one for one in down if _names(text, one)]
+        unanswered = list(map(Address.parse, run.unanswered)) if symptom else []
+        # A test that waits for a server of its own leaves these too, so a block outweighs them.
+        down = [one for one in unanswered if _names(text, one)] or ([] if blocked else unanswered)
         addresses = [*blocked, *(one for one in down if not self._allows(one, handed_in))]
         sockets = self._sockets(text) if self.sandboxed else []
         docker = self.sandboxed and bool(_NO_DOCKER.search(text)) and self._has_docker(sockets)
@@ -203,7 +224,7 @@ def ports_of(host: str, text: str) -> list[Address]:
     return list(dict.fromkeys(one for one in (*found, *addresses_in(text)) if one.host == host))
 
 
-def _failure_text(run: SuiteRun | CheckRun) -> str:
+def _failure_text(run: CommandRun) -> str:
     if isinstance(run, SuiteRun) and run.messages:
         return "\n".join(run.messages.values()).strip() or "It failed."
     said = (run.set_up_output or run.output).strip()
@@ -223,11 +244,6 @@ def _blamed(
     tried = list(map(Address.parse, blocked))
     sure = [one for one in tried if is_a_service(one) or _names(text, one)]
     return sure or (tried if suspect else [])
-
-
-def _mentioned(addresses: list[Address], text: str) -> list[Address]:
-    """Gives all of the addresses if the text names none."""
-    return [one for one in addresses if _names(text, one)] or addresses
 
 
 def _names(text: str, address: Address) -> bool:
@@ -258,3 +274,33 @@ def _is_socket(path: str) -> bool:
         return Path(path).is_socket()
     except OSError:
         return False
+
+
+def _missed_variables(text: str, settings: Settings) -> list[str]:
+    """The user's variables that the failure misses, but none that is named like a secret."""
+    lines = filter(_NO_VARIABLE.search, text.split("\n"))
+    named = dict.fromkeys(name for line in lines for name in _NAME.findall(line))
+    given = {*variables.inherited([], sandboxed=True), *variables.passed(settings), *_OF_NO_USE}
+    plain = variables.inherited([], sandboxed=False)
+    return [name for name in named if name in plain and name not in given]
+
+
+def _missed_paths(text: str, home: Path, checkout: Path) -> list[str]:
+    """The user's files that the failure misses, as `read_paths` names them. `home` is ours."""
+    said = (before or after for before, after in _MISSED_PATH.findall(text))
+    meant = (_RUN_CACHE.sub("~/.cache", _SCRATCH_HOME.sub("~", one)) for one in said)
+    paths = [Path(one).expanduser() for one in meant]
+    if modules := NO_MODULE.findall(text):
+        paths += (
+            folder
+            for folder in import_folders(os.environ, ())
+            if not folder.resolve().is_relative_to(checkout.resolve())
+            if any(PathFinder.find_spec(name, [str(folder)]) for name in modules)
+        )
+    ours = [home, home.resolve(), work_folder(home)]
+    closed = [Path("/dev"), Path("/proc"), *ours, *credential_paths()]
+    return [
+        f"~/{path.relative_to(Path.home())}" if Path.home() in path.parents else str(path)
+        for path in dict.fromkeys(paths)
+        if os.path.exists(path) and not any(map(path.is_relative_to, closed))  # noqa: PTH110
+    ]

@@ -1,7 +1,7 @@
 """Whose fault a failing test is, found by running it again with and without the change."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -71,10 +71,29 @@ async def explain(
     async def rerun(
         label: str, runs: list[SuiteRun], chosen: list[str], wanted: Status, tries: _Tries
     ) -> None:
-        place = scope if runs is change else scope.on(scope.base)
-        await _until(
-            lambda name: place.child(label + name), command, run, runs, chosen, wanted, tries
-        )
+        """Adds to `runs` until each test has been seen as `wanted`: alone if its runner allows."""
+        place, start = scope if runs is change else scope.on(scope.base), len(runs)
+
+        def pending() -> list[str]:
+            if any(one.limit for one in runs):  # Each try would hit the cap again.
+                return []
+            return [name for name in chosen if not _seen(name, wanted, runs)]
+
+        for number in range(tries.alone):
+            if not (pending() and (few := narrowed(command, pending(), run.runners))):
+                break
+            alone = await run_tests(place.child(f"{label}_alone[{number}]"), few)
+            odd = failing_otherwise(alone, run, runs[0])
+            tests = {name: one for name, one in (alone.tests or {}).items() if name not in odd}
+            causes = {name: one for name, one in alone.causes.items() if name not in odd}
+            runs.append(alone.model_copy(update={"tests": tests, "causes": causes}))
+            if {*pending()} <= {*odd}:
+                break
+        # Failing alone settles it. Passing alone does not, since the other tests may be the cause.
+        chosen = [name for name in pending() if not _seen(name, "failed", runs[start:])]
+        for number in range(max(tries.whole, tries.at_least - len(runs[start:]))):
+            if pending():
+                runs.append(await run_tests(place.child(f"{label}[{number}]"), command))
 
     old = [name for name in names if _seen(name, "failed", base)]
     # A baseline is shared for a day, so one bad run of it must not excuse anything.
@@ -86,40 +105,6 @@ async def explain(
     recovered = [name for name in names if name in known and _seen(name, "passed", change)]
     await rerun("flaky_at_base", base, recovered, "failed", _PATIENT)
     return {name: classify(name, base, change) for name in names}
-
-
-async def _until(
-    place: Callable[[str], TaskScope],
-    command: str,
-    failed: SuiteRun,
-    runs: list[SuiteRun],
-    names: list[str],
-    wanted: Status,
-    tries: _Tries,
-) -> None:
-    """Adds to `runs` until each test has been seen as `wanted`: alone if its runner allows."""
-    start = len(runs)
-
-    def pending() -> list[str]:
-        if any(run.limit for run in runs):  # Each try would take that much of the machine again.
-            return []
-        return [name for name in names if not _seen(name, wanted, runs)]
-
-    for number in range(tries.alone):
-        if not (pending() and (few := narrowed(command, pending(), failed.runners))):
-            break
-        alone = await run_tests(place(f"_alone[{number}]"), few)
-        odd = failing_otherwise(alone, failed, runs[0])
-        tests = {name: status for name, status in (alone.tests or {}).items() if name not in odd}
-        causes = {name: one for name, one in alone.causes.items() if name not in odd}
-        runs.append(alone.model_copy(update={"tests": tests, "causes": causes}))
-        if {*pending()} <= {*odd}:
-            break
-    # Failing alone settles it. Passing alone does not, since the other tests may be the cause.
-    names = [name for name in pending() if not _seen(name, "failed", runs[start:])]
-    for number in range(max(tries.whole, tries.at_least - len(runs[start:]))):
-        if pending():
-            runs.append(await run_tests(place(f"[{number}]"), command))
 
 
 def failing_otherwise(alone: TestRun, *whole: TestRun) -> list[str]:

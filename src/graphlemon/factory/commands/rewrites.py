@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Awaitable, Callable, Collection, Mapping
 
-from graphlemon.factory.command_results import Effects
+from graphlemon.factory.command_results import CommandRun, SuiteRun
 from graphlemon.factory.commands.reruns import without_numbers
-from graphlemon.factory.commands.running import run_check, without_benchmark
+from graphlemon.factory.commands.running import run_check, run_tests
 from graphlemon.factory.gate_results import Problem
 from graphlemon.factory.scope import TaskScope
 from graphlemon.project.guard.file_kinds import is_code
@@ -14,6 +14,7 @@ from graphlemon.workspace.file_kinds import is_dependency_file
 
 Diffs = Mapping[str, str]
 """What a command did to each tracked file that it changed."""
+_Rerun = Callable[[TaskScope], Awaitable[Diffs]]
 
 
 def unexcused(now: Diffs, before: Diffs, changed: Collection[str]) -> list[str]:
@@ -34,19 +35,17 @@ def unexcused(now: Diffs, before: Diffs, changed: Collection[str]) -> list[str]:
 
 
 async def by_command(
-    scope: TaskScope,
-    command: str,
-    run: Callable[[TaskScope, str], Awaitable[Effects]],
-    now: Effects,
-    before: Effects,
+    scope: TaskScope, command: str, now: CommandRun, before: CommandRun
 ) -> list[Problem]:
+    run = run_tests if isinstance(now, SuiteRun) else run_check
+
     async def again(place: TaskScope) -> Diffs:
         return (await run(place, command)).rewritten
 
     return await _problems(scope, f"`{command}`", again, now.rewritten, before.rewritten)
 
 
-async def by_set_up(scope: TaskScope, now: Effects) -> list[Problem]:
+async def by_set_up(scope: TaskScope, now: CommandRun) -> list[Problem]:
     async def again(place: TaskScope) -> Diffs:
         return (await run_check(place, "true")).set_up_rewritten
 
@@ -55,11 +54,7 @@ async def by_set_up(scope: TaskScope, now: Effects) -> list[Problem]:
 
 
 async def _problems(
-    scope: TaskScope,
-    what: str,
-    again: Callable[[TaskScope], Awaitable[Diffs]],
-    now: Diffs,
-    before: Diffs,
+    scope: TaskScope, what: str, again: _Rerun, now: Diffs, before: Diffs
 ) -> list[Problem]:
     if not now:
         return []
@@ -69,7 +64,7 @@ async def _problems(
     if not (paths := unexcused(now, before, changed)):
         return []
     why = "so what passes is not what would be delivered"
-    shown = await again(without_benchmark(scope.child("apart")))
+    shown = await again(scope.without_benchmark())
     if scope.benchmark and not any(path in shown for path in paths):
         summary = f"With the acceptance tests, {what} changes {listed(paths)}, {why}."
         return [Problem(summary=summary, evidence=_diff(paths, now), sealed=True, mender="tester")]

@@ -1,14 +1,15 @@
-"""Running a test command or a check as a journalled child, confined."""
+"""Running a test command or a check as a journalled child, confined, or reusing an earlier run."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from pathlib import Path
 
 from pydantic import BaseModel
 
+from graphlemon import paths
 from graphlemon.engine.leaves import execute, leaf
-from graphlemon.engine.results import Result
+from graphlemon.engine.results import Result, digest
 from graphlemon.factory.command_results import CheckRun, Effects, SuiteRun
-from graphlemon.factory.commands import earlier_runs
+from graphlemon.factory.outputs import Measured
 from graphlemon.factory.scope import TaskScope
 from graphlemon.jobs.protocol import NO_LINES, CommandJob, CommandOutput, SetupFailed, WorktreeSpec
 from graphlemon.journal import NodeRecord
@@ -17,19 +18,11 @@ from graphlemon.project.testing.ids import matches
 from graphlemon.project.testing.instrumentation import reporting
 from graphlemon.project.testing.results import RESULT_LINES, TestRun, read_results, unfinished_tests
 from graphlemon.text import listed, tail
+from graphlemon.workspace import Store
 
 NOT_STARTED = 126  # As a shell reports it.
 _MOST_COMPARED = 1_000_000
 _Reader = Callable[[CommandOutput], BaseModel]
-
-
-def without_benchmark(scope: TaskScope) -> TaskScope:
-    """The Coder's commit in the Coder's store: only what is printed there may be shown to it.
-
-    Beside the Benchmark, its code could print that in a form that no redaction knows. But no
-    verdict comes from here, since its shell can write this store's caches.
-    """
-    return scope.in_mirror(scope.code)
 
 
 async def run_tests(
@@ -49,7 +42,7 @@ async def run_tests(
         output = results.output + (f" It was running {listed(names, 5)}." if names else "")
         return TestRun(code=ran["code"], output=output)
 
-    job = replace(_job(scope, reporting(command), seconds), wanted_lines=RESULT_LINES)
+    job = _job(scope, reporting(command), RESULT_LINES, seconds)
     async with scope.run.tests:
         return SuiteRun.model_validate(await _run(scope, "tests", command, job, read, once))
 
@@ -62,11 +55,11 @@ async def run_check(scope: TaskScope, command: str, *, once: bool = False) -> Ch
         printed = tail(text, _MOST_COMPARED) if ran["code"] else ""
         return CheckRun(code=ran["code"], output=tail(text), printed=printed)
 
-    job = _job(scope, command, None)
+    job = _job(scope, command, NO_LINES)
     return CheckRun.model_validate(await _run(scope, "check", command, job, read, once))
 
 
-def _job(scope: TaskScope, line: str, seconds: float | None) -> CommandJob:
+def _job(scope: TaskScope, line: str, wanted: str, seconds: float | None = None) -> CommandJob:
     longest = scope.settings.test_timeout
     return CommandJob(
         WorktreeSpec(scope.store, scope.commit, setup=scope.setup),
@@ -74,7 +67,7 @@ def _job(scope: TaskScope, line: str, seconds: float | None) -> CommandJob:
         confined=True,
         collect=True,
         seconds=min(seconds or longest, longest),
-        wanted_lines=NO_LINES,
+        wanted_lines=wanted,
     )
 
 
@@ -84,8 +77,8 @@ async def _run(
     """A hang, a cap or a broken set-up is a result too, since the code under test can cause it."""
 
     async def work(row: NodeRecord) -> Result:
-        key = await earlier_runs.key_of(scope, kind, command)
-        if once and (earlier := earlier_runs.reusable(scope, key)):
+        key = await key_of(scope, kind, command)
+        if once and (earlier := _reusable(scope, key)):
             row.inputs = {"command": command, "same_as": earlier.path}
             return Result(earlier.output, scope.commit)
         row.inputs = {"command": command, "key": key}
@@ -104,8 +97,30 @@ async def _run(
     return (await leaf(scope, "run", command, work)).output
 
 
-def failing(run: TestRun) -> list[str]:
-    return [name for name, status in (run.tests or {}).items() if status == "failed"]
+async def key_of(scope: TaskScope, kind: str, command: str) -> str:
+    """The store counts, because the Coder's shell can write the mirror's caches."""
+    assert scope.store is not None
+    assert scope.commit is not None
+    store = Store(Path(scope.store))
+    return digest(store.path.name, await store.tree(scope.commit), scope.setup, kind, command)
+
+
+def runs_of(scope: TaskScope, key: str) -> list[NodeRecord]:
+    """The runs of one command on one tree, the earliest first."""
+    rows = (row for row in scope.rows("run") if row.stamp and (row.inputs or {}).get("key") == key)
+    return sorted(rows, key=lambda row: row.started_at)
+
+
+def _reusable(scope: TaskScope, key: str) -> NodeRecord | None:
+    """A failure or a new skip may be the work of a service, so it stands for one visit only."""
+    rows = runs_of(scope, key)
+    if first := next((row for row in rows if paths.is_within(row.path, scope.visit_path)), None):
+        return first
+    before = set(one.suite.having("skipped") if (one := scope.history.latest(Measured)) else ())
+    runs = [SuiteRun.model_validate(row.output) for row in rows]
+    # Every run counts, or a rerun's luck would stand for a test that comes and goes.
+    is_clean = all(run.code == 0 and before.issuperset(run.having("skipped")) for run in runs)
+    return rows[0] if rows and is_clean else None
 
 
 def among(name: str, ids: Sequence[str]) -> bool:

@@ -6,13 +6,15 @@ from dataclasses import replace
 
 from graphlemon.addresses import Address
 from graphlemon.engine.results import Stopped
-from graphlemon.factory.command_results import CheckRun, SuiteRun
+from graphlemon.factory.command_results import CommandRun, SuiteRun
 from graphlemon.factory.commands.obstacles import Obstacle, ObstacleFinder, ports_of
 from graphlemon.factory.commands.running import run_tests
 from graphlemon.factory.questions import ask
 from graphlemon.factory.scope import TaskScope
 from graphlemon.paths import is_within
 from graphlemon.settings import home_folder
+
+_Probe = Callable[[], Awaitable[CommandRun]]
 
 
 def obstacle_finder(scope: TaskScope) -> ObstacleFinder:
@@ -30,11 +32,7 @@ async def run_tests_or_wait(scope: TaskScope, command: str) -> SuiteRun:
 
 
 async def waited(
-    scope: TaskScope,
-    run: SuiteRun | CheckRun,
-    before: SuiteRun | CheckRun,
-    at_base: Callable[[], Awaitable[SuiteRun | CheckRun]],
-    name: str = ":question",
+    scope: TaskScope, run: CommandRun, before: CommandRun, at_base: _Probe, name: str = ":question"
 ) -> bool:
     """Waits if `run` met an obstacle that the base commit now meets too, and `before` did not."""
     around = obstacle_finder(scope)
@@ -73,7 +71,6 @@ async def rerun_on_resume(scope: TaskScope) -> AsyncIterator[None]:
     try:
         yield
     except Stopped:
-        journal = scope.run.journal
-        inside = (row for row in journal.rows() if is_within(row.path, scope.path))
-        journal.supersede(row for row in inside if row.kind == "run")
+        inside = (row for row in scope.rows("run") if is_within(row.path, scope.path))
+        scope.run.journal.supersede(inside)
         raise

@@ -11,16 +11,14 @@ from graphlemon.jobs.configured_addresses import may_share_state
 from graphlemon.workspace import Store
 
 
-def _is_of_use(scope: TaskScope) -> bool:
-    return bool(scope.commands.setup) and scope.run.executor.reuses_worktrees
-
-
-def can_overlap(scope: TaskScope) -> bool:
-    """Whether set-up may run beside tests. It could reset a database under them."""
-    settings = scope.settings
-    root, sandboxed = scope.repository.root, scope.run.executor.sandboxed
-    is_shared = may_share_state(settings, root, sandboxed=sandboxed)
-    return _is_of_use(scope) and (settings.test_concurrency > 1 or not is_shared)
+def can_overlap(scope: TaskScope, *, with_tests: bool = True) -> bool:
+    """Whether set-up is worth running ahead. Beside tests, it could reset a database under them."""
+    settings, executor = scope.settings, scope.run.executor
+    if not (scope.commands.setup and executor.reuses_worktrees):
+        return False
+    if not with_tests or settings.test_concurrency > 1:
+        return True
+    return not may_share_state(settings, scope.repository.root, sandboxed=executor.sandboxed)
 
 
 @asynccontextmanager
@@ -31,7 +29,7 @@ async def setting_up(
 
     async def set_up() -> None:
         with suppress(Stopped):  # The job that needs it will meet the failure, and report it.
-            if can_overlap(scope) if beside_tests else _is_of_use(scope):
+            if can_overlap(scope, with_tests=beside_tests):
                 name = ":set_up_for_coder" if store == scope.mirror else ":set_up"
                 await run_check(scope.child(name).in_store(store, scope.base), "true")
 

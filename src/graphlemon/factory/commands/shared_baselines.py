@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from graphlemon.engine.results import digest
-from graphlemon.factory.command_results import CheckRun, SuiteRun
-from graphlemon.factory.commands import earlier_runs
+from graphlemon.factory.command_results import CheckRun, CommandRun, SuiteRun
+from graphlemon.factory.commands.running import key_of, runs_of
 from graphlemon.factory.commands.services import obstacle_finder
 from graphlemon.factory.outputs import Baseline, Validated
 from graphlemon.factory.protected_settings import SANDBOX_SETTINGS
@@ -24,12 +24,8 @@ from graphlemon.workspace.disk import write_durably
 _FRESH_SECONDS = 24 * 3600
 
 
-def folder_of(mirror: Store) -> Path:
-    return baselines_folder(home_folder(), mirror)
-
-
 def forget_baselines(mirror: Store) -> None:
-    shutil.rmtree(folder_of(mirror), ignore_errors=True)
+    shutil.rmtree(baselines_folder(home_folder(), mirror), ignore_errors=True)
 
 
 async def file_of(scope: TaskScope, commit: str) -> Path:
@@ -42,7 +38,7 @@ async def file_of(scope: TaskScope, commit: str) -> Path:
     shape = sorted(SuiteRun.model_fields)  # Another release's baseline may lack some of these.
     tree = await scope.sealed.tree(commit)
     key = digest(tree, dict(scope.commands), settings, contents, variables, sandboxed, shape)
-    return folder_of(scope.mirror) / f"{key}.json"
+    return baselines_folder(home_folder(), scope.mirror) / f"{key}.json"
 
 
 def read(file: Path) -> Baseline | None:
@@ -57,7 +53,7 @@ def as_baseline(suite: SuiteRun, checks: Sequence[CheckRun]) -> Baseline:
 
 
 def share(file: Path, baseline: Baseline, measured_at: float) -> None:
-    runs: list[SuiteRun | CheckRun] = [baseline.suite, *baseline.checks]
+    runs: list[CommandRun] = [baseline.suite, *baseline.checks]
     # The next task would take such failures for old ones, though the service were up.
     if not any(run.code and (run.blocked or run.unanswered) for run in runs):
         write_durably(file, json.dumps(baseline.model_dump()).encode(), staging=file.parent)
@@ -69,7 +65,7 @@ async def share_validated(scope: TaskScope) -> None:
     commit, command = scope.history.last(Validated).commit, scope.commands.test
     scope = scope.in_sealed(commit)
     wanted = [("tests", command), *(("check", check) for check in scope.settings.checks)]
-    found = [earlier_runs.runs_of(scope, await earlier_runs.key_of(scope, *one)) for one in wanted]
+    found = [runs_of(scope, await key_of(scope, *one)) for one in wanted]
     if any(len({row.output["code"] for row in runs}) != 1 for runs in found):
         return  # One was not run, or its runs disagree.
     rows = [runs[0] for runs in found]

@@ -100,11 +100,8 @@ async def _offer_skills(scope: TaskScope) -> str | None:
     if not skills:
         return None
     files = {f"{REPOSITORY_FOLDER}/skills/{name}/SKILL.md": text for name, text in skills.items()}
+    message = f"Amend graphlemon's skills: {', '.join(skills)}\n\nGraphlemon-Run: {run_id}"
     commit = await scope.mirror.with_files(
-        scope.origin,
-        files,
-        message=f"Amend graphlemon's skills: {', '.join(skills)}\n\nGraphlemon-Run: {run_id}",
-        author=scope.author,
-        pin=f"{run_id}/:skills",
+        scope.origin, files, message=message, author=scope.author, pin=f"{run_id}/:skills"
     )
     return await deliver_aside(scope, scope.mirror, commit, "skills")

@@ -9,7 +9,7 @@ from graphlemon.factory.reporting.page import page
 from graphlemon.factory.reporting.report import Report, report_of
 from graphlemon.factory.scope import TaskScope
 from graphlemon.forge.address import address_of
-from graphlemon.forge.common import Forge, Issue
+from graphlemon.forge.common import Forge
 from graphlemon.forge.connection import connect
 from graphlemon.forge.markdown import as_shown, inert, with_report
 from graphlemon.jobs.delivery import branch_of
@@ -44,13 +44,9 @@ async def read_issue(
         notices.append(f"The author of issue {number} is not a known writer.")
     if issue.left_out:
         notices.append(f"Comments left out, as not by a known writer: {issue.left_out}.")
-    return words_of(issue), notices
-
-
-def words_of(issue: Issue) -> str:
     comments = (f"{one.author}, a maintainer, commented:\n{one.text}" for one in issue.comments)
     parts = (as_shown(part).strip() for part in (issue.body, *comments))
-    return "\n\n".join(filter(None, (issue.title, *parts)))
+    return "\n\n".join(filter(None, (issue.title, *parts))), notices
 
 
 async def preflight(
@@ -107,24 +103,6 @@ async def catch_up(
     """Fast-forwards the task's branch over what reviewers have pushed to its pull request."""
     assert target is not None
     before = await repository.branch_tip(branch)
-    if tip := await _reviewed_tip(repository, settings, branch, target):
-        mirror = await Store.mirror(home_folder(), repository, tip, pin=f"{run_id}/:reviewed")
-        if not await repository.advance(mirror, tip, branch, before):
-            raise Fault(f"{branch} moved while its pull request was fetched. Try again.")
-
-
-async def catch_up_to_land(scope: TaskScope) -> None:
-    """Sends what was pushed during a revision through the merge queue."""
-    # The work is delivered here first. Then `publish` meets the same trouble, and reports it.
-    with suppress(GraphlemonError):
-        task = scope.task
-        await catch_up(scope.repository, scope.settings, task.branch, task.target, scope.run.id)
-
-
-async def _reviewed_tip(
-    repository: Repository, settings: Settings, branch: str, target: str
-) -> str | None:
-    """The tip of the branch's open pull request, if the local branch must catch up with it."""
     async with reach(repository, settings) as (forge, remote):
         if (found := await forge.find(branch, target)) and not found.is_open:
             raise BadInput(
@@ -134,13 +112,23 @@ async def _reviewed_tip(
         await forge.require_pull_requests()
         theirs, ours = await remote.fetch(branch), await repository.branch_tip(branch)
     if theirs is None or (ours and await repository.holds(ours, theirs)):
-        return None
+        return
     if ours and not await repository.holds(theirs, ours):
         raise BadInput(
             f"{branch} has commits both here and on {remote.name} that the other lacks. Pull it, "
             "or delete it here to go on from the pull request as it stands."
         )
-    return theirs
+    mirror = await Store.mirror(home_folder(), repository, theirs, pin=f"{run_id}/:reviewed")
+    if not await repository.advance(mirror, theirs, branch, before):
+        raise Fault(f"{branch} moved while its pull request was fetched. Try again.")
+
+
+async def catch_up_to_land(scope: TaskScope) -> None:
+    """Sends what was pushed during a revision through the merge queue."""
+    # The work is delivered here first. Then `publish` meets the same trouble, and reports it.
+    with suppress(GraphlemonError):
+        task = scope.task
+        await catch_up(scope.repository, scope.settings, task.branch, task.target, scope.run.id)
 
 
 async def publish(scope: TaskScope, branch: str, commit: str) -> str:
@@ -192,7 +180,6 @@ async def _push(remote: Remote, commit: str, branch: str, replaceable: str | Non
 
 def _report(scope: TaskScope) -> str:
     journal = scope.run.journal
-    standing = (row for row in journal.rows() if not row.superseded)
-    rows = (row for row in standing if not paths.is_within(row.path, scope.path))
+    rows = (row for row in scope.rows() if not paths.is_within(row.path, scope.path))
     report = journal.secrets.hide_in(report_of(scope.task.text, rows).model_dump())
     return page(Report.model_validate(report), scripted=journal.run.scripted)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from graphlemon.factory.artifacts import Benchmark, Requirement
 from graphlemon.factory.commands import rewrites
-from graphlemon.factory.commands.running import failing, printed, run_tests, without_benchmark
+from graphlemon.factory.commands.running import printed, run_tests
 from graphlemon.factory.commands.services import run_tests_or_wait
 from graphlemon.factory.gate_results import GateResult, Problem
 from graphlemon.factory.gates import Gate, Results
@@ -30,12 +30,11 @@ async def check(scope: TaskScope, earlier: Results) -> GateResult:
             met[requirement.id] = not unmet
             problems += unmet if run.tests is not None else []
         if all(met.values()):  # The whole Benchmark is delivered, so no test of it may fail.
-            problems += [
-                _sealed(f"{name} failed.", run.messages.get(name, "")) for name in failing(run)
-            ]
-        passed = list((run.tests or {}).values()).count("passed")
+            failed = run.having("failed")
+            problems += [_sealed(f"{name} failed.", run.messages.get(name, "")) for name in failed]
+        passed = len(run.having("passed"))
     for index, requirement in enumerate(prd.proved_by("command")):
-        unmet = await _unproved(scope, index, requirement, held_out=benchmark is not None)
+        unmet = await _unproved(scope, index, requirement)
         met[requirement.id] = not unmet
         problems += unmet
     result = GateResult.of(problems)
@@ -46,17 +45,15 @@ async def check(scope: TaskScope, earlier: Results) -> GateResult:
 GATE = Gate("acceptance", "Acceptance", check, position=1)
 
 
-async def _unproved(
-    scope: TaskScope, index: int, requirement: Requirement, *, held_out: bool
-) -> list[Problem]:
+async def _unproved(scope: TaskScope, index: int, requirement: Requirement) -> list[Problem]:
     command, summary = requirement.command, f"The command that proves {requirement.id} failed."
     run = await run_tests(scope.child(f"command[{index}]"), command, once=True)
     if not run.code:
         place = scope.child(f"rewrites[{index}]")
-        return await rewrites.by_command(place, command, run_tests, run, scope.baseline)
+        return await rewrites.by_command(place, command, run, scope.baseline)
     # The command may run the Benchmark, so the Coder is shown a run without it.
-    if held_out and not run.limit:
-        alone = await run_tests(without_benchmark(scope.child(f"alone[{index}]")), command)
+    if scope.benchmark and not run.limit:
+        alone = await run_tests(scope.without_benchmark(f"alone[{index}]"), command)
         if not alone.code:
             return [_sealed(summary, printed(command, run))]
         run = alone

@@ -1,13 +1,13 @@
 """The gate `checks`: the configured checks have no new complaint, and something has changed."""
 
-from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 from graphlemon.factory.benchmark_files import sources
 from graphlemon.factory.command_results import CheckRun
 from graphlemon.factory.commands import rewrites
 from graphlemon.factory.commands.complaints import Comparison, compare
-from graphlemon.factory.commands.running import NOT_STARTED, run_check, without_benchmark
+from graphlemon.factory.commands.running import NOT_STARTED, run_check
 from graphlemon.factory.commands.services import waited
 from graphlemon.factory.gate_results import GateResult, Problem, explained
 from graphlemon.factory.gates import Gate, Results
@@ -17,8 +17,7 @@ from graphlemon.process import TIMED_OUT
 from graphlemon.project.testing.hidden_steps import hidden_by_complaint
 
 
-@dataclass(frozen=True)
-class _Side:
+class _Side(NamedTuple):
     commit: str
     run: CheckRun
 
@@ -27,9 +26,8 @@ async def check(scope: TaskScope, earlier: Results) -> GateResult:
     code = scope.code
     problems, doubts, notes = [], [], []
     if not await scope.mirror.changes(scope.base, code):
-        problems.append(
-            Problem(summary="Nothing was changed. Make the change that the PRD asks for.")
-        )
+        summary = "Nothing was changed. Make the change that the PRD asks for."
+        problems.append(Problem(summary=summary))
     if not scope.settings.checks:
         result = GateResult.of(problems, notes=["No checks are set, so none were run."])
         result.empty = True
@@ -48,17 +46,22 @@ async def check(scope: TaskScope, earlier: Results) -> GateResult:
         if before.code and now.run.code:  # A baseline's failure may have been a passing one.
             before = await run_check(at("at_base").on(scope.base), command)
         own = await _compared(scope, _Side(scope.base, before), now)
-        found = await rewrites.by_command(at("rewrites"), command, run_check, now.run, before)
+        found = await rewrites.by_command(at("rewrites"), command, now.run, before)
         if own.worse:
-            found += await _for_coder(at("apart"), command, _Side(scope.base, before), own)
+            again = await run_check(scope.without_benchmark(f"apart[{index}]"), command)
+            shown = (await _compared(scope, _Side(scope.base, before), _Side(code, again))).worse
+            how = "it has new complaints" if before.code else "it passed before"
+            found += explained(f"`{command}` is worse: {how}.", for_coder=shown, beside=own.worse)
         hides = [own.hides]
         if scope.benchmark and not found:
             assert scope.commit is not None
             whole = _Side(scope.commit, await run_check(at("with_benchmark"), command, once=True))
             added = await _compared(scope, now, whole)
             place = at("rewrites_with_benchmark")
-            found += await rewrites.by_command(place, command, run_check, whole.run, before)
-            found += [_for_tester(command, added)] if added.worse else []
+            found += await rewrites.by_command(place, command, whole.run, before)
+            if new := added.worse:
+                summary = f"`{command}` complains of the acceptance tests."
+                found.append(Problem(summary=summary, evidence=new, sealed=True, mender="tester"))
             hides.append(added.hides)
         problems += found
         if now.run.code and not found:
@@ -79,27 +82,9 @@ async def _compared(scope: TaskScope, old: _Side, new: _Side) -> Comparison:
         return Comparison()
     if not old.run.code or new.run.code in (NOT_STARTED, TIMED_OUT):
         return Comparison(worse=new.run.output or f"It exited with {new.run.code}.")
-    store = scope.sealed
-    changed = [change.path for change in await store.changes(old.commit, new.commit)]
+    changed = [change.path for change in await scope.sealed.changes(old.commit, new.commit)]
     printed = old.run.printed + new.run.printed
     named = [path for path in changed if path.rpartition("/")[2] in printed]
-    files = {*await store.files(old.commit), *changed}
+    files = {*await scope.sealed.files(old.commit), *changed}
     old_texts, new_texts = [await sources(scope, side.commit, named) for side in (old, new)]
     return compare(old.run, new.run, files, old_texts, new_texts)
-
-
-async def _for_coder(
-    scope: TaskScope, command: str, base: _Side, found: Comparison
-) -> list[Problem]:
-    again = await _compared(
-        scope, base, _Side(scope.code, await run_check(without_benchmark(scope), command))
-    )
-    how = "it has new complaints" if base.run.code else "it passed before"
-    return explained(
-        f"`{command}` is worse: {how}.", for_coder=again.worse, beside=found.worse or ""
-    )
-
-
-def _for_tester(command: str, found: Comparison) -> Problem:
-    summary = f"`{command}` complains of the acceptance tests."
-    return Problem(summary=summary, evidence=found.worse or "", sealed=True, mender="tester")

@@ -10,15 +10,12 @@ from graphlemon.text import listed
 
 async def check(scope: TaskScope, earlier: Results) -> GateResult:
     prd, code, lost = scope.prd, scope.code, earlier["suite"].lost
+    superseded, commands = prd.superseded_tests, [scope.commands.test, *scope.settings.checks]
+    change = (scope.mirror, scope.base, code)
     found = await violations(
-        scope.mirror,
-        scope.base,
-        code,
-        superseded=prd.superseded_tests,
-        may_change=prd.may_change,
-        commands=[scope.commands.test, *scope.settings.checks],
+        *change, superseded=superseded, may_change=prd.may_change, commands=commands
     )
-    found += await tampering(scope.mirror, scope.base, code, may_change=prd.may_change)
+    found += await tampering(*change, may_change=prd.may_change)
     found += await scope.export_of(scope.mirror).objections(code, prd.may_change)
     if lost:
         found.append(

@@ -5,27 +5,11 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import PurePosixPath
 
-from graphlemon.factory.artifacts import Benchmark
 from graphlemon.factory.command_results import SuiteRun
-from graphlemon.factory.commands import rewrites
+from graphlemon.factory.commands import reruns, rewrites
 from graphlemon.factory.commands.coverage import files_like_tests, unproved
-from graphlemon.factory.commands.reruns import (
-    MOST_RERUNS,
-    REGRESSIONS,
-    RERUNS,
-    Failing,
-    explain,
-    failing_otherwise,
-)
-from graphlemon.factory.commands.running import (
-    NOT_STARTED,
-    among,
-    failing,
-    printed,
-    run_check,
-    run_tests,
-    without_benchmark,
-)
+from graphlemon.factory.commands.reruns import MOST_RERUNS, REGRESSIONS, RERUNS, Failing
+from graphlemon.factory.commands.running import NOT_STARTED, among, printed, run_check, run_tests
 from graphlemon.factory.commands.services import run_tests_or_wait
 from graphlemon.factory.gate_results import GateResult, Problem, explained
 from graphlemon.factory.gates import Gate, Results
@@ -57,20 +41,17 @@ async def check(scope: TaskScope, earlier: Results) -> GateResult:
     else:
         run = await run_tests_or_wait(scope, command)
         if run.tests is None:
-            found = await _by_exit_code(scope, command, before, run)
+            found = await _by_exit_code(scope, command, run)
         else:
-            accepted = earlier["acceptance"].status == "passed"
-            found, run = await _by_test(scope, command, run, accepted=accepted)
+            found, run = await _by_test(scope, run, earlier["acceptance"].status == "passed")
         found.problems += await rewrites.by_set_up(scope.child("set_up_rewrites"), run)
-        place = scope.child("rewrites")
-        found.problems += await rewrites.by_command(place, command, run_tests, run, before)
+        found.problems += await rewrites.by_command(scope.child("rewrites"), command, run, before)
     if (unrun := await _unrun_tests(scope)) is not None:
         found.doubts.insert(0, _no_tests(command, unrun))
-    statuses = list((run.tests or {}).values())
     result = GateResult.of(found.problems, doubts=found.doubts, notes=found.notes)
     # With no tests of the repository's, those that pass are the task's own.
-    result.tests = statuses.count("passed") if statuses and unrun is None else None
-    result.skipped, result.lost = statuses.count("skipped"), found.lost
+    result.tests = len(run.having("passed")) if run.tests and unrun is None else None
+    result.skipped, result.lost = len(run.having("skipped")), found.lost
     result.empty = unrun == [] and len(found.doubts) == 1
     result.unproved = unproved(scope.prd, before, run)
     return result
@@ -84,7 +65,7 @@ async def _set_up_alone(scope: TaskScope) -> list[Problem]:
         return []
     ran = await run_check(scope.child("set_up"), "true")
     if ran.code and not (await run_check(scope.child("at_base").on(scope.base), "true")).code:
-        again = await run_check(without_benchmark(scope.child("apart")), "true")
+        again = await run_check(scope.without_benchmark(), "true")
         shown = again.output if again.code else None
         return explained("Set-up fails, and worked before.", for_coder=shown, beside=ran.output)
     return await rewrites.by_set_up(scope.child("set_up_rewrites"), ran)
@@ -115,16 +96,15 @@ def _no_tests(command: str, files: list[str]) -> str:
     )
 
 
-async def _by_test(
-    scope: TaskScope, command: str, run: SuiteRun, *, accepted: bool
-) -> tuple[_Findings, SuiteRun]:
+async def _by_test(scope: TaskScope, run: SuiteRun, accepted: bool) -> tuple[_Findings, SuiteRun]:
     """Also gives the run that counts, which is a later one if a flaky test cut the first short."""
-    before, prd, benchmark, flaky = scope.baseline, scope.prd, scope.benchmark, list[str]()
+    command, before, prd, flaky = scope.commands.test, scope.baseline, scope.prd, list[str]()
     for number in range(RERUNS + 1):
         place = scope.child(f"again[{number}]") if number else scope
         run = await run_tests(place.child("tests"), command) if number else run
-        own = _held_out(failing(run), benchmark, before) if benchmark else []
-        kinds = await explain(place, command, run, [x for x in failing(run) if x not in own])
+        failed = run.having("failed")
+        own = [name for name in failed if _is_held_out(scope, name)]
+        kinds = await reruns.explain(place, command, run, [x for x in failed if x not in own])
         flaky += [name for name in _of(kinds, Failing.FLAKY) if name not in flaky]
         lost = [name for name in lost_tests(before, run) if not among(name, prd.superseded_tests)]
         hidden = await _hidden(scope, command, run)
@@ -143,15 +123,12 @@ async def _by_test(
         found.doubts.append(hidden)
     # Tests behind a failure that the base has too were not removed by the change.
     found.lost = [] if is_red or (hidden and Failing.FLAKY in kinds.values()) else lost
-    if otherwise := _of(kinds, Failing.OTHERWISE):
-        found.doubts.append(
-            f"Failed before the change too, but in another way: {listed(otherwise)}."
-        )
-    skipped = [name for name, status in (run.tests or {}).items() if status == "skipped"]
+    if otherwise := listed(_of(kinds, Failing.OTHERWISE)):
+        found.doubts.append(f"Failed before the change too, but in another way: {otherwise}.")
     lists = {
         "Failed before the change too": _of(kinds, Failing.AS_BEFORE),
         "Flaky": flaky,
-        "Skipped, so they prove nothing": skipped,
+        "Skipped, so they prove nothing": run.having("skipped"),
     }
     found.notes = [f"{label}: {listed(names, 5)}." for label, names in lists.items() if names]
     return found, run
@@ -168,9 +145,9 @@ async def _problems(
     alone = TestRun(code=0)
     if broken:
         few = narrowed(command, broken, run.runners) or command
-        alone = await run_tests(without_benchmark(scope.child("apart")), few)
-        if few != command and {*failing_otherwise(alone, run)} & {*broken}:
-            alone = await run_tests(without_benchmark(scope.child("apart_whole")), command)
+        alone = await run_tests(scope.without_benchmark(), few)
+        if few != command and {*reruns.failing_otherwise(alone, run)} & {*broken}:
+            alone = await run_tests(scope.without_benchmark("apart_whole"), command)
 
     def summary(name: str) -> str:
         if kinds.get(name) is Failing.AT_TIMES:
@@ -179,7 +156,7 @@ async def _problems(
             return f"{name} fails more than it did before."
         return f"{name} fails{', and passed before' * (before.get(name) == 'passed')}."
 
-    shown = set(failing(alone))
+    shown = set(alone.having("failed"))
     return [
         Problem(
             summary=summary(name),
@@ -204,7 +181,7 @@ def lost_tests(before: TestRun, run: TestRun) -> list[str]:
         holds_tests = any(other != name and matches(name, other) for other in run.tests or ())
         return not (name in before.unloaded or holds_tests or _NO_TEST.search(name))
 
-    passed = [name for name, status in (before.tests or {}).items() if status == "passed"]
+    passed = before.having("passed")
     return [name for name in passed if cases(run, name) < cases(before, name)] + [
         name
         for name in before.causes
@@ -216,7 +193,7 @@ async def _hidden(scope: TaskScope, command: str, run: TestRun) -> str | None:
     """What failures that the change is not blamed for keep from being seen."""
     if run.unloaded:
         return f"Tests did not run, because of an old failure in {listed(run.unloaded, 5)}."
-    if failing(run):
+    if run.having("failed"):
         read = partial(scope.mirror.read, scope.code)
         hidden = await hidden_by_failure(command, read, green=not run.code)
         return hidden and f"An old failure hides {hidden}, so a new one there would not show."
@@ -228,50 +205,43 @@ async def _hidden(scope: TaskScope, command: str, run: TestRun) -> str | None:
     return None
 
 
-def _held_out(names: list[str], benchmark: Benchmark, before: TestRun) -> list[str]:
+def _is_held_out(scope: TaskScope, name: str) -> bool:
     """Go, cargo and TAP name no file, so the Benchmark's tests are also known by their ids."""
-    ids = [id for one in benchmark.tests for id in one.ids]
-    return [
-        name
-        for name in names
-        if among(name, benchmark.files) or (name not in (before.tests or {}) and among(name, ids))
-    ]
+    if (benchmark := scope.benchmark) is None:
+        return False
+    is_new = name not in (scope.baseline.tests or {})
+    return among(name, benchmark.files) or (is_new and among(name, benchmark.ids))
 
 
-async def _hang(scope: TaskScope, command: str, beside: Problem) -> list[Problem]:
+async def _hang(scope: TaskScope, command: str, beside: str) -> list[Problem]:
     """The Coder may see only a run without the Benchmark, and that need only reach the hang."""
     summary = "The suite did not end within `test_timeout`: something hangs."
     if scope.benchmark is None:
-        return [Problem(summary=summary, evidence=beside.evidence)]
+        return [Problem(summary=summary, evidence=beside)]
     seconds = 2 * scope.baseline.seconds + _HANG_SECONDS if scope.baseline.seconds else None
-    again = await run_tests(without_benchmark(scope.child("apart")), command, seconds=seconds)
+    again = await run_tests(scope.without_benchmark(), command, seconds=seconds)
     shown = printed(command, again) if again.timed_out else None
-    return explained(summary, for_coder=shown, beside=beside.evidence)
+    return explained(summary, for_coder=shown, beside=beside)
 
 
-async def _by_exit_code(
-    scope: TaskScope, command: str, before: TestRun, run: SuiteRun
-) -> _Findings:
-    evidence = Problem(
-        summary="The suite printed this.", evidence=printed(command, run), sealed=True
-    )
+async def _by_exit_code(scope: TaskScope, command: str, run: SuiteRun) -> _Findings:
+    before, output = scope.baseline, printed(command, run)
+    evidence = Problem(summary="The suite printed this.", evidence=output, sealed=True)
     if run.limit:
         return _Findings([evidence])
     if run.code == NOT_STARTED:
-        again = await run_tests(without_benchmark(scope.child("apart")), command)
+        again = await run_tests(scope.without_benchmark(), command)
         shown = again.output if again.code else None
-        return _Findings(
-            explained("The suite could not be run.", for_coder=shown, beside=run.output)
-        )
+        summary = "The suite could not be run."
+        return _Findings(explained(summary, for_coder=shown, beside=run.output))
     if run.timed_out:
-        return _Findings(await _hang(scope, command, evidence))
+        return _Findings(await _hang(scope, command, output))
     if before.tests or run.code == TIMED_OUT:
         summary = f"The suite exited with {run.code} before it reported its results."
         return _Findings([Problem(summary=summary), evidence])
     if run.code == 0:
-        return _Findings(
-            notes=["The suite reports no single tests, so only its exit code was read."]
-        )
+        note = "The suite reports no single tests, so only its exit code was read."
+        return _Findings(notes=[note])
 
     async def ends(label: str, place: TaskScope, *, green: bool) -> bool:
         for number in range(RERUNS if green else MOST_RERUNS):

@@ -6,21 +6,10 @@ from itertools import pairwise
 from pydantic import BaseModel
 
 from graphlemon import paths
+from graphlemon.factory import outputs
 from graphlemon.factory.artifacts import Prd, Requirement, Sparse
 from graphlemon.factory.gate_results import GateResult
 from graphlemon.factory.history import History
-from graphlemon.factory.outputs import (
-    Coded,
-    Judged,
-    Judgment,
-    Landed,
-    Merged,
-    Output,
-    Planned,
-    Scaffolded,
-    Validated,
-    Vote,
-)
 from graphlemon.factory.routes import new_round_after
 from graphlemon.journal import NodeRecord
 
@@ -40,7 +29,7 @@ class FailedRound(Sparse):
     route: str
     root_cause_category: str = ""
     root_cause_detail: str = ""
-    judgments: list[Judgment] = []
+    judgments: list[outputs.Judgment] = []
 
 
 class Spending(BaseModel):
@@ -64,7 +53,7 @@ class Report(BaseModel):
     acceptance_tests: list[str] = []
     requirements: list[RequirementResult] = []
     gates: dict[str, GateResult] = {}
-    review: Vote | None = None
+    review: outputs.Vote | None = None
     account: str | None = None
     setbacks: list[FailedRound] = []
     not_verified: list[str] = ["The latest work has not been through the gates."]
@@ -80,13 +69,15 @@ def report_of(task: str, standing: Iterable[NodeRecord]) -> Report:
     visits = {row.path: row for row in rows if row.kind == "station"}
     report = Report(
         task=task,
-        dropped=[path for coded in history.all(Coded) for path in coded.dropped],
+        dropped=[path for coded in history.all(outputs.Coded) for path in coded.dropped],
         setbacks=list(_failed_rounds(history)),
         stations=[_spending(row, rows) for row in visits.values()],
     )
     # A validation says nothing of what came after it.
-    validated = history.since(Planned, Coded, Merged).latest(Validated)
-    if (plan := history.latest(Planned)) and (prd := plan.prd):
+    validated = history.since(outputs.Planned, outputs.Coded, outputs.Merged).latest(
+        outputs.Validated
+    )
+    if (plan := history.latest(outputs.Planned)) and (prd := plan.prd):
         report.title, report.summary, report.assumptions = prd.title, prd.summary, prd.assumptions
         report.unlocked = prd.superseded_tests + prd.may_change
         report.acceptance_tests = plan.benchmark.files if plan.benchmark else []
@@ -98,16 +89,16 @@ def report_of(task: str, standing: Iterable[NodeRecord]) -> Report:
             report.changed, report.unread = validated.changed, [x.path for x in validated.unread]
             report.gates, report.review = validated.gates, validated.review
             report.not_verified = list(_not_verified(prd, validated))
-    if coded := history.latest(Coded):
+    if coded := history.latest(outputs.Coded):
         report.account = coded.account
-    if landed := history.latest(Landed):
+    if landed := history.latest(outputs.Landed):
         report.skills_branch, report.pull_request = landed.skills_branch, landed.pull_request
-    if scaffolded := history.latest(Scaffolded):
+    if scaffolded := history.latest(outputs.Scaffolded):
         report.stack = scaffolded.stack or None
     return report
 
 
-def _result(requirement: Requirement, validated: Validated | None) -> str:
+def _result(requirement: Requirement, validated: outputs.Validated | None) -> str:
     if validated is None:
         return "not checked"
     suite, met = validated.gates["suite"], validated.gates["acceptance"].requirements
@@ -126,7 +117,7 @@ def _failed_rounds(history: History) -> Iterator[FailedRound]:
         route = new_round_after(output)
         if route is None or output.verdict in ("noted", "sent_back"):
             continue
-        if isinstance(output, Judged):
+        if isinstance(output, outputs.Judged):
             verdict = output.model_dump(include={*FailedRound.model_fields})
             problems = _problems(before.output)
             yield FailedRound(round=number, problems=problems, route=str(route), **verdict)
@@ -134,14 +125,14 @@ def _failed_rounds(history: History) -> Iterator[FailedRound]:
             yield FailedRound(round=number, problems=_problems(output), route=str(route))
 
 
-def _problems(failed: Output) -> list[str]:
-    if isinstance(failed, Validated):
+def _problems(failed: outputs.Output) -> list[str]:
+    if isinstance(failed, outputs.Validated):
         review = f"The review failed: {failed.review.detail if failed.review else 'none ran'}"
         return [problem.summary for problem in failed.problems] or [review]
-    return [failed.problem or (failed.account if isinstance(failed, Coded) else "")]
+    return [failed.problem or (failed.account if isinstance(failed, outputs.Coded) else "")]
 
 
-def _not_verified(prd: Prd, validated: Validated) -> Iterator[str]:
+def _not_verified(prd: Prd, validated: outputs.Validated) -> Iterator[str]:
     yield from validated.not_shown()
     if read_only := [one.id for one in prd.proved_by("review")]:
         yield f"{', '.join(read_only)}: judged by a model's review, and by no test."

@@ -1,25 +1,36 @@
-"""Before anything is spent: how the suite and the checks stand at the base commit."""
+"""How the suite and the checks stand at the base commit, or why no task can start from it."""
 
+import os
+import re
+import shlex
+import sys
+import sysconfig
 import time
 from contextlib import AsyncExitStack
+from importlib.machinery import PathFinder
+from pathlib import Path
 
 from graphlemon.engine.steps import failure
 from graphlemon.factory.benchmark_files import taken_paths
-from graphlemon.factory.command_results import CheckRun, SuiteRun
+from graphlemon.factory.command_results import CheckRun, CommandRun, SuiteRun
 from graphlemon.factory.commands import shared_baselines
-from graphlemon.factory.commands.obstacles import Obstacle
+from graphlemon.factory.commands.obstacles import NO_MODULE, Obstacle
 from graphlemon.factory.commands.running import NOT_STARTED, run_check, run_tests
 from graphlemon.factory.commands.services import obstacle_finder, rerun_on_resume, wait_for_service
 from graphlemon.factory.commands.set_up_ahead import can_overlap, setting_up
 from graphlemon.factory.outputs import Baseline, Measured, Planned
+from graphlemon.factory.protected_settings import SETTINGS_FILE
 from graphlemon.factory.scope import TaskScope
-from graphlemon.factory.stations import baseline_errors
+from graphlemon.jobs import variables
 from graphlemon.process import TIMED_OUT
+from graphlemon.project.testing.detection import detect_at
 from graphlemon.project.testing.diagnosis import cannot_run
+from graphlemon.settings import Settings
 from graphlemon.text import listed
 from graphlemon.workspace.disk import locked
 
 _NOT_FOUND = 127
+_NO_PROGRAM = re.compile(r"""([\w.+-]+)['’]?: (?:(?:command )?not found|No such file)""")
 
 
 async def measure(scope: TaskScope) -> Measured:
@@ -51,29 +62,28 @@ async def _find(scope: TaskScope) -> Baseline:
             set_up = await run_check(scope.child("set_up"), "true")
             if not set_up.code:  # For the Planner and the Validator.
                 await meanwhile.enter_async_context(setting_up(scope, scope.sealed))
-        suite, checks, obstacles = await _run_all(scope, set_up, may_wait=True)
+        baseline, obstacles = await _run_all(scope, set_up, may_wait=True)
         if not obstacles:
-            baseline = shared_baselines.as_baseline(suite, checks)
             shared_baselines.share(file, baseline, began)
             return baseline
     await wait_for_service(scope.child(":question"), obstacles)
-    suite, checks, _ = await _run_all(scope, None, may_wait=False)
-    return shared_baselines.as_baseline(suite, checks)
+    baseline, _ = await _run_all(scope, None, may_wait=False)
+    return baseline
 
 
 async def _run_all(
     scope: TaskScope, set_up: CheckRun | None, *, may_wait: bool
-) -> tuple[SuiteRun, list[CheckRun], list[Obstacle]]:
+) -> tuple[Baseline, list[Obstacle]]:
     """The checks run even if the suite must wait, so that one line of settings serves them all."""
     again, obstacles = "" if may_wait else "_again", list[Obstacle]()
 
-    async def judge(run: SuiteRun | CheckRun, what: str, cause: str | None, setting: str) -> None:
+    async def judge(run: CommandRun, what: str, cause: str | None, setting: str) -> None:
         if may_wait and (obstacle := obstacle_finder(scope).obstacle(run)):
             obstacles.append(obstacle)
         elif run.limit or run.code == TIMED_OUT:
-            raise failure(scope, baseline_errors.unfinished(what, run))
+            raise failure(scope, _unfinished(what, run))
         elif cause is not None:
-            raise failure(scope, await baseline_errors.not_working(scope, what, cause, setting))
+            raise failure(scope, await _not_working(scope, what, cause, setting))
 
     command, checks, suite = scope.commands.test, list[CheckRun](), SuiteRun(code=0)
     if set_up and set_up.code:
@@ -86,4 +96,52 @@ async def _run_all(
         checks.append(ran := await run_check(scope.child(f"check{again}[{index}]"), check))
         cause = ran.output if ran.code in (NOT_STARTED, _NOT_FOUND) else None
         await judge(ran, f"The check `{check}`", cause, "`checks`")
-    return suite, checks, obstacles
+    return shared_baselines.as_baseline(suite, checks), obstacles
+
+
+def _unfinished(what: str, run: CommandRun) -> str:
+    fix = "If it needs that much, raise that setting"
+    if not run.limit:
+        fix = "Mend what hangs, or leave it out of the command. "
+        fix += "If it only needs longer, raise `test_timeout`"
+    return (
+        f"{what} does not finish at the base commit, so no change could be checked:\n"
+        f"{run.limit or run.output}\n{fix} in {SETTINGS_FILE}."
+    )
+
+
+async def _not_working(scope: TaskScope, what: str, cause: str, setting: str) -> str:
+    found = await detect_at(scope.mirror, scope.base)
+    unused = found.setup and found.setup != scope.commands.setup
+    example = f", such as:\n  --setup {shlex.quote(found.setup or '')}" if unused else "."
+    where = (
+        "a fresh, sandboxed checkout, without your untracked files (see the setting `copy`), "
+        "other folders (`read_paths`), variables (`env`), and services or hosts (`network`)"
+        if scope.run.executor.sandboxed
+        else "a fresh checkout, without your untracked files (see the setting `copy`) and secret "
+        "variables (see `env`)"
+    )
+    ours = ""
+    if name := only_ours(scope.settings, scope.repository.root, cause):
+        ours = (
+            f"graphlemon's own virtual environment has {name}, and is left off the PATH of agents "
+            f'and tests. To pass your whole PATH, put env = ["PATH"] in {SETTINGS_FILE}.\n'
+        )
+    return (
+        f"{what} does not work at the base commit, so no change could be checked:\n{cause}\n{ours}"
+        f"It runs in {where}. Correct it with {setting}, or give a --setup command that installs "
+        f"what it needs into the worktree or $HOME, since nothing else of set-up is kept{example}"
+    )
+
+
+def only_ours(settings: Settings, root: Path, cause: str) -> str | None:
+    """The missing program or module, if the user's own PATH would have found it with us."""
+    programs = Path(sys.prefix, "bin").resolve()
+    given = (variables.inherited([root], sandboxed=True) | variables.passed(settings))["PATH"]
+    users, tests = (map(os.path.realpath, os.get_exec_path(one)) for one in (None, {"PATH": given}))
+    if str(programs) not in set(users) - set(tests):
+        return None
+    packages = [sysconfig.get_path("purelib")]
+    found = [name for name in _NO_PROGRAM.findall(cause) if (programs / name).is_file()]
+    found += [name for name in NO_MODULE.findall(cause) if PathFinder.find_spec(name, packages)]
+    return next(iter(found), None)

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from graphlemon.factory.artifacts import Benchmark, Prd, Requirement, as_check
 from graphlemon.factory.benchmark_files import add_benchmark, clashing, sources
-from graphlemon.factory.commands.running import NOT_STARTED, among, failing, printed
+from graphlemon.factory.commands.running import NOT_STARTED, among, printed
 from graphlemon.factory.commands.services import run_tests_or_wait
 from graphlemon.factory.scope import TaskScope
 from graphlemon.factory.stations.byproducts import rewritten_by_tests
@@ -81,9 +81,8 @@ def _gaps(benchmark: Benchmark, prd: Prd) -> Iterator[str]:
 
 def _run_objection(benchmark: Benchmark, run: TestRun) -> str | None:
     shown = printed(benchmark.command, run)
-    if any(
-        _NOT_PARSED.search(run.messages.get(name, "")) for name in _load_failures(benchmark, run)
-    ):
+    messages = (run.messages.get(name, "") for name in _load_failures(benchmark, run))
+    if any(map(_NOT_PARSED.search, messages)):
         return f"The Benchmark does not parse. {shown}"
     if not run.tests and not _uncompiled(benchmark, run):
         return f"The command must report each test's result, and it reported none. {shown}"
@@ -101,13 +100,12 @@ def _uncompiled(benchmark: Benchmark, run: TestRun) -> bool:
 
 def _load_failures(benchmark: Benchmark, run: TestRun) -> list[str]:
     """Failures that belong to no listed test, as when a file imports what does not exist yet."""
-    ids = [id for one in benchmark.tests for id in one.ids]
-    return [name for name in failing(run) if not among(name, ids)]
+    return [name for name in run.having("failed") if not among(name, benchmark.ids)]
 
 
 def _in_unloaded_script(name: str, run: TestRun, texts: Mapping[str, str]) -> bool:
     """Node's runner and mocha put no file in an id, and mocha joins several titles into one."""
-    unloaded = [*texts] if MOCHA_STOPPED in failing(run) else failing(run)
+    unloaded = [*texts] if MOCHA_STOPPED in run.having("failed") else run.having("failed")
     scripts = [texts[file] for file in unloaded if file in texts and _JAVASCRIPT.fullmatch(file)]
     return any(all(word in script for word in name.split()) for script in scripts)
 
@@ -125,7 +123,7 @@ def _result_objections(
         awaited |= not requirement.unchanged and _in_unloaded_script(name, run, texts)
         if not statuses and not awaited:
             reported = listed(list(run.tests or ())) or "nothing"
-            hint = _IMPORT_LATE if MOCHA_STOPPED in failing(run) else ""
+            hint = _IMPORT_LATE if MOCHA_STOPPED in run.having("failed") else ""
             yield f"{id} was not reported. The command reported: {reported}.{hint}"
         elif "skipped" in statuses:
             yield f"{id} is skipped, and a skipped test proves nothing."

@@ -30,6 +30,7 @@ _SNAPSHOT = re.compile(
     r"snapshot|golden|cassette|\.(snap|ambr|approved|verified|expected)\b|-regressions/",
     re.IGNORECASE,
 )
+_LOCK_FILES = (".lock", ".lockfile", ".lock.json")
 _OLD_LINES = re.compile(r"^@@ -(\S+)", re.MULTILINE)
 
 
@@ -58,14 +59,13 @@ async def tidied(scope: TaskScope, commit: str) -> tuple[str, list[str]]:
 
 async def _scratch(scope: TaskScope, commit: str, forced: Collection[str]) -> list[str]:
     wanted = f"{scope.text} {scope.plan.model_dump(include={'prd', 'sdd'})}"
-    return [
-        path
-        for path in await scope.mirror.added(scope.base, commit)
-        if globs.matches(path, _SCRATCH)
-        and path not in forced
-        and path not in wanted
-        and not await scope.mirror.mentions(commit, path.rpartition("/")[2])
-    ]
+    added = await scope.mirror.added(scope.base, commit)
+    named_so = [path for path in added if globs.matches(path, _SCRATCH) and path not in forced]
+    return await _unmentioned(scope, commit, [path for path in named_so if path not in wanted])
+
+
+async def _unmentioned(scope: TaskScope, commit: str, paths: list[str]) -> list[str]:
+    return [one for one in paths if not await scope.mirror.mentions(commit, one.rpartition("/")[2])]
 
 
 async def _byproducts(scope: TaskScope, commit: str, forced: Collection[str]) -> list[str]:
@@ -88,7 +88,8 @@ async def _byproducts(scope: TaskScope, commit: str, forced: Collection[str]) ->
             continue
         if names_file(plan, path):
             continue
-        may_be_made = not (_SNAPSHOT.search(path) or _is_lock_or_manifest(path))
+        is_lock = path.endswith(_LOCK_FILES) or file_kinds.is_dependency_file(path)
+        may_be_made = not (is_lock or _SNAPSHOT.search(path))
         is_source = _SOURCES_AND_DOCS.search(path)
         if change.status == "A" and path in made:
             found.append(path)
@@ -113,12 +114,6 @@ def _plan_text(scope: TaskScope) -> str:
     return "\n".join([*parts, *prd.may_change, *(glob for one in modules for glob in one.writes)])
 
 
-def _is_lock_or_manifest(path: str) -> bool:
-    return file_kinds.is_dependency_file(path) or path.endswith(
-        (".lock", ".lockfile", ".lock.json")
-    )
-
-
 async def _is_tests_rewrite(scope: TaskScope, commit: str, change: Change) -> bool:
     """Whether the file differs only at the lines that the tests rewrote at the base too."""
     by_tests = scope.baseline.rewritten.get(change.path)
@@ -139,18 +134,13 @@ async def _made_again(
     if passed or len(rest) < 2:
         return found
     # For want of a new fixture, the command may have stopped before it made the others.
-    compared = [path for path in rest if not await _is_input(scope, commit, path)]
+    unlike_fixtures = [path for path in rest if not file_kinds.is_fixture(path)]
+    compared = await _unmentioned(scope, commit, unlike_fixtures)
     if 0 < len(compared) < len(rest):
         again = scope.child(":byproducts_again")
         made, _ = await _run_without(again, commit, known + found + compared)
         found += [path for path in compared if path in made]
     return found
-
-
-async def _is_input(scope: TaskScope, commit: str, path: str) -> bool:
-    return file_kinds.is_fixture(path) or await scope.mirror.mentions(
-        commit, path.rpartition("/")[2]
-    )
 
 
 async def _run_without(scope: TaskScope, commit: str, paths: list[str]) -> tuple[set[str], bool]:

@@ -1,4 +1,4 @@
-"""The Coder. It works in the mirror, which never holds the Benchmark."""
+"""The Coder and its quick tests. It works in the mirror, which never holds the Benchmark."""
 
 from collections.abc import Awaitable
 from dataclasses import replace
@@ -8,16 +8,21 @@ from pydantic import BaseModel
 
 from graphlemon.engine.joins import join
 from graphlemon.engine.results import Rejected, Result
-from graphlemon.factory.artifacts import Account, Prd, Sdd
+from graphlemon.factory.artifacts import Account, Prd, Sdd, as_check
 from graphlemon.factory.benchmark_files import taken_paths
+from graphlemon.factory.commands.reruns import REGRESSIONS, explain
+from graphlemon.factory.commands.running import among, blocking, printed
+from graphlemon.factory.commands.services import run_tests_or_wait
 from graphlemon.factory.drawn_graphs import Assignment, CoderGraph, CoderNode
 from graphlemon.factory.outputs import Coded
 from graphlemon.factory.scope import RepositoryFacts, TaskScope
-from graphlemon.factory.stations import feedback, migrations
+from graphlemon.factory.stations import feedback
 from graphlemon.factory.stations.byproducts import rewritten_by_tests, tidied
 from graphlemon.factory.stations.nodes import adapted, last_try, run_nodes, run_one
 from graphlemon.graph.models import Node
 from graphlemon.text import listed
+
+_MOST_SHOWN = 10
 
 
 class Inputs(BaseModel):
@@ -33,12 +38,12 @@ class Inputs(BaseModel):
 
 async def build(scope: TaskScope) -> Coded:
     if (sdd := scope.plan.sdd) is None:
-        return await _alone(scope, "writer")
+        return await work_alone(scope, "writer")
     station, scope = scope.task.stations["coder"], scope.in_mirror(scope.code)
     scope = replace(scope, rights=replace(scope.rights, rewritten=rewritten_by_tests(scope)))
     inputs = await _inputs(scope)
     try:
-        drawn = await run_one(scope, station, "draw", inputs, ":draw")
+        drawn = await run_one(scope, "coder", "draw", inputs, ":draw")
     except Rejected as rejected:  # The design may be at fault, which is for the jury to say.
         return Coded(verdict="blocked", commit=scope.code, account=str(rejected), dropped=[])
     graph = CoderGraph.model_validate(drawn.output)
@@ -46,22 +51,16 @@ async def build(scope: TaskScope) -> Coded:
     modules = {name: one.model_dump() for name, one in inputs.modules.items()}
     own = {name: {"modules": modules | {"module": one}} for name, one in modules.items()}
     nodes = [_expanded(station.by_id["module"], node) for node in graph.nodes]
-    nodes += [
-        adapted(station.by_id["together"], "together", depends_on=[*modules]),
-        station.by_id["integrator"],
-    ]
-    work = run_nodes(scope, station, nodes, inputs, own_inputs=own)
+    together = adapted(station.by_id["together"], "together", depends_on=[*modules])
+    nodes += [together, station.by_id["integrator"]]
+    work = run_nodes(scope, "coder", nodes, inputs, own_inputs=own)
     return await _outcome(scope, [*modules, "integrator"], work)
 
 
-async def fix(scope: TaskScope) -> Coded:
-    return await _alone(scope, "fixer")
-
-
-async def _alone(scope: TaskScope, name: str) -> Coded:
-    station, scope = scope.task.stations["coder"], scope.in_mirror(scope.code)
-    work = run_nodes(scope, station, [station.by_id[name]], await _inputs(scope))
-    return await _outcome(scope, [name], work)
+async def work_alone(scope: TaskScope, name: str) -> Coded:
+    """Has one agent do it all: the writer of a small task, or the fixer."""
+    scope = scope.in_mirror(scope.code)
+    return await _outcome(scope, [name], run_nodes(scope, "coder", [name], await _inputs(scope)))
 
 
 async def _inputs(scope: TaskScope) -> Inputs:
@@ -75,7 +74,12 @@ async def _inputs(scope: TaskScope) -> Inputs:
 
 
 def _expanded(template: Node, drawn: CoderNode) -> Node:
-    template = migrations.module_template(template, drawn.node_id)
+    # Only the stations that a run of 0.1.0 froze call the factory by a module's path. That release
+    # wrote each module's name into its node, and the stored fingerprints depend on it.
+    if any((check.call or "").startswith("graphlemon.factory.") for check in template.verify):
+        frozen = template.model_dump_json(exclude_unset=True)
+        named = frozen.replace("inputs.modules.module", f"inputs.modules['{drawn.node_id}']")
+        template = Node.model_validate_json(named)
     return adapted(template, drawn.node_id, model=drawn.model, depends_on=drawn.depends_on)
 
 
@@ -84,9 +88,8 @@ async def _outcome(scope: TaskScope, writers: list[str], work: Awaitable[Result]
         result = await work
     except Rejected as rejected:  # Not a crash: the jury should see this work, and say why.
         tries = [last_try(scope, name) for name in writers]
-        joined = await join(
-            scope.child(":rejected"), [one.commit if one else None for one in tries]
-        )
+        commits = [one.commit if one else None for one in tries]
+        joined = await join(scope.child(":rejected"), commits)
         commit, dropped = await tidied(scope, joined or scope.code)
         return Coded(verdict="blocked", commit=commit, account=str(rejected), dropped=dropped)
     answers = {
@@ -105,3 +108,33 @@ async def _outcome(scope: TaskScope, writers: list[str], work: Awaitable[Result]
         problem = f"The Coder and the Benchmark both made {listed(taken)}."
         return coded(verdict="clashed", problem=problem)
     return coded(verdict="built")
+
+
+async def check_module(scope: TaskScope, command: str) -> bool | str:
+    """Reads a module's quick test command against the baseline."""
+    return as_check(await _faults(scope, command))
+
+
+async def run_together(scope: TaskScope, modules: dict[str, Assignment]) -> list[str]:
+    """What fails once the modules are merged."""
+    commands = dict.fromkeys(module.test_command for module in modules.values())
+    faults = []
+    for index, command in enumerate(commands if len(modules) > 1 else ()):
+        faults += await _faults(scope.child(f"module[{index}]"), command)
+    return faults
+
+
+async def _faults(scope: TaskScope, command: str) -> list[str]:
+    if not command.strip():
+        return []
+    run = await run_tests_or_wait(scope, command)
+    blocked = [blocking(run.blocked)] if run.blocked else []
+    if not run.having("failed"):
+        return [printed(command, run), *blocked] if run.code else []
+    # A superseded test may be another module's to update. The Validator holds the whole to it.
+    old, prd = scope.baseline.having("failed"), scope.prd
+    new = [x for x in run.having("failed") if x not in old and not among(x, prd.superseded_tests)]
+    kinds = await explain(scope, command, run, new)
+    real = [name for name in new if kinds[name] in REGRESSIONS]
+    shown = [f"`{command}`: {x} fails.\n{run.messages.get(x, '')}" for x in real[:_MOST_SHOWN]]
+    return shown and shown + blocked

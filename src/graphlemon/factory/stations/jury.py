@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from graphlemon.engine.prompts import with_data
 from graphlemon.factory.artifacts import Amendment, Skill
 from graphlemon.factory.benchmark_files import with_benchmark
-from graphlemon.factory.outputs import Amended, Coded, Judged, RootCause, Vote
+from graphlemon.factory.outputs import Amended, Coded, Judged, RootCause
 from graphlemon.factory.review_diff import review_diff
 from graphlemon.factory.scope import TaskScope
 from graphlemon.factory.stations import feedback
@@ -45,28 +45,25 @@ async def judge(scope: TaskScope) -> Judged:
     }
     scope = scope.in_sealed(await with_benchmark(scope, scope.code))
     inputs = Inputs.of(evidence, scope.library)
-    answer = await run_one(scope, scope.task.stations["jury"], "root_cause", inputs)
-    return Judged.model_validate(
-        {"verdict": answer.output["category"], **root_cause(answer.output)}
-    )
+    vote = (await run_one(scope, "jury", "root_cause", inputs)).output
+    return Judged.model_validate({"verdict": vote["category"], **root_cause(vote)})
 
 
 async def amend(scope: TaskScope) -> Amended:
     # A coder may read the amendment, so its writer sees no more of the Benchmark than a coder may.
     evidence = {"task": scope.text, "failure": await feedback.for_coder(scope)}
     inputs, scope = Inputs.of(evidence, scope.library), scope.in_mirror(scope.code)
-    answer = await run_one(scope, scope.task.stations["jury"], "amendment", inputs, "writer")
+    answer = await run_one(scope, "jury", "amendment", inputs, "writer")
     amendment = Amendment.model_validate(answer.output)
     skill, addition = amendment.skill, amendment.addition
     text = f"{scope.library.skills[skill].rstrip()}\n\n{addition.strip()}\n"
     return Amended(verdict=skill, skill=skill, addition=addition, text=text)
 
 
-def root_cause(tallied: object) -> dict[str, object]:
+def root_cause(tallied: Mapping[str, object]) -> dict[str, object]:
     """A jury's output under the names that the Python API and the report give it."""
-    vote = Vote.model_validate(tallied)
     return {
-        "root_cause_category": vote.category,
-        "root_cause_detail": vote.detail,
-        "judgments": [one.model_dump() for one in vote.judgments],
+        "root_cause_category": tallied["category"],
+        "root_cause_detail": tallied["detail"],
+        "judgments": tallied["judgments"],
     }

@@ -1,6 +1,5 @@
 """A station's manifest: the factory's wiring, then the bundled file, then the repository's."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
 from graphlemon.errors import BadInput, did_you_mean
@@ -59,7 +58,8 @@ def _nodes_in(file: Path, data: object) -> dict[str, NodeData]:
             raise BadInput(f"{file}: node {number} has no `node_id`. Say which node it changes.")
         if name in found:
             raise BadInput(f"{file}: the node '{name}' is there twice. Make one of the two.")
-        found[name] = _without(node, ["call"] * _calls_the_factory(node))
+        is_ours = _calls_the_factory(node)  # The wiring says what such a node calls.
+        found[name] = {key: node[key] for key in node if key != "call" or not is_ours}
     return found
 
 
@@ -75,8 +75,8 @@ def overridden(node: NodeData, changes: NodeData) -> NodeData:
         old, new = node.get(key), changes.get(key)
         if isinstance(old, dict) and isinstance(new, dict):
             # A jury is seated by one of these two keys.
-            old = _without(old, ["perspectives"] * ("jurors" in new and key == "jury"))
-            merged[key] = _without_nulls(old | new)
+            unseated = {"perspectives": None} if key == "jury" and "jurors" in new else {}
+            merged[key] = _without_nulls(old | unseated | new)
     return _without_nulls(merged)
 
 
@@ -92,10 +92,6 @@ def _wired(node: NodeData, name: str, wiring: Wiring) -> NodeData:
 
 def _calls_the_factory(node: object) -> bool:
     return isinstance(node, dict) and function_named(str(node.get("call"))) is not None
-
-
-def _without(node: NodeData, keys: Iterable[str]) -> dict[str, object]:
-    return {key: value for key, value in node.items() if key not in keys}
 
 
 def _without_nulls(node: NodeData) -> NodeData:

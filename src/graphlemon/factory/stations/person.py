@@ -41,12 +41,10 @@ async def hand_over(scope: TaskScope, why: str) -> Answered:
 async def _deliver_round(scope: TaskScope) -> str:
     """Makes one commit, because earlier rounds may hold what a fixer had to take out."""
     run_id, suffix = scope.run.id, f"round{scope.round}"
+    message = f"Keep the unfinished work of round {scope.round}\n\nGraphlemon-Run: {run_id}"
+    pin, parent = f"{run_id}/:{suffix}", scope.first_parent
     commit = await scope.mirror.squash(
-        scope.code,
-        scope.first_parent,
-        message=f"Keep the unfinished work of round {scope.round}\n\nGraphlemon-Run: {run_id}",
-        author=scope.author,
-        pin=f"{run_id}/:{suffix}",
+        scope.code, parent, message=message, author=scope.author, pin=pin
     )
     return await deliver_aside(scope, scope.mirror, commit, suffix)
 
@@ -88,13 +86,11 @@ async def approve_merge(scope: TaskScope) -> Approved:
     """Unverified work merges only on a person's word."""
     doubts = scope.history.last(Validated).not_shown(only_grave=True)
     branch = await set_aside(scope, "unverified")
-    question = "\n".join(
-        [
-            f"Merge this onto {scope.task.branch}, though it is partly unverified?",
-            *(f"- {doubt}" for doubt in doubts),
-            f"\nThe work is on the branch {branch}. Approve to merge it, or reject to stop. A "
-            "note sends it back to be changed.",
-        ]
+    bullets = "".join(f"- {doubt}\n" for doubt in doubts)
+    question = (
+        f"Merge this onto {scope.task.branch}, though it is partly unverified?\n{bullets}\n"
+        f"The work is on the branch {branch}. Approve to merge it, or reject to stop. A note "
+        "sends it back to be changed."
     )
     rejected = f"The merge was rejected. The work stays on {branch}."
     _, note = await propose(scope.child(":question"), scope.hide(question), rejected=rejected)

@@ -1,22 +1,25 @@
 """The Planner: from a task to a PRD, an SDD and a checked Benchmark."""
 
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
+from typing import Final
 
 from pydantic import BaseModel
 
 from graphlemon.engine.parallel import run_children
 from graphlemon.engine.prompts import with_data
 from graphlemon.engine.results import Rejected, Result, require_all
-from graphlemon.factory.benchmark_files import sources, taken_paths, with_benchmark
+from graphlemon.factory.artifacts import Benchmark
+from graphlemon.factory.benchmark_files import add_benchmark, sources, taken_paths, with_benchmark
 from graphlemon.factory.commands.set_up_ahead import setting_up
 from graphlemon.factory.drawn_graphs import GIVEN, PlannerGraph, PlannerNode
 from graphlemon.factory.outputs import Aim, Plan, Planned
 from graphlemon.factory.questions import ask
 from graphlemon.factory.scope import RepositoryFacts, TaskScope
 from graphlemon.factory.stations import feedback, person
-from graphlemon.factory.stations.drafts import Draft
-from graphlemon.factory.stations.nodes import adapted, run_nodes, run_one
+from graphlemon.factory.stations.nodes import adapted, finished, last_try, run_nodes, run_one
 from graphlemon.factory.task import with_answers
 from graphlemon.graph.models import Manifest, Node
 from graphlemon.text import listed
@@ -31,6 +34,63 @@ class Inputs(BaseModel):
     """The artifacts that are being revised."""
     feedback: str
     """Why the plan has come back. It is empty at first."""
+
+
+@dataclass
+class Draft:
+    """A plan in the making. One that cannot be finished is journalled too, for the next round."""
+
+    plan: Plan
+    commit: str
+    """Where the Benchmark's files are."""
+    owed: set[str]
+    """The artifacts that must still be written, or written again."""
+    aim: Aim = "planned"
+    problems: list[str] = field(default_factory=list)
+    said: list[str] = field(default_factory=list)
+
+    def owe(self, names: Iterable[str]) -> None:
+        """The BRD is never revised, and a small task gains no SDD."""
+        self.owed |= {*names} & {"prd", "benchmark", *(["sdd"] if self.plan.sdd else [])}
+
+    def take(self, name: str, result: Result) -> None:
+        self.plan = Plan.model_validate({**dict(self.plan), name: result.output})
+        self.owed.discard(name)
+        if name == "benchmark" and result.commit:
+            self.commit = result.commit
+
+    async def gather(self, scope: TaskScope) -> None:
+        """Takes in what this visit's nodes have written."""
+        tried = last_try(scope, "benchmark")
+        answer = Benchmark.model_validate(tried.output) if tried else None
+        disputed = answer and answer.status == "prd_wrong"
+        for name in GIVEN:
+            if (result := finished(scope, name)) and not (disputed and name == "benchmark"):
+                self.take(name, result)
+        if answer and tried and tried.commit and "benchmark" in self.owed:
+            if disputed:
+                self.problems.append(f"The tester says that the PRD is wrong: {answer.objection}")
+            await self._keep_tests(scope, answer, tried.commit)
+
+    async def _keep_tests(self, scope: TaskScope, answer: Benchmark, commit: str) -> None:
+        """The next tester goes on from them, and they are cut from what others are told."""
+        added = await scope.sealed.added(scope.base, commit)
+        if files := [path for path in added if path in answer.files] or added:
+            kept = Benchmark(files=files, command=answer.command, tests=answer.tests)
+            self.plan, self.commit = self.plan.model_copy(update={"benchmark": kept}), commit
+
+    async def output(self, scope: TaskScope) -> Planned:
+        """Its commit holds the Benchmark's files and none of the tester's scratch work."""
+        plan, commit = self.plan, scope.base
+        if plan.benchmark:
+            commit = await add_benchmark(scope, commit, self.commit, plan.benchmark.files)
+        planned = partial(Planned, **dict(plan), commit=commit, said=self.said)
+        if self.problems:
+            problem, owed = "\n".join(self.problems), sorted({"prd", *self.owed})
+            verdict: Final = "untestable" if self.owed == {"benchmark"} else "stuck"
+            return planned(verdict=verdict, problem=problem, owed=owed, aim=self.aim)
+        stood = [(one.prd, one.sdd) for one in scope.history.all(Planned) if not one.owed]
+        return planned(verdict=self.aim if stood[-1:] == [(plan.prd, plan.sdd)] else "planned")
 
 
 async def plan(scope: TaskScope) -> Planned:
@@ -50,7 +110,7 @@ async def plan(scope: TaskScope) -> Planned:
             draft.owed.add("sdd")
             nodes = [_expanded(station, node) for node in drawn]
         async with setting_up(scope, scope.mirror):
-            await run_nodes(scope, station, nodes, inputs, draft.plan)
+            await run_nodes(scope, "planner", nodes, inputs, draft.plan)
     except Rejected as rejected:
         draft.problems.append(str(rejected))
     return await _concluded(scope, draft)
@@ -60,26 +120,13 @@ async def _draw(scope: TaskScope, said: list[str]) -> PlannerGraph:
     """Asks the author until the task is clear, and adds the answers to `said`."""
     for asked in count():
         inputs, at = _inputs(scope, said=said), f":draw[{asked}]" if asked else ":draw"
-        answer = await run_one(scope, scope.task.stations["planner"], "draw", inputs, at)
+        answer = await run_one(scope, "planner", "draw", inputs, at)
         graph = PlannerGraph.model_validate(answer.output)
         if graph.size != "unclear":
             break
         note = await ask(scope.child(f":question[{asked}]"), graph.question)
         said.append(f"Question: {graph.question}\nAnswer: {note or 'Decide for yourself.'}")
     return graph
-
-
-async def replan(scope: TaskScope) -> Planned:
-    return await _revise(scope, {"prd", "sdd"}, "planned")
-
-
-async def mend_benchmark(scope: TaskScope) -> Planned:
-    return await _revise(scope, {"benchmark"}, "benchmark_mended")
-
-
-async def apply_notes(scope: TaskScope) -> Planned:
-    """Works the author's note into a plan that nobody else has blamed."""
-    return await _revise(scope, set(), "kept")
 
 
 async def finish(scope: TaskScope) -> Planned:
@@ -91,7 +138,7 @@ async def finish(scope: TaskScope) -> Planned:
 
 async def _revise(scope: TaskScope, blamed: set[str], aim: Aim) -> Planned:
     """Redoes what is blamed or owed, and all that follows from a PRD that changes."""
-    station, scope = scope.task.stations["planner"], scope.in_sealed(scope.base)
+    scope = scope.in_sealed(scope.base)
     draft = Draft(scope.plan.artifacts, scope.plan.commit, set(scope.plan.owed), aim)
     notes = [f"The author answered: {note}" for note in scope.history.unread_notes]
     draft.owe(GIVEN if notes else blamed)
@@ -101,7 +148,7 @@ async def _revise(scope: TaskScope, blamed: set[str], aim: Aim) -> Planned:
     def redo(name: str) -> Awaitable[Result]:
         if name == "benchmark":
             return _revise_benchmark(scope, draft.plan, notes)
-        return run_nodes(scope, station, [station.by_id[name]], inputs, draft.plan)
+        return run_nodes(scope, "planner", [name], inputs, draft.plan)
 
     try:
         if "prd" in draft.owed:
@@ -114,8 +161,13 @@ async def _revise(scope: TaskScope, blamed: set[str], aim: Aim) -> Planned:
     return await _concluded(scope, draft)
 
 
+replan = partial(_revise, blamed={"prd", "sdd"}, aim="planned")
+mend_benchmark = partial(_revise, blamed={"benchmark"}, aim="benchmark_mended")
+# The author's note is worked into a plan that nobody else has blamed.
+apply_notes = partial(_revise, blamed=set(), aim="kept")
+
+
 async def _revise_benchmark(scope: TaskScope, plan: Plan, notes: list[str]) -> Result:
-    station = scope.task.stations["planner"]
     reasons, commit = "\n\n".join([feedback.lately(scope), *notes]), scope.base
     if scope.benchmark and (taken := await taken_paths(scope, scope.code)):
         files = await sources(scope, scope.plan.commit, scope.benchmark.files)
@@ -126,8 +178,8 @@ async def _revise_benchmark(scope: TaskScope, plan: Plan, notes: list[str]) -> R
         reasons = with_data(f"{reasons}\n{advice}", files)
     else:
         commit = await with_benchmark(scope, scope.base)
-    nodes, inputs = [station.by_id["benchmark"]], _inputs(scope, reasons)
-    return await run_nodes(scope.in_sealed(commit), station, nodes, inputs, plan)
+    inputs = _inputs(scope, reasons)
+    return await run_nodes(scope.in_sealed(commit), "planner", ["benchmark"], inputs, plan)
 
 
 def _inputs(scope: TaskScope, reasons: str = "", said: Sequence[str] = ()) -> Inputs:
@@ -158,11 +210,7 @@ async def _concluded(scope: TaskScope, draft: Draft) -> Planned:
     if not note:
         return planned
     draft.owe(GIVEN)
-    return planned.model_copy(
-        update={
-            "verdict": "noted" if approved else "sent_back",
-            "problem": f"The author has read the plan, and says: {note}",
-            "said": [*planned.said, note],
-            "owed": sorted(draft.owed),
-        }
-    )
+    verdict, said = "noted" if approved else "sent_back", [*planned.said, note]
+    problem = f"The author has read the plan, and says: {note}"
+    changes = {"verdict": verdict, "problem": problem, "said": said, "owed": sorted(draft.owed)}
+    return planned.model_copy(update=changes)

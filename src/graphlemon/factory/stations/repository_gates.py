@@ -36,9 +36,8 @@ def own_gates(
     gates, unread = {}, final_nodes(station)
     for node in own_nodes(station):
         name, output = node.node_id, outputs.get(node.node_id)
-        errors = [
-            one.error for one in failures if paths.is_within(one.path, paths.child(path, name))
-        ]
+        inside = paths.child(path, name)
+        errors = [one.error for one in failures if paths.is_within(one.path, inside)]
         if errors and output is None:
             status = "unverified" if node.on_error == "continue" else "failed"
             gates[name] = _gate(name, status, "\n".join(errors))

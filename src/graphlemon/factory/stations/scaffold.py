@@ -16,15 +16,12 @@ class Inputs(BaseModel):
 
 
 async def create(scope: TaskScope) -> Scaffolded:
-    station = scope.task.stations["planner"]
     inputs = Inputs(task=scope.text, repository=scope.commands)
     try:
-        result = await run_one(scope.in_mirror(scope.base), station, "scaffold", inputs, "writer")
+        result = await run_one(scope.in_mirror(scope.base), "planner", "scaffold", inputs, "writer")
     except Rejected as rejected:
-        problem = str(rejected)
-        return Scaffolded(
-            verdict="stuck", problem=problem, base=scope.base, commands=scope.commands
-        )
+        problem, base = str(rejected), scope.base
+        return Scaffolded(verdict="stuck", problem=problem, base=base, commands=scope.commands)
     answer = Scaffold.model_validate(result.output)
     commands = _commands(scope, answer)
     base = result.commit if commands.test and result.commit else scope.base
@@ -38,7 +35,7 @@ async def check_scaffold(scope: TaskScope, output: Scaffold) -> bool | str:
     if not commands.test:
         return True
     run = await run_tests(scope.child("tests").set_up_by(commands.setup), commands.test)
-    if run.code == 0 and "passed" in (run.tests or {}).values():
+    if run.code == 0 and run.having("passed"):
         return True
     shown = printed(commands.test, run)
     return f"In a fresh checkout the test command must report a test that passes, but {shown}"

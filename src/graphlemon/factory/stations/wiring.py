@@ -16,16 +16,7 @@ from graphlemon.factory import artifacts, drawn_graphs
 from graphlemon.factory.gate_results import GateResult
 from graphlemon.factory.gates import Gate, all_gates
 from graphlemon.factory.scope import TaskScope
-from graphlemon.factory.stations import (
-    benchmark_checks,
-    coder,
-    jury,
-    module_tests,
-    planner,
-    scaffold,
-    validator,
-)
-from graphlemon.factory.task import target_of
+from graphlemon.factory.stations import benchmark_checks, coder, jury, planner, scaffold, validator
 
 NodeData = Mapping[str, object]
 
@@ -41,13 +32,10 @@ class Wiring:
     """The nodes that are code, and so are in no file."""
 
 
-def _call(function: str, **inputs: str) -> dict[str, object]:
-    """The `inputs` are expressions, by parameter. A check that has none is handed `output`."""
-    return {"call": target_of(function), "inputs": inputs or None}
-
-
-def _reading(gates: Sequence[str]) -> dict[str, str]:
-    return {name: f"nodes['{name}']" for name in gates}
+def _call(function: str, *nodes: str, **inputs: str) -> dict[str, object]:
+    """It is handed the outputs of `nodes`, and `inputs` as expressions, or else just `output`."""
+    inputs |= {name: f"nodes['{name}']" for name in nodes}
+    return {"call": f"graphlemon.factory:{function}", "inputs": inputs or None}
 
 
 WIRING = {
@@ -95,10 +83,10 @@ WIRING = {
         answers={"review": artifacts.Review},
         nodes=[
             *(
-                {"node_id": name} | _call(f"{name}_gate", **_reading(gate.after))
+                {"node_id": name} | _call(f"{name}_gate", *gate.after)
                 for name, gate in all_gates().items()
             ),
-            {"node_id": "gates_passed"} | _call("gates_passed", **_reading([*all_gates()])),
+            {"node_id": "gates_passed"} | _call("gates_passed", *all_gates()),
         ],
     ),
     "jury": Wiring(jury.Inputs, answers={"amendment": artifacts.Amendment}),
@@ -143,8 +131,8 @@ FUNCTIONS = {
     "check_sdd": _typed(artifacts.check_sdd),
     "check_benchmark": _typed(benchmark_checks.check_benchmark),
     "check_coder_drawing": _typed(drawn_graphs.check_coder_graph),
-    "check_module": _typed(module_tests.check_module),
-    "run_together": _typed(module_tests.run_together),
+    "check_module": _typed(coder.check_module),
+    "run_together": _typed(coder.run_together),
     "gates_passed": _gates_passed,
     **{f"{name}_gate": _of_gate(gate) for name, gate in all_gates().items()},
 }

@@ -52,6 +52,9 @@ class TestRun(BaseModel):
     """For each failed id that can be run alone, the runner that reported it."""
     output: str = ""
 
+    def having(self, status: Status) -> list[str]:
+        return [name for name, reported in (self.tests or {}).items() if reported == status]
+
     def matching(self, test_id: str) -> dict[str, Status]:
         """The reported tests that an id means.
 
