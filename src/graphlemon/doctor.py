@@ -62,8 +62,12 @@ async def examine_machine(
         return
     yield Finding("settings", "ok", f"State is kept in {home_folder()}.")
     shared = load_home_settings(home_folder())
-    if not shared.fleet and (sound := await _tried("journal", _journal())).status != "ok":
-        yield sound
+    try:
+        if not shared.fleet:  # Whose database has a finding of its own.
+            with Journal(home_folder()) as journal:
+                journal.require_sound()
+    except GraphlemonError as error:
+        yield Finding("journal", "failed", str(error))
         return
     if shared.notify:
         sending = asyncio.to_thread(send_trial, home_folder(), shared)
@@ -94,12 +98,6 @@ async def _tried(name: str, check: Awaitable[str | None], if_silent: str = "") -
         return Finding(name, "ok", await check or if_silent)
     except GraphlemonError as error:
         return Finding(name, "failed", str(error))
-
-
-async def _journal() -> str:
-    with Journal(home_folder()) as journal:
-        journal.require_sound()
-    return "It is whole."
 
 
 async def _login(settings: Settings) -> str:

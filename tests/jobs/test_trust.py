@@ -6,7 +6,7 @@ from graphlemon.factory.task import Delivered, Task
 from graphlemon.jobs.setup import TrustedBase
 from graphlemon.journal import Journal, Status
 from graphlemon.library import Library
-from graphlemon.runs.new_runs import _record
+from graphlemon.runs.launching import _record
 from graphlemon.runs.preparation import take_source
 from graphlemon.runs.spec import Spec
 from graphlemon.runs.trusted_commit import base_of

@@ -19,7 +19,7 @@ from graphlemon.process import supervising
 from graphlemon.runs.delivery_checks import name_branch, renamed
 from graphlemon.runs.deployment import LOCAL, deployment_for_queue
 from graphlemon.runs.driver import Watcher
-from graphlemon.runs.new_runs import NewRun, launch
+from graphlemon.runs.launching import NewRun, launch
 from graphlemon.runs.preparation import new_id, require_functions, script_of, take_source
 from graphlemon.runs.spec import Spec, Submission
 from graphlemon.settings import home_folder, load_settings, project_root

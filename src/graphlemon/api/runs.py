@@ -32,7 +32,8 @@ from graphlemon.limits import LimitKeywords, given_limits
 from graphlemon.process import supervising
 from graphlemon.runs.current_settings import with_current_sandbox
 from graphlemon.runs.deployment import deployment_for_queue, deployment_of
-from graphlemon.runs.driver import Watcher, conclude, go_on, in_foreground
+from graphlemon.runs.driver import Watcher, conclude, in_foreground
+from graphlemon.runs.launching import go_on
 from graphlemon.runs.preparation import script_of
 from graphlemon.runs.spec import Spec
 from graphlemon.settings import home_folder
@@ -66,14 +67,21 @@ async def resume(
     with Journal(home := home_folder()) as journal, supervising(home):
         async with nullcontext() if queued else deployment_for_queue(journal).notifying(journal):
             with journal.claim(id) as owned:
-                if owned.run.status != Status.DONE or redone or graph is not None:
-                    spec, notices = await _edited_spec(journal, owned.run, flags, script, graph)
-                    stale = [row for path in redone for row in _rows_to_redo(owned, path)]
-                    if queued:
-                        await _hand_over(journal, owned, spec, stale)
-                    else:
-                        work = go_on(journal, owned, spec, watcher or Watcher(), stale, notices)
-                        await in_foreground(journal, owned.run, work)
+                if owned.run.status == Status.DONE and not redone and graph is None:
+                    return view_run(journal, id)
+                spec, notices = await _edited_spec(journal, owned.run, flags, script, graph)
+                stale = [row for path in redone for row in _rows_to_redo(owned, path)]
+                if queued:
+                    await deployment_of(journal, owned.run).require_sandbox(home, spec)
+                    if spec.needs_agents:
+                        journal.holds.probe_limits(owned.run.scripted)
+                    journal.queue.add(id)
+                    owned.supersede(stale)
+                    owned.save_spec(spec.frozen())
+                    conclude(owned, Status.QUEUED)
+                else:
+                    work = go_on(journal, owned, spec, watcher or Watcher(), stale, notices)
+                    await in_foreground(journal, owned, work)
         return view_run(journal, id)
 
 
@@ -135,19 +143,6 @@ def show(id: str) -> RunView:
     """
     with Journal(home_folder()) as journal:
         return view_run(journal, id)
-
-
-async def _hand_over(
-    journal: Journal, owned: RunJournal, spec: Spec, stale: list[NodeRecord]
-) -> None:
-    """Puts the run in the queue, for the service or the fleet to go on with."""
-    await deployment_of(journal, owned.run).require_sandbox(journal.home, spec)
-    if spec.needs_agents:
-        journal.holds.probe_limits(owned.run.scripted)
-    journal.queue.add(owned.run.id)
-    owned.supersede(stale)
-    owned.save_spec(spec.frozen())
-    conclude(owned, Status.QUEUED)
 
 
 async def _edited_spec(

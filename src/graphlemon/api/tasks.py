@@ -1,6 +1,6 @@
 """Starting a task, or a revision that takes a delivered one further."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Unpack, get_args
@@ -21,7 +21,7 @@ from graphlemon.runs.current_settings import without_agents_edits
 from graphlemon.runs.delivery_checks import name_branch, renamed
 from graphlemon.runs.deployment import deployment_of
 from graphlemon.runs.driver import Watcher
-from graphlemon.runs.new_runs import NewRun, enqueue, launch
+from graphlemon.runs.launching import NewRun, enqueue, launch
 from graphlemon.runs.preparation import identities_of, new_id, script_of, take_source
 from graphlemon.runs.spec import Spec, Submission
 from graphlemon.settings import Settings, home_folder, load_settings
@@ -79,9 +79,9 @@ async def run_task(
         run_id, root = new_id(journal, id), repository.root
         settings = load_settings(home, root, {"setup": setup, "test": test, **flags})
         library, target = Library.load(root), await repository.branch_named(base)
-        after = _deliverer_of(base, ticket.after) if ticket and target is None else None
-        if after:
-            target, base = base, "HEAD"  # That branch will be there by the time that this starts.
+        earlier, refs = ticket.after if ticket and target is None else (), [f"refs/heads/{base}"]
+        if after := next((run for run in earlier if alternatives(branch_of(run), refs)), None):
+            target, base = base, "HEAD"  # That run delivers the branch before this one starts.
         if target is None and land != "branch":
             raise BadInput(
                 f"--land {land} needs a branch to land on, and {base} is not a local branch. "
@@ -209,11 +209,6 @@ def _refuse_clashes(land: Land, base: str, *, dirty: bool) -> None:
         raise BadInput(f"--land {land} would land your uncommitted changes too. Leave --dirty out.")
     if dirty and base != "HEAD":
         raise BadInput("--dirty takes your changes on top of HEAD, so it cannot go with --base.")
-
-
-def _deliverer_of(branch: str, runs: Sequence[str]) -> str | None:
-    refs = [f"refs/heads/{branch}"]
-    return next((run for run in runs if alternatives(branch_of(run), refs)), None)
 
 
 def require_task(task: str) -> None:

@@ -20,7 +20,12 @@ async def evict(
     sweep: Sweep, *, ended: Collection[Store], most_bytes: float, explain: bool = True
 ) -> None:
     """Keeps the most recently used that fit in `most_bytes`."""
-    await _remove_copies(sweep)
+    # A run deletes its own caches when it stops, unless it is killed.
+    for cache in sweep.present(layout.work_folder(sweep.home).glob(f"{COPIES}/[!.]*")):
+        # An empty one may be just about to be locked.
+        if ((cache / "all").exists() or sweep.is_stale(cache)) and is_abandoned(cache):
+            with sweep.trying(cache):
+                await sweep.delete(_KIND, cache, "left by a kill", sweep.set_aside([cache]))
     stores = [*pins.mirrors(sweep.home), *pins.sealed_stores(sweep.home)]
     used = {store: last_change(folders_of(sweep, store)) for store in stores}
     for store in sorted(stores, key=lambda store: -used[store]):
@@ -53,15 +58,6 @@ async def free(home: Path, sealed: Store) -> None:
     sweep = Sweep(home, 0, dry_run=False, quick=True)
     with sweep.trying(sealed.pool_path):
         await empty(sweep, sealed, "its task has ended")
-
-
-async def _remove_copies(sweep: Sweep) -> None:
-    """A run deletes its own caches when it stops, unless it is killed."""
-    for cache in sweep.present(layout.work_folder(sweep.home).glob(f"{COPIES}/[!.]*")):
-        # An empty one may be just about to be locked.
-        if ((cache / "all").exists() or sweep.is_stale(cache)) and is_abandoned(cache):
-            with sweep.trying(cache):
-                await sweep.delete(_KIND, cache, "left by a kill", sweep.set_aside([cache]))
 
 
 def folders_of(sweep: Sweep, store: Store) -> list[Path]:

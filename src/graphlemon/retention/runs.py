@@ -10,7 +10,6 @@ from pathlib import Path
 from graphlemon.agents.claude_code import leftover_files
 from graphlemon.agents.programs import SCRIPTED_FOLDER
 from graphlemon.errors import BadInput
-from graphlemon.graph.data import Json
 from graphlemon.journal import ENDED, Journal, Owned, RunRecord, Status
 from graphlemon.retention import pools
 from graphlemon.retention.exchanges import Exchanges
@@ -55,8 +54,11 @@ class Runs:
         for run_id in self._unwanted & self._awaited.keys():
             if (later := self._awaited[run_id]) not in self._unwanted:
                 raise BadInput(f"Run {later} comes after {run_id}. Cancel or forget that one too.")
-        self._conversations = journal.history.conversations()
-        self._traces = leftover_files.by_conversation()
+        by_run, files = journal.history.conversations(), leftover_files.by_conversation()
+        self._transcripts = {
+            run_id: [path for one in conversations for path in files.get(one, ())]
+            for run_id, conversations in by_run.items()
+        }
         self._mirrors: dict[str, list[Store]] = {}
         for mirror in pins.mirrors(sweep.home):
             for one in pins.pins_in(mirror):
@@ -108,7 +110,9 @@ class Runs:
             reason, fetch = stranded
             sweep.keep("run", run.id, reason, [], fetch and f"`{fetch}`, or `{forget}`")
         elif run.status == Status.DONE and commits.paths and not await _is_delivered(run, commits):
-            keep("its work is not in your repository", _rescue(run, commits, forget))
+            store = shlex.quote(str([*commits.sealed, *commits.mirrored][0].store.path))
+            fetch = f"git fetch {store} {run.commit or min(commits.work)}:refs/heads/NEW-BRANCH"
+            keep("its work is not in your repository", f"`{fetch}`, or `{forget}`")
         elif run.status == Status.DONE and not ancient:
             await self._drop_commits(commits, run.id, "delivered")
             await self._exchanges.release(run, "delivered")
@@ -132,15 +136,11 @@ class Runs:
 
     def _logs(self, run: RunRecord) -> list[Path]:
         own = [run_folder(self._sweep.home, run.id) / name for name in ("logs", SCRIPTED_FOLDER)]
-        return self._sweep.present([*own, *self._transcripts(run)])
-
-    def _transcripts(self, run: RunRecord) -> list[Path]:
-        conversations = self._conversations.get(run.id, ())
-        return [path for one in conversations for path in self._traces.get(one, ())]
+        return self._sweep.present([*own, *self._transcripts.get(run.id, ())])
 
     async def _drop_logs(self, run: RunRecord, why: str = "old") -> None:
         if logs := self._logs(run):
-            theirs = set(self._transcripts(run))
+            theirs = set(self._transcripts.get(run.id, ()))
             with self._unchanged(run):
                 moved = self._sweep.set_aside(path for path in logs if path not in theirs)
             # An agent whose transcript has gone starts afresh, so these need no lock.
@@ -154,7 +154,9 @@ class Runs:
             return
         with self._unchanged(run):
             spec = self._journal.spec(run.id)
-            slim = _slim(spec)
+            # Its prompts are most of the spec, and only a resume would read them.
+            slim = spec | {"library": {"profiles": {}, "skills": {}}, "inputs": {}}
+            slim["task"] = spec.get("task") and spec["task"] | {"stations": {}}
             size = history.detail_bytes(run.id) + len(json.dumps(spec)) - len(json.dumps(slim))
             if not self._sweep.dry_run:
                 history.trim(run.id, slim)
@@ -201,16 +203,3 @@ def _has_ended_bare(run: RunRecord, commits: _Commits) -> bool:
         return False
     slots = (slot for one in commits.sealed for slot in slots_of(one.store))
     return not (commits.work or any(map(unsaved_in, slots)))
-
-
-def _rescue(run: RunRecord, commits: _Commits, forget: str) -> str:
-    store = shlex.quote(str([*commits.sealed, *commits.mirrored][0].store.path))
-    commit = run.commit or min(commits.work)
-    return f"`git fetch {store} {commit}:refs/heads/NEW-BRANCH`, or `{forget}`"
-
-
-def _slim(spec: Json) -> Json:
-    """The spec without its prompts, which are most of it and only a resume would read."""
-    task = spec.get("task")
-    slim: Json = {"library": {"profiles": {}, "skills": {}}, "inputs": {}}
-    return spec | slim | {"task": task and task | {"stations": {}}}

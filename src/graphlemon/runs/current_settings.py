@@ -28,13 +28,12 @@ async def with_current_sandbox(
         return spec, []
     root = project_root(spec.folder)
     try:
-        current = _with_values(
-            spec.settings, SANDBOX_SETTINGS, load_settings(journal.home, root, {})
-        )
+        today = load_settings(journal.home, root, {})
     except BadInput as error:
         if run and any(_needs_a_setting(journal, run.id, wait.path) for wait in run.waits):
             raise
         return spec, [f"The run keeps the settings that it had, since these are broken: {error}"]
+    current = _with_values(spec.settings, SANDBOX_SETTINGS, today)
     settings, notices = await without_agents_edits(root, SANDBOX_SETTINGS, spec.settings, current)
     spec = spec.replaced(settings=settings)
     deployment.require_settings(spec)

@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable, Coroutine, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 from graphlemon.engine.admission import Admission
@@ -16,25 +16,14 @@ from graphlemon.engine.scope import Asker, Run, Scope
 from graphlemon.errors import Fault
 from graphlemon.graph.inputs import bind_inputs
 from graphlemon.jobs.delivery import branch_of, deliver
-from graphlemon.journal import (
-    ENDED,
-    Event,
-    Failure,
-    Journal,
-    JournalError,
-    NodeRecord,
-    RunJournal,
-    RunRecord,
-    Status,
-)
-from graphlemon.process.disk_space import DiskFull, resumable
+from graphlemon.journal import ENDED, Event, Failure, Journal, JournalError, RunJournal, Status
+from graphlemon.process.disk_space import DiskFull
 from graphlemon.process.polling import checking
 from graphlemon.retention import pools
-from graphlemon.runs.deployment import deployment_for_queue, deployment_of
+from graphlemon.runs.deployment import deployment_for_queue
 from graphlemon.runs.interruption import DRIVEN
-from graphlemon.runs.preparation import require_functions, with_final_branch
 from graphlemon.runs.spec import Spec
-from graphlemon.runs.wiring import ANY_LOGIN, Wiring, wired
+from graphlemon.runs.wiring import ANY_LOGIN, Wiring
 from graphlemon.workspace import CannotCommit, Export, Identity, Refused, Store, signing
 
 _LISTEN_SECONDS = 0.25
@@ -75,49 +64,20 @@ def conclude(
 
 
 async def in_foreground(
-    journal: Journal, run: RunRecord, work: Coroutine[None, None, None]
+    journal: Journal, owned: RunJournal, work: Coroutine[None, None, None]
 ) -> None:
     """A stop is on disk before the work hears of it, since a kill may follow a slow stop."""
-    DRIVEN.set(run.id)
+    DRIVEN.set(owned.run.id)
     working = asyncio.create_task(work)
     try:
         await asyncio.wait([working])
     except asyncio.CancelledError:
         with suppress(JournalError):  # The run's next write will report it.
-            journal.decisions.stop(run)
+            journal.decisions.stop(owned.run)
         working.cancel()
         await working
         raise
     working.result()
-
-
-async def go_on(
-    journal: Journal,
-    owned: RunJournal,
-    spec: Spec,
-    watcher: Watcher,
-    stale: Sequence[NodeRecord] = (),
-    remarks: Sequence[str] = (),
-) -> None:
-    """Makes one more pass over a run, or the first over one that was submitted."""
-    run, deployment = owned.run, deployment_of(journal, owned.run)
-    journal.history.require_whole(run.id)
-    first = spec.submission is not None
-    spec, here, notices = await deployment.take_up(
-        journal, run.id, with_final_branch(journal, spec)
-    )
-    if spec.manifest:
-        require_functions(spec.manifest)
-    async with wired(journal.home, run.id, here, deployment) as wiring:
-        executor = await deployment.executor(
-            journal, run, here, wiring.executor, unattended=watcher.is_service
-        )
-        wiring = replace(wiring, executor=executor)
-        # These share a transaction with the event that says that the run resumed.
-        owned.supersede(stale)
-        owned.save_spec(spec.frozen())
-        with resumable(run.id):
-            await drive(journal, owned, here, wiring, watcher, [*notices, *remarks], first=first)
 
 
 async def drive(

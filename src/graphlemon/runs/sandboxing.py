@@ -6,7 +6,7 @@ from pathlib import Path
 
 from graphlemon.engine.kinds.agent import SHELL
 from graphlemon.errors import BadInput
-from graphlemon.factory.protected_settings import differing
+from graphlemon.factory.protected_settings import SETTINGS_FILE, differing
 from graphlemon.graph.models import KINDS, Node
 from graphlemon.jobs.confinement import Policy, checkouts_of, setting_path
 from graphlemon.jobs.job_folders import JobFolders
@@ -14,7 +14,7 @@ from graphlemon.library import Library
 from graphlemon.process import bubblewrap, sandbox_problem
 from graphlemon.process.temporary import held_folder
 from graphlemon.runs.spec import Spec
-from graphlemon.settings import REPOSITORY_FOLDER, project_root
+from graphlemon.settings import project_root
 from graphlemon.workspace import Repository
 
 OFF = 'The settings say sandbox = "off".'
@@ -49,7 +49,7 @@ def unusable_paths(spec: Spec) -> list[str]:
 async def require_confinement(policy: Policy) -> None:
     if problem := await problem_of(policy):
         # It is the machine's lack, but the repository's file would overrule the home's.
-        file = settings_file(project_root(policy.folder))
+        file = project_root(policy.folder) / SETTINGS_FILE
         if not (file.is_file() and differing(["sandbox"], None, file.read_bytes())):
             file = policy.home / "config.toml"
         raise NoSandbox(f"{problem}\n{WAY_OUT} {file}")
@@ -111,7 +111,3 @@ def is_demo(home: Path, spec: Spec) -> bool:
     files = spec.script.files if spec.script else ()
     is_ours = [file.match("graphlemon/library/demo/script.yaml") for file in files] == [True]
     return is_ours and spec.folder.parent == (home / DEMOS).resolve()
-
-
-def settings_file(project: Path) -> Path:
-    return project / REPOSITORY_FOLDER / "config.toml"

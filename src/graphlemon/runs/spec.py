@@ -83,11 +83,9 @@ class Spec(_Stored):
     @property
     def repository(self) -> Repository:
         exchange, source = self.exchange, self.source
-        found = (
-            FleetRepository(self.folder, exchange.url, exchange.signed)
-            if exchange
-            else Repository(self.folder)
-        )
+        found = Repository(self.folder)
+        if exchange:
+            found = FleetRepository(self.folder, exchange.url, exchange.signed)
         if source is None:
             return found
         committer = Identity(*source.committer) if source.committer else None

@@ -66,7 +66,6 @@ async def wired(
         billing, login = (agent.billing, agent.login_variables) if agent else (None, None)
         secrets = secrets_of_run(home, spec.settings, spec.folder, login)
         author = Identity(*spec.source.author) if spec.source else None
-        repo_instructions = await _instructions(spec)
         base = await base_of(home, spec)
         registries = find_registries(policy, await registry_settings(spec, base))
         secrets = Secrets([*secrets.values, *registries.tokens])
@@ -80,7 +79,7 @@ async def wired(
             caches,
             registries,
             base,
-            repo_instructions,
+            await _instructions(spec),
             disk_space,
             secrets,
             rules=await deployment.git_rules(spec),

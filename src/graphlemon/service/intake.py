@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 
 LOOK_SECONDS = 60
 _RECONSIDER_SECONDS = 900
+_TO_VOUCH = "To have it taken, a writer reads it, removes the label and sets it again."
 
 
 class _Refusal(NamedTuple):
@@ -55,17 +56,12 @@ class _Watch:
                     **self.wanted.model_dump(exclude={"repo", "base"}),
                 )
             except BadInput as error:
-                self._refuse(number, changed_at, error)
+                why = f"{error} {_TO_VOUCH}" if isinstance(error, Unvouched) else str(error)
+                if not (last and last.why == why):
+                    log.warning("Issue %s of %s is not taken: %s", number, self.wanted.repo, why)
+                self.refusals[number] = _Refusal(why, changed_at, time.time() + _RECONSIDER_SECONDS)
             else:
                 log.info("Issue %s of %s is queued as %s.", number, self.wanted.repo, run.id)
-
-    def _refuse(self, number: int, changed_at: str, error: BadInput) -> None:
-        why, last = str(error), self.refusals.get(number)
-        if isinstance(error, Unvouched):
-            why += " To have it taken, a writer reads it, removes the label and sets it again."
-        if not (last and last.why == why):
-            log.warning("Issue %s of %s is not taken: %s", number, self.wanted.repo, why)
-        self.refusals[number] = _Refusal(why, changed_at, time.time() + _RECONSIDER_SECONDS)
 
 
 class IssueIntake:

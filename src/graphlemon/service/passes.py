@@ -13,7 +13,8 @@ from graphlemon.journal import ENDED, Cause, Failure, Journal, Owned, RunRecord,
 from graphlemon.process import sandbox_problem, supervising
 from graphlemon.runs.current_settings import SANDBOX_WAIT, with_current_sandbox
 from graphlemon.runs.deployment import LOCAL, deployment_of
-from graphlemon.runs.driver import Watcher, conclude, go_on
+from graphlemon.runs.driver import Watcher, conclude
+from graphlemon.runs.launching import go_on
 from graphlemon.runs.sandboxing import NoSandbox
 from graphlemon.runs.spec import Spec
 from graphlemon.runs.wiring import ANY_LOGIN
@@ -62,21 +63,18 @@ async def release_waiting(journal: Journal) -> None:
     waiting = (one.run_id for one in journal.queue.entries() if one.status == Status.WAITING)
     refused: set[str] = set()
     for run in map(journal.run, filter(journal.is_kept_here, waiting)):
-        if _lacks_sandbox(run) and (run.repo or run.id) not in refused:
-            try:
-                await _release(journal, run.id)
-            except GraphlemonError:
-                refused.add(run.repo or run.id)
-
-
-async def _release(journal: Journal, run_id: str) -> None:
-    stored = journal.spec(run_id)
-    spec, _ = await with_current_sandbox(journal, Spec.model_validate(stored), LOCAL)
-    await LOCAL.require_sandbox(journal.home, spec)
-    with journal.claim(run_id) as owned:
-        if _lacks_sandbox(owned.run) and journal.spec(run_id) == stored:
-            owned.save_spec(spec.frozen())
-            conclude(owned, Status.QUEUED)
+        if not _lacks_sandbox(run) or (run.repo or run.id) in refused:
+            continue
+        try:
+            stored = journal.spec(run.id)
+            spec, _ = await with_current_sandbox(journal, Spec.model_validate(stored), LOCAL)
+            await LOCAL.require_sandbox(journal.home, spec)
+            with journal.claim(run.id) as owned:
+                if _lacks_sandbox(owned.run) and journal.spec(run.id) == stored:
+                    owned.save_spec(spec.frozen())
+                    conclude(owned, Status.QUEUED)
+        except GraphlemonError:
+            refused.add(run.repo or run.id)
 
 
 def _lacks_sandbox(run: RunRecord) -> bool:

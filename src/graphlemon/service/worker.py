@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import AsyncIterator
-from contextlib import aclosing, asynccontextmanager
+from contextlib import aclosing, asynccontextmanager, suppress
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
@@ -101,10 +101,9 @@ class _Passes:
             child.give_up("the workers' logs")
 
     def _is_paused(self) -> bool:
-        try:
+        with suppress(JournalError):
             return is_paused(self._journal)
-        except JournalError:
-            return False
+        return False
 
 
 class _Offers:

@@ -66,7 +66,9 @@ class WorkerExecutors:
         cached = self._cache.setdefault((run.id, run.epoch), _CachedWiring())
         cached.users += 1
         try:
-            spec, wiring = await self._open(cached, run.id)
+            async with cached.opening:
+                cached.ready = cached.ready or await self._open(run.id, cached.held)
+            spec, wiring = cached.ready
             if stored_job.sandboxed and not wiring.executor.sandboxed:
                 raise Fault(f"Run {run.id} needs a sandbox. {wiring.unconfined}")
             wiring.disk_space.check()
@@ -84,15 +86,10 @@ class WorkerExecutors:
         finally:
             cached.users -= 1
 
-    async def _open(self, cached: _CachedWiring, run_id: str) -> tuple[Spec, Wiring]:
-        async with cached.opening:
-            if cached.ready is None:
-                home, stored = self._journal.home, Spec.model_validate(self._journal.spec(run_id))
-                deployment = deployment_for_queue(self._journal)
-                await deployment.enter(home, stored)
-                spec = await on_this_machine(home, run_id, stored)
-                making = wired(home, run_id, spec, deployment)
-                wiring = await cached.held.enter_async_context(making)
-                self._journal.stored_secrets.learn(run_id, wiring.secrets)
-                cached.ready = spec, wiring
-        return cached.ready
+    async def _open(self, run_id: str, held: AsyncExitStack) -> tuple[Spec, Wiring]:
+        home, deployment = self._journal.home, deployment_for_queue(self._journal)
+        await deployment.enter(home, stored := Spec.model_validate(self._journal.spec(run_id)))
+        spec = await on_this_machine(home, run_id, stored)
+        wiring = await held.enter_async_context(wired(home, run_id, spec, deployment))
+        self._journal.stored_secrets.learn(run_id, wiring.secrets)
+        return spec, wiring

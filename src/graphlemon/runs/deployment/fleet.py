@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from graphlemon.errors import BadInput, Fault
+from graphlemon.factory.protected_settings import SETTINGS_FILE
 from graphlemon.graph.models import Manifest
 from graphlemon.jobs.confinement import Policy
 from graphlemon.jobs.delivery import branch_of
@@ -66,8 +67,7 @@ class FleetDeployment:
 
     async def enter(self, home: Path, spec: Spec) -> None:
         """Only the run's settings waive the sandbox. If this raises, Temporal tries another."""
-        file = sandboxing.settings_file(spec.folder)
-        policy = Policy(home, spec.settings, True, home)
+        policy, file = Policy(home, spec.settings, True, home), spec.folder / SETTINGS_FILE
         if sandboxing.needs_sandbox(home, spec) and (why := await sandboxing.problem_of(policy)):
             fix = f"{sandboxing.WAY_OUT} {file} on the machine that submitted it, and submit again"
             raise sandboxing.NoSandbox(f"This worker cannot take the run. {why}\n{fix}")
@@ -140,12 +140,18 @@ async def _push_start(url: str, run_id: str, spec: Spec) -> Spec:
             "files would reach the exchange unfiltered. Run this on one machine, with "
             "`graphlemon do` or `graphlemon run`."
         )
+    client = exchange.Client(mirror.path, url, delays=())
     try:
-        if await exchange.Client(mirror.path, url, delays=()).tip(branch_of(run_id)):
+        if await client.tip(branch_of(run_id)):
             raise BadInput(f"{url} already has a branch {branch_of(run_id)}. Choose another --id.")
         if task and task.moves_a_branch and await repository.branch_tip(task.branch):
-            await _require_pushed(repository, mirror, url, task.branch, base)
-        await exchange.Client(mirror.path, url, delays=()).send(f"{run_id}/:base", base)
+            tip = await client.tip(task.branch)
+            if tip is None or (tip != base and await repository.holds(base, tip)):
+                raise BadInput(
+                    f"A fleet lands on the {task.branch} of {url}, which lacks your commits. "
+                    f"First run: git push {url} {task.branch}"
+                )
+        await client.send(f"{run_id}/:base", base)
     except Fault as fault:
         raise BadInput(f"{fault}\nCheck `exchange` under [fleet] in config.toml.") from None
     if task and task.land == "pr":
@@ -155,17 +161,6 @@ async def _push_start(url: str, run_id: str, spec: Spec) -> Spec:
     awaited = follows is not None and not await repository.branch_tip(follows)
     reached = Exchange(url=url, rules=rules, forge=forge, signed=await repository.signs())
     return spec.replaced(exchange=reached, submission=spec.submission.replaced(awaited=awaited))
-
-
-async def _require_pushed(
-    repository: Repository, mirror: Store, url: str, branch: str, base: str
-) -> None:
-    tip = await exchange.Client(mirror.path, url, delays=()).tip(branch)
-    if tip is None or (tip != base and await repository.holds(base, tip)):
-        raise BadInput(
-            f"A fleet lands on the {branch} of {url}, which lacks your commits. "
-            f"First run: git push {url} {branch}"
-        )
 
 
 async def on_this_machine(home: Path, run_id: str, spec: Spec) -> Spec:

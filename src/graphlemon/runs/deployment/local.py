@@ -10,7 +10,6 @@ from graphlemon.graph.models import Manifest
 from graphlemon.jobs.confinement import Policy
 from graphlemon.jobs.protocol import Executor
 from graphlemon.journal import Journal, RunRecord
-from graphlemon.notices import notifying
 from graphlemon.runs import sandboxing
 from graphlemon.runs.delivery_checks import require_deliverable
 from graphlemon.runs.deployment.protocol import ReadyRun
@@ -27,6 +26,8 @@ class LocalDeployment:
     most_agents: int | None = None
 
     def notifying(self, journal: Journal) -> AbstractAsyncContextManager[None]:
+        from graphlemon.notices import notifying  # The service's runs start faster without it.
+
         return notifying(journal)
 
     def uses_worktrees(self, manifest: Manifest, *, in_repository: bool) -> bool:

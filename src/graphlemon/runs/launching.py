@@ -1,15 +1,17 @@
-"""Putting a new run in the journal, to be driven at once or queued."""
+"""Setting a run going: a new one at once or through the queue, or one that exists already."""
 
 import time
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from graphlemon.errors import BadInput
-from graphlemon.journal import Journal, RunRecord, Status, Ticket
+from graphlemon.journal import Journal, NodeRecord, RunJournal, RunRecord, Status, Ticket
 from graphlemon.process.disk_space import resumable
 from graphlemon.redaction import secrets_of_run
-from graphlemon.runs.deployment import LOCAL, deployment_for_queue
+from graphlemon.runs.deployment import LOCAL, deployment_for_queue, deployment_of
 from graphlemon.runs.driver import Watcher, drive, in_foreground
-from graphlemon.runs.preparation import with_found_commands
+from graphlemon.runs.preparation import require_functions, with_final_branch, with_found_commands
 from graphlemon.runs.sandboxing import unusable_paths
 from graphlemon.runs.spec import Spec, Submission
 from graphlemon.runs.wiring import wired
@@ -41,11 +43,38 @@ async def launch(
             work = drive(journal, owned, spec, wiring, watcher or Watcher(), notices, first=True)
             try:
                 with resumable(new.id):
-                    await in_foreground(journal, record, work)
+                    await in_foreground(journal, owned, work)
             except BadInput:  # The task's baseline refused it, before any agent ran.
                 journal.discard(new.id)
                 raise
     return view_run(journal, new.id)
+
+
+async def go_on(
+    journal: Journal,
+    owned: RunJournal,
+    spec: Spec,
+    watcher: Watcher,
+    stale: Sequence[NodeRecord] = (),
+    remarks: Sequence[str] = (),
+) -> None:
+    """Makes one more pass over a run, or the first over one that was submitted."""
+    run, deployment = owned.run, deployment_of(journal, owned.run)
+    journal.history.require_whole(run.id)
+    first, spec = spec.submission is not None, with_final_branch(journal, spec)
+    spec, here, notices = await deployment.take_up(journal, run.id, spec)
+    if spec.manifest:
+        require_functions(spec.manifest)
+    async with wired(journal.home, run.id, here, deployment) as wiring:
+        executor = await deployment.executor(
+            journal, run, here, wiring.executor, unattended=watcher.is_service
+        )
+        wiring = replace(wiring, executor=executor)
+        # These share a transaction with the event that says that the run resumed.
+        owned.supersede(stale)
+        owned.save_spec(spec.frozen())
+        with resumable(run.id):
+            await drive(journal, owned, here, wiring, watcher, [*notices, *remarks], first=first)
 
 
 async def enqueue(journal: Journal, new: NewRun, ticket: Ticket | None) -> None:
