@@ -108,9 +108,6 @@ class Scope:
     def on(self, commit: str | None) -> Self:
         return self.but(commit=commit)
 
-    def set_up_by(self, command: str) -> Self:
-        return self.but(setup=command)
-
     def after(self, *causes: Json) -> Self:
         """Makes results here depend on `causes`: if those change, they are redone."""
         return self.but(lineage=digest(self.lineage, *causes))

@@ -8,17 +8,13 @@ from contextlib import asynccontextmanager
 
 from graphlemon.journal import Cause, Hold, Journal
 
+OnHold = Callable[[Hold], None]
 _POLL_SECONDS = 0.25
 
 
 class LimitPause:
     def __init__(
-        self,
-        journal: Journal,
-        account: str | None,
-        waiting: Callable[[Hold], None],
-        *,
-        by_hand: bool = False,
+        self, journal: Journal, account: str | None, waiting: OnHold, *, by_hand: bool = False
     ) -> None:
         """`waiting` is called again and again until the reset, and may raise to end the wait.
 

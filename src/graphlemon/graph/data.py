@@ -16,6 +16,13 @@ MAX_RUN_BYTES = 1024 * 1024 * 1024
 MAX_ITEMS = 100_000
 MAX_NODES = 1_000_000
 MAX_DEPTH = 16
+# Lists and mappings may nest enough for the deepest graph, with a schema at the bottom.
+MAX_NESTING = 100
+TOO_DEEP = f"lists and mappings nest more than {MAX_NESTING} deep here. Flatten them."
+TOO_LARGE = (
+    f"this is over the limit of {MAX_MANIFEST_BYTES >> 20} MB, with aliases and included files "
+    "expanded. Use for_each in place of repeated nodes, and read large data in a 'run' node."
+)
 
 TYPE_WORDS = {
     "null": "null",

@@ -3,33 +3,13 @@
 import json
 import math
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 
-from graphlemon.graph.data import MAX_MANIFEST_BYTES, Json, Location
-from graphlemon.graph.source_positions import MAX_NESTING, TOO_DEEP, TOO_LARGE, DocumentError, Mark
+from graphlemon.graph.data import MAX_MANIFEST_BYTES, MAX_NESTING, TOO_DEEP, TOO_LARGE, Json
+from graphlemon.graph.problems import Document, DocumentError, Mark
 from graphlemon.reading import TooLarge, read_bytes
 
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[\[\]{}\n]|[^\s,:\[\]{}"]+')
-
-
-@dataclass(frozen=True)
-class Document:
-    file: str
-    data: Json
-    marks: Mark = field(default_factory=lambda: Mark(1))
-    # The lines where a # that looks like part of the text began a YAML comment.
-    cut_lines: Sequence[int] = ()
-
-    def mark(self, location: Location) -> Mark:
-        """The mark of a place, or of the nearest place around it."""
-        mark = self.marks
-        for step in location:
-            if step not in mark.inner:
-                return Mark(mark.line)
-            mark = mark.inner[step]
-        return mark
 
 
 def read_data(path: Path, *, piped: bool = True) -> Json:
@@ -70,7 +50,7 @@ def parse_document(text: str, file: str) -> Document:
 
     from graphlemon.graph.yaml_reader import parse_yaml
 
-    return Document(file, *parse_yaml(text, file))
+    return parse_yaml(text, file)
 
 
 def measure(data: Json, file: str) -> int:
@@ -88,11 +68,15 @@ def measure(data: Json, file: str) -> int:
             elif not (value is None or isinstance(value, int) or _is_finite(value)):
                 raise DocumentError(file, 1, f"{value!a:.60} is not a JSON value. Replace it.")
             size += 1
-            if size + len(inner) > MAX_MANIFEST_BYTES:
-                raise DocumentError(file, 1, TOO_LARGE)
+            limit_size(size + len(inner), file)
         if not (level := inner):
             return size
     raise DocumentError(file, 1, TOO_DEEP)
+
+
+def limit_size(size: int, file: str) -> None:
+    if size > MAX_MANIFEST_BYTES:
+        raise DocumentError(file, 1, TOO_LARGE)
 
 
 def _is_finite(value: object) -> bool:

@@ -101,14 +101,9 @@ def _parse(text: str) -> _Glob | None:
     if parts[-1] is None:  # A final `**` is all that a folder holds, and not the folder itself.
         parts.append(_pattern([None]))
     sample = b"/".join(bytes(min(step or _ANY) for step in name) for name in names)
-    sample += b"/\0" * folders_only
-    return _Glob(
-        negated=line.startswith("!"),
-        folders_only=folders_only,
-        anchored="/" in body,
-        parts=tuple(parts),
-        sample=sample.decode(errors="surrogateescape"),
-    )
+    path = (sample + b"/\0" * folders_only).decode(errors="surrogateescape")
+    negated, anchored = line.startswith("!"), "/" in body
+    return _Glob(negated, folders_only, anchored, tuple(parts), path)
 
 
 def _names(glob: bytes) -> list[list[_Step]] | None:

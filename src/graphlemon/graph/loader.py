@@ -5,21 +5,21 @@ A faulty key is reported and then left out, so that the checker still sees the r
 
 import json
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
 from pydantic import ValidationError
 
+from graphlemon.errors import BadInput
 from graphlemon.graph.checker import KnownNames, check
-from graphlemon.graph.data import MAX_DEPTH, MAX_MANIFEST_BYTES, Json, describe, either, shorten
-from graphlemon.graph.documents import Document, measure, read_document
+from graphlemon.graph.data import MAX_DEPTH, Json, describe, either, shorten
+from graphlemon.graph.documents import limit_size, measure, read_document
 from graphlemon.graph.inputs import has_default
 from graphlemon.graph.models import KINDS, Check, Manifest, Model, Node
-from graphlemon.graph.problems import InvalidGraph, Problem, Report, SourcePosition
+from graphlemon.graph.problems import Document, DocumentError, Problem, Report, SourcePosition
 from graphlemon.graph.schemas import Generated, mismatch, schema_problem, unknown_keywords
-from graphlemon.graph.source_positions import TOO_LARGE, DocumentError
 from graphlemon.graph.validation_messages import explain, keys_of, meant_key, unknown_key
 
 __all__ = ["InvalidGraph", "KnownNames", "Loaded", "Problem", "load", "load_data"]
@@ -33,6 +33,18 @@ _MAY_BE_EMPTY = (
     *("model", "effort", "profile", "skills", "concurrency", "retries", "timeout"),
 )
 _CUT_SHORT = "YAML takes the # here, and all after it, for a comment. If it is text, use quotes."
+
+
+class InvalidGraph(BadInput):
+    """The message lists the errors; `problems` has the warnings too.
+
+    Args:
+        problems: Every error and warning of the manifest.
+    """
+
+    def __init__(self, problems: Sequence[Problem]) -> None:
+        super().__init__("\n".join(str(each) for each in problems if each.severity == "error"))
+        self.problems = list(problems)
 
 
 @dataclass(frozen=True)
@@ -89,8 +101,7 @@ class _Files:
 
     def grow(self, size: int, file: str) -> None:
         self.size += size
-        if self.size > MAX_MANIFEST_BYTES:
-            raise DocumentError(file, 1, TOO_LARGE)
+        limit_size(self.size, file)
 
     def read(self, path: Path) -> Document | None:
         if path not in self.documents:

@@ -5,10 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from graphlemon.errors import BadInput
-from graphlemon.graph.data import Location
-from graphlemon.graph.documents import Document
-from graphlemon.graph.models import Model
-from graphlemon.graph.source_positions import DocumentError, Mark
+from graphlemon.graph.data import Json, Location
 
 Severity = Literal["error", "warning"]
 
@@ -35,16 +32,43 @@ class Problem:
         return f"{self.file}:{self.line}: {self.message}"
 
 
-class InvalidGraph(BadInput):
-    """The message lists the errors; `problems` has the warnings too.
+class DocumentError(BadInput):
+    def __init__(self, file: str, line: int, message: str) -> None:
+        super().__init__(f"{file}:{line}: {message}")
+        self.file, self.line, self.message = file, line, message
 
-    Args:
-        problems: Every error and warning of the manifest.
-    """
 
-    def __init__(self, problems: Sequence[Problem]) -> None:
-        super().__init__("\n".join(str(each) for each in problems if each.severity == "error"))
-        self.problems = list(problems)
+@dataclass(slots=True)
+class Mark:
+    line: int
+    inner: dict[str | int, "Mark"] = field(default_factory=dict)
+    # An unquoted YAML scalar as it was typed: 3.10, where the data has 3.1.
+    spelling: str | None = None
+
+    def add(self, step: str | int, mark: "Mark", file: str) -> "Mark":
+        if first := self.inner.get(step):
+            message = f"the key {step!r} is already on line {first.line}. Remove one of them."
+            raise DocumentError(file, mark.line, message)
+        self.inner[step] = mark
+        return mark
+
+
+@dataclass(frozen=True)
+class Document:
+    file: str
+    data: Json
+    marks: Mark = field(default_factory=lambda: Mark(1))
+    # The lines where a # that looks like part of the text began a YAML comment.
+    cut_lines: Sequence[int] = ()
+
+    def mark(self, location: Location) -> Mark:
+        """The mark of a place, or of the nearest place around it."""
+        mark = self.marks
+        for step in location:
+            if step not in mark.inner:
+                return Mark(mark.line)
+            mark = mark.inner[step]
+        return mark
 
 
 class SourcePosition(NamedTuple):
@@ -77,16 +101,16 @@ class Report:
 
     problems: list[Problem] = field(default_factory=list)
     # By id(), because equal models come from different places. Holding them keeps ids unique.
-    _origins: dict[int, tuple[Model, SourcePosition, bool]] = field(default_factory=dict)
+    _origins: dict[int, tuple[object, SourcePosition, bool]] = field(default_factory=dict)
     _errors: int = 0
 
-    def register(self, model: Model, place: SourcePosition, *, damaged: bool) -> None:
+    def register(self, model: object, place: SourcePosition, *, damaged: bool) -> None:
         self._origins[id(model)] = (model, place, damaged)
 
-    def place(self, model: Model) -> SourcePosition:
+    def place(self, model: object) -> SourcePosition:
         return self._origins[id(model)][1]
 
-    def is_damaged(self, model: Model) -> bool:
+    def is_damaged(self, model: object) -> bool:
         """Whether the loader had to leave part of it out, so that little follows from the rest."""
         return self._origins[id(model)][2]
 

@@ -1,6 +1,6 @@
 """What a node reads. A reference is an edge."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -75,12 +75,7 @@ def _free(graph: Manifest, handed: Collection[str]) -> Reads:
     return Reads(inner.nodes.difference(graph.by_id), inputs)
 
 
-def _union(parts: Iterable[Reads]) -> Reads:
-    nodes: set[str] = set()
-    inputs: set[str] = set()
-    whole = False
-    for part in parts:
-        nodes |= part.nodes
-        inputs |= part.inputs or set()
-        whole |= part.inputs is None
-    return Reads(frozenset(nodes), None if whole else frozenset(inputs))
+def _union(parts: list[Reads]) -> Reads:
+    nodes = frozenset(name for part in parts for name in part.nodes)
+    inputs = frozenset(name for part in parts for name in part.inputs or ())
+    return Reads(nodes, None if any(part.inputs is None for part in parts) else inputs)

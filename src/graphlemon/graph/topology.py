@@ -91,11 +91,11 @@ def _order(edges: dict[str, list[str]]) -> list[str]:
 
 
 def _total_calls(nodes: list[Node]) -> tuple[int, bool]:
-    counts = [_calls(node) for node in nodes]
+    counts = [fewest_calls(node) for node in nodes]
     return sum(least for least, _ in counts), any(more for _, more in counts)
 
 
-def _calls(node: Node) -> tuple[int, bool]:
+def fewest_calls(node: Node) -> tuple[int, bool]:
     """The fewest agent calls that a node makes, and whether it may make more."""
     if node.when is False or node.for_each == []:
         return 0, False

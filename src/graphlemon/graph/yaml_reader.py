@@ -14,8 +14,8 @@ from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
-from graphlemon.graph.data import MAX_MANIFEST_BYTES, Json
-from graphlemon.graph.source_positions import MAX_NESTING, TOO_DEEP, TOO_LARGE, DocumentError, Mark
+from graphlemon.graph.data import MAX_MANIFEST_BYTES, MAX_NESTING, TOO_DEEP, TOO_LARGE, Json
+from graphlemon.graph.problems import Document, DocumentError, Mark
 
 _WORDS = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
@@ -45,11 +45,9 @@ class _Part(NamedTuple):
     height: int = 0
 
 
-def parse_yaml(text: str, file: str) -> tuple[Json, Mark, list[int]]:
-    """The data, its marks, and the lines where text seems to be cut short by a comment."""
-    reader = _Reader(text, file)
+def parse_yaml(text: str, file: str) -> Document:
     try:
-        return *reader.document(), reader.cut_lines
+        return _Reader(text, file).document()
     except MarkedYAMLError as error:
         line, cause = error.problem_mark.line + 1, error.problem
         said = f"{cause} {error.context}"
@@ -74,12 +72,11 @@ def parse_yaml(text: str, file: str) -> tuple[Json, Mark, list[int]]:
 class _Reader:
     def __init__(self, text: str, file: str) -> None:
         self.stream: Iterator[Any] = YAML(typ="safe", pure=True).parse(text)
-        self.text = text
+        self.text, self.file = text, file
         self.cut_lines: list[int] = []
-        self.file = file
         self.anchors: dict[str, _Part] = {}
 
-    def document(self) -> tuple[Json, Mark]:
+    def document(self) -> Document:
         found = None
         for event in self.stream:
             if isinstance(event, events.NodeEvent):
@@ -89,7 +86,8 @@ class _Reader:
                 if found:
                     raise self.error(part.mark, "a second document starts here. Remove the '---'.")
                 found = part
-        return (found.data, found.mark) if found else (None, Mark(1))
+        data, mark = (found.data, found.mark) if found else (None, Mark(1))
+        return Document(self.file, data, mark, self.cut_lines)
 
     def part(self, event: Any, depth: int) -> _Part:
         mark = Mark(event.start_mark.line + 1)

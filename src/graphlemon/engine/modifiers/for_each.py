@@ -14,8 +14,8 @@ from graphlemon.engine.steps import Body, step
 from graphlemon.errors import BadInput
 from graphlemon.graph.data import MAX_ITEMS, Json, describe
 from graphlemon.graph.expressions import evaluate
-from graphlemon.graph.models import Manifest, Node
-from graphlemon.graph.topology import shape
+from graphlemon.graph.models import Node
+from graphlemon.graph.topology import fewest_calls
 from graphlemon.journal import NodeRecord
 
 # The first items that are texts, such as file names, are journalled for displays to name them by.
@@ -69,5 +69,4 @@ def _items(scope: Scope, node: Node) -> list[Json]:
 
 
 def _calls_per_item(node: Node) -> int:
-    once = node.model_copy(update={"for_each": None, "when": None})
-    return shape(Manifest.model_construct(nodes=[once])).agent_calls
+    return fewest_calls(node.model_copy(update={"for_each": None, "when": None}))[0]

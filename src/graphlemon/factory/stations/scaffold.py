@@ -34,7 +34,7 @@ async def check_scaffold(scope: TaskScope, output: Scaffold) -> bool | str:
     commands = _commands(scope, output)
     if not commands.test:
         return True
-    run = await run_tests(scope.child("tests").set_up_by(commands.setup), commands.test)
+    run = await run_tests(scope.child("tests").but(setup=commands.setup), commands.test)
     if run.code == 0 and run.having("passed"):
         return True
     shown = printed(commands.test, run)
