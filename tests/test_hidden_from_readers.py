@@ -14,11 +14,10 @@ from starlette.testclient import TestClient
 import graphlemon
 from graphlemon.cli import main
 from graphlemon.errors import BadInput
-from graphlemon.fingerprints import fingerprint
 from graphlemon.journal import Journal, RunRecord
 from graphlemon.journal.stored_secrets import StoredSecrets
 from graphlemon.library import Library
-from graphlemon.redaction import KEY_FILE, Secrets, secrets_of_run
+from graphlemon.redaction import KEY_FILE, Secrets, fingerprint, secrets_of_run
 from graphlemon.runs.spec import Spec
 from graphlemon.settings import Settings
 from graphlemon.web.replies import Readers

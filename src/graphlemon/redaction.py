@@ -1,19 +1,24 @@
 """Which values are secrets, and taking them out of what a person or a file gets."""
 
+import hashlib
 import html
 import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from itertools import islice, pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
 from graphlemon.errors import BadInput
-from graphlemon.fingerprints import Fingerprint, found_in
 from graphlemon.settings import Settings, load_home_settings
+
+_PARITY = bytes(b"01"[byte.bit_count() % 2] for byte in range(256))
+_MOST_BITS = 24
+_ROUNDS = 1000
 
 HIDDEN = "[hidden]"
 KEY_FILE = "settings.key"
@@ -43,6 +48,38 @@ _INPUT = re.compile(r"\{\{\s*inputs\.(\w+)\s*\}\}")
 _CUT = re.compile(r"(\n?\[?…\]?\n?)")
 
 
+class Fingerprint(NamedTuple):
+    """Finds a secret in a text without having it, for a reader in another shell or elsewhere."""
+
+    size: int
+    bits: str
+    """One for each of the first bytes, so that few places in a text need the slow hash."""
+    salt: str
+    digest: str
+
+
+def fingerprint(value: str, salt: str) -> Fingerprint:
+    data = value.encode(errors="surrogatepass")
+    bits = data[:_MOST_BITS].translate(_PARITY).decode()
+    return Fingerprint(len(data), bits, salt, _digest(data, salt))
+
+
+def found_in(text: str, fingerprints: Iterable[Fingerprint]) -> Iterator[str]:
+    data = text.encode(errors="surrogatepass")
+    parities = data.translate(_PARITY).decode()
+    for size, bits, salt, digest in fingerprints:
+        start = -1
+        while (start := parities.find(bits, start + 1)) >= 0:
+            if _digest(candidate := data[start : start + size], salt) == digest:
+                yield candidate.decode(errors="surrogatepass")
+                break
+
+
+@lru_cache(maxsize=4096)
+def _digest(data: bytes, salt: str) -> str:
+    return hashlib.pbkdf2_hmac("sha256", data, salt.encode(), _ROUNDS, 12).hex()
+
+
 class Secrets:
     def __init__(
         self,
@@ -53,13 +90,9 @@ class Secrets:
     ) -> None:
         """Without `escape`, the values are those of other Secrets, with all their forms."""
         found = {form for value in values for form in _forms(value)} if escape else set(values)
-        self._values = _longest_first(found)
+        self.values = _longest_first(found)
         self.fingerprints = fingerprints
         """They stand for further secrets, which only another process had."""
-
-    @property
-    def values(self) -> tuple[str, ...]:
-        return tuple(self._values)
 
     def hide(self, text: str) -> str:
         parts = _CUT.split(self._replaced(text))
@@ -80,14 +113,14 @@ class Secrets:
     def hide_in(self, data: Any) -> Any:
         """JSON data with its texts, keys and long numbers hidden. `data` is left as it is."""
         whole = "\0".join(_texts(data))
-        present = [value for value in self._values if "…" in whole or value in whole]
+        present = [value for value in self.values if "…" in whole or value in whole]
         present += found_in(whole, self.fingerprints)
         return Secrets(present, escape=False)._hidden(data) if present else data
 
     def hide_so_far(self, text: str) -> tuple[str, str]:
         """Splits an unfinished text into what can be shown, and an end that may begin a secret."""
         text = self._replaced(text)
-        safe = len(text) - _overlap(text, self._values)
+        safe = len(text) - _overlap(text, self.values)
         return text[:safe], text[safe:]
 
     def hide_rest(self, rest: str) -> str:
@@ -96,13 +129,13 @@ class Secrets:
 
     def _replaced(self, text: str) -> str:
         found = list(found_in(text, self.fingerprints)) if self.fingerprints else ()
-        for value in _longest_first([*self._values, *found]) if found else self._values:
+        for value in _longest_first([*self.values, *found]) if found else self.values:
             text = text.replace(value, HIDDEN)
         return text
 
     def _stumps(self, before: str, after: str) -> tuple[str, str]:
-        backwards = (value[::-1] for value in self._values)
-        sizes = _overlap(before, self._values), _overlap(after[::-1], backwards)
+        backwards = (value[::-1] for value in self.values)
+        sizes = _overlap(before, self.values), _overlap(after[::-1], backwards)
         end, start = (size if size >= _SHORTEST_STUMP else 0 for size in sizes)
         return before[len(before) - end :], after[:start]
 
@@ -235,8 +268,8 @@ def _forms(value: str) -> Iterator[str]:
                 yield decoded
 
 
-def _longest_first(values: Iterable[str]) -> list[str]:
-    return sorted(values, key=lambda value: (-len(value), value))
+def _longest_first(values: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted(values, key=lambda value: (-len(value), value)))
 
 
 def _texts(data: object) -> Iterator[str]:

@@ -48,7 +48,7 @@ def printable(text: str) -> str:
 
 
 def require_text(text: str, what: str) -> None:
-    """Refuses the stand-ins that Python makes of undecodable bytes in arguments and file names."""
+    """Refuses the surrogates that Python makes of undecodable bytes in arguments and file names."""
     try:
         text.encode()
     except UnicodeEncodeError as error:

@@ -9,7 +9,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from graphlemon.agents.claude_code.agent import SHORTEST_SILENCE, ClaudeCode
+from graphlemon.agents.claude_code.agent import ClaudeCode
+from graphlemon.agents.claude_code.session import SHORTEST_SILENCE
 from graphlemon.agents.protocol import Ending
 from graphlemon.agents.scripted import Script, ScriptedApi, server
 from watching import descendants, having

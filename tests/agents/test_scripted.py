@@ -126,7 +126,7 @@ def test_a_scripted_login_takes_nothing_from_the_user(tmp_path, monkeypatch):
         monkeypatch.setenv(name, "theirs")
 
     async def log_in():
-        async with open_agent(Settings(), Script.automatic(), tmp_path) as agent:
+        async with open_agent(Settings(), Script(auto=True), tmp_path) as agent:
             return agent.login
 
     login = asyncio.run(log_in())
@@ -194,7 +194,7 @@ CACHED = {"type": "text", "text": "x", "cache_control": {"type": "ephemeral"}}
     ],
 )
 def test_the_api_refuses_what_the_hosted_one_does(changes, status, message):
-    with ScriptedApi(Script.automatic()) as api:
+    with ScriptedApi(Script(auto=True)) as api:
         assert post(api)[0] == 200
         refusal = post(api, **changes)
     assert refusal[0] == status

@@ -11,7 +11,7 @@ from contextlib import ExitStack, asynccontextmanager
 import pytest
 
 from cheap import AGENT
-from graphlemon.agents.claude_code import agent
+from graphlemon.agents.claude_code import session
 from graphlemon.agents.scripted import Script, ScriptedApi
 from graphlemon.engine import agent_stops
 from serving import configure
@@ -44,7 +44,7 @@ class BadLine(ScriptedApi):
 @pytest.fixture
 def line(monkeypatch, engine):
     """Runs a graph as a user's would run, against an API on a bad line."""
-    monkeypatch.setattr(agent, "SHORTEST_SILENCE", 0)
+    monkeypatch.setattr(session, "SHORTEST_SILENCE", 0)
 
     def run(turns, breaks, *, graph=None, idle=600, retries=3, on_request=list, **options):
         configure(engine.lemon, f"idle_timeout = {idle}")
@@ -78,7 +78,7 @@ def under_way(monkeypatch):
                 if deadline.expired():
                     event.clear()
 
-    monkeypatch.setattr(agent, "awake_timeout", timeout)
+    monkeypatch.setattr(session, "awake_timeout", timeout)
     return event
 
 

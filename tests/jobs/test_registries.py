@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 
 from graphlemon.jobs.confinement import Policy
-from graphlemon.jobs.registries import config_locations, find_registries, project_settings
+from graphlemon.jobs.registries import config_locations
+from graphlemon.jobs.registries.config_locations import project_settings
+from graphlemon.jobs.registries.search import find_registries
 from graphlemon.settings import Settings
 from harness import write_files
 

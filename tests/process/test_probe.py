@@ -9,8 +9,13 @@ import sys
 import pytest
 
 from graphlemon.process import Confinement, probe, sandbox_problem
-from graphlemon.process.machine_facts import APPARMOR, MAX_NAMESPACES, UNPRIVILEGED_CLONE, Machine
-from graphlemon.process.sandbox_fixes import fixes
+from graphlemon.process.sandbox_fixes import (
+    APPARMOR,
+    MAX_NAMESPACES,
+    UNPRIVILEGED_CLONE,
+    Machine,
+    fixes,
+)
 from graphlemon.process.temporary import temporary_root
 from process.sandboxes import path_without, require_sandbox
 

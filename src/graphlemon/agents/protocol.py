@@ -7,7 +7,7 @@ from operator import add
 from pathlib import Path
 from typing import Literal, Protocol
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import BaseModel, Field, JsonValue
 
 from graphlemon.errors import BadInput
 from graphlemon.process import Confinement
@@ -19,10 +19,8 @@ SHELL_TOOL = "Bash"
 EDITING_TOOLS = frozenset({"Edit", "Write", "NotebookEdit"})
 
 
-class AgentCall(BaseModel):
+class AgentCall(BaseModel, frozen=True, extra="forbid"):
     """One question to an agent. Plain data, so that it can travel to another machine."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
     path: str
     """The node's path. Every request carries it in the header `x-graphlemon-node`."""

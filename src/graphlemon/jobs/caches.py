@@ -16,9 +16,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from graphlemon.errors import Fault
-from graphlemon.jobs import toolchains
 from graphlemon.jobs.job_folders import AccessGrant, JobFolders
 from graphlemon.jobs.registries.access import new_file
+from graphlemon.jobs.toolchains import UV_PYTHONS
 from graphlemon.process.disk_space import mentions_full_disk
 from graphlemon.process.temporary import held
 from graphlemon.workspace import Store, disk
@@ -114,8 +114,13 @@ class RunCache:
             if self._version != (version := shared.version() if shared else 0):
                 await disk.in_thread(self._fill, shared.path if shared and version else None)
                 self._version = version
-        _link_users_caches(self._folder / "all", folders)
-        return _grant(self._folder / "all", folders, *([shared.path] if shared else []))
+        cache = self._folder / "all"
+        # What the scratch home shows of `~/.cache`, tools look for under XDG_CACHE_HOME.
+        for shown in (folders.home / ".cache").glob("*"):
+            if shown.name not in _VARIABLES.values():
+                with disk.as_fault(), suppress(FileExistsError):
+                    (cache / shown.name).symlink_to(Path.home().resolve() / ".cache" / shown.name)
+        return _grant(cache, folders, *([shared.path] if shared else []))
 
     def _fill(self, source: Path | None) -> None:
         if not self._folder.exists():
@@ -164,14 +169,6 @@ def _make(cache: Path) -> None:
         (cache / name).mkdir(parents=True, exist_ok=True)
 
 
-def _link_users_caches(cache: Path, folders: JobFolders) -> None:
-    """What the scratch home shows of `~/.cache`, tools look for under XDG_CACHE_HOME."""
-    for shown in (folders.home / ".cache").glob("*"):
-        if shown.name not in _VARIABLES.values():
-            with disk.as_fault(), suppress(FileExistsError):
-                (cache / shown.name).symlink_to(Path.home().resolve() / ".cache" / shown.name)
-
-
 def _grant(cache: Path, folders: JobFolders, *readable: Path) -> AccessGrant:
     with disk.as_fault():
         for name in (*_LINKED_FOLDERS, *_LINKED_FILES):
@@ -186,9 +183,7 @@ def _grant(cache: Path, folders: JobFolders, *readable: Path) -> AccessGrant:
     if len(str(folders.home).split()) == 1:  # Java ignores HOME, and mvn splits this at spaces.
         variables["MAVEN_OPTS"] = f"-Duser.home={folders.home}"
     # A `.venv` outlives the scratch home, and so must an interpreter that uv fetched for it.
-    if not (
-        "UV_PYTHON_INSTALL_DIR" in os.environ or (Path.home() / toolchains.UV_PYTHONS).exists()
-    ):
+    if not ("UV_PYTHON_INSTALL_DIR" in os.environ or (Path.home() / UV_PYTHONS).exists()):
         variables["UV_PYTHON_INSTALL_DIR"] = str(cache / "pythons")
     return AccessGrant(variables, readable=readable, writable=(cache,))
 

@@ -11,7 +11,6 @@ from pathlib import Path
 from graphlemon import process
 from graphlemon.graph.data import MAX_OUTPUT_BYTES
 from graphlemon.jobs.confinement import Policy
-from graphlemon.jobs.installed_programs import activated
 from graphlemon.jobs.job_folders import JobFolders
 from graphlemon.jobs.logs import Log
 from graphlemon.jobs.protocol import CommandJob, CommandOutput, UserText
@@ -30,7 +29,7 @@ async def run_command(
     job: CommandJob, folders: JobFolders, policy: Policy, log: Log, disk_space: DiskSpace
 ) -> CommandOutput:
     if job.confined:
-        env = activated(policy.environment(folders), folders)
+        env = policy.environment(folders)
     else:
         env = {**os.environ, "GRAPHLEMON_SLOT": str(folders.slot)}
         env |= policy.redirections(folders, env)
@@ -58,7 +57,17 @@ async def run_command(
         )
     if job.seconds and ended.code and ended.slept:  # Its own clocks and connections broke.
         raise process.Disturbed("The machine slept while it ran.")
-    output = _output_of(job, ended, log)
+    stdout, stderr = (one.decode(errors="replace") for one in (ended.stdout, ended.stderr))
+    output = CommandOutput(code=ended.code, stdout=stdout, stderr=stderr)
+    if ended.timed_out:
+        stopped = f"It was stopped after {job.seconds:g} s (`test_timeout`)."
+        log.entry("stopped", stopped)
+        output |= {"timed_out": True, "stderr": f"{stderr}\n{stopped}"}
+    tried = ended.connections if job.collect or ended.code else process.Connections()
+    if tried.blocked:
+        output["blocked"] = list(map(str, tried.blocked))
+    if tried.unanswered:
+        output["unanswered"] = list(map(str, tried.unanswered))
     if before is not None and (made := _in_scratch_home(folders, job.user_text) - before):
         output["discarded"] = sorted(made)
     if ended.code:
@@ -79,21 +88,6 @@ async def add_effects(output: CommandOutput, kept: KeptSetup, *, is_set_up: bool
     output["rewritten"] = {storable(path): one.diff for path, one in rewritten.items()}
     output["set_up_rewritten"] = {storable(path): diff for path, diff in by_set_up.items()}
     output["made"] = [storable(path) for path in sorted(made)[:MOST_MADE]]
-
-
-def _output_of(job: CommandJob, ended: process.Finished, log: Log) -> CommandOutput:
-    stdout, stderr = (one.decode(errors="replace") for one in (ended.stdout, ended.stderr))
-    output = CommandOutput(code=ended.code, stdout=stdout, stderr=stderr)
-    if ended.timed_out:
-        stopped = f"It was stopped after {job.seconds:g} s (`test_timeout`)."
-        log.entry("stopped", stopped)
-        output |= {"timed_out": True, "stderr": f"{stderr}\n{stopped}"}
-    tried = ended.connections if job.collect or ended.code else process.Connections()
-    if tried.blocked:
-        output["blocked"] = list(map(str, tried.blocked))
-    if tried.unanswered:
-        output["unanswered"] = list(map(str, tried.unanswered))
-    return output
 
 
 def _reports(folder: Path) -> list[str]:

@@ -9,12 +9,12 @@ from functools import cached_property
 from pathlib import Path
 
 from graphlemon.addresses import Address, addresses_in
-from graphlemon.jobs import toolchains, variables
-from graphlemon.jobs.configured_addresses import addresses_handed_in
+from graphlemon.jobs import editable_installs, toolchains, variables
+from graphlemon.jobs.configured_addresses import addresses_allowed, addresses_handed_in
 from graphlemon.jobs.credential_paths import credential_paths
-from graphlemon.jobs.editable_installs import CheckoutLinks
 from graphlemon.jobs.job_folders import JobFolders
 from graphlemon.jobs.protocol import UserText
+from graphlemon.jobs.toolchains import is_inside
 from graphlemon.process import Confinement, Limits
 from graphlemon.process.host_sockets import unix_sockets
 from graphlemon.process.temporary import temporary_root
@@ -33,7 +33,7 @@ class Policy:
     settings: Settings
     sandboxed: bool
     folder: Path
-    """Where the settings' relative paths start."""
+    """The user's folder. Jobs without a store run there, and the settings' paths start there."""
     checkouts: tuple[Path, ...] = ()
     """The user's repository. It has their untracked files, and maybe a delivered Benchmark."""
     withheld: tuple[Path, ...] = ()
@@ -59,7 +59,7 @@ class Policy:
         )
         # A socket takes connections through a read-only mount too.
         ours = [*self._ours, *named]
-        sockets = (path for path in _real(*unix_sockets()) if not _is_in(path, ours))
+        sockets = (path for path in _real(*unix_sockets()) if not is_inside(path, ours))
         hidden = (*self._closed, *self._secret, *(path for one in grants for path in one.hidden))
         reachable = (*(address for one in grants for address in one.reachable), *self._named)
         return Confinement(
@@ -87,11 +87,19 @@ class Policy:
             "TAR_OPTIONS": "--no-same-owner",  # Root's tar would try, and a job has no such right.
             **self._passed,
         }
-        return environ | self.redirections(folders, environ)
+        environ |= self.redirections(folders, environ)
+        # What set-up installed outranks what the user has, as it does in their own shell. Without
+        # a set-up of its own, a pooled worktree may still hold an earlier run's.
+        for name in ("node_modules/.bin", ".venv/bin") if folders.set_up else ():
+            if (programs := folders.cwd / name).is_dir():
+                environ["PATH"] = f"{programs}{os.pathsep}{environ['PATH']}"
+                environ |= {"VIRTUAL_ENV": str(programs.parent)} if name == ".venv/bin" else {}
+        return environ
 
     def redirections(self, folders: JobFolders, environ: Mapping[str, str]) -> dict[str, str]:
         """Search paths in which the worktree comes before the user's checkout."""
-        return self._checkout_links.into(folders.cwd, environ) if folders.store else {}
+        links = self._checkout_links if folders.store else {}
+        return editable_installs.redirected(links, folders.cwd, environ)
 
     def prepare(self, folders: JobFolders) -> None:
         """Makes the scratch home, before any agent's code can put links there."""
@@ -106,14 +114,15 @@ class Policy:
 
     @cached_property
     def _named(self) -> list[Address]:
-        given = self.settings.network if isinstance(self.settings.network, list) else []
         handed_in = addresses_handed_in(self.settings, self.folder)
         handed_in += addresses_in("\n".join(self.user_text.env))
-        return [*map(Address.parse, given), *(one for one in handed_in if one.is_loopback)]
+        return [*addresses_allowed(self.settings), *(one for one in handed_in if one.is_loopback)]
 
     @cached_property
-    def _checkout_links(self) -> CheckoutLinks:
-        return CheckoutLinks.find(self._closed, os.environ | self._passed, self._lines)
+    def _checkout_links(self) -> editable_installs.Links:
+        return editable_installs.checkout_links(
+            self._closed, os.environ | self._passed, self._lines
+        )
 
     @cached_property
     def _ours(self) -> list[Path]:
@@ -140,7 +149,7 @@ class Policy:
             path
             for path in sorted(filter(os.path.exists, needed))
             for real in _real(path)
-            if not (_is_in(real, self._secret) or any(_is_in(one, [real]) for one in wider))
+            if not (is_inside(real, self._secret) or any(is_inside(one, [real]) for one in wider))
             if real.parts[1] not in ("dev", "proc")
             if real.is_dir() or real.is_file()
         ]
@@ -157,11 +166,8 @@ class Policy:
         # A program finds its installation from the folder that it was called in, so link that.
         tops = {name.parent.parent if name.parent.name == "bin" else name for name in names}
         wanted = {name if name.parts else Path("bin") for name in tops}
-        return {
-            name: toolchains.in_home(name)
-            for name in sorted(wanted)
-            if wanted.isdisjoint(name.parents)
-        }
+        outermost = (name for name in sorted(wanted) if wanted.isdisjoint(name.parents))
+        return {name: toolchains.in_home(name) for name in outermost}
 
     @cached_property
     def _inherited(self) -> dict[str, str]:
@@ -189,10 +195,6 @@ async def checkouts_of(repository: Repository) -> tuple[Path, ...]:
     records = await repository.git.records("worktree", "list", "--porcelain", "-z")
     linked = (one.removeprefix("worktree ") for one in records if one.startswith("worktree "))
     return (repository.root, await repository.git.common_folder(), *map(Path, linked))
-
-
-def _is_in(path: Path, folders: list[Path]) -> bool:
-    return any(path.parts[: len(folder.parts)] == folder.parts for folder in folders)
 
 
 def _real(*paths: Path) -> list[Path]:

@@ -26,17 +26,12 @@ _MOVED_BY = (
 def credential_paths() -> list[Path]:
     home = Path.home()
     configs = {home / ".config", Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config")}
+    dotfiles = []  # They all count, since keys are exported in `.zshrc` and typed into histories.
+    with suppress(OSError):
+        dotfiles = [x for x in sorted(home.glob(".*")) if x.name not in UNDER_HOME and x.is_file()]
     return [
         *(home / name for name in _IN_HOME + _OF_A_FLEET),
         *(config / name for config in sorted(configs) for name in _IN_CONFIG),
         *(Path(os.environ[name]) for name in _MOVED_BY if os.environ.get(name, "")[:1] == "/"),
-        *_dotfiles(home),
+        *dotfiles,
     ]
-
-
-def _dotfiles(home: Path) -> list[Path]:
-    """All of them count, since keys are exported in `.zshrc` and typed into histories."""
-    with suppress(OSError):
-        found = sorted(home.glob(".*"))
-        return [file for file in found if file.name not in UNDER_HOME and file.is_file()]
-    return []

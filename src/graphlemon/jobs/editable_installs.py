@@ -6,7 +6,6 @@ In a worktree it must lead to the worktree, or tests would pass on code that nob
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from graphlemon.jobs.toolchains import is_installation, named_in
@@ -16,32 +15,20 @@ _MAPPED = re.compile(r"""'(\w+)': (['"])(/(?:(?!\2).)*)/\1\2""")
 # A version manager's shims stand for the Pythons beside them.
 _PREFIXES = ("", "versions/*/", "installs/python/*/")
 
+Links = Mapping[str, Sequence[Path]]
+"""For each search path, the folders of the repository that it reaches, from its root."""
 
-@dataclass(frozen=True)
-class CheckoutLinks:
-    """For each search path, the folders of the repository that it reaches, from its root."""
 
-    folders: Mapping[str, Sequence[Path]]
+def checkout_links(roots: Sequence[Path], environ: Mapping[str, str], lines: list[str]) -> Links:
+    path, imported = _absolute(os.get_exec_path(environ)), import_folders(environ, lines)
+    scripts = [folder for folder in path if not is_installation(folder.parent)]
+    return {"PYTHONPATH": _inside(imported, roots), "PATH": _inside(scripts, roots)}
 
-    @classmethod
-    def find(
-        cls, checkouts: Sequence[Path], environ: Mapping[str, str], lines: Iterable[str]
-    ) -> "CheckoutLinks":
-        path, imported = _absolute(os.get_exec_path(environ)), import_folders(environ, lines)
-        scripts = [folder for folder in path if not is_installation(folder.parent)]
-        return cls(
-            {"PYTHONPATH": _inside(imported, checkouts), "PATH": _inside(scripts, checkouts)}
-        )
 
-    def into(self, worktree: Path, environ: Mapping[str, str]) -> dict[str, str]:
-        """The variables to set. PYTHONPATH outranks `.pth` files and setuptools' hook."""
-        return {
-            name: os.pathsep.join(
-                filter(None, [*(str(worktree / one) for one in folders), environ.get(name)])
-            )
-            for name, folders in self.folders.items()
-            if folders
-        }
+def redirected(links: Links, worktree: Path, environ: Mapping[str, str]) -> dict[str, str]:
+    """The variables to set. PYTHONPATH outranks `.pth` files and setuptools' hook."""
+    ours = {name: [str(worktree / one) for one in links[name]] for name in links if links[name]}
+    return {name: os.pathsep.join(filter(None, [*ours[name], environ.get(name)])) for name in ours}
 
 
 def import_folders(environ: Mapping[str, str], lines: Iterable[str]) -> list[Path]:

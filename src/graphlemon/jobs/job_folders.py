@@ -1,7 +1,7 @@
 """The folders of one job, and what it is given besides."""
 
 import tempfile
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,7 +16,7 @@ from graphlemon.workspace import Store, disk
 class AccessGrant:
     """What one concern, such as caches or registries, adds to a job's confinement."""
 
-    variables: Mapping[str, str] = field(default_factory=dict, repr=False)
+    variables: dict[str, str] = field(default_factory=dict, repr=False)
     readable: tuple[Path, ...] = ()
     writable: tuple[Path, ...] = ()
     hidden: tuple[Path, ...] = ()

@@ -6,39 +6,18 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from graphlemon.agents.protocol import (
-    EDITING_TOOLS,
-    SHELL_TOOL,
-    Activity,
-    Agent,
-    AgentContext,
-    AgentUpdate,
-    Ending,
-    Report,
-    WorktreeTaken,
-)
+from graphlemon.agents import protocol as agents
+from graphlemon.agents.protocol import EDITING_TOOLS, SHELL_TOOL, Ending, Report
 from graphlemon.errors import Fault
-from graphlemon.jobs import setup_home
+from graphlemon.jobs import protocol, setup_home
 from graphlemon.jobs.caches import RunCache, RunCaches
 from graphlemon.jobs.commands import add_effects, run_command
 from graphlemon.jobs.confinement import Policy
-from graphlemon.jobs.installed_programs import activated
 from graphlemon.jobs.job_folders import AccessGrant, JobFolders, temporary_folder
 from graphlemon.jobs.logs import Log
 from graphlemon.jobs.machine_faults import despite_the_network, undisturbed
-from graphlemon.jobs.protocol import (
-    NO_LINES,
-    AgentJob,
-    CommandJob,
-    CommandOutput,
-    Job,
-    JobKey,
-    Outcome,
-    RecoveryJob,
-    SetupFailed,
-    WorktreeSpec,
-)
-from graphlemon.jobs.registries import Registries
+from graphlemon.jobs.protocol import AgentJob, CommandJob, Job, JobKey, Outcome, SetupFailed
+from graphlemon.jobs.registries.access import Registries
 from graphlemon.jobs.repo_instructions import RepoInstructions
 from graphlemon.jobs.setup import Setup, TrustedBase
 from graphlemon.jobs.slot_numbers import Slots
@@ -63,10 +42,8 @@ _WHAT_IS_COMMITTED = (
 @dataclass(frozen=True)
 class LocalExecutor:
     policy: Policy
-    folder: Path
-    """The user's folder: where jobs without a store run, and where `copy` files come from."""
     author: Identity | None
-    agent: Callable[[], Awaitable[Agent]]
+    agent: Callable[[], Awaitable[agents.Agent]]
     """It is called when an agent is first needed, so that a graph of commands needs no login."""
     caches: RunCaches
     registries: Registries
@@ -78,20 +55,17 @@ class LocalExecutor:
     rules: GitRules = field(default_factory=GitRules)
     with_trailers: bool = False
     """Whether commits say how their files were chosen. A task reads that, and delivers others."""
+    reuses_worktrees = True
 
     @property
     def sandboxed(self) -> bool:
         return self.policy.sandboxed
 
-    @property
-    def reuses_worktrees(self) -> bool:
-        return True
-
     def survives(self, key: JobKey) -> bool:
         return False
 
     async def execute(self, key: JobKey, job: Job, report: Report) -> Outcome:
-        if isinstance(job, RecoveryJob):
+        if isinstance(job, protocol.RecoveryJob):
             store, pin = Store(Path(job.store)), f"{job.key}{_SALVAGED}"
             commit = await recover(store, job.worktree, pin) or store.pinned(job.key)
             is_lost = commit is None and unsaved_mark(store, pin).exists()
@@ -132,7 +106,7 @@ class _Attempt:
         executor, spec = self.executor, self.job.workspace
         if spec.store is None or spec.commit is None:
             async with temporary_folder() as scratch:
-                return await self._work(JobFolders(executor.folder, scratch, scratch))
+                return await self._work(JobFolders(self.policy.folder, scratch, scratch))
         store, prefer = Store(Path(spec.store)), Path(spec.worktree) if spec.worktree else None
         salvage = f"{self.key}{_SALVAGED}" if spec.writes else None
         taking = checkout(store, spec.commit, prefer=prefer, salvage=salvage, rules=executor.rules)
@@ -143,7 +117,7 @@ class _Attempt:
                 # Jobs that share a cache can reach each other in any case.
                 kept = KeptSetup(worktree, user=self.cache.name)
                 await kept.take_over()
-                worktree.provide(executor.folder, self.policy.settings.copied)
+                worktree.provide(self.policy.folder, self.policy.settings.copied)
                 return await self._work_in(kept, await self._set_up(kept, folders, spec.commit))
 
     async def _set_up(self, kept: KeptSetup, folders: JobFolders, commit: str) -> JobFolders:
@@ -152,11 +126,11 @@ class _Attempt:
         if not command or (isinstance(job, AgentJob) and SHELL_TOOL not in job.call.tools):
             return folders
 
-        async def run(line: str, folders: JobFolders) -> CommandOutput:
+        async def run(line: str, folders: JobFolders) -> protocol.CommandOutput:
             # Only a task names its own, and a graph's node has a timeout for this.
             seconds = policy.settings.test_timeout if own else None
-            step = CommandJob(WorktreeSpec(), ("sh", "-c", line), confined=True, seconds=seconds)
-            step = replace(step, wanted_lines=NO_LINES)
+            step = CommandJob(protocol.WorktreeSpec(), ("sh", "-c", line), confined=True)
+            step = replace(step, seconds=seconds, wanted_lines=protocol.NO_LINES)
             return await run_command(step, folders, policy, self.log, executor.disk_space)
 
         uses_slot = await executor.slots.matter(policy, kept.worktree.store, base.commit, command)
@@ -198,10 +172,8 @@ class _Attempt:
         folders = replace(folders, grants=await self._prepare_home(folders))
         if isinstance(self.job, AgentJob):
             return await self._call_agent(self.job, folders)
-        disk_space = self.executor.disk_space
-        return Outcome(
-            output=await run_command(self.job, folders, self.policy, self.log, disk_space)
-        )
+        ran = await run_command(self.job, folders, self.policy, self.log, self.executor.disk_space)
+        return Outcome(output=ran)
 
     async def _prepare_home(self, folders: JobFolders) -> tuple[AccessGrant, ...]:
         job, access = self.job, self.executor.registries.plain
@@ -229,11 +201,11 @@ class _Attempt:
             prompt += f" That folder has moved from {job.workspace.worktree} to {folders.cwd}."
         call = job.call.model_copy(update={"system": system, "prompt": prompt})
         if folders.store:
-            self.report(WorktreeTaken(str(folders.cwd)))
+            self.report(agents.WorktreeTaken(str(folders.cwd)))
         self.log.entry("prompt", prompt)
-        context = AgentContext(
+        context = agents.AgentContext(
             folders.cwd,
-            activated(self.policy.environment(folders), folders),
+            self.policy.environment(folders),
             self.policy.confinement(folders),
             self.policy.sandboxed,
             folders.locks,
@@ -252,8 +224,8 @@ class _Attempt:
             resets_at=result.resets_at,
         )
 
-    def _relay(self, update: AgentUpdate) -> None:
-        if isinstance(update, Activity):
+    def _relay(self, update: agents.AgentUpdate) -> None:
+        if isinstance(update, agents.Activity):
             self.log.entry(update.kind, update.text)
             if update.tool == SHELL_TOOL:
                 self._actions.commands.append(update.subject)

@@ -6,9 +6,8 @@ A long one keeps its two ends.
 import codecs
 import hashlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Self
 
 from graphlemon.jobs.protocol import JobKey
 from graphlemon.journal import Journal
@@ -39,15 +38,12 @@ def fetched_log(journal: Journal, key: JobKey) -> Path:
     return copy if size or rest else file
 
 
-class Log:
+class Log(AbstractContextManager["Log"]):
     def __init__(self, home: Path, key: JobKey, secrets: Secrets) -> None:
         file = log_file(home, key)
         file.parent.mkdir(parents=True, exist_ok=True)
         self._file, self._secrets = file.open("ab", buffering=0), secrets
         self._text = Shortened(_HEAD_BYTES, _TAIL_BYTES)
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         with self._file:

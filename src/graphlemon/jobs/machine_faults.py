@@ -76,9 +76,8 @@ async def despite_the_network(
             if not (is_network_fault(error) and (pauses or is_verdict)):
                 raise
             if not pauses:
-                raise Fault(
-                    f"A registry is out of reach. Resume once it is back: {error}"
-                ) from None
+                told = f"A registry is out of reach. Resume once it is back: {error}"
+                raise Fault(told) from None
         log.entry("again", f"The network failed set-up. It starts afresh in {pauses[0]:g} s.")
         await asyncio.sleep(pauses.pop(0))
         await undo()

@@ -157,17 +157,13 @@ class Executor(Protocol):
     @property
     def sandboxed(self) -> bool:
         """Whether confinement is enforced."""
-        ...
 
     @property
     def reuses_worktrees(self) -> bool:
         """Whether a job will find the worktree that the last one set up."""
-        ...
 
     def survives(self, key: JobKey) -> bool:
         """Whether a job has outlived the pass that started it. `execute` will then rejoin it."""
-        ...
 
     async def execute(self, key: JobKey, job: Job, report: Report) -> Outcome:
         """Runs the job to its end. Cancelling it ends its processes and keeps its edits."""
-        ...

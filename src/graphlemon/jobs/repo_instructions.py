@@ -124,9 +124,8 @@ async def _notes(read: Reader) -> str:
                 outside = target.split("/")[0] in ("", "..")
                 if not outside and target not in paths and len(paths) < _MOST_LOOKED_FOR:
                     paths.append(target)
-    notes = "\n\n".join(
-        f"# The repository's notes for agents: {path}\n\n{text}" for text, path in found.items()
-    )
+    heading = "# The repository's notes for agents"
+    notes = "\n\n".join(f"{heading}: {path}\n\n{text}" for text, path in found.items())
     if len(notes) <= LONGEST_NOTES:
         return notes
     return f"{notes[:LONGEST_NOTES]}\n\n[Cut short. The rest is in {', '.join(found.values())}.]"

@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 
 from graphlemon.jobs import setup_home, variables
 from graphlemon.jobs.caches import RunCache, SharedCache
+from graphlemon.jobs.configured_addresses import network_line
 from graphlemon.jobs.confinement import Policy
-from graphlemon.jobs.job_folders import AccessGrant, JobFolders, temporary_folder
+from graphlemon.jobs.job_folders import JobFolders, temporary_folder
 from graphlemon.jobs.protocol import CommandOutput, SetupFailed
-from graphlemon.jobs.registries import Registries
-from graphlemon.jobs.settings_hints import network_line
-from graphlemon.jobs.token_scrubbing import scrub
+from graphlemon.jobs.registries.access import Registries
 from graphlemon.process.limits import DiskLimitExceeded, LimitExceeded
 from graphlemon.redaction import HIDDEN
 from graphlemon.text import tail
@@ -109,44 +108,36 @@ class Setup:
 
     async def _at_base(self, command: str) -> None:
         shared, recipe = self._shared, self._recipe(command)
-        access, began = self.registries.with_logins, time.time_ns() - _CLOCK_SLACK_NS
-
-        async def grants(folders: JobFolders) -> tuple[AccessGrant, ...]:
-            return (access or self.registries.plain).prepare(folders), shared.grant(folders)
-
+        began = time.time_ns() - _CLOCK_SLACK_NS
         try:
-            await self._run(command, grants, self.registries if access else None)
+            await self._run(command, shared)
         except SetupFailed as error:
             if isinstance(error.__cause__, DiskLimitExceeded):
                 await disk.in_thread(shared.delete)
             raise
         finally:
-            if access:
+            if self.registries.with_logins:
                 folders = [self.kept.worktree.path, shared.path]
-                await disk.in_thread(scrub, folders, self.registries.tokens, began)
+                await disk.in_thread(self.registries.scrub, folders, began)
             await disk.in_thread(shared.mark_written)
         await self.kept.mark_done(recipe, trusted=True)
 
     async def _untrusted(self, command: str) -> None:
-        async def grants(folders: JobFolders) -> tuple[AccessGrant, ...]:
-            return self.registries.plain.prepare(folders), await self.cache.grant(folders)
-
-        await self._run(command, grants)
+        await self._run(command)
         await self.kept.mark_done(self._recipe(command))
 
-    async def _run(
-        self,
-        command: str,
-        grants: Callable[[JobFolders], Awaitable[tuple[AccessGrant, ...]]],
-        logins: Registries | None = None,
-    ) -> None:
-        """Its temporary folder and its logins are gone before any other code runs."""
+    async def _run(self, command: str, shared: SharedCache | None = None) -> None:
+        """Logins come only with `shared`. They and TMPDIR are gone before other code runs."""
+        access = (shared and self.registries.with_logins) or self.registries.plain
+        logins = self.registries if access is self.registries.with_logins else None
         try:
             async with temporary_folder() as temporary:
                 folders = replace(self.folders, temporary=temporary)
                 with disk.as_fault():
                     self.policy.prepare(folders)
-                    folders = replace(folders, grants=await grants(folders))
+                    registries = access.prepare(folders)
+                    cache = shared.grant(folders) if shared else await self.cache.grant(folders)
+                    folders = replace(folders, grants=(registries, cache))
                     prepared = setup_home.stamps(folders.home)
                 await disk.in_thread(setup_home.restore, self.kept.home, folders.home)
                 ran = await self.run(command, folders)

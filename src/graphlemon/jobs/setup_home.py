@@ -6,13 +6,11 @@ No job can reach the original, so it stays as trustworthy as the set-up that mad
 import os
 import shutil
 import stat
-from collections.abc import Collection
 from pathlib import Path
 
 from graphlemon.jobs.job_folders import JobFolders
-from graphlemon.jobs.registries import Registries
+from graphlemon.jobs.registries.access import Registries
 from graphlemon.jobs.registries.config_locations import MAY_HOLD_LOGINS
-from graphlemon.jobs.token_scrubbing import scrub
 from graphlemon.workspace import disk
 
 Stamps = dict[str, tuple[int, int, int]]
@@ -25,7 +23,10 @@ def stamps(home: Path) -> Stamps:
 def keep(folders: JobFolders, kept: Path, prepared: Stamps, logins: Registries | None) -> None:
     """Leaves out what was `prepared` and is unchanged: each job gets that anew, as it is then."""
     disk.make_folder(folders.scratch)
-    secret = _with_logins(logins) if logins else ()
+    secret: set[str] = set()
+    if logins and logins.with_logins:  # Tools may write one in a form that scrubbing would miss.
+        given = (name.removeprefix("home/") for name in logins.with_logins.files)
+        secret = {*MAY_HOLD_LOGINS, *given}
     for name, status in reversed(_contents(folders.home)):
         path, mode = folders.home / name, status.st_mode
         is_special = not (stat.S_ISREG(mode) or stat.S_ISLNK(mode))  # Such as a daemon's socket.
@@ -37,7 +38,7 @@ def keep(folders: JobFolders, kept: Path, prepared: Stamps, logins: Registries |
         elif not mode & stat.S_IRUSR:
             disk.make_writable(str(path))
     if logins:
-        scrub([folders.home], logins.tokens, 0)
+        logins.scrub([folders.home], 0)
     disk.remove(kept)
     folders.home.rename(kept)
 
@@ -50,12 +51,6 @@ def restore(kept: Path, home: Path) -> None:
         else:
             disk.remove(home / name)
             shutil.copy2(kept / name, home / name, follow_symlinks=False)
-
-
-def _with_logins(registries: Registries) -> Collection[str]:
-    """Tools may write a login to these in a form that scrubbing would not know."""
-    given = registries.with_logins.files if registries.with_logins else ()
-    return {*MAY_HOLD_LOGINS, *(name.removeprefix("home/") for name in given)}
 
 
 def _contents(folder: Path) -> list[tuple[str, os.stat_result]]:

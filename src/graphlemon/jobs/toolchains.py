@@ -47,11 +47,11 @@ def needed(
     real = {name: _real(name) for name in {_folder_of(hop) for way in ways for hop in way}}
     homes = folders | set(real.values())
     homes |= {base for folder in homes for base in _base_python(folder.parent)}
-    found = {*on_path, *(path for path in named if not _is_inside(_real(path), checkouts))}
+    found = {*on_path, *(path for path in named if not is_inside(_real(path), checkouts))}
     found.update(Path(hop) for way in ways for hop in way if not hop.startswith(_SYSTEM))
     personal = [_real(Path.home() / name) for name in ("", ".local")]  # Their `share` is data.
     for folder in homes:
-        is_ours = _is_inside(folder, checkouts)
+        is_ours = is_inside(folder, checkouts)
         if folder.parts[1:2] == ("opt",) and not is_ours:
             found.add(Path(*folder.parts[:3]))
         if folder.name in ("bin", "shims", ".bin"):
@@ -90,11 +90,9 @@ def named_in(lines: Iterable[str]) -> list[Path]:
 
 
 def _links_in(folder: Path) -> list[str]:
-    try:
-        with os.scandir(folder) as entries:
-            return [entry.path for entry in entries if entry.is_symlink()]
-    except OSError:
-        return []
+    with suppress(OSError), os.scandir(folder) as entries:
+        return [entry.path for entry in entries if entry.is_symlink()]
+    return []
 
 
 def _programs_in(folder: Path) -> list[Path]:
@@ -124,17 +122,15 @@ def _folder_of(path: str) -> str:
     return path.rpartition("/")[0] or "/"
 
 
-def _base_python(prefix: Path) -> list[Path]:
+def _base_python(prefix: Path) -> Iterator[Path]:
     """The `bin` of the interpreter that a virtual environment was made from."""
-    try:
+    with suppress(OSError):
         config = (prefix / "pyvenv.cfg").read_text(encoding="utf-8", errors="replace")
-    except OSError:
-        return []
-    return [_real(Path(home)) for home in re.findall(r"^home = (/.*)$", config, re.MULTILINE)]
+        yield from map(_real, re.findall(r"^home = (/.*)$", config, re.MULTILINE))
 
 
-def _is_inside(path: Path, folders: Sequence[Path]) -> bool:
-    return any(path.is_relative_to(folder) for folder in folders)
+def is_inside(path: Path, folders: Sequence[Path]) -> bool:
+    return any(path.parts[: len(folder.parts)] == folder.parts for folder in folders)
 
 
 def _real(path: Path | str) -> Path:

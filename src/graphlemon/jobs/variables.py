@@ -3,12 +3,12 @@
 import os
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from graphlemon.settings import Settings
 
-# They say how text looks, where a toolchain is, or how it builds. Registries' are in registries.py.
+# They say how text looks, where a toolchain is, or how it builds. Registries' are in registries/.
 _HARMLESS = re.compile(
     r"PATH|USER|LOGNAME|SHELL|TZ|TZDIR|LANG|LANGUAGE|LC_[A-Z]+|LOCALE_ARCHIVE|CI|SOURCE_DATE_EPOCH"
     r"|TERM|COLORTERM|NO_COLOR"
@@ -59,7 +59,3 @@ def passed(settings: Settings) -> dict[str, str]:
         for name, given, value in entries
         if given or name in os.environ
     }
-
-
-def as_lines(variables: Mapping[str, str]) -> str:
-    return "".join(f"{name}={value}\n" for name, value in variables.items())

@@ -8,12 +8,12 @@ from contextlib import suppress
 from pathlib import Path
 from secrets import token_hex
 
+from graphlemon import redaction
 from graphlemon.errors import BadInput
-from graphlemon.fingerprints import Fingerprint, fingerprint
 from graphlemon.graph.data import Json
 from graphlemon.journal.database import Database
 from graphlemon.journal.memos import Memos
-from graphlemon.redaction import COMMANDS, HIDDEN, KEY_FILE, Secrets, secrets_of_spec
+from graphlemon.redaction import HIDDEN, KEY_FILE, Fingerprint, Secrets, fingerprint
 from graphlemon.settings import load_settings
 
 
@@ -48,9 +48,9 @@ class StoredSecrets:
 
     def sealed(self, spec: Json) -> Json:
         """The spec as it is stored. What is taken out of its settings, only this home can read."""
-        settings, secrets = spec.get("settings", {}), secrets_of_spec(spec)
+        settings, secrets = spec.get("settings", {}), redaction.secrets_of_spec(spec)
         # A worker lacks the key. It can be given a variable, but not a command.
-        names = () if self._in_fleet else COMMANDS
+        names = () if self._in_fleet else redaction.COMMANDS
         shown = {name: _withheld(settings.get(name), secrets) for name in names}
         shown["env"] = [self._without_value(entry, secrets) for entry in settings.get("env", ())]
         shown = {name: value for name, value in shown.items() if value and value != settings[name]}

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ValidationError
 
 from graphlemon.errors import BadInput
 from graphlemon.graph.documents import read_data
@@ -17,12 +17,11 @@ from graphlemon.settings import REPOSITORY_FOLDER
 _BUNDLED = Path(__file__).parent
 DEMO = _BUNDLED / "demo"
 _FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n", re.DOTALL)
+_read_once = cache(read_data)
 
 
-class Profile(BaseModel):
+class Profile(BaseModel, frozen=True, extra="forbid"):
     """Who an agent is. A node's own keys win over these."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
     prompt: str = ""
     model: str | None = None
@@ -31,19 +30,15 @@ class Profile(BaseModel):
     skills: list[str] = []
 
 
-class Library(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
+class Library(BaseModel, frozen=True, extra="forbid"):
     profiles: dict[str, Profile]
     skills: dict[str, str]
 
     @classmethod
     def load(cls, project: Path) -> "Library":
         skills = {file.parent.name: _text(file) for file in _files(project, "skills/*/SKILL.md")}
-        profiles = {
-            file.stem: _profile(file, skills) for file in _files(project, "profiles/*.yaml")
-        }
-        return cls(profiles=profiles, skills=skills)
+        files = _files(project, "profiles/*.yaml")
+        return cls(profiles={file.stem: _profile(file, skills) for file in files}, skills=skills)
 
     @property
     def known(self) -> KnownNames:
@@ -56,9 +51,8 @@ class Library(BaseModel):
         """An agent's system prompt: its profile, then each of its skills in full."""
         chosen = self.profile(profile)
         texts = (self.skills[name] for name in dict.fromkeys([*chosen.skills, *skills]))
-        return "\n\n".join(
-            [chosen.prompt.strip(), *(_FRONT_MATTER.sub("", t).strip() for t in texts)]
-        )
+        bodies = (_FRONT_MATTER.sub("", text).strip() for text in texts)
+        return "\n\n".join([chosen.prompt.strip(), *bodies])
 
     def amended(self, skills: dict[str, str]) -> "Library":
         return self.model_copy(update={"skills": self.skills | skills})
@@ -85,9 +79,6 @@ def _text(file: Path) -> str:
         return read_text(file)
     except (OSError, ValueError) as error:
         raise BadInput(f"{file}: {error}. It must be a text file in UTF-8.") from None
-
-
-_read_once = cache(read_data)
 
 
 def _profile(file: Path, skills: dict[str, str]) -> Profile:

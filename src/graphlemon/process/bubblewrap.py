@@ -7,13 +7,7 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from graphlemon.process.confinement import (
-    Access,
-    Confinement,
-    access_around,
-    access_rules,
-    links_on_the_way,
-)
+from graphlemon.process.confinement import Access, Confinement, access_around, links_on_the_way
 
 PROGRAM = "bwrap"
 SYSTEM = (
@@ -36,7 +30,7 @@ _MOUNTS = {Access.READ: "--ro-bind", Access.WRITE: "--bind"}
 
 
 def options(confinement: Confinement, cwd: Path) -> list[str]:
-    rules = access_rules(confinement, _system())
+    rules = confinement.access_rules(_system())
     words = [*_PROCESS, *_user_namespace(), "--chdir", os.path.realpath(cwd)]
     seal = []  # Last, because mount points must first be made inside the masks.
     for path, access in ({Path("/"): Access.HIDDEN} | rules).items():
@@ -60,11 +54,6 @@ def options(confinement: Confinement, cwd: Path) -> list[str]:
         words += ["--ro-bind", str(Path(__file__).with_name("resolv.conf"))]
         words.append(str(_RESOLVER.resolve()))
     return words + seal
-
-
-def never_ran(code: int, report: bytes) -> bool:
-    """Bubblewrap exits with 1 for its own failures, and reports only the program's exit code."""
-    return code == 1 and b'"exit-code"' not in report
 
 
 @cache

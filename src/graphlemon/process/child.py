@@ -13,13 +13,13 @@ from io import FileIO
 from graphlemon.process import sandbox
 from graphlemon.process.command import CannotStart, Command, Disturbed, NoSuchFolder, TooMuchOutput
 from graphlemon.process.confinement import Connections
-from graphlemon.process.forkserver import fork_supervisor
+from graphlemon.process.forkserver import SupervisorSocket, fork_supervisor
+from graphlemon.process.linux_sandbox import LinuxSandbox
 from graphlemon.process.orphans import new_tag, with_tag
 from graphlemon.process.output import Shortened
-from graphlemon.process.supervisor_socket import SupervisorSocket
 from graphlemon.process.time_limit import awake_timeout
+from graphlemon.reading import MB
 
-MB = 1024 * 1024
 LONGEST_LINE = 64 * MB
 TIMED_OUT = 124  # As the program `timeout` reports it.
 
@@ -148,6 +148,7 @@ async def _start(command: Command, stack: AsyncExitStack) -> Child:
         raise CannotStart.because(command, "the command is empty")
     supervisor = SupervisorSocket(new_tag())
     wrapped = command.confinement is not None
+    confined: sandbox.Sandbox | None = None
     # The far ends close first, so that the control socket ends even if no supervisor got them.
     with ExitStack() as far_ends:
         ours, theirs = socket.socketpair()
@@ -158,12 +159,20 @@ async def _start(command: Command, stack: AsyncExitStack) -> Child:
         passed[0] = passed[0] if command.stdin is None else command.stdin
         stdin = await _writer(pipes[0][0], stack)
         stdout, stderr, *report = [await _reader(near, stack) for near, _ in pipes[1:4]]
-        started, confined = command, None
-        if wrapped:
-            near, far = sandbox.supervisor_sockets()
+        started = command
+        if confinement := command.confinement:
+            # macOS has no packet sockets, and asks nothing on these.
+            kind = socket.SOCK_STREAM if sandbox.MACOS else socket.SOCK_SEQPACKET
+            near, far = socket.socketpair(type=kind)
             passed.append(far_ends.enter_context(far).fileno())
-            ends = (report[0], pipes[4][0], stack.enter_context(near))
-            started, confined = await sandbox.confine(command, *ends, stack)
+            stack.enter_context(near)
+            if sandbox.MACOS:
+                from graphlemon.process.macos_sandbox import MacSandbox  # psutil is slow to import.
+
+                confined = MacSandbox(confinement, report[0])
+            else:
+                confined = LinuxSandbox(confinement, report[0], pipes[4][0], near)
+            started = await confined.wrap(command, stack)
         request = _request(started, supervisor.tag, wrapped)
         tending = await stack.enter_async_context(AsyncExitStack())  # It outlasts the tree.
         await supervisor.connect(ours)
@@ -176,8 +185,8 @@ async def _start(command: Command, stack: AsyncExitStack) -> Child:
     if supervisor.reply("started") is None:
         cause = supervisor.reply("failed") or "its supervisor died"
         raise CannotStart.because(command, cause) if command.cwd.is_dir() else NoSuchFolder(command)
-    if confined and command.confinement:
-        await confined.start(command.confinement, tending)
+    if confined:
+        await confined.start(tending)
     return Child(command, stdin, stdout, stderr, supervisor, confined)
 
 

@@ -19,6 +19,13 @@ class Limits:
     disk_gb: float | None = None
 
 
+class Access(Enum):
+    READ = auto()
+    WRITE = auto()
+    HIDDEN = auto()
+    PRIVATE = auto()
+
+
 @dataclass(frozen=True)
 class Confinement:
     """Besides these paths there is only the system, read-only, and on Linux a private /tmp.
@@ -36,6 +43,25 @@ class Confinement:
     """The URL of the user's way out to the web, if it is not that of HTTPS_PROXY and its like."""
     limits: Limits = Limits()
 
+    def access_rules(self, system: Mapping[Path, Access]) -> dict[Path, Access]:
+        """The access to each real path where it changes, a folder before the paths inside it."""
+        asked = [
+            *system.items(),
+            *((path, Access.READ) for path in self.readable),
+            *((path, Access.WRITE) for path in self.writable),
+            *((path, Access.HIDDEN) for path in self.hidden),
+        ]
+        # Unlike Path.exists, this also skips a path that we may not look at.
+        real = {path.resolve(): access for path, access in asked if os.path.exists(path)}  # noqa: PTH110
+        rules: dict[Path, Access] = {}
+        for path, access in sorted(real.items()):
+            is_shown = (outer := access_around(path, rules)) in (Access.READ, Access.WRITE)
+            # A writable folder is a mount of its own, so that nobody can swap it for a link.
+            differs = access is Access.WRITE or access is not outer
+            if is_shown if access is Access.HIDDEN else differs:
+                rules[path] = access
+        return rules
+
 
 @dataclass(frozen=True)
 class Connections:
@@ -45,32 +71,6 @@ class Connections:
     """The sandbox stood in the way. One without a port is a name that was looked up."""
     unanswered: tuple[Address, ...] = ()
     """Nothing was there, inside the sandbox or out."""
-
-
-class Access(Enum):
-    READ = auto()
-    WRITE = auto()
-    HIDDEN = auto()
-    PRIVATE = auto()
-
-
-def access_rules(confinement: Confinement, system: Mapping[Path, Access]) -> dict[Path, Access]:
-    """The access to each real path where it changes, a folder before the paths inside it."""
-    asked = [
-        *system.items(),
-        *((path, Access.READ) for path in confinement.readable),
-        *((path, Access.WRITE) for path in confinement.writable),
-        *((path, Access.HIDDEN) for path in confinement.hidden),
-    ]
-    # Unlike Path.exists, this also skips a path that we may not look at.
-    real = {path.resolve(): access for path, access in asked if os.path.exists(path)}  # noqa: PTH110
-    rules: dict[Path, Access] = {}
-    for path, access in sorted(real.items()):
-        is_shown = (outer := access_around(path, rules)) in (Access.READ, Access.WRITE)
-        # A writable folder is a mount of its own, so that nobody can swap it for a link.
-        if is_shown if access is Access.HIDDEN else access is Access.WRITE or access is not outer:
-            rules[path] = access
-    return rules
 
 
 def access_around(path: Path, rules: Mapping[Path, Access]) -> Access:

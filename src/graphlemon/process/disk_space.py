@@ -15,9 +15,7 @@ from graphlemon.process.polling import checking
 RESERVE_BYTES = 64 * 10**6
 TIGHT_BYTES = 10**9
 _POLL_SECONDS = 0.2
-_COMPLAINT = re.compile(
-    r"No space left on device|ENOSPC|disk is full|Out of diskspace", re.IGNORECASE
-)
+_COMPLAINT = re.compile(r"No space left on device|ENOSPC|disk is full|Out of diskspace", re.I)
 
 
 class DiskFull(Fault):

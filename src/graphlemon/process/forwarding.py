@@ -11,7 +11,7 @@ from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from graphlemon.addresses import LOCALHOST, WEB_PORTS, Address
-from graphlemon.process.confinement import Confinement
+from graphlemon.process.confinement import Confinement, Connections
 
 Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
@@ -31,6 +31,10 @@ class Forwarder:
         self._tasks: set[asyncio.Task[None]] = set()
         _allow_many_connections()
 
+    def connections(self) -> Connections:
+        blocked = tuple(one for one in self._failed if not self._allows(one))
+        return Connections(blocked, tuple(one for one in self._failed if one not in blocked))
+
     def _allows(self, address: Address) -> bool:
         return any(one.allows(address) for one in self._allowed)
 
@@ -40,9 +44,18 @@ class Forwarder:
 
     async def _connect(self, address: Address) -> Streams | None:
         """Gives None, and notes the failure, if nothing answers there."""
+        assert address.port is not None
+        # A host that only a wildcard allows may not turn out to be this machine.
         is_named = any(one.host == address.host for one in self._allowed)
         with suppress(OSError):
-            return await connect(address, self._proxy, is_named=is_named)
+            async with asyncio.timeout(_CONNECT_SECONDS):
+                if url := _proxy_for(address, self._proxy):
+                    return await _through(url, address.host, address.port)
+                for host in await _ips_of(address.host):
+                    ip = ip_address(host)
+                    if is_named or not (ip.is_loopback or ip.is_link_local or ip.is_unspecified):
+                        with suppress(OSError):
+                            return await asyncio.open_connection(host, address.port, limit=_CHUNK)
         self._note_failure(address)
         return None
 
@@ -64,23 +77,6 @@ def _allow_many_connections() -> None:
     if 0 <= soft < wanted:
         with suppress(ValueError, OSError):
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
-
-
-async def connect(address: Address, proxy: str | None, *, is_named: bool) -> Streams:
-    """Raises OSError. A host that only a wildcard allows may not turn out to be this machine."""
-    assert address.port is not None
-    async with asyncio.timeout(_CONNECT_SECONDS):
-        if url := _proxy_for(address, proxy):
-            return await _through(url, address.host, address.port)
-        failure: OSError = ConnectionRefusedError()
-        for host in await _ips_of(address.host):
-            ip = ip_address(host)
-            if is_named or not (ip.is_loopback or ip.is_link_local or ip.is_unspecified):
-                try:
-                    return await asyncio.open_connection(host, address.port, limit=_CHUNK)
-                except OSError as error:
-                    failure = error
-        raise failure
 
 
 async def splice(one: Streams, other: Streams) -> None:

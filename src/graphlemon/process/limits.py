@@ -8,7 +8,7 @@ import asyncio
 import os
 import shutil
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
@@ -40,11 +40,13 @@ class Meter(Protocol):
 
     def open_files(self) -> Iterable[os.stat_result]: ...
 
+    def kill(self) -> None: ...
+
 
 class Caps:
     def __init__(self, confinement: Confinement) -> None:
         limits = confinement.limits
-        self.processes = limits.processes
+        self._processes = limits.processes
         self._memory = int((limits.memory_gb or 0) * GB or _machine_memory() * _MEMORY_SHARE)
         self._folders = list(filter(os.path.isdir, confinement.writable))
         self._disks = {folder.stat().st_dev: folder for folder in self._folders}
@@ -63,8 +65,8 @@ class Caps:
                     return found
 
     def _excess(self, meter: Meter) -> LimitExceeded | None:
-        if meter.processes(self.processes) > self.processes:
-            amount = f"{self.processes:,} processes and threads"
+        if meter.processes(self._processes) > self._processes:
+            amount = f"{self._processes:,} processes and threads"
             return LimitExceeded(f"It was stopped for having over {amount} (`max_processes`).")
         if meter.memory(self._memory) > self._memory:
             amount = f"{self._memory / GB:.3g} GB of memory"
@@ -84,19 +86,14 @@ class Caps:
 
     def _written(self, meter: Meter) -> int:
         # A runner keeps what a test prints in a file that has no name.
-        unnamed = [
-            one for one in meter.open_files() if not one.st_nlink and one.st_dev in self._disks
-        ]
-        found = (one for one in (*_files(self._folders), *unnamed) if one.st_ctime >= self._began)
+        files = [x for x in meter.open_files() if not x.st_nlink and x.st_dev in self._disks]
+        for top in self._folders:
+            for folder, inner, names in os.walk(top):
+                for name in (*inner, *names):
+                    with suppress(OSError):
+                        files.append(Path(folder, name).lstat())
+        found = (one for one in files if one.st_ctime >= self._began)
         return sum({(one.st_dev, one.st_ino): one.st_blocks * 512 for one in found}.values())
-
-
-def _files(folders: Sequence[Path]) -> Iterator[os.stat_result]:
-    for top in folders:
-        for folder, inner, names in os.walk(top):
-            for name in (*inner, *names):
-                with suppress(OSError):
-                    yield Path(folder, name).lstat()
 
 
 def _machine_memory() -> int:

@@ -55,9 +55,8 @@ class Namespace:
             for family, text, bits in _FURTHER_ADDRESSES:
                 ip = socket.inet_pton(family, text)
                 head = struct.pack("4BI", family, bits, _NO_DUPLICATE_CHECK, _HOST_SCOPE, _LOOPBACK)
-                _create(
-                    kernel, _RTM_NEWADDR, head + struct.pack("HH", 4 + len(ip), _OWN_ADDRESS) + ip
-                )
+                attribute = struct.pack("HH", 4 + len(ip), _OWN_ADDRESS) + ip
+                _create(kernel, _RTM_NEWADDR, head + attribute)
 
     async def refusals(self, family: socket.AddressFamily) -> socket.socket:
         """A socket that gets a copy of each packet with which a connection is refused."""

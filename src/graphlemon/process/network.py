@@ -42,11 +42,8 @@ class Gateway(forwarding.Forwarder):
         for refusals in self._refusals:
             self._note_refusals(refusals)
         ports = listening_ports() if self._failed else set()
-        blocked = tuple(
-            one
-            for one in self._failed
-            if not self._allows(one) and (one.port in ports or not one.is_loopback)
-        )
+        refused = super().connections().blocked
+        blocked = tuple(one for one in refused if one.port in ports or not one.is_loopback)
         return Connections(blocked, tuple(one for one in self._failed if one not in blocked))
 
     async def _open(self) -> None:
@@ -114,13 +111,10 @@ class Gateway(forwarding.Forwarder):
         with suppress(OSError):
             for _ in range(1000):
                 ip, port = refused_at(refusals)
-                found.add(address := Address.at(self._name_of(ip), port))
+                host = next((name for name, given in self._ips.items() if given == ip), ip)
+                found.add(address := Address.at(host, port))
                 self._note_failure(address)
         return found
-
-    def _name_of(self, ip: str) -> str:
-        looked_up = (name for name, given in self._ips.items() if given == ip)
-        return next(looked_up, ip)
 
     async def _answer_lookups(self, server: socket.socket) -> None:
         while True:

@@ -12,13 +12,9 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from graphlemon.errors import Fault
 from graphlemon.process.disk_space import DiskSpace
-
-if TYPE_CHECKING:
-    import psutil
 
 TAGS = "GRAPHLEMON_PROCESS_TAGS"
 
@@ -93,25 +89,22 @@ def end_tagged(prefix: str, *, since: float = 0.0) -> int:
     """Kill our user's processes with such a tag, unless older than `since` seconds after boot."""
     import psutil
 
+    def tagged() -> Iterator[psutil.Process]:
+        earliest = psutil.boot_time() + since - _CLOCK_SLACK
+        for pid in set(psutil.pids()) - {os.getpid()}:
+            with suppress(psutil.Error, OSError):
+                process = psutil.Process(pid)
+                if process.uids().real == os.getuid() and process.create_time() >= earliest:
+                    tags = process.environ().get(TAGS, "").split()
+                    if any(tag.startswith(prefix) for tag in tags):
+                        yield process
+
     ended = set()
     deadline = time.monotonic() + _PATIENCE
-    while (found := list(_tagged(prefix, since))) and time.monotonic() < deadline:
+    while (found := list(tagged())) and time.monotonic() < deadline:
         for process in found:
             with suppress(psutil.Error):
                 process.kill()  # psutil first checks that the pid is still the same process.
                 ended.add(process)
         time.sleep(0.02)
     return len(ended)
-
-
-def _tagged(prefix: str, since: float) -> Iterator["psutil.Process"]:
-    import psutil
-
-    earliest = psutil.boot_time() + since - _CLOCK_SLACK
-    for pid in set(psutil.pids()) - {os.getpid()}:
-        with suppress(psutil.Error, OSError):
-            process = psutil.Process(pid)
-            if process.uids().real == os.getuid() and process.create_time() >= earliest:
-                tags = process.environ().get(TAGS, "").split()
-                if any(tag.startswith(prefix) for tag in tags):
-                    yield process

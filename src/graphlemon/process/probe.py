@@ -13,9 +13,8 @@ from graphlemon.process import bubblewrap
 from graphlemon.process.child import run
 from graphlemon.process.command import CannotStart, Command
 from graphlemon.process.confinement import Confinement
-from graphlemon.process.machine_facts import Machine
 from graphlemon.process.sandbox import MACOS
-from graphlemon.process.sandbox_fixes import fixes
+from graphlemon.process.sandbox_fixes import Machine, fixes
 from graphlemon.process.shell import serving_shell
 from graphlemon.process.temporary import held_folder, temporary_root
 from graphlemon.text import head

@@ -9,7 +9,7 @@ from http import HTTPStatus
 
 from graphlemon.addresses import Address
 from graphlemon.process import forwarding
-from graphlemon.process.confinement import Confinement, Connections
+from graphlemon.process.confinement import Confinement
 
 # Yarn 2 and later reads only its own, and npm's own beat a project's .npmrc.
 _VARIABLES = (
@@ -34,10 +34,6 @@ class Proxy(forwarding.Forwarder):
         finally:
             server.close()
             await self._stop()
-
-    def connections(self) -> Connections:
-        blocked = tuple(one for one in self._failed if not self._allows(one))
-        return Connections(blocked, tuple(filter(self._allows, self._failed)))
 
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         task = self._start(self._answer((reader, writer)))

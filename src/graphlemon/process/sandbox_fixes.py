@@ -3,17 +3,27 @@
 Every obstacle that is seen is named at once, so that one fix does not lead to the next refusal.
 """
 
+import os
+import platform
 import re
 import shlex
+import shutil
+import stat
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, Self
 
-from graphlemon.process.machine_facts import (
-    APPARMOR,
-    LIMITS,
-    MAX_NAMESPACES,
-    UNPRIVILEGED_CLONE,
-    Container,
-    Machine,
-)
+from graphlemon.process import bubblewrap
+
+APPARMOR = "kernel.apparmor_restrict_unprivileged_userns"
+MAX_NAMESPACES = "user.max_user_namespaces"
+LIMITS = (MAX_NAMESPACES, *(f"user.max_{kind}_namespaces" for kind in ("net", "mnt", "pid", "ipc")))
+UNPRIVILEGED_CLONE = "kernel.unprivileged_userns_clone"
+
+Container = Literal["docker", "podman", "kubernetes", "lxc"]
 
 _INSTALLERS = {
     "debian": "{sudo}apt-get update && {sudo}apt-get install {package}",
@@ -56,57 +66,105 @@ _SYSTEMS = {
     ),
 }
 
+_UPGRADE = (
+    "Upgrade bubblewrap to 0.4 or newer, or if your system has none, put one from "
+    "https://github.com/containers/bubblewrap/releases first on PATH."
+)
+_SETUID = "A setuid bubblewrap cannot be given a network. Have it use user namespaces:"
 _DENIED = (
     "namespace|[ug]id map|loopback:|mount proc|/ slave|pivot_root|not permitted|Permission denied"
 )
 _BY_APPARMOR = "uid map: Permission denied|RTM_NEWADDR: Operation not permitted"
 
 
+@dataclass(frozen=True)
+class Machine:
+    system: Literal["linux", "macos", "wsl1"] = "linux"
+    distributions: tuple[str, ...] = ()
+    """Its own ID in /etc/os-release, then those that it is like."""
+    is_root: bool = False
+    bwrap: str | None = None
+    """The real path of the bubblewrap on PATH."""
+    is_setuid: bool = False
+    has_bash: bool = True
+    sysctls: Mapping[str, str] = field(default_factory=dict)
+    has_apparmor_profile: bool = False
+    """Whether bubblewrap has a profile, as it does on Ubuntu from 25.04."""
+    container: Container | None = None
+    has_seccomp: bool = False
+
+    @classmethod
+    def here(cls) -> Self:
+        if sys.platform == "darwin":
+            return cls("macos")
+        release: dict[str, str] = {}
+        with suppress(OSError, ValueError):
+            release = platform.freedesktop_os_release()
+        found = shutil.which(bubblewrap.PROGRAM)
+        names = (APPARMOR, UNPRIVILEGED_CLONE, *LIMITS)
+        return cls(
+            # That of WSL 2 has "microsoft-standard".
+            "wsl1" if platform.release().endswith("-Microsoft") else "linux",
+            tuple(f"{release.get('ID', '')} {release.get('ID_LIKE', '')}".split()),
+            is_root=os.getuid() == 0,
+            bwrap=found and os.path.realpath(found),
+            is_setuid=bool(found and Path(found).stat().st_mode & stat.S_ISUID),
+            has_bash=shutil.which("bash") is not None,
+            sysctls={name: _read(f"/proc/sys/{name.replace('.', '/')}") for name in names},
+            has_apparmor_profile=bool(_read("/etc/apparmor.d/bwrap-userns-restrict")),
+            container=_container(),
+            has_seccomp="Seccomp:\t2" in _read("/proc/self/status"),
+        )
+
+
+def _container() -> Container | None:
+    signs: dict[Container, bool] = {
+        "kubernetes": "KUBERNETES_SERVICE_HOST" in os.environ,
+        "podman": os.path.lexists("/run/.containerenv"),
+        "docker": os.path.lexists("/.dockerenv"),
+        "lxc": _read("/run/systemd/container") == "lxc",
+    }
+    return next((name for name, is_seen in signs.items() if is_seen), None)
+
+
+def _read(name: str) -> str:
+    with suppress(OSError):
+        return Path(name).read_text(encoding="utf-8", errors="replace").strip()
+    return ""
+
+
 def fixes(machine: Machine, said: str) -> list[str]:
     """`said` is how the sandbox failed. Each fix has its commands on indented lines."""
     if machine.system in _SYSTEMS:
         return [_SYSTEMS[machine.system]]
-
-    def says(words: str) -> bool:
-        return re.search(words, said) is not None
-
     sysctls, sudo = machine.sysctls, "" if machine.is_root else "sudo "
-    is_missing, is_denied = machine.bwrap is None, says(_DENIED)
+    is_missing, is_denied = machine.bwrap is None, bool(re.search(_DENIED, said))
     is_in_doubt = is_missing or is_denied
     # Root outside a container needs no user namespace.
     needs_one = is_in_doubt and not (machine.is_root and machine.container is None)
     if sysctls.get(APPARMOR) == "1":
         by_apparmor = needs_one and not (is_missing and machine.has_apparmor_profile)
     else:
-        by_apparmor = sysctls.get(APPARMOR) != "0" and says(_BY_APPARMOR)
+        by_apparmor = sysctls.get(APPARMOR) != "0" and bool(re.search(_BY_APPARMOR, said))
     limits = [name for name in LIMITS if is_in_doubt and sysctls.get(name) == "0"]
-    limits = limits or [MAX_NAMESPACES] * says("_namespaces exceeded")
-    rows = [
-        (is_missing, _install(machine, sudo, "bubblewrap")),
-        (not machine.has_bash, _install(machine, sudo, "bash")),
-        (
-            says("Unknown option"),
-            f"{machine.bwrap} is too old. Upgrade bubblewrap to 0.4 or newer, or if your system "
-            "has none, put one from https://github.com/containers/bubblewrap/releases first on "
-            "PATH.",
-        ),
-        (
-            machine.is_setuid and not machine.is_root,
-            "A setuid bubblewrap cannot be given a network. Have it use user namespaces:\n"
-            f"  sudo chmod u-s {shlex.quote(machine.bwrap or '')}",
-        ),
-        *((True, _sysctl(machine, name, 65536)) for name in limits),
-        (
-            needs_one and sysctls.get(UNPRIVILEGED_CLONE) == "0",
-            _sysctl(machine, UNPRIVILEGED_CLONE, 1),
-        ),
-        (by_apparmor, _apparmor(machine)),
-        (
-            (machine.container and is_in_doubt and machine.has_seccomp) or says("mount proc"),
-            _CONTAINERS[machine.container or "docker"],
-        ),
-    ]
-    if found := [fix for applies, fix in rows if applies]:
+    limits = limits or [MAX_NAMESPACES] * ("_namespaces exceeded" in said)
+    found = []
+    if is_missing:
+        found.append(_install(machine, sudo, "bubblewrap"))
+    if not machine.has_bash:
+        found.append(_install(machine, sudo, "bash"))
+    if "Unknown option" in said:
+        found.append(f"{machine.bwrap} is too old. {_UPGRADE}")
+    if machine.is_setuid and not machine.is_root:
+        found.append(f"{_SETUID}\n  sudo chmod u-s {shlex.quote(machine.bwrap or '')}")
+    found += (_sysctl(machine, name, 65536) for name in limits)
+    if needs_one and sysctls.get(UNPRIVILEGED_CLONE) == "0":
+        found.append(_sysctl(machine, UNPRIVILEGED_CLONE, 1))
+    if by_apparmor:
+        found.append(_apparmor(machine))
+    if (machine.container and is_in_doubt and machine.has_seccomp) or "mount proc" in said:
+        found.append(_CONTAINERS[machine.container or "docker"])
+    if found:
         return found
     if is_denied:
         unexplained = (

@@ -4,13 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from graphlemon.process.confinement import (
-    Access,
-    Confinement,
-    access_around,
-    access_rules,
-    links_on_the_way,
-)
+from graphlemon.process.confinement import Access, Confinement, access_around, links_on_the_way
 
 PROGRAM = "sandbox-exec"
 ROOT = Path("/")
@@ -44,7 +38,7 @@ def options(confinement: Confinement, listening: Iterable[int], mktemp: Path | N
         return f'({kind} (param "{names.setdefault(path, f"PATH{len(names)}")}"))'
 
     system = _system()
-    rules = access_rules(confinement, system)
+    rules = confinement.access_rules(system)
     lines = [Path(__file__).with_name("seatbelt.sb").read_text(encoding="utf-8")]
     named = [*system, *confinement.readable, *confinement.writable]
     shown = [path for path, access in rules.items() if access is not Access.HIDDEN]

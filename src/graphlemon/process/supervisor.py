@@ -25,7 +25,7 @@ MAX_FDS = 253  # The most that Linux passes in one message.
 
 _CATCHABLE = {int(n) for n in signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}}
 _STOP_SIGNALS = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP}
-_PR_SET_CHILD_SUBREAPER = 36
+_SET_SUBREAPER = 36  # PR_SET_CHILD_SUBREAPER
 _NS_GET_USERNS = 0xB701
 
 if sys.platform == "linux":
@@ -33,26 +33,17 @@ if sys.platform == "linux":
 
     _libc = ctypes.CDLL(None, use_errno=True)
 
-    def adopt_orphans() -> bool:
-        return bool(_libc.prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0)
 
-    def join_network(pid: int) -> None:
-        """Unless we are root, that takes the rights that we have in the namespace that owns it."""
-        network = os.open(f"/proc/{pid}/ns/net", os.O_RDONLY)
-        if _is_ours(network, "net"):  # The engine would change this machine's routes.
-            raise OSError("it shares this machine's")
-        owner = fcntl.ioctl(network, _NS_GET_USERNS)
-        for namespace in (network,) if _is_ours(owner, "user") else (owner, network):
-            if _libc.setns(namespace, 0):
-                raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
-        _close([network, owner])
-else:
-
-    def join_network(pid: int) -> None:
-        raise OSError("only Linux has network namespaces")
-
-    def adopt_orphans() -> bool:
-        return False
+def join_network(pid: int) -> None:
+    """Unless we are root, that takes the rights that we have in the namespace that owns it."""
+    network = os.open(f"/proc/{pid}/ns/net", os.O_RDONLY)
+    if _is_ours(network, "net"):  # The engine would change this machine's routes.
+        raise OSError("it shares this machine's")
+    owner = fcntl.ioctl(network, _NS_GET_USERNS)
+    for namespace in (network,) if _is_ours(owner, "user") else (owner, network):
+        if _libc.setns(namespace, 0):
+            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    _close([network, owner])
 
 
 def _is_ours(namespace: int, kind: str) -> bool:
@@ -128,7 +119,7 @@ class Tree:
 
     def __init__(self, tag: str) -> None:
         self.tag = tag
-        self.is_subreaper = adopt_orphans()
+        self.is_subreaper = sys.platform == "linux" and not _libc.prctl(_SET_SUBREAPER, 1, 0, 0, 0)
         self.main = 0
         self.code: int | None = None
         self.signals, wakeup = os.pipe()

@@ -50,7 +50,7 @@ def _is_id(text: str) -> bool:
 def script_of(given: str | Path | None) -> Script | None:
     if given is None:
         return None
-    return Script.automatic() if given == "auto" else load_script(Path(given))
+    return Script(auto=True) if given == "auto" else load_script(Path(given))
 
 
 def with_final_branch(journal: Journal, spec: Spec) -> Spec:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from graphlemon.jobs.delivery import branch_of
-from graphlemon.jobs.registries import project_settings
+from graphlemon.jobs.registries.config_locations import project_settings
 from graphlemon.jobs.repo_instructions import from_commit, from_folder
 from graphlemon.jobs.setup import TrustedBase
 from graphlemon.journal import Journal, RunRecord

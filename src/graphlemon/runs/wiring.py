@@ -12,7 +12,7 @@ from graphlemon.agents.protocol import Agent
 from graphlemon.jobs.caches import RunCaches
 from graphlemon.jobs.local import LocalExecutor
 from graphlemon.jobs.protocol import Executor
-from graphlemon.jobs.registries import find_registries
+from graphlemon.jobs.registries.search import find_registries
 from graphlemon.jobs.repo_instructions import (
     RepoInstructions,
     from_commit,
@@ -73,7 +73,6 @@ async def wired(
         held.push_async_callback(caches.delete)
         executor = LocalExecutor(
             policy,
-            spec.folder,
             author,
             agents.get,
             caches,

@@ -3,40 +3,25 @@
 import asyncio
 import json
 import os
-from collections.abc import AsyncIterator
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from uuid import uuid4
 
+from graphlemon.agents import protocol
 from graphlemon.agents.claude_code.answer_tool import offer
-from graphlemon.agents.claude_code.command import prepared_command, shell_for
-from graphlemon.agents.claude_code.events import Event, Observer, well_formed
+from graphlemon.agents.claude_code.command import prepared_command
+from graphlemon.agents.claude_code.events import well_formed
 from graphlemon.agents.claude_code.login import Login, find_binary
 from graphlemon.agents.claude_code.permissions import Permissions
 from graphlemon.agents.claude_code.prices import load_prices
-from graphlemon.agents.claude_code.refresh_lock import refresh_finished
 from graphlemon.agents.claude_code.session import Session
-from graphlemon.agents.protocol import (
-    ACCOUNT_CHECK,
-    AgentCall,
-    AgentContext,
-    AgentResult,
-    Ending,
-    Extensions,
-    Report,
-)
-from graphlemon.process import Child, spawn
-from graphlemon.process.shell import Shell
-from graphlemon.process.time_limit import awake_timeout
+from graphlemon.agents.protocol import AgentCall, AgentContext, AgentResult, Ending, Report
+from graphlemon.process import spawn
 from graphlemon.text import gist
 
 LARGEST_SCHEMA = 100_000
 """It counts bytes. A schema travels as one argument, and Linux takes 128 KB."""
-EXIT_SECONDS = 10
 _CHECK_SECONDS = 60.0
-SHORTEST_SILENCE = 12.0
-"""While the API sends only pings, Claude Code passes one on every ten seconds."""
 
 
 class ClaudeCode:
@@ -69,11 +54,11 @@ class ClaudeCode:
         self, refused: AgentResult, call: AgentCall, context: AgentContext
     ) -> AgentResult:
         """Whose refusal it is. A request with nothing of the node's in it tells."""
-        bare = replace(context, extensions=Extensions())
+        bare = replace(context, extensions=protocol.Extensions())
         suspects = {call.model: Ending.MODEL_REFUSED} | {None: Ending.ACCOUNT}
         for model, ending in suspects.items():
             plain = AgentCall(
-                path=ACCOUNT_CHECK,
+                path=protocol.ACCOUNT_CHECK,
                 prompt="Reply with the one word: ok",
                 model=model,
                 budget_usd=call.budget_usd,
@@ -96,13 +81,11 @@ class ClaudeCode:
             error = f"The output schema is over {LARGEST_SCHEMA:,} bytes. Make it smaller."
             return AgentResult(Ending.REFUSED, error=error), False
         login, permissions = self.login, Permissions(call.tools, context, self.login)
-        async with shell_for(context) as (shell, folder):
-            given = (self.binary, login, call, context, offered, shell.launcher, folder)
-            with prepared_command(*given) as command:
-                async with spawn(command) as child:
-                    asyncio.get_running_loop().run_in_executor(None, load_prices)
-                    session = Session(call, offered, login, permissions, shell, child.stdin, report)
-                    result = await _see_through(session, child, shell, login, call.idle_seconds)
+        prepared = prepared_command(self.binary, login, call, context, offered)
+        async with prepared as (command, shell), spawn(command) as child:
+            asyncio.get_running_loop().run_in_executor(None, load_prices)
+            session = Session(call, offered, login, permissions, shell, child, report)
+            result = await session.run()
         seen, is_limit = session.seen, result.ending in (Ending.LIMIT, Ending.MODEL_LIMIT)
         return replace(
             result,
@@ -112,38 +95,3 @@ class ClaudeCode:
             denials=tuple(seen.denials),
             resets_at=seen.resets_at if is_limit else None,
         ), bool(seen.failure.error)
-
-
-async def _see_through(
-    session: Session, child: Child, shell: Shell, login: Login, idle_seconds: float
-) -> AgentResult:
-    stderr = asyncio.create_task(child.stderr.read())
-    idle_seconds = max(idle_seconds, SHORTEST_SILENCE)
-    try:
-        result = await session.run(_events(child.stdout, session.seen, idle_seconds))
-        if result is None:
-            return session.crashed(await child.wait(), (await stderr).decode(errors="replace"))
-        if result.ending is not Ending.REFUSED:
-            await refresh_finished(login.refresh_lock)
-            # It writes the end of its transcript on the way out, and a resume needs that.
-            session.end()
-            await shell.stop()  # Meanwhile. A hook at the session's end gets a new one.
-            with suppress(TimeoutError):
-                await asyncio.wait_for(child.wait(), EXIT_SECONDS)
-        return result
-    except TimeoutError:
-        return AgentResult(Ending.HUNG, error=f"The agent was silent for {idle_seconds:g} s.")
-    finally:
-        stderr.cancel()
-
-
-async def _events(
-    stream: asyncio.StreamReader, seen: Observer, idle_seconds: float
-) -> AsyncIterator[Event]:
-    while True:
-        # A long, quiet test run is not idleness. Claude Code has a timeout of its own for it.
-        async with awake_timeout(None if seen.tools_at_work else idle_seconds):
-            if not (line := await stream.readline()):
-                return
-        if line.startswith(b"{") and line.endswith(b"\n"):  # A kill can cut the last line short.
-            yield json.loads(line.decode(errors="replace"))

@@ -15,6 +15,9 @@ from referencing.jsonschema import DRAFT202012
 
 from graphlemon.graph.data import Json
 
+Offered = dict[str, Any]
+"""The input schema of the answer tool."""
+
 ANSWER_TOOL = "StructuredOutput"
 ALSO = "Must also satisfy: "
 """Introduces, in a description, the keywords that the model should know but the tool cannot."""
@@ -38,8 +41,7 @@ _TOLD = {
 }
 
 
-def offer(schema: Any) -> dict[str, Any]:
-    """The input schema of the answer tool, for a node with this output schema."""
+def offer(schema: Any) -> Offered:
     loosener = _Loosener()
     root = Registry().resolver_with_root(DRAFT202012.create_resource(schema))
     offered = loosener.loosen(schema, root)
@@ -53,19 +55,14 @@ def offer(schema: Any) -> dict[str, Any]:
     return offered | {"$defs": loosener.definitions} if loosener.definitions else offered
 
 
-def wrap(output: Json, offered: dict[str, Any]) -> Json:
+def wrap(output: Json, offered: Offered) -> Json:
     """What an agent passes to the answer tool, to give this output."""
     return {"answer": output} if offered.get("description") == _WRAPPER else output
 
 
-def unwrap(given: dict[str, Json], offered: dict[str, Any]) -> Json:
+def unwrap(given: dict[str, Json], offered: Offered) -> Json:
     """Raises KeyError if the answer is not in its wrapper."""
     return given["answer"] if offered.get("description") == _WRAPPER else given
-
-
-def meant(given: dict[str, Json], offered: dict[str, Any]) -> Json:
-    """The output of a refused try, which may lack its wrapper."""
-    return unwrap(given, offered) if "answer" in given else given
 
 
 def _is_plain_object(schema: dict[str, Any]) -> bool:
@@ -105,10 +102,8 @@ class _Loosener:
                 name: self.loosen(value, resolver) for name, value in schema["properties"].items()
             }
         # Each of these two means "the rest", and would take in more without its neighbour.
-        for key, neighbour in (
-            ("items", "prefixItems"),
-            ("additionalProperties", "patternProperties"),
-        ):
+        neighbours = {"items": "prefixItems", "additionalProperties": "patternProperties"}
+        for key, neighbour in neighbours.items():
             if key in schema and neighbour not in schema:
                 loose[key] = False if schema[key] is False else self.loosen(schema[key], resolver)
         # Loosened alternatives may overlap, so `oneOf` becomes `anyOf`.

@@ -2,22 +2,24 @@
 
 import json
 import os
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 from urllib.parse import quote
 
-from graphlemon.agents.claude_code import extensions
+from pydantic import JsonValue
+
+from graphlemon.agents import protocol
+from graphlemon.agents.claude_code.answer_tool import Offered
 from graphlemon.agents.claude_code.events import well_formed
 from graphlemon.agents.claude_code.login import Login
 from graphlemon.agents.claude_code.permissions import Permissions
 from graphlemon.agents.claude_code.refresh_lock import STALE_SECONDS
 from graphlemon.agents.protocol import ACCOUNT_CHECK, EDITING_TOOLS, AgentCall, AgentContext
 from graphlemon.process import Command
-from graphlemon.process.shell import Shell, serving_shell
+from graphlemon.process.shell import PASSED_NAMES, Shell, serving_shell
 from graphlemon.process.temporary import held, held_folder
 
 NODE_HEADER = "x-graphlemon-node"
@@ -57,37 +59,34 @@ _FIXED_ENV = {
 
 
 @asynccontextmanager
-async def shell_for(context: AgentContext) -> AsyncIterator[tuple[Shell, Path]]:
-    """The agent's shell, and the folder in which Claude Code hears where each command ended."""
-    with held_folder(ignore_cleanup_errors=True) as folder:
-        # Claude Code reads the files in there from outside, where a link would lead anywhere.
-        (own := folder / f"claude-{os.getuid()}").mkdir(mode=0o700)
-        given = context.confinement
-        widened = replace(given, writable=(*given.writable, folder), hidden=(*given.hidden, own))
-        confinement = widened if context.sandboxed else None
-        async with serving_shell(context.cwd, context.env, confinement, context.locks) as shell:
-            yield shell, folder
-
-
-@contextmanager
-def prepared_command(
-    binary: Path,
-    login: Login,
-    call: AgentCall,
-    context: AgentContext,
-    offered: dict[str, Any] | None,
-    launcher: Path,
-    temporary: Path,
-) -> Iterator[Command]:
-    """The command, with the files that hold what is too long or too private for its arguments."""
+async def prepared_command(
+    binary: Path, login: Login, call: AgentCall, context: AgentContext, offered: Offered | None
+) -> AsyncIterator[tuple[Command, Shell]]:
+    """Gives the command and its shell. Files hold what is too long or private for arguments."""
     login.config_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
-    # In the config folder, because no agent can read that.
-    with TemporaryDirectory(prefix="graphlemon-", dir=login.config_dir) as folder, held(folder):
+    async with AsyncExitStack() as stack:
+        # Claude Code hears in this folder where each command ended.
+        temporary = stack.enter_context(held_folder(ignore_cleanup_errors=True))
+        # It reads the files in there from outside, where a link would lead anywhere.
+        (own := temporary / f"claude-{os.getuid()}").mkdir(mode=0o700)
+        given = context.confinement
+        wider = replace(given, writable=(*given.writable, temporary), hidden=(*given.hidden, own))
+        confinement = wider if context.sandboxed else None
+        serving = serving_shell(context.cwd, context.env, confinement, context.locks)
+        shell = await stack.enter_async_context(serving)
+        launcher = str(shell.launcher)
+        # These are in the config folder, because no agent can read that.
+        folder = stack.enter_context(TemporaryDirectory(prefix="graphlemon-", dir=login.config_dir))
+        stack.enter_context(held(folder))
         settings, system = Path(folder, "settings.json"), Path(folder, "system.md")
-        servers = extensions.servers(context.extensions) if call.tools else {}
+        extensions = context.extensions
+        servers = {name: _server(one) for name, one in extensions.servers.items() if call.tools}
         rules = Permissions(call.tools, context, login).rules()
         rules["allow"] += [f"mcp__{name}" for name in servers]
-        hooks = extensions.hooks(context.extensions, launcher)
+        hooks = {
+            event: [_hooks(one, launcher) for one in groups]
+            for event, groups in extensions.hooks.items()
+        }
         settings.write_text(json.dumps({**login.settings, "permissions": rules, "hooks": hooks}))
         system.write_text(well_formed(call.system).strip() or "Do as asked.", encoding="utf-8")
         argv = (str(binary), *_FLAGS, *_options(call, offered, settings, system))
@@ -98,12 +97,12 @@ def prepared_command(
             argv += (f"--mcp-config={file}",)
         env = {**_DEFAULT_ENV, **login.env, **_FIXED_ENV, "CLAUDE_CODE_TMPDIR": str(temporary)}
         # The prefix is what confines: Claude Code would pass over a shell that it cannot run.
-        env |= dict.fromkeys(("CLAUDE_CODE_SHELL_PREFIX", "CLAUDE_CODE_SHELL"), str(launcher))
+        env |= dict.fromkeys(("CLAUDE_CODE_SHELL_PREFIX", "CLAUDE_CODE_SHELL"), launcher)
         # Its working folder is the agent's, so no program may be found there.
         env["PATH"] = os.pathsep.join(filter(os.path.isabs, os.get_exec_path(env)))
         theirs = env.get("ANTHROPIC_CUSTOM_HEADERS", "").strip()
         env["ANTHROPIC_CUSTOM_HEADERS"] = f"{theirs}\n{NODE_HEADER}: {quote(call.path, '')}".strip()
-        yield Command(
+        command = Command(
             argv,
             context.cwd,
             env,
@@ -113,11 +112,10 @@ def prepared_command(
             seconds_to_finish=STALE_SECONDS,
             busy_mark=login.refresh_lock,
         )
+        yield command, shell
 
 
-def _options(
-    call: AgentCall, offered: dict[str, Any] | None, settings: Path, system: Path
-) -> list[str]:
+def _options(call: AgentCall, offered: Offered | None, settings: Path, system: Path) -> list[str]:
     # Claude Code's own prompt teaches it to change code well. To other agents it is only tokens.
     edits = not EDITING_TOOLS.isdisjoint(call.tools)
     options = {
@@ -131,3 +129,20 @@ def _options(
         "max-budget-usd": call.budget_usd + BACKSTOP_USD,
     }
     return [f"--{name}={value}" for name, value in options.items() if value is not None]
+
+
+def _server(server: protocol.Extension) -> JsonValue:
+    given = server.model_dump(exclude_unset=True)
+    if server.env:
+        given["env"] |= {PASSED_NAMES: " ".join(server.env)}
+    return given
+
+
+def _hooks(group: protocol.HookGroup, launcher: str) -> JsonValue:
+    """Hooks and servers may run what an agent wrote, so they run in its shell."""
+    hooks = [hook.model_dump(exclude_unset=True) for hook in group.hooks]
+    for hook in hooks:
+        # Claude Code sends most there itself, but starts one that has `args` with no shell.
+        if None not in (hook.get("command"), hook.get("args")):
+            hook.update(command=launcher, args=["--", hook["command"], *hook["args"]])
+    return {**group.model_dump(), "hooks": [*hooks]}

@@ -1,16 +1,77 @@
 """Reads Claude Code's event stream: what the agent did, what it spent and how its turn ended."""
 
 import json
+import re
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel, JsonValue
+
 from graphlemon.agents.claude_code.answer_tool import ANSWER_TOOL
-from graphlemon.agents.claude_code.api_errors import ApiFailure
 from graphlemon.agents.claude_code.prices import estimate
-from graphlemon.agents.protocol import Activity, ActivityKind, Replied, Report, Spent
+from graphlemon.agents.protocol import Activity, ActivityKind, Ending, Replied, Report, Spent
+
+_BY_ERROR = {
+    "authentication_failed": Ending.LOGIN,
+    "cloud_credential_error": Ending.LOGIN,
+    "billing_error": Ending.CREDIT,
+    "account_on_hold": Ending.ACCOUNT,
+    "oauth_org_not_allowed": Ending.ACCOUNT,
+    "verification_required": Ending.ACCOUNT,
+    "rate_limit": Ending.LIMIT,
+}
+_BY_STATUS = {
+    401: Ending.LOGIN,
+    402: Ending.CREDIT,
+    403: Ending.LOGIN,
+    408: Ending.OUTAGE,
+    409: Ending.FAULT,
+    429: Ending.LIMIT,
+    500: Ending.SERVER_ERROR,
+}
+# For a request that got no response, or a part of one.
+_WITHOUT_STATUS = {
+    "invalid_request": Ending.REFUSED,
+    "model_not_found": Ending.REFUSED,
+    **dict.fromkeys(("server_error", "overloaded", "unknown"), Ending.OUTAGE),
+}
+# These come as a plain 400, and only the API's own words tell them from a bad request.
+_CLOSED_ACCOUNT = re.compile(
+    r"You have reached your specified (\w+ )?API usage limits|This organization has been disabled"
+)
 
 Event = dict[str, Any]
 
 LONGEST_ACTIVITY = 4000
+_CACHE_KEYS = ("cacheReadInputTokens", "cacheCreationInputTokens")
+_SPENT_KEYS = ("costUSD", "inputTokens", "outputTokens", *_CACHE_KEYS)
+
+
+class _Details(BaseModel):
+    server_message: str | None = None
+    limit_kind: str | None = None
+
+
+class ApiFailure(BaseModel):
+    """The fields of the message in which Claude Code reports it. Its text changes too often."""
+
+    error: str = ""
+    api_error: str | None = None
+    api_error_params: _Details = _Details()
+
+    def ending(self, status: int | None) -> Ending:
+        details = self.api_error_params
+        if details.limit_kind == "model":
+            return Ending.MODEL_LIMIT
+        closed = _CLOSED_ACCOUNT.match(details.server_message or "")
+        if closed or self.api_error == "org_disabled_credential":
+            return Ending.ACCOUNT
+        if self.error in _BY_ERROR:
+            return _BY_ERROR[self.error]
+        if not status or status < 400:
+            return _WITHOUT_STATUS.get(self.error, Ending.FAULT)
+        return _BY_STATUS.get(status, Ending.REFUSED if status < 500 else Ending.OUTAGE)
 
 
 class Observer:
@@ -108,7 +169,8 @@ class Observer:
         # `total_cost_usd` would count earlier processes of the conversation again. This figure does
         # not, and it includes requests that were not streamed, such as compaction.
         if by_model := result.get("model_usage_since_last_result"):
-            self.spent = self._settled + sum(map(_as_spent, by_model.values()), Spent())
+            each = (Spent(*(usage[key] for key in _SPENT_KEYS)) for usage in by_model.values())
+            self.spent = sum(each, start=Spent()) + self._settled
             self._report(self.spent)
         self._settled = self.spent
 
@@ -116,6 +178,39 @@ class Observer:
         if len(text) > LONGEST_ACTIVITY:
             text = f"{text[: LONGEST_ACTIVITY // 2]}\n[…]\n{text[-LONGEST_ACTIVITY // 2 :]}"
         self._report(Activity(kind, well_formed(text), tool, subject))
+
+
+class AnswerAttempts:
+    """Every answer that an agent has tried in one conversation, whichever process it was in."""
+
+    def __init__(self) -> None:
+        self.answers: list[dict[str, JsonValue]] = []
+        """The inputs of its calls to the answer tool, as the model gave them."""
+        self.replies: dict[str, str] = {}
+        """The text of each response that called no tool, by its id."""
+
+    def see(self, event: JsonValue) -> None:
+        """Takes an event of the stream or a line of a transcript. Each holds one block."""
+        match event:
+            case {"parent_tool_use_id": str()} | {"error": str()}:
+                pass  # A subagent's words, or Claude Code's own.
+            case {"type": "assistant", "message": {"id": str(response), "content": list(blocks)}}:
+                for block in blocks:
+                    match block:
+                        case {"type": "text", "text": str(text)}:
+                            self.replies[response] = text
+                        case {"type": "tool_use", "name": name, "input": dict(given)}:
+                            self.replies.pop(response, None)
+                            if name == ANSWER_TOOL:
+                                self.answers.append(given)
+
+    def recall(self, transcripts: list[Path]) -> None:
+        """A resumed process does not repeat the events of those before it."""
+        for transcript in transcripts:
+            with transcript.open("rb") as lines:
+                for line in lines:
+                    with suppress(ValueError):  # A kill can cut a line short.
+                        self.see(json.loads(line))
 
 
 def text_of(block: Event) -> str:
@@ -137,13 +232,3 @@ def _subject(tool: str, arguments: Event) -> str:
     subjects = (arguments.get(key) for key in ("command", "file_path", "pattern", "url"))
     subject = next(filter(None, subjects), None) if tool != ANSWER_TOOL else None
     return well_formed(str(subject or json.dumps(arguments, ensure_ascii=False)))
-
-
-def _as_spent(usage: Event) -> Spent:
-    return Spent(
-        usage["costUSD"],
-        usage["inputTokens"],
-        usage["outputTokens"],
-        usage["cacheReadInputTokens"],
-        usage["cacheCreationInputTokens"],
-    )

@@ -32,10 +32,8 @@ _PARENT_SESSION = (
     *("CLAUDE_CODE_MESSAGING_", "CLAUDE_CODE_BRIDGE_"),
 )
 _LOG_IN = "Set ANTHROPIC_API_KEY or log in to Claude Code again"
-_AWS, _GOOGLE = (
-    "Renew your AWS credentials, as with `aws sso login`",
-    "Renew your Google Cloud credentials, as with `gcloud auth application-default login`",
-)
+_AWS = "Renew your AWS credentials, as with `aws sso login`"
+_GOOGLE = "Renew your Google Cloud credentials, as with `gcloud auth application-default login`"
 _RENEWALS = {
     **dict.fromkeys(("bedrock", "mantle", "anthropicAws"), _AWS),
     **dict.fromkeys(("vertex", "anthropicGoogleCloud"), _GOOGLE),
@@ -47,25 +45,24 @@ _RENEWALS = {
 class Login:
     env: Mapping[str, str] = field(repr=False)
     """The whole environment of an agent process."""
-    settings: Mapping[str, Any] = field(repr=False)
-    """Claude Code settings."""
-    billing: str
+    settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    billing: str = ""
     """What will be billed, such as "your Claude subscription"."""
     renewal: str = _LOG_IN
     """What to do once it has lapsed."""
 
     @property
     def home(self) -> Path:
-        return _home(self.env)
+        return Path(self.env.get("HOME") or Path.home())
 
     @property
     def config_dir(self) -> Path:
         """Where Claude Code keeps credentials and transcripts."""
-        return config_dir_of(self.env)
+        return Path(self.env.get("CLAUDE_CONFIG_DIR") or self.home / ".claude").absolute()
 
     @property
     def refresh_lock(self) -> Path:
-        return _refresh_lock(self.env)
+        return Path(self.env.get("CLAUDE_SECURESTORAGE_CONFIG_DIR") or self.config_dir, LOCK_NAME)
 
     def transcripts(self, conversation: str) -> list[Path]:
         """A conversation has a file for each folder that it has worked in."""
@@ -90,7 +87,7 @@ def find_binary(binary: Path | None = None) -> Path:
 
 async def user_login(binary: Path | None = None) -> Login:
     """The login that the user's own Claude Code would use. Finding it costs no model request."""
-    theirs = _read_settings(config_dir_of(os.environ) / "settings.json")
+    theirs = _read_settings(Login(os.environ).config_dir / "settings.json")
     dropped = _PARENT_SESSION + GIT_LOCATION_VARIABLES + FORGE_VARIABLES
     env = {name: text for name, text in os.environ.items() if not name.startswith(dropped)}
     env |= {name: str(value) for name, value in theirs.get("env", {}).items()}
@@ -98,26 +95,14 @@ async def user_login(binary: Path | None = None) -> Login:
     # They run with the user's rights, and in a worktree would load what an agent put there.
     settings |= {key: f"cd || exit; {theirs[key]}" for key in _LOGIN_COMMANDS if theirs.get(key)}
     binary = find_binary(binary)
-    status = await _status(binary, env, settings)
+    status = await _status(binary, login := Login(env, settings))
     if not status.get("loggedIn"):
         raise NoLogin(
             "Claude Code is not logged in. Set ANTHROPIC_API_KEY, or run "
             f"`{shlex.quote(str(binary))} auth login`. "
             "Without a model, try `graphlemon demo`, or run a graph with `--script auto`."
         )
-    return Login(env, settings, _billing(status, env), _renewal(status, env))
-
-
-def _home(env: Mapping[str, str]) -> Path:
-    return Path(env.get("HOME") or Path.home())
-
-
-def config_dir_of(env: Mapping[str, str]) -> Path:
-    return Path(env.get("CLAUDE_CONFIG_DIR") or _home(env) / ".claude").absolute()
-
-
-def _refresh_lock(env: Mapping[str, str]) -> Path:
-    return Path(env.get("CLAUDE_SECURESTORAGE_CONFIG_DIR") or config_dir_of(env), LOCK_NAME)
+    return Login(env, settings, *_billing_and_renewal(status, login))
 
 
 def _read_settings(file: Path) -> dict[str, Any]:
@@ -132,13 +117,13 @@ def _read_settings(file: Path) -> dict[str, Any]:
     return settings
 
 
-async def _status(binary: Path, env: dict[str, str], settings: dict[str, Any]) -> dict[str, Any]:
+async def _status(binary: Path, login: Login) -> dict[str, Any]:
     with TemporaryDirectory(prefix="graphlemon-") as folder:
         file = Path(folder, "settings.json")
-        file.write_text(json.dumps(settings))
+        file.write_text(json.dumps(login.settings))
         argv = (str(binary), "--setting-sources=", f"--settings={file}", "auth", "status")
-        async with no_refresh(_refresh_lock(env)):
-            finished = await run(Command(argv, Path(folder), env))
+        async with no_refresh(login.refresh_lock):
+            finished = await run(Command(argv, Path(folder), login.env))
     try:
         return dict(json.loads(finished.stdout))
     except (ValueError, TypeError):
@@ -146,24 +131,17 @@ async def _status(binary: Path, env: dict[str, str], settings: dict[str, Any]) -
         raise Fault(f"`{binary} auth status` gave no status. {said}".strip()) from None
 
 
-def _billing(status: Mapping[str, Any], env: Mapping[str, str]) -> str:
-    if (provider := status.get("apiProvider", "firstParty")) != "firstParty":
-        return f"your {provider} account"
-    if env.get("ANTHROPIC_AUTH_TOKEN"):
-        return "the token in ANTHROPIC_AUTH_TOKEN"
+def _billing_and_renewal(status: Mapping[str, object], login: Login) -> tuple[str, str]:
+    if (provider := str(status.get("apiProvider", "firstParty"))) != "firstParty":
+        renewal = _RENEWALS.get(provider, f"Renew your {provider} credentials")
+        return f"your {provider} account", renewal
+    if login.env.get("ANTHROPIC_AUTH_TOKEN"):
+        return "the token in ANTHROPIC_AUTH_TOKEN", "Put a valid token in ANTHROPIC_AUTH_TOKEN"
     # A key wins over a subscription, which is the surprise that this phrase is there to prevent.
     if source := status.get("apiKeySource"):
-        return f"the API key from {source}"
-    return "your Claude subscription"
-
-
-def _renewal(status: Mapping[str, object], env: Mapping[str, str]) -> str:
-    if (provider := str(status.get("apiProvider", "firstParty"))) != "firstParty":
-        return _RENEWALS.get(provider, f"Renew your {provider} credentials")
-    if env.get("ANTHROPIC_AUTH_TOKEN"):
-        return "Put a valid token in ANTHROPIC_AUTH_TOKEN"
-    if status.get("apiKeySource") == "apiKeyHelper":
-        return f"Make the apiKeyHelper in {config_dir_of(env)}/settings.json print a valid key"
-    if env.get("CLAUDE_CODE_OAUTH_TOKEN") and not status.get("apiKeySource"):
-        return "Put a new token from `claude setup-token` in CLAUDE_CODE_OAUTH_TOKEN"
-    return _LOG_IN
+        helper = f"Make the apiKeyHelper in {login.config_dir}/settings.json print a valid key"
+        return f"the API key from {source}", helper if source == "apiKeyHelper" else _LOG_IN
+    token = "Put a new token from `claude setup-token` in CLAUDE_CODE_OAUTH_TOKEN"
+    return "your Claude subscription", token if login.env.get(
+        "CLAUDE_CODE_OAUTH_TOKEN"
+    ) else _LOG_IN

@@ -10,7 +10,7 @@ from pydantic import BaseModel, JsonValue
 
 from graphlemon.agents.claude_code.login import Login
 from graphlemon.agents.protocol import EDITING_TOOLS, AgentContext
-from graphlemon.process.confinement import Access, access_rules
+from graphlemon.process.confinement import Access
 
 _READING_TOOLS = frozenset({"Read", "Grep", "Glob"})
 FILE_TOOLS = EDITING_TOOLS | _READING_TOOLS
@@ -47,21 +47,13 @@ class Permissions:
 
     def rules(self) -> dict[str, list[str]]:
         """Claude Code reads the working folder unasked, and asks about what these rules omit."""
-        confinement = self._context.confinement
         kinds = ("Read",) if EDITING_TOOLS.isdisjoint(self._tools) else ("Read", "Edit")
         inside = tuple(f"{one}/" for one in (self.cwd, *self._beside))
-        return {
-            "allow": [
-                *(tool for tool in self._tools if tool not in FILE_TOOLS),
-                *(f"{kind}({_pattern(path)}/**)" for path in self._beside for kind in kinds),
-            ],
-            "deny": [
-                f"{kind}({_pattern(path)})"
-                for path in confinement.hidden
-                if str(path).startswith(inside)
-                for kind in kinds
-            ],
-        }
+        allow = [tool for tool in self._tools if tool not in FILE_TOOLS]
+        allow += (f"{kind}({_pattern(path)}/**)" for path in self._beside for kind in kinds)
+        hidden = (path for path in self._context.confinement.hidden if str(path).startswith(inside))
+        deny = [f"{kind}({_pattern(path)})" for path in hidden for kind in kinds]
+        return {"allow": allow, "deny": deny}
 
     def refusal(self, question: Question, cwd: str) -> str | None:
         """What to tell the agent, if it may not do what Claude Code has asked us about.
@@ -115,7 +107,7 @@ class Permissions:
 
     @cached_property
     def _rules(self) -> dict[Path, Access]:
-        return access_rules(self._context.confinement, {Path("/usr"): Access.READ})
+        return self._context.confinement.access_rules({Path("/usr"): Access.READ})
 
 
 def _real(path: Path) -> Path:

@@ -2,20 +2,26 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
-from graphlemon.agents.claude_code.answer_attempts import AnswerAttempts
-from graphlemon.agents.claude_code.answer_tool import ANSWER_TOOL, meant, unwrap
-from graphlemon.agents.claude_code.events import Event, Observer, well_formed
+from graphlemon.agents.claude_code.answer_tool import ANSWER_TOOL, Offered, unwrap
+from graphlemon.agents.claude_code.events import AnswerAttempts, Event, Observer, well_formed
 from graphlemon.agents.claude_code.login import Login
 from graphlemon.agents.claude_code.permissions import FILE_TOOLS, Permissions, Question
+from graphlemon.agents.claude_code.refresh_lock import refresh_finished
 from graphlemon.agents.placeholder_answers import why_a_placeholder
 from graphlemon.agents.protocol import Activity, AgentCall, AgentResult, Ending, Report
 from graphlemon.graph.schemas import mismatch
+from graphlemon.process import Child
 from graphlemon.process.shell import Shell
+from graphlemon.process.time_limit import awake_timeout
 
 MOST_REMINDERS = 2
+EXIT_SECONDS = 10
+SHORTEST_SILENCE = 12.0
+"""While the API sends only pings, Claude Code passes one on every ten seconds."""
 _FOREIGN_TRANSCRIPT = "That is another agent's conversation. Work from your own prompt and folder."
 
 # When Claude Code waits for our word: before a file tool, and before its next request.
@@ -25,52 +31,64 @@ _HOOKS = {
 }
 
 
+@dataclass
 class Session:
-    def __init__(
-        self,
-        call: AgentCall,
-        offered: dict[str, Any] | None,
-        login: Login,
-        permissions: Permissions,
-        shell: Shell,
-        stdin: asyncio.StreamWriter,
-        report: Report,
-    ) -> None:
-        self.seen = Observer(report)
-        self._call = call
-        self._offered = offered
-        self._permissions = permissions
-        self._shell = shell
-        self._cwd = str(permissions.cwd)
-        self._stdin = stdin
-        self._report = report
-        self._started = False
-        self._reminders = 0
-        self._attempts = AnswerAttempts()
-        if call.resume and offered:
-            self._attempts.recall(login.transcripts(call.conversation))
+    _call: AgentCall
+    _offered: Offered | None
+    _login: Login
+    _permissions: Permissions
+    _shell: Shell
+    _child: Child
+    _report: Report
+    _started: bool = False
+    _reminders: int = 0
+
+    def __post_init__(self) -> None:
+        self.seen, self._attempts = Observer(self._report), AnswerAttempts()
+        self._cwd = str(self._permissions.cwd)
+        if self._call.resume and self._offered:
+            self._attempts.recall(self._login.transcripts(self._call.conversation))
         self._recalled = len(self._attempts.answers)
 
-    async def run(self, events: AsyncIterator[Event]) -> AgentResult | None:
+    async def run(self) -> AgentResult:
+        stderr = asyncio.create_task(self._child.stderr.read())
+        idle_seconds = max(self._call.idle_seconds, SHORTEST_SILENCE)
+        try:
+            if (result := await self._converse(idle_seconds)) is None:
+                code, said = await self._child.wait(), (await stderr).decode(errors="replace")
+                # Exit code 1 before the first event is how it rejects its arguments.
+                ending = Ending.REFUSED if code == 1 and not self._started else Ending.FAULT
+                error = f"Claude Code ended with exit code {code} and no result. {said[-2000:]}"
+                return AgentResult(ending, error=error.strip())
+            if result.ending is not Ending.REFUSED:
+                await refresh_finished(self._login.refresh_lock)
+                # It writes the end of its transcript on the way out, and a resume needs that.
+                end = {"subtype": "end_session"}
+                self._send(type="control_request", request_id="end", request=end)
+                await self._shell.stop()  # Meanwhile. A hook at the session's end gets a new one.
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._child.wait(), EXIT_SECONDS)
+            return result
+        except TimeoutError:
+            return AgentResult(Ending.HUNG, error=f"The agent was silent for {idle_seconds:g} s.")
+        finally:
+            stderr.cancel()
+
+    async def _converse(self, idle_seconds: float) -> AgentResult | None:
         """Gives None if the process ended without a result."""
         setup = {"subtype": "initialize", "hooks": _HOOKS}
         self._send(type="control_request", request_id="setup", request=setup)
         self._say(self._call.prompt)
-        async for event in events:
-            self.seen.see(event)
-            self._attempts.see(event)
-            if result := self._react(event):
-                return result
-        return None
-
-    def end(self) -> None:
-        self._send(type="control_request", request_id="end", request={"subtype": "end_session"})
-
-    def crashed(self, code: int, stderr: str) -> AgentResult:
-        # Exit code 1 before the first event is how it rejects its arguments.
-        ending = Ending.REFUSED if code == 1 and not self._started else Ending.FAULT
-        error = f"Claude Code ended with exit code {code} and no result. {stderr[-2000:]}"
-        return AgentResult(ending, error=error.strip())
+        while True:
+            # A long, quiet test run is not idleness. Claude Code has a timeout of its own for it.
+            async with awake_timeout(None if self.seen.tools_at_work else idle_seconds):
+                if not (line := await self._child.stdout.readline()):
+                    return None
+            if line.startswith(b"{") and line.endswith(b"\n"):  # A kill can cut the last one short.
+                self.seen.see(event := json.loads(line.decode(errors="replace")))
+                self._attempts.see(event)
+                if result := self._react(event):
+                    return result
 
     def _react(self, event: Event) -> AgentResult | None:
         if failure := self._shell.failure:  # It would go on to answer, having run nothing.
@@ -155,10 +173,10 @@ class Session:
                     problem = "`answer` is missing."
                     continue
                 if (problem := mismatch(output, schema)) is None:
-                    earlier = [meant(one, self._offered) for one in answers[:-1]]
-                    return output, why_a_placeholder(
-                        output, schema, earlier, self._attempts.replies
-                    )
+                    # A refused try may lack its wrapper.
+                    earlier = [unwrap(x, self._offered) if "answer" in x else x for x in answers]
+                    replies = list(self._attempts.replies.values())
+                    return output, why_a_placeholder(output, schema, earlier[:-1], replies)
         return None, problem
 
     def _share_is_spent(self) -> bool:
@@ -171,4 +189,4 @@ class Session:
         self._send(type="user", client_composed=True, message=message)
 
     def _send(self, **message: Any) -> None:
-        self._stdin.write(json.dumps(message).encode() + b"\n")
+        self._child.stdin.write(json.dumps(message).encode() + b"\n")

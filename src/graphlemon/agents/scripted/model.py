@@ -19,18 +19,7 @@ from graphlemon.agents.claude_code.events import text_of
 from graphlemon.agents.protocol import ACCOUNT_CHECK
 from graphlemon.agents.scripted.request import ApiError, Block, Request
 from graphlemon.agents.scripted.sample import NoSample, sample
-from graphlemon.agents.scripted.script import (
-    Answer,
-    Bash,
-    Error,
-    Say,
-    Script,
-    Tool,
-    Turn,
-    Usage,
-    Write,
-    texts_for,
-)
+from graphlemon.agents.scripted.script import Answer, Bash, Error, Say, Script, Tool, Turn, Write
 
 # How Claude Code tells a model these things. Tests against the pinned binary keep them true.
 _CUT_SHORT = re.compile(r"\[Tool call interrupted|\[Request interrupted|This command was cut off")
@@ -44,13 +33,13 @@ class ScriptedModel:
         self._failures: Counter[tuple[str, int]] = Counter()
         self._lock = threading.Lock()
 
-    def reply(self, request: Request) -> tuple[Block, Usage | None]:
-        """The one content block of the response, or raises ApiError."""
+    def reply(self, request: Request) -> tuple[Block, Turn | None]:
+        """The one content block of the response, and the turn that gave it. Raises ApiError."""
         script, path = self._script, request.path
         pattern = script.pattern_for(path)
         play = _Play(request, pattern or "", () if pattern is None else script.nodes[pattern])
         index, read_first = play.position()
-        play.check(index, texts_for(script.expect, path), texts_for(script.forbid, path))
+        play.check(index, *script.texts_for(path))
         while index < len(play.turns) and self._is_over(play.turns[index], path, index):
             index += 1
         if index == len(play.turns):
@@ -66,7 +55,7 @@ class ScriptedModel:
         turn = play.turns[index]
         play.check(index, turn.expect, turn.forbid)
         self._sleep(turn.delay)
-        return play.act(index, read_first=read_first), turn.usage
+        return play.act(index, read_first=read_first), turn
 
     def _is_over(self, turn: Turn, path: str, index: int) -> bool:
         """Whether this is an error that has happened often enough. If not, counts one more."""
@@ -140,9 +129,8 @@ class _Play:
             case Write() if read_first:
                 return self._call(index, "Read", {"file_path": turn.write, "limit": 1})
             case Write():
-                return self._call(
-                    index, "Write", {"file_path": turn.write, "content": turn.content}
-                )
+                given = {"file_path": turn.write, "content": turn.content}
+                return self._call(index, "Write", given)
             case Answer() if offered := self._request.tools.get(ANSWER_TOOL):
                 if not isinstance(arguments := wrap(turn.answer, offered), dict):
                     self.fail(index, "the node's schema asks for an object as the answer.")
@@ -151,16 +139,14 @@ class _Play:
                 return {"type": "text", "text": _as_text(turn)}
 
     def automatic(self) -> Block:
-        if offered := self._request.tools.get(ANSWER_TOOL):
-            try:
-                return self._call(len(self.turns), ANSWER_TOOL, sample(offered))
-            except NoSample as error:
-                self.fail(
-                    len(self.turns),
-                    f"no answer can be made up for the node's schema, since {error}. "
-                    "Ask for less in the schema, or give the node an `answer` in a script.",
-                )
-        return {"type": "text", "text": f"A scripted answer for {self._request.path}."}
+        if not (offered := self._request.tools.get(ANSWER_TOOL)):
+            return {"type": "text", "text": f"A scripted answer for {self._request.path}."}
+        try:
+            return self._call(len(self.turns), ANSWER_TOOL, sample(offered))
+        except NoSample as error:
+            cause = f"no answer can be made up for the node's schema, since {error}."
+            fix = "Ask for less in the schema, or give the node an `answer` in a script."
+            self.fail(len(self.turns), f"{cause} {fix}")
 
     def fail(self, index: int, problem: str) -> NoReturn:
         place = f"'{self._request.path}', turn {index + 1}"

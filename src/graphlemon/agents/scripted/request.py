@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import chain
 from typing import Any
 
 from jsonschema import Draft202012Validator
@@ -56,19 +57,15 @@ def check(request: Request) -> None:
     """Raises what the hosted API is known to, so that a script cannot pass where it would fail."""
     if not (request.headers.get("x-api-key") or request.headers.get("authorization")):
         raise ApiError(401, "x-api-key header is required")
-    for problems in (_envelope_problems, _tool_problems, _message_problems):
-        for problem in problems(request):
-            raise ApiError(400, problem)
-
-
-def _envelope_problems(request: Request) -> Iterator[str]:
     for key in ("model", "max_tokens", "messages"):
         if not request.body.get(key):
-            yield f"{key}: Field required"
-    if not _MODEL.fullmatch(request.body["model"]):
-        yield f"model: there is none named '{request.body['model']}'. Try haiku, sonnet or opus."
+            raise ApiError(400, f"{key}: Field required")
+    if not _MODEL.fullmatch(model := request.body["model"]):
+        raise ApiError(400, f"model: there is none named '{model}'. Try haiku, sonnet or opus.")
     if _SURROGATE.search(request.text):
-        yield "The request body is not valid JSON: lone surrogate in string"
+        raise ApiError(400, "The request body is not valid JSON: lone surrogate in string")
+    for problem in chain(_tool_problems(request), _message_problems(request)):
+        raise ApiError(400, problem)
 
 
 def _tool_problems(request: Request) -> Iterator[str]:

@@ -3,10 +3,10 @@
 import json
 import math
 import time
+from contextlib import suppress
 from typing import Any
 
 from graphlemon.agents.claude_code.answer_tool import ALSO
-from graphlemon.graph.data import Json
 from graphlemon.reading import MAX_FILE_BYTES, MB
 
 Schema = dict[str, Any]
@@ -36,7 +36,7 @@ class _Endless(Exception):
 
 
 def sample(offered: Schema) -> Any:
-    """An instance of a schema from `answers.offer`, with optional fields and lists filled in."""
+    """An instance of a schema from `offer`, with optional fields and lists filled in."""
     try:
         return _Sampler(offered.get("$defs", {})).make(offered, frozenset())
     except _Endless:
@@ -58,10 +58,6 @@ class _Sampler:
         if time.thread_time() > self._deadline:
             raise NoSample(f"it takes over the limit of {_CPU_SECONDS} s")
 
-    def _counted(self, value: Json) -> Json:
-        self._spend(len(str(value)))
-        return value
-
     def make(self, schema: Schema, inside: frozenset[str], variant: int = 0) -> Any:
         """`inside` holds the references being expanded. Each `variant` gives another value."""
         self._spend(1)
@@ -71,11 +67,11 @@ class _Sampler:
         schema = dict(schema)
         if told := schema.pop("description", "").partition(ALSO)[2]:
             schema |= json.loads(told)
-        if "const" in schema:
-            return self._counted(schema["const"])
         given = [schema["default"]] if schema.get("default") is not None else []
-        if choices := schema.get("enum") or given + schema.get("examples", []):
-            return self._counted(choices[variant % len(choices)])
+        allowed = [schema["const"]] if "const" in schema else schema.get("enum")
+        if choices := allowed or given + schema.get("examples", []):
+            self._spend(len(str(choice := choices[variant % len(choices)])))
+            return choice
         if reference := schema.pop("$ref", None):
             if reference in inside:
                 raise _Endless
@@ -86,10 +82,8 @@ class _Sampler:
             return self.make(_merge(schema | rest, parts[0]), inside, variant)
         if alternatives := schema.pop("anyOf", None):
             for alternative in sorted(alternatives, key=lambda part: part.get("type") == "null"):
-                try:
+                with suppress(_Endless):
                     return self.make(_merge(schema, alternative), inside, variant)
-                except _Endless:
-                    continue
             raise _Endless
         return self._make_typed(schema, inside, variant)
 
@@ -120,10 +114,8 @@ class _Sampler:
         for name, part in properties.items():
             fits = len(made) < schema.get("maxProperties", math.inf)
             if fits and name not in made and part != {"not": {}}:
-                try:
+                with suppress(_Endless):
                     made[name] = self.make(part, inside, variant)
-                except _Endless:
-                    continue
         for number in range(len(made), schema.get("minProperties", 0)):
             made[f"sample{number}"] = self.make(other, inside, variant)
         self._spend(sum(map(len, made)))
@@ -163,9 +155,8 @@ def _make_number(schema: Schema, variant: int, *, whole: bool) -> Any:
     step = schema.get("multipleOf", 1)
     start, end = max(low, above), min(high, below)
     near = math.floor(min(max(1, start), end) / step)
-    steps = [
-        (near + offset) * step for offset in (*range(variant + 2), *range(-1, -variant - 2, -1))
-    ]
+    offsets = (*range(variant + 2), *range(-1, -variant - 2, -1))
+    steps = [(near + offset) * step for offset in offsets]
     fitting = [value for value in steps if low <= value <= high and above < value < below]
     if fitting:
         return fitting[variant % len(fitting)]

@@ -4,28 +4,18 @@ import glob
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    Discriminator,
-    Field,
-    JsonValue,
-    NonNegativeFloat,
-    NonNegativeInt,
-    PositiveInt,
-    Tag,
-    ValidationError,
-)
+import pydantic
+from pydantic import Field, JsonValue, NonNegativeFloat, NonNegativeInt, PositiveInt, Tag
 
 from graphlemon.agents.protocol import ACCOUNT_CHECK
 from graphlemon.errors import BadInput, did_you_mean
 from graphlemon.graph.documents import read_data
 
 
-class _Model(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+class _Model(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(frozen=True, extra="forbid")
 
 
 class Usage(_Model):
@@ -93,7 +83,7 @@ Turn = Annotated[
     | Annotated[Say, Tag("say")]
     | Annotated[Answer, Tag("answer")]
     | Annotated[Error, Tag("error")],
-    Discriminator(
+    pydantic.Discriminator(
         _kind,
         custom_error_type="turn",
         custom_error_message=f"A turn needs exactly one of the keys {', '.join(_KINDS)}",
@@ -120,10 +110,9 @@ class Script(_Model):
     record: Path | None = None
     files: tuple[Path, ...] = ()
 
-    @classmethod
-    def automatic(cls) -> Self:
-        """Answers every node from its schema."""
-        return cls(auto=True)
+    def texts_for(self, path: str) -> tuple[list[str], list[str]]:
+        """What this node's requests must hold, and what they must not."""
+        return _texts(self.expect, path), _texts(self.forbid, path)
 
     def pattern_for(self, path: str) -> str | None:
         if path == ACCOUNT_CHECK:  # It is no node, so `*` does not stand for it.
@@ -136,14 +125,14 @@ def matches(pattern: str, path: str) -> bool:
     return fnmatchcase(path, "*".join(map(glob.escape, pattern.split("*"))))
 
 
-def texts_for(table: Mapping[str, tuple[str, ...]], path: str) -> list[str]:
+def _texts(table: Mapping[str, tuple[str, ...]], path: str) -> list[str]:
     return [text for pattern, texts in table.items() if matches(pattern, path) for text in texts]
 
 
 def load_script(path: Path) -> Script:
     try:
         script = Script.model_validate(read_data(path))
-    except ValidationError as invalid:
+    except pydantic.ValidationError as invalid:
         problems = (f"{path}: {_explain(error)}" for error in invalid.errors())
         raise BadInput("\n".join(problems)) from None
     files = (*script.files, *[path.resolve()] * path.is_file())

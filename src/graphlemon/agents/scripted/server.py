@@ -83,10 +83,10 @@ class ScriptedApi:
         self._record(request)
         try:
             check(request)
-            block, usage = self._model.reply(request)
+            block, turn = self._model.reply(request)
         finally:
             request.ended_at = time.time()
-        usage = usage or Usage(
+        usage = (turn and turn.usage) or Usage(
             input_tokens=len(request.text) // 4, output_tokens=len(json.dumps(block)) // 4
         )
         return {
@@ -168,11 +168,10 @@ class _Handler(BaseHTTPRequestHandler):
         headers = {name.lower(): value for name, value in self.headers.items()}
         return Request(unquote(headers.get(NODE_HEADER, "")), headers, body, time.time())
 
-    def _begin(self, status: int, content_type: str, length: int, headers: dict[str, str]) -> None:
+    def _begin(self, status: int, kind: str, length: int, headers: dict[str, str]) -> None:
         self.send_response(status)
-        for name, value in {"content-type": content_type, **headers}.items():
+        for name, value in {"content-type": kind, **headers, "content-length": str(length)}.items():
             self.send_header(name, value)
-        self.send_header("content-length", str(length))
         self.end_headers()
 
 
@@ -188,9 +187,7 @@ def _stream(message: dict[str, Any]) -> Iterator[dict[str, Any]]:
     yield {"type": "content_block_start", "index": 0, "content_block": empty}
     yield {"type": "content_block_delta", "index": 0, "delta": delta}
     yield {"type": "content_block_stop", "index": 0}
-    yield {
-        "type": "message_delta",
-        "delta": {"stop_reason": message["stop_reason"], "stop_sequence": None},
-        "usage": {"output_tokens": usage["output_tokens"]},
-    }
+    stop = {"stop_reason": message["stop_reason"], "stop_sequence": None}
+    written = {"output_tokens": usage["output_tokens"]}
+    yield {"type": "message_delta", "delta": stop, "usage": written}
     yield {"type": "message_stop"}

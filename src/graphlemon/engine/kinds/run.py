@@ -13,8 +13,8 @@ from graphlemon.errors import Fault
 from graphlemon.graph.data import Json
 from graphlemon.graph.expressions import render
 from graphlemon.graph.models import Node
+from graphlemon.jobs.configured_addresses import network_line
 from graphlemon.jobs.protocol import CommandJob
-from graphlemon.jobs.settings_hints import network_line
 from graphlemon.journal import NodeRecord
 from graphlemon.process import CannotStart, LimitExceeded
 from graphlemon.text import listed, tail

@@ -22,7 +22,7 @@ from graphlemon.factory.stations.repository_gates import own_gates, own_nodes, w
 from graphlemon.graph import globs
 from graphlemon.graph.data import Json
 from graphlemon.graph.models import Manifest
-from graphlemon.jobs.settings_hints import network_line
+from graphlemon.jobs.configured_addresses import network_line
 from graphlemon.journal import Failure
 from graphlemon.text import listed
 

@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -47,6 +47,28 @@ SYSTEM = "system"
 """The folder of a scratch folder that holds copies of the system's files."""
 ETC = Path("/etc")
 
+_MOST_FILES = 40
+_WHOLE = r"(?s).+"
+OPTIONS = re.compile(
+    r"(?<!\S)(?:-[if]|--(?:(?:extra-|default-)?index(?:-url)?|find-links|registry))[ =]+\S+"
+    r"|\b(?:PIP|UV|NPM_CONFIG|npm_config|YARN|GO)\w*(?:INDEX|LINKS|REGISTRY|registry|PROXY)\w*=\S+"
+)
+"""Of pip, uv, npm and Go, in a requirements file or a shell line."""
+_TABLES = r"(?ms)^\[+(?:tool\.(?:uv(?:\.index|\.pip)?|\w+\.source)|source)\]+.*?(?=^\[|\Z)"
+# A project's description has other URLs too, such as its home page, so only a part of it counts.
+_PARTS = {
+    r"\.npmrc|\.yarnrc(\.yml)?|bunfig\.toml|uv\.toml|pip\.conf|\.condarc|nuget\.config": _WHOLE,
+    r"\.cargo/config(\.toml)?|\.bundle/config|\.mvn/settings\.xml": _WHOLE,
+    r"[^/]*(requirements|constraints)[^/]*\.(txt|in)|requirements/[^/]+": OPTIONS.pattern,
+    r"pyproject\.toml|Pipfile": _TABLES,
+    r"environment\.ya?ml": r"(?m)^channels:.*(?:\n[ \t-].*)*",
+    r"Gemfile": r"(?m)^\s*source\b.*",
+    r"pom\.xml": r"(?s)<((?:pluginR|r)epositories)>.*?</\1>",
+    r"(build|settings)\.gradle(\.kts)?": r"\bmaven\s*[({][^}]*",
+}
+_PROJECT_FILES = {re.compile(rf"(?:^|/)(?:{name})$", re.I): part for name, part in _PARTS.items()}
+_ANY_PROJECT_FILE = re.compile(rf"(?:^|/)(?:{'|'.join(_PARTS)})$", re.I)
+
 
 class ConfigFile(NamedTuple):
     file: Path
@@ -73,8 +95,8 @@ def is_harmless(setting: str) -> bool:
 
 def settings_files(environ: Mapping[str, str]) -> list[ConfigFile]:
     """The files that exist. Of those that share a copy, the later outranks the earlier."""
-    path_variables = {one.file: one for one in (*_of_the_system(environ), *_of_the_user(environ))}
-    return [one for one in path_variables.values() if os.path.isfile(one.file)]  # noqa: PTH113
+    files = {one.file: one for one in (*_of_the_system(environ), *_of_the_user(environ))}
+    return [one for one in files.values() if os.path.isfile(one.file)]  # noqa: PTH113
 
 
 def _of_the_user(environ: Mapping[str, str]) -> Iterator[ConfigFile]:
@@ -87,9 +109,7 @@ def _of_the_user(environ: Mapping[str, str]) -> Iterator[ConfigFile]:
     yield ConfigFile(_of_npm(environ, "userconfig") or home / ".npmrc", _NPMRC)
     cargo = Path(environ.get("CARGO_HOME") or home / ".cargo")
     for name in ("config", "config.toml", "credentials", "credentials.toml"):
-        yield ConfigFile(
-            cargo / name, f"cargo/{name}", is_all_logins=name.startswith("credentials")
-        )
+        yield ConfigFile(cargo / name, f"cargo/{name}", is_all_logins="credentials" in name)
     gradle = Path(environ.get("GRADLE_USER_HOME") or home / ".gradle")
     # Its properties have whatever names their user likes, so none is known to be harmless.
     yield ConfigFile(gradle / "gradle.properties", "gradle/gradle.properties", is_all_logins=True)
@@ -134,3 +154,17 @@ def config_folders(environ: Mapping[str, str]) -> list[str]:
 def _of_npm(environ: Mapping[str, str], key: str) -> Path | None:
     given = environ.get(f"npm_config_{key}") or environ.get(f"NPM_CONFIG_{key.upper()}")
     return Path(os.path.expanduser(given)) if given else None  # noqa: PTH111
+
+
+async def project_settings(
+    files: Iterable[str], read: Callable[[str], Awaitable[bytes | None]]
+) -> list[str]:
+    """The parts of these files that name registries. Those nearest the root are read."""
+    texts = []
+    found_files = filter(_ANY_PROJECT_FILE.search, files)
+    for path in sorted(found_files, key=lambda one: one.count("/"))[:_MOST_FILES]:
+        part = next(part for name, part in _PROJECT_FILES.items() if name.search(path))
+        text = (await read(path) or b"").decode("utf-8-sig", errors="replace")
+        text = re.sub(r"(?m)^[ \t]*#.*|\r", "", text)
+        texts.append("\n".join(found[0] for found in re.finditer(part, text)))
+    return texts

@@ -4,7 +4,8 @@ import netrc
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import replace
+from itertools import filterfalse
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -13,31 +14,31 @@ from graphlemon.errors import BadInput
 from graphlemon.jobs import toolchains, variables
 from graphlemon.jobs.confinement import Policy
 from graphlemon.jobs.job_folders import AccessGrant
-from graphlemon.jobs.registries import config_files, config_locations, project
+from graphlemon.jobs.registries import config_files, config_locations
 from graphlemon.jobs.registries.access import Registries, RegistryAccess
-from graphlemon.jobs.registries.public import PUBLIC
 from graphlemon.reading import TooLarge, read_text
 
 _OF_THE_MODEL = ("ANTHROPIC_", "CLAUDE_")
 # These are in the comments of the settings that Maven comes with, without which it cannot start.
 _EXAMPLES = {"repopwd", "optional; leave empty if not used."}
 
-
-@dataclass
-class _Draft:
-    """A `RegistryAccess` while it is being put together."""
-
-    variables: dict[str, str] = field(default_factory=dict)
-    files: dict[str, str] = field(default_factory=dict)
-    paths: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    readable: list[Path] = field(default_factory=list)
-    hidden: list[Path] = field(default_factory=list)
-
-    def copy(self, config: config_locations.ConfigFile, text: str) -> None:
-        if config.copy:
-            self.files[config.copy] = f"{self.files.get(config.copy, '')}{text.rstrip()}\n"
-            if config.variable:
-                self.paths[config.variable] = (config.copy,)
+# These are the public registries. Hosts that serve anything else, such as github.com, are not here.
+_HOSTS = """
+    pypi.org pypi.python.org files.pythonhosted.org download.pytorch.org
+    conda.anaconda.org repo.anaconda.com
+    registry.npmjs.org registry.npmjs.com registry.yarnpkg.com repo.yarnpkg.com jsr.io npm.jsr.io
+    nodejs.org
+    proxy.golang.org sum.golang.org
+    crates.io *.crates.io static.rust-lang.org
+    rubygems.org index.rubygems.org
+    repo.maven.apache.org repo1.maven.org repo.clojars.org
+    plugins.gradle.org plugins-artifacts.gradle.org services.gradle.org
+    api.nuget.org globalcdn.nuget.org
+    packagist.org repo.packagist.org
+    repo.hex.pm builds.hex.pm pub.dev hackage.haskell.org
+    cran.r-project.org cloud.r-project.org cpan.metacpan.org www.cpan.org
+"""
+_PUBLIC = tuple(map(Address, _HOSTS.split()))
 
 
 def find_registries(policy: Policy, of_project: Sequence[str]) -> Registries:
@@ -52,7 +53,7 @@ def find_registries(policy: Policy, of_project: Sequence[str]) -> Registries:
                 raise BadInput(f"{config.file}: {error}. Shorten it.") from None
     settings = policy.settings
     lines = "\n".join([settings.setup or "", settings.test or "", *settings.checks])
-    options = "\n".join(found[0] for found in project.OPTIONS.finditer(lines))
+    options = "\n".join(found[0] for found in config_locations.OPTIONS.finditer(lines))
     for text in (*of_project, options):
         search.read(config_files.without_comments(text))
     search.read_netrc()
@@ -64,11 +65,15 @@ class _Search:
         self._policy = policy
         self._passed = variables.passed(policy.settings)
         self.environ = os.environ | self._passed
-        self._plain, self._full = _Draft({"PIP_NO_INPUT": "1"}), _Draft({"PIP_NO_INPUT": "1"})
+        self._plain, self._full = RegistryAccess(), RegistryAccess()
+        self._readable: list[Path] = []
+        self._login_files: list[Path] = []
+        self._hidden: list[Path] = []
         self._mirrors: list[Address] = []
         self._proxies: list[str] = []
         self._tokens: list[str] = []
         self._has_logins = False
+        self._add_variable("PIP_NO_INPUT", "1")
         if not policy.sandboxed:  # Hard links from its cache would change other worktrees' dates.
             for draft in (self._plain, self._full):
                 draft.files["home/.config/pnpm/rc"] = "package-import-method=clone-or-copy\n"
@@ -79,7 +84,7 @@ class _Search:
                 continue
             if config_files.is_login(name) or name.upper().endswith(("_AUTH", "_CLIENT_CERT")):
                 self._add_login(name, value)
-                self._full.readable += self._paths(config_files.login_files_in(f"{name}={value}"))
+                self._login_files += self._paths(config_files.login_files_in(f"{name}={value}"))
                 self._tokens += config_files.tokens_in(value)
             elif config_files.is_proxy(setting):
                 self._proxies.append(value)
@@ -88,43 +93,39 @@ class _Search:
                 self._add_sources(f"{setting}={value}")
 
     def read_file(self, config: config_locations.ConfigFile) -> None:
-        text = read_text(config.file, errors="surrogateescape")
-        whole, text = text, config_files.without_comments(text)
-        self.read(text)
-        tokens = [
-            one for one in config_files.tokens_in(text) if not config_files.references_in(one)
-        ]
+        whole = read_text(config.file, errors="surrogateescape")
+        self.read(text := config_files.without_comments(whole))
+        self._tokens += filterfalse(config_files.references_in, config_files.tokens_in(text))
         has_logins = config.is_all_logins or config_files.without_logins(text) != text
-        self._tokens += tokens
         self._has_logins |= has_logins
         # The sandbox takes every connection to the proxy itself, and has no way to one.
         usable = config_files.without_proxies(text) if self._policy.sandboxed else text
-        is_private = (
-            has_logins or usable != text or any(set(config_files.tokens_in(whole)) - _EXAMPLES)
-        )
+        has_tokens = any(set(config_files.tokens_in(whole)) - _EXAMPLES)
+        is_private = has_logins or usable != text or has_tokens
         if config.is_system and not is_private:
-            self._plain.readable.append(config.file)
+            self._readable.append(config.file)
             return
         if is_private and config.variable not in self._passed:
-            self._plain.hidden.append(config.file)
-        self._full.copy(config, usable)
+            self._hidden.append(config.file)
+        _copy(self._full, config, usable)
         if not config.is_all_logins:
-            self._plain.copy(config, config_files.without_logins(usable))
+            _copy(self._plain, config, config_files.without_logins(usable))
 
     def read(self, text: str) -> None:
         """Takes what a text names, whether or not the job gets a copy of it."""
         harmless = config_files.references_to_sources(text)
-        for name in config_files.references_in(text) - self._inherited:
+        inherited = {"HOME", "PWD", "TMPDIR", *variables.inherited((), sandboxed=True)}
+        for name in config_files.references_in(text) - inherited:
             value = "" if name.startswith(_OF_THE_MODEL) else self.environ.get(name, "")
             if name in harmless:
                 self._add_variable(name, value)
             else:
                 # Yarn and pnpm refuse a file that names a variable which is not set.
-                self._plain.variables.setdefault(name, "")
+                self._plain.grant.variables.setdefault(name, "")
                 self._add_login(name, value)
         text = config_files.expanded(text, self.environ)
         self._proxies += config_files.proxies_in(text)
-        self._full.readable += self._paths(config_files.login_files_in(text))
+        self._login_files += self._paths(config_files.login_files_in(text))
         self._add_sources(config_files.without_proxies(text))
 
     def read_netrc(self) -> None:
@@ -133,7 +134,7 @@ class _Search:
             entries = []
             for host, (login, _, password) in netrc.netrc(file).hosts.items():
                 name = Address.at(host).host
-                is_used = any(one.names(name) for one in (*PUBLIC, *self._mirrors))
+                is_used = any(one.names(name) for one in (*_PUBLIC, *self._mirrors))
                 if is_used or (host == "default" and self._mirrors):
                     machine = host if host == "default" else f"machine {host}"
                     entries.append(f"{machine} login {_word(login)} password {_word(password)}\n")
@@ -146,70 +147,68 @@ class _Search:
         proxy = next(filter(None, self._proxies), None)
         self._tokens += config_files.tokens_in(proxy or "")
 
-        def access(draft: _Draft) -> RegistryAccess:
-            system = [
-                name for name in draft.files if name.startswith(f"{config_locations.SYSTEM}/")
-            ]
+        def finished(access: RegistryAccess, *readable: Path) -> RegistryAccess:
+            system = (one for one in access.files if one.startswith(f"{config_locations.SYSTEM}/"))
             if folders := dict.fromkeys(str(Path(name).parent.parent) for name in system):
-                draft.paths["XDG_CONFIG_DIRS"] = (
-                    *config_locations.config_folders(self.environ),
-                    *folders,
-                )
+                usual = config_locations.config_folders(self.environ)
+                access.path_variables["XDG_CONFIG_DIRS"] = (*usual, *folders)
             elif given := self.environ.get("XDG_CONFIG_DIRS"):
-                draft.variables["XDG_CONFIG_DIRS"] = given
+                access.grant.variables["XDG_CONFIG_DIRS"] = given
             grant = AccessGrant(
-                draft.variables,
-                readable=tuple(dict.fromkeys([*self._plain.readable, *draft.readable])),
-                hidden=tuple(self._plain.hidden),
-                reachable=(*PUBLIC, *mirrors),
+                access.grant.variables,
+                readable=tuple(dict.fromkeys([*self._readable, *readable])),
+                hidden=tuple(self._hidden),
+                reachable=(*_PUBLIC, *mirrors),
                 proxy=proxy,
             )
-            return RegistryAccess(grant, draft.files, draft.paths)
+            return replace(access, grant=grant)
 
-        with_logins = access(self._full) if self._has_logins else None
+        with_logins = finished(self._full, *self._login_files) if self._has_logins else None
         tokens = tuple(dict.fromkeys(filter(None, self._tokens)))
-        return Registries(access(self._plain), with_logins, mirrors, tokens)
-
-    @property
-    def _inherited(self) -> set[str]:
-        return {"HOME", "PWD", "TMPDIR", *variables.inherited((), sandboxed=True)}
+        return Registries(finished(self._plain), with_logins, mirrors, tokens)
 
     def _add_variable(self, name: str, value: str) -> None:
-        self._full.variables[name] = value
-        self._plain.variables[name] = config_files.without_user_info(value)
-        if self._plain.variables[name] != value:
+        self._full.grant.variables[name] = value
+        self._plain.grant.variables[name] = config_files.without_user_info(value)
+        if self._plain.grant.variables[name] != value:
             self._tokens += config_files.tokens_in(value)
             self._has_logins = True
 
     def _add_login(self, name: str, value: str) -> None:
-        self._full.variables[name] = value
+        self._full.grant.variables[name] = value
         self._has_logins |= bool(value) and name not in self._passed
         if not value.startswith("/") and "USER" not in name.upper():
             self._tokens += config_files.tokens_of(name, value)
 
     def _add_sources(self, text: str) -> None:
         sources = list(config_files.sources_in(text))
-        self._plain.readable += self._paths(sources)
+        self._readable += self._paths(sources)
         for url in (one for one in sources if one.startswith("http")):
             with suppress(ValueError):
                 address = Address.parse(config_files.without_user_info(url))
-                if "*" not in address.host and not any(one.allows(address) for one in PUBLIC):
+                if "*" not in address.host and not any(one.allows(address) for one in _PUBLIC):
                     self._mirrors.append(address)
 
     def _paths(self, sources: Iterable[str]) -> Iterator[Path]:
         """Leaves out graphlemon's own files, and folders that hold much more than packages."""
         ours = self._policy.home.resolve()
         wide = [Path.home(), ours, *self._policy.checkouts, *map(Path, toolchains.SHARED)]
+        closed = (ours, Path("/dev"), Path("/proc"))
         for source in sources:
             name = unquote(urlsplit(source).path) if source.startswith("file:") else source
             path = Path(os.path.expanduser(name))  # noqa: PTH111
             if path.is_absolute() and os.path.exists(path):  # noqa: PTH110
                 real = path.resolve()
                 holds_more = any(one.resolve().is_relative_to(real) for one in wide)
-                if not (
-                    holds_more or any(map(real.is_relative_to, (ours, Path("/dev"), Path("/proc"))))
-                ):
+                if not (holds_more or toolchains.is_inside(real, closed)):
                     yield path
+
+
+def _copy(access: RegistryAccess, config: config_locations.ConfigFile, text: str) -> None:
+    if config.copy:
+        access.files[config.copy] = f"{access.files.get(config.copy, '')}{text.rstrip()}\n"
+        if config.variable:
+            access.path_variables[config.variable] = (config.copy,)
 
 
 def _word(text: str) -> str:

@@ -146,7 +146,11 @@ async def serving_shell(
     """However the block ends, all that was started in the shell is gone."""
     dispatcher = _HERE / "dispatcher.py"
     if confinement:
-        needed = (dispatcher, _PYTHON, *_python_libraries())
+        # The whole prefix may be the user's home, so it is shown only for a framework of macOS.
+        prefix = Path(sys.base_prefix)
+        is_framework = sys.platform == "darwin" and sysconfig.get_config_var("PYTHONFRAMEWORK")
+        libraries = [prefix] if is_framework else [prefix / "lib", prefix / sys.platlibdir]
+        needed = (dispatcher, _PYTHON, *libraries)
         confinement = replace(confinement, readable=(*confinement.readable, *needed))
     command = Command((str(_PYTHON), "-I", "-S", str(dispatcher)), cwd, env, locks, confinement)
     with held_folder() as folder, socket.socket(socket.AF_UNIX) as listener:
@@ -167,10 +171,3 @@ async def serving_shell(
                 await asyncio.wait([accepting])
             finally:
                 await shell.stop()
-
-
-def _python_libraries() -> list[Path]:
-    """The whole prefix may be the user's home, so it is shown only for a framework of macOS."""
-    prefix = Path(sys.base_prefix)
-    is_framework = sys.platform == "darwin" and sysconfig.get_config_var("PYTHONFRAMEWORK")
-    return [prefix] if is_framework else [prefix / "lib", prefix / sys.platlibdir]
