@@ -17,6 +17,7 @@ from pathlib import Path
 from threading import Thread
 
 from graphlemon.errors import BadInput, Fault, GraphlemonError
+from graphlemon.forge.markdown import inert
 from graphlemon.journal import ENDED, Journal, RunRecord, Status
 from graphlemon.redaction import secrets_of_home
 from graphlemon.settings import HomeSettings, load_home_settings
@@ -229,8 +230,6 @@ def _notices_of(items: list[ReportItem]) -> list[Notice]:
 
 
 def _notice(item: ReportItem) -> Notice:
-    from graphlemon.forge.markdown import inert  # The package loads an HTTP client.
-
     cost = f"Cost: ${item.cost_usd:.2f}" if item.cost_usd else ""
     lines = (
         # Chat services act on mentions and links even in plain text.
