@@ -24,7 +24,7 @@ from graphlemon.errors import Fault
 from graphlemon.process import Disturbed
 from graphlemon.process.command import NoSuchFolder
 from graphlemon.process.disk_space import mentions_full_disk
-from graphlemon.workspace import agent_index, copied_files, disk, layout, lfs, trailers, trees
+from graphlemon.workspace import agent_index, disk, layout, lfs, trailers, trees
 from graphlemon.workspace.disk import in_thread
 from graphlemon.workspace.expanded_commit import ExpandedCommit, expand
 from graphlemon.workspace.file_kinds import CACHES, INSTALLED
@@ -36,7 +36,7 @@ from graphlemon.workspace.rewrites import Rewrite, described
 from graphlemon.workspace.slot_state import State, unsaved_mark
 from graphlemon.workspace.store import Store
 from graphlemon.workspace.trees import Change, Edit
-from graphlemon.workspace.worktree_files import WorktreeFiles
+from graphlemon.workspace.worktree_files import WorktreeFiles, files_to_copy
 
 _MOST_LEFT_OUT = 50
 _GIT_LOST_A_FILE = re.compile("No such file or directory|not a git repository")
@@ -200,7 +200,7 @@ class Worktree:
         # With its date, from which git knows which entries are too young to trust.
         shutil.copy2(self.index, self.path / ".git/index")
         for name, source in self.sources.items():
-            copied_files.copy_in(self.path, source, name)
+            self.files.copy_in(source, name)
 
     async def clear_scratch(self) -> None:
         def clear() -> None:
@@ -224,14 +224,14 @@ class Worktree:
 
     def provide(self, source_root: Path, names: Sequence[str]) -> None:
         """Copy in files or folders such as `.env`, if they exist. They are never committed."""
-        self.sources |= copied_files.sources(source_root, names)
+        self.sources |= files_to_copy(source_root, names)
         with disk.as_fault():
             # Record first, or a kill would let a secret be salvaged as work.
             if self.state.provided != list(self.sources):
                 self.state.provided = list(self.sources)
                 self._save()
             for name, source in self.sources.items():
-                copied_files.copy_in(self.path, source, name)
+                self.files.copy_in(source, name)
 
     async def snapshot(
         self,

@@ -5,12 +5,14 @@ Git's own walk stops at nested repositories and read-only folders, and trusts `.
 
 import hashlib
 import os
+import shutil
 import stat
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
-from graphlemon.workspace import disk, file_kinds
+from graphlemon.errors import BadInput
+from graphlemon.workspace import disk, file_kinds, layout
 from graphlemon.workspace.expanded_commit import ExpandedCommit
 
 # Tools write these inside an installed environment merely by running.
@@ -130,6 +132,18 @@ class WorktreeFiles:
         missing = self.tracked.keys() - present - closed
         return present, {name for name in missing if closed.isdisjoint(disk.parents(name))}
 
+    def copy_in(self, source: Path, name: str) -> None:
+        """Copies in one of the user's untracked files, such as `.env`."""
+        for folder in reversed(list(disk.parents(name))):
+            if (self.root / folder).is_symlink():
+                raise BadInput(f"Cannot copy {name!r}: {folder} is a link. Name the real path.")
+            disk.make_folder(self.root / folder)
+        disk.remove(self.root / name)
+        (shutil.copytree if source.is_dir() else shutil.copy)(source, self.root / name)
+        if disk.is_folder(self.root / ".git/info"):
+            with (self.root / ".git/info/exclude").open("ab") as exclude:
+                exclude.write(os.fsencode(layout.literal_pattern(name) + "\n"))
+
     def make_writable(self, names: Collection[str]) -> None:
         for name in names:
             disk.make_writable(f"{self.root}/{name}")
@@ -169,6 +183,21 @@ class WorktreeFiles:
     @property
     def _hash(self) -> str:
         return "sha1" if len(self.commit.commit) == 40 else "sha256"
+
+
+def files_to_copy(source_root: Path, names: Sequence[str]) -> dict[str, Path]:
+    """The named files that exist, by their paths in a worktree."""
+    found = {}
+    for name in names:
+        path = PurePosixPath(name)
+        if path.is_absolute() or not path.parts or {"..", ".git"} & set(path.parts):
+            raise BadInput(
+                f"Cannot copy {name!r} into a worktree. Name a file by its path from the "
+                "repository's root, without '..' or '.git'."
+            )
+        if (source_root / path).exists():
+            found[str(path)] = source_root / path
+    return found
 
 
 def _folders_of(names: Collection[str]) -> set[str]:
