@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 from pydantic import BaseModel, ConfigDict
 
 from graphlemon.factory.artifacts import Benchmark, Brd, Prd, Sdd, Skill, Sparse
-from graphlemon.factory.command_results import CheckRun, SuiteRun
+from graphlemon.factory.command_results import CheckRun, CommandRun, SuiteRun
 from graphlemon.factory.gate_results import GateResult, Problem
 from graphlemon.factory.review_diff import Unread, sentences
 
@@ -54,6 +54,10 @@ class Baseline(Frozen):
 
     suite: SuiteRun
     checks: list[CheckRun]
+
+    @property
+    def runs(self) -> list[CommandRun]:
+        return [self.suite, *self.checks]
 
 
 class Measured(Output, Baseline, station="baseline"):

@@ -154,9 +154,8 @@ class ObstacleFinder:
             return Path(os.path.realpath(self.folder / os.path.expanduser(name)))  # noqa: PTH111
 
         shown = list(map(real, (*self.settings.read_paths, *self.settings.write_paths)))
-        return [
-            one for one in dict.fromkeys(names) if not any(map(real(one).is_relative_to, shown))
-        ]
+        unique = dict.fromkeys(names)
+        return [one for one in unique if not any(map(real(one).is_relative_to, shown))]
 
     def _has_docker(self, sockets: Sequence[str]) -> bool:
         places = [*sockets, *map(str, unix_sockets()), "/var/run/docker.sock"]

@@ -110,12 +110,11 @@ async def explain(
 def failing_otherwise(alone: TestRun, *whole: TestRun) -> list[str]:
     """The tests that fail alone as in no whole run. They may need what earlier tests leave."""
 
-    def known(name: str) -> set[str]:
-        return {cause for run in whole for cause in without_numbers(run.causes.get(name, []))}
+    def is_known(name: str, causes: list[str]) -> bool:
+        known = {one for run in whole for one in without_numbers(run.causes.get(name, []))}
+        return known.issuperset(without_numbers(causes))
 
-    return [
-        name for name, one in alone.causes.items() if not {*without_numbers(one)} <= known(name)
-    ]
+    return [name for name, causes in alone.causes.items() if not is_known(name, causes)]
 
 
 def _seen(name: str, status: Status, runs: Sequence[TestRun]) -> bool:

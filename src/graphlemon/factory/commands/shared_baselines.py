@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from graphlemon.engine.results import digest
-from graphlemon.factory.command_results import CheckRun, CommandRun, SuiteRun
+from graphlemon.factory.command_results import CheckRun, SuiteRun
 from graphlemon.factory.commands.running import key_of, runs_of
 from graphlemon.factory.commands.services import obstacle_finder
 from graphlemon.factory.outputs import Baseline, Validated
@@ -53,9 +53,8 @@ def as_baseline(suite: SuiteRun, checks: Sequence[CheckRun]) -> Baseline:
 
 
 def share(file: Path, baseline: Baseline, measured_at: float) -> None:
-    runs: list[CommandRun] = [baseline.suite, *baseline.checks]
     # The next task would take such failures for old ones, though the service were up.
-    if not any(run.code and (run.blocked or run.unanswered) for run in runs):
+    if not any(run.code and (run.blocked or run.unanswered) for run in baseline.runs):
         write_durably(file, json.dumps(baseline.model_dump()).encode(), staging=file.parent)
         os.utime(file, (measured_at, measured_at))
 
@@ -71,7 +70,6 @@ async def share_validated(scope: TaskScope) -> None:
     rows = [runs[0] for runs in found]
     suite = SuiteRun.model_validate(rows[0].output)
     checks = [CheckRun.model_validate(row.output) for row in rows[1:]]
-    obstacle = obstacle_finder(scope).obstacle
-    if not (obstacle(suite) or any(map(obstacle, checks))):
-        oldest = min(row.started_at for row in rows)
-        share(await file_of(scope, commit), as_baseline(suite, checks), oldest)
+    baseline = as_baseline(suite, checks)
+    if not any(map(obstacle_finder(scope).obstacle, baseline.runs)):
+        share(await file_of(scope, commit), baseline, min(row.started_at for row in rows))

@@ -117,12 +117,10 @@ def _failed_rounds(history: History) -> Iterator[FailedRound]:
         route = new_round_after(output)
         if route is None or output.verdict in ("noted", "sent_back"):
             continue
-        if isinstance(output, outputs.Judged):
-            verdict = output.model_dump(include={*FailedRound.model_fields})
-            problems = _problems(before.output)
-            yield FailedRound(round=number, problems=problems, route=str(route), **verdict)
-        else:
-            yield FailedRound(round=number, problems=_problems(output), route=str(route))
+        is_jury = isinstance(output, outputs.Judged)
+        problems = _problems(before.output if is_jury else output)
+        verdict = output.model_dump(include={*FailedRound.model_fields})
+        yield FailedRound(round=number, problems=problems, route=str(route), **verdict)
 
 
 def _problems(failed: outputs.Output) -> list[str]:

@@ -39,9 +39,8 @@ async def check_benchmark(scope: TaskScope, output: Benchmark, prd: Prd) -> bool
     changes = {path: changes[path] for path in sorted(changes.keys() - rewritten_by_tests(scope))}
     if objections := [*_file_objections(benchmark, changes), *_gaps(benchmark, prd)]:
         return as_check(objections)
-    if scope.code != scope.base and (
-        taken := await clashing(scope, scope.code, scope.commit, benchmark.files)
-    ):
+    has_code = scope.code != scope.base
+    if has_code and (taken := await clashing(scope, scope.code, scope.commit, benchmark.files)):
         return f"The Coder has files of its own at {listed(taken)}. Use other paths."
     commit = await add_benchmark(scope, scope.base, scope.commit, benchmark.files)
     export = Export(scope.repository, scope.sealed, scope.base, scope.run.journal.secrets)

@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection
 from pathlib import PurePosixPath
 
-from graphlemon.factory.command_results import Effects
 from graphlemon.factory.commands.running import run_check, run_tests
 from graphlemon.factory.outputs import Measured
 from graphlemon.factory.scope import TaskScope
@@ -36,11 +35,7 @@ _OLD_LINES = re.compile(r"^@@ -(\S+)", re.MULTILINE)
 
 def rewritten_by_tests(scope: TaskScope) -> frozenset[str]:
     """The tracked files that the tests or checks change at the base commit."""
-    return frozenset(path for run in _baseline_runs(scope) for path in run.rewritten)
-
-
-def _baseline_runs(scope: TaskScope) -> list[Effects]:
-    return [scope.baseline, *scope.history.last(Measured).checks]
+    return frozenset(path for run in scope.history.last(Measured).runs for path in run.rewritten)
 
 
 async def tidied(scope: TaskScope, commit: str) -> tuple[str, list[str]]:
@@ -71,7 +66,7 @@ async def _unmentioned(scope: TaskScope, commit: str, paths: list[str]) -> list[
 async def _byproducts(scope: TaskScope, commit: str, forced: Collection[str]) -> list[str]:
     """The paths that this visit's runs of the tests and checks added or changed."""
     plan = _plan_text(scope)
-    made = {path for run in _baseline_runs(scope) for path in run.made}
+    made = {path for run in scope.history.last(Measured).runs for path in run.made}
     written = await trailers.read(scope.mirror.git, trailers.WRITTEN, scope.code, commit)
     # A new source among its like is committed as they are, even if a build step makes it.
     usual = {_kind(path) for path in await scope.mirror.files(scope.code) if "/" in path}

@@ -92,13 +92,11 @@ async def _outcome(scope: TaskScope, writers: list[str], work: Awaitable[Result]
         joined = await join(scope.child(":rejected"), commits)
         commit, dropped = await tidied(scope, joined or scope.code)
         return Coded(verdict="blocked", commit=commit, account=str(rejected), dropped=dropped)
-    answers = {
-        name: Account.model_validate(result.output[name]) for name in writers if result.output[name]
-    }
+    given = {name: output for name in writers if (output := result.output[name])}
+    answers = {name: Account.model_validate(output) for name, output in given.items()}
     stopped = {name: one for name, one in answers.items() if one.status != "done"}
-    account = "\n".join(
-        f"{name} ({one.status}): {one.summary}" for name, one in (stopped or answers).items()
-    )
+    told = (stopped or answers).items()
+    account = "\n".join(f"{name} ({one.status}): {one.summary}" for name, one in told)
     commit, dropped = await tidied(scope, result.commit or scope.code)
     coded = partial(Coded, commit=commit, account=account, dropped=dropped)
     if stopped:

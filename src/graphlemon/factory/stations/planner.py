@@ -70,14 +70,12 @@ class Draft:
         if answer and tried and tried.commit and "benchmark" in self.owed:
             if disputed:
                 self.problems.append(f"The tester says that the PRD is wrong: {answer.objection}")
-            await self._keep_tests(scope, answer, tried.commit)
-
-    async def _keep_tests(self, scope: TaskScope, answer: Benchmark, commit: str) -> None:
-        """The next tester goes on from them, and they are cut from what others are told."""
-        added = await scope.sealed.added(scope.base, commit)
-        if files := [path for path in added if path in answer.files] or added:
-            kept = Benchmark(files=files, command=answer.command, tests=answer.tests)
-            self.plan, self.commit = self.plan.model_copy(update={"benchmark": kept}), commit
+            # The next tester goes on from its tests, and they are cut from what others are told.
+            added = await scope.sealed.added(scope.base, tried.commit)
+            if files := [path for path in added if path in answer.files] or added:
+                kept = Benchmark(files=files, command=answer.command, tests=answer.tests)
+                self.plan = self.plan.model_copy(update={"benchmark": kept})
+                self.commit = tried.commit
 
     async def output(self, scope: TaskScope) -> Planned:
         """Its commit holds the Benchmark's files and none of the tester's scratch work."""

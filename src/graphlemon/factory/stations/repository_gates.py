@@ -42,7 +42,9 @@ def own_gates(
             status = "unverified" if node.on_error == "continue" else "failed"
             gates[name] = _gate(name, status, "\n".join(errors))
         elif said := _verdict(node, output, is_last=name in unread):
-            gates[name] = _gate(name, said, "" if said == "passed" else _evidence(output))
+            fields = output.items() if isinstance(output, dict) else ()
+            evidence = [f"{key}: {value}" for key, value in fields if value and key != "lines"]
+            gates[name] = _gate(name, said, "\n".join(evidence))
     return gates
 
 
@@ -57,12 +59,6 @@ def _verdict(node: Node, output: Json, *, is_last: bool) -> str | None:
     if is_last and isinstance(output, bool):
         return "passed" if output else "failed"
     return _STATUS.get(output.strip().lower()) if is_last and isinstance(output, str) else None
-
-
-def _evidence(output: Json) -> str:
-    if not isinstance(output, dict):
-        return ""
-    return "\n".join(f"{key}: {value}" for key, value in output.items() if value and key != "lines")
 
 
 def _gate(name: str, status: str, evidence: str) -> GateResult:

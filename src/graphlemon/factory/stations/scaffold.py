@@ -43,7 +43,5 @@ async def check_scaffold(scope: TaskScope, output: Scaffold) -> bool | str:
 
 def _commands(scope: TaskScope, scaffold: Scaffold) -> Commands:
     """The user's own commands win."""
-    given = scope.commands
-    return Commands(
-        setup=given.setup or scaffold.setup_command, test=given.test or scaffold.test_command
-    )
+    setup, test = scope.commands.setup, scope.commands.test
+    return Commands(setup=setup or scaffold.setup_command, test=test or scaffold.test_command)
