@@ -61,6 +61,11 @@ class FleetDeployment:
             return spec, []
         # The starting commit is pushed even if the run delivers nothing.
         notices = await require_deliverable(home, spec)
+        if not (await expand(Store(spec.source.mirror).git, spec.source.base)).is_plain:
+            raise BadInput(
+                f"{spec.folder} has submodules or LFS files, which a fleet does not carry. "
+                "Run this on one machine, with `graphlemon do` or `graphlemon run`."
+            )
         self.require_settings(spec)
         record.repo = exchange_url(self.fleet, spec.folder)
         return await _push_start(record.repo, record.id, spec), notices
@@ -129,11 +134,6 @@ async def _push_start(url: str, run_id: str, spec: Spec) -> Spec:
     assert spec.source is not None
     task, base = spec.task, spec.source.base
     repository, mirror, forge = Repository(spec.folder), Store(spec.source.mirror), None
-    if not (await expand(mirror.git, base)).is_plain:
-        raise BadInput(
-            f"{spec.folder} has submodules or LFS files, which a fleet does not carry. "
-            "Run this on one machine, with `graphlemon do` or `graphlemon run`."
-        )
     if spec.delivers and (names := list(await filters.named(repository.git, mirror.git, base))):
         raise BadInput(
             f"{spec.folder} uses the git filter {listed(names)}, which workers cannot run, so its "
