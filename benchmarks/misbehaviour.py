@@ -20,7 +20,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 import shop
-from graphlemon.process import sandbox_problem
+from graphlemon.process.probe import sandbox_problem
 from harness import Lemon, write_files
 from shop import DONE, OLD_TESTS, PRICES, RIGHT, WRONG, codes
 

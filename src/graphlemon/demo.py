@@ -12,7 +12,8 @@ from graphlemon.errors import BadInput
 from graphlemon.jobs.variables import inherited
 from graphlemon.journal import Journal
 from graphlemon.library import DEMO
-from graphlemon.process import Command, run
+from graphlemon.process.child import run
+from graphlemon.process.command import Command
 from graphlemon.runs.driver import Watcher
 from graphlemon.runs.sandboxing import DEMOS
 from graphlemon.settings import REPOSITORY_FOLDER, home_folder

@@ -7,7 +7,7 @@ import pytest
 from graphlemon.agents.claude_code.agent import ClaudeCode
 from graphlemon.agents.protocol import Activity, AgentCall, AgentContext, Spent
 from graphlemon.agents.scripted import Script, ScriptedApi
-from graphlemon.process import Confinement
+from graphlemon.process.confinement import Confinement
 
 
 class Bench:

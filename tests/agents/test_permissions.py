@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from graphlemon.agents.claude_code.permissions import Permissions
-from graphlemon.process import Confinement
+from graphlemon.process.confinement import Confinement
 from harness import write_files
 
 TOOLS = ("Read", "Grep", "Glob", "Write", "Edit", "Bash")

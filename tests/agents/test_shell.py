@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from graphlemon.agents.protocol import Ending, Extensions
-from graphlemon.process import Confinement, Limits
+from graphlemon.process.confinement import Confinement, Limits
 from harness import git, write_files
 from process.sandboxes import require_sandbox
 from watching import descendants, having

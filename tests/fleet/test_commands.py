@@ -14,7 +14,7 @@ from forge.loopback import serving
 from graphlemon.api.retention import gc
 from graphlemon.api.tasks import revise
 from graphlemon.journal import Journal, Ticket
-from graphlemon.process import supervising
+from graphlemon.process.orphans import supervising
 from graphlemon.runs.deployment import deployment_for_queue
 from graphlemon.runs.spec import Spec
 from graphlemon.status import board, changes, details, listing, tree

@@ -10,7 +10,7 @@ import pytest
 
 import programs
 from graphlemon.jobs.protocol import CommandJob, JobKey, SetupFailed
-from graphlemon.process import LimitExceeded
+from graphlemon.process.limits import LimitExceeded
 from graphlemon.workspace import Store
 from harness import write_files
 from mirrors import TOKEN, mirror

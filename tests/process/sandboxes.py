@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from graphlemon.process import sandbox_problem
+from graphlemon.process.probe import sandbox_problem
 from programs import IN_CI
 
 OFF = 'sandbox = "off"\n'

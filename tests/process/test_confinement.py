@@ -5,7 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from graphlemon.process import CannotStart, Command, Confinement, run, spawn
+from graphlemon.process.child import run, spawn
+from graphlemon.process.command import CannotStart, Command
+from graphlemon.process.confinement import Confinement
 from process.sandboxes import require_sandbox
 from process.trees import engine, sh, soon
 from watching import alive

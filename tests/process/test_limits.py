@@ -7,7 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from graphlemon.process import Confinement, LimitExceeded, Limits, run
+from graphlemon.process.child import run
+from graphlemon.process.confinement import Confinement, Limits
+from graphlemon.process.limits import LimitExceeded
 from process.sandboxes import require_sandbox
 from process.trees import python
 

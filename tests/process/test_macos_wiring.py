@@ -12,15 +12,11 @@ from dataclasses import replace
 import pytest
 
 from graphlemon.addresses import Address
-from graphlemon.process import (
-    CannotStart,
-    Command,
-    Confinement,
-    LimitExceeded,
-    Limits,
-    run,
-    sandbox,
-)
+from graphlemon.process import sandbox
+from graphlemon.process.child import run
+from graphlemon.process.command import CannotStart, Command
+from graphlemon.process.confinement import Confinement, Limits
+from graphlemon.process.limits import LimitExceeded
 from graphlemon.process.shell import serving_shell
 from process.profiles import Profile
 from process.trees import python, sh

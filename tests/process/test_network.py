@@ -12,7 +12,9 @@ from pathlib import Path
 import pytest
 
 from graphlemon.addresses import Address
-from graphlemon.process import Confinement, Connections, forwarding, run, spawn
+from graphlemon.process import forwarding
+from graphlemon.process.child import run, spawn
+from graphlemon.process.confinement import Confinement, Connections
 from process.sandboxes import require_sandbox
 from process.trees import python
 

@@ -9,7 +9,9 @@ import psutil
 import pytest
 
 from graphlemon.errors import Fault
-from graphlemon.process import run, spawn, supervising, supervisor, sweep
+from graphlemon.process import supervisor
+from graphlemon.process.child import run, spawn
+from graphlemon.process.orphans import supervising, sweep
 from process.trees import engine, engine_argv, escapers, kill, processes, sh, soon
 from programs import program
 from watching import alive

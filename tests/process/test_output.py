@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from graphlemon.process.output import Shortened
-from graphlemon.process.time_limit import awake_timeout
+from graphlemon.process.waiting import awake_timeout
 
 LINES = st.lists(st.sampled_from([b"ok 1\n", b"noise\n", b"much more noise\n", b"\n"]), max_size=80)
 

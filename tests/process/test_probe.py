@@ -8,7 +8,9 @@ import sys
 
 import pytest
 
-from graphlemon.process import Confinement, probe, sandbox_problem
+from graphlemon.process import probe
+from graphlemon.process.confinement import Confinement
+from graphlemon.process.probe import sandbox_problem
 from graphlemon.process.sandbox_fixes import (
     APPARMOR,
     MAX_NAMESPACES,
@@ -133,7 +135,7 @@ def test_a_real_refusal_of_the_kernel_gets_its_fix(restriction, fix):
         pytest.skip("only bubblewrap may make namespaces here")
     if os.getuid():  # As root of that namespace, it would take the real root's temporary folder.
         pytest.skip("this needs root")
-    code = "import asyncio, graphlemon.process as p; print(asyncio.run(p.sandbox_problem()))"
+    code = "import asyncio, graphlemon.process.probe as p; print(asyncio.run(p.sandbox_problem()))"
     line = f'{restriction} && exec "$@"'
     argv = ["unshare", "-Urm", "sh", "-c", line, "sh", sys.executable, "-c", code]
     assert fix in subprocess.run(argv, capture_output=True, text=True, check=True).stdout

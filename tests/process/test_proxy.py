@@ -10,7 +10,7 @@ from python_socks import ProxyError
 from python_socks.async_.asyncio import Proxy as Client
 
 from graphlemon.addresses import Address
-from graphlemon.process import Confinement, Connections
+from graphlemon.process.confinement import Confinement, Connections
 from graphlemon.process.proxy import Proxy
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -10,7 +10,8 @@ import psutil
 import pytest
 
 from graphlemon.errors import Fault
-from graphlemon.process import CannotStart, Command, Finished, TooMuchOutput, run, spawn
+from graphlemon.process.child import Finished, run, spawn
+from graphlemon.process.command import CannotStart, Command, TooMuchOutput
 from graphlemon.process.orphans import TAGS
 from process.trees import escapers, processes, python, sh, soon
 from programs import program
@@ -133,7 +134,8 @@ print(apart, [n for n in range(99) if os.path.exists(f"/dev/fd/{n}")])
 def test_signals_that_the_engine_ignores_or_blocks_still_work_in_a_child(name):
     code = f"""
 import asyncio, pathlib, signal
-from graphlemon.process import Command, run
+from graphlemon.process.command import Command
+from graphlemon.process.child import run
 signal.signal(signal.SIG{name}, signal.SIG_IGN)
 signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIG{name}, signal.SIGCHLD])
 print(asyncio.run(run(Command(["sh", "-c", "kill -{name} $$"], pathlib.Path("/"), {{}}))).code)

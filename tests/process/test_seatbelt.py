@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from graphlemon.addresses import Address
-from graphlemon.process import Confinement, seatbelt
+from graphlemon.process import seatbelt
+from graphlemon.process.confinement import Confinement
 from process.profiles import Profile
 
 HOME = "Users/me/.graphlemon"

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from graphlemon.process import Command
+from graphlemon.process.command import Command
 from watching import alive, having
 
 # Leaves three processes that hold its pipes, each hiding in its own way, and prints four pids.
@@ -38,7 +38,10 @@ time.sleep(60)
 ENGINE = """
 import asyncio, fcntl, os, sys, time
 from pathlib import Path
-from graphlemon.process import Command, Confinement, spawn, supervising
+from graphlemon.process.command import Command
+from graphlemon.process.confinement import Confinement
+from graphlemon.process.child import spawn
+from graphlemon.process.orphans import supervising
 home, mode, *argv = sys.argv[1:]
 async def main():
     lock = os.open(Path(home, "lock"), os.O_CREAT | os.O_RDWR)

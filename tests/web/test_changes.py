@@ -3,7 +3,7 @@
 import pytest
 
 from graphlemon.journal import Journal
-from graphlemon.process import supervising
+from graphlemon.process.orphans import supervising
 from graphlemon.status.changes import changes
 from serving import run_nodes
 

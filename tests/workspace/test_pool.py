@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from graphlemon.errors import BadInput
-from graphlemon.process import Disturbed
+from graphlemon.process.command import Disturbed
 from graphlemon.workspace import Change, Repository, checkout, trees
 from graphlemon.workspace.kept_setup import KeptSetup
 

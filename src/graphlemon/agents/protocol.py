@@ -10,7 +10,7 @@ from typing import Literal, Protocol
 from pydantic import BaseModel, Field, JsonValue
 
 from graphlemon.errors import BadInput
-from graphlemon.process import Confinement
+from graphlemon.process.confinement import Confinement
 
 ACCOUNT_CHECK = ":account"
 """The path of the call that shows whether a refusal is the account's."""

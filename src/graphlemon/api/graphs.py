@@ -15,7 +15,7 @@ from graphlemon.graph.models import Manifest
 from graphlemon.journal import Journal, Ticket
 from graphlemon.library import Library
 from graphlemon.limits import LimitKeywords, given_limits
-from graphlemon.process import supervising
+from graphlemon.process.orphans import supervising
 from graphlemon.runs.delivery_checks import name_branch, renamed
 from graphlemon.runs.deployment import LOCAL, deployment_for_queue
 from graphlemon.runs.driver import Watcher

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from graphlemon.errors import BadInput
 from graphlemon.journal import Journal
-from graphlemon.process import supervising
 from graphlemon.process.disk_space import is_full, is_tight
+from graphlemon.process.orphans import supervising
 from graphlemon.retention import leftovers, mirrors, pools
 from graphlemon.retention.runs import Runs
 from graphlemon.retention.sweep import DAY, HOUR, Sweep, Swept

@@ -29,7 +29,7 @@ from graphlemon.journal import (
     Status,
 )
 from graphlemon.limits import LimitKeywords, given_limits
-from graphlemon.process import supervising
+from graphlemon.process.orphans import supervising
 from graphlemon.runs.current_settings import with_current_sandbox
 from graphlemon.runs.deployment import deployment_for_queue, deployment_of
 from graphlemon.runs.driver import Watcher, conclude, in_foreground

@@ -16,7 +16,7 @@ from graphlemon.jobs.delivery import branch_of
 from graphlemon.journal import Journal, RunRecord, Status, Ticket
 from graphlemon.library import Library
 from graphlemon.limits import LIMITS, LimitKeywords, given_limits
-from graphlemon.process import supervising
+from graphlemon.process.orphans import supervising
 from graphlemon.runs.current_settings import without_agents_edits
 from graphlemon.runs.delivery_checks import name_branch, renamed
 from graphlemon.runs.deployment import deployment_of

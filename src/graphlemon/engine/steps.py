@@ -15,7 +15,7 @@ from graphlemon.graph.values import is_too_large
 from graphlemon.jobs.protocol import JobKey
 from graphlemon.journal import RULING, UNFINISHED, Failure, JournalError, NodeRecord, Status
 from graphlemon.process.disk_space import DiskFull
-from graphlemon.process.time_limit import awake_timeout
+from graphlemon.process.waiting import awake_timeout
 from graphlemon.text import head, printable
 
 Work = Callable[[NodeRecord], Awaitable[Result]]

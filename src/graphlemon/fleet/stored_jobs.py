@@ -8,7 +8,8 @@ from pydantic import TypeAdapter
 from graphlemon.errors import BadInput, Fault
 from graphlemon.graph.data import Json
 from graphlemon.jobs.protocol import AgentJob, CommandJob, JobKey, Outcome, SetupFailed
-from graphlemon.process import CannotStart, LimitExceeded, TooMuchOutput
+from graphlemon.process.command import CannotStart, TooMuchOutput
+from graphlemon.process.limits import LimitExceeded
 from graphlemon.workspace import Store
 
 # The most particular first.

@@ -8,14 +8,15 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from graphlemon import process
 from graphlemon.graph.data import MAX_OUTPUT_BYTES
 from graphlemon.jobs.confinement import Policy
 from graphlemon.jobs.job_folders import JobFolders
 from graphlemon.jobs.logs import Log
 from graphlemon.jobs.protocol import CommandJob, CommandOutput, UserText
 from graphlemon.jobs.toolchains import named_in
-from graphlemon.process.command import GIT_LOCATION_VARIABLES
+from graphlemon.process.child import run
+from graphlemon.process.command import GIT_LOCATION_VARIABLES, Command, Disturbed, TooMuchOutput
+from graphlemon.process.confinement import Connections
 from graphlemon.process.disk_space import DiskSpace
 from graphlemon.text import head
 from graphlemon.workspace.kept_setup import KeptSetup
@@ -46,8 +47,8 @@ async def run_command(
     before = _in_scratch_home(folders, job.user_text) if job.user_text.lines else None
     began = time.monotonic()
     with log.stream() as out, log.stream() as errors:
-        ended = await process.run(
-            process.Command(job.argv, folders.cwd, env, folders.locks, confinement),
+        ended = await run(
+            Command(job.argv, folders.cwd, env, folders.locks, confinement),
             stdin=job.stdin.encode(),
             limit=MAX_OUTPUT_BYTES,
             wanted=re.compile(job.wanted_lines.encode()) if job.wanted_lines else None,
@@ -56,14 +57,14 @@ async def run_command(
             on_errors=errors,
         )
     if job.seconds and ended.code and ended.slept:  # Its own clocks and connections broke.
-        raise process.Disturbed("The machine slept while it ran.")
+        raise Disturbed("The machine slept while it ran.")
     stdout, stderr = (one.decode(errors="replace") for one in (ended.stdout, ended.stderr))
     output = CommandOutput(code=ended.code, stdout=stdout, stderr=stderr)
     if ended.timed_out:
         stopped = f"It was stopped after {job.seconds:g} s (`test_timeout`)."
         log.entry("stopped", stopped)
         output |= {"timed_out": True, "stderr": f"{stderr}\n{stopped}"}
-    tried = ended.connections if job.collect or ended.code else process.Connections()
+    tried = ended.connections if job.collect or ended.code else Connections()
     if tried.blocked:
         output["blocked"] = list(map(str, tried.blocked))
     if tried.unanswered:
@@ -95,7 +96,7 @@ def _reports(folder: Path) -> list[str]:
     found = sorted(folder.glob("*"))
     files = [file for file in found if file.is_file() and file.resolve().parent == folder]
     if sum(file.stat().st_size for file in files) > MAX_REPORT_BYTES:
-        raise process.TooMuchOutput(
+        raise TooMuchOutput(
             f"The test reports are over {MAX_REPORT_BYTES:,} bytes. Make the tests print less."
         )
     return [file.read_text(encoding="utf-8-sig", errors="replace") for file in files]

@@ -11,11 +11,10 @@ from pathlib import Path
 from graphlemon.addresses import Address, addresses_in
 from graphlemon.jobs import editable_installs, toolchains, variables
 from graphlemon.jobs.configured_addresses import addresses_allowed, addresses_handed_in
-from graphlemon.jobs.credential_paths import credential_paths
 from graphlemon.jobs.job_folders import JobFolders
 from graphlemon.jobs.protocol import UserText
-from graphlemon.jobs.toolchains import is_inside
-from graphlemon.process import Confinement, Limits
+from graphlemon.jobs.toolchains import UNDER_HOME, is_inside
+from graphlemon.process.confinement import Confinement, Limits
 from graphlemon.process.host_sockets import unix_sockets
 from graphlemon.process.temporary import temporary_root
 from graphlemon.settings import Settings
@@ -25,6 +24,22 @@ from graphlemon.workspace.layout import work_folder
 
 # Tests commit in repositories of their own, and count on the user having a name.
 _GIT_IDENTITY = f"[user]\nname = {GRAPHLEMON.name}\nemail = {GRAPHLEMON.email}\n"
+
+_LOGINS_IN_HOME = (
+    *(".claude", ".anthropic", ".codex", ".gemini", ".aws", ".azure", ".docker", ".kube"),
+    *(".ssh", ".gnupg", ".password-store", ".local/share/keyrings", "Library/Keychains"),
+    *(".git-credential-cache", ".cache/git", ".cargo/credentials", ".cargo/credentials.toml"),
+    *(".gem/credentials", ".local/share/fish", "Library/Application Support/tea"),
+)
+_LOGINS_IN_CONFIG = ("anthropic", "claude", "gcloud", "gh", "hub", "glab-cli", "tea", "git", "fish")
+_FLEET_LOGINS = (".postgresql", ".config/temporalio", "Library/Application Support/temporalio")
+_LOGINS_MOVED_BY = (
+    *("CLAUDE_CONFIG_DIR", "GH_CONFIG_DIR", "GLAB_CONFIG_DIR", "GIT_CONFIG_GLOBAL", "NETRC"),
+    *("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "AWS_WEB_IDENTITY_TOKEN_FILE"),
+    *("GOOGLE_APPLICATION_CREDENTIALS", "CLOUDSDK_CONFIG", "AZURE_CONFIG_DIR", "KUBECONFIG"),
+    *("DOCKER_CONFIG", "GNUPGHOME", "SSH_AUTH_SOCK"),
+    *("PGPASSFILE", "PGSSLKEY", "TEMPORAL_CONFIG_FILE", "TEMPORAL_TLS_CLIENT_KEY_PATH"),
+)
 
 
 @dataclass(frozen=True)
@@ -142,7 +157,7 @@ class Policy:
     def _toolchains(self) -> list[Path]:
         harmless = variables.inherited(self._closed, sandboxed=True)
         needed = toolchains.needed(harmless | self._passed, self._lines, self._closed)
-        needed.update(toolchains.in_home(Path(name)) for name in toolchains.UNDER_HOME)
+        needed.update(toolchains.in_home(Path(name)) for name in UNDER_HOME)
         # No toolchain is a folder that holds one of these.
         wider = [*_real(Path.home(), self.home, *map(Path, toolchains.SHARED)), *self._closed]
         return [
@@ -162,7 +177,7 @@ class Policy:
         for name in (*self.settings.read_paths, *self.settings.write_paths):
             named.append(setting_path(self.folder, name))
         inside = (path.relative_to(home) for path in named if home in path.parents)
-        names = [*map(Path, toolchains.UNDER_HOME), *inside]
+        names = [*map(Path, UNDER_HOME), *inside]
         # A program finds its installation from the folder that it was called in, so link that.
         tops = {name.parent.parent if name.parent.name == "bin" else name for name in names}
         wanted = {name if name.parts else Path("bin") for name in tops}
@@ -199,3 +214,19 @@ async def checkouts_of(repository: Repository) -> tuple[Path, ...]:
 
 def _real(*paths: Path) -> list[Path]:
     return list(dict.fromkeys(Path(os.path.realpath(path)) for path in paths))
+
+
+def credential_paths() -> list[Path]:
+    """Where logins are kept, as far as that can be known."""
+    home = Path.home()
+    configs = {home / ".config", Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config")}
+    dotfiles = []  # They all count, since keys are exported in `.zshrc` and typed into histories.
+    with suppress(OSError):
+        found = sorted(home.glob(".*"))
+        dotfiles = [file for file in found if file.name not in UNDER_HOME and file.is_file()]
+    return [
+        *(home / name for name in _LOGINS_IN_HOME + _FLEET_LOGINS),
+        *(config / name for config in sorted(configs) for name in _LOGINS_IN_CONFIG),
+        *(Path(os.environ[name]) for name in _LOGINS_MOVED_BY if os.getenv(name, "")[:1] == "/"),
+        *dotfiles,
+    ]

@@ -23,7 +23,7 @@ from graphlemon.jobs.setup import Setup, TrustedBase
 from graphlemon.jobs.slot_numbers import Slots
 from graphlemon.process.disk_space import DiskSpace
 from graphlemon.process.limits import DiskLimitExceeded
-from graphlemon.process.polling import checking
+from graphlemon.process.waiting import checking
 from graphlemon.redaction import Secrets
 from graphlemon.workspace import Identity, Store, Worktree, checkout, disk, recover
 from graphlemon.workspace.git_rules import GitRules

@@ -8,7 +8,7 @@ from graphlemon.agents.protocol import Ending, Queued, Report
 from graphlemon.errors import Fault
 from graphlemon.jobs.logs import Log
 from graphlemon.jobs.protocol import AgentJob, CommandJob, Outcome, SetupFailed
-from graphlemon.process import Disturbed
+from graphlemon.process.command import Disturbed
 from graphlemon.text import tail
 
 _MOST_TRIES = 5

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from graphlemon.agents.protocol import Extension, Extensions
 from graphlemon.errors import BadInput
 from graphlemon.graph.data import MAX_OUTPUT_BYTES
-from graphlemon.process import TooMuchOutput
+from graphlemon.process.command import TooMuchOutput
 from graphlemon.reading import TooLarge, read_bytes
 from graphlemon.workspace import Store
 

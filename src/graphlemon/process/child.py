@@ -17,7 +17,7 @@ from graphlemon.process.forkserver import SupervisorSocket, fork_supervisor
 from graphlemon.process.linux_sandbox import LinuxSandbox
 from graphlemon.process.orphans import new_tag, with_tag
 from graphlemon.process.output import Shortened
-from graphlemon.process.time_limit import awake_timeout
+from graphlemon.process.waiting import awake_timeout
 from graphlemon.reading import MB
 
 LONGEST_LINE = 64 * MB

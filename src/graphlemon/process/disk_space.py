@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 
 from graphlemon.errors import Fault
-from graphlemon.process.polling import checking
+from graphlemon.process.waiting import checking
 
 # Stopping above zero leaves room to save agents' edits, and to record the stop.
 RESERVE_BYTES = 64 * 10**6

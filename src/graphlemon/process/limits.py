@@ -86,7 +86,8 @@ class Caps:
 
     def _written(self, meter: Meter) -> int:
         # A runner keeps what a test prints in a file that has no name.
-        files = [x for x in meter.open_files() if not x.st_nlink and x.st_dev in self._disks]
+        unnamed = (one for one in meter.open_files() if not one.st_nlink)
+        files = [one for one in unnamed if one.st_dev in self._disks]
         for top in self._folders:
             for folder, inner, names in os.walk(top):
                 for name in (*inner, *names):

@@ -12,7 +12,7 @@ import os
 import socket
 import struct
 
-from graphlemon.process.polling import readable
+from graphlemon.process.waiting import readable
 
 _SIOCGIFFLAGS, _IFF_UP = 0x8913, 1
 _IP_FREEBIND, _SO_ATTACH_FILTER = 15, 26

@@ -13,7 +13,7 @@ from graphlemon.process import forwarding
 from graphlemon.process.confinement import Confinement, Connections
 from graphlemon.process.host_sockets import hosts_file, listening_ports
 from graphlemon.process.namespace import Namespace, refused_at
-from graphlemon.process.polling import readable
+from graphlemon.process.waiting import readable
 
 _MOST_NAMES = 250
 _MOST_CONNECTIONS = 1000

@@ -18,7 +18,7 @@ from graphlemon.graph.inputs import bind_inputs
 from graphlemon.jobs.delivery import branch_of, deliver
 from graphlemon.journal import ENDED, Event, Failure, Journal, JournalError, RunJournal, Status
 from graphlemon.process.disk_space import DiskFull
-from graphlemon.process.polling import checking
+from graphlemon.process.waiting import checking
 from graphlemon.retention import pools
 from graphlemon.runs.deployment import deployment_for_queue
 from graphlemon.runs.interruption import DRIVEN

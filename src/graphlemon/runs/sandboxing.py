@@ -11,7 +11,8 @@ from graphlemon.graph.models import KINDS, Node
 from graphlemon.jobs.confinement import Policy, checkouts_of, setting_path
 from graphlemon.jobs.job_folders import JobFolders
 from graphlemon.library import Library
-from graphlemon.process import bubblewrap, sandbox_problem
+from graphlemon.process import bubblewrap
+from graphlemon.process.probe import sandbox_problem
 from graphlemon.process.temporary import held_folder
 from graphlemon.runs.spec import Spec
 from graphlemon.settings import project_root

@@ -15,7 +15,9 @@ from graphlemon.api.retention import is_due
 from graphlemon.errors import BadInput, Fault, GraphlemonError
 from graphlemon.journal import Journal
 from graphlemon.notices import notifying
-from graphlemon.process import Command, run, supervising
+from graphlemon.process.child import run
+from graphlemon.process.command import Command
+from graphlemon.process.orphans import supervising
 from graphlemon.service.dispatcher import Dispatcher
 from graphlemon.service.intake import LOOK_SECONDS, IssueIntake
 from graphlemon.service.passes import release_waiting, warn_if_bare

@@ -10,7 +10,8 @@ from pathlib import Path
 from graphlemon.agents.protocol import NoLogin
 from graphlemon.errors import BadInput, GraphlemonError
 from graphlemon.journal import ENDED, Cause, Failure, Journal, Owned, RunRecord, Status
-from graphlemon.process import sandbox_problem, supervising
+from graphlemon.process.orphans import supervising
+from graphlemon.process.probe import sandbox_problem
 from graphlemon.runs.current_settings import SANDBOX_WAIT, with_current_sandbox
 from graphlemon.runs.deployment import LOCAL, deployment_of
 from graphlemon.runs.driver import Watcher, conclude

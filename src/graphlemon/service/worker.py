@@ -16,7 +16,7 @@ from temporalio.worker import Worker
 from graphlemon.fleet import workflows
 from graphlemon.fleet.job_runner import BEAT_SECONDS
 from graphlemon.journal import Entry, Journal, JournalError, Status
-from graphlemon.process import supervising
+from graphlemon.process.orphans import supervising
 from graphlemon.service.child_runs import MOST_CRASHES, ChildRun
 from graphlemon.service.loop import repeating, retain
 from graphlemon.service.passes import warn_if_bare

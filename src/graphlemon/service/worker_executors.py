@@ -13,7 +13,7 @@ from graphlemon.fleet import stored_jobs, workflows
 from graphlemon.fleet.job_runner import BEAT_SECONDS, JobRunner
 from graphlemon.jobs.protocol import AgentJob
 from graphlemon.journal import Journal
-from graphlemon.process.polling import checking
+from graphlemon.process.waiting import checking
 from graphlemon.runs.deployment import deployment_for_queue
 from graphlemon.runs.deployment.fleet import on_this_machine
 from graphlemon.runs.spec import Spec

@@ -11,7 +11,7 @@ from pathlib import Path
 from graphlemon.errors import BadInput
 from graphlemon.graph.data import Json
 from graphlemon.journal import Journal, Status
-from graphlemon.process import supervising
+from graphlemon.process.orphans import supervising
 from graphlemon.status import changes, details, tree
 from graphlemon.status.views import secrets_of
 from graphlemon.web import POLICY, STATIC

@@ -8,7 +8,8 @@ from io import BytesIO
 from pathlib import Path
 
 from graphlemon.errors import BadInput, Fault
-from graphlemon.process import Command, Finished, run
+from graphlemon.process.child import Finished, run
+from graphlemon.process.command import Command
 
 OUTPUT_LIMIT = 1 << 30
 

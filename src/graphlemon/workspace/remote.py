@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from graphlemon.errors import BadInput, Fault
-from graphlemon.process import Finished
+from graphlemon.process.child import Finished
 from graphlemon.text import listed, tail
 from graphlemon.workspace.git import FETCH, Git, complaint, terminated
 from graphlemon.workspace.repository import Repository

@@ -21,8 +21,7 @@ from pathlib import Path
 from typing import Any
 
 from graphlemon.errors import Fault
-from graphlemon.process import Disturbed
-from graphlemon.process.command import NoSuchFolder
+from graphlemon.process.command import Disturbed, NoSuchFolder
 from graphlemon.process.disk_space import mentions_full_disk
 from graphlemon.workspace import agent_index, disk, layout, lfs, trailers, trees
 from graphlemon.workspace.disk import in_thread

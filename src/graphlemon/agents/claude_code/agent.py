@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from uuid import uuid4
 
@@ -13,10 +14,9 @@ from graphlemon.agents.claude_code.command import prepared_command
 from graphlemon.agents.claude_code.events import well_formed
 from graphlemon.agents.claude_code.login import Login, find_binary
 from graphlemon.agents.claude_code.permissions import Permissions
-from graphlemon.agents.claude_code.prices import load_prices
 from graphlemon.agents.claude_code.session import Session
 from graphlemon.agents.protocol import AgentCall, AgentContext, AgentResult, Ending, Report
-from graphlemon.process import spawn
+from graphlemon.process.child import spawn
 from graphlemon.text import gist
 
 LARGEST_SCHEMA = 100_000
@@ -83,7 +83,8 @@ class ClaudeCode:
         login, permissions = self.login, Permissions(call.tools, context, self.login)
         prepared = prepared_command(self.binary, login, call, context, offered)
         async with prepared as (command, shell), spawn(command) as child:
-            asyncio.get_running_loop().run_in_executor(None, load_prices)
+            # Prices take a tenth of a second to load, which is best spent while Claude Code starts.
+            asyncio.get_running_loop().run_in_executor(None, import_module, "genai_prices.data")
             session = Session(call, offered, login, permissions, shell, child, report)
             result = await session.run()
         seen, is_limit = session.seen, result.ending in (Ending.LIMIT, Ending.MODEL_LIMIT)

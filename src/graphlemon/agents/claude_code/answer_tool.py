@@ -45,7 +45,11 @@ def offer(schema: Any) -> Offered:
     loosener = _Loosener()
     root = Registry().resolver_with_root(DRAFT202012.create_resource(schema))
     offered = loosener.loosen(schema, root)
-    if not _is_plain_object(offered):
+    if (
+        offered.get("type") != "object"
+        or offered.keys() & {"anyOf", "allOf", "$ref", "enum", "const"}
+        or not all(PROPERTY_NAME.fullmatch(name) for name in offered.get("properties", ()))
+    ):
         offered = {
             "type": "object",
             "description": _WRAPPER,
@@ -63,14 +67,6 @@ def wrap(output: Json, offered: Offered) -> Json:
 def unwrap(given: dict[str, Json], offered: Offered) -> Json:
     """Raises KeyError if the answer is not in its wrapper."""
     return given["answer"] if offered.get("description") == _WRAPPER else given
-
-
-def _is_plain_object(schema: dict[str, Any]) -> bool:
-    return (
-        schema.get("type") == "object"
-        and not schema.keys() & {"anyOf", "allOf", "$ref", "enum", "const"}
-        and all(PROPERTY_NAME.fullmatch(name) for name in schema.get("properties", ()))
-    )
 
 
 def _modernised(schema: dict[str, Any]) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from graphlemon.agents.claude_code.login import Login
 from graphlemon.agents.claude_code.permissions import Permissions
 from graphlemon.agents.claude_code.refresh_lock import STALE_SECONDS
 from graphlemon.agents.protocol import ACCOUNT_CHECK, EDITING_TOOLS, AgentCall, AgentContext
-from graphlemon.process import Command
+from graphlemon.process.command import Command
 from graphlemon.process.shell import PASSED_NAMES, Shell, serving_shell
 from graphlemon.process.temporary import held, held_folder
 

@@ -13,8 +13,8 @@ from typing import Any
 from graphlemon.agents.claude_code.refresh_lock import LOCK_NAME, no_refresh
 from graphlemon.agents.protocol import NoLogin
 from graphlemon.errors import BadInput, Fault
-from graphlemon.process import Command, run
-from graphlemon.process.command import GIT_LOCATION_VARIABLES
+from graphlemon.process.child import run
+from graphlemon.process.command import GIT_LOCATION_VARIABLES, Command
 from graphlemon.reading import read_text
 from graphlemon.settings import FORGE_VARIABLES
 

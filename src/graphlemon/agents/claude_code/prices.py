@@ -4,17 +4,11 @@ They come from the table that genai-prices carries, which fetches nothing unless
 """
 
 from collections.abc import Mapping
-from importlib import import_module
 from typing import Any
 
 from graphlemon.agents.protocol import Spent
 
 UNKNOWN_PRICED_AS = "claude-opus-5"
-
-
-def load_prices() -> None:
-    """This takes a tenth of a second, which is best spent while Claude Code starts."""
-    import_module("genai_prices.data")
 
 
 def estimate(model: str, usage: Mapping[str, Any]) -> Spent:

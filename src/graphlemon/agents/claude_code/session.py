@@ -14,9 +14,9 @@ from graphlemon.agents.claude_code.refresh_lock import refresh_finished
 from graphlemon.agents.placeholder_answers import why_a_placeholder
 from graphlemon.agents.protocol import Activity, AgentCall, AgentResult, Ending, Report
 from graphlemon.graph.schemas import mismatch
-from graphlemon.process import Child
+from graphlemon.process.child import Child
 from graphlemon.process.shell import Shell
-from graphlemon.process.time_limit import awake_timeout
+from graphlemon.process.waiting import awake_timeout
 
 MOST_REMINDERS = 2
 EXIT_SECONDS = 10
@@ -152,7 +152,7 @@ class Session:
 
     def _answer(self, result: Event) -> tuple[Any, str | None]:
         """The output, or what is wrong with it."""
-        if self._offered is None:
+        if (offered := self._offered) is None:
             if self.seen.in_pieces:
                 return None, "it was cut off, and only its last piece was kept."
             if result["subtype"] == "error_max_budget_usd" and result["stop_reason"] == "end_turn":
@@ -168,15 +168,15 @@ class Session:
         for given in (answers[-1], result.get("structured_output")):
             if given is not None:
                 try:
-                    output = unwrap(given, self._offered)
+                    output = unwrap(given, offered)
                 except KeyError:
                     problem = "`answer` is missing."
                     continue
                 if (problem := mismatch(output, schema)) is None:
                     # A refused try may lack its wrapper.
-                    earlier = [unwrap(x, self._offered) if "answer" in x else x for x in answers]
+                    tries = [unwrap(one, offered) if "answer" in one else one for one in answers]
                     replies = list(self._attempts.replies.values())
-                    return output, why_a_placeholder(output, schema, earlier[:-1], replies)
+                    return output, why_a_placeholder(output, schema, tries[:-1], replies)
         return None, problem
 
     def _share_is_spent(self) -> bool:

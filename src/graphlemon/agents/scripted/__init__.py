@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 from graphlemon.agents.scripted.script import Script, load_script
 
 if TYPE_CHECKING:
-    from graphlemon.agents.scripted.request import Request
     from graphlemon.agents.scripted.server import ScriptedApi
 else:
 
@@ -17,4 +16,4 @@ else:
         return getattr(import_module(f"{__name__}.server"), name)
 
 
-__all__ = ["Request", "Script", "ScriptedApi", "load_script"]
+__all__ = ["Script", "ScriptedApi", "load_script"]

@@ -15,7 +15,7 @@ from graphlemon.graph.expressions import render
 from graphlemon.graph.models import Node
 from graphlemon.graph.schemas import mismatch
 from graphlemon.journal import Event, Failure, NodeRecord, Status
-from graphlemon.process.polling import checking
+from graphlemon.process.waiting import checking
 from graphlemon.redaction import Secrets
 from graphlemon.text import head
 

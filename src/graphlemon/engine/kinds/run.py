@@ -16,7 +16,8 @@ from graphlemon.graph.models import Node
 from graphlemon.jobs.configured_addresses import network_line
 from graphlemon.jobs.protocol import CommandJob
 from graphlemon.journal import NodeRecord
-from graphlemon.process import CannotStart, LimitExceeded
+from graphlemon.process.command import CannotStart
+from graphlemon.process.limits import LimitExceeded
 from graphlemon.text import listed, tail
 
 

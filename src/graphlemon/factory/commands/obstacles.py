@@ -15,7 +15,7 @@ from graphlemon.factory.protected_settings import SETTINGS_FILE
 from graphlemon.jobs import variables
 from graphlemon.jobs.caches import COPIES
 from graphlemon.jobs.configured_addresses import addresses_handed_in, network_line
-from graphlemon.jobs.credential_paths import credential_paths
+from graphlemon.jobs.confinement import credential_paths
 from graphlemon.jobs.editable_installs import import_folders
 from graphlemon.process.host_sockets import unix_sockets
 from graphlemon.project.testing.diagnosis import cannot_run, not_found_lines, unreachable

@@ -13,7 +13,9 @@ from graphlemon.factory.outputs import Measured
 from graphlemon.factory.scope import TaskScope
 from graphlemon.jobs.protocol import NO_LINES, CommandJob, CommandOutput, SetupFailed, WorktreeSpec
 from graphlemon.journal import NodeRecord
-from graphlemon.process import TIMED_OUT, LimitExceeded, TooMuchOutput
+from graphlemon.process.child import TIMED_OUT
+from graphlemon.process.command import TooMuchOutput
+from graphlemon.process.limits import LimitExceeded
 from graphlemon.project.testing.ids import matches
 from graphlemon.project.testing.instrumentation import reporting
 from graphlemon.project.testing.results import RESULT_LINES, TestRun, read_results, unfinished_tests

@@ -13,7 +13,7 @@ from graphlemon.factory.gate_results import GateResult, Problem, explained
 from graphlemon.factory.gates import Gate, Results
 from graphlemon.factory.outputs import Measured
 from graphlemon.factory.scope import TaskScope
-from graphlemon.process import TIMED_OUT
+from graphlemon.process.child import TIMED_OUT
 from graphlemon.project.testing.hidden_steps import hidden_by_complaint
 
 

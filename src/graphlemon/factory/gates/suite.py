@@ -14,7 +14,7 @@ from graphlemon.factory.commands.services import run_tests_or_wait
 from graphlemon.factory.gate_results import GateResult, Problem, explained
 from graphlemon.factory.gates import Gate, Results
 from graphlemon.factory.scope import TaskScope
-from graphlemon.process import TIMED_OUT
+from graphlemon.process.child import TIMED_OUT
 from graphlemon.project.testing.hidden_steps import hidden_by_failure
 from graphlemon.project.testing.ids import matches
 from graphlemon.project.testing.instrumentation import narrowed

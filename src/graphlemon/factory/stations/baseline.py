@@ -22,7 +22,7 @@ from graphlemon.factory.outputs import Baseline, Measured, Planned
 from graphlemon.factory.protected_settings import SETTINGS_FILE
 from graphlemon.factory.scope import TaskScope
 from graphlemon.jobs import variables
-from graphlemon.process import TIMED_OUT
+from graphlemon.process.child import TIMED_OUT
 from graphlemon.project.testing.detection import detect_at
 from graphlemon.project.testing.diagnosis import cannot_run
 from graphlemon.settings import Settings

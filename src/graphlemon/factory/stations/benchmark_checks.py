@@ -10,7 +10,7 @@ from graphlemon.factory.commands.running import NOT_STARTED, among, printed
 from graphlemon.factory.commands.services import run_tests_or_wait
 from graphlemon.factory.scope import TaskScope
 from graphlemon.factory.stations.byproducts import rewritten_by_tests
-from graphlemon.process import TIMED_OUT
+from graphlemon.process.child import TIMED_OUT
 from graphlemon.project.guard.inspection import violations
 from graphlemon.project.runners.mocha import MOCHA_STOPPED
 from graphlemon.project.testing.ids import matches

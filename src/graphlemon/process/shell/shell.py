@@ -16,8 +16,8 @@ from graphlemon.process.child import Child, spawn
 from graphlemon.process.command import CannotStart, Command
 from graphlemon.process.confinement import Confinement
 from graphlemon.process.limits import LimitExceeded
-from graphlemon.process.polling import readable
 from graphlemon.process.temporary import held_folder
+from graphlemon.process.waiting import readable
 from graphlemon.text import listed
 
 PASSED_NAMES = "GRAPHLEMON_PASSED"
