@@ -17,8 +17,8 @@ from graphlemon.errors import BadInput
 from graphlemon.settings import Settings, load_home_settings
 
 _PARITY = bytes(b"01"[byte.bit_count() % 2] for byte in range(256))
-_MOST_BITS = 24
-_ROUNDS = 1000
+_FINGERPRINT_BITS = 24
+_HASH_ROUNDS = 1000
 
 HIDDEN = "[hidden]"
 KEY_FILE = "settings.key"
@@ -60,7 +60,7 @@ class Fingerprint(NamedTuple):
 
 def fingerprint(value: str, salt: str) -> Fingerprint:
     data = value.encode(errors="surrogatepass")
-    bits = data[:_MOST_BITS].translate(_PARITY).decode()
+    bits = data[:_FINGERPRINT_BITS].translate(_PARITY).decode()
     return Fingerprint(len(data), bits, salt, _digest(data, salt))
 
 
@@ -77,7 +77,7 @@ def found_in(text: str, fingerprints: Iterable[Fingerprint]) -> Iterator[str]:
 
 @lru_cache(maxsize=4096)
 def _digest(data: bytes, salt: str) -> str:
-    return hashlib.pbkdf2_hmac("sha256", data, salt.encode(), _ROUNDS, 12).hex()
+    return hashlib.pbkdf2_hmac("sha256", data, salt.encode(), _HASH_ROUNDS, 12).hex()
 
 
 class Secrets:
