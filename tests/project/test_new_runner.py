@@ -1,4 +1,4 @@
-"""A runner is one module. This adds the manual's, for a real program that is new to graphlemon.
+"""A runner is one module. This adds the manual's, for a program that graphlemon has never seen.
 
 The test of a runner in project/runners/ needs no `runner_module` fixture, and is otherwise alike.
 """
