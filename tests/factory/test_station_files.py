@@ -94,12 +94,25 @@ def test_a_file_that_names_no_node_changes_none(tmp_path, text):
         ("coder", "- node_id: fixer", "is a mapping"),
         ("coder", "nodes: [{node_id: module, verify: ./lint}]", "verify"),
         ("coder", "nodes: [{node_id: fixer, agent: '{{ inputs.tsak }}'}]", "task"),
+        ("coder", "nodes:\n- {node_id: writer}\n- node_id: fixer\n  modle: x", ":4: .*model"),
+        ("coder", "nodes: [{node_id: lint, run: ./lint}]", "never run.*validator.yaml"),
+        ("validator", "nodes: [{node_id: guard, run: ./guard}]", "factory's gates"),
+        ("validator", "nodes: [{node_id: suite, call: 'ours:suite'}]", "factory's gates"),
         ("jury", "nodes: [{node_id: root_cause, jury: {categories: [a, b]}}]", "no route follows"),
     ],
 )
 def test_a_mistake_is_refused_before_a_task_starts(tmp_path, name, text, cause):
     with pytest.raises(BadInput, match=f"(?s)\\.graphlemon/stations/{name}.yaml.*{cause}"):
         loaded(tmp_path, **{name: text})
+
+
+def test_check_reads_a_station_as_a_task_would_under_either_suffix(lemon):
+    file = lemon.folder / ".graphlemon/stations/validator.yml"
+    write_files(file.parent, {file.name: "nodes:\n- {node_id: review, model: haiku}\n"})
+    assert lemon("check", file).code == 0
+    file.write_text(file.read_text() + "- {node_id: ours, run: ./lint, when: nodes.sute}\n")
+    ran = lemon("check", file)
+    assert (ran.code, "validator.yml:3: error" in ran.stdout) == (2, True), ran
 
 
 @pytest.mark.slow

@@ -11,11 +11,11 @@ import pytest
 import graphlemon
 import shop
 from cheap import CENT
+from graphlemon.api.queue import pause
 from graphlemon.journal import Journal
 from graphlemon.service import schedules
 from graphlemon.service.worker import _Offers
 from graphlemon.settings import load_home_settings
-from graphlemon.status.obstacles import pause
 from harness import write_files
 from serving import events, submit_nodes
 

@@ -93,7 +93,7 @@ def test_nothing_is_hidden_if_every_runner_runs_and_nothing_else_is_lost(command
         ("eslint . || rc=1; jest || rc=1; exit $rc", {}, "`eslint .`"),
         ("bash -ec 'pytest; jest'", {}, "`jest`"),
         ("pytest --stepwise", {}, "the rest of `pytest --stepwise`"),
-        ("bats test && pytest", {}, "the rest of `bats test`"),
+        ("unheard test && pytest", {}, "the rest of `unheard test`"),
         ("python run_all.py", {}, "the rest of `python run_all.py`"),
         ("npm test", package(test="jest && eslint ."), "`eslint .`"),
         ("yarn test && pytest", package(test="ava"), "the rest of `ava`"),

@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 import shop
+from graphlemon.factory.gates import all_gates
 from release.copies import edited_stations
 from release.kept_tasks import LABELS, ROOT_CAUSE, large, review_jury
 
@@ -23,7 +24,6 @@ CHECKED = (
     *(f"planner@1/{name}" for name in (":draw", "prd", "sdd", "benchmark")),
     *(f"coder@1/{name}" for name in (":draw", "prices", "labels")),
 )
-GATES = ("acceptance", "suite", "guard", "checks")
 COMMANDS = {
     "baseline/suite": 1,
     "planner@1/benchmark": 1,
@@ -68,7 +68,7 @@ def test_edited_whole_copies_take_a_large_risky_task_through_every_station(lemon
         assert ran.nodes[f"validator@{round}/gates_passed"]["output"] is passed
 
     # The copies name the factory's checks, which must not run again beside the factory's own.
-    gates = (f"validator@{round}/{gate}" for round in (1, 2) for gate in GATES)
+    gates = (f"validator@{round}/{gate}" for round in (1, 2) for gate in all_gates())
     assert runs_by_node(ran, "call") == dict.fromkeys([*CHECKED, "coder@1/together", *gates], 1)
     assert runs_by_node(ran, "run") == COMMANDS
     juries = ("planner@1/prd", "planner@1/sdd", "jury@1/root_cause", "validator@2/review_jury")

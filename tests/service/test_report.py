@@ -11,10 +11,10 @@ import pytest
 import sqlalchemy as sa
 
 import graphlemon
+from graphlemon.api.queue import pause
 from graphlemon.journal import Cause, Journal, NodeRecord, RunRecord, tables
 from graphlemon.service.dispatcher import Dispatcher
 from graphlemon.status.morning_report import moment_of, morning_report
-from graphlemon.status.obstacles import pause
 from graphlemon.status.views import iso
 from serving import configure, events, run_nodes, submit_nodes
 from watching import until

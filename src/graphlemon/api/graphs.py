@@ -52,7 +52,7 @@ async def run_graph(
         dirty: Whether to take uncommitted changes along.
         watcher: Hears the run's events, and may answer its questions.
         ticket: Only puts the run in the service's queue, as `submit` does.
-        **limits: Limits such as `budget` and `jobs`, in place of those in the settings.
+        **limits: Any limit of the settings, such as `budget`. See `graphlemon.limits.Limits`.
     """
     flags, home, folder = given_limits(limits), home_folder(), Path(cwd or Path.cwd()).resolve()
     if not folder.is_dir():

@@ -9,10 +9,10 @@ from graphlemon.engine.modules import missing
 from graphlemon.errors import BadInput, did_you_mean
 from graphlemon.graph import topology
 from graphlemon.graph.data import Json
-from graphlemon.graph.loader import Loaded, Problem, load, load_data
+from graphlemon.graph.loader import InvalidGraph, Loaded, Problem, load, load_data
 from graphlemon.graph.models import Manifest, Node
 from graphlemon.library import Library, recipes
-from graphlemon.settings import project_root
+from graphlemon.settings import REPOSITORY_FOLDER, project_root
 
 Graph = str | PathLike[str] | Mapping[str, Json] | Manifest
 """A manifest's file, a recipe's name, a manifest as data, or one that is loaded already."""
@@ -54,6 +54,20 @@ def examine(graph: Graph, folder: Path | None = None, library: Library | None = 
     if isinstance(graph, Mapping):
         return load_data(dict(graph), known, folder=folder)
     return load(_file(Path(graph), project), known)
+
+
+def examine_station(file: Path) -> Loaded | None:
+    """A repository's station as a task would get it, or None if the file is not one."""
+    folder = file.absolute().parent
+    if not (folder.match(f"{REPOSITORY_FOLDER}/stations") and file.is_file()):
+        return None
+    from graphlemon.factory.stations.loading import load_stations
+
+    project = folder.parents[1]
+    try:
+        return Loaded(load_stations(project, Library.load(project)).get(file.stem), [])
+    except InvalidGraph as invalid:
+        return Loaded(None, invalid.problems)
 
 
 def _file(named: Path, project: Path) -> Path:

@@ -1,5 +1,6 @@
 """Adding a run to the service's queue."""
 
+import time
 from collections.abc import Sequence
 from os import PathLike
 from typing import Any
@@ -8,7 +9,9 @@ from graphlemon.api.graphs import run_graph
 from graphlemon.api.manifests import Graph
 from graphlemon.api.tasks import run_task
 from graphlemon.errors import BadInput
-from graphlemon.journal import Ticket
+from graphlemon.journal import Journal, Ticket
+from graphlemon.settings import home_folder
+from graphlemon.status.obstacles import PAUSED
 from graphlemon.status.views import RunView
 
 MOST_PRIORITY = 1000
@@ -43,3 +46,9 @@ async def submit(
     if task:
         raise BadInput("Submit either a task or a graph, not both.")
     return await run_graph(graph, cwd=repo, ticket=ticket, **options)
+
+
+def pause(paused: bool = True) -> None:
+    """While paused, the service runs nothing. What it had in progress goes on afterwards."""
+    with Journal(home_folder()) as journal:
+        journal.memos.set(PAUSED, time.time() if paused else None)

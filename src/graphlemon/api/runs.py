@@ -37,7 +37,8 @@ from graphlemon.runs.launching import go_on
 from graphlemon.runs.preparation import script_of
 from graphlemon.runs.spec import Spec
 from graphlemon.settings import home_folder
-from graphlemon.status.views import RunView, secrets_of, view_run
+from graphlemon.status.run_secrets import secrets_of
+from graphlemon.status.views import RunView, view_run
 
 _CANCEL_SECONDS = 30
 
@@ -61,7 +62,7 @@ async def resume(
         script: A new script, for a run whose model is scripted.
         watcher: Hears the run's events, and may answer its questions.
         queued: Whether to return at once, and leave the run to the service.
-        **limits: Limits such as `budget` and `jobs`, in place of the run's.
+        **limits: New limits for the run, such as `budget`. See `graphlemon.limits.Limits`.
     """
     flags, redone = given_limits(limits), [from_path] if isinstance(from_path, str) else from_path
     with Journal(home := home_folder()) as journal, supervising(home):

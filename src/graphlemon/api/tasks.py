@@ -66,7 +66,7 @@ async def run_task(
         script: A file that scripts the model, or "auto" for made-up answers.
         watcher: Hears the run's events, and may answer its questions.
         ticket: Only puts the run in the service's queue, as `submit` does.
-        **limits: Limits such as `budget` and `jobs`, in place of those in the settings.
+        **limits: Any limit of the settings, such as `budget`. See `graphlemon.limits.Limits`.
     """
     flags = given_limits(limits)
     if issue is None:
@@ -149,7 +149,7 @@ async def revise(
         script: A file that scripts the model. A scripted task's revision needs one.
         watcher: Hears the run's events, and may answer its questions.
         ticket: Only puts the run in the service's queue, as `submit` does.
-        **limits: Limits such as `budget` and `jobs`, in place of the task's.
+        **limits: Limits in place of the task's, such as `budget`. See `graphlemon.limits.Limits`.
     """
     flags, home = given_limits(limits), home_folder()
     require_task(text)

@@ -162,7 +162,7 @@ def _graphs(context: click.Context, typed: str) -> Offers:
     here = Path.cwd()
     project = next((one for one in (here, *here.parents) if (one / ".git").exists()), here)
     libraries = Path(__file__).parents[1] / "library", project / ".graphlemon"
-    named = {file.stem: "recipe" for one in libraries for file in one.glob("recipes/*.yaml")}
+    named = {file.stem: "recipe" for one in libraries for file in one.glob("recipes/*.y*ml")}
     named |= {file.name: "manifest" for file in here.glob("[!.]*.y*ml")}
     fitting = sorted(name for name in named if name.startswith(typed))
     offers = [CompletionItem(name, help=named[name]) for name in fitting]

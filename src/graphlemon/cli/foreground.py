@@ -23,7 +23,8 @@ from graphlemon.journal import Failure
 from graphlemon.runs.driver import Watcher
 from graphlemon.runs.interruption import DRIVEN, Interrupted, wait_for
 from graphlemon.settings import home_folder
-from graphlemon.status.views import RunView, hidden, secrets_by_id
+from graphlemon.status.run_secrets import hidden, secrets_by_id
+from graphlemon.status.views import RunView
 
 Start = Callable[..., Awaitable[RunView]]
 """A function of the API that starts or continues a run, and takes a `watcher`."""

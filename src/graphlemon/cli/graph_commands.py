@@ -22,10 +22,10 @@ from graphlemon.text import first_line
 @json_option
 def check(graph: str, as_json: bool) -> None:
     """Report all of a manifest's problems, and its shape."""
-    from graphlemon.api.manifests import examine
+    from graphlemon.api.manifests import examine, examine_station
     from graphlemon.graph.topology import shape
 
-    loaded = examine(graph)
+    loaded = examine_station(Path(graph)) or examine(graph)
     found = shape(loaded.manifest) if loaded.manifest else None
     if as_json:
         problems = list(map(vars, loaded.problems))

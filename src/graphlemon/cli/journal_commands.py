@@ -174,7 +174,7 @@ def _goes_on(journal: "Journal", id: str) -> bool:
 
 
 def _events(journal: "Journal", id: str, follow: bool) -> Iterator["Event"]:
-    from graphlemon.status.views import secrets_of
+    from graphlemon.status.run_secrets import secrets_of
 
     seen = 0
     for _ in _looks(journal, id, follow):
@@ -189,7 +189,7 @@ def _log_pieces(
 ) -> Iterator[tuple[tuple[str, int], str]]:
     from graphlemon.jobs.logs import fetched_log
     from graphlemon.jobs.protocol import JobKey
-    from graphlemon.status.views import secrets_of
+    from graphlemon.status.run_secrets import secrets_of
 
     new_decoder = codecs.getincrementaldecoder("utf-8")
     read: dict[tuple[str, int], tuple[int, codecs.IncrementalDecoder]] = {}

@@ -14,7 +14,7 @@ from graphlemon.journal import Event, Journal, NodeRecord
 from graphlemon.redaction import Secrets
 from graphlemon.settings import home_folder
 from graphlemon.status.attempt_logs import latest_activity
-from graphlemon.status.views import secrets_of
+from graphlemon.status.run_secrets import secrets_of
 
 _FRESH_SECONDS = 0.5
 _MOST_AGENTS = 256

@@ -28,7 +28,7 @@ def submit(
     from graphlemon.runs.interruption import wait_for
     from graphlemon.settings import home_folder, load_fleet
     from graphlemon.status.obstacles import is_up
-    from graphlemon.status.views import hidden
+    from graphlemon.status.run_secrets import hidden
 
     if options["graph"] is None:
         if pairs:
@@ -75,9 +75,9 @@ def serve(host: str, port: int, allow_host: tuple[str, ...]) -> None:
 @json_option
 def pause(off: bool, as_json: bool) -> None:
     """Stop the service's runs, keeping their work, and start no more."""
-    from graphlemon.status import obstacles
+    from graphlemon.api import queue
 
-    obstacles.pause(not off)
+    queue.pause(not off)
     text = "The pause is over." if off else "Paused. To go on: graphlemon pause --off"
     show_either(as_json, {"paused": not off}, text)
 
@@ -89,7 +89,7 @@ def cancel(id: str, as_json: bool) -> None:
     """End a run that is queued, going or waiting. Its work is kept."""
     from graphlemon.api import runs
     from graphlemon.runs.interruption import wait_for
-    from graphlemon.status.views import hidden
+    from graphlemon.status.run_secrets import hidden
 
     view = wait_for(lambda: runs.cancel(id))
     text = f"Cancelled {id}. To take it up again: graphlemon resume {id}"

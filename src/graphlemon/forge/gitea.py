@@ -68,9 +68,9 @@ class Gitea(Forge):
 
     async def _revisions(self, number: int) -> list[datetime] | None:
         """Reads the menu on the issue's page, which takes no token. Gives None if it is private."""
-        server_url = Rest(self.rest.client, self.rest.root.removesuffix("/api/v1"))
+        pages = Rest(self.rest.client, self.rest.root.removesuffix("/api/v1"))
         try:
-            menu = await server_url.get(f"/{self.name}/issues/{number}/content-history/list")
+            menu = await pages.get(f"/{self.name}/issues/{number}/content-history/list")
         except Refused:
             return None
         times = [re.search(r'datetime="(.+?)"', one["name"]) for one in menu["results"] or ()]

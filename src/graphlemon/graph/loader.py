@@ -18,7 +18,7 @@ from graphlemon.graph.data import MAX_DEPTH, Json, describe, either, shorten
 from graphlemon.graph.documents import limit_size, measure, read_document
 from graphlemon.graph.inputs import has_default
 from graphlemon.graph.models import KINDS, Check, Manifest, Model, Node
-from graphlemon.graph.problems import Document, DocumentError, Problem, Report, SourcePosition
+from graphlemon.graph.problems import Document, DocumentError, Mark, Problem, Report, SourcePosition
 from graphlemon.graph.schemas import Generated, mismatch, schema_problem, unknown_keywords
 from graphlemon.graph.validation_messages import explain, keys_of, meant_key, unknown_key
 
@@ -69,12 +69,13 @@ def load_data(
     file: str = "<graph>",
     folder: Path | None = None,
     drawn: bool = False,
+    marks: Mark | None = None,
 ) -> Loaded:
     """Load a manifest that is already data. One that an agent drew may not name files or code."""
 
     def build(files: _Files) -> Manifest | None:
         files.size = measure(data, file)
-        top = SourcePosition(files.report, Document(file, data))
+        top = SourcePosition(files.report, Document(file, data, marks or Mark(1)))
         return _Loader(files, folder, drawn).graph(data, top)
 
     return _checked(build, known)

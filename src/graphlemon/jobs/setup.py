@@ -11,6 +11,7 @@ from graphlemon.jobs.confinement import Policy
 from graphlemon.jobs.job_folders import JobFolders, temporary_folder
 from graphlemon.jobs.protocol import CommandOutput, SetupFailed
 from graphlemon.jobs.registries.access import Registries
+from graphlemon.jobs.registries.scrubbing import scrub
 from graphlemon.process.limits import DiskLimitExceeded, LimitExceeded
 from graphlemon.redaction import HIDDEN
 from graphlemon.text import tail
@@ -118,7 +119,7 @@ class Setup:
         finally:
             if self.registries.with_logins:
                 folders = [self.kept.worktree.path, shared.path]
-                await disk.in_thread(self.registries.scrub, folders, began)
+                await disk.in_thread(scrub, folders, self.registries.tokens, began)
             await disk.in_thread(shared.mark_written)
         await self.kept.mark_done(recipe, trusted=True)
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from graphlemon.jobs.job_folders import JobFolders
 from graphlemon.jobs.registries.access import Registries
 from graphlemon.jobs.registries.config_locations import MAY_HOLD_LOGINS
+from graphlemon.jobs.registries.scrubbing import scrub
 from graphlemon.workspace import disk
 
 Stamps = dict[str, tuple[int, int, int]]
@@ -38,7 +39,7 @@ def keep(folders: JobFolders, kept: Path, prepared: Stamps, logins: Registries |
         elif not mode & stat.S_IRUSR:
             disk.make_writable(str(path))
     if logins:
-        logins.scrub([folders.home], 0)
+        scrub([folders.home], logins.tokens, 0)
     disk.remove(kept)
     folders.home.rename(kept)
 

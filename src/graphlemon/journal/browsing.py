@@ -1,4 +1,4 @@
-"""What displays, reports and notices ask of the journal. Nothing here loads all runs."""
+"""What displays, reports and notices ask of the journal. Nothing here loads all outputs."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass

@@ -26,7 +26,8 @@ class Database(ABC):
     name: str
     _connection: sa.Connection
     _driver: Any
-    _in_transaction = False
+    _writing: bool | None = None
+    """Whether the open transaction may write, if one is open."""
 
     def close(self) -> None:
         self._connection.close()
@@ -34,17 +35,18 @@ class Database(ABC):
     @contextmanager
     def transaction(self, *, write: bool = False) -> Iterator[sa.Connection]:
         """One that is begun inside another is part of it, so the outer one must say `write`."""
-        if self._in_transaction:
+        if self._writing is not None:
+            assert self._writing or not write, "a write inside a transaction that only reads"
             yield self._connection
             return
         with self._explained():
             self._begin(write=write)
             try:
-                self._in_transaction = True
+                self._writing = write
                 yield self._connection
                 self._driver.commit()
             finally:
-                self._in_transaction = False
+                self._writing = None
                 self._driver.rollback()
                 self._connection.rollback()  # Only for SQLAlchemy's own books.
 

@@ -37,7 +37,7 @@ class Library(BaseModel, frozen=True, extra="forbid"):
     @classmethod
     def load(cls, project: Path) -> "Library":
         skills = {file.parent.name: _text(file) for file in _files(project, "skills/*/SKILL.md")}
-        files = _files(project, "profiles/*.yaml")
+        files = _files(project, "profiles/*.y*ml")
         return cls(profiles={file.stem: _profile(file, skills) for file in files}, skills=skills)
 
     @property
@@ -60,12 +60,12 @@ class Library(BaseModel, frozen=True, extra="forbid"):
 
 def station_files(project: Path) -> dict[str, list[Path]]:
     """Each station's bundled file, and then the repository's, if it has one."""
-    files = _files(project, "stations/*.yaml")
+    files = _files(project, "stations/*.y*ml")
     return {file.stem: [one for one in files if one.stem == file.stem] for file in files}
 
 
 def recipes(project: Path) -> dict[str, Path]:
-    return {file.stem: file for file in _files(project, "recipes/*.yaml")}
+    return {file.stem: file for file in _files(project, "recipes/*.y*ml")}
 
 
 def _files(project: Path, pattern: str) -> list[Path]:

@@ -9,7 +9,8 @@ from graphlemon.journal.browsing import RunFilter
 from graphlemon.redaction import secrets_of_home
 from graphlemon.status.listing import without
 from graphlemon.status.next_steps import HomeStatus, ReportItem
-from graphlemon.status.views import iso, secrets_in_list, summarise
+from graphlemon.status.run_secrets import secrets_in_list
+from graphlemon.status.views import iso, summarise
 from graphlemon.text import head
 
 _DAY_SECONDS = 24 * 3600

@@ -14,7 +14,8 @@ from graphlemon.graph.patches import split_patches
 from graphlemon.journal import Journal, NodeRecord
 from graphlemon.redaction import Secrets
 from graphlemon.status.details import rows_at
-from graphlemon.status.views import outcome_of, secrets_of
+from graphlemon.status.run_secrets import secrets_of
+from graphlemon.status.views import outcome_of
 from graphlemon.workspace import Store, exchange
 from graphlemon.workspace.fleet_repository import FleetRepository
 

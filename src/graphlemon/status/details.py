@@ -9,7 +9,8 @@ from graphlemon.journal.browsing import Span
 from graphlemon.redaction import Secrets
 from graphlemon.settings import home_folder
 from graphlemon.status.attempt_logs import activity
-from graphlemon.status.views import outcome_of, secrets_of
+from graphlemon.status.run_secrets import secrets_of
+from graphlemon.status.views import outcome_of
 
 
 class NotFound(BadInput):

@@ -10,7 +10,8 @@ from graphlemon.journal.browsing import RunFilter
 from graphlemon.redaction import secrets_of_home
 from graphlemon.status import views
 from graphlemon.status.next_steps import HomeStatus
-from graphlemon.status.views import RunView, hidden, secrets_in_list, secrets_of
+from graphlemon.status.run_secrets import hidden, secrets_in_list, secrets_of
+from graphlemon.status.views import RunView
 
 
 def shown(journal: Journal, run_id: str) -> RunView:

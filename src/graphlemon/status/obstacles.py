@@ -1,6 +1,5 @@
 """Why the queue's runs have not started."""
 
-import time
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 from graphlemon.journal import Cause, Entry, Hold, Journal, Status
 from graphlemon.journal.ledger import SMALLEST_SHARE, midnight
 from graphlemon.journal.sqlite import is_held
-from graphlemon.settings import HomeSettings, home_folder
+from graphlemon.settings import HomeSettings
 
 PAUSED = "paused"
 """The key of the memo that says since when the service is paused."""
@@ -18,12 +17,6 @@ SERVICE_LOCK = "service.lock"
 
 def is_up(home: Path) -> bool:
     return is_held(home / SERVICE_LOCK)
-
-
-def pause(paused: bool = True) -> None:
-    """While paused, the service runs nothing. What it had in progress goes on afterwards."""
-    with Journal(home_folder()) as journal:
-        journal.memos.set(PAUSED, time.time() if paused else None)
 
 
 def is_paused(journal: Journal) -> bool:

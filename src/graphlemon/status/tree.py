@@ -19,7 +19,7 @@ from graphlemon.status.attempt_logs import latest_activity
 from graphlemon.status.board import cards
 from graphlemon.status.details import is_rejected
 from graphlemon.status.next_steps import HomeStatus
-from graphlemon.status.views import secrets_of
+from graphlemon.status.run_secrets import secrets_of
 from graphlemon.text import head
 
 _IN_TURN = re.compile(r"~|@|:verify|:draw|:question|:resolve")

@@ -2,13 +2,10 @@
 
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from pathlib import Path
 
 from graphlemon.graph.data import Json
 from graphlemon.graph.models import KINDS
 from graphlemon.journal import RULING, Event, Journal, NodeRecord, RunRecord, Status
-from graphlemon.redaction import Secrets, secrets_at_hand, secrets_of_spec
-from graphlemon.settings import Settings, home_folder
 
 
 @dataclass(frozen=True)
@@ -158,31 +155,3 @@ def _view_node(rows: list[NodeRecord], run: RunRecord) -> NodeView:
         error=outcome.error or last.error,
         commit=outcome.commit,
     )
-
-
-def secrets_of(journal: Journal, run_id: str) -> Secrets:
-    """Gives the secrets that this process has, and those that any of the run's processes had."""
-    spec = journal.spec(run_id)
-    settings = Settings.model_validate(spec["settings"])
-    here = secrets_at_hand(journal.home, settings, Path(spec["folder"]))
-    values = (*here.values, *secrets_of_spec(spec).values)
-    return Secrets(values, journal.stored_secrets.fingerprints(run_id) or (), escape=False)
-
-
-def secrets_in_list(journal: Journal, run_id: str, of_home: Secrets) -> Secrets:
-    """Serves a list of many runs, where reading each one's spec and files would take too long."""
-    if (fingerprints := journal.stored_secrets.fingerprints(run_id)) is None:
-        return secrets_of(journal, run_id)
-    return Secrets(of_home.values, fingerprints, escape=False)
-
-
-def secrets_by_id(run_id: str) -> Secrets:
-    with Journal(home_folder()) as journal:
-        return secrets_of(journal, run_id)
-
-
-def hidden(view: RunView, secrets: Secrets | None = None) -> RunView:
-    """Hides a run's secrets. Only the Python API gives its values whole."""
-    data = (secrets or secrets_by_id(view.id)).hide_in(view.as_json())
-    # The id stays whole, since the rest of the run is looked up by it.
-    return replace(RunView(**data), id=view.id, nodes=[NodeView(**one) for one in data["nodes"]])

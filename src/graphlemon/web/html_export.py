@@ -13,7 +13,7 @@ from graphlemon.graph.data import Json
 from graphlemon.journal import Journal, Status
 from graphlemon.process.orphans import supervising
 from graphlemon.status import changes, details, tree
-from graphlemon.status.views import secrets_of
+from graphlemon.status.run_secrets import secrets_of
 from graphlemon.web import POLICY, STATIC
 
 _MOST_NODES, _MOST_DIFFS, _MOST_CHARACTERS = 1000, 100, 10_000_000

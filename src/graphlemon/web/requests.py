@@ -8,7 +8,9 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from graphlemon.errors import BadInput, did_you_mean
 from graphlemon.factory.task import Land
+from graphlemon.journal import Journal
 from graphlemon.limits import LIMITS, Limits
+from graphlemon.status.details import NotFound
 
 _LARGEST = 2**62
 _LONGEST_PATH, _LONGEST_NAME = 1000, 255
@@ -150,3 +152,8 @@ def _said(model: type[BaseModel], problem: Any) -> str:
     if problem["type"] == "extra_forbidden":
         return f"There is no field '{name}'.{did_you_mean(name, model.model_fields)}"
     return f"'{name}': {problem['msg'].removeprefix('Value error, ')}."
+
+
+def require_run(journal: Journal, run_id: str | None) -> None:
+    if run_id is not None and not journal.has(run_id):
+        raise NotFound(f"There is no run {run_id!r:.100}.")

@@ -1,44 +1,35 @@
 """The JSON API's routes. None runs anything itself: work goes to the service's queue."""
 
 import asyncio
-import time
-from collections.abc import AsyncIterator, Callable, Coroutine
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Coroutine
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from anyio import to_thread
-from sse_starlette import EventSourceResponse, ServerSentEvent
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
 from graphlemon.api import queue, runs
+from graphlemon.api.queue import pause
 from graphlemon.api.tasks import revise
 from graphlemon.errors import BadInput
 from graphlemon.graph.data import Json
-from graphlemon.journal import Journal, Status, Ticket
+from graphlemon.journal import Journal, Ticket
 from graphlemon.status import board, changes, details, listing, tree
-from graphlemon.status.obstacles import is_paused, pause
-from graphlemon.status.views import RunView, hidden
+from graphlemon.status.obstacles import is_paused
+from graphlemon.status.run_secrets import hidden
+from graphlemon.status.views import RunView
 from graphlemon.web import requests
-from graphlemon.web.replies import Readers, encoded, reply
-from graphlemon.web.requests import Body, Query, parsed
+from graphlemon.web.event_stream import event_stream
+from graphlemon.web.replies import reply
+from graphlemon.web.requests import Body, Query, parsed, require_run
 
 Q = TypeVar("Q", bound=Query)
 B = TypeVar("B", bound=Body)
 
 _FOR_TASKS = {"issue", "base", "setup", "test", "land", "approve_plan"}
-_LOOK_SECONDS, _BUSY_PULSE_SECONDS, _IDLE_PULSE_SECONDS = 0.25, 1, 15
-_BATCH = 1000
-_RETRY_MILLISECONDS = 1000
-
-
-def _require_run(journal: Journal, run_id: str | None) -> None:
-    if run_id is not None and not journal.has(run_id):
-        raise details.NotFound(f"There is no run {run_id!r:.100}.")
 
 
 def _get(path: str, model: type[Q], read: Callable[[Journal, str, Q], Json | Response]) -> Route:
@@ -46,7 +37,7 @@ def _get(path: str, model: type[Q], read: Callable[[Journal, str, Q], Json | Res
         query, run_id = parsed(model, dict(request.query_params)), request.path_params.get("id")
 
         def answer(journal: Journal) -> Response:
-            _require_run(journal, run_id)
+            require_run(journal, run_id)
             found = read(journal, run_id or "", query)
             return found if isinstance(found, Response) else reply(found)
 
@@ -59,7 +50,7 @@ def _get(path: str, model: type[Q], read: Callable[[Journal, str, Q], Json | Res
 def _post(path: str, model: type[B], act: Callable[[str, B], Json], status: int = 200) -> Route:
     async def endpoint(request: Request) -> Response:
         body, run_id = parsed(model, await request.body()), request.path_params.get("id")
-        await request.app.state.readers.run(lambda journal: _require_run(journal, run_id))
+        await request.app.state.readers.run(lambda journal: require_run(journal, run_id))
         work = partial(act, run_id or "", body)
         return await to_thread.run_sync(lambda: reply(work(), status), abandon_on_cancel=True)
 
@@ -117,59 +108,6 @@ def _pause(_: str, body: requests.Pause) -> Json:
     return {"paused": body.paused}
 
 
-@dataclass
-class _Follower:
-    """Sends the journal's events in batches, and a pulse for what leaves no event."""
-
-    run_id: str | None
-    after: int
-    state: str = ""
-    pulsed_at: float = 0.0
-    behind: bool = False
-
-    def look(self, journal: Journal) -> list[ServerSentEvent]:
-        messages = []
-        if events := journal.browsing.events(self.run_id, self.after, _BATCH):
-            self.after = events[-1].seq or 0
-            shown = zip(events, listing.shown_events(journal, events), strict=True)
-            batch = [{"run": event.run_id, **view} for event, view in shown]
-            messages.append(self._message("events", encoded(batch)))
-        self.behind = len(events) == _BATCH
-        ids = (run.id for run in journal.runs_with(Status.RUNNING))
-        running = [id for id in ids if self.run_id in (None, id)]
-        state = encoded({"running": running, "paused": is_paused(journal)})
-        # Logs and costs grow between events, and a killed run leaves none.
-        rest = _BUSY_PULSE_SECONDS if running else _IDLE_PULSE_SECONDS
-        if state != self.state or time.monotonic() - self.pulsed_at >= rest:
-            self.state, self.pulsed_at = state, time.monotonic()
-            messages.append(self._message("pulse", state))
-        return messages
-
-    def _message(self, event: str, data: str) -> ServerSentEvent:
-        return ServerSentEvent(data, event=event, id=str(self.after), retry=_RETRY_MILLISECONDS)
-
-
-async def _event_stream(request: Request) -> Response:
-    given = dict(request.query_params)
-    if resumed := request.headers.get("last-event-id"):
-        given["after"] = resumed
-    query = parsed(requests.Following, given)
-    readers: Readers = request.app.state.readers
-    closing: asyncio.Event = request.app.state.closing
-    await readers.run(lambda journal: _require_run(journal, query.run))
-    latest = await readers.run(lambda journal: journal.browsing.last_seq())
-    follower = _Follower(query.run, latest if query.after is None else min(query.after, latest))
-
-    async def messages() -> AsyncIterator[ServerSentEvent]:
-        while not closing.is_set():
-            for message in await readers.run(follower.look):
-                yield message
-            with suppress(TimeoutError):
-                await asyncio.wait_for(closing.wait(), 0 if follower.behind else _LOOK_SECONDS)
-
-    return EventSourceResponse(messages())
-
-
 ROUTES = [
     _get("runs", requests.Listing, _runs),
     _get("runs/{id}", Query, lambda journal, id, _: listing.shown(journal, id).as_json()),
@@ -183,7 +121,7 @@ ROUTES = [
     _post("runs/{id}/cancel", Body, lambda id, _: _shown(runs.cancel(id))),
     _post("runs/{id}/answer", requests.Answer, _answer),
     _post("pause", requests.Pause, _pause),
-    Route("/api/events", _event_stream),
+    Route("/api/events", event_stream),
     # These are shaped for the dashboard's own pages, and change with them.
     _get("board", Query, lambda journal, *_: board.board(journal)),
     _get("listing", requests.Listing, _brief_runs),

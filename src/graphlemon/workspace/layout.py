@@ -50,6 +50,7 @@ def make_work_folder(home: Path) -> None:
     if (folder := work_folder(home)) == home:
         return
     folder.mkdir(mode=0o700, exist_ok=True)
+    folder.chmod(0o700)  # If it was deleted during a run, it came back as a mere parent.
     for name in ("worktrees", "caches"):  # A kill may have left edits in a worktree of the home.
         with suppress(OSError):
             (home / name).rename(folder / name)

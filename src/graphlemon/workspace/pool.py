@@ -8,6 +8,7 @@ from contextlib import ExitStack, asynccontextmanager
 from pathlib import Path
 
 from graphlemon.errors import Fault
+from graphlemon.workspace import layout
 from graphlemon.workspace.disk import as_fault, locked, try_lock
 from graphlemon.workspace.git_rules import GitRules
 from graphlemon.workspace.slot_state import unsaved_mark, unsaved_pin
@@ -30,6 +31,7 @@ async def checkout(
     that pin when the worktree is next taken. Raises `Disturbed` if it is deleted meanwhile.
     """
     async with locked(store.pools_lock):
+        layout.make_work_folder(store.home)
         slot, lock, claim = _take_slot(store, prefer)
     worktree = Worktree(store, slot, lock, salvage)
     worktree.locks += (claim,)

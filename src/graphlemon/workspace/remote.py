@@ -39,7 +39,7 @@ async def attempt_in_time(git: Git, what: str, *args: str, stdin: bytes) -> Fini
 
 
 def listed_refs(listing: str) -> dict[str, str]:
-    """Each ref in the output of `ls-remote`, with its commit."""
+    """Each ref that `ls-remote` lists, with its commit. Some may only end in the one asked for."""
     lines = listing.split("\n")[:-1]  # A ref may hold what `splitlines` would split at.
     return {ref: commit for commit, _, ref in (line.partition("\t") for line in lines)}
 

@@ -38,17 +38,17 @@ class Store(BareRepository):
     @property
     def pool_path(self) -> Path:
         """The folder of this store's worktrees."""
-        return layout.work_folder(self._home) / "worktrees" / self.path.parent.name / self.path.name
+        return layout.work_folder(self.home) / "worktrees" / self.path.parent.name / self.path.name
 
     @property
     def pools_lock(self) -> Path:
         """It is held for the instant in which a slot of the home is taken, or any pool emptied."""
-        return self._home / "locks" / "pools"
+        return self.home / "locks" / "pools"
 
     @property
     def use_lock(self) -> Path:
         """It lies outside the mirror, which it outlives. Its date is that of the last use."""
-        return self._home / "locks" / self.path.name
+        return self.home / "locks" / self.path.name
 
     @asynccontextmanager
     async def in_use(self) -> AsyncIterator[None]:
@@ -58,7 +58,7 @@ class Store(BareRepository):
             yield
 
     @property
-    def _home(self) -> Path:
+    def home(self) -> Path:
         return self.path.parent.parent
 
     @classmethod
@@ -106,7 +106,7 @@ class Store(BareRepository):
         return store
 
     def sealed_at(self, name: str) -> "Store":
-        return Store(self._home / "sealed" / layout.safe_name(name, key=self.path.name, length=16))
+        return Store(self.home / "sealed" / layout.safe_name(name, key=self.path.name, length=16))
 
     async def take_dirty(self, repository: Repository, base: str, *, pin: str) -> str:
         """`base` with the user's changed and untracked files as they are on disk."""

@@ -1,15 +1,19 @@
 """A station's manifest: the factory's wiring, then the bundled file, then the repository's."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from graphlemon.errors import BadInput, did_you_mean
+from graphlemon.factory.gates import all_gates
 from graphlemon.factory.stations.jury import CATEGORIES
 from graphlemon.factory.stations.wiring import WIRING, NodeData, Wiring
 from graphlemon.factory.task import function_named
-from graphlemon.graph.documents import read_data
+from graphlemon.graph.documents import read_document
 from graphlemon.graph.loader import load_data
 from graphlemon.graph.models import KINDS, Manifest
+from graphlemon.graph.problems import Mark
 from graphlemon.graph.schemas import Generated
+from graphlemon.graph.topology import final_nodes
 from graphlemon.library import Library, station_files
 
 
@@ -19,32 +23,48 @@ def load_stations(project: Path, library: Library) -> dict[str, Manifest]:
         raise BadInput(
             f"{files[unknown[0]][0]}: there is no such station. They are: {', '.join(WIRING)}."
         )
-    stations = {name: _load(files[name], wiring, library) for name, wiring in WIRING.items()}
-    jury = stations["jury"].by_id["root_cause"].jury
-    if jury and (unknown := sorted({*jury.categories} - {*CATEGORIES})):
-        raise BadInput(
-            f"{files['jury'][-1]}: no route follows the root cause '{unknown[0]}'. Keep "
-            f"`categories` among: {', '.join(CATEGORIES)}."
-        )
-    return stations
+    return {name: _load(name, files[name], library) for name in WIRING}
 
 
-def _load(files: list[Path], wiring: Wiring, library: Library) -> Manifest:
-    data: dict[str, object] = {}
+def _load(station: str, files: list[Path], library: Library) -> Manifest:
+    wiring, data, added = WIRING[station], dict[str, object](), list[str]()
     nodes = {str(node["node_id"]): node for node in wiring.nodes}
     for file in files:
-        given = read_data(file) or {}
-        for name, node in _nodes_in(file, given).items():
-            if name not in nodes and not node.keys() & KINDS:
-                raise BadInput(
-                    f"{file}: this station has no node '{name}'.{did_you_mean(name, nodes)} To add "
-                    "one, give it a kind, such as `run` or `agent`."
-                )
+        document = read_document(file)
+        given, marks = _nodes_in(file, document.data or {}), dict[str, Mark]()
+        for index, (name, node) in enumerate(given.items()):
+            marks[name] = document.mark(("nodes", index))
+            if mistake := _mistake(station, name, node, nodes):
+                raise BadInput(f"{file}:{marks[name].line}: {mistake}")
+            added += [name] * (name not in nodes and file != files[0])
             nodes[name] = overridden(nodes.get(name, {}), node)
-        data |= given
+        data |= document.data or {}
     data["inputs"] = {name: {} for name in wiring.inputs.model_fields}
     data["nodes"] = [_wired(node, name, wiring) for name, node in nodes.items()]
-    return load_data(data, library.known, file=str(files[-1]), folder=files[-1].parent).require()
+    # Problems point into the last file, since the bundled one has none.
+    lines = Mark(1, {index: marks[name] for index, name in enumerate(nodes) if name in marks})
+    manifest = load_data(
+        data, library.known, file=str(file), folder=file.parent, marks=Mark(1, {"nodes": lines})
+    ).require()
+    if station != "validator" and (unread := [x for x in final_nodes(manifest) if x in added]):
+        raise BadInput(
+            f"{file}:{marks[unread[0]].line}: no node reads '{unread[0]}', so it would never run. "
+            "Name it in another's `inputs`, or if it is a gate, move it to validator.yaml."
+        )
+    return manifest
+
+
+def _mistake(station: str, name: str, node: NodeData, known: Collection[str]) -> str | None:
+    has_kind, jury = node.keys() & KINDS, node.get("jury")
+    if name not in known and not has_kind:
+        hint = did_you_mean(name, known)
+        return f"there is no node '{name}'.{hint} To add one, give it a kind, such as `run`."
+    if station == "validator" and name in all_gates() and has_kind:
+        return f"'{name}' is one of the factory's gates. Give your node another name."
+    categories = jury.get("categories") if name == "root_cause" and isinstance(jury, dict) else None
+    if isinstance(categories, list) and any(one not in CATEGORIES for one in categories):
+        return f"no route follows such a root cause. Keep to: {', '.join(CATEGORIES)}."
+    return None
 
 
 def _nodes_in(file: Path, data: object) -> dict[str, NodeData]:

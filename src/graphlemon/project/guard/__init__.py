@@ -1,1 +1,1 @@
-"""Gate 3's static half: a change may add tests, but not weaken old ones or their runner."""
+"""The guard gate's static half: a change may add tests, but not weaken old ones or their runner."""
