@@ -19,7 +19,7 @@ from graphlemon.library import Library
 from graphlemon.notices import send_trial
 from graphlemon.paths import is_within
 from graphlemon.project.testing.results import TestRun
-from graphlemon.retention.trials import trial
+from graphlemon.retention.trial_runs import trial
 from graphlemon.runs.delivery_checks import filter_notices
 from graphlemon.runs.deployment.fleet import exchange_url
 from graphlemon.runs.driver import Watcher

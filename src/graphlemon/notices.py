@@ -22,7 +22,7 @@ from graphlemon.journal import ENDED, Journal, RunRecord, Status
 from graphlemon.redaction import secrets_of_home
 from graphlemon.settings import HomeSettings, load_home_settings
 from graphlemon.status.next_steps import HomeStatus, ReportItem
-from graphlemon.status.obstacles import is_up
+from graphlemon.status.queue_waits import is_up
 from graphlemon.text import brief, first_line
 from graphlemon.workspace.disk import try_lock
 

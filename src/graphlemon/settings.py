@@ -23,9 +23,9 @@ from pydantic import (
 )
 
 from graphlemon.addresses import Address
+from graphlemon.bounded_reads import TooDeep, parse_toml, read_text
 from graphlemon.errors import BadInput, did_you_mean
 from graphlemon.limits import LIMITS, Limits
-from graphlemon.reading import TooDeep, parse_toml, read_text
 from graphlemon.text import require_text
 
 REPOSITORY_FOLDER = ".graphlemon"

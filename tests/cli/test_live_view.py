@@ -8,10 +8,10 @@ from rich.cells import cell_len
 from rich.text import Text
 
 import graphlemon
-from graphlemon.cli.frames import Frame
 from graphlemon.cli.live_tree import LiveTree
 from graphlemon.cli.report_page import report_lines
 from graphlemon.cli.screen import painted, wrapped
+from graphlemon.cli.tree_frames import Frame
 from graphlemon.factory.reporting.report import Report
 from graphlemon.journal import Event, Journal
 from harness import write_files

@@ -7,7 +7,7 @@ from types import ModuleType
 import pytest
 
 from graphlemon.api import graphs, runs
-from graphlemon.engine.functions import find_function
+from graphlemon.engine.call_functions import find_function
 from graphlemon.engine.modifiers import retries
 from graphlemon.journal import Journal
 

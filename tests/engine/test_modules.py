@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from graphlemon.engine.functions import find_function
-from graphlemon.engine.modules import missing
+from graphlemon.engine.call_functions import find_function
+from graphlemon.engine.call_modules import missing
 from graphlemon.errors import BadInput
 from harness import write_files
 

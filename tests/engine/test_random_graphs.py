@@ -14,7 +14,7 @@ from contextlib import closing, suppress
 import pytest
 
 from engine.reference import Failed, Reference, World
-from graphlemon.engine.functions import nesting
+from graphlemon.engine.call_functions import nesting
 from graphlemon.errors import Fault
 from graphlemon.journal import JournalError
 from graphlemon.runs.driver import Watcher

@@ -7,7 +7,7 @@ import pytest
 from graphlemon.factory.artifacts import Prd
 from graphlemon.factory.commands.coverage import files_like_tests, unproved
 from graphlemon.factory.commands.reruns import Failing, classify
-from graphlemon.factory.commands.rewrites import unexcused
+from graphlemon.factory.commands.rewritten_files import unexcused
 from graphlemon.factory.gate_results import GateResult, Problem
 from graphlemon.factory.gates.suite import lost_tests
 from graphlemon.factory.outputs import Validated

@@ -5,7 +5,7 @@ import tomllib
 import pytest
 
 from clocks import cpu_limit
-from graphlemon.reading import TooDeep, parse_toml
+from graphlemon.bounded_reads import TooDeep, parse_toml
 
 KEY = "a." * 3000 + "a"
 DEEP = {

@@ -14,9 +14,9 @@ from graphlemon.agents.scripted import Script, ScriptedApi
 from graphlemon.graph.models import Manifest, Node
 from graphlemon.jobs.protocol import AgentJob, CommandJob, JobKey, WorktreeSpec
 from graphlemon.library import Library
+from graphlemon.runs.executor_setup import wired
 from graphlemon.runs.preparation import take_source
 from graphlemon.runs.spec import Spec
-from graphlemon.runs.wiring import wired
 from graphlemon.settings import Settings
 from graphlemon.workspace import Repository
 from harness import Lemon

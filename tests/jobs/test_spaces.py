@@ -68,6 +68,12 @@ def test_a_run_makes_the_folder_and_closes_it_to_others(mac):
     assert work.stat().st_mode & 0o777 == 0o700
 
 
+def test_a_folder_that_came_back_as_a_mere_parent_is_closed_again(mac):
+    (work := work_folder(mac.lemon.home)).mkdir(mode=0o755)
+    make_work_folder(mac.lemon.home)
+    assert work.stat().st_mode & 0o777 == 0o700
+
+
 def test_a_dry_run_of_gc_makes_and_moves_nothing(mac):
     home = mac.lemon.home
     write_files(home, {"worktrees/stores/a/0/work/edit": "", "caches/a/package": ""})

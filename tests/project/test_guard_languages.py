@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from graphlemon.project.guard.file_kinds import is_code, is_test_code
+from graphlemon.project.guard.file_roles import is_code, is_test_code
 from guarding import cases, checker
 from shop import codes, do
 

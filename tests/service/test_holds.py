@@ -10,10 +10,10 @@ from cheap import AGENT, CENT
 from graphlemon.agents.scripted import Script, ScriptedApi
 from graphlemon.agents.scripted.request import ApiError
 from graphlemon.journal import Cause, Journal
-from graphlemon.runs.wiring import ANY_LOGIN
+from graphlemon.runs.executor_setup import ANY_LOGIN
 from graphlemon.settings import HomeSettings
 from graphlemon.status.next_steps import HomeStatus
-from graphlemon.status.obstacles import Obstacles
+from graphlemon.status.queue_waits import Obstacles
 from graphlemon.status.views import iso
 from serving import configure, events, reaches, service, status, submit_nodes
 from watching import until

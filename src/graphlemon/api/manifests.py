@@ -5,7 +5,7 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-from graphlemon.engine.modules import missing
+from graphlemon.engine.call_modules import missing
 from graphlemon.errors import BadInput, did_you_mean
 from graphlemon.graph import topology
 from graphlemon.graph.data import Json

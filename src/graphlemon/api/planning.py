@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from graphlemon.api.graphs import run_graph
-from graphlemon.engine.functions import nesting
+from graphlemon.engine.call_functions import nesting
 from graphlemon.engine.kinds.agent import EDITING, READING, SHELL
 from graphlemon.engine.kinds.plan import draw
 from graphlemon.engine.prompts import with_data

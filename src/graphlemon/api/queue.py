@@ -11,7 +11,7 @@ from graphlemon.api.tasks import run_task
 from graphlemon.errors import BadInput
 from graphlemon.journal import Journal, Ticket
 from graphlemon.settings import home_folder
-from graphlemon.status.obstacles import PAUSED
+from graphlemon.status.queue_waits import PAUSED
 from graphlemon.status.views import RunView
 
 MOST_PRIORITY = 1000

@@ -12,7 +12,7 @@ from graphlemon.process.orphans import supervising
 from graphlemon.retention import leftovers, mirrors, pools
 from graphlemon.retention.runs import Runs
 from graphlemon.retention.sweep import DAY, HOUR, Sweep, Swept
-from graphlemon.retention.trials import discard_lost_trials
+from graphlemon.retention.trial_runs import discard_lost_trials
 from graphlemon.settings import home_folder, load_home_settings
 from graphlemon.workspace.disk import locked
 from graphlemon.workspace.layout import make_work_folder

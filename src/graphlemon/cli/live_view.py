@@ -9,10 +9,10 @@ from typing import TextIO
 
 from rich.text import Text
 
-from graphlemon.cli.frames import Frame
 from graphlemon.cli.live_details import LiveDetails
 from graphlemon.cli.output import Line, terminal_size
 from graphlemon.cli.screen import Screen, diverted_prints, wrapped
+from graphlemon.cli.tree_frames import Frame
 from graphlemon.journal import Event
 
 LinesOf = Callable[[Event], Iterator[Line]]

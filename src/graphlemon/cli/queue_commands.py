@@ -27,7 +27,7 @@ def submit(
     from graphlemon.api import queue
     from graphlemon.runs.interruption import wait_for
     from graphlemon.settings import home_folder, load_fleet
-    from graphlemon.status.obstacles import is_up
+    from graphlemon.status.queue_waits import is_up
     from graphlemon.status.run_secrets import hidden
 
     if options["graph"] is None:

@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 
 import click
 
+from graphlemon.bounded_reads import MAX_FILE_BYTES, TooLarge, decoded, read_bytes, read_stream
 from graphlemon.cli.free_text import TakesText
 from graphlemon.cli.output import json_option, show_either, tell
 from graphlemon.errors import BadInput
 from graphlemon.limits import LIMITS
-from graphlemon.reading import MAX_FILE_BYTES, TooLarge, decoded, read_bytes, read_stream
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
-from graphlemon.engine import definitions
+from graphlemon.engine import node_digests
 from graphlemon.engine.results import Result
 from graphlemon.engine.scope import Scope
 from graphlemon.engine.steps import step
@@ -35,7 +35,7 @@ async def node_step(scope: Scope, node: Node, work: KindWork, *, timed: bool = T
         return checked_output(node, await work(scope, node, checked_inputs(scope, node, row)))
 
     timeout = node.timeout_seconds if timed else None
-    return await step(scope, node.kind, definitions.body(node), checked, timeout=timeout)
+    return await step(scope, node.kind, node_digests.body(node), checked, timeout=timeout)
 
 
 def checked_inputs(scope: Scope, node: Node, row: NodeRecord) -> dict[str, Json]:

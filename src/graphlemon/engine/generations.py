@@ -7,7 +7,7 @@ from functools import partial
 from itertools import count
 
 from graphlemon import paths
-from graphlemon.engine import definitions
+from graphlemon.engine import node_digests
 from graphlemon.engine.results import Rejected, Result, Stopped, Waiting, digest
 from graphlemon.engine.scope import Scope
 from graphlemon.engine.steps import Body, cause, recall_ruling, retire_unreached, rule, settle
@@ -34,7 +34,7 @@ class Generations:
     def __init__(self, scope: Scope, node: Node, body: Body, judge: Judge) -> None:
         self.scope, self.node, self.body, self.judge = scope, node, body, judge
         self.absent_jurors: list[Failure] = []
-        definition = definitions.from_modifier(node, "verify")
+        definition = node_digests.from_modifier(node, "verify")
         self.fingerprint = scope.fingerprint(["verified", definition])
         earlier = scope.run.journal.ruling(scope.path)
         self.earlier = earlier and earlier.inputs

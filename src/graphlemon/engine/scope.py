@@ -8,7 +8,7 @@ from typing import Protocol, Self
 
 from graphlemon import paths
 from graphlemon.engine.admission import Admission
-from graphlemon.engine.functions import find_function
+from graphlemon.engine.call_functions import find_function
 from graphlemon.engine.results import Result, Stopped, digest
 from graphlemon.engine.size import Size
 from graphlemon.engine.slots import Priority

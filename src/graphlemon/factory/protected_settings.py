@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from graphlemon.reading import parse_toml
+from graphlemon.bounded_reads import parse_toml
 from graphlemon.settings import REPOSITORY_FOLDER
 
 SETTINGS_FILE = f"{REPOSITORY_FOLDER}/config.toml"

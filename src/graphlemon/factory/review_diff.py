@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
 
-from graphlemon.project.guard.file_kinds import is_code
+from graphlemon.project.guard.file_roles import is_code
 from graphlemon.text import listed
 from graphlemon.workspace import Store, trees
 from graphlemon.workspace.git import terminated

@@ -9,8 +9,8 @@ from typing import Any
 import httpx
 from socksio import SOCKSError
 
+from graphlemon.bounded_reads import MB
 from graphlemon.errors import BadInput, Fault
-from graphlemon.reading import MB
 from graphlemon.text import duration, head, printable
 
 MOST_WAITING = 180.0

@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection
 from typing import Any, TypeAlias
 
-from graphlemon.reading import MAX_FILE_BYTES
+from graphlemon.bounded_reads import MAX_FILE_BYTES
 
 Json: TypeAlias = Any
 # The keys and indexes that lead to one place in a document.

@@ -5,9 +5,9 @@ import math
 import re
 from pathlib import Path
 
+from graphlemon.bounded_reads import TooLarge, read_bytes
 from graphlemon.graph.data import MAX_MANIFEST_BYTES, MAX_NESTING, TOO_DEEP, TOO_LARGE, Json
 from graphlemon.graph.problems import Document, DocumentError, Mark
-from graphlemon.reading import TooLarge, read_bytes
 
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[\[\]{}\n]|[^\s,:\[\]{}"]+')
 

@@ -12,10 +12,10 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from graphlemon.agents.protocol import Extension, Extensions
+from graphlemon.bounded_reads import TooLarge, read_bytes
 from graphlemon.errors import BadInput
 from graphlemon.graph.data import MAX_OUTPUT_BYTES
 from graphlemon.process.command import TooMuchOutput
-from graphlemon.reading import TooLarge, read_bytes
 from graphlemon.workspace import Store
 
 NOTES = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md")

@@ -8,10 +8,10 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
+from graphlemon.bounded_reads import read_text
 from graphlemon.errors import BadInput
 from graphlemon.graph.documents import read_data
 from graphlemon.graph.loader import KnownNames
-from graphlemon.reading import read_text
 from graphlemon.settings import REPOSITORY_FOLDER
 
 _BUNDLED = Path(__file__).parent

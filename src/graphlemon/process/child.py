@@ -10,6 +10,7 @@ from contextlib import AsyncExitStack, ExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from io import FileIO
 
+from graphlemon.bounded_reads import MB
 from graphlemon.process import sandbox
 from graphlemon.process.command import CannotStart, Command, Disturbed, NoSuchFolder, TooMuchOutput
 from graphlemon.process.confinement import Connections
@@ -18,7 +19,6 @@ from graphlemon.process.linux_sandbox import LinuxSandbox
 from graphlemon.process.orphans import new_tag, with_tag
 from graphlemon.process.output import Shortened
 from graphlemon.process.waiting import awake_timeout
-from graphlemon.reading import MB
 
 LONGEST_LINE = 64 * MB
 TIMED_OUT = 124  # As the program `timeout` reports it.

@@ -6,9 +6,9 @@ import re
 import shlex
 from itertools import chain, product
 
+from graphlemon.bounded_reads import parse_toml
 from graphlemon.graph.data import Json
 from graphlemon.project.scripts import ReadText
-from graphlemon.reading import parse_toml
 
 _STAGES = ("commands_pre", "commands", "commands_post")
 # With these the first failure ends all environments, which then count as one.

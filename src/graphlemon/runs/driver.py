@@ -21,9 +21,9 @@ from graphlemon.process.disk_space import DiskFull
 from graphlemon.process.waiting import checking
 from graphlemon.retention import pools
 from graphlemon.runs.deployment import deployment_for_queue
+from graphlemon.runs.executor_setup import ANY_LOGIN, Wiring
 from graphlemon.runs.interruption import DRIVEN
 from graphlemon.runs.spec import Spec
-from graphlemon.runs.wiring import ANY_LOGIN, Wiring
 from graphlemon.workspace import CannotCommit, Export, Identity, Refused, Store, signing
 
 _LISTEN_SECONDS = 0.25

@@ -11,10 +11,10 @@ from graphlemon.process.disk_space import resumable
 from graphlemon.redaction import secrets_of_run
 from graphlemon.runs.deployment import LOCAL, deployment_for_queue, deployment_of
 from graphlemon.runs.driver import Watcher, drive, in_foreground
+from graphlemon.runs.executor_setup import wired
 from graphlemon.runs.preparation import require_functions, with_final_branch, with_found_commands
 from graphlemon.runs.sandboxing import unusable_paths
 from graphlemon.runs.spec import Spec, Submission
-from graphlemon.runs.wiring import wired
 from graphlemon.status.views import RunView, view_run
 from graphlemon.text import printable
 

@@ -7,7 +7,7 @@ from dataclasses import astuple
 from pathlib import Path, PurePosixPath
 
 from graphlemon.agents.scripted.script import Script, load_script
-from graphlemon.engine.functions import find_function
+from graphlemon.engine.call_functions import find_function
 from graphlemon.errors import BadInput
 from graphlemon.graph.models import Manifest
 from graphlemon.jobs.delivery import branch_of

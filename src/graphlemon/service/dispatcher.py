@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from graphlemon.journal import Cause, Entry, Hold, Journal, Status
-from graphlemon.retention.trials import discard_lost_trials, is_trial
+from graphlemon.retention.trial_runs import discard_lost_trials, is_trial
 from graphlemon.runs.sandboxing import DEMOS
 from graphlemon.service.child_runs import MOST_CRASHES, ChildRun
 from graphlemon.settings import HomeSettings, load_home_settings
-from graphlemon.status.obstacles import Obstacles, is_paused
+from graphlemon.status.queue_waits import Obstacles, is_paused
 
 log = logging.getLogger(__name__)
 

@@ -23,7 +23,7 @@ from graphlemon.service.intake import LOOK_SECONDS, IssueIntake
 from graphlemon.service.passes import release_waiting, warn_if_bare
 from graphlemon.service.schedules import SCHEDULE_SECONDS, require_schedules, submit_due
 from graphlemon.settings import load_home_settings
-from graphlemon.status.obstacles import SERVICE_LOCK
+from graphlemon.status.queue_waits import SERVICE_LOCK
 from graphlemon.text import tail
 from graphlemon.workspace.disk import try_lock
 

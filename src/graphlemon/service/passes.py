@@ -15,10 +15,10 @@ from graphlemon.process.probe import sandbox_problem
 from graphlemon.runs.current_settings import SANDBOX_WAIT, with_current_sandbox
 from graphlemon.runs.deployment import LOCAL, deployment_of
 from graphlemon.runs.driver import Watcher, conclude
+from graphlemon.runs.executor_setup import ANY_LOGIN
 from graphlemon.runs.launching import go_on
 from graphlemon.runs.sandboxing import NoSandbox
 from graphlemon.runs.spec import Spec
-from graphlemon.runs.wiring import ANY_LOGIN
 from graphlemon.settings import home_folder, load_home_settings, load_settings
 
 log = logging.getLogger(__name__)

@@ -22,7 +22,7 @@ from graphlemon.service.loop import repeating, retain
 from graphlemon.service.passes import warn_if_bare
 from graphlemon.service.worker_executors import WorkerExecutors
 from graphlemon.settings import Fleet, HomeSettings, load_home_settings
-from graphlemon.status.obstacles import Obstacles, is_paused
+from graphlemon.status.queue_waits import Obstacles, is_paused
 
 log = logging.getLogger(__name__)
 

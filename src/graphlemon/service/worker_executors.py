@@ -16,8 +16,8 @@ from graphlemon.journal import Journal
 from graphlemon.process.waiting import checking
 from graphlemon.runs.deployment import deployment_for_queue
 from graphlemon.runs.deployment.fleet import on_this_machine
+from graphlemon.runs.executor_setup import Wiring, wired
 from graphlemon.runs.spec import Spec
-from graphlemon.runs.wiring import Wiring, wired
 from graphlemon.workspace import exchange
 
 log = logging.getLogger(__name__)

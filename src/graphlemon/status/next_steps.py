@@ -12,7 +12,7 @@ from graphlemon.journal.holds import LONGEST_PROBE_SECONDS
 from graphlemon.journal.ledger import SMALLEST_SHARE
 from graphlemon.redaction import secrets_of_home
 from graphlemon.settings import HomeSettings, load_home_settings
-from graphlemon.status.obstacles import Obstacles, is_paused, is_up
+from graphlemon.status.queue_waits import Obstacles, is_paused, is_up
 from graphlemon.status.views import iso
 
 Section = Literal["needs_you", "landed", "failed", "parked", "in_progress", "queued"]

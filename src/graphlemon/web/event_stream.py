@@ -12,7 +12,7 @@ from starlette.responses import Response
 
 from graphlemon.journal import Journal, Status
 from graphlemon.status import listing
-from graphlemon.status.obstacles import is_paused
+from graphlemon.status.queue_waits import is_paused
 from graphlemon.web import requests
 from graphlemon.web.replies import Readers, encoded
 from graphlemon.web.requests import parsed, require_run

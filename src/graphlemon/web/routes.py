@@ -18,7 +18,7 @@ from graphlemon.errors import BadInput
 from graphlemon.graph.data import Json
 from graphlemon.journal import Journal, Ticket
 from graphlemon.status import board, changes, details, listing, tree
-from graphlemon.status.obstacles import is_paused
+from graphlemon.status.queue_waits import is_paused
 from graphlemon.status.run_secrets import hidden
 from graphlemon.status.views import RunView
 from graphlemon.web import requests

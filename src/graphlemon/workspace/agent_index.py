@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from graphlemon.workspace import disk, trees
-from graphlemon.workspace.expanded_commit import ExpandedCommit
+from graphlemon.workspace.files_of_commit import ExpandedCommit
 from graphlemon.workspace.git import Git
 from graphlemon.workspace.trees import Entry
 

@@ -4,8 +4,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from graphlemon.bounded_reads import TooLarge, read_text
 from graphlemon.errors import BadInput
-from graphlemon.reading import TooLarge, read_text
 from graphlemon.workspace.git import Git
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from graphlemon.workspace import disk
 from graphlemon.workspace.disk import in_thread
-from graphlemon.workspace.expanded_commit import expand
+from graphlemon.workspace.files_of_commit import expand
 from graphlemon.workspace.worktree import Worktree
 
 

@@ -9,7 +9,7 @@ from graphlemon.errors import BadInput, Fault
 from graphlemon.text import listed
 from graphlemon.workspace import layout, lfs, trees
 from graphlemon.workspace.disk import in_thread, locked
-from graphlemon.workspace.expanded_commit import submodule_ref
+from graphlemon.workspace.files_of_commit import submodule_ref
 from graphlemon.workspace.git import FETCH, Git, complaint, terminated
 from graphlemon.workspace.repository import Repository
 

@@ -25,9 +25,9 @@ from graphlemon.process.command import Disturbed, NoSuchFolder
 from graphlemon.process.disk_space import mentions_full_disk
 from graphlemon.workspace import agent_index, disk, layout, lfs, trailers, trees
 from graphlemon.workspace.disk import in_thread
-from graphlemon.workspace.expanded_commit import ExpandedCommit, expand
 from graphlemon.workspace.file_kinds import CACHES, INSTALLED
 from graphlemon.workspace.file_selection import FileSelection, split_by_writes
+from graphlemon.workspace.files_of_commit import ExpandedCommit, expand
 from graphlemon.workspace.git import GRAPHLEMON, Git, Identity, terminated
 from graphlemon.workspace.git_rules import GitRules
 from graphlemon.workspace.job_actions import JobActions

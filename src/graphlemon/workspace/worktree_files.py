@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 
 from graphlemon.errors import BadInput
 from graphlemon.workspace import disk, file_kinds, layout
-from graphlemon.workspace.expanded_commit import ExpandedCommit
+from graphlemon.workspace.files_of_commit import ExpandedCommit
 
 # Tools write these inside an installed environment merely by running.
 _CHURN = {".cache", ".vite", ".vite-temp", ".tmp", ".lock"}

@@ -12,10 +12,10 @@ from typing import Any
 
 from graphlemon.agents.claude_code.refresh_lock import LOCK_NAME, no_refresh
 from graphlemon.agents.protocol import NoLogin
+from graphlemon.bounded_reads import read_text
 from graphlemon.errors import BadInput, Fault
 from graphlemon.process.child import run
 from graphlemon.process.command import GIT_LOCATION_VARIABLES, Command
-from graphlemon.reading import read_text
 from graphlemon.settings import FORGE_VARIABLES
 
 # Agents load no settings file, which would bring hooks and permissions along, so these are copied.

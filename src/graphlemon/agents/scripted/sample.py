@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from graphlemon.agents.claude_code.answer_tool import ALSO
-from graphlemon.reading import MAX_FILE_BYTES, MB
+from graphlemon.bounded_reads import MAX_FILE_BYTES, MB
 
 Schema = dict[str, Any]
 

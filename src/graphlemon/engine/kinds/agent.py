@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 from functools import partial
 
 from graphlemon.agents.protocol import AgentCall, AgentUpdate, Ending, Replied, Spent, WorktreeTaken
-from graphlemon.engine import contracts, definitions
+from graphlemon.engine import contracts, node_digests
 from graphlemon.engine.agent_stops import AgentStops, Paused
 from graphlemon.engine.budget import Parked, Share
 from graphlemon.engine.leaves import execute
@@ -38,7 +38,7 @@ _REJECTED = (
 
 
 async def run(scope: Scope, node: Node) -> Result:
-    fingerprint = scope.fingerprint(definitions.body(node))
+    fingerprint = scope.fingerprint(node_digests.body(node))
     if found := recall(scope, fingerprint):
         return found
     admission = scope.run.admission

@@ -4,7 +4,7 @@ import asyncio
 import json
 import time
 
-from graphlemon.engine import contracts, definitions
+from graphlemon.engine import contracts, node_digests
 from graphlemon.engine.prompts import with_data
 from graphlemon.engine.results import Result, Waiting
 from graphlemon.engine.scope import Asker, Scope
@@ -59,7 +59,7 @@ async def run(scope: Scope, node: Node, *, negotiable: bool = False, **facts: Js
                 raise failure(scope, f"it was refused{note}", retry=False)
         return contracts.checked_output(node, Result(answer, scope.commit))
 
-    return await step(scope, "ask", definitions.body(node), work, timeout=node.timeout_seconds)
+    return await step(scope, "ask", node_digests.body(node), work, timeout=node.timeout_seconds)
 
 
 def already_answered(first: Event, secrets: Secrets) -> str:

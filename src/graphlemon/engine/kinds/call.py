@@ -12,7 +12,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from graphlemon.engine import contracts, definitions
+from graphlemon.engine import contracts, node_digests
 from graphlemon.engine.leaves import leaf
 from graphlemon.engine.results import Result
 from graphlemon.engine.scope import Scope
@@ -38,7 +38,7 @@ async def run(scope: Scope, node: Node) -> Result:
         return contracts.checked_output(node, Result(await called, scope.commit))
 
     journalled, timeout = step if nests else leaf, node.timeout_seconds
-    return await journalled(scope, "call", definitions.body(node), work, timeout=timeout)
+    return await journalled(scope, "call", node_digests.body(node), work, timeout=timeout)
 
 
 async def _call(function: Callable[..., Any], inputs: dict[str, Json]) -> Json:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from graphlemon.engine import authorship, contracts, definitions, user_text
+from graphlemon.engine import authorship, contracts, node_digests, user_text
 from graphlemon.engine.leaves import execute, leaf
 from graphlemon.engine.results import Result
 from graphlemon.engine.scope import Scope
@@ -23,7 +23,7 @@ from graphlemon.text import listed, tail
 
 async def run(scope: Scope, node: Node) -> Result:
     work = partial(_work, scope, node)
-    return await leaf(scope, "run", definitions.body(node), work, timeout=node.timeout_seconds)
+    return await leaf(scope, "run", node_digests.body(node), work, timeout=node.timeout_seconds)
 
 
 def describe_exit(ran: Json) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Awaitable
 from functools import partial
 from pathlib import Path
 
-from graphlemon.engine import definitions
+from graphlemon.engine import node_digests
 from graphlemon.engine.parallel import run_children
 from graphlemon.engine.prompts import agent_keys, answer_schema, run_agent, with_data
 from graphlemon.engine.results import Result, Stopped, Waiting, failures_of, require_all, stopped_by
@@ -30,7 +30,7 @@ def applies(node: Node) -> bool:
 
 async def run(scope: Scope, node: Node, body: Body) -> Result:
     work = partial(_try_each_angle, scope, node, body)
-    return await step(scope, node.kind, definitions.from_modifier(node, "best_of"), work)
+    return await step(scope, node.kind, node_digests.from_modifier(node, "best_of"), work)
 
 
 async def _try_each_angle(scope: Scope, node: Node, body: Body, _: NodeRecord) -> Result:

@@ -4,7 +4,7 @@ from collections.abc import Awaitable
 from functools import partial
 
 from graphlemon import paths
-from graphlemon.engine import definitions
+from graphlemon.engine import node_digests
 from graphlemon.engine.joins import join
 from graphlemon.engine.modifiers.on_error import require_a_success
 from graphlemon.engine.parallel import run_children
@@ -28,7 +28,7 @@ def applies(node: Node) -> bool:
 
 async def run(scope: Scope, node: Node, body: Body) -> Result:
     work = partial(_fan_out, scope, node, body)
-    return await step(scope, node.kind, definitions.from_modifier(node, "for_each"), work)
+    return await step(scope, node.kind, node_digests.from_modifier(node, "for_each"), work)
 
 
 async def _fan_out(scope: Scope, node: Node, body: Body, _: NodeRecord) -> Result:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from graphlemon.engine import definitions
+from graphlemon.engine import node_digests
 from graphlemon.engine.results import NodeFailed, Result, failures_of
 from graphlemon.engine.scope import Scope
 from graphlemon.engine.steps import Body, cause, is_ruled, recall_ruling, rule, settle, withdraw
@@ -15,7 +15,7 @@ def applies(node: Node) -> bool:
 
 
 async def run(scope: Scope, node: Node, body: Body) -> Result:
-    return await tolerating(scope, node.kind, definitions.from_modifier(node, "on_error"), body)
+    return await tolerating(scope, node.kind, node_digests.from_modifier(node, "on_error"), body)
 
 
 async def tolerating(scope: Scope, kind: str, definition: str, body: Body) -> Result:

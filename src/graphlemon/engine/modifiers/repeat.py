@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from graphlemon import paths
-from graphlemon.engine import definitions
+from graphlemon.engine import node_digests
 from graphlemon.engine.modifiers import on_error
 from graphlemon.engine.results import NodeFailed, Result, digest, failures_of
 from graphlemon.engine.scope import Scope
@@ -27,10 +27,10 @@ async def run(scope: Scope, node: Node, body: Body) -> Result:
     assert node.repeat is not None
     if node.repeat.until_dry and on_error.applies(node):
         # Each round is tolerated alone, so that one crash does not lose what the others found.
-        one_round = definitions.from_modifier(node, "best_of")
+        one_round = node_digests.from_modifier(node, "best_of")
         body = partial(on_error.tolerating, kind=node.kind, definition=one_round, body=body)
     work = partial(_until_dry if node.repeat.until_dry else _until, scope, node.repeat, body)
-    return await step(scope, node.kind, definitions.from_modifier(node, "repeat"), work)
+    return await step(scope, node.kind, node_digests.from_modifier(node, "repeat"), work)
 
 
 async def _rounds(

@@ -3,7 +3,7 @@
 import re
 
 from graphlemon.factory.artifacts import Prd, Requirement
-from graphlemon.project.guard.file_kinds import is_code, is_test_code
+from graphlemon.project.guard.file_roles import is_code, is_test_code
 from graphlemon.project.testing.results import TestRun
 from graphlemon.text import listed
 from graphlemon.workspace import Store

@@ -11,7 +11,7 @@ from pathlib import Path
 from graphlemon.engine.results import digest
 from graphlemon.factory.command_results import CheckRun, SuiteRun
 from graphlemon.factory.commands.running import key_of, runs_of
-from graphlemon.factory.commands.services import obstacle_finder
+from graphlemon.factory.commands.service_waits import obstacle_finder
 from graphlemon.factory.outputs import Baseline, Validated
 from graphlemon.factory.protected_settings import SANDBOX_SETTINGS
 from graphlemon.factory.scope import TaskScope

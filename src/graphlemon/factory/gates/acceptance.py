@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from graphlemon.factory.artifacts import Benchmark, Requirement
-from graphlemon.factory.commands import rewrites
+from graphlemon.factory.commands import rewritten_files
 from graphlemon.factory.commands.running import printed, run_tests
-from graphlemon.factory.commands.services import run_tests_or_wait
+from graphlemon.factory.commands.service_waits import run_tests_or_wait
 from graphlemon.factory.gate_results import GateResult, Problem
 from graphlemon.factory.gates import Gate, Results
 from graphlemon.factory.scope import TaskScope
@@ -50,7 +50,7 @@ async def _unproved(scope: TaskScope, index: int, requirement: Requirement) -> l
     run = await run_tests(scope.child(f"command[{index}]"), command, once=True)
     if not run.code:
         place = scope.child(f"rewrites[{index}]")
-        return await rewrites.by_command(place, command, run, scope.baseline)
+        return await rewritten_files.by_command(place, command, run, scope.baseline)
     # The command may run the Benchmark, so the Coder is shown a run without it.
     if scope.benchmark and not run.limit:
         alone = await run_tests(scope.without_benchmark(f"alone[{index}]"), command)

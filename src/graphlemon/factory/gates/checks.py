@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from graphlemon.factory.benchmark_files import sources
 from graphlemon.factory.command_results import CheckRun
-from graphlemon.factory.commands import rewrites
+from graphlemon.factory.commands import rewritten_files
 from graphlemon.factory.commands.complaints import Comparison, compare
 from graphlemon.factory.commands.running import NOT_STARTED, run_check
-from graphlemon.factory.commands.services import waited
+from graphlemon.factory.commands.service_waits import waited
 from graphlemon.factory.gate_results import GateResult, Problem, explained
 from graphlemon.factory.gates import Gate, Results
 from graphlemon.factory.outputs import Measured
@@ -46,7 +46,7 @@ async def check(scope: TaskScope, earlier: Results) -> GateResult:
         if before.code and now.run.code:  # A baseline's failure may have been a passing one.
             before = await run_check(at("at_base").on(scope.base), command)
         own = await _compared(scope, _Side(scope.base, before), now)
-        found = await rewrites.by_command(at("rewrites"), command, now.run, before)
+        found = await rewritten_files.by_command(at("rewrites"), command, now.run, before)
         if own.worse:
             again = await run_check(scope.without_benchmark(f"apart[{index}]"), command)
             shown = (await _compared(scope, _Side(scope.base, before), _Side(code, again))).worse
@@ -58,7 +58,7 @@ async def check(scope: TaskScope, earlier: Results) -> GateResult:
             whole = _Side(scope.commit, await run_check(at("with_benchmark"), command, once=True))
             added = await _compared(scope, now, whole)
             place = at("rewrites_with_benchmark")
-            found += await rewrites.by_command(place, command, whole.run, before)
+            found += await rewritten_files.by_command(place, command, whole.run, before)
             if new := added.worse:
                 summary = f"`{command}` complains of the acceptance tests."
                 found.append(Problem(summary=summary, evidence=new, sealed=True, mender="tester"))

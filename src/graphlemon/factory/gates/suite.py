@@ -6,11 +6,11 @@ from functools import partial
 from pathlib import PurePosixPath
 
 from graphlemon.factory.command_results import SuiteRun
-from graphlemon.factory.commands import reruns, rewrites
+from graphlemon.factory.commands import reruns, rewritten_files
 from graphlemon.factory.commands.coverage import files_like_tests, unproved
 from graphlemon.factory.commands.reruns import MOST_RERUNS, REGRESSIONS, RERUNS, Failing
 from graphlemon.factory.commands.running import NOT_STARTED, among, printed, run_check, run_tests
-from graphlemon.factory.commands.services import run_tests_or_wait
+from graphlemon.factory.commands.service_waits import run_tests_or_wait
 from graphlemon.factory.gate_results import GateResult, Problem, explained
 from graphlemon.factory.gates import Gate, Results
 from graphlemon.factory.scope import TaskScope
@@ -44,8 +44,10 @@ async def check(scope: TaskScope, earlier: Results) -> GateResult:
             found = await _by_exit_code(scope, command, run)
         else:
             found, run = await _by_test(scope, run, earlier["acceptance"].status == "passed")
-        found.problems += await rewrites.by_set_up(scope.child("set_up_rewrites"), run)
-        found.problems += await rewrites.by_command(scope.child("rewrites"), command, run, before)
+        found.problems += await rewritten_files.by_set_up(scope.child("set_up_rewrites"), run)
+        found.problems += await rewritten_files.by_command(
+            scope.child("rewrites"), command, run, before
+        )
     if (unrun := await _unrun_tests(scope)) is not None:
         found.doubts.insert(0, _no_tests(command, unrun))
     result = GateResult.of(found.problems, doubts=found.doubts, notes=found.notes)
@@ -68,7 +70,7 @@ async def _set_up_alone(scope: TaskScope) -> list[Problem]:
         again = await run_check(scope.without_benchmark(), "true")
         shown = again.output if again.code else None
         return explained("Set-up fails, and worked before.", for_coder=shown, beside=ran.output)
-    return await rewrites.by_set_up(scope.child("set_up_rewrites"), ran)
+    return await rewritten_files.by_set_up(scope.child("set_up_rewrites"), ran)
 
 
 async def _unrun_tests(scope: TaskScope) -> list[str] | None:

@@ -14,9 +14,13 @@ from graphlemon.engine.steps import failure
 from graphlemon.factory.benchmark_files import taken_paths
 from graphlemon.factory.command_results import CheckRun, CommandRun, SuiteRun
 from graphlemon.factory.commands import shared_baselines
-from graphlemon.factory.commands.obstacles import NO_MODULE, Obstacle
+from graphlemon.factory.commands.missing_access import NO_MODULE, Obstacle
 from graphlemon.factory.commands.running import NOT_STARTED, run_check, run_tests
-from graphlemon.factory.commands.services import obstacle_finder, rerun_on_resume, wait_for_service
+from graphlemon.factory.commands.service_waits import (
+    obstacle_finder,
+    rerun_on_resume,
+    wait_for_service,
+)
 from graphlemon.factory.commands.set_up_ahead import can_overlap, setting_up
 from graphlemon.factory.outputs import Baseline, Measured, Planned
 from graphlemon.factory.protected_settings import SETTINGS_FILE

@@ -7,9 +7,9 @@ from pathlib import PurePosixPath
 from graphlemon.factory.artifacts import Benchmark, Prd, Requirement, as_check
 from graphlemon.factory.benchmark_files import add_benchmark, clashing, sources
 from graphlemon.factory.commands.running import NOT_STARTED, among, printed
-from graphlemon.factory.commands.services import run_tests_or_wait
+from graphlemon.factory.commands.service_waits import run_tests_or_wait
 from graphlemon.factory.scope import TaskScope
-from graphlemon.factory.stations.byproducts import rewritten_by_tests
+from graphlemon.factory.stations.scratch_files import rewritten_by_tests
 from graphlemon.process.child import TIMED_OUT
 from graphlemon.project.guard.inspection import violations
 from graphlemon.project.runners.mocha import MOCHA_STOPPED

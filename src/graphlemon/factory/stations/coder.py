@@ -12,13 +12,13 @@ from graphlemon.factory.artifacts import Account, Prd, Sdd, as_check
 from graphlemon.factory.benchmark_files import taken_paths
 from graphlemon.factory.commands.reruns import REGRESSIONS, explain
 from graphlemon.factory.commands.running import among, blocking, printed
-from graphlemon.factory.commands.services import run_tests_or_wait
+from graphlemon.factory.commands.service_waits import run_tests_or_wait
 from graphlemon.factory.drawn_graphs import Assignment, CoderGraph, CoderNode
 from graphlemon.factory.outputs import Coded
 from graphlemon.factory.scope import RepositoryFacts, TaskScope
 from graphlemon.factory.stations import feedback
-from graphlemon.factory.stations.byproducts import rewritten_by_tests, tidied
-from graphlemon.factory.stations.nodes import adapted, last_try, run_nodes, run_one
+from graphlemon.factory.stations.running_nodes import adapted, last_try, run_nodes, run_one
+from graphlemon.factory.stations.scratch_files import rewritten_by_tests, tidied
 from graphlemon.graph.models import Node
 from graphlemon.text import listed
 

@@ -12,7 +12,7 @@ from graphlemon.factory.outputs import Amended, Coded, Judged, RootCause
 from graphlemon.factory.review_diff import review_diff
 from graphlemon.factory.scope import TaskScope
 from graphlemon.factory.stations import feedback
-from graphlemon.factory.stations.nodes import run_one
+from graphlemon.factory.stations.running_nodes import run_one
 from graphlemon.library import Library
 
 CATEGORIES: tuple[RootCause, ...] = get_args(RootCause)

@@ -19,7 +19,13 @@ from graphlemon.factory.outputs import Aim, Plan, Planned
 from graphlemon.factory.questions import ask
 from graphlemon.factory.scope import RepositoryFacts, TaskScope
 from graphlemon.factory.stations import feedback, person
-from graphlemon.factory.stations.nodes import adapted, finished, last_try, run_nodes, run_one
+from graphlemon.factory.stations.running_nodes import (
+    adapted,
+    finished,
+    last_try,
+    run_nodes,
+    run_one,
+)
 from graphlemon.factory.task import with_answers
 from graphlemon.graph.models import Manifest, Node
 from graphlemon.text import listed

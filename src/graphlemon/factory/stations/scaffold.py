@@ -7,7 +7,7 @@ from graphlemon.factory.artifacts import Scaffold
 from graphlemon.factory.commands.running import printed, run_tests
 from graphlemon.factory.outputs import Commands, Scaffolded
 from graphlemon.factory.scope import TaskScope
-from graphlemon.factory.stations.nodes import run_one
+from graphlemon.factory.stations.running_nodes import run_one
 
 
 class Inputs(BaseModel):

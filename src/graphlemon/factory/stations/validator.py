@@ -17,8 +17,8 @@ from graphlemon.factory.outputs import Merged, Validated, Validation, Vote
 from graphlemon.factory.protected_settings import SETTINGS_FILE
 from graphlemon.factory.review_diff import review_diff
 from graphlemon.factory.scope import TaskScope
-from graphlemon.factory.stations.nodes import finished, run_nodes
 from graphlemon.factory.stations.repository_gates import own_gates, own_nodes, without_mending
+from graphlemon.factory.stations.running_nodes import finished, run_nodes
 from graphlemon.graph import globs
 from graphlemon.graph.data import Json
 from graphlemon.graph.models import Manifest

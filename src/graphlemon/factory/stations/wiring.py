@@ -11,7 +11,7 @@ from typing import get_type_hints
 
 from pydantic import BaseModel, TypeAdapter
 
-from graphlemon.engine.functions import nesting
+from graphlemon.engine.call_functions import nesting
 from graphlemon.factory import artifacts, drawn_graphs
 from graphlemon.factory.gate_results import GateResult
 from graphlemon.factory.gates import Gate, all_gates

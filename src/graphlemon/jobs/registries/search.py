@@ -10,13 +10,13 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from graphlemon.addresses import Address
+from graphlemon.bounded_reads import TooLarge, read_text
 from graphlemon.errors import BadInput
 from graphlemon.jobs import toolchains, variables
 from graphlemon.jobs.confinement import Policy
 from graphlemon.jobs.job_folders import AccessGrant
 from graphlemon.jobs.registries import config_files, config_locations
 from graphlemon.jobs.registries.access import Registries, RegistryAccess
-from graphlemon.reading import TooLarge, read_text
 
 _OF_THE_MODEL = ("ANTHROPIC_", "CLAUDE_")
 # These are in the comments of the settings that Maven comes with, without which it cannot start.

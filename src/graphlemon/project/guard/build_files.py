@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 from graphlemon.project.guard import edits
 from graphlemon.project.guard.edits import Edit, Superseded
-from graphlemon.project.guard.file_kinds import is_sample, is_test_code, name_of
+from graphlemon.project.guard.file_roles import is_sample, is_test_code, name_of
 from graphlemon.text import head
 
 

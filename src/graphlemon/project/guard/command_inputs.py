@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from graphlemon.project import scripts
-from graphlemon.project.guard.file_kinds import is_test_code
+from graphlemon.project.guard.file_roles import is_test_code
 from graphlemon.project.runners import runner_of
 from graphlemon.project.scripts import ReadText, path_from
 from graphlemon.project.shell import Word, invocations

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from graphlemon.project.guard.edits import Edit, verb
-from graphlemon.project.guard.file_kinds import SNAPSHOTS, name_of
+from graphlemon.project.guard.file_roles import SNAPSHOTS, name_of
 
 _TEST_ROOTS = {"test", "tests", "__tests__", "testing", "spec"}
 

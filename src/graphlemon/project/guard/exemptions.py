@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from graphlemon.project.guard.edits import Superseded
-from graphlemon.project.guard.file_kinds import folder_of, name_of
+from graphlemon.project.guard.file_roles import folder_of, name_of
 from graphlemon.project.guard.frameworks import Role, holds_tests, identify, is_assertion, role_of
 from graphlemon.project.guard.statements import Statement, walk
 

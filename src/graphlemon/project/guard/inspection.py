@@ -5,10 +5,10 @@ import io
 from collections.abc import Iterator, Mapping, Sequence
 
 from graphlemon.graph import globs
-from graphlemon.project.guard import build_files, data_files, file_kinds, parsed_tests, settings
+from graphlemon.project.guard import build_files, data_files, file_roles, parsed_tests, settings
 from graphlemon.project.guard.command_inputs import CommandInputs, inputs_of
 from graphlemon.project.guard.edits import Edit, Superseded
-from graphlemon.project.guard.file_kinds import folder_of, is_code, is_test_code, is_test_data
+from graphlemon.project.guard.file_roles import folder_of, is_code, is_test_code, is_test_data
 from graphlemon.project.guard.python_tests import PythonTests
 from graphlemon.project.guard.tampering_signs import signs
 from graphlemon.workspace import Store
@@ -90,7 +90,7 @@ def _inspect(
     # Which of a file's tests reads which data cannot be told, so doubt counts for the change.
     intact = {path: text for path, text in tests.items() if not superseded.touches(path)}
     for edit in edits:
-        is_script = (edit.old or "").startswith("#!") and not file_kinds.is_sample(edit.path)
+        is_script = (edit.old or "").startswith("#!") and not file_roles.is_sample(edit.path)
         if settings.is_read_by_key(edit.path, inputs):
             yield from settings.key_violations(edit, inputs, added)
         elif read := build_files.reader_of(edit.path):
@@ -101,7 +101,7 @@ def _inspect(
             yield from data_files.violations(edit, intact) if edit.old is not None else ()
         elif edit.path.endswith(".py"):
             yield from python.violations(edit)
-        elif not (edit.old and file_kinds.is_namesake(edit.path, edit.old)):
+        elif not (edit.old and file_roles.is_namesake(edit.path, edit.old)):
             yield from parsed_tests.violations(edit, tests, superseded)
 
 

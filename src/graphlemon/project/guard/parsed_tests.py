@@ -9,7 +9,7 @@ from itertools import zip_longest
 from graphlemon.project.guard import additions, edits, frameworks, statement_headers, unparsed_tests
 from graphlemon.project.guard.edits import Edit, Superseded
 from graphlemon.project.guard.exemptions import exempt, is_spent
-from graphlemon.project.guard.file_kinds import is_test_code, language_of
+from graphlemon.project.guard.file_roles import is_test_code, language_of
 from graphlemon.project.guard.frameworks import Role, identify, is_assertion, role_of, skips
 from graphlemon.project.guard.statements import Block, Statement, read, walk
 

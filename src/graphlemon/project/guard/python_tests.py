@@ -11,7 +11,7 @@ from graphlemon.project.guard import edits, unparsed_tests
 from graphlemon.project.guard import python_definitions as definitions
 from graphlemon.project.guard import python_functions as functions
 from graphlemon.project.guard.edits import Edit, Superseded
-from graphlemon.project.guard.file_kinds import folder_of, in_test_folder, name_of
+from graphlemon.project.guard.file_roles import folder_of, in_test_folder, name_of
 from graphlemon.project.guard.python_definitions import Binding, Function, Scope, is_test, same
 from graphlemon.project.guard.python_functions import interferes, quoted
 

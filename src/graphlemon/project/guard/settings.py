@@ -5,13 +5,13 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 
+from graphlemon.bounded_reads import parse_toml
 from graphlemon.project.guard import edits
 from graphlemon.project.guard.command_inputs import CommandInputs
 from graphlemon.project.guard.edits import Edit
-from graphlemon.project.guard.file_kinds import is_sample, is_test_code, language_of, name_of
+from graphlemon.project.guard.file_roles import is_sample, is_test_code, language_of, name_of
 from graphlemon.project.runners import any_runners, section
 from graphlemon.project.scripts import make_entries, package_scripts
-from graphlemon.reading import parse_toml
 
 _PIPELINES = re.compile(
     r"\.(graphlemon|circleci|buildkite|woodpecker)/|\.(github|gitea|forgejo)/(workflows|actions)/"

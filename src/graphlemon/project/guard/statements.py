@@ -11,7 +11,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from graphlemon.project.guard.edits import quoted
-from graphlemon.project.guard.file_kinds import language_of
+from graphlemon.project.guard.file_roles import language_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node

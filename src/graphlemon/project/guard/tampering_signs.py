@@ -6,7 +6,7 @@ This finds only the plain ways, and a disguise gets past it. The review looks fo
 import re
 from collections.abc import Iterator
 
-from graphlemon.project.guard.file_kinds import is_test_code
+from graphlemon.project.guard.file_roles import is_test_code
 from graphlemon.project.runners import any_runners
 
 # These are the ways to ask under test runners that have no module in project/runners/.

@@ -6,9 +6,9 @@ import shutil
 from collections.abc import Container
 from dataclasses import replace
 
+from graphlemon.bounded_reads import parse_toml
 from graphlemon.project.hooks import Hook
 from graphlemon.project.stacks import Commands, Evidence, Stack, Tree, table
-from graphlemon.reading import parse_toml
 
 _PYTHON_PROJECT = ("pyproject.toml", "setup.py", "setup.cfg")
 _PYTHON_TEST = re.compile(r"(.*/)?(test_[^/]*|[^/]*_test|tests?)\.py")

@@ -22,7 +22,7 @@ from graphlemon.runs.spec import Exchange, Spec, Submission
 from graphlemon.settings import Fleet, Settings, run_folder
 from graphlemon.text import listed
 from graphlemon.workspace import Repository, Store, exchange, filters
-from graphlemon.workspace.expanded_commit import expand
+from graphlemon.workspace.files_of_commit import expand
 from graphlemon.workspace.fleet_repository import FleetRepository
 from graphlemon.workspace.git_rules import GitRules, read_rules
 from graphlemon.workspace.remote import find_remote

@@ -7,9 +7,9 @@ from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec
 from pathlib import Path
 
+from graphlemon.bounded_reads import read_text
 from graphlemon.errors import did_you_mean
 from graphlemon.graph.data import MAX_OUTPUT_BYTES
-from graphlemon.reading import read_text
 
 # With any of these, a module's text does not tell which names it has.
 _DYNAMIC = re.compile(r"import\s+\*|__getattr__|\b(globals|vars|exec|setattr)\(|sys\.modules")

@@ -7,7 +7,7 @@ from dataclasses import replace
 from graphlemon.addresses import Address
 from graphlemon.engine.results import Stopped
 from graphlemon.factory.command_results import CommandRun, SuiteRun
-from graphlemon.factory.commands.obstacles import Obstacle, ObstacleFinder, ports_of
+from graphlemon.factory.commands.missing_access import Obstacle, ObstacleFinder, ports_of
 from graphlemon.factory.commands.running import run_tests
 from graphlemon.factory.questions import ask
 from graphlemon.factory.scope import TaskScope

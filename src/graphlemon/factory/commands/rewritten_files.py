@@ -8,7 +8,7 @@ from graphlemon.factory.commands.reruns import without_numbers
 from graphlemon.factory.commands.running import run_check, run_tests
 from graphlemon.factory.gate_results import Problem
 from graphlemon.factory.scope import TaskScope
-from graphlemon.project.guard.file_kinds import is_code
+from graphlemon.project.guard.file_roles import is_code
 from graphlemon.text import listed
 from graphlemon.workspace.file_kinds import is_dependency_file
 

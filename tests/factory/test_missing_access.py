@@ -10,7 +10,7 @@ import pytest
 import graphlemon
 import shop
 from graphlemon.factory.command_results import CheckRun, SuiteRun
-from graphlemon.factory.commands.obstacles import ObstacleFinder
+from graphlemon.factory.commands.missing_access import ObstacleFinder
 from graphlemon.factory.protected_settings import SETTINGS_FILE
 from graphlemon.factory.stations.baseline import only_ours
 from graphlemon.settings import Settings

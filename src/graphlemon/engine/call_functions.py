@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from graphlemon.engine.modules import is_beside_manifest
+from graphlemon.engine.call_modules import is_beside_manifest
 from graphlemon.engine.results import digest
 from graphlemon.errors import BadInput, did_you_mean
 
