@@ -16,7 +16,7 @@ from graphlemon.factory.commands.service_waits import run_tests_or_wait
 from graphlemon.factory.drawn_graphs import Assignment, CoderGraph, CoderNode
 from graphlemon.factory.outputs import Coded
 from graphlemon.factory.scope import RepositoryFacts, TaskScope
-from graphlemon.factory.stations import feedback
+from graphlemon.factory.stations import feedback, migrations
 from graphlemon.factory.stations.running_nodes import adapted, last_try, run_nodes, run_one
 from graphlemon.factory.stations.scratch_files import rewritten_by_tests, tidied
 from graphlemon.graph.models import Node
@@ -74,12 +74,7 @@ async def _inputs(scope: TaskScope) -> Inputs:
 
 
 def _expanded(template: Node, drawn: CoderNode) -> Node:
-    # Only the stations that a run of 0.1.0 froze call the factory by a module's path. That release
-    # wrote each module's name into its node, and the stored fingerprints depend on it.
-    if any((check.call or "").startswith("graphlemon.factory.") for check in template.verify):
-        frozen = template.model_dump_json(exclude_unset=True)
-        named = frozen.replace("inputs.modules.module", f"inputs.modules['{drawn.node_id}']")
-        template = Node.model_validate_json(named)
+    template = migrations.module_template(template, drawn.node_id)
     return adapted(template, drawn.node_id, model=drawn.model, depends_on=drawn.depends_on)
 
 
