@@ -47,8 +47,9 @@ def _load(station: str, files: list[Path], library: Library) -> Manifest:
         data, library.known, file=str(file), folder=file.parent, marks=Mark(1, {"nodes": lines})
     ).require()
     if station != "validator" and (unread := [x for x in final_nodes(manifest) if x in added]):
+        name, hint = unread[0], did_you_mean(unread[0], nodes.keys() - added)
         raise BadInput(
-            f"{file}:{marks[unread[0]].line}: no node reads '{unread[0]}', so it would never run. "
+            f"{file}:{marks[name].line}: no node reads '{name}', so it would never run.{hint} "
             "Name it in another's `inputs`, or if it is a gate, move it to validator.yaml."
         )
     return manifest
