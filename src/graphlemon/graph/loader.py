@@ -88,6 +88,7 @@ def _checked(build: Callable[["_Files"], Manifest | None], known: KnownNames) ->
             check(manifest, known, report)
     except DocumentError as error:
         report.problems.append(Problem("error", error.file, error.line, error.message))
+    report.forget_places()
     problems = sorted(dict.fromkeys(report.problems), key=lambda p: (p.file, p.line))
     failed = any(problem.severity == "error" for problem in problems)
     return Loaded(None if failed else manifest, problems)

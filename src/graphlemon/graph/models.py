@@ -69,6 +69,8 @@ def _duration(timeout: float | str) -> float | str:
 
 def _optional(description: str, default: Json = None, **limits: Json) -> Json:
     """The field of a key that an author may leave out."""
+    if default in ([], {}):  # Pydantic's deep copy of these would slow a large resume.
+        return Field(default_factory=type(default), description=description, **limits)
     return Field(default=default, description=description, **limits)
 
 
@@ -285,7 +287,8 @@ class Node(Model):
     @classmethod
     def misplaced(cls, given: Collection[str]) -> Iterator[tuple[str, str]]:
         """Each key that does not belong with the others, and what to say of the node."""
-        kinds = [key for key in given if key in cls.kinds()]
+        allowed = cls.kinds()
+        kinds = [key for key in given if key in allowed]
         for kind in kinds[1:]:
             both = f"has both '{kinds[0]}' and '{kind}'"
             yield kind, f"{both}, but can be only one kind. Split it in two"

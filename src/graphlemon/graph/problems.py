@@ -107,6 +107,10 @@ class Report:
     def register(self, model: object, place: SourcePosition, *, damaged: bool) -> None:
         self._origins[id(model)] = (model, place, damaged)
 
+    def forget_places(self) -> None:
+        """Each place refers back to the report, which would keep them all in memory for long."""
+        self._origins.clear()
+
     def place(self, model: object) -> SourcePosition:
         return self._origins[id(model)][1]
 
