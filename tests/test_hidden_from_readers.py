@@ -20,8 +20,8 @@ from graphlemon.library import Library
 from graphlemon.redaction import KEY_FILE, Secrets, fingerprint, secrets_of_run
 from graphlemon.runs.spec import Spec
 from graphlemon.settings import Settings
+from graphlemon.web.event_stream import _Follower
 from graphlemon.web.replies import Readers
-from graphlemon.web.routes import _Follower
 from graphlemon.web.server import _app
 from harness import write_files
 from terminals import Terminal
