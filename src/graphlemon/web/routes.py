@@ -12,7 +12,6 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from graphlemon.api import queue, runs
-from graphlemon.api.queue import pause
 from graphlemon.api.tasks import revise
 from graphlemon.errors import BadInput
 from graphlemon.graph.data import Json
@@ -104,7 +103,7 @@ def _answer(id: str, body: requests.Answer) -> Json:
 
 
 def _pause(_: str, body: requests.Pause) -> Json:
-    pause(body.paused)
+    queue.pause(body.paused)
     return {"paused": body.paused}
 
 

@@ -15,7 +15,7 @@ from graphlemon.factory.protected_settings import SETTINGS_FILE
 from graphlemon.jobs import variables
 from graphlemon.jobs.caches import COPIES
 from graphlemon.jobs.configured_addresses import addresses_handed_in, network_line
-from graphlemon.jobs.confinement import credential_paths
+from graphlemon.jobs.confinement import credential_paths, setting_path
 from graphlemon.jobs.editable_installs import import_folders
 from graphlemon.process.host_sockets import unix_sockets
 from graphlemon.project.testing.diagnosis import cannot_run, not_found_lines, unreachable
@@ -151,7 +151,7 @@ class ObstacleFinder:
 
     def _not_shown(self, names: Iterable[str]) -> list[str]:
         def real(name: str) -> Path:
-            return Path(os.path.realpath(self.folder / os.path.expanduser(name)))  # noqa: PTH111
+            return Path(os.path.realpath(setting_path(self.folder, name)))
 
         shown = list(map(real, (*self.settings.read_paths, *self.settings.write_paths)))
         unique = dict.fromkeys(names)
