@@ -106,6 +106,12 @@ def test_a_mistake_is_refused_before_a_task_starts(tmp_path, name, text, cause):
         loaded(tmp_path, **{name: text})
 
 
+def test_an_unread_node_is_placed_in_its_own_file_when_there_are_two(tmp_path):
+    write_files(tmp_path, {".graphlemon/stations/coder.yml": "nodes: []"})
+    with pytest.raises(BadInput, match=r"coder\.yaml:2: no node reads 'lint'"):
+        loaded(tmp_path, coder="nodes:\n- {node_id: lint, run: ./lint}")
+
+
 def test_check_reads_a_station_as_a_task_would_under_either_suffix(lemon):
     file = lemon.folder / ".graphlemon/stations/validator.yml"
     write_files(file.parent, {file.name: "nodes:\n- {node_id: review, model: haiku}\n"})

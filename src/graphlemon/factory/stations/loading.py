@@ -27,16 +27,19 @@ def load_stations(project: Path, library: Library) -> dict[str, Manifest]:
 
 
 def _load(station: str, files: list[Path], library: Library) -> Manifest:
-    wiring, data, added = WIRING[station], dict[str, object](), list[str]()
+    wiring, data = WIRING[station], dict[str, object]()
+    added: dict[str, str] = {}  # The repository's own nodes, each with its file and line.
     nodes = {str(node["node_id"]): node for node in wiring.nodes}
     for file in files:
         document = read_document(file)
         given, marks = _nodes_in(file, document.data or {}), dict[str, Mark]()
         for index, (name, node) in enumerate(given.items()):
             marks[name] = document.mark(("nodes", index))
+            place = f"{file}:{marks[name].line}"
             if mistake := _mistake(station, name, node, nodes):
-                raise BadInput(f"{file}:{marks[name].line}: {mistake}")
-            added += [name] * (name not in nodes and file != files[0])
+                raise BadInput(f"{place}: {mistake}")
+            if name not in nodes and file != files[0]:
+                added[name] = place
             nodes[name] = overridden(nodes.get(name, {}), node)
         data |= document.data or {}
     data["inputs"] = {name: {} for name in wiring.inputs.model_fields}
@@ -47,9 +50,9 @@ def _load(station: str, files: list[Path], library: Library) -> Manifest:
         data, library.known, file=str(file), folder=file.parent, marks=Mark(1, {"nodes": lines})
     ).require()
     if station != "validator" and (unread := [x for x in final_nodes(manifest) if x in added]):
-        name, hint = unread[0], did_you_mean(unread[0], nodes.keys() - added)
+        name, hint = unread[0], did_you_mean(unread[0], nodes.keys() - added.keys())
         raise BadInput(
-            f"{file}:{marks[name].line}: no node reads '{name}', so it would never run.{hint} "
+            f"{added[name]}: no node reads '{name}', so it would never run.{hint} "
             "Name it in another's `inputs`, or if it is a gate, move it to validator.yaml."
         )
     return manifest
