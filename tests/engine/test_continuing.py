@@ -144,6 +144,29 @@ def test_an_agent_makes_no_request_once_its_owner_is_dead(lemon):
     assert len(api.requests) == 1
 
 
+def test_a_command_that_died_with_its_owner_is_not_taken_for_one_that_failed(engine):
+    lemon, engine.id = engine.lemon, "r"
+    lemon.repository({})
+    turns = [{"bash": "test -e one || { echo begun > one; sleep 200; }; cp one two", **USAGE}, OK]
+    script = {"nodes": {"a": turns}}
+    with lemon.start("run", lemon.save(WRITER), "--id", "r", *lemon.script(script)) as owner:
+        try:
+            until(lambda: having(descendants(owner), lambda one: one.cmdline() == ["sleep", "200"]))
+            agent, *_ = having(descendants(owner), lambda one: "--print" in one.cmdline())
+            # Its supervisor is held up, so the agent sees its command end before it is stopped.
+            (supervisor := agent.parent()).suspend()
+        finally:
+            owner.kill()
+    try:
+        until(lambda: any('"tool_result"' in one.read_text() for one in transcripts(engine)))
+    finally:
+        supervisor.resume()
+    turns[0]["expect"] = ["This command was cut off"]
+    view = engine.resume(script=script)
+    assert view.failures == []
+    assert engine.files(view) == {"one": "begun", "two": "begun"}
+
+
 def test_an_agent_that_never_got_a_reply_starts_afresh(engine):
     stopped_at_a_request(engine, [OK])
     view = engine.resume(script={"nodes": {"a": [OK | {"forbid": ["You were paused"]}]}})

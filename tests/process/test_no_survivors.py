@@ -58,6 +58,20 @@ def test_leaving_the_block_gives_a_child_time_to_tidy_up(tmp_path):
     assert (tmp_path / "tidied").exists()
 
 
+@pytest.mark.parametrize(
+    "at_term", ["sleep 0.05; kill -0 $! && exit", ":"], ids=["it ends", "it must be killed"]
+)
+def test_a_child_that_stops_first_never_sees_its_own_children_end(tmp_path, at_term):
+    script = f"trap '{at_term}' TERM; sleep 60 & echo $$ $!; while kill -0 $!; do wait; done; :>saw"
+
+    async def main():
+        async with spawn(sh(script, cwd=tmp_path, stops_first=True)) as child:
+            return processes(await child.stdout.readline())
+
+    assert not alive(asyncio.run(main()))
+    assert not (tmp_path / "saw").exists()
+
+
 def test_repeated_cancellation_still_waits_for_the_tree():
     async def hold(tree):
         async with spawn(escapers()) as child:

@@ -195,7 +195,8 @@ def _request(command: Command, tag: str, wrapped: bool) -> bytes:
     env = {os.fsencode(k): os.fsencode(v) for k, v in with_tag(command.env, tag).items()}
     cwd = os.fsencode(command.cwd.absolute())
     mark = os.fsencode(command.busy_mark.absolute()) if command.busy_mark else None
-    return marshal.dumps((argv, cwd, env, tag, wrapped, command.seconds_to_finish, mark))
+    stopping = command.seconds_to_finish, mark, command.stops_first
+    return marshal.dumps((argv, cwd, env, tag, wrapped, *stopping))
 
 
 def _pipe(stack: AsyncExitStack, far_ends: ExitStack, *, inward: bool) -> tuple[FileIO, FileIO]:

@@ -33,6 +33,8 @@ class Command:
     """How long it may go on after a stop or the engine's death, if half of its work does harm."""
     busy_mark: Path | None = None
     """If given, it goes on only while this exists and was touched within `seconds_to_finish`."""
+    stops_first: bool = False
+    """At a stop it ends before its children, so that it does not take their end for a failure."""
 
     @property
     def program(self) -> str:

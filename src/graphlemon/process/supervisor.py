@@ -162,6 +162,12 @@ class Tree:
             time.sleep(0.02)
             self._reap()
 
+    def end_main(self) -> None:
+        for number in (signal.SIGTERM, signal.SIGKILL):
+            if self.code is None:
+                _send([self.main], number)
+                self.let_finish(GRACE, None)
+
     def end(self, *, wrapped: bool) -> None:
         # A sandbox that gets TERM kills its contents at once, which would cost them their grace.
         members = [pid for pid in self._members() if not (wrapped and pid == self.main)]
@@ -215,7 +221,9 @@ def _tell(engine: socket.socket, line: str) -> None:
 
 def supervise(engine: socket.socket, fds: list[int]) -> None:
     with engine.makefile("rb") as request:
-        argv, cwd, env, tag, wrapped, seconds_to_finish, busy_mark = marshal.load(request)
+        argv, cwd, env, tag, wrapped, seconds_to_finish, busy_mark, stops_first = marshal.load(
+            request
+        )
     # A sandbox reports on a fourth stream, and waits on a fifth.
     streams, locks = (fds[:5], fds[6:]) if wrapped else (fds[:3], fds[3:])
     tree = Tree(tag)
@@ -231,6 +239,8 @@ def supervise(engine: socket.socket, fds: list[int]) -> None:
         maker = SocketMaker(fds[5]) if wrapped else None
         tree.watch(engine, maker)
         tree.let_finish(seconds_to_finish, busy_mark)
+        if stops_first:
+            tree.end_main()
     finally:
         tree.end(wrapped=wrapped)
     _close(locks)

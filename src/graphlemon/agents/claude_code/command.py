@@ -111,6 +111,8 @@ async def prepared_command(
             endless_stdin=True,
             seconds_to_finish=STALE_SECONDS,
             busy_mark=login.refresh_lock,
+            # It tells its model that a command was cut off only if it knew of the stop by then.
+            stops_first=True,
         )
         yield command, shell
 

@@ -21,7 +21,7 @@ from graphlemon.agents.scripted.request import ApiError, Block, Request
 from graphlemon.agents.scripted.sample import NoSample, sample
 from graphlemon.agents.scripted.script import Answer, Bash, Error, Say, Script, Tool, Turn, Write
 
-# How Claude Code tells a model these things. Tests against the pinned binary keep them true.
+# How a model is told these things. Tests against the pinned binary keep them true.
 _CUT_SHORT = re.compile(r"\[Tool call interrupted|\[Request interrupted|This command was cut off")
 _READ_FIRST = re.compile(r"File has not been read yet|File has been modified since read")
 

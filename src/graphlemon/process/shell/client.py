@@ -9,10 +9,12 @@ import os
 import sys
 
 _ALWAYS_PASSED = (b"CLAUDE_PROJECT_DIR", b"GIT_EDITOR")
+# An agent reads this when it is resumed, and would take a bare exit code for the command's own.
+_NO_ANSWER = b"137 This command was cut off, since graphlemon stopped. It may be half done.\n"
 
 
-def main(address: str, *words: str) -> int:
-    argv = words[1:] if words[0] == "--" and words[1:] else ("bash", "--norc", "-c", *words)
+def ask_engine(address: str, argv: tuple[str, ...]) -> bytes:
+    """The exit code, a space and a note. It is empty if the engine stops first."""
     names = (*_ALWAYS_PASSED, *os.environb.get(b"GRAPHLEMON_PASSED", b"").split())
     variables = {name: os.environb[name] for name in names if name in os.environb}
     engine = _socket.socket(_socket.AF_UNIX)
@@ -27,9 +29,18 @@ def main(address: str, *words: str) -> int:
             marshal.dump((argv_bytes, cwd, variables), request)
     except BrokenPipeError:
         pass  # The answer says why.
-    code, _, note = b"".join(iter(lambda: engine.recv(4096), b"")).partition(b" ")
+    return b"".join(iter(lambda: engine.recv(4096), b""))
+
+
+def main(address: str, *words: str) -> int:
+    argv = words[1:] if words[0] == "--" and words[1:] else ("bash", "--norc", "-c", *words)
+    try:
+        answer = ask_engine(address, argv)
+    except ConnectionError:
+        answer = b""
+    code, _, note = (answer or _NO_ANSWER).partition(b" ")
     os.write(2, note)
-    return int(code or 1)
+    return int(code)
 
 
 if __name__ == "__main__":
