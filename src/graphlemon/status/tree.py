@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from graphlemon import paths
+from graphlemon.factory.gates import gate_titles
 from graphlemon.factory.history import Visit
 from graphlemon.factory.outputs import Validated
 from graphlemon.factory.routes import new_round_after
@@ -67,6 +68,7 @@ def tree(journal: Journal, run_id: str) -> Json:
         # An ended run changes only with a later event, so it need not be read again till then.
         "settled_at": seq if run.ended_at else None,
         "nodes": list(root.flattened()),
+        "gate_titles": gate_titles(),
     }
     return secrets_of(journal, run_id).hide_in(whole)
 

@@ -19,7 +19,7 @@ class Gate:
     name: str
     """The id of its node in the Validator, and its key in the report."""
     title: str
-    """What the report's page calls it."""
+    """What the report's page and the dashboard call it."""
     check: Callable[[TaskScope, Results], Awaitable[GateResult]]
     """Is given a scope on the Coder's commit with the Benchmark added, and what `after` gave."""
     after: tuple[str, ...] = ()
@@ -34,3 +34,7 @@ class Gate:
 def all_gates() -> dict[str, Gate]:
     found = sorted(definitions_in(__name__, "GATE", Gate), key=lambda gate: gate.position)
     return {gate.name: gate for gate in found}
+
+
+def gate_titles() -> dict[str, str]:
+    return {name: gate.title for name, gate in all_gates().items()}

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from graphlemon.factory.gate_results import GateResult
-from graphlemon.factory.gates import all_gates
+from graphlemon.factory.gates import gate_titles
 from graphlemon.factory.reporting.report import FailedRound, Report, Spending
 from graphlemon.text import duration, first_line, head, listed
 
@@ -67,7 +67,7 @@ def _changes(report: Report) -> Iterator[Bullet | str]:
 
 
 def _gates(report: Report) -> Iterator[Bullet | str]:
-    titles = {name: gate.title for name, gate in all_gates().items()}
+    titles = gate_titles()
     for name, result in report.gates.items():
         outcome = "empty" if result.empty and result.status != "failed" else result.status
         yield Bullet(f"{titles.get(name, name)}: {_result(result)}", outcome)

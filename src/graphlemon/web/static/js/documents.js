@@ -110,10 +110,10 @@ function paper(title, subtitle, content) {
   );
 }
 
-export function report(data, run) {
+export function report(tree, data) {
   const doubts = [
     ...data.not_verified,
-    ...(run.scripted
+    ...(tree.run.scripted
       ? ["The model was scripted: this shows the machinery, not a model's skill."]
       : []),
   ];
@@ -130,7 +130,7 @@ export function report(data, run) {
     ]),
     paper("Evidence", "What the engine saw for itself", [
       part("Requirements", requirements(data.requirements)),
-      part("Gates", Object.keys(data.gates).length > 0 && gates(data)),
+      part("Gates", Object.keys(data.gates).length > 0 && gates(tree, data)),
       part("Acceptance tests", files(data.acceptance_tests)),
       part("Not verified", bullets(doubts)),
     ]),

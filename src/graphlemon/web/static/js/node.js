@@ -83,7 +83,7 @@ function body(tree, node, detail) {
   const { run } = tree;
   const changes = detail.commit && ["agent", "run", "station"].includes(node.kind);
   const views = {
-    Output: (detail.output != null || !detail.activity.length) && (() => output(node, detail)),
+    Output: (detail.output != null || !detail.activity.length) && (() => output(tree, node, detail)),
     Activity: (detail.activity.length > 0 || detail.prompt) && (() => activity(node, detail)),
     Prompt: detail.prompt && (() => text(detail.prompt, "code")),
     Inputs: detail.inputs != null && (() => value(detail.inputs)),
@@ -149,16 +149,16 @@ function summary({ byPath }, node, detail) {
 }
 
 /** The factory's own answers have a form of their own. A user's node may hold anything. */
-export function outcome(node, data) {
+export function outcome(tree, node, data) {
   if (data == null) return null;
   if (node.kind === "jury" && data.judgments) return votes(data.category, data.judgments);
   if (node.station === "jury") return votes(data.root_cause_category, data.judgments);
-  if (node.station === "validator") return gates(data);
+  if (node.station === "validator") return gates(tree, data);
   const written = node.holder?.station === "planner" && Object.hasOwn(ARTIFACTS, node.name);
   return written && h(".parts", ARTIFACTS[node.name](data));
 }
 
-function output(node, { output: data, trimmed }) {
+function output(tree, node, { output: data, trimmed }) {
   if (trimmed) return onlySummary();
   if (data == null)
     return empty(
@@ -167,7 +167,7 @@ function output(node, { output: data, trimmed }) {
         : "There is no output.",
     );
   if (node.kind === "run" && typeof data.stdout === "string" && data.lines) return printed(data);
-  return outcome(node, data) || value(data);
+  return outcome(tree, node, data) || value(data);
 }
 
 function printed(ran) {

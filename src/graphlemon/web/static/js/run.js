@@ -43,7 +43,7 @@ export function runPage(id) {
     Graph: () => graphs(tree),
     Timeline: () => timeline(tree),
     Plan: task && documents(plan),
-    Report: task && documents((all) => report(all.report, run)),
+    Report: task && documents((all) => report(tree, all.report)),
     Result: !task && documents((all) => result(all.result)),
     Changes: (task || run.branch) && (() => loaded(read(runUrl(id, "diff"), {}, version), diff)),
   };
@@ -149,7 +149,7 @@ function graphs(tree) {
     shown?.status === "done" &&
     (shown.kind === "jury" || ["jury", "validator"].includes(shown.station)) &&
     !shown.items;
-  const decided = decides && outcome(shown, detailOf(tree.run, shown).data?.output);
+  const decided = decides && outcome(tree, shown, detailOf(tree.run, shown).data?.output);
   return [
     task &&
       h(

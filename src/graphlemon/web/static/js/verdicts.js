@@ -4,12 +4,6 @@ import { h } from "./dom.js";
 import { capital, words } from "./format.js";
 import { mark } from "./parts.js";
 
-const GATES = {
-  acceptance: "Acceptance tests",
-  suite: "The repository's suite",
-  guard: "Locked tests and settings",
-  checks: "Checks",
-};
 const LOOKS = {
   passed: "done",
   pass: "done",
@@ -49,7 +43,7 @@ export function votes(category, judgments) {
   );
 }
 
-export function gates({ gates: results, review }) {
+export function gates({ gate_titles: titles }, { gates: results, review }) {
   const row = (result, name, note, ...detail) =>
     h(
       "li.row",
@@ -71,7 +65,7 @@ export function gates({ gates: results, review }) {
     Object.entries(results).map(([name, gate]) =>
       row(
         gate.empty && gate.status === "passed" ? "empty" : gate.status,
-        GATES[name] ?? name,
+        Object.hasOwn(titles, name) ? titles[name] : name,
         tally(gate),
         gate.problems.map(problem),
         gate.notes.map((note) => h("p.muted", note)),
