@@ -83,7 +83,8 @@ function body(tree, node, detail) {
   const { run } = tree;
   const changes = detail.commit && ["agent", "run", "station"].includes(node.kind);
   const views = {
-    Output: (detail.output != null || !detail.activity.length) && (() => output(tree, node, detail)),
+    Output:
+      (detail.output != null || !detail.activity.length) && (() => output(tree, node, detail)),
     Activity: (detail.activity.length > 0 || detail.prompt) && (() => activity(node, detail)),
     Prompt: detail.prompt && (() => text(detail.prompt, "code")),
     Inputs: detail.inputs != null && (() => value(detail.inputs)),
