@@ -152,7 +152,9 @@ def test_the_demo_is_followed_live_from_the_command_line(lemon, page):
         page.set_viewport_size(PHONE)
         tabs = {
             "Plan": "Developers who build a blog.*Accented letters.*Two independent modules",
-            "Report": "Acceptance3 passing.*The repository's suite.*was scripted.*fast lane",
+            "Report": (
+                "Acceptance3 passing.*The repository's suite.*The model was scripted.*fast lane"
+            ),
             "Changes": r"textkit/slug\.py",
             "Timeline": "Critical path",
             "Graph": "Round 2",
