@@ -77,6 +77,16 @@ class _Table(BaseModel):
 T = TypeVar("T", bound=_Table)
 
 
+class Service(_Table):
+    """A database server, of which each job gets a private, empty one."""
+
+    kind: Literal["postgres", "mysql", "redis"]
+    port: int | None = Field(default=None, ge=1024, le=65535)
+    user: str | None = None
+    password: str | None = None
+    database: str | None = None
+
+
 class Settings(_Table, Limits):
     """What a run freezes at its start."""
 
@@ -86,6 +96,12 @@ class Settings(_Table, Limits):
     """A shell line that runs the test suite. By default it is found from the project's files."""
     checks: list[str] = []
     """Shell lines, such as a linter's, whose results a change may not make worse."""
+    format: list[str] | None = None
+    """Shell lines that format the code. Only their edits of changed files are kept."""
+    services: list[Service] | None = None
+    """The servers that each job gets, as in [{kind = "redis"}]. By default they are found."""
+    ci_env: dict[str, str] | None = None
+    """Variables that the project's CI sets. Unlike `env`, their addresses open nothing."""
     test_timeout: float = Field(default=1800.0, gt=0, allow_inf_nan=False)
     """Seconds after which a task's set-up, test command or check is stopped, and has failed."""
     test_concurrency: int = Field(default=1, ge=1)

@@ -11,6 +11,7 @@ from graphlemon.factory.history import History
 from graphlemon.factory.outputs import Coded, Commands, Measured, Merged, Planned, Scaffolded
 from graphlemon.factory.task import Task, function_named, with_answers
 from graphlemon.journal import NodeRecord
+from graphlemon.project.steps import Project, Step
 from graphlemon.settings import Settings
 from graphlemon.workspace import Export, Identity, Repository, Store
 
@@ -70,6 +71,13 @@ class TaskScope(Scope):
         """The Coder's last commit, or its merge onto a newer origin."""
         made = [one for _, one in self.history.visits if isinstance(one, Coded | Merged)]
         return made[-1].commit if made else self.base
+
+    @property
+    def project(self) -> Project:
+        """The repository's commands, each with the place where it was learnt."""
+        lines = self.settings.format or ()
+        steps = (Step(role="format", line=line, source="settings") for line in lines)
+        return self.task.project or Project(steps=tuple(steps))
 
     @property
     def commands(self) -> Commands:

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from graphlemon.factory.artifacts import Prd
 from graphlemon.graph.models import Manifest
+from graphlemon.project.steps import Project
 
 MAX_TASK_CHARACTERS = 100_000
 
@@ -36,6 +37,8 @@ class Task(BaseModel, frozen=True, extra="forbid"):
     unborn: bool = False
     """Whether the repository has no commit, so that the task starts from an empty one of ours."""
     revises: Delivered | None = None
+    project: Project | None = None
+    """The repository's commands, each with its source. Without it, they are the settings'."""
 
     @property
     def moves_a_branch(self) -> bool:
