@@ -114,5 +114,5 @@ RUNNER = Runner(
         keys=r"package\.autotests|workspace\.(exclude|default-.*)|profile\.test\..*"
         r"|(lib|bin\..*)\.(test|doctest|harness)|test\..*\.(test|harness|required-features)",
     ),
-    stack=Stack(_detect, r"\bcargo ", priority=40),
+    stack=Stack(_detect, r"\bcargo ", priority=40, markers=r"Cargo\.toml"),
 )

@@ -151,5 +151,5 @@ RUNNER = Runner(
         owns_id=lambda test_id: bool(_ID.fullmatch(test_id)),
     ),
     guarded=Guarded(test_detection=r"\btesting\.Testing\(\)"),
-    stack=Stack(_detect, r"\bgo ", priority=30),
+    stack=Stack(_detect, r"\bgo ", priority=30, markers=r"go\.mod"),
 )

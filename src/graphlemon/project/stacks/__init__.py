@@ -72,3 +72,6 @@ class Stack:
     priority: int = 50
     """Among stacks with equal evidence, the lowest gives the commands. Python's is 10, Node's 20,
     Go's 30 and Rust's 40. Several set-ups also run in this order."""
+    markers: str = ""
+    """A regular expression for the whole name, without its folder, of a file that marks a project
+    of this stack. A folder with such a file may be a part of the repository, with its own tests."""

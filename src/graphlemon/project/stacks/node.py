@@ -28,7 +28,12 @@ async def _detect(tree: Tree) -> Commands:
     return Commands(setup or None, f"{manager} test")
 
 
-NODE = Stack(_detect, r"\b(?:npm|npx|pnpm|yarn|node|node_modules|jest|vitest|mocha)\b", priority=20)
+NODE = Stack(
+    _detect,
+    r"\b(?:npm|npx|pnpm|yarn|node|node_modules|jest|vitest|mocha)\b",
+    priority=20,
+    markers=r"package\.json",
+)
 
 _PRELOAD = r'export NODE_OPTIONS="--require \"$_hooks/preload.cjs\" $NODE_OPTIONS"'
 NODE_HOOK = Hook(

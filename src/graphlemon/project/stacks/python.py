@@ -152,7 +152,13 @@ def _discovery(tree: Tree, tests: list[str]) -> str:
     return "-m unittest discover" + (f" -s {shlex.quote('/'.join(folder))}" if folder else "")
 
 
-PYTHON = Stack(_detect, r"\b(?:python[\d.]*|pytest)\b", _needs_setup, priority=10)
+PYTHON = Stack(
+    _detect,
+    r"\b(?:python[\d.]*|pytest)\b",
+    _needs_setup,
+    priority=10,
+    markers=r"pyproject\.toml|setup\.(?:py|cfg)|requirements\.txt|manage\.py",
+)
 
 _ON_PATH = 'export PYTHONPATH="$_hooks/python${PYTHONPATH:+:$PYTHONPATH}"'
 PYTHON_HOOK = Hook(
