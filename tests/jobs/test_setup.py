@@ -120,6 +120,29 @@ async def test_a_worktree_at_an_agents_commit_is_set_up_with_none_of_its_code(ma
     assert TOKEN not in logs(machine)
 
 
+@in_a_loop
+async def test_tools_last_as_long_as_the_set_up_and_no_later_job_changes_them(machine):
+    write_files(machine.home, {".npmrc": f"//mirror.example/:_authToken={TOKEN}"})
+    install = """
+        set -e
+        for name in "$GRAPHLEMON_TOOLS/bin/$(cat tox.ini)" "$GRAPHLEMON_TOOLS/bin/own" .venv/bin/own
+        do mkdir -p .venv/bin; echo "echo $name" > "$name"; chmod +x "$name"; done
+        cat ~/.npmrc > "$GRAPHLEMON_TOOLS/login"; $(cat tox.ini)
+    """
+    machine.lemon.repository({"tox.ini": "first", "install": install})
+    machine.settings = {"setup": "sh install"}
+    look = 'cd "$GRAPHLEMON_TOOLS"; touch bin/new 2>&-; ls bin; own; grep -c xxxxxxxx login'
+    async with machine.executor() as (executor, base):
+        for _ in range(2):
+            printed = await machine.command(executor, base, look)
+            assert printed.split() == ["first", "own", ".venv/bin/own", "1"]
+        assert logs(machine).count("sh install") == 1
+        workspace = await changed(executor, base, "echo second > tox.ini")
+        assert (await machine.command(executor, workspace, "second")).endswith("bin/second")
+    assert machine.in_a_gate(look).split()[:2] == ["first", "own"]
+    assert "second" not in machine.in_a_gate(look)
+
+
 SETUP = (
     'mkdir -p .venv/__pycache__ "$PIP_CACHE_DIR"; cp requirements.txt .venv/code; '
     'echo clean | tee .venv/__pycache__/old.pyc > "$PIP_CACHE_DIR/package"; sh hook'

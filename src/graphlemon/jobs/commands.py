@@ -33,6 +33,8 @@ async def run_command(
         env = policy.environment(folders)
     else:
         env = {**os.environ, "GRAPHLEMON_SLOT": str(folders.slot)}
+        # It stays off PATH, where an agent's set-up could replace a program of the user's.
+        env |= {"GRAPHLEMON_TOOLS": str(folders.tools)} if folders.tools else {}
         env |= policy.redirections(folders, env)
         for name in GIT_LOCATION_VARIABLES if folders.store else ():
             env.pop(name, None)

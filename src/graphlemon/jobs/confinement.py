@@ -69,6 +69,7 @@ class Policy:
         readable = (
             folders.cwd,
             *(folders.store.readable_paths if folders.store else ()),
+            *([folders.tools] if folders.tools else []),
             *self._toolchains,
             *(path for one in grants for path in one.readable),
         )
@@ -102,6 +103,9 @@ class Policy:
             "TAR_OPTIONS": "--no-same-owner",  # Root's tar would try, and a job has no such right.
             **self._passed,
         }
+        if folders.tools:
+            environ["GRAPHLEMON_TOOLS"] = str(folders.tools)
+            environ["PATH"] = f"{folders.tools / 'bin'}{os.pathsep}{environ['PATH']}"
         environ |= self.redirections(folders, environ)
         # What set-up installed outranks what the user has, as it does in their own shell. Without
         # a set-up of its own, a pooled worktree may still hold an earlier run's.

@@ -35,6 +35,8 @@ class JobFolders:
     locks: tuple[int, ...] = ()
     set_up: Path | None = None
     """If set-up has run for this job, the folder with what it left in its home."""
+    tools: Path | None = None
+    """$GRAPHLEMON_TOOLS, for set-up and the jobs after it."""
     grants: tuple[AccessGrant, ...] = ()
 
     @property

@@ -133,6 +133,7 @@ class _Attempt:
             step = replace(step, seconds=seconds, wanted_lines=protocol.NO_LINES)
             return await run_command(step, folders, policy, self.log, executor.disk_space)
 
+        folders = replace(folders, tools=kept.tools)
         uses_slot = await executor.slots.matter(policy, kept.worktree.store, base.commit, command)
         setup = Setup(policy, executor.registries, base, kept, folders, self.cache, run, uses_slot)
         try:

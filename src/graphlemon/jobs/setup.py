@@ -8,7 +8,7 @@ from graphlemon.jobs import setup_home, variables
 from graphlemon.jobs.caches import RunCache, SharedCache
 from graphlemon.jobs.configured_addresses import network_line
 from graphlemon.jobs.confinement import Policy
-from graphlemon.jobs.job_folders import JobFolders, temporary_folder
+from graphlemon.jobs.job_folders import AccessGrant, JobFolders, temporary_folder
 from graphlemon.jobs.protocol import CommandOutput, SetupFailed
 from graphlemon.jobs.registries.access import Registries
 from graphlemon.jobs.registries.scrubbing import scrub
@@ -118,7 +118,7 @@ class Setup:
             raise
         finally:
             if self.registries.with_logins:
-                folders = [self.kept.worktree.path, shared.path]
+                folders = [self.kept.worktree.path, self.kept.tools, shared.path]
                 await disk.in_thread(scrub, folders, self.registries.tokens, began)
             await disk.in_thread(shared.mark_written)
         await self.kept.mark_done(recipe, trusted=True)
@@ -138,7 +138,10 @@ class Setup:
                     self.policy.prepare(folders)
                     registries = access.prepare(folders)
                     cache = shared.grant(folders) if shared else await self.cache.grant(folders)
-                    folders = replace(folders, grants=(registries, cache))
+                    disk.make_folder(self.kept.tools)
+                    disk.make_folder(self.kept.tools / "bin")
+                    tools = AccessGrant(writable=(self.kept.tools,))
+                    folders = replace(folders, grants=(registries, cache, tools))
                     prepared = setup_home.stamps(folders.home)
                 await disk.in_thread(setup_home.restore, self.kept.home, folders.home)
                 ran = await self.run(command, folders)

@@ -19,6 +19,7 @@ _DEPENDENCY_FILES = """
     pyproject.toml setup.py setup.cfg *requirements*.txt *requirements*.in *constraints*.txt
     Pipfile Pipfile.lock poetry.lock pdm.lock uv.lock uv.toml pylock*.toml pixi.toml pixi.lock
     environment.yml environment.yaml .python-version .tool-versions
+    tox.ini tox.toml noxfile.py .pre-commit-config.yaml
     package.json package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml pnpm-workspace.yaml
     bun.lock bun.lockb deno.json deno.lock .npmrc .yarnrc.yml .nvmrc
     go.mod go.sum go.work go.work.sum Cargo.toml Cargo.lock rust-toolchain rust-toolchain.toml

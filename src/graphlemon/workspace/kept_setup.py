@@ -22,6 +22,11 @@ class KeptSetup:
         """The folder with what set-up left in its home."""
         return self.worktree.path.with_name("home")
 
+    @property
+    def tools(self) -> Path:
+        """The folder for programs that set-up installs. No other job can write it."""
+        return self.worktree.path.with_name("tools")
+
     async def take_over(self) -> None:
         """Of what set-up made, a new user gets only what no agent has made or changed."""
         worktree, state = self.worktree, self.worktree.state
@@ -48,7 +53,7 @@ class KeptSetup:
             return False
         await self._forget()
         if not keep:
-            await in_thread(disk.remove, self.home)
+            await in_thread(self._remove_folders)
             if state.made:
                 await self.worktree.sweep()
         return True
@@ -56,7 +61,7 @@ class KeptSetup:
     async def drop(self) -> None:
         """Leaves only the commit's files, and those that were provided."""
         await self._forget()
-        await in_thread(disk.remove, self.home)
+        await in_thread(self._remove_folders)
         await self.worktree.sweep()
 
     async def mark_done(self, command: str, *, trusted: bool = False) -> None:
@@ -88,6 +93,10 @@ class KeptSetup:
         await self.worktree.record(
             salvage=None, setup=None, made={}, rewritten=None, is_trusted=False
         )
+
+    def _remove_folders(self) -> None:
+        disk.remove(self.home)
+        disk.remove(self.tools)
 
     def _knows_rewrites(self) -> bool:
         """Whether each file that set-up rewrote is now as set-up found it, or as it left it."""

@@ -3,6 +3,7 @@
     work/       the files, and a `.git` of the agent's, whose config and hooks never run here
     scratch/    for temporary files
     home/       what set-up left in its home, for as long as what it made in `work` is kept
+    tools/      $GRAPHLEMON_TOOLS, which only set-up writes, and which is kept as long
     git/        the engine's own git folder, with the user's rules; its objects are the store's
     index       the engine's own
     state.json  what must be known after a kill
