@@ -124,8 +124,8 @@ async def test_a_worktree_at_an_agents_commit_is_set_up_with_none_of_its_code(ma
 async def test_tools_last_as_long_as_the_set_up_and_no_later_job_changes_them(machine):
     write_files(machine.home, {".npmrc": f"//mirror.example/:_authToken={TOKEN}"})
     install = """
-        set -e
-        for name in "$GRAPHLEMON_TOOLS/bin/$(cat tox.ini)" "$GRAPHLEMON_TOOLS/bin/own" .venv/bin/own
+        set -e; bin="$GRAPHLEMON_TOOLS/bin"
+        for name in "$bin/$(cat tox.ini)" "$bin/own" .venv/bin/own
         do mkdir -p .venv/bin; echo "echo $name" > "$name"; chmod +x "$name"; done
         cat ~/.npmrc > "$GRAPHLEMON_TOOLS/login"; $(cat tox.ini)
     """
@@ -139,8 +139,8 @@ async def test_tools_last_as_long_as_the_set_up_and_no_later_job_changes_them(ma
         assert logs(machine).count("sh install") == 1
         workspace = await changed(executor, base, "echo second > tox.ini")
         assert (await machine.command(executor, workspace, "second")).endswith("bin/second")
-    assert machine.in_a_gate(look).split()[:2] == ["first", "own"]
-    assert "second" not in machine.in_a_gate(look)
+    async with machine.executor() as (executor, base):
+        assert await machine.command(executor, base, look) == printed
 
 
 SETUP = (
