@@ -75,16 +75,21 @@ class _Table(BaseModel):
 
 
 T = TypeVar("T", bound=_Table)
+ServiceKind = Literal["postgres", "mysql", "redis"]
 
 
 class Service(_Table):
     """A database server, of which each job gets a private, empty one."""
 
-    kind: Literal["postgres", "mysql", "redis"]
+    kind: ServiceKind
     port: int | None = Field(default=None, ge=1024, le=65535)
     user: str | None = None
     password: str | None = None
     database: str | None = None
+    root_password: str | None = None
+    """MySQL has the user root beside `user`."""
+    optional: bool = False
+    """Whether a run goes on without it, on a machine that lacks its programs."""
 
 
 class Settings(_Table, Limits):

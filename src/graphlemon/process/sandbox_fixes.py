@@ -35,6 +35,7 @@ _INSTALLERS = {
     "void": "{sudo}xbps-install {package}",
     "nixos": "nix-env -f '<nixpkgs>' -iA {package}",
     "guix": "guix install {package}",
+    "macos": "brew install {package}",
 }
 _FAMILIES = {"ubuntu": "debian", "rhel": "fedora", "opensuse": "suse", "wolfi": "alpine"}
 
@@ -93,6 +94,13 @@ class Machine:
     container: Container | None = None
     has_seccomp: bool = False
 
+    @property
+    def family(self) -> str | None:
+        """The systems whose package manager it has."""
+        names = ["macos"] if self.system == "macos" else self.distributions
+        families = (_FAMILIES.get(name, name) for name in names)
+        return next((one for one in families if one in _INSTALLERS), None)
+
     @classmethod
     def here(cls) -> Self:
         if sys.platform == "darwin":
@@ -137,7 +145,7 @@ def fixes(machine: Machine, said: str) -> list[str]:
     """`said` is how the sandbox failed. Each fix has its commands on indented lines."""
     if machine.system in _SYSTEMS:
         return [_SYSTEMS[machine.system]]
-    sysctls, sudo = machine.sysctls, "" if machine.is_root else "sudo "
+    sysctls = machine.sysctls
     is_missing, is_denied = machine.bwrap is None, bool(re.search(_DENIED, said))
     is_in_doubt = is_missing or is_denied
     # Root outside a container needs no user namespace.
@@ -150,9 +158,9 @@ def fixes(machine: Machine, said: str) -> list[str]:
     limits = limits or [MAX_NAMESPACES] * ("_namespaces exceeded" in said)
     found = []
     if is_missing:
-        found.append(_install(machine, sudo, "bubblewrap"))
+        found.append(_install(machine, "bubblewrap"))
     if not machine.has_bash:
-        found.append(_install(machine, sudo, "bash"))
+        found.append(_install(machine, "bash"))
     if "Unknown option" in said:
         found.append(f"{machine.bwrap} is too old. {_UPGRADE}")
     if machine.is_setuid and not machine.is_root:
@@ -173,14 +181,19 @@ def fixes(machine: Machine, said: str) -> list[str]:
             "RestrictNamespaces, holds graphlemon."
         )
         return [*([_CONTAINERS[machine.container]] if machine.container else []), unexplained]
-    real = _install(machine, sudo, "bubblewrap")
+    real = _install(machine, "bubblewrap")
     return [f"If {machine.bwrap} is not bubblewrap itself, take it off PATH. {real}"]
 
 
-def _install(machine: Machine, sudo: str, package: str) -> str:
-    families = (_FAMILIES.get(name, name) for name in machine.distributions)
-    if line := next(filter(None, map(_INSTALLERS.get, families)), None):
-        return f"Install {package}:\n  {line.format(sudo=sudo, package=package)}"
+def install_line(machine: Machine, package: str) -> str | None:
+    sudo = "" if machine.is_root else "sudo "
+    line = _INSTALLERS.get(machine.family or "")
+    return line and line.format(sudo=sudo, package=package)
+
+
+def _install(machine: Machine, package: str) -> str:
+    if line := install_line(machine, package):
+        return f"Install {package}:\n  {line}"
     return f"Install {package} with your system's package manager."
 
 

@@ -1,0 +1,1 @@
+"""A private, empty database server for each job, from this machine's own programs."""
