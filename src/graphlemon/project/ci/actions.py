@@ -14,7 +14,8 @@ from graphlemon.project.ci.yaml_files import as_text
 from graphlemon.project.stacks import table
 
 ONLY_GITHUB = "only GitHub can run this action"
-_SETUP = re.compile(r"[^/]+/(?:(?:gha|actions?)-)?(?:setup|install)-([a-z]+)(?:-[\w-]+)?")
+_NAMED_BY_REF = ("psf/black", "crate-ci/typos")
+_SETUP = re.compile(r"[^/]+/(?:(?:gha|actions?)-)?(?:setup|install)-(?!action)([a-z]+)(-[\w-]+)?")
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,12 @@ def effect_of(uses: str, inputs: Variables, beside: Mapping[str, bool]) -> Effec
     """`beside` has the names of the files in the folder where the action works."""
     name, _, ref = uses.partition("@")
     ref = "" if re.fullmatch("[0-9a-f]{40}|master|main", ref) else ref
-    context = {"inputs": dict(inputs), "ref": ref or None, "files": beside}
+    version = as_text(inputs.get("version", ref if name in _NAMED_BY_REF else "")).strip()
+    exact = re.fullmatch(r"(?:v|== *)?(\d+\.\d+\.\d+)", version)
+    wanted = re.sub(r"^v?(\d[\d.]*\d|\d)(\.[x*])?$", r"==\1.*", version)
+    pin = f"@{exact[1]}" if exact else ""
+    span = wanted if not exact and re.fullmatch(r"[=~<>!][\w=~<>!.,* ]+", wanted) else ""
+    context = {"inputs": dict(inputs), "ref": ref, "files": beside, "pin": pin, "range": span}
     if container := table(_row("containers", name)):
         texts, env = plain(variables(container, context)), variables(container.get("env"), context)
         ports = (texts["port"],) if "port" in texts else ()
@@ -73,7 +79,7 @@ def _is_on(value: str | Unknown) -> bool:
 
 def _versions(name: str, inputs: Variables, context: Context) -> dict[str, str]:
     wanted = variables(_row("versions", name), context)
-    if not wanted and (found := _SETUP.fullmatch(name)):
+    if not wanted and (found := _SETUP.fullmatch(name)) and not _is("noise", name, whole=True):
         keys = (f"{found[1]}-version", f"{found[1]}_version", "version")
         wanted = {found[1]: next((inputs[key] for key in keys if key in inputs), "")}
     if name.lower() == "taiki-e/install-action":

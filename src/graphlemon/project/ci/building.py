@@ -14,10 +14,11 @@ Variables = Mapping[str, str | Unknown]
 
 ROOT = "$(git rev-parse --show-toplevel)"
 TEMP = "${TMPDIR:-/tmp}"
+COMMIT = "$(git rev-parse HEAD)"
 VARIABLE = re.compile(r"\$(?:\{([A-Za-z_]\w*)\}|([A-Za-z_]\w*))")
 MOST_DEPTH = 8
 
-_PLACE = f"{re.escape(ROOT)}|{re.escape(TEMP)}"
+_PLACE = "|".join(map(re.escape, (ROOT, TEMP, COMMIT)))
 _NEEDS_SHELL = re.compile(rf"({_PLACE}|\$(?:HOME|PATH)\b|\$\{{(?:HOME|PATH)\}})")
 _CACHE = re.compile(r"(?i).*cache.*|.*_HOME|GOPATH")
 _IMAGE = re.compile(
@@ -58,12 +59,13 @@ class JobBuilder:
         folder = posixpath.normpath(folder.replace(ROOT, "."))
         if re.match(r"[/~$]|\.\.(/|$)", folder):
             folder, problem = ".", problem or "it runs outside the repository"
-        # Only a shell can say where the repository is. CI's caches in it are no use to us.
+        # Only a shell can say where the repository is. CI's caches and labels are no use to us.
         exports = [
             f"export {key}={_shell_word(value)}"
             for key, value in env.items()
             if isinstance(value, str) and _NEEDS_SHELL.search(value) and not problem
-            if key.isidentifier() and (key in used or not _CACHE.fullmatch(key))
+            if key.isidentifier()
+            and (key in used or not (_CACHE.fullmatch(key) or COMMIT in value))
         ]
         script = "\n".join([*exports, _quote_places(script.strip())])
         changed = {key: value for key, value in plain(env).items() if self.env.get(key) != value}
@@ -103,6 +105,10 @@ def not_run(what: str, source: str, why: str) -> Ci:
 
 def unreadable(path: str, error: Exception) -> Ci:
     return not_run("its jobs", path, f"the file cannot be read: {error}")
+
+
+def can_run(ci: Ci) -> bool:
+    return any(not step.problem for job in ci.jobs for step in job.steps)
 
 
 def combined(parts: Iterable[Ci]) -> Ci:

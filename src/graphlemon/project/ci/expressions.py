@@ -29,7 +29,7 @@ class Partial(dict[str, object]):
     """A table whose other keys are unknown, and not absent."""
 
 
-_EXPRESSION = re.compile(r"\$\{\{((?:[^'}]|'[^']*+'|\}(?!\}))*+)\}\}")
+_EXPRESSION = re.compile(r"\$\{\{((?:[^'}{]|'[^']*+')*+)\}\}")
 _TOKEN = re.compile(r"'(?:[^']|'')*'|-?\d[\w.]*|[\w-]+|[=!<>]=|&&|\|\||\S")
 _LITERALS = {"true": True, "false": False, "null": None}
 _STATUS = {"success": True, "always": True, "failure": False, "cancelled": False}

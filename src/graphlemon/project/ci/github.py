@@ -7,10 +7,12 @@ from fnmatch import fnmatchcase
 
 from graphlemon.project.ci.actions import is_housekeeping, is_publishing, variables
 from graphlemon.project.ci.building import (
+    COMMIT,
     ROOT,
     TEMP,
     Budget,
     JobBuilder,
+    can_run,
     combined,
     image_versions,
     not_run,
@@ -27,7 +29,7 @@ from graphlemon.project.ci.expressions import (
     holds,
     resolve,
 )
-from graphlemon.project.ci.github_steps import StepReader, default_inputs, may_fail
+from graphlemon.project.ci.github_steps import StepReader, default_inputs, looks_like_gate, may_fail
 from graphlemon.project.ci.jobs import Ci, Container
 from graphlemon.project.ci.variants import CHECK, Choice, choose, expand, system_of
 from graphlemon.project.ci.yaml_files import as_list, as_text, parse_yaml
@@ -36,7 +38,6 @@ from graphlemon.project.stacks import Tree, table
 _WORKFLOW = re.compile(r"\.(github|gitea|forgejo)/workflows/[^/]+\.ya?ml")
 _MAIN_ONLY = "a push to a named branch"
 _BRANCH = "some-change"
-_TESTS = re.compile(r"test|spec\b|check|verify|\b(tox|nox)\b")
 
 
 async def read_github(tree: Tree, machine: Mapping[str, str]) -> Ci:
@@ -51,9 +52,8 @@ async def read_github(tree: Tree, machine: Mapping[str, str]) -> Ci:
                 (after_merge if event == _MAIN_ONLY else before_merge).append(found)
         except (ValueError, RecursionError) as error:
             before_merge.append(unreadable(path, error))
-    steps = (step for found in before_merge for job in found.jobs for step in job.steps)
-    has_work = any(not step.problem for step in steps)
-    return combined(before_merge if has_work else before_merge + after_merge)
+    gating = combined(before_merge)
+    return gating if can_run(gating) else combined([gating, *after_merge])
 
 
 def _event(on: object) -> str | None:
@@ -102,6 +102,7 @@ def _context(event: str) -> Context:
     github |= {
         "ref": Unknown(likely="refs/pull/1/merge" if is_request else f"refs/heads/{_BRANCH}"),
         "ref_name": branch,
+        "sha": COMMIT,
         "ref_type": "branch",
         "head_ref": branch if is_request else "",
     }
@@ -162,8 +163,8 @@ class _Workflow:
                 found.append(await self._called(uses, job, source, here))
             else:
                 found.append(await self._variant(name, job, source, here, choice))
-        is_work = not choice.kept or any(one.jobs or one.not_run for one in found)
-        return combined([*found, choice.named]) if is_work else Ci()
+        kept = combined(found)
+        return combined([kept, choice.named]) if can_run(kept) or not choice.kept else kept
 
     def _remote(self, name: str, uses: str) -> Ci:
         jobs, file = table(self.data, "jobs").values(), uses.rpartition("/")[2]
@@ -201,10 +202,12 @@ class _Workflow:
         reader = StepReader(self.tree, builder, self.budget, _borrowed(job, context, choice))
         defaults = table(self.data, "defaults", "run") | table(job, "defaults", "run")
         await reader.read(job.get("steps"), context, defaults, {})
-        scripts = "\n".join(step.script for step in builder.steps if not step.problem)
+        while builder.steps and builder.steps[-1].script.endswith("download-artifact"):
+            builder.steps.pop()
         if reader.publishes:
             self.results[name] = "publishes"
-            return builder.build() if _TESTS.search(scripts) or CHECK.search(scripts) else Ci()
+            scripts = (step.script for step in builder.steps if not step.script.startswith("uses:"))
+            return builder.build() if any(map(looks_like_gate, scripts)) else Ci()
         # Without the repository's files, a job can only sum up others or tend the pull request.
         has_files = reader.checkout is not None or "-artifact" in str(job.get("steps"))
         only_tends = job.get("needs") or is_housekeeping(source)

@@ -6,7 +6,15 @@ import shlex
 from dataclasses import dataclass, field
 
 from graphlemon.project.ci.actions import ONLY_GITHUB, effect_of, variables
-from graphlemon.project.ci.building import ROOT, TEMP, Budget, JobBuilder, Variables, substitute
+from graphlemon.project.ci.building import (
+    COMMIT,
+    ROOT,
+    TEMP,
+    Budget,
+    JobBuilder,
+    Variables,
+    substitute,
+)
 from graphlemon.project.ci.expressions import (
     SECRET,
     UNKNOWN,
@@ -17,17 +25,25 @@ from graphlemon.project.ci.expressions import (
     resolve,
     truth,
 )
+from graphlemon.project.ci.variants import CHECK
 from graphlemon.project.ci.yaml_files import as_list, as_text, parse_yaml
 from graphlemon.project.stacks import Tree, table
 
-_TO_FILE = r""" *(?:>>|\| *tee -a) *["']?\$\{?GITHUB_%s\}?["']?"""
-_SETS_VARIABLE = re.compile(rf"""(?m)^[ \t]*echo +(["']?\w+=.*?){_TO_FILE % "ENV"}[ \t]*$""")
+_TO_FILE = r""" *+(?:>>|\| *tee -a) *["']?\$\{?GITHUB_%s\}?["']?"""
+_SETS_VARIABLE = re.compile(
+    rf"""(?m)^[ \t]*echo +(["']?\w+=.{{0,500}}?){_TO_FILE % "ENV"}[ \t]*$"""
+)
 _ADDS_PATH = re.compile(rf"""(?m)^echo +"?({re.escape(ROOT)}[\w./-]*)"?{_TO_FILE % "PATH"} *$""")
-_BRANCHES = re.compile(r"(?m)^\s*(if|case|for|while)\b")
+_BRANCHES = re.compile(r"(?m)^[ \t]*+(if|case|for|while)\b")
 _ONLY_IN_CI = re.compile(r"\$\{?(GITHUB_(?!TOKEN|ACTIONS)|RUNNER_)\w+")
-_PLACES = {"GITHUB_WORKSPACE": ROOT, "RUNNER_TEMP": TEMP} | {
+_PLACES = {"GITHUB_WORKSPACE": ROOT, "RUNNER_TEMP": TEMP, "GITHUB_SHA": COMMIT} | {
     f"GITHUB_{name}": "/dev/null" for name in ("ENV", "PATH", "OUTPUT", "STEP_SUMMARY")
 }
+_TESTS = re.compile(r"(?<![a-z])((py|vi|unit|c)?tests?|jest|r?spec|check|verify|[tn]ox)(?![a-z])")
+
+
+def looks_like_gate(script: str) -> bool:
+    return bool(_TESTS.search(script) or CHECK.search(script))
 
 
 def may_fail(owner: dict[str, object], context: Context) -> bool:
@@ -50,6 +66,7 @@ class StepReader:
         self, steps: object, context: Context, defaults: Context, outer: Variables, depth: int = 0
     ) -> None:
         results = Partial()
+        verdicts = " ".join(text for text in map(str, as_list(steps)) if "exit 1" in text)
         for step in map(table, as_list(steps)):
             self.budget.spend(depth)
             env = {**self.job.env, **self.job.exported, **outer}
@@ -57,7 +74,9 @@ class StepReader:
             own = {**outer, **variables(step.get("env"), here)}
             here["env"] = env | own
             runs = as_text(step.get("if")) in self.borrowed or holds(step.get("if"), here)
-            if runs and not may_fail(step, here) and not self.publishes:
+            # A step may be let off only until a later one fails the job for it.
+            is_judged = f"steps.{as_text(step.get('id'))}.outcome" in verdicts
+            if runs and (is_judged or not may_fail(step, here)):
                 if "uses" in step:
                     await self._action(step, here, own, depth)
                 else:
@@ -88,7 +107,9 @@ class StepReader:
         if self.checkout:
             script = script.replace(f"{ROOT}/{self.checkout}", ROOT)
             folder = posixpath.relpath(f"/{folder.removeprefix(ROOT)}", f"/{self.checkout}")
-        if script.strip():
+        if self.publishes:
+            problem = "it follows a step that publishes or logs in"
+        if script.strip() and (not self.publishes or looks_like_gate(script)):
             self.job.add(script, name, folder, own, problem)
         self.job.exported |= exported
 
@@ -109,16 +130,19 @@ class StepReader:
         folder = next((as_text(inputs[key]) for key in keys if key in inputs), "")
         marks = ("yarn.lock", "package-lock.json", "gradlew")
         beside = {m: posixpath.normpath(f"./{folder}/{m}") in self.tree.files for m in marks}
+        if uses.startswith("astral-sh/ruff-action@") and "version" not in inputs:
+            required = re.search(r'"ruff *([=~<>][^";]+)', await self.tree.text("pyproject.toml"))
+            inputs["version"] = required[1] if required else ""
         effect = effect_of(uses, inputs, beside)
-        self.publishes = effect.publishes
+        self.publishes |= effect.publishes
         for tool, version in effect.versions.items():
             self.job.versions[tool] = version or self.job.versions.get(tool, "")
         self.job.containers += [effect.container] if effect.container else []
-        if effect.problem:
+        if effect.problem and not self.publishes:
             return self.job.add(effect.script, name, "", {}, effect.problem)
         # The token is for the action's own comments and downloads, which its script leaves out.
         own = {key: value for key, value in own.items() if key != "GITHUB_TOKEN" or value != SECRET}
-        return self._add(effect.script, name, folder, own, "")
+        return self._add(effect.script, name, folder, own, effect.problem)
 
     async def _local_action(
         self, uses: str, inputs: Variables, context: Context, own: Variables, depth: int

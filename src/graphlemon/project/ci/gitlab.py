@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 
 from graphlemon.project.ci.building import (
+    COMMIT,
     ROOT,
     VARIABLE,
     JobBuilder,
@@ -26,6 +27,7 @@ from graphlemon.project.ci.yaml_files import as_list, as_text
 from graphlemon.project.stacks import Tree, table
 
 _FILE = ".gitlab-ci.yml"
+_PREDEFINED = {"CI_PROJECT_DIR": ROOT, "CI_COMMIT_SHA": COMMIT}
 _DEFAULTS = ("image", "services", "before_script", "tags")
 _NOT_JOBS = {*_DEFAULTS, "default", "variables", "stages", "workflow", "cache", "after_script"}
 _DEPLOYS = re.compile(r"(?i)deploy|publish|release|upload|notif|^(pages|production|staging)$")
@@ -33,7 +35,7 @@ _SECRET_NAME = re.compile(r"TOKEN|SECRET|PASS(WORD|WD|PHRASE)?(_|$)|KEY(_|$)|CRE
 _CHANGES_FOLDER = re.compile(rf"""cd +["']?((?:{re.escape(ROOT)})?[\w./@-]*)["']?""")
 _EXPORTS = re.compile(r"""export (\w+)=(?:"([^"`\\(]*)"|'([^'$]*)'|([^\s"'`\\(;&|]*))""")
 _LEAVES_STATE = re.compile(
-    r"(?m)(^|[;&]|\bthen\b)\s*((cd|pushd|export|source|\.|eval|set|unset|alias|function|nvm"
+    r"(?m)(^|[;&]|\bthen\b)[ \t]*+((cd|pushd|export|source|\.|eval|set|unset|alias|function|nvm"
     r"|conda activate)\s|\w+\(\)|\w+=(\"[^\"]*\"|'[^']*'|\$\(.*\)|\S*)\s*($|;|&&))"
 )
 
@@ -60,9 +62,8 @@ def _read(
 ) -> Ci:
     shared, starting = table(data, "variables"), []
     for pipeline in pipelines:
-        if workflow := as_run(
-            {"name": ""} | table(data, "workflow"), {**_variables(shared), **pipeline}, tree.files
-        ):
+        env = {**_variables(shared), **pipeline}
+        if (workflow := as_run(table(data, "workflow"), env, tree.files)) is not None:
             starting.append((pipeline, shared | table(workflow, "variables")))
     stages = [".pre", *as_list(data.get("stages", ["build", "test"]))]
     defaults = {key: table(data, "default").get(key, data.get(key)) for key in _DEFAULTS}
@@ -94,8 +95,9 @@ def _job(source: str, job: dict[str, object], machine: Mapping[str, str]) -> Ci:
     if "extends_missing" in job:
         return not_run("the job", source, "it extends a job that is included from elsewhere")
     matrices = as_list(table(job, "parallel").get("matrix"))[:MOST_VARIANTS] or [{}]
+    tags = " ".join(map(as_text, as_list(job.get("tags"))))
     variants = [
-        (variant, system_of([*_variables(variant | {"": str(job.get("tags"))}).values()][-1]))
+        (variant, system_of(substitute(tags, plain(_variables(variant)))))
         for variant in [one for matrix in matrices for one in expand(matrix)][:MOST_VARIANTS]
     ]
     choice = choose(variants, source, str(job), machine)
@@ -105,7 +107,7 @@ def _job(source: str, job: dict[str, object], machine: Mapping[str, str]) -> Ci:
 
 def _variant(source: str, job: dict[str, object], variant: dict[str, object]) -> Ci:
     # A job that GitLab splits by number is run whole, as the one part of one.
-    whole = {"CI_NODE_INDEX": "1", "CI_NODE_TOTAL": "1"} if "parallel" in job else {}
+    whole = {"CI_NODE_INDEX": "1", "CI_NODE_TOTAL": "1"} if as_text(job.get("parallel")) else {}
     env = _variables(table(job, "variables") | variant | whole)
     env |= dict.fromkeys([*table(job, "secrets"), *table(job, "id_tokens")], SECRET)
     builder = JobBuilder(source, env, image_versions(_image(job.get("image"), env)))
@@ -116,7 +118,7 @@ def _variant(source: str, job: dict[str, object], variant: dict[str, object]) ->
         own = plain(env | _variables(table(service).get("variables")))
         builder.containers += [Container(name, image, own)] if image else []
     items = [*as_list(job.get("before_script")), *as_list(job.get("script"))]
-    _add_steps(builder, [substitute(as_text(one), {"CI_PROJECT_DIR": ROOT}) for one in items])
+    _add_steps(builder, [substitute(as_text(one), _PREDEFINED) for one in items])
     return builder.build()
 
 
@@ -165,7 +167,7 @@ def _variables(data: object) -> dict[str, str | Unknown]:
 
 
 def _expanded(text: str, env: Variables) -> str | Unknown:
-    known = {"CI_PROJECT_DIR": ROOT, "HOME": "${HOME}", "PATH": "${PATH}", **env}
+    known = {**_PREDEFINED, "HOME": "${HOME}", "PATH": "${PATH}", **env}
     pieces = VARIABLE.split(text.replace("$$", "\0"))
     names = [braced or bare for braced, bare in zip(pieces[1::3], pieces[2::3], strict=True)]
     values = [known[name] if name in known else _undefined(name) or UNKNOWN for name in names]

@@ -73,8 +73,8 @@ def _gates(job: dict[str, object]) -> bool:
 def _matches(rule: dict[str, object], env: Variables, files: frozenset[str]) -> bool | None:
     answers = [_condition(as_text(rule["if"]), env) if "if" in rule else True]
     if "exists" in rule:
-        globs = map(as_text, as_list(table(rule, "exists").get("paths", rule["exists"])))
-        globs = (glob.replace("**/", "*") for glob in globs)
+        paths = as_list(table(rule, "exists").get("paths", rule["exists"]))
+        globs = [as_text(path).replace("**/", "*") for path in paths]
         answers.append(any(fnmatchcase(file, glob) for glob in globs for file in files))
     return False if False in answers else None if None in answers or "changes" in rule else True
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from graphlemon.project.ci.building import combined, not_run
+from graphlemon.project.ci.building import can_run, combined, not_run
 from graphlemon.project.ci.github import read_github
 from graphlemon.project.ci.gitlab import read_gitlab
 from graphlemon.project.ci.jobs import Ci
@@ -26,7 +26,7 @@ _OTHER_SERVICES = {
 async def read_ci(tree: Tree, machine: Mapping[str, str]) -> Ci:
     """`machine` gives this machine's versions, as in {"python": "3.11"}. Any may be missing."""
     found = combined([await read_github(tree, machine), await read_gitlab(tree, machine)])
-    if any(not step.problem for job in found.jobs for step in job.steps):
+    if can_run(found):
         return found
     others = (
         not_run("its jobs", path, f"graphlemon does not read the files of {service}")

@@ -16,24 +16,25 @@ from graphlemon.project.stacks import table
 Variant = dict[str, object]
 
 MOST_VARIANTS = 256
+ON_MAC = sys.platform == "darwin"
 CHECK = re.compile(
     r"(?i)(?<![a-z])([a-z]*lint(ing|ers?)?|mypy|pyright|typing|type-?checks?|types|docs?|fmt"
     r"|format(ting)?|style|flake8|ruff|black|prettier|pre-commit|clippy|rubocop|phpstan)(?![a-z])"
 )
 _PART_KEY = re.compile(
     r"(?i)(.*[-_.])?(folder|dir|directory|path|package|pkg|project|module|service|app|crate"
-    r"|workspace|component|example|gem|shard|group|chunk|partition|split|index)"
+    r"|workspace|component|example|gem|shard(.?index)?|group|chunk|partition|split|index)"
 )
 _TASK_KEY = re.compile(
-    r"(?i)(.*[-_.])?(task|command|cmd|script|run|suite|job|step|tests?|tool|hook"
-    r"|(nox)?session|nox|tox|(tox)?env|test.?type)|check"
+    r"(?i)(.*[-_.])?(task|command|cmd|script|run|suite|job|step|tests?|hook|nox(.?session)?"
+    r"|tox(.?env)?|test.?type)|check|env|session|tool"
 )
 _RUNTIME = r"python|node|go|ruby|java|php|dotnet|rust"
 _OTHER_NAMES = {"py": "python", "pyver": "python", "jdk": "java", "nodejs": "node", "golang": "go"}
 _UNUSUAL = re.compile(
-    r"(?i)pypy|graal|jruby|truffle|valgrind|saniti[sz]|musl|aarch|mingw|wasm|i[36]86|\d\.\d+t\b"
+    r"(?i)pypy|graal|jruby|truffle|valgrind|saniti[sz]|musl|aarch|mingw|wasm|lowest|i[36]86|\d\.\d+t\b"
     r"|(?<![a-z])(nightly|beta|alpha|rc|dev(el)?|head|tip|main|master|next|canary|pre(release)?|ea"
-    r"|experimental|[atm]san|ubsan|miri|min(imal|imum)?|lowest|oldest|old(stable)?|legacy|msrv"
+    r"|experimental|[atm]san|ubsan|miri|min(imal|imum)?|oldest|old(stable)?|legacy|msrv"
     r"|arm|x86(?!.64)|s390x|ppc|riscv|cross|android|ios|clang|mysql|mariadb|oracle|mssql|no)"
     r"(?![a-z])"
 )
@@ -94,7 +95,7 @@ def choose(
     A Mac takes Linux's variants when it has none of its own, since most projects name no other.
     """
     systems = sorted({system for _, system in variants})
-    ours = "macOS" if sys.platform == "darwin" and "macOS" in systems else "Linux"
+    ours = "macOS" if ON_MAC and "macOS" in systems else "Linux"
     local = [variant for variant, system in variants if system == ours]
     if not local:
         named = not_run("the job", source, f"it runs only on {' and '.join(systems)}")
@@ -152,7 +153,8 @@ def _oddness(
         if ours := _numbers(machine.get(_runtime(key, value, text), "")):
             gaps = zip(numbers, ours, (1000, 1), strict=False)
             distance += abs(sum((a - b) * weight for a, b, weight in gaps)) if numbers else 1.5
-        ages.append([-math.inf] if _NEWEST.fullmatch(value) else [-number for number in numbers])
+        newest = [math.inf] if _NEWEST.fullmatch(value) else numbers or [0]
+        ages.append([-number for number in newest])
     return unusual, distance, len(values), ages
 
 
@@ -175,6 +177,8 @@ def _name_others(others: list[Variant], kept: list[Variant], source: str) -> Ci:
     values: dict[str, dict[str, None]] = {}
     for key, value in (pair for one in others for pair in _flat(one).items() if pair not in seen):
         values.setdefault(key, {})[" ".join(value.split())] = None
+    if len(values) > 1:
+        values.pop("name", None)
     listed = "; ".join(f"{key} {', '.join(texts)}" for key, texts in values.items())
     listed = listed if len(listed) <= 120 else listed[:120].rpartition(" ")[0] + "…"
     what = f"{len(others)} other variant{'s' * (len(others) > 1)}: {listed}".removesuffix(": ")

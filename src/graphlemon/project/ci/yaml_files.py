@@ -20,7 +20,8 @@ def parse_yaml(text: str) -> object:
 
     The keys of several documents are joined, since GitLab puts a file's inputs in a first one.
     """
-    from ruamel.yaml import YAML, MappingNode, ScalarNode, YAMLError
+    from ruamel.yaml import YAML, MappingNode, ScalarNode
+    from ruamel.yaml.error import YAMLError
     from ruamel.yaml.nodes import Node
 
     left = _MOST_VALUES
