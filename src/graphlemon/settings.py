@@ -49,6 +49,9 @@ _WANTED = {
     "notify": 'It must be a list of Apprise URLs, as in ["ntfys://TOPIC"]',
     "env": 'It must be a list, as in ["NAME", "OTHER=value"]',
     "network": 'It must be true, false or a list such as ["localhost:5432", "*.example.com"]',
+    "services": 'It must be a list, as in [{kind = "postgres", port = 5433}, {kind = "redis"}]. '
+    'A kind may also be "mysql", and take a user, password and database',
+    "ci_env": 'It must be a table of texts, as in {DB_PORT = "5433"}',
     "forges": 'Each host takes kind = "github" or "gitea", and perhaps api = "https://HOST/PATH"',
 }
 
@@ -109,8 +112,8 @@ class Settings(_Table, Limits):
     """Variables that the project's CI sets. Unlike `env`, their addresses open nothing."""
     test_timeout: float = Field(default=1800.0, gt=0, allow_inf_nan=False)
     """Seconds after which a task's set-up, test command or check is stopped, and has failed."""
-    test_concurrency: int = Field(default=1, ge=1)
-    """How many of a run's test commands may go at once. Keep 1 if they share a database."""
+    test_concurrency: int | None = Field(default=None, ge=1)
+    """How many of a run's test commands may go at once. By default, as many as is safe."""
     copied: list[str] = Field(default=[], alias="copy")
     """Untracked files, such as ".env", to copy into each worktree. They are never committed."""
     env: list[str] = []

@@ -10,7 +10,9 @@ SANDBOX_SETTINGS = (
     *("sandbox", "network", "env", "copy", "read_paths", "write_paths"),
     *("max_memory_gb", "max_processes", "max_disk_gb"),
 )
-RIGHTS = (*SANDBOX_SETTINGS, "claude", "repository_hooks")
+SERVICE_SETTINGS = ("services", "ci_env")
+"""A run finds these where they are not set."""
+RIGHTS = (*SANDBOX_SETTINGS, *SERVICE_SETTINGS, "claude", "repository_hooks")
 
 
 def differing(names: Iterable[str], old: bytes | None, new: bytes | None) -> list[str]:

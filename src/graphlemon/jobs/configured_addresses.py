@@ -1,11 +1,13 @@
 """The network addresses that the user hands to a run, in its settings."""
 
 import json
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
 from graphlemon.addresses import WEB_PORTS, Address, addresses_in
 from graphlemon.jobs import variables
+from graphlemon.process import sandbox
 from graphlemon.redaction import copied_texts
 from graphlemon.settings import Settings
 
@@ -29,6 +31,17 @@ def may_share_state(settings: Settings, folder: Path, *, sandboxed: bool) -> boo
         or any(one.is_loopback or one.port not in (None, *WEB_PORTS) for one in allowed)
         or any(one.is_loopback for one in addresses_handed_in(settings, folder))
     )
+
+
+def tests_at_once(settings: Settings, folder: Path, *, sandboxed: bool) -> int:
+    if settings.test_concurrency:
+        return settings.test_concurrency
+    # On macOS, all jobs have one loopback.
+    if sandbox.MACOS or may_share_state(settings, folder, sandboxed=sandboxed):
+        return 1
+    # Many suites use several cores, and would starve each other into timeouts.
+    cores = len(os.sched_getaffinity(0))
+    return max(min(cores, 2), cores // 2)
 
 
 def network_line(settings: Settings, addresses: Iterable[str]) -> str:

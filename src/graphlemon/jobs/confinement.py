@@ -77,7 +77,10 @@ class Policy:
         ours = [*self._ours, *named]
         sockets = (path for path in _real(*unix_sockets()) if not is_inside(path, ours))
         hidden = (*self._closed, *self._secret, *(path for one in grants for path in one.hidden))
-        reachable = (*(address for one in grants for address in one.reachable), *self._named)
+        reachable = (
+            *(address for one in grants for address in one.reachable),
+            *self.named_addresses,
+        )
         return Confinement(
             # The user's own folder is only read.
             writable=(
@@ -90,6 +93,7 @@ class Policy:
             reachable=() if settings.network is False else reachable,
             proxy=next((one.proxy for one in grants if one.proxy), None),
             limits=Limits(settings.max_memory_gb, settings.max_processes, settings.max_disk_gb),
+            served={port: connect for one in grants for port, connect in one.served.items()},
         )
 
     def environment(self, folders: JobFolders) -> dict[str, str]:
@@ -132,7 +136,8 @@ class Policy:
             file.write(_GIT_IDENTITY)
 
     @cached_property
-    def _named(self) -> list[Address]:
+    def named_addresses(self) -> list[Address]:
+        """Those that the user has opened. `ci_env` opens none."""
         handed_in = addresses_handed_in(self.settings, self.folder)
         handed_in += addresses_in("\n".join(self.user_text.env))
         return [*addresses_allowed(self.settings), *(one for one in handed_in if one.is_loopback)]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from graphlemon.addresses import Address
 from graphlemon.errors import Fault
+from graphlemon.process.confinement import Connect
 from graphlemon.process.temporary import held, temporary_root
 from graphlemon.workspace import Store, disk
 
@@ -22,6 +23,7 @@ class AccessGrant:
     hidden: tuple[Path, ...] = ()
     reachable: tuple[Address, ...] = ()
     proxy: str | None = field(default=None, repr=False)
+    served: dict[int, Connect] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

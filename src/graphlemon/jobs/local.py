@@ -19,6 +19,7 @@ from graphlemon.jobs.machine_faults import despite_the_network, undisturbed
 from graphlemon.jobs.protocol import AgentJob, CommandJob, Job, JobKey, Outcome, SetupFailed
 from graphlemon.jobs.registries.access import Registries
 from graphlemon.jobs.repo_instructions import RepoInstructions
+from graphlemon.jobs.services.serving import note_for_agents, with_services
 from graphlemon.jobs.setup import Setup, TrustedBase
 from graphlemon.jobs.slot_numbers import Slots
 from graphlemon.process.disk_space import DiskSpace
@@ -131,7 +132,8 @@ class _Attempt:
             seconds = policy.settings.test_timeout if own else None
             step = CommandJob(protocol.WorktreeSpec(), ("sh", "-c", line), confined=True)
             step = replace(step, seconds=seconds, wanted_lines=protocol.NO_LINES)
-            return await run_command(step, folders, policy, self.log, executor.disk_space)
+            async with with_services(policy, folders, self.log) as folders:
+                return await run_command(step, folders, policy, self.log, executor.disk_space)
 
         folders = replace(folders, tools=kept.tools)
         uses_slot = await executor.slots.matter(policy, kept.worktree.store, base.commit, command)
@@ -171,20 +173,29 @@ class _Attempt:
 
     async def _work(self, folders: JobFolders) -> Outcome:
         folders = replace(folders, grants=await self._prepare_home(folders))
+        if not self._runs_code:
+            return await self._run(folders)
+        async with with_services(self.policy, folders, self.log) as served:
+            return await self._run(served)
+
+    async def _run(self, folders: JobFolders) -> Outcome:
         if isinstance(self.job, AgentJob):
             return await self._call_agent(self.job, folders)
         ran = await run_command(self.job, folders, self.policy, self.log, self.executor.disk_space)
         return Outcome(output=ran)
 
-    async def _prepare_home(self, folders: JobFolders) -> tuple[AccessGrant, ...]:
-        job, access = self.job, self.executor.registries.plain
+    @property
+    def _runs_code(self) -> bool:
+        """Whether it runs any that is confined."""
+        job, extensions = self.job, self.executor.repo_instructions.extensions
         if isinstance(job, CommandJob):
-            runs_code = job.confined
-        else:
-            extensions = self.executor.repo_instructions.extensions
-            runs_code = SHELL_TOOL in job.call.tools or bool(extensions.hooks or extensions.servers)
+            return job.confined
+        return SHELL_TOOL in job.call.tools or bool(extensions.hooks or extensions.servers)
+
+    async def _prepare_home(self, folders: JobFolders) -> tuple[AccessGrant, ...]:
+        access = self.executor.registries.plain
         # What set-up made may lead into the scratch home, as Yarn's `.pnp.cjs` does.
-        if not (runs_code or folders.set_up):
+        if not (self._runs_code or folders.set_up):
             return (access.grant,)
         with disk.as_fault():
             self.policy.prepare(folders)
@@ -196,7 +207,10 @@ class _Attempt:
     async def _call_agent(self, job: AgentJob, folders: JobFolders) -> Outcome:
         agent, instructions = await self.executor.agent(), self.executor.repo_instructions
         committing = _WHAT_IS_COMMITTED if job.workspace.writes else None
-        system = "\n\n".join(filter(None, [job.call.system, committing, instructions.notes]))
+        services = note_for_agents(self.policy) if SHELL_TOOL in job.call.tools else None
+        system = "\n\n".join(
+            filter(None, [job.call.system, committing, services, instructions.notes])
+        )
         prompt = job.call.prompt
         if job.workspace.worktree not in (None, str(folders.cwd)):
             prompt += f" That folder has moved from {job.workspace.worktree} to {folders.cwd}."

@@ -176,6 +176,6 @@ class Setup:
 
     def _recipe(self, command: str) -> str:
         """What it makes may hold the slot's number or a variable, and lead into the cache."""
-        given = variables.passed(self.policy.settings)
+        given = (self.policy.settings.ci_env or {}) | variables.passed(self.policy.settings)
         slot = self.folders.slot if self.uses_slot else ""
         return f"{self._shared.identity()} GRAPHLEMON_SLOT={slot} {given} {command}"

@@ -7,7 +7,13 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from graphlemon.process.confinement import Access, Confinement, access_around, links_on_the_way
+from graphlemon.process.confinement import (
+    NOBODY,
+    Access,
+    Confinement,
+    access_around,
+    links_on_the_way,
+)
 
 PROGRAM = "bwrap"
 SYSTEM = (
@@ -25,13 +31,15 @@ _PROCESS = (
     # It reports on the one, and waits on the other until its network is ready.
     *("--json-status-fd", "3", "--block-fd", "4"),
 )
+_AS_NOBODY = ("--unshare-user", "--uid", str(NOBODY))
 _ADMIN = 1 << 21 | 1 << 12  # CAP_SYS_ADMIN and CAP_NET_ADMIN.
 _MOUNTS = {Access.READ: "--ro-bind", Access.WRITE: "--bind"}
 
 
 def options(confinement: Confinement, cwd: Path) -> list[str]:
     rules = confinement.access_rules(_system())
-    words = [*_PROCESS, *_user_namespace(), "--chdir", os.path.realpath(cwd)]
+    user = _AS_NOBODY if confinement.as_nobody else _user_namespace()
+    words = [*_PROCESS, *user, "--chdir", os.path.realpath(cwd)]
     seal = []  # Last, because mount points must first be made inside the masks.
     for path, access in ({Path("/"): Access.HIDDEN} | rules).items():
         name = str(path)

@@ -1,13 +1,18 @@
 """What a confined command may touch, whichever sandbox enforces it."""
 
+import asyncio
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
 
 from graphlemon.addresses import Address
 from graphlemon.settings import MOST_PROCESSES
+
+NOBODY = 65534
+Connect = Callable[[], Awaitable[tuple[asyncio.StreamReader, asyncio.StreamWriter] | None]]
+"""Opens a connection to a server, or gives None if there is none."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,10 @@ class Confinement:
     proxy: str | None = field(default=None, repr=False)
     """The URL of the user's way out to the web, if it is not that of HTTPS_PROXY and its like."""
     limits: Limits = Limits()
+    served: Mapping[int, Connect] = field(default_factory=dict, hash=False)
+    """The ports of its loopback that lead to servers of its own, outside its sandbox."""
+    as_nobody: bool = False
+    """On Linux it then takes itself for that user, and has the same rights as ever."""
 
     def access_rules(self, system: Mapping[Path, Access]) -> dict[Path, Access]:
         """The access to each real path where it changes, a folder before the paths inside it."""

@@ -21,6 +21,15 @@ def listening_ports() -> set[int]:
     return ports
 
 
+def is_another_users(from_port: int, to_port: int) -> bool:
+    """Whether that connection on loopback is not our user's. Without the tables, none is."""
+    rows = [row for table in ("tcp", "tcp6") for row in _rows(table, 10)]
+    ends = (b":%04X" % from_port, b":%04X" % to_port)
+    # A socket that is closed has no inode, and shows as root's.
+    owners = (int(row[7]) for row in rows if (row[1][-5:], row[2][-5:]) == ends and row[9] != b"0")
+    return bool(rows) and os.getuid() not in owners
+
+
 def unix_sockets() -> set[Path]:
     names = {row[7].rstrip(b"\n") for row in _rows("unix", 7) if len(row) > 7}
     return {Path(os.fsdecode(name)) for name in names if name.startswith(b"/")}

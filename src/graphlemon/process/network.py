@@ -7,6 +7,7 @@ import asyncio
 import socket
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager, suppress
+from itertools import product
 
 from graphlemon.addresses import LOCALHOST, WEB_PORTS, Address, as_ip
 from graphlemon.process import forwarding
@@ -22,7 +23,7 @@ _MOST_CONNECTIONS = 1000
 class Gateway(forwarding.Forwarder):
     def __init__(self, namespace: Namespace, confinement: Confinement) -> None:
         super().__init__(confinement)
-        self._namespace = namespace
+        self._namespace, self._served = namespace, confinement.served
         self._ips: dict[str, str] = {}
         self._listening: set[tuple[str, int]] = set()
         self._refusals: list[socket.socket] = []
@@ -55,6 +56,8 @@ class Gateway(forwarding.Forwarder):
                 refusals = self._sockets.enter_context(await self._namespace.refusals(family))
                 self._refusals.append(refusals)
                 self._start(self._watch(refusals))
+        for port, ip in product(self._served, _known_ips(LOCALHOST)):
+            await self._listen(ip, Address(LOCALHOST, port))
         await self._listen_where_known()
 
     async def _listen_where_known(self) -> None:
@@ -91,7 +94,8 @@ class Gateway(forwarding.Forwarder):
 
     async def _forward(self, inner: forwarding.Streams, address: Address) -> None:
         try:
-            if outer := await self._connect(address):
+            own = self._served.get(address.port or 0) if address.host == LOCALHOST else None
+            if outer := await (own() if own else self._connect(address)):
                 await forwarding.splice(inner, outer)
             else:
                 forwarding.reset(inner[1])

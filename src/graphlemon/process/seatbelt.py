@@ -64,6 +64,7 @@ def options(confinement: Confinement, listening: Iterable[int], mktemp: Path | N
         if rules.get(path, access_around(path, rules)) is Access.WRITE:
             lines.append(f"(deny file-write-unlink {match('literal', path)})")
     opened = {address.port for address in confinement.reachable if address.is_loopback}
+    opened.update(confinement.served)
     for port in () if None in opened else sorted(set(listening) - opened):
         lines.append(f'(deny network-outbound (remote ip "localhost:{port}"))')
         lines.append(f'(deny network-bind (local ip "*:{port}"))')

@@ -4,7 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from graphlemon.errors import BadInput
-from graphlemon.factory.protected_settings import SANDBOX_SETTINGS, SETTINGS_FILE, differing
+from graphlemon.factory.protected_settings import (
+    SANDBOX_SETTINGS,
+    SERVICE_SETTINGS,
+    SETTINGS_FILE,
+    differing,
+)
 from graphlemon.journal import Journal, RunRecord
 from graphlemon.runs.deployment import Deployment
 from graphlemon.runs.spec import Spec
@@ -33,8 +38,12 @@ async def with_current_sandbox(
         if run and any(_needs_a_setting(journal, run.id, wait.path) for wait in run.waits):
             raise
         return spec, [f"The run keeps the settings that it had, since these are broken: {error}"]
-    current = _with_values(spec.settings, SANDBOX_SETTINGS, today)
-    settings, notices = await without_agents_edits(root, SANDBOX_SETTINGS, spec.settings, current)
+    names = [
+        *SANDBOX_SETTINGS,
+        *(one for one in SERVICE_SETTINGS if getattr(today, one) is not None),
+    ]
+    current = _with_values(spec.settings, names, today)
+    settings, notices = await without_agents_edits(root, names, spec.settings, current)
     spec = spec.replaced(settings=settings)
     deployment.require_settings(spec)
     return spec, notices

@@ -15,6 +15,7 @@ from graphlemon.engine.scheduler import run_graph
 from graphlemon.engine.scope import Asker, Run, Scope
 from graphlemon.errors import Fault
 from graphlemon.graph.inputs import bind_inputs
+from graphlemon.jobs.configured_addresses import tests_at_once
 from graphlemon.jobs.delivery import branch_of, deliver
 from graphlemon.journal import ENDED, Event, Failure, Journal, JournalError, RunJournal, Status
 from graphlemon.process.disk_space import DiskFull
@@ -118,7 +119,9 @@ async def drive(
         asker=watcher.ask,
         disk_space=wiring.disk_space,
         merges=journalled_merges(owned),
-        tests=asyncio.Semaphore(spec.settings.test_concurrency),
+        tests=asyncio.Semaphore(
+            tests_at_once(spec.settings, spec.folder, sandboxed=wiring.executor.sandboxed)
+        ),
     )
     status = Status.INTERRUPTED  # Unless the pass reaches one of the ends below.
     failures: list[Failure] = []

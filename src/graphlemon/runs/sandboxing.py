@@ -10,6 +10,7 @@ from graphlemon.factory.protected_settings import SETTINGS_FILE, differing
 from graphlemon.graph.models import KINDS, Node
 from graphlemon.jobs.confinement import Policy, checkouts_of, setting_path
 from graphlemon.jobs.job_folders import JobFolders
+from graphlemon.jobs.services.serving import why_unserved
 from graphlemon.library import Library
 from graphlemon.process import bubblewrap
 from graphlemon.process.probe import sandbox_problem
@@ -28,7 +29,7 @@ _working: set[tuple[str | None, ...]] = set()
 
 
 class NoSandbox(BadInput):
-    """This machine has no working sandbox, which is no fault of the run's."""
+    """This machine has no working sandbox, or no server for it, which is no fault of the run's."""
 
 
 def why_unconfined(spec: Spec) -> str | None:
@@ -54,6 +55,12 @@ async def require_confinement(policy: Policy) -> None:
         if not (file.is_file() and differing(["sandbox"], None, file.read_bytes())):
             file = policy.home / "config.toml"
         raise NoSandbox(f"{problem}\n{WAY_OUT} {file}")
+
+
+def require_services(home: Path, spec: Spec) -> None:
+    policy = Policy(home, spec.settings, spec.settings.sandbox != "off", spec.folder)
+    if spec.source and (why := why_unserved(policy)):
+        raise NoSandbox(why)
 
 
 async def problem_of(policy: Policy) -> str | None:

@@ -17,6 +17,7 @@ from graphlemon.jobs.caches import COPIES
 from graphlemon.jobs.configured_addresses import addresses_handed_in, network_line
 from graphlemon.jobs.confinement import credential_paths, setting_path
 from graphlemon.jobs.editable_installs import import_folders
+from graphlemon.jobs.services.kinds import install_hint
 from graphlemon.process.host_sockets import unix_sockets
 from graphlemon.project.testing.diagnosis import cannot_run, not_found_lines, unreachable
 from graphlemon.settings import Settings
@@ -176,6 +177,8 @@ class ObstacleFinder:
                 f"  {network_line(settings, addresses)}",
             ]
         lines += self._for_variables(obstacles) + self._for_paths(obstacles)
+        hints = map(install_hint, settings.services or ()) if down else ()
+        lines += dict.fromkeys(filter(None, hints))
         if any(one.docker for one in obstacles):
             lines += [
                 "The sandbox hides Docker's Unix socket, through which code can do all that you "

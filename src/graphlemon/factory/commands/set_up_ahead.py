@@ -16,7 +16,7 @@ def can_overlap(scope: TaskScope, *, with_tests: bool = True) -> bool:
     settings, executor = scope.settings, scope.run.executor
     if not (scope.commands.setup and executor.reuses_worktrees):
         return False
-    if not with_tests or settings.test_concurrency > 1:
+    if not with_tests or (settings.test_concurrency or 1) > 1:
         return True
     return not may_share_state(settings, scope.repository.root, sandboxed=executor.sandboxed)
 

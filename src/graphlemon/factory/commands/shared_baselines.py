@@ -13,9 +13,10 @@ from graphlemon.factory.command_results import CheckRun, SuiteRun
 from graphlemon.factory.commands.running import key_of, runs_of
 from graphlemon.factory.commands.service_waits import obstacle_finder
 from graphlemon.factory.outputs import Baseline, Validated
-from graphlemon.factory.protected_settings import SANDBOX_SETTINGS
+from graphlemon.factory.protected_settings import SANDBOX_SETTINGS, SERVICE_SETTINGS
 from graphlemon.factory.scope import TaskScope
 from graphlemon.jobs.caches import baselines_folder
+from graphlemon.jobs.services.kinds import server_program
 from graphlemon.settings import home_folder
 from graphlemon.workspace import Store
 from graphlemon.workspace.disk import write_durably
@@ -30,7 +31,8 @@ def forget_baselines(mirror: Store) -> None:
 
 async def file_of(scope: TaskScope, commit: str) -> Path:
     values = scope.settings.model_dump()
-    settings = [values[name] for name in ("checks", *SANDBOX_SETTINGS)]
+    settings = [values[name] for name in ("checks", *SANDBOX_SETTINGS, *SERVICE_SETTINGS)]
+    settings.append([str(server_program(one)) for one in scope.settings.services or ()])
     copied = (scope.repository.root / name for name in scope.settings.copied)
     contents = [hashlib.sha256(file.read_bytes()).hexdigest() for file in copied if file.is_file()]
     variables = [os.environ.get(name) for name in ("PATH", *scope.settings.env)]

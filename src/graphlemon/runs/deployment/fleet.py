@@ -76,6 +76,7 @@ class FleetDeployment:
         if sandboxing.needs_sandbox(home, spec) and (why := await sandboxing.problem_of(policy)):
             fix = f"{sandboxing.WAY_OUT} {file} on the machine that submitted it, and submit again"
             raise sandboxing.NoSandbox(f"This worker cannot take the run. {why}\n{fix}")
+        sandboxing.require_services(home, spec)
 
     async def take_up(self, journal: Journal, run_id: str, spec: Spec) -> ReadyRun:
         home, submission = journal.home, spec.submission

@@ -37,6 +37,7 @@ class LocalDeployment:
         """Every setting works here."""
 
     async def require_sandbox(self, home: Path, spec: Spec) -> None:
+        sandboxing.require_services(home, spec)
         if sandboxing.needs_sandbox(home, spec):
             await sandboxing.require_confinement(await sandboxing.untried_policy(home, spec))
 
@@ -62,6 +63,7 @@ class LocalDeployment:
 
     async def policy(self, home: Path, spec: Spec) -> tuple[Policy, str | None]:
         """A run that is not tried keeps the sandbox, so a confined job fails if there is none."""
+        sandboxing.require_services(home, spec)
         policy = await sandboxing.untried_policy(home, spec)
         if sandboxing.needs_sandbox(home, spec):
             await sandboxing.require_confinement(policy)
