@@ -33,7 +33,7 @@ AGENTS_IN_TURN = {
     "coder@1/add": 2,
     "validator@1/review": 1,
 }
-# The four modules' runs count as one, although `test_concurrency` makes them take turns.
+# The four modules' runs count as one, although few cores make them take turns.
 TESTS_IN_TURN = ("baseline", "Benchmark", "modules", "modules merged", "acceptance", "suite")
 
 _FILES = {

@@ -1,7 +1,7 @@
 """The folders of one job, and what it is given besides."""
 
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -23,7 +23,7 @@ class AccessGrant:
     hidden: tuple[Path, ...] = ()
     reachable: tuple[Address, ...] = ()
     proxy: str | None = field(default=None, repr=False)
-    served: dict[int, Connect] = field(default_factory=dict)
+    served: Mapping[int, Connect] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
