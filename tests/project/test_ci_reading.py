@@ -292,6 +292,12 @@ def test_a_value_that_an_earlier_script_computes_is_unknown():
     assert (problems(ci), scripts(ci)[-1]) == ([UNKNOWN], "pytest")
 
 
+def test_a_plain_output_of_an_earlier_step_is_known():
+    names = {"id": "names", "run": 'echo "out-dir=${{ github.workspace }}/out" >> "$GITHUB_OUTPUT"'}
+    test = {"run": "ctest", "working-directory": "${{ steps.names.outputs.out-dir }}"}
+    assert github(a=job(names, test)).jobs[0].steps == (CiStep("ctest", folder="out"),)
+
+
 def test_the_workspace_is_right_from_any_folder_and_in_any_quotes(tmp_path):
     root = tmp_path.resolve() / "two words"
     (root / "sub").mkdir(parents=True)

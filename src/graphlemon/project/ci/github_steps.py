@@ -20,6 +20,7 @@ from graphlemon.project.ci.expressions import (
     UNKNOWN,
     Context,
     Partial,
+    Unknown,
     fill,
     holds,
     resolve,
@@ -30,9 +31,7 @@ from graphlemon.project.ci.yaml_files import as_list, as_text, parse_yaml
 from graphlemon.project.stacks import Tree, table
 
 _TO_FILE = r""" *+(?:>>|\| *tee -a) *["']?\$\{?GITHUB_%s\}?["']?"""
-_SETS_VARIABLE = re.compile(
-    rf"""(?m)^[ \t]*echo +(["']?\w+=.{{0,500}}?){_TO_FILE % "ENV"}[ \t]*$"""
-)
+_SETS_VALUE = r"""(?m)^[ \t]*echo +(["']?[\w-]+=.{0,500}?)""" + _TO_FILE + r"[ \t]*$"
 _ADDS_PATH = re.compile(rf"""(?m)^echo +"?({re.escape(ROOT)}[\w./-]*)"?{_TO_FILE % "PATH"} *$""")
 _BRANCHES = re.compile(r"(?m)^[ \t]*+(if|case|for|while)\b")
 _ONLY_IN_CI = re.compile(r"\$\{?(GITHUB_(?!TOKEN|ACTIONS)|RUNNER_)\w+")
@@ -61,6 +60,8 @@ class StepReader:
     checkout: str | None = None
     """The folder of CI's workspace that holds the repository, once it is checked out."""
     publishes: bool = False
+    outputs: Variables = field(default_factory=dict)
+    """Those of the latest script."""
 
     async def read(
         self, steps: object, context: Context, defaults: Context, outer: Variables, depth: int = 0
@@ -81,7 +82,8 @@ class StepReader:
                     await self._action(step, here, own, depth)
                 else:
                     self._script({**defaults, **step}, here, own)
-            outcome, outputs = "success" if runs else "skipped", Partial({"cache-hit": ""})
+            outcome = "success" if runs else "skipped"
+            outputs, self.outputs = Partial({"cache-hit": "", **self.outputs}), {}
             result = {"outcome": outcome, "conclusion": outcome, "outputs": outputs}
             results[as_text(step.get("id"))] = result
 
@@ -100,8 +102,11 @@ class StepReader:
 
     def _add(self, script: str, name: str, folder: str, own: Variables, problem: str) -> None:
         script = substitute(script, {"GITHUB_WORKSPACE": ROOT})
-        script, exported = _take_exports(script, folder)
-        script = substitute(script, _PLACES)
+        script, exported = _take_values(script, folder, "ENV")
+        script, self.outputs = _take_values(script, folder, "OUTPUT")
+        if added := _ADDS_PATH.findall(script):
+            exported = {**exported, "PATH": ":".join([*reversed(added), "$PATH"])}
+        script = substitute(_ADDS_PATH.sub("", script), _PLACES)
         if _ONLY_IN_CI.search(script):
             problem = problem or UNKNOWN.why
         if self.checkout:
@@ -166,9 +171,9 @@ def default_inputs(owner: object) -> dict[str, object]:
     return {key.lower(): table(one).get("default") for key, one in table(owner, "inputs").items()}
 
 
-def _take_exports(script: str, folder: str) -> tuple[str, Variables]:
+def _take_values(script: str, folder: str, file: str) -> tuple[str, Variables]:
     """Takes out the lines that give later steps a plain value. Any other value is unknown."""
-    exported = dict[str, object]()
+    exported: dict[str, str | Unknown] = {}
 
     def take(line: re.Match[str]) -> str:
         name, _, value = re.sub("[\"']", "", line[1]).partition("=")
@@ -178,7 +183,4 @@ def _take_exports(script: str, folder: str) -> tuple[str, Variables]:
         exported[name] = value if is_plain and not _BRANCHES.search(script) else UNKNOWN
         return line[0] if exported[name] == UNKNOWN else ""
 
-    rest = _SETS_VARIABLE.sub(take, script)
-    if added := _ADDS_PATH.findall(rest):
-        exported["PATH"] = ":".join([*reversed(added), "$PATH"])
-    return _ADDS_PATH.sub("", rest), variables(exported, {})
+    return re.sub(_SETS_VALUE % file, take, script), exported
