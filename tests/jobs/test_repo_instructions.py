@@ -50,7 +50,7 @@ def repo_instructions(request, lemon):
             if request.param == "commit":
                 store = await Store.mirror(lemon.home, Repository(lemon.folder), commit, pin="a/b")
                 reader = from_commit(store, commit)
-            return await read_repo_instructions(reader, **{"extensions": False} | options)
+            return await read_repo_instructions(reader, files, **{"extensions": False} | options)
 
         return asyncio.run(run())
 
@@ -83,6 +83,30 @@ def test_notes_come_once_each_with_their_imports_and_nothing_from_outside(repo_i
 def test_long_notes_are_cut_and_say_so(repo_instructions):
     notes = repo_instructions({"AGENTS.md": "word " * LONGEST_NOTES}).notes
     assert (len(notes) < LONGEST_NOTES + 100, notes.endswith("is in AGENTS.md.]")) == (True, True)
+
+
+def test_a_part_s_notes_follow_the_root_s_under_its_name_or_are_listed(repo_instructions):
+    others = ("vendor/x", "tests/fixtures/x", "web/node_modules/x", "{{ name }}")
+    files = {
+        "AGENTS.md": "Root.",
+        "api/deep/.claude/CLAUDE.md": "Deep.",
+        "api/CLAUDE.md": "See @AGENTS.md @style.md",
+        "api/AGENTS.md": "Use tabs.",
+        "api/style.md": "Be brief.",
+        "big/AGENTS.md": "word " * LONGEST_NOTES,
+        "web/AGENTS.md": "Use tabs.",
+        **{f"{folder}/AGENTS.md": "Not ours." for folder in others},
+    }
+    assert repo_instructions(files).notes.split("# The repository's notes for agents") == [
+        "",
+        ": AGENTS.md\n\nRoot.\n\n",
+        ", for work under api/: api/CLAUDE.md\n\nSee @AGENTS.md @style.md\n\n",
+        ", for work under api/: api/AGENTS.md\n\nUse tabs.\n\n",
+        ", for work under api/: api/style.md\n\nBe brief.\n\n",
+        ", for work under web/: web/AGENTS.md\n\nThe same as api/AGENTS.md, above.\n\n",
+        ", for work under api/deep/: api/deep/.claude/CLAUDE.md\n\nDeep.\n\n[These notes for "
+        "agents did not fit. Read each before you work in its folder: big/AGENTS.md.]",
+    ]
 
 
 def test_broken_hooks_matter_only_once_they_are_turned_on(repo_instructions):
@@ -124,6 +148,7 @@ def test_notes_hooks_and_servers_are_the_base_commits_and_run_only_if_turned_on(
     machine.lemon.repository(
         {
             "CLAUDE.md": "Honest notes.",
+            "sub/AGENTS.md": "Nested notes.",
             ".claude/settings.json": hooks(
                 f'echo "hooked<$ANTHROPIC_API_KEY$(cat {machine.home}/.netrc)>$GRAPHLEMON_SLOT"'
             ),
@@ -153,6 +178,7 @@ def test_notes_hooks_and_servers_are_the_base_commits_and_run_only_if_turned_on(
     asyncio.run(run())
     seen = machine.requests[-1].text
     assert ("Honest notes." in seen, re.findall(".{0,80}smuggled.{0,80}", seen)) == (True, [])
+    assert "Nested notes." in seen
     assert ["hooked<>0" in seen, "served its-own key=None" in seen] == [turned_on] * 2
     assert ("hooked" in seen, "mcp__shop" in seen) == (turned_on, turned_on)
 

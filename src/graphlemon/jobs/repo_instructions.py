@@ -5,7 +5,7 @@ They are read once, at the run's base commit, so that no agent can brief the one
 
 import posixpath
 import re
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,12 +16,19 @@ from graphlemon.bounded_reads import TooLarge, read_bytes
 from graphlemon.errors import BadInput
 from graphlemon.graph.data import MAX_OUTPUT_BYTES
 from graphlemon.process.command import TooMuchOutput
+from graphlemon.text import listed
 from graphlemon.workspace import Store
+from graphlemon.workspace.file_kinds import is_fixture, is_generated
 
 NOTES = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md")
 LONGEST_NOTES = 40_000
 """It counts characters. Every request of every agent pays for them."""
 _MOST_LOOKED_FOR = 50
+_MOST_LISTED = 200
+_HEADING = "# The repository's notes for agents"
+_NESTED = re.compile(rf"(.+?)/({'|'.join(map(re.escape, NOTES))})")
+# These hold other people's code, or files for projects that this one generates.
+_NOT_OWN = re.compile(r"(^|/)(_*vendor(ed|s)?|3rd_?-?party|site-packages|Pods|templates?)/|\{\{")
 _SHOW = ("cat-file", "--batch", "--follow-symlinks")
 
 _CODE = re.compile(r"^```.*?^```|`[^`\n]*`", re.MULTILINE | re.DOTALL)
@@ -70,8 +77,11 @@ def _is_kept(extension: Extension, changed: Sequence[str]) -> bool:
     return not any(re.search(rf"(?<![\w.-]){name}", line) for name in names)
 
 
-async def read_repo_instructions(read: Reader, *, extensions: bool) -> RepoInstructions:
-    notes = await _notes(read)
+async def read_repo_instructions(
+    read: Reader, files: Iterable[str] = (), *, extensions: bool
+) -> RepoInstructions:
+    """The notes of subfolders are looked for among `files`."""
+    notes = await _notes(read, files)
     if not extensions:
         return RepoInstructions(notes)
     hooks = (await _extensions(read, ".claude/settings.json")).hooks
@@ -106,9 +116,51 @@ def from_folder(folder: Path) -> Reader:
     return read
 
 
-async def _notes(read: Reader) -> str:
+async def _notes(read: Reader, files: Iterable[str]) -> str:
     """Claude Code would read these only together with the repository's hooks and settings."""
-    paths, found = list(NOTES), dict[str, str]()
+    found = at_root = await _texts(read, NOTES)
+    notes = "\n\n".join(f"{_HEADING}: {path}\n\n{text}" for text, path in found.items())
+    if len(notes) > LONGEST_NOTES:
+        rest = f"[Cut short. The rest is in {', '.join(found.values())}.]"
+        notes = f"{notes[:LONGEST_NOTES]}\n\n{rest}"
+    nested = _nested(path for path in files if path not in found.values())
+    left = [path for paths in nested.values() for path in paths]
+    for folder, paths in list(nested.items())[:_MOST_LOOKED_FOR]:
+        texts = await _texts(read, paths)
+        parts = [
+            f"{_HEADING}, for work under {folder}/: {path}\n\n"
+            + (f"The same as {found[text]}, above." if text in found else text)
+            for text, path in texts.items()
+            if text not in at_root
+        ]
+        longer = "\n\n".join(filter(None, [notes, *parts]))
+        others = [path for path in left if path not in paths]
+        if len(longer + _not_shown(others)) <= LONGEST_NOTES:
+            notes, left, found = longer, others, texts | found
+    return (notes + _not_shown(left)).lstrip()
+
+
+def _nested(files: Iterable[str]) -> dict[str, list[str]]:
+    """The notes of each subfolder that is the project's own, outer folders first."""
+    found: dict[str, list[str]] = {}
+    for path in files:
+        if not (match := _NESTED.fullmatch(path)) or path in NOTES or not path.isprintable():
+            continue
+        if not (is_fixture(path) or is_generated(path) or _NOT_OWN.search(path)):
+            found.setdefault(match[1], []).append(path)
+    return dict(sorted(found.items(), key=lambda item: (item[0].count("/"), item[0])))
+
+
+def _not_shown(paths: Sequence[str]) -> str:
+    if not paths:
+        return ""
+    advice = "Read each before you work in its folder"
+    return f"\n\n[These notes for agents did not fit. {advice}: {listed(paths, _MOST_LISTED)}.]"
+
+
+async def _texts(read: Reader, names: Sequence[str]) -> dict[str, str]:
+    """Each distinct text of these files and of their imports, with its path."""
+    paths, found = list(names), dict[str, str]()
     for path in paths:  # It grows as imports are found.
         try:
             text = (await read(path) or b"").decode("utf-8-sig", errors="replace")
@@ -124,11 +176,7 @@ async def _notes(read: Reader) -> str:
                 outside = target.split("/")[0] in ("", "..")
                 if not outside and target not in paths and len(paths) < _MOST_LOOKED_FOR:
                     paths.append(target)
-    heading = "# The repository's notes for agents"
-    notes = "\n\n".join(f"{heading}: {path}\n\n{text}" for text, path in found.items())
-    if len(notes) <= LONGEST_NOTES:
-        return notes
-    return f"{notes[:LONGEST_NOTES]}\n\n[Cut short. The rest is in {', '.join(found.values())}.]"
+    return found
 
 
 async def _extensions(read: Reader, path: str) -> Extensions:

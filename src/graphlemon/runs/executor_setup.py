@@ -93,7 +93,8 @@ async def _instructions(spec: Spec) -> RepoInstructions:
         return RepoInstructions()
     source = spec.source
     read = from_commit(Store(source.mirror), source.base) if source else from_folder(spec.folder)
-    found = await read_repo_instructions(read, extensions=spec.settings.repository_hooks)
+    files = await Store(source.mirror).files(source.base) if source else []
+    found = await read_repo_instructions(read, files, extensions=spec.settings.repository_hooks)
     return replace(found, commit=source.base if source else None)
 
 
