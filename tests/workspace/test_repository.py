@@ -213,16 +213,6 @@ async def test_a_sha256_repository_works(project, tmp_path):
     assert project.git("show", "result:a") == "2"
 
 
-async def test_a_partial_clone_is_refused_with_its_fix(project, tmp_path):
-    project.commit({"a.txt": "2"})
-    project.git("config", "uploadpack.allowFilter", "true")
-    project.git("clone", "--filter=blob:none", project.root.as_uri(), tmp_path / "partial")
-    project.root.rename(tmp_path / "unreachable")
-    project.root = tmp_path / "partial"
-    with pytest.raises(BadInput, match="without --filter"):
-        await project.mirror()
-
-
 def test_a_listed_branch_may_have_a_line_separator_in_its_name():
     ref = "refs/heads/a\u2028b"
     assert listed_refs(f"111\trefs/heads/a\n222\t{ref}\n")[ref] == "222"

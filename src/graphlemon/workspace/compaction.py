@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from graphlemon.workspace import disk, lfs
+from graphlemon.workspace import disk, lfs, partial_clones
 from graphlemon.workspace.git import Git, terminated
 from graphlemon.workspace.store import Store
 
-_OBJECTS = ("rev-list", "--objects", "--no-object-names", "--stdin")
+_OBJECTS = ("rev-list", "--objects", "--no-object-names", "--missing=allow-any", "--stdin")
 
 
 def untidy_mark(mirror: Store) -> Path:
@@ -27,9 +27,12 @@ async def compact(mirror: Store, borrowers: Sequence[Store], lock: int) -> None:
         tips = await _tips(git)
         for borrower in others:
             await _copy_borrowed(borrower, git, tips)
-        # Pruning first makes room. `git gc` would pack the refs, which we read as files.
-        await git.output("prune", "--expire=now")
-        await git.output("repack", "-adnq", "--no-write-bitmap-index")
+        if partial_clones.mark(mirror.path).exists():
+            await partial_clones.repack(git)
+        else:
+            # Pruning first makes room. `git gc` would pack the refs, which we read as files.
+            await git.output("prune", "--expire=now")
+            await git.output("repack", "-adnq", "--no-write-bitmap-index")
         untidy_mark(mirror).unlink(missing_ok=True)
 
 

@@ -18,8 +18,8 @@ from graphlemon.errors import Fault
 from graphlemon.redaction import Secrets
 from graphlemon.workspace import layout
 from graphlemon.workspace.disk import in_thread, write_durably
-from graphlemon.workspace.git import FETCH, GRAPHLEMON, Git, complaint, terminated
-from graphlemon.workspace.remote import PUSH, attempt_in_time, listed_refs, networked
+from graphlemon.workspace.git import FETCH, GRAPHLEMON, Git, complaint, networked, terminated
+from graphlemon.workspace.remote import PUSH, attempt_in_time, listed_refs
 from graphlemon.workspace.secret_leaks import leaks
 from graphlemon.workspace.trees import commit_tree, edits
 

@@ -35,6 +35,8 @@ _ALWAYS = {
 }
 # The GIT_ variables that say who the user is and where their settings are.
 _PERSONAL = ("GIT_AUTHOR_", "GIT_COMMITTER_", "GIT_CONFIG_", "GIT_EXEC_PATH")
+_TRANSPORT = ("GIT_SSH", "GIT_SSL_", "GIT_PROXY_")
+_NO_PROMPTS = {"GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
 
 # A fetch that brings objects and leaves no other trace.
 FETCH = (
@@ -157,7 +159,8 @@ class Git:
         return [batch.read(int(batch.readline()) + 1)[:-1] for _ in ids]
 
     async def fetch(self, source: Path, commit: str) -> None:
-        await self.output(*FETCH, str(source), stdin=terminated([commit], "\n"))
+        """A partial clone may have to download the files that the changes are relative to."""
+        await networked(self).output(*FETCH, str(source), stdin=terminated([commit], "\n"))
 
     async def reaches(self, refs: str, commits: Iterable[str]) -> bool:
         """Whether each commit is in the history of `refs`, which is an option such as `--all`."""
@@ -181,6 +184,12 @@ class BareRepository:
     @property
     def git(self) -> Git:
         return Git.of_store(self.path)
+
+
+def networked(git: Git) -> Git:
+    """Adds the user's ways of reaching a server, and turns all prompts off."""
+    transport = {name: text for name, text in os.environ.items() if name.startswith(_TRANSPORT)}
+    return git.using(**transport, **_NO_PROMPTS)
 
 
 def terminated(records: Iterable[str], end: str = "\0") -> bytes:

@@ -1,13 +1,13 @@
 """Copies history, submodules and LFS contents from the user's repository, and nowhere else."""
 
 import shlex
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from graphlemon.errors import BadInput, Fault
 from graphlemon.text import listed
-from graphlemon.workspace import layout, lfs, trees
+from graphlemon.workspace import layout, lfs, partial_clones, trees
 from graphlemon.workspace.disk import in_thread, locked
 from graphlemon.workspace.files_of_commit import submodule_ref
 from graphlemon.workspace.git import FETCH, Git, complaint, terminated
@@ -55,7 +55,7 @@ async def take_history(store: Path, repository: Repository, commit: str) -> None
     """Copies the commit with its history, and the tags in that."""
     async with locked(store / "store.flock") as lock:
         reached = await _tags(repository, f"--merged={commit}")
-        await _copy(store, repository, {commit, *reached.values()}, lock)
+        await _copy(store, repository, commit, reached.values(), lock)
         earlier = layout.read_tags(store).items() - reached.items()
         unchanged = earlier & (await _tags(repository)).items() if earlier else set()
         await in_thread(layout.write_tags, store, dict(unchanged) | reached)
@@ -67,20 +67,21 @@ async def _tags(repository: Repository, *only: str) -> dict[str, str]:
     return dict(line.split(" ") for line in listing.split("\n") if line)
 
 
-async def _copy(store: Path, repository: Repository, objects: set[str], lock: int) -> None:
+async def _copy(
+    store: Path, repository: Repository, commit: str, tags: Collection[str], lock: int
+) -> None:
+    # A fetch would take it that the store has all files of the commits that it has.
+    if partial_clones.mark(store).exists() or await repository.is_partial():
+        await partial_clones.copy(Git.of_store(store).holding(lock), repository, commit, tags)
+        return
     # Whoever left this held our lock, and so is gone.
     (store / "shallow.lock").unlink(missing_ok=True)
     # A repository that was shallow may have been deepened since.
     depth = "--unshallow" if (store / "shallow").exists() else "--update-shallow"
     git = Git.of_user(store).using(GIT_DIR=store).holding(lock)
-    wanted = terminated(objects, "\n")
+    wanted = terminated({commit, *tags}, "\n")
     fetched = await git.attempt(*FETCH, depth, str(repository.root), stdin=wanted)
     if fetched.code != 0:
-        if await repository.is_partial():
-            raise BadInput(
-                f"{repository.root} is a partial clone, which lacks files of its history. "
-                "Use a clone made without --filter; a shallow one (--depth) will do."
-            )
         raise Fault(f"Could not copy the history of {repository.root}: {complaint(fetched)}")
 
 
@@ -112,7 +113,7 @@ async def _take(git: Git, source: _Source, commit: str) -> AsyncIterator[_Lack]:
         if holders := [copy for copy in copies if await copy.has(linked)]:
             if not layout.read_ref(git.folder, submodule_ref(linked)):
                 async with locked(git.folder / "store.flock") as lock:
-                    await _copy(git.folder, Repository(holders[0].git_folder), {linked}, lock)
+                    await _copy(git.folder, Repository(holders[0].git_folder), linked, (), lock)
                 await in_thread(layout.write_ref, git.folder, submodule_ref(linked), linked)
             async for lack in _take(git, holders[0], linked):
                 yield lack

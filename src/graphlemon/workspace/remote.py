@@ -9,12 +9,10 @@ from urllib.parse import urlsplit
 from graphlemon.errors import BadInput, Fault
 from graphlemon.process.child import Finished
 from graphlemon.text import listed, tail
-from graphlemon.workspace.git import FETCH, Git, complaint, terminated
+from graphlemon.workspace.git import FETCH, Git, complaint, networked, terminated
 from graphlemon.workspace.repository import Repository
 
 _TIMEOUT = 600
-_TRANSPORT = ("GIT_SSH", "GIT_SSL_", "GIT_PROXY_")
-_NO_PROMPTS = {"GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
 _HELPER = (
     '!f() { test "$1" != get || '
     'printf "username=x-access-token\\npassword=%s\\n" "$GRAPHLEMON_FORGE_TOKEN"; }; f'
@@ -24,10 +22,8 @@ PUSH = ("push", "--no-verify", "--no-follow-tags", "--no-recurse-submodules", "-
 BRANCHES_AND_TAGS = ("ls-remote", "--heads", "--tags", "--refs")
 
 
-def networked(git: Git) -> Git:
-    """Adds the user's ways of reaching a server, and turns all prompts off."""
-    transport = {name: text for name, text in os.environ.items() if name.startswith(_TRANSPORT)}
-    return git.using(**transport, **_NO_PROMPTS)
+def without_logins(text: str) -> str:
+    return re.sub(r"(?<=://)[^/\s]*@", "", text)
 
 
 async def attempt_in_time(git: Git, what: str, *args: str, stdin: bytes) -> Finished:
@@ -106,7 +102,7 @@ class Remote:
             done = await attempt_in_time(git, f"{command[0]} to {self.name}", *args, stdin=stdin)
             if done.code == 0:
                 return os.fsdecode(done.stdout)
-            said = re.sub(r"(?<=://)[^/\s]*@", "", complaint(done))
+            said = without_logins(complaint(done))
             complaints.append(tail(said.replace(self.token, "[hidden]"), 600))
         raise Fault(
             f"git {command[0]} failed for the remote {self.name}.\n"

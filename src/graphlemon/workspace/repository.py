@@ -12,7 +12,7 @@ from graphlemon.text import listed
 from graphlemon.workspace import file_kinds, filters, lfs, trees
 from graphlemon.workspace.branch_names import refs_named
 from graphlemon.workspace.disk import has_file, locked, portable_target
-from graphlemon.workspace.git import GRAPHLEMON, BareRepository, Git, Identity, complaint
+from graphlemon.workspace.git import GRAPHLEMON, BareRepository, Git, Identity, complaint, networked
 
 OLDEST_GIT = (2, 38)  # For `merge-tree --write-tree`.
 
@@ -235,7 +235,7 @@ async def _require_own_programs(checkout: Path, tip: str | None, commit: str) ->
 async def _fast_forward(checkout: Path, commit: str, branch: str) -> None:
     careful = ("--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-squash")
     # Stopped part-way, git would leave some of the user's files changed and the branch as it was.
-    git = replace(Git.of_user(checkout), seconds_to_finish=15)
+    git = replace(networked(Git.of_user(checkout)), seconds_to_finish=15)
     merged = await git.attempt("merge", "--quiet", *careful, commit)
     if merged.code != 0:
         raise InTheWay(
