@@ -17,6 +17,7 @@ from pathlib import Path
 
 from graphlemon.errors import Fault
 from graphlemon.jobs.job_folders import AccessGrant, JobFolders
+from graphlemon.jobs.kept_builds import KeptBuilds
 from graphlemon.jobs.registries.access import new_file
 from graphlemon.jobs.toolchains import UV_PYTHONS
 from graphlemon.process.disk_space import mentions_full_disk
@@ -102,6 +103,7 @@ class RunCache:
     _version: int | None = None
     _filling: asyncio.Lock = field(default_factory=asyncio.Lock)
     _lock: ExitStack = field(default_factory=ExitStack)
+    _builds: dict[Path, KeptBuilds] = field(default_factory=dict)
 
     @property
     def _folder(self) -> Path:
@@ -121,6 +123,14 @@ class RunCache:
                 with disk.as_fault(), suppress(FileExistsError):
                     (cache / shown.name).symlink_to(Path.home().resolve() / ".cache" / shown.name)
         return _grant(cache, folders, *([shared.path] if shared else []))
+
+    async def builds(self, worktree: Path) -> KeptBuilds:
+        """They lie beside what jobs are granted, and so go when this cache does."""
+        if worktree not in self._builds:
+            async with self._filling:
+                await disk.in_thread(self._fill, None)
+            self._builds[worktree] = KeptBuilds(self._folder / "builds" / worktree.parent.name)
+        return self._builds[worktree]
 
     def _fill(self, source: Path | None) -> None:
         if not self._folder.exists():
@@ -145,7 +155,7 @@ class RunCaches:
 
     @asynccontextmanager
     async def used(self, store: str | None, group: str) -> AsyncIterator[RunCache]:
-        """The cache that a group of jobs shares. It is not on disk until one asks for a grant."""
+        """The cache that a group of jobs shares. It is not on disk until one needs it."""
         cache = self._current.setdefault((store, group), RunCache(self._home))
         cache.users += 1
         try:

@@ -11,6 +11,7 @@ from pathlib import Path
 from graphlemon.graph.data import MAX_OUTPUT_BYTES
 from graphlemon.jobs.confinement import Policy
 from graphlemon.jobs.job_folders import JobFolders
+from graphlemon.jobs.kept_builds import KeptBuilds
 from graphlemon.jobs.logs import Log
 from graphlemon.jobs.protocol import CommandJob, CommandOutput, UserText
 from graphlemon.jobs.toolchains import named_in
@@ -80,13 +81,16 @@ async def run_command(
     return output
 
 
-async def add_effects(output: CommandOutput, kept: KeptSetup, *, is_set_up: bool) -> None:
+async def add_effects(
+    output: CommandOutput, kept: KeptSetup, builds: KeptBuilds, *, is_set_up: bool
+) -> None:
     """Adds what the command, and set-up before it, did to the worktree's files."""
 
     def storable(path: str) -> str:
         return os.fsencode(path).decode(errors="replace")
 
     rewritten, made = await kept.worktree.effects()
+    made -= builds.unused(kept.worktree, made)
     by_set_up = kept.rewritten if is_set_up else {}
     output["rewritten"] = {storable(path): one.diff for path, one in rewritten.items()}
     output["set_up_rewritten"] = {storable(path): diff for path, diff in by_set_up.items()}

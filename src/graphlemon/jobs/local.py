@@ -33,6 +33,7 @@ from graphlemon.workspace.kept_setup import KeptSetup
 from graphlemon.workspace.slot_state import unsaved_mark
 
 _SALVAGED = "/salvaged"  # After a job's key, it names the pin for the edits of one that is cut off.
+_KILLED = 124  # From here on, exit codes are those of a timeout or a signal.
 _WHAT_IS_COMMITTED = (
     "A new file that git ignores, or that you compiled, is committed only if you `git add -f` it "
     "by name, and a link that leaves the repository never is. A file that you edit keeps its line "
@@ -157,6 +158,9 @@ class _Attempt:
 
     async def _work_in(self, kept: KeptSetup, folders: JobFolders) -> Outcome:
         job, worktree = self.job, kept.worktree
+        builds = await self.cache.builds(worktree.path)
+        if isinstance(job, CommandJob) or SHELL_TOOL in job.call.tools:
+            await builds.give(worktree, job, self.executor.base.commit)
         try:
             async with checking(worktree.require_present, 1):
                 outcome = await self._work(folders)
@@ -167,9 +171,13 @@ class _Attempt:
                 await self._commit(worktree, Outcome())
             raise
         if isinstance(job, CommandJob) and job.collect:
-            await add_effects(outcome.output, kept, is_set_up=bool(folders.set_up))
+            await add_effects(outcome.output, kept, builds, is_set_up=bool(folders.set_up))
         outcome = replace(outcome, commit=job.workspace.commit, worktree=str(worktree.path))
-        return await self._commit(worktree, outcome) if job.workspace.writes else outcome
+        outcome = await self._commit(worktree, outcome) if job.workspace.writes else outcome
+        # A command that was killed may have left half a file, with a date that says it is new.
+        if outcome.commit and (isinstance(job, AgentJob) or 0 <= outcome.output["code"] < _KILLED):
+            await builds.take(worktree, job, outcome.commit)
+        return outcome
 
     async def _work(self, folders: JobFolders) -> Outcome:
         folders = replace(folders, grants=await self._prepare_home(folders))

@@ -107,6 +107,8 @@ class CommandJob:
     """After this long it is stopped, and its output has `timed_out`. Set-up does not count."""
     wanted_lines: str | None = None
     """If it prints too much, keep the ends and the lines that match this, and let it go on."""
+    plain_line: str = ""
+    """The shell line as it was written, if `argv` has it among hooks of ours."""
 
 
 @dataclass(frozen=True)

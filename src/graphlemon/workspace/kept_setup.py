@@ -5,10 +5,14 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from graphlemon.workspace import disk
+from graphlemon.workspace import disk, layout
 from graphlemon.workspace.disk import in_thread
 from graphlemon.workspace.files_of_commit import expand
+from graphlemon.workspace.spare_copy import SpareCopy
 from graphlemon.workspace.worktree import Worktree
+
+# Each run of tox or nox installs the project again.
+_ALWAYS_ALTERED = (".tox", ".nox", ".egg-info")
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,8 @@ class KeptSetup:
         worktree, state = self.worktree, self.worktree.state
         if state.user == self.user or not (state.made or state.setup):
             return
-        if state.is_trusted and await in_thread(worktree.files.renew, state.made, state.set_up_at):
+        if state.is_trusted and await self._mend():
+            await in_thread(worktree.files.renew, state.made, state.set_up_at)
             await worktree.record(user=self.user)
             return
         await self.drop()
@@ -42,14 +47,10 @@ class KeptSetup:
         """Whether to run `command` now. If so, what the last one made is gone, unless we `keep` it.
 
         It is needed again when it, a dependency file or a file that it rewrote has changed, or
-        someone altered what it made. Ask before any work is done here.
+        someone altered what it made, and there is no spare. Ask before any work is done here.
         """
         state = self.worktree.state
-        if (
-            state.setup == self._digest(command)
-            and self._knows_rewrites()
-            and await in_thread(self.worktree.files.intact, state.made)
-        ):
+        if state.setup == self._digest(command) and self._knows_rewrites() and await self._mend():
             return False
         await self._forget()
         if not keep:
@@ -71,6 +72,7 @@ class KeptSetup:
         state.rewritten, _ = await worktree.effects()
         await in_thread(worktree.files.sweep, state.made, worktree.index)
         await worktree.restore()
+        await in_thread(self._save_spares)
         await worktree.record(
             salvage=worktree.salvage,
             setup=self._digest(command),
@@ -97,6 +99,47 @@ class KeptSetup:
     def _remove_folders(self) -> None:
         disk.remove(self.home)
         disk.remove(self.tools)
+        disk.remove(self._spares)
+
+    @property
+    def _spares(self) -> Path:
+        return self.worktree.path.with_name("spares")
+
+    def _spare(self, name: str) -> SpareCopy:
+        return SpareCopy(self._spares / layout.safe_name(name))
+
+    def _save_spares(self) -> None:
+        state = self.worktree.state
+        disk.remove(self._spares)
+        for name in set(map(self._outermost, state.made)):
+            if name in state.altered or name.endswith(_ALWAYS_ALTERED):
+                self._spare(name).save(self.worktree.path / name)
+
+    async def _mend(self) -> bool:
+        """Undoes what jobs did to what set-up made. False if that cannot be done."""
+        worktree, state = self.worktree, self.worktree.state
+        names = set(map(self._outermost, await in_thread(worktree.files.altered, state.made)))
+        can_mend = all(map(self._can_mend, names))
+        if names:
+            made = await in_thread(self._restored, names) if can_mend else state.made
+            await worktree.record(made=made, altered=sorted({*state.altered, *names}))
+        return can_mend
+
+    def _can_mend(self, name: str) -> bool:
+        files, sources = self.worktree.files, self.worktree.sources
+        is_shared = name in files.folders or name in files.tracked
+        is_shared |= any(name in (one, *disk.parents(one)) for one in sources)
+        is_reached = all(disk.is_folder(files.root / one) for one in disk.parents(name))
+        return is_reached and not is_shared and self._spare(name).exists()
+
+    def _restored(self, names: set[str]) -> dict[str, str]:
+        files, made = self.worktree.files, self.worktree.state.made
+        for name in names:
+            self._spare(name).restore(files.root / name)
+        return made | {name: files.stamp(name) for name in made if self._outermost(name) in names}
+
+    def _outermost(self, name: str) -> str:
+        return [name, *(one for one in disk.parents(name) if one in self.worktree.state.made)][-1]
 
     def _knows_rewrites(self) -> bool:
         """Whether each file that set-up rewrote is now as set-up found it, or as it left it."""

@@ -30,6 +30,8 @@ class State:
     user: str = ""
     # Whether a user has ever had to drop another's set-up.
     is_contested: bool = False
+    # What a set-up made here and a later job altered. The next set-up keeps a spare copy of each.
+    altered: list[str] = field(default_factory=list)
 
     @classmethod
     def parse(cls, content: bytes) -> Self:

@@ -4,6 +4,7 @@
     scratch/    for temporary files
     home/       what set-up left in its home, for as long as what it made in `work` is kept
     tools/      $GRAPHLEMON_TOOLS, which only set-up writes, and which is kept as long
+    spares/     copies of what set-up made in `work` and jobs alter
     git/        the engine's own git folder, with the user's rules; its objects are the store's
     index       the engine's own
     state.json  what must be known after a kill
@@ -232,6 +233,12 @@ class Worktree:
                 self._save()
             for name, source in self.sources.items():
                 self.files.copy_in(source, name)
+
+    async def leave_out(self, names: Sequence[str]) -> None:
+        """Keeps these untracked files or folders out of this job's commit."""
+        await self.record(provided=[*self.state.provided, *names])
+        for name in names:
+            await in_thread(self.files.exclude, name)
 
     async def snapshot(
         self,

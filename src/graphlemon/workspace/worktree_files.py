@@ -14,10 +14,10 @@ from pathlib import Path, PurePosixPath
 from graphlemon.errors import BadInput
 from graphlemon.workspace import disk, file_kinds, layout
 from graphlemon.workspace.files_of_commit import ExpandedCommit
+from graphlemon.workspace.spare_copy import FOLDER, stamp
 
 # Tools write these inside an installed environment merely by running.
 _CHURN = {".cache", ".vite", ".vite-temp", ".tmp", ".lock"}
-_FOLDER = "folder"
 _SECONDS_UNSEEN = 2
 
 
@@ -34,7 +34,7 @@ class WorktreeFiles:
 
     def sweep(self, made: Mapping[str, str], index: Path) -> None:
         """Delete all but the commit's files and what set-up `made`."""
-        kept = self.folders | _folders_of(made) | {name for name in made if made[name] == _FOLDER}
+        kept = self.folders | _folders_of(made) | {name for name in made if made[name] == FOLDER}
         # Git puts back a file that was made read-only, unless that was in the second in which
         # git wrote it. Such a file is in a folder that changed just before the index did.
         lately = index.stat().st_mtime - _SECONDS_UNSEEN if index.exists() else 0
@@ -62,43 +62,39 @@ class WorktreeFiles:
             return not (file_kinds.is_cache(name) or name in clones or name in skip)
 
         def enter(name: str) -> bool:
-            return name in self.folders or (wanted(name) and not self._is_environment(name))
+            return name in self.folders or (wanted(name) and not self.is_environment(name))
 
         return {
-            name: self._stamp(name)
+            name: self.stamp(name)
             for name, _ in disk.walk(self.root, enter)
             if wanted(name) and name not in self.tracked and name not in self.folders
         }
 
-    def intact(self, made: Mapping[str, str]) -> bool:
-        try:
-            return all(self._stamp(name) == stamp for name, stamp in made.items())
-        except (FileNotFoundError, NotADirectoryError):
-            return False
+    def altered(self, made: Mapping[str, str]) -> list[str]:
+        return [name for name, was in made.items() if self.stamp(name) != was]
 
-    def renew(self, made: Mapping[str, str], since_ns: int) -> bool:
-        """Deletes the caches in environments that have changed since, and says if all is intact."""
-        if not self.intact(made):
-            return False
+    def renew(self, made: Mapping[str, str], since_ns: int) -> None:
+        """Deletes the caches in environments that have changed since."""
         for name in made:
-            if disk.is_folder(root := self.root / name) and self._is_environment(name):
+            if disk.is_folder(root := self.root / name) and self.is_environment(name):
                 for inner, status in list(disk.walk(root, _counts)):
                     if not _counts(inner) and _last_change(root / inner, status) >= since_ns:
                         disk.remove(root / inner)
-        return True
 
-    def _is_environment(self, name: str) -> bool:
+    def is_environment(self, name: str) -> bool:
         """Whether this folder is an installer's, to be kept or dropped as a whole."""
         return file_kinds.is_installed(name) or os.path.lexists(self.root / name / "pyvenv.cfg")
 
-    def _stamp(self, name: str) -> str:
-        status = (self.root / name).lstat()
-        if not stat.S_ISDIR(status.st_mode):
-            return _file_stamp(status)
-        if not self._is_environment(name):
-            return _FOLDER
+    def stamp(self, name: str) -> str:
+        """It is empty if nothing is there."""
+        try:
+            status = (self.root / name).lstat()
+        except (FileNotFoundError, NotADirectoryError):
+            return ""
+        if not (stat.S_ISDIR(status.st_mode) and self.is_environment(name)):
+            return stamp(status)
         stamps = sorted(
-            (inner, _FOLDER if stat.S_ISDIR(status.st_mode) else _file_stamp(status))
+            (inner, stamp(status))
             for inner, status in disk.walk(self.root / name, _counts)
             if _counts(inner)
         )
@@ -113,7 +109,7 @@ class WorktreeFiles:
         def enter(name: str) -> bool:
             if name in closed or name in self.folders:
                 return name not in closed
-            return not (file_kinds.is_noise(name) or self._is_environment(name))
+            return not (file_kinds.is_noise(name) or self.is_environment(name))
 
         def may_be_work(name: str, file: os.DirEntry[str]) -> bool:
             if name in made or file_kinds.is_noise(name):
@@ -140,6 +136,10 @@ class WorktreeFiles:
             disk.make_folder(self.root / folder)
         disk.remove(self.root / name)
         (shutil.copytree if source.is_dir() else shutil.copy)(source, self.root / name)
+        self.exclude(name)
+
+    def exclude(self, name: str) -> None:
+        """Hides a path from the agent's git."""
         if disk.is_folder(self.root / ".git/info"):
             with (self.root / ".git/info/exclude").open("ab") as exclude:
                 exclude.write(os.fsencode(layout.literal_pattern(name) + "\n"))
@@ -207,11 +207,6 @@ def _folders_of(names: Collection[str]) -> set[str]:
 
 def _is_storable(entry: os.DirEntry[str]) -> bool:
     return entry.is_file(follow_symlinks=False) or entry.is_symlink()
-
-
-def _file_stamp(status: os.stat_result) -> str:
-    # Any program can set a file's other dates.
-    return f"{status.st_mode:o} {status.st_size} {status.st_ctime_ns} {status.st_ino}"
 
 
 def _counts(name: str) -> bool:

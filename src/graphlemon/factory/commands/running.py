@@ -1,6 +1,7 @@
 """Running a test command or a check as a journalled child, confined, or reusing an earlier run."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -44,7 +45,7 @@ async def run_tests(
         output = results.output + (f" It was running {listed(names, 5)}." if names else "")
         return TestRun(code=ran["code"], output=output)
 
-    job = _job(scope, reporting(command), RESULT_LINES, seconds)
+    job = replace(_job(scope, reporting(command), RESULT_LINES, seconds), plain_line=command)
     async with scope.run.tests:
         return SuiteRun.model_validate(await _run(scope, "tests", command, job, read, once))
 
