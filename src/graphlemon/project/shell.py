@@ -22,11 +22,12 @@ _TOKEN = re.compile(
 _PRELUDE = re.compile(r"\w+=.*|[!{]|if|then|elif|else|do|while|until", re.S)
 _LAUNCHER = re.compile(
     r"env|exec|time|timeout|nice|xvfb-run|cross-env|coverage|c8|nyc|npx|bunx|pnpm|yarn"
+    r"|bundle|php"
     r"|uvx?|poetry|pdm|hatch|pipenv|pixi|(python|pypy)[\d.]*|\$[{(]?\w+[})]?"
     rf"|{_SUBSTITUTION}"
 )
 _LAUNCHER_ARGUMENT = re.compile(r"-.*|\w+=.*|[\d.]+[smh]?|run|exec", re.S)
-_TAKES_VALUE = {"--with", "--extra", "--group", "--python", "--project", "--source", "-W", "-X"}
+_TAKES_VALUE = {"--with", "--extra", "--group", "--python", "--project", "--source", "-W", "-X", "-d"}
 
 
 class Word(NamedTuple):

@@ -116,7 +116,7 @@ class Runner:
     """A regular expression that matches the start of each line that `read_output` needs. Only such
     lines are kept from the middle of a very long output."""
     ignored_output: str = ""
-    """A regular expression for all that one run prints, which no reader is then given."""
+    """A regular expression for all that one run prints, which no other reader is given."""
     no_tests: str = ""
     """A regular expression for the start of the line in which it says that it found no tests."""
     cannot_start: str = ""

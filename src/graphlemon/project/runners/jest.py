@@ -5,9 +5,10 @@ import re
 from pydantic import ValidationError
 
 from graphlemon.project.reports.causes import of_javascript
+from graphlemon.project.reports.hook_lines import LIBRARY_FRAME
 from graphlemon.project.reports.outcomes import Outcome, Report, Status, failure
 from graphlemon.project.runners import Guarded, section
-from graphlemon.project.runners.node import LIBRARY_FRAME, CamelCaseModel, javascript_runner
+from graphlemon.project.runners.node import CamelCaseModel, javascript_runner
 
 _STATUS: dict[str, Status] = {"passed": "passed", "failed": "failed"}
 

@@ -5,9 +5,10 @@ import re
 from pydantic import Field, ValidationError
 
 from graphlemon.project.reports.causes import of_javascript
+from graphlemon.project.reports.hook_lines import LIBRARY_FRAME
 from graphlemon.project.reports.outcomes import Outcome, Report, failure
 from graphlemon.project.runners import Guarded, section
-from graphlemon.project.runners.node import LIBRARY_FRAME, CamelCaseModel, javascript_runner
+from graphlemon.project.runners.node import CamelCaseModel, javascript_runner
 
 # One file that does not load ends the whole run, and mocha does not always say which it was.
 MOCHA_STOPPED = "mocha stopped at a file that does not load"

@@ -3,50 +3,17 @@
 import re
 from functools import partial
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 
 from graphlemon.project.reports.causes import of_javascript
-from graphlemon.project.reports.outcomes import Outcome, Report, Status
+from graphlemon.project.reports.hook_lines import read_hook_lines
 from graphlemon.project.runners import Guarded, Narrowing, Runner
 from graphlemon.project.stacks.node import NODE, NODE_HOOK
-
-LIBRARY_FRAME = re.compile(r"\n +at .*(node_modules|node:).*")
 
 
 class CamelCaseModel(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, defer_build=True)
-
-
-class _Case(CamelCaseModel):
-    id: str
-    status: Status
-    file: str
-    failures: list[str]
-    unloaded: bool
-
-
-def _read_hook_file(text: str) -> Report:
-    """Reads the lines of JSON that hooks/reporters.cjs writes."""
-    # Half of a character, which a test may compare, is no valid JSON. A kill may cut a line short.
-    lines = re.findall(r"^\{.*\}$", re.sub(r"\\ud[89a-f]\w\w", "?", text), re.M)
-    try:
-        cases = [_Case.model_validate_json(line) for line in lines]
-    except ValidationError:
-        return None
-    return [_outcome(case) for case in cases]
-
-
-def _outcome(case: _Case) -> Outcome:
-    failures = [re.sub(r"\x1b\[[\d;]*m", "", text) for text in case.failures]
-    return Outcome(
-        case.id,
-        case.status,
-        LIBRARY_FRAME.sub("", "\n".join(failures)),
-        tuple(map(of_javascript, failures)),
-        case.unloaded,
-        "" if case.id.startswith(case.file) else case.file,
-    )
 
 
 def _ending_in_any(titles: list[str]) -> str:
@@ -58,7 +25,7 @@ def _ending_in_any(titles: list[str]) -> str:
 javascript_runner = partial(
     Runner,
     hooks=(NODE_HOOK,),
-    read_hook_file=_read_hook_file,
+    read_hook_file=partial(read_hook_lines, cause=of_javascript),
     # A test is chosen by its own title, without its file and its suites.
     narrowing=Narrowing(lambda test_id: test_id.split(" > ")[-1:], _ending_in_any),
     stack=NODE,

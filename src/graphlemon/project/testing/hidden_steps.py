@@ -9,10 +9,12 @@ from fnmatch import fnmatch
 from functools import reduce
 
 from graphlemon.project import scripts
+from graphlemon.project.rakefiles import RAKEFILES, rake_tasks
 from graphlemon.project.runners import Runner, runner_of
 from graphlemon.project.scripts import make_arguments, make_entries, path_from, recipe_line
 from graphlemon.project.shell import Word, invocations, program_at, tokens
-from graphlemon.project.stacks import Read
+from graphlemon.project.stacks import Read, table
+from graphlemon.project.stacks.node import pnpm_settings
 from graphlemon.project.testing.step_effects import Effect, if_passed, in_turn, together, unknown
 from graphlemon.project.tox_and_nox import nox_commands, tox_commands
 from graphlemon.text import head
@@ -32,6 +34,8 @@ _TOOL = re.compile(
     r"|virtualenv|sync|(npm )?(install|ci)|coverage|report|babel|esbuild|rollup|webpack|vite|rimraf"
     r"|cc|gcc|clang|git|cp|mv|ln|chmod|grep|diff|find|command|which|false|\[\[?|test -\w"
     r"|node (--check|-c)|go (vet|build|mod|generate|fmt)|cargo (build|check|clippy|fmt)"
+    r"|cmake|ninja|rubocop|standardrb|phpstan|psalm|phpcs|php-cs-fixer|pint"
+    r"|composer (install|validate|dump-?autoload)"
     r"|docker[ -]compose (up|down)"
     r"|(?!.*test)((node|sh|bash|make|npm run) )?\S*(lint|format|build|setup|typecheck)\S*)( .*)?",
     re.S,
@@ -141,6 +145,8 @@ class _Shell:
             raise ValueError(source)
         # What follows an `if` may depend on whether the tests passed.
         self.errexit |= whole[0].text == "if" or bool(re.match(r"set .*(-\w*e|errexit)", said))
+        if program == "rake":
+            return await self._rake(arguments, name)
         if known := runner_of(whole[at:]):
             masks = self._may_mask(known, whole[at].text, source)
             hidden = f"the rest of {name}" if masks else None
@@ -176,6 +182,9 @@ class _Shell:
         program, arguments = names[at], texts[at + 1 :]
         if program in ("make", "gmake"):
             return await self._make(arguments, name)
+        if program == "composer":
+            operands = [one for one in arguments if not re.fullmatch(r"-.*|run(-script)?", one)]
+            return await self._composer("".join(operands[:1]))
         if program in ("tox", "nox"):
             read = tox_commands if program == "tox" else nox_commands
             effects = [
@@ -207,6 +216,10 @@ class _Shell:
         folder, files, goals = make_arguments("", arguments)
         shell = self.child(folder)
         text = next(filter(None, [await shell.text(file) for file in files]), "")
+        if not text and await shell.text("../CMakeLists.txt"):  # CMake writes this Makefile.
+            tests = Effect(tests=True, first=name, runner=True)
+            if {*goals} <= {"all", "test"}:
+                return tests if "test" in goals else Effect(first=name, verdict=name)
         entries = make_entries(text)
         goals = goals or entries.get(".DEFAULT_GOAL", [])[-1:]
         flags = " ".join(["", *arguments, *entries.get("MAKEFLAGS", [])])
@@ -237,10 +250,61 @@ class _Shell:
 
         return _all(beside, [await target(goal) for goal in goals]) if goals else None
 
+    async def _rake(self, arguments: list[str], name: str) -> Effect:
+        tasks = rake_tasks("".join([await self.text(file) for file in RAKEFILES]))
+        done: set[str] = set()
+
+        def effect_of(goal: str) -> Effect:
+            if goal in done:
+                return Effect()
+            done.add(goal)
+            if goal not in tasks or tasks[goal].has_code:
+                step = f"`rake {goal}`"
+                is_tool = _TOOL.fullmatch(goal) or goal in ("compile", "clean")
+                return Effect(self.is_check, step, step) if is_tool else unknown(name)
+            own = Effect(True, f"`rake {goal}`", runner=True) if tasks[goal].runs_tests else Effect()
+            return _all(if_passed, [*map(effect_of, tasks[goal].needs), own])
+
+        goals = [word for word in arguments if not word.startswith("-") and "=" not in word]
+        return _all(if_passed, map(effect_of, goals or ["default"]))
+
+    async def _composer(self, script: str) -> Effect | None:
+        listed = scripts.package_scripts(await self.text("composer.json")).get(script)
+        effects = []
+        for one in listed if isinstance(listed, list) else filter(None, [listed]):
+            line = re.sub(r"^@(?:putenv |(?=php |composer ))", "", str(one))
+            line = re.sub(r"^@", "composer ", line)
+            if "disableProcessTimeout" not in line:
+                effects.append(await self.child().script(line, _quoted(line)))
+        return _all(if_passed, effects) if effects else None
+
+    async def _pnpm_packages(self, line: str, name: str) -> Effect:
+        """A filter is taken to choose every package. Only the lock file lists them."""
+        words = re.sub(r" (--filter|-F)[ =]\S+", "", line).split()
+        script = next((word for word in words if word[0] != "-" and word != "run"), "")
+        lock = await self.text("pnpm-lock.yaml")
+        folders = [one for one in table(pnpm_settings(lock), "importers") if one != "."]
+        effects = [await self.child(one)._script_named(script) or Effect() for one in folders]
+        if not any(one.first for one in effects) or "include-workspace" in line:
+            return unknown(name)
+        # From version 11 it skips the packages that depend on one that failed, and no longer
+        # passes the shim on to its scripts.
+        is_old = re.search(r'"pnpm@(\d|10)\.', await self.text("package.json"))
+        may_skip = "link:" in lock and not re.search(" --(no-sort|parallel) ", line)
+        is_shimmed = script.startswith("test") and not self.is_check and (is_old or not self.depth)
+        goes_on = " --no-bail " in line or (is_shimmed and " --bail " not in line)
+        if goes_on and (is_old or not may_skip):
+            return _all(together, effects)
+        # The order is not known, so any package may be the one that comes last.
+        effect = _all(if_passed, effects)
+        return replace(effect, hidden=effect.hidden and f"the rest of {name}")
+
     async def _package(self, manager: str, arguments: list[str], name: str) -> Effect | None:
         line = " ".join(["", *arguments, ""]).partition(" -- ")[0]
         shell = self.child("".join(_FOLDER_FLAG.findall(line)[-1:]))
         chosen = _WORKSPACE_FLAG.findall(line) if manager == "npm" else []
+        if manager == "pnpm" and re.search(r" (-r|--recursive|--filter|-F)\b", line):
+            return await shell._pnpm_packages(_FOLDER_FLAG.sub("", line), name)
         if re.search(r" (-r|--recursive|--filter|-F|workspaces?)\b", line):
             return unknown(name)
         words = _WORKSPACE_FLAG.sub("", _FOLDER_FLAG.sub("", line)).split()

@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 _CASE = re.compile(r"([^\[]*::\w+|[\w.]+)\[(.*)\]", re.S)
 _UNITTEST_TITLE = re.compile(r"(\w+) \(([\w.]+?)(?:\.\1)?\)")
-_FILE = re.compile(r".+\.(py|rs|go|[cm]?[jt]sx?)")
+_FILE = re.compile(r".+\.(py|rs|go|rb|php|[cm]?[jt]sx?)")
+_IN_FOLDER = re.compile(r"([^:\n]+)/: (.+)", re.S)
+_RUBY_METHOD = re.compile(r"(?<=\w)#(?=test)")
 _MODULE = re.compile(r"test_\w*|\w*_tests?")
 
 
@@ -17,11 +19,30 @@ class _Id(NamedTuple):
     case: str | None
     folders: int  # How many leading parts a runner may leave out.
     file_at: int | None = None  # Which part is spelled as a Python file.
+    folder: tuple[str, ...] = ()  # Where its runner ran, if not in the repository's root.
+
+
+def in_folder(folder: str, test_id: str) -> str:
+    """The id of a test whose runner ran in `folder`. Another folder may have one of its name."""
+    is_plain = not folder or folder.startswith("/") or test_id.startswith(f"{folder}/")
+    return test_id if is_plain else f"{folder}/: {test_id}"
+
+
+def apart(test_id: str) -> tuple[str, str]:
+    """The folder that `in_folder` put before an id, which may be empty, and the runner's own id."""
+    found = _IN_FOLDER.fullmatch(test_id)
+    return (found[1], found[2]) if found else ("", test_id)
 
 
 @lru_cache(maxsize=1 << 16)
 def _parse(text: str) -> _Id:
-    text, case = text.strip(), None
+    folder, own = apart(text.strip())
+    return _parse_own(own)._replace(folder=tuple(re.findall(r"[^./]+", folder)))
+
+
+def _parse_own(text: str) -> _Id:
+    # PHP's namespace is left out, since a class is reported by its file.
+    text, case = re.sub(r"^\\?(\w+\\)+(?=\w+(::|$))", "", _RUBY_METHOD.sub("::", text)), None
     if found := _UNITTEST_TITLE.fullmatch(text):
         text = f"{found[2]}.{found[1]}"
     if found := _CASE.fullmatch(text):
@@ -39,7 +60,7 @@ def _parse(text: str) -> _Id:
     if file[1] == "go" and names:  # Go reports a test's package, and never its file.
         return _Id((*folders, *names), case, len(folders))
     # Node's runner and Rust's unit tests may leave out the file as well.
-    return _Id((*folders, name.removesuffix(".rs"), *names), case, len(folders) + bool(names))
+    return _Id((*folders, re.sub(r"\.(rs|php)$", "", name), *names), case, len(folders) + bool(names))
 
 
 def _split(name: str) -> list[str]:
@@ -60,13 +81,25 @@ def _distance(wanted: _Id, reported: _Id) -> int | None:
     ours, theirs = wanted.parts, reported.parts
     if not ours or wanted.case not in (None, reported.case):
         return None
+    if wanted.folder and reported.folder and wanted.folder != reported.folder:
+        return None
     for extra in range(len(theirs) - len(ours) + 1):
         if theirs[extra : extra + len(ours)] == ours and _same_file(wanted, reported, extra):
             return extra
     for extra in range(1, wanted.folders + 1):
         if theirs[: len(ours) - extra] == ours[extra:] and _same_file(wanted, reported, -extra):
-            return extra
-    return wanted.folders if theirs == (_sentence(wanted),) else None
+            return _beyond_folder(ours[:extra], reported)
+    is_sentence = theirs == (_sentence(wanted),)
+    return _beyond_folder(ours[: wanted.folders], reported) if is_sentence else None
+
+
+def _beyond_folder(leading: tuple[str, ...], reported: _Id) -> int | None:
+    """The distance of an id that has these further parts, which may name the runner's folder."""
+    shared = min(len(leading), len(reported.folder))
+    if shared and leading[:shared] == reported.folder[:shared]:
+        return 0
+    # Beside a reported file, they can only name another part of the repository.
+    return None if shared and reported.file_at is not None else len(leading)
 
 
 def _same_file(wanted: _Id, reported: _Id, shift: int) -> bool:
@@ -105,7 +138,7 @@ class Index:
 
     def around(self, test_id: str) -> list[str]:
         """The reported ids of the file, package or class that holds this test."""
-        parts, _, folders, _ = _parse(test_id)
+        parts, _, folders, *_ = _parse(test_id)
         return [
             text
             for size in range(1, len(parts))

@@ -11,6 +11,7 @@ from importlib.resources import files
 from graphlemon.project import hooks
 from graphlemon.project.runners import Runner, all_runners, runner_of
 from graphlemon.project.shell import Word, invocations
+from graphlemon.project.testing.ids import apart
 
 ROOT_NOTE = "graphlemon ran this in "
 TEMPORARY_NOTE = "graphlemon's temporary files went to "
@@ -22,7 +23,7 @@ _LONGEST_SETTING = 20_000
 # Such a one is left unset, and a shim adds to it later.
 _OPEN = r"""
 _hooks=${GRAPHLEMON_REPORTS:?}/.hooks
-mkdir -p "$_hooks/bin" "$_hooks/python" "$_hooks/shims" || exit 126
+for _folder in bin php python ruby shims; do mkdir -p "$_hooks/$_folder" || exit 126; done
 has_default() {
   ! printenv $1 >/dev/null && printf %s "$_command" | grep -qsE "$1 *[?]=|[$][{]$1:?[-=][^}]" - \
     [Mm]akefile GNUmakefile package.json ./*.mk ./*.sh ./*/Makefile ./*/*.sh scripts/* bin/*
@@ -95,8 +96,8 @@ def narrowed(command: str, ids: Sequence[str], runners: Mapping[str, str]) -> st
     ways = {name: runner.narrowing for name, runner in all_runners().items() if runner.narrowing}
     chosen: dict[str, set[str]] = {}
     for id in ids:
-        runner = runners.get(id) or next((one for one in ways if ways[one].owns_id(id)), "")
-        if runner not in ways or not (names := ways[runner].names(id)):
+        runner = runners.get(id) or next((one for one in ways if ways[one].owns_id(apart(id)[1])), "")
+        if runner not in ways or not (names := ways[runner].names(apart(id)[1])):
             return None
         chosen.setdefault(runner, set()).update(names)
     assignments = []

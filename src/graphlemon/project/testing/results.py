@@ -14,7 +14,7 @@ from graphlemon.project.reports.junit import read_junit
 from graphlemon.project.reports.outcomes import Outcome, Report, Status, failure, joined
 from graphlemon.project.reports.tap import TAP_LINES, read_tap
 from graphlemon.project.runners import all_runners, any_runners
-from graphlemon.project.testing.ids import Index
+from graphlemon.project.testing.ids import Index, in_folder
 from graphlemon.project.testing.instrumentation import ROOT_NOTE, RUNNER_NOTE, TEMPORARY_NOTE
 from graphlemon.text import tail
 
@@ -174,6 +174,8 @@ def _read_file(text: str) -> Report:
     report = (
         runner.read_hook_file(_MARK.sub("", text)) if runner and runner.read_hook_file else None
     )
+    folder = start[3].rpartition("/")[0]
+    report = report and [one._replace(id=in_folder(folder, one.id)) for one in report]
     return _placed(report, start[2], start[3]) if report or not _unfinished(text) else None
 
 
@@ -218,9 +220,13 @@ def _sections(stdout: str, stderr: str) -> list[_Section]:
 def _read_printed(section: _Section) -> Report:
     stdout, stderr = map("".join, section.streams)
     if not section.runner:
-        stdout = any_runners(lambda runner: runner.ignored_output).sub("", stdout)
-        readers = [runner.read_output for runner in all_runners().values() if runner.read_output]
-        return joined(read_tap(stdout), *(read(stdout, stderr) for read in readers))
+        rest = any_runners(lambda runner: runner.ignored_output).sub("", stdout)
+        reports = (
+            one.read_output(stdout if one.ignored_output else rest, stderr)
+            for one in all_runners().values()
+            if one.read_output
+        )
+        return joined(read_tap(rest), *reports)
     runner = all_runners().get(section.runner)
     if not runner or runner.read_hook_file:
         return None
