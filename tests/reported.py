@@ -1,5 +1,6 @@
 """Real runners, started through `reporting` as the executor starts them."""
 
+import asyncio
 import os
 import re
 import shlex
@@ -9,6 +10,7 @@ import tempfile
 from pathlib import Path
 from textwrap import dedent
 
+from graphlemon.project.testing.detection import detect
 from graphlemon.project.testing.instrumentation import reporting
 from graphlemon.project.testing.results import read_results
 from programs import toolchain
@@ -19,6 +21,14 @@ UNITTEST = f"{PYTHON} -m unittest"
 # Read before the tests get a HOME of their own, in which rustup would find no toolchain.
 RUSTUP_HOME = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
 NOT_PYTHON = ("make", "node", "npm", "jest", "vitest", "mocha", "cargo", "go")
+NOT_PYTHON += ("pnpm", "cmake", "ruby", "rake", "bundle", "rspec", "phpunit", "composer")
+
+
+def detected(files, test=None):
+    async def read(path):
+        return files[path].encode()
+
+    return asyncio.run(detect(list(files), read, test))
 
 
 def run_in(root, command, files=None, **env):
@@ -41,7 +51,7 @@ def run_in(root, command, files=None, **env):
         env=os.environ | env,
         stdin=subprocess.DEVNULL,
         capture_output=True,
-        text=True,
+        errors="replace",
     )
     texts = [path.read_text() for path in sorted(reports.iterdir())]
     return read_results(done.returncode, done.stdout, done.stderr, texts)

@@ -41,6 +41,19 @@ WORKSPACES = {
     "package-lock.json": '{"packages": {"": {}, "node_modules/a": {}, "packages/a": {}, "packages/b": {}}}',  # noqa: E501
     **package("packages/a/package.json", test="jest"),
 }
+PNPM = {
+    "pnpm-lock.yaml": "importers:\n\n  .: {}\n\n  a: {}\n\n  b:\n    version: link:../a\n",
+    "package.json": '{"packageManager": "pnpm@9.12.3"}',
+    **package("a/package.json", test="jest", check="jest"),
+    **package("b/package.json", test="vitest run", check="jest"),
+}
+RAKE = {
+    "Rakefile": "Rake::TestTask.new do |t|\nend\nRSpec::Core::RakeTask.new(:spec)\n"
+    "task :default => [:test, :rubocop]\ntask all: %i[rubocop spec]\ntask :own do\nend"
+}
+COMPOSER = package(
+    "composer.json", test=["phpcs", "@unit"], unit="@php vendor/bin/phpunit", all=["@unit", "phpcs"]
+)
 LINT_AND_TESTS = "[tox]\nenvlist = lint, py3{10,11}\n[testenv]\ncommands = pytest {posargs}\n"
 LINT_AND_TESTS += "[testenv:lint]\ncommands = ruff check ."
 TOML = '[tool.tox]\nenv_list = ["a", "b"]\n[tool.tox.env_run_base]\ncommands = [{}]'.format
@@ -58,6 +71,19 @@ TOML = '[tool.tox]\nenv_list = ["a", "b"]\n[tool.tox.env_run_base]\ncommands = [
         ("pytest; a=$?; node --test; exit $((a | $?))", {}),
         ("pytest; a=$?; go test ./... && [ $a -eq 0 ]", {}),
         ("pytest && echo done", {}),
+        (
+            "(cd a && pytest); a=$?; (cd b && npm test); b=$?; exit $((a || b))",
+            package("b/package.json", test="jest"),
+        ),
+        ("code=0; (cd a && yarn test) || code=1; (cd b && yarn test) || code=1; exit $code", PNPM),
+        ("pnpm run --recursive test", PNPM),
+        ("pnpm --filter './*' --no-bail check", PNPM),
+        ("bundle install && bundle exec rake test", RAKE),
+        ("rake all", RAKE),
+        ("bin/rails test", {}),
+        ("composer test", COMPOSER),
+        ('cmake -B out && cmake --build out -j "$(nproc)" && ctest --test-dir out', {}),
+        ("set -e; cd build; cmake ..; make; make test", {"CMakeLists.txt": "project(a)"}),
         ("sh -c 'pytest; cargo test'", {}),
         ("npm test", package(pretest="tsc", test="npm run unit --", unit="jest --bail")),
         ("pnpm run check", package(check="pnpm lint && vitest run", lint="eslint .")),
@@ -107,6 +133,12 @@ def test_nothing_is_hidden_if_every_runner_runs_and_nothing_else_is_lost(command
         ("npm test -ws", WORKSPACES | package("packages/b/package.json", test="tsc"), "`tsc`"),
         ("npm test -ws", {"package.json": "[]"}, "the rest of `npm test -ws`"),
         ("pnpm -r test", package(test="jest"), "the rest of `pnpm -r test`"),
+        ("pnpm -r check", PNPM, "the rest of `pnpm -r check`"),
+        ("pnpm -r test", PNPM | {"package.json": "{}"}, "the rest of `pnpm -r test`"),
+        ("bundle exec rake", RAKE, "`rake rubocop`"),
+        ("rake test spec", RAKE, "`rake spec`"),
+        ("rake own", RAKE, "the rest of `rake own`"),
+        ("composer run-script all", COMPOSER, "`phpcs`"),
         ("make test", make("test:\n\tpytest\n\tmypy"), "`mypy`"),
         ("make test", make("test: a b\na:\n\tpytest\nb:\n\tjest"), "`jest`"),
         ("make -k b a", make("a:\n\tpytest\nb:\n\tmypy"), "`mypy`"),

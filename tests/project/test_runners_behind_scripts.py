@@ -35,6 +35,10 @@ BY_TITLE = {"red": "failed", "green": "passed"}
 BY_FILE = {f"test/a.test.js > {title}": status for title, status in BY_TITLE.items()}
 
 
+def in_folder(folder):
+    return {f"{folder}/: {title}": status for title, status in BY_TITLE.items()}
+
+
 @pytest.fixture
 def run(tmp_path):
     return partial(run_in, tmp_path / "the project")
@@ -82,8 +86,7 @@ def test_equal_titles_in_two_workspaces_do_not_hide_each_other(run):
         files[f"{name}/package.json"] = json.dumps({"name": name, "scripts": {"test": script}})
         files[f"{name}/test/a.test.js"] = SCRIPT
     result = run("npm test --workspaces", files)
-    assert (result.tests, result.cases) == (BY_TITLE, {"red": 2, "green": 2})
-    assert len(set(result.causes["red"])) == 2
+    assert result.tests == in_folder("a") | in_folder("b")
 
 
 @pytest.mark.parametrize(
@@ -94,7 +97,7 @@ def test_equal_titles_in_two_workspaces_do_not_hide_each_other(run):
         ("python runtests.py", IN_UNITTEST),
         ("PYTEST_ADDOPTS=-x pytest -p no:terminal", IN_PYTEST),
         (f"PYTHONPATH=src {PYTHON} -m pytest", IN_PYTEST),
-        ("cd test && node --test --test-reporter=spec a.test.js", BY_TITLE),
+        ("cd test && node --test --test-reporter=spec a.test.js", in_folder("test")),
     ],
     ids=["by path", "own path", "own script", "own options", "no hook", "node"],
 )

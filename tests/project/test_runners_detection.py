@@ -1,4 +1,3 @@
-import asyncio
 import json
 import subprocess
 import sys
@@ -6,8 +5,8 @@ import sys
 import pytest
 
 from graphlemon.project.stacks import Commands
-from graphlemon.project.testing.detection import detect
 from harness import write_files
+from reported import detected as commands
 
 PLAIN = "import unittest\nclass A(unittest.TestCase):\n    def test_a(self): pass\n"
 FIRST_PIP = (
@@ -18,13 +17,9 @@ NPM = "npm install --no-package-lock"
 FIRST_NPM = f"if grep -qi dependencies package.json; then {NPM}; fi"
 BUILT = "build-system.requires = []\n"
 PYTEST = {"tests/test_a.py": "def test_a(): pass"}
-
-
-def commands(files, test=None):
-    async def read(path):
-        return files[path].encode()
-
-    return asyncio.run(detect(list(files), read, test))
+BUNDLE = "{ bundle install --local >/dev/null 2>&1 || bundle install; }"
+COMPOSER = "composer install --no-interaction --no-progress"
+MEMBERS = {f"p/{name}/package.json": '{"scripts": {"test": "jest"}}' for name in ("a", "b c", "x")}
 
 
 def package(script, **more):
@@ -58,6 +53,47 @@ def package(script, **more):
         (package("", dependencies={"a": "1"}) | {"Makefile": "test:"}, NPM, "make test"),
         ({"Makefile": "all:\r\ntest: all\r\n"}, None, "make test"),
         ({"Makefile": "test := 1\nunit-test:"}, None, None),
+        (package("jest", packageManager="yarn@4.1.0"), "yarn install", "yarn test"),
+        (
+            package("jest", packageManager="npm@10.0.0")
+            | {"yarn.lock": "", "package-lock.json": ""},
+            "npm ci",
+            "npm test",
+        ),
+        (package("", workspaces=["p/*"]) | MEMBERS, NPM, "npm test --workspaces --if-present"),
+        (package("", workspaces=["q/*"]) | MEMBERS, NPM, None),
+        (
+            {"pnpm-workspace.yaml": "packages: ['./p/**']", "pnpm-lock.yaml": ""} | MEMBERS,
+            "pnpm install --frozen-lockfile",
+            "pnpm -r test",
+        ),
+        (
+            package("", workspaces={"packages": ["p/*", "!**/x"]}) | MEMBERS | {"yarn.lock": ""},
+            "yarn install --frozen-lockfile",
+            "code=0; (cd p/a && yarn test) || code=1; (cd 'p/b c' && yarn test) || code=1; "
+            "exit $code",
+        ),
+        ({"CMakeLists.txt": "add_test(NAME a COMMAND a)"}, None, None),
+        ({"CMakeLists.txt": "project(a)", "Makefile": "test:"}, None, "make test"),
+        ({"Gemfile": "gem 'jekyll'", "Makefile": "test:"}, None, "make test"),
+        ({"Gemfile": "gemspec", "spec/a_spec.rb": ""}, BUNDLE, "bundle exec rspec"),
+        (
+            {"Gemfile": "gem 'rake'", "Rakefile": "Rake::TestTask.new(:test)", "t/a.rb": ""},
+            BUNDLE,
+            "bundle exec rake test",
+        ),
+        (
+            package("jest") | {"Gemfile": "#", "bin/rails": "", "config/application.rb": ""},
+            BUNDLE,
+            "bundle exec ruby bin/rails test",
+        ),
+        ({"composer.json": '{"require-dev": {"pestphp/pest": "*"}}'}, COMPOSER, "vendor/bin/pest"),
+        (
+            {"composer.json": '{"require-dev": {"phpunit/phpunit": "*"}}', "phpunit.xml": ""},
+            COMPOSER,
+            "vendor/bin/phpunit",
+        ),
+        ({"composer.json": "[broken"}, None, None),
     ],
 )
 def test_commands_follow_the_usual_files(files, setup, test):

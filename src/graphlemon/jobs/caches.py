@@ -33,6 +33,8 @@ _VARIABLES = {
     "UV_CACHE_DIR": "uv",
     "npm_config_cache": "npm",
     "NPM_CONFIG_CACHE": "npm",
+    "BUNDLE_USER_CACHE": "bundler",
+    "COMPOSER_CACHE_DIR": "composer",
     "GOCACHE": "go-build",
     "GOPATH": "go",
     "GOMODCACHE": "go/pkg/mod",
@@ -188,6 +190,7 @@ def _grant(cache: Path, folders: JobFolders, *readable: Path) -> AccessGrant:
     variables["CARGO_HOME"] = str(folders.scratch / "cargo")
     variables["GRADLE_USER_HOME"] = str(folders.scratch / "gradle")
     variables["UV_LINK_MODE"] = "copy"  # Through a hard link, a worktree would write to the cache.
+    variables["BUNDLE_GLOBAL_GEM_CACHE"] = "true"  # Otherwise each worktree fetches every gem.
     # In the home an environment would be lost, and in the cache it would lead to the original.
     variables |= {"POETRY_VIRTUALENVS_IN_PROJECT": "true", "PIPENV_VENV_IN_PROJECT": "1"}
     if len(str(folders.home).split()) == 1:  # Java ignores HOME, and mvn splits this at spaces.

@@ -109,6 +109,7 @@ class Policy:
         }
         if folders.tools:
             environ["GRAPHLEMON_TOOLS"] = str(folders.tools)
+            environ |= toolchains.gem_variables(folders.tools, environ)
             environ["PATH"] = f"{folders.tools / 'bin'}{os.pathsep}{environ['PATH']}"
         environ |= self.redirections(folders, environ)
         # What set-up installed outranks what the user has, as it does in their own shell. Without

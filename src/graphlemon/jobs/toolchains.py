@@ -12,7 +12,7 @@ UV_PYTHONS = ".local/share/uv/python"
 UNDER_HOME = (
     *(".pyenv", ".local/lib", "Library/Python", UV_PYTHONS, ".nvm", ".volta", ".rustup"),
     *(".rbenv", ".asdf", ".asdfrc", ".tool-versions", ".config/mise", ".local/share/mise"),
-    *(".cache/ms-playwright", "Library/Caches/ms-playwright"),
+    *(".cache/ms-playwright", "Library/Caches/ms-playwright", ".gem/ruby", ".local/share/gem/ruby"),
 )
 SHARED = ("/tmp", "/var/tmp", "/run", "/opt", "/home", "/Users", "/mnt", "/srv")
 """Folders that hold many unrelated things."""
@@ -63,6 +63,13 @@ def needed(
                 if folder.parent not in personal:
                     found.add(folder.parent / "share")
     return {path for path in found if not f"{path}/".startswith(_SYSTEM)}
+
+
+def gem_variables(tools: Path, environ: Mapping[str, str]) -> dict[str, str]:
+    """Ruby's new gems go to `tools`, and those that the machine has are still found."""
+    found = [environ[name] for name in ("GEM_HOME", "GEM_PATH") if environ.get(name)]
+    # A last, empty entry stands for RubyGems' own folders.
+    return {"GEM_HOME": str(tools), "GEM_PATH": os.pathsep.join([str(tools), *found, ""])}
 
 
 def in_home(name: Path) -> Path:

@@ -4,7 +4,9 @@ import re
 from typing import NamedTuple
 
 RAKEFILES = ("Rakefile", "rakefile", "Rakefile.rb", "rakefile.rb")
-_RUNNER = re.compile(r"""(TestTask|Core::RakeTask)\.(?:new|create)\b[ (]*(?:[:"']([\w:]*\w))?(.*)""")
+_RUNNER = re.compile(
+    r"""(TestTask|Core::RakeTask)\.(?:new|create)\b[ (]*(?:[:"']([\w:]*\w))?(.*)"""
+)
 _TASK = re.compile(r"""^\s*task[ (]+[:"']?([\w:]*\w)(.*(?:,\s*\n.*)*)""", re.M)
 
 

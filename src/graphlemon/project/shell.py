@@ -27,7 +27,17 @@ _LAUNCHER = re.compile(
     rf"|{_SUBSTITUTION}"
 )
 _LAUNCHER_ARGUMENT = re.compile(r"-.*|\w+=.*|[\d.]+[smh]?|run|exec", re.S)
-_TAKES_VALUE = {"--with", "--extra", "--group", "--python", "--project", "--source", "-W", "-X", "-d"}
+_TAKES_VALUE = {
+    "--with",
+    "--extra",
+    "--group",
+    "--python",
+    "--project",
+    "--source",
+    "-W",
+    "-X",
+    "-d",
+}
 
 
 class Word(NamedTuple):

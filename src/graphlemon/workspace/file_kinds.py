@@ -11,7 +11,7 @@ def _matcher(patterns: list[str]) -> re.Pattern[str]:
 # Left behind by running things. Untracked, they are never anyone's work.
 CACHES = """
     __pycache__ *.pyc *.pyo .pytest_cache .mypy_cache .ruff_cache .hypothesis .import_linter_cache
-    .coverage .coverage.* .eslintcache .nyc_output .DS_Store
+    .coverage .coverage.* .eslintcache .nyc_output .DS_Store .phpunit.result.cache .phpunit.cache
 """.split()  # noqa: SIM905
 INSTALLED = ["node_modules", ".venv", ".tox", ".nox", "*.egg-info"]
 
@@ -23,6 +23,7 @@ _DEPENDENCY_FILES = """
     package.json package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml pnpm-workspace.yaml
     bun.lock bun.lockb deno.json deno.lock .npmrc .yarnrc.yml .nvmrc
     go.mod go.sum go.work go.work.sum Cargo.toml Cargo.lock rust-toolchain rust-toolchain.toml
+    gems.rb gems.locked .ruby-version
     .yarnrc Gemfile Gemfile.lock *.gemspec composer.json composer.lock pom.xml *.gradle *.gradle.kts
 """.split()  # noqa: SIM905
 

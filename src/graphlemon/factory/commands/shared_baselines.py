@@ -17,6 +17,7 @@ from graphlemon.factory.protected_settings import SANDBOX_SETTINGS, SERVICE_SETT
 from graphlemon.factory.scope import TaskScope
 from graphlemon.jobs.caches import baselines_folder
 from graphlemon.jobs.services.kinds import server_program
+from graphlemon.project.testing.instrumentation import reporting
 from graphlemon.settings import home_folder
 from graphlemon.workspace import Store
 from graphlemon.workspace.disk import write_durably
@@ -38,6 +39,7 @@ async def file_of(scope: TaskScope, commit: str) -> Path:
     variables = [os.environ.get(name) for name in ("PATH", *scope.settings.env)]
     sandboxed = scope.run.executor.sandboxed
     shape = sorted(SuiteRun.model_fields)  # Another release's baseline may lack some of these.
+    shape.append(reporting(""))  # One with other hooks may have read other tests.
     tree = await scope.sealed.tree(commit)
     key = digest(tree, dict(scope.commands), settings, contents, variables, sandboxed, shape)
     return baselines_folder(home_folder(), scope.mirror) / f"{key}.json"

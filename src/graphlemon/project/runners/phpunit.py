@@ -13,7 +13,7 @@ from graphlemon.project.stacks import Commands, Evidence, Stack, Tree, table
 
 _SETTINGS = ("phpunit.xml", "phpunit.xml.dist", "phpunit.dist.xml")
 _DATA_SET = re.compile(r' with data set (?:#(\d+)|"(.*)")$', re.S)
-_STACK = re.compile(r"^(?:#\d+ .*|Stack trace:|(?:at )?\S+\.php:\d+|(?:---|\+\+\+|@@) .*)$", re.M)
+_STACK = re.compile(r"^(?:(?:at )?\S+\.php:\d+|(?:---|\+\+\+|@@) .*)$", re.M)
 _ID = re.compile(r".*\.php::(\w+)(?:\[.*\])?", re.S)
 
 
@@ -22,7 +22,10 @@ def _read(text: str) -> Report:
         return [outcome for root in roots for outcome in _outcomes(root, "")]
     # After a fatal error PHPUnit writes nothing, and the hook gives the file and the error.
     file, _, error = text.strip().partition("\n")
-    return [failure(file, error, _STACK.sub("", error), unloaded=True)] if error else None
+    first = error.partition("\nStack trace:")[0]  # PHPUnit throws it again, from its own file.
+    if thrown := re.search(r"^Uncaught .* in (.+):\d+$", first, re.S):
+        file = thrown[1]
+    return [failure(file, first, unloaded=True)] if error else None
 
 
 def _outcomes(suite: Element, file: str) -> Iterator[Outcome]:

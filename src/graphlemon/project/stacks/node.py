@@ -5,6 +5,7 @@ import posixpath
 import re
 import shlex
 
+from graphlemon.project.ci.yaml_files import parse_yaml
 from graphlemon.project.hooks import Hook
 from graphlemon.project.stacks import Commands, Stack, Tree, table
 
@@ -56,7 +57,7 @@ def _has_tests(package: dict[str, object]) -> bool:
 async def _workspace_members(tree: Tree, package: dict[str, object], manager: str) -> list[str]:
     listed = table(package, "workspaces").get("packages", package.get("workspaces"))
     if manager == "pnpm":
-        listed = pnpm_settings(await tree.text("pnpm-workspace.yaml")).get("packages")
+        listed = (await tree.data("pnpm-workspace.yaml", parse_yaml)).get("packages")
     patterns = [*map(str, listed)] if isinstance(listed, list) else []
 
     def is_named(folder: str, pattern: str) -> bool:
@@ -70,16 +71,6 @@ async def _workspace_members(tree: Tree, package: dict[str, object], manager: st
         if any(is_named(folder, one) for one in patterns)
         if not any(is_named(folder, one[1:]) for one in patterns if one.startswith("!"))
     ]
-
-
-def pnpm_settings(text: str) -> dict[str, object]:
-    """The last document of one of pnpm's files, which is empty if the file is broken."""
-    import yaml
-
-    try:
-        return table([None, *yaml.load_all(text, yaml.BaseLoader)][-1])
-    except yaml.YAMLError:
-        return {}
 
 
 async def _tests_of(tree: Tree, manager: str, members: list[str], tested: list[str]) -> str:
@@ -102,7 +93,9 @@ NODE = Stack(
 _PRELOAD = r'export NODE_OPTIONS="--require \"$_hooks/preload.cjs\" $NODE_OPTIONS"'
 # Its variable for this would make pnpm 9 and 10 exit with 0 when a single script fails.
 _PNPM = """
-case " $* " in *" --bail "* | *" --no-bail "*) ;; *" -r "* | *" --recursive "* | *" --filter"* | *" -F "*)
+case " $* " in
+*" --bail "* | *" --no-bail "*) ;;
+*" -r "* | *" --recursive "* | *" --filter"* | *" -F "*)
   case " $* " in *" test"*) set -- --no-bail "$@" ;; esac ;;
 esac
 exec pnpm "$@"
@@ -110,5 +103,8 @@ exec pnpm "$@"
 NODE_HOOK = Hook(
     before=f"has_default NODE_OPTIONS || {_PRELOAD}",
     files=("preload.cjs", "reporters.cjs", "node.mjs", "vitest.mjs"),
-    shims={"node": f'case $NODE_OPTIONS in *"$_hooks/"*) ;; *) {_PRELOAD} ;; esac; exec node "$@"', "pnpm": _PNPM},
+    shims={
+        "node": f'case $NODE_OPTIONS in *"$_hooks/"*) ;; *) {_PRELOAD} ;; esac; exec node "$@"',
+        "pnpm": _PNPM,
+    },
 )

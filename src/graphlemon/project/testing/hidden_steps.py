@@ -13,8 +13,7 @@ from graphlemon.project.rakefiles import RAKEFILES, rake_tasks
 from graphlemon.project.runners import Runner, runner_of
 from graphlemon.project.scripts import make_arguments, make_entries, path_from, recipe_line
 from graphlemon.project.shell import Word, invocations, program_at, tokens
-from graphlemon.project.stacks import Read, table
-from graphlemon.project.stacks.node import pnpm_settings
+from graphlemon.project.stacks import Read
 from graphlemon.project.testing.step_effects import Effect, if_passed, in_turn, together, unknown
 from graphlemon.project.tox_and_nox import nox_commands, tox_commands
 from graphlemon.text import head
@@ -262,7 +261,9 @@ class _Shell:
                 step = f"`rake {goal}`"
                 is_tool = _TOOL.fullmatch(goal) or goal in ("compile", "clean")
                 return Effect(self.is_check, step, step) if is_tool else unknown(name)
-            own = Effect(True, f"`rake {goal}`", runner=True) if tasks[goal].runs_tests else Effect()
+            own = (
+                Effect(True, f"`rake {goal}`", runner=True) if tasks[goal].runs_tests else Effect()
+            )
             return _all(if_passed, [*map(effect_of, tasks[goal].needs), own])
 
         goals = [word for word in arguments if not word.startswith("-") and "=" not in word]
@@ -283,7 +284,8 @@ class _Shell:
         words = re.sub(r" (--filter|-F)[ =]\S+", "", line).split()
         script = next((word for word in words if word[0] != "-" and word != "run"), "")
         lock = await self.text("pnpm-lock.yaml")
-        folders = [one for one in table(pnpm_settings(lock), "importers") if one != "."]
+        importers = "".join(re.findall(r"^importers:\n((?: .*\n|\n)*)", lock, re.M))
+        folders = re.findall(r"^  '?(?!\.:)([^\s'].*?)'?:(?: \{\})?$", importers, re.M)
         effects = [await self.child(one)._script_named(script) or Effect() for one in folders]
         if not any(one.first for one in effects) or "include-workspace" in line:
             return unknown(name)

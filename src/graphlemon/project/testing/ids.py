@@ -60,7 +60,9 @@ def _parse_own(text: str) -> _Id:
     if file[1] == "go" and names:  # Go reports a test's package, and never its file.
         return _Id((*folders, *names), case, len(folders))
     # Node's runner and Rust's unit tests may leave out the file as well.
-    return _Id((*folders, re.sub(r"\.(rs|php)$", "", name), *names), case, len(folders) + bool(names))
+    return _Id(
+        (*folders, re.sub(r"\.(rs|php)$", "", name), *names), case, len(folders) + bool(names)
+    )
 
 
 def _split(name: str) -> list[str]:

@@ -96,7 +96,9 @@ def narrowed(command: str, ids: Sequence[str], runners: Mapping[str, str]) -> st
     ways = {name: runner.narrowing for name, runner in all_runners().items() if runner.narrowing}
     chosen: dict[str, set[str]] = {}
     for id in ids:
-        runner = runners.get(id) or next((one for one in ways if ways[one].owns_id(apart(id)[1])), "")
+        runner = runners.get(id) or next(
+            (one for one in ways if ways[one].owns_id(apart(id)[1])), ""
+        )
         if runner not in ways or not (names := ways[runner].names(apart(id)[1])):
             return None
         chosen.setdefault(runner, set()).update(names)
