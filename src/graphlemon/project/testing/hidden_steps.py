@@ -182,8 +182,8 @@ class _Shell:
         if program in ("make", "gmake"):
             return await self._make(arguments, name)
         if program == "composer":
-            operands = [one for one in arguments if not re.fullmatch(r"-.*|run(-script)?", one)]
-            return await self._composer("".join(operands[:1]))
+            named = (one for one in arguments if not re.fullmatch(r"-.*|run(-script)?", one))
+            return await self._composer(next(named, ""))
         if program in ("tox", "nox"):
             read = tox_commands if program == "tox" else nox_commands
             effects = [
