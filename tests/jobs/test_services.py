@@ -123,6 +123,18 @@ def test_no_server_outlives_a_killed_engine(machine):
     assert not alive(servers)
 
 
+def test_without_a_sandbox_a_graph_has_services_where_it_would_have_been_confined(machine):
+    nodes = [
+        {"node_id": "test", "run": f"{CLI} ping", "sandbox": True},
+        {"node_id": "deploy", "run": 'test -z "$REDIS_URL"'},
+    ]
+    config = 'sandbox = "off"\nservices = [{kind = "redis"}]'
+    files = {".graphlemon/config.toml": config, "graph.yaml": json.dumps({"nodes": nodes})}
+    machine.lemon.repository(files)
+    ran = machine.lemon("run", "graph.yaml", "--json")
+    assert (ran["status"], ran["result"]["test"]["lines"]) == ("done", ["PONG"]), ran
+
+
 def test_a_server_starts_only_for_a_client_and_if_it_cannot_the_job_ends(machine):
     write_files(machine.root, {"bin/redis-server": "#!/bin/sh\necho No memory.; exit 3\n"})
     (machine.root / "bin/redis-server").chmod(0o755)

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from graphlemon.project.ci.jobs import CiJob, CiStep, Container
-from graphlemon.project.ci.services import find_environment
+from graphlemon.project.ci.services import find_environment, own_variables
 from graphlemon.project.stacks import Tree
 
 LOGIN = {"POSTGRES_USER": "shop", "POSTGRES_PASSWORD": "pw", "POSTGRES_DB": "orders"}
@@ -91,6 +91,10 @@ def services(found):
             job("docker run --rm -d \\\n -p 5544:5432 -e POSTGRES_DB=x --name=pg postgres:16"),
             [{"kind": "postgres", "port": 5544, "database": "x"}],
         ),
+        (
+            job(containers=(Container("a", "redis", {"REDIS_PASSWORD": "unread"}),)),
+            [{"kind": "redis", "port": 6379}],
+        ),
         (job("# systemctl start redis", "pip install redis", "docker run --rm redis -v"), []),
         (job(containers=(Container("ui", "rediscommander/redis-commander"),)), []),
     ],
@@ -134,8 +138,9 @@ def test_variables_point_at_localhost_and_leave_out_what_is_ours(given, expected
 
 def test_of_a_step_only_the_variables_of_a_service_are_taken():
     step = CiStep("pytest", env={"QUEUE": "redis://cache/1", "SHARD": "2"})
-    found = find({}, job(step, containers=(Container("cache", "redis"),)))
-    assert found.variables == {"QUEUE": "redis://localhost:6379/1"}
+    given = job(step, containers=(Container("cache", "redis"),))
+    assert find({}, given).variables == {"QUEUE": "redis://localhost:6379/1"}
+    assert own_variables(given, step) == {"SHARD": "2"}
 
 
 def test_a_secret_takes_the_example_of_its_own_part_and_never_a_variable_of_ours(monkeypatch):

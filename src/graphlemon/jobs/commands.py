@@ -36,6 +36,8 @@ async def run_command(
         env = {**os.environ, "GRAPHLEMON_SLOT": str(folders.slot)}
         # It stays off PATH, where an agent's set-up could replace a program of the user's.
         env |= {"GRAPHLEMON_TOOLS": str(folders.tools)} if folders.tools else {}
+        for of_services in (grant for grant in folders.grants if grant.served):
+            env |= of_services.variables
         env |= policy.redirections(folders, env)
         for name in GIT_LOCATION_VARIABLES if folders.store else ():
             env.pop(name, None)

@@ -181,7 +181,7 @@ class _Attempt:
 
     async def _work(self, folders: JobFolders) -> Outcome:
         folders = replace(folders, grants=await self._prepare_home(folders))
-        if not self._runs_code:
+        if not (self._runs_code or (isinstance(self.job, CommandJob) and self.job.gets_services)):
             return await self._run(folders)
         async with with_services(self.policy, folders, self.log) as served:
             return await self._run(served)

@@ -59,7 +59,7 @@ async def require_confinement(policy: Policy) -> None:
 
 def require_services(home: Path, spec: Spec) -> None:
     policy = Policy(home, spec.settings, spec.settings.sandbox != "off", spec.folder)
-    if spec.source and (why := why_unserved(policy)):
+    if (spec.source or needs_sandbox(home, spec)) and (why := why_unserved(policy)):
         raise NoSandbox(why)
 
 

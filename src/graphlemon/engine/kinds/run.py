@@ -45,6 +45,8 @@ async def _work(scope: Scope, node: Node, row: NodeRecord) -> Result:
     job = CommandJob(spec, tuple(argv), env, stdin)
     if _is_confined(scope, node):
         job = replace(job, confined=True, user_text=user_text.of_command(scope, node))
+    elif _wants_sandbox(scope, node):
+        job = replace(job, gets_services=True)
     try:
         outcome = await execute(scope, row, job)
     except LimitExceeded as error:
@@ -74,8 +76,12 @@ async def _work(scope: Scope, node: Node, row: NodeRecord) -> Result:
 def _is_confined(scope: Scope, node: Node) -> bool:
     if node.sandbox is False:
         return False
-    wanted = node.sandbox or not authorship.is_users(scope, scope.commit)
-    return scope.rights.confined or (wanted and scope.run.admission.settings.sandbox != "off")
+    is_on = scope.run.admission.settings.sandbox != "off"
+    return scope.rights.confined or (is_on and _wants_sandbox(scope, node))
+
+
+def _wants_sandbox(scope: Scope, node: Node) -> bool:
+    return not authorship.is_users(scope, scope.commit) if node.sandbox is None else node.sandbox
 
 
 def _advice(scope: Scope, node: Node, blocked: Sequence[str]) -> str:

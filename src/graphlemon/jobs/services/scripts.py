@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from graphlemon.settings import Service, ServiceKind
 
-READY = b"graphlemon: ready"
+_LOGGED_IN = b"graphlemon: ready"
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,8 @@ exec "$0" -D data -F -h '' -k "$PWD" -p 5432 -c full_page_writes=off -c synchron
 """
 _MYSQL_OPTIONS = """
 options="--no-defaults --datadir=$PWD/data --innodb-flush-log-at-trx-commit=0 --skip-log-bin
-  --innodb-doublewrite=0 --innodb-log-file-size=16M --innodb-use-native-aio=0"
+  --innodb-doublewrite=0 --innodb-use-native-aio=0 --loose-innodb-log-file-size=16M
+  --loose-innodb-redo-log-capacity=16M"
 """
 _MAKE_MYSQL = f"""{_MYSQL_OPTIONS}
 if "$0" --version | grep -qi mariadb; then
@@ -59,7 +60,7 @@ log_in() {{ mysql --no-defaults --socket="$PWD/socket" --user="$1" --password="$
 while read -r line; do
   echo "$line"
   case $line in *"ready for connections"*)
-    {{ log_in root "$1"; log_in "$2" "$3"; }} </dev/null; echo '{READY.decode()}';;
+    {{ log_in root "$1"; log_in "$2" "$3"; }} </dev/null; echo '{_LOGGED_IN.decode()}';;
   esac
 done
 """
@@ -95,7 +96,7 @@ def _mysql(service: Service) -> Scripts:
         sql += f"GRANT ALL ON *.* TO {text(user)}@'%' WITH GRANT OPTION;\n"
     if service.database:
         sql += f"CREATE DATABASE IF NOT EXISTS `{service.database.replace('`', '``')}`;\n"
-    return Scripts(_START_MYSQL, "socket", READY, _MAKE_MYSQL, sql, (of_root, user, password))
+    return Scripts(_START_MYSQL, "socket", _LOGGED_IN, _MAKE_MYSQL, sql, (of_root, user, password))
 
 
 def _redis(service: Service) -> Scripts:

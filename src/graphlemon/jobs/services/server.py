@@ -52,6 +52,12 @@ class Server:
         self._socket: Path | None = None
         self._settled = asyncio.Event()
 
+    async def prepare(self) -> None:
+        """Making the first data takes seconds, for which a client may not wait."""
+        if self._scripts.make and not self.service.optional:
+            with suppress(Fault, OSError):  # If the server is needed, its start says why.
+                (await self._template()).close()
+
     async def connect(self) -> Streams | None:
         """After a server has ended, as by SHUTDOWN, the next connection gets an empty one."""
         if not self.failure and (self._task is None or self._task.done()):
@@ -114,7 +120,7 @@ class Server:
             return kept.open("rb")
         async with self._folder() as folder:
             command = self._command(f"{scripts.make}\ntar -cf data.tar data", folder)
-            made = await run(command, stdin=scripts.sql.encode())
+            made = await run(command, stdin=scripts.sql.encode(), seconds=_START_SECONDS)
             if made.code:
                 raise _failed(made.code, made.stdout)
             kept.parent.mkdir(mode=0o700, exist_ok=True)

@@ -72,6 +72,7 @@ async def with_services(policy: Policy, folders: JobFolders, log: Log) -> AsyncI
     async with AsyncExitStack() as stack:
         ports = {port: port for port in servers}
         for port, server in servers.items():
+            await server.prepare()
             stack.push_async_callback(server.stop)
             if _shares_loopback(policy):
                 ports[port] = await stack.enter_async_context(FreePort(server.connect).serving())
@@ -86,26 +87,27 @@ async def with_services(policy: Policy, folders: JobFolders, log: Log) -> AsyncI
 def _variables(policy: Policy, started: Sequence[Service], ports: dict[int, int]) -> dict[str, str]:
     """`ports` says where each of CI's ports is for this job."""
     settings = policy.settings
-    copied = "\n".join(copied_texts(settings, policy.folder))
+    copied, passed = "\n".join(copied_texts(settings, policy.folder)), variables.passed(settings)
     # A variable would outrank the same name in the user's `.env`.
-    in_copies = set(re.findall(r"(?m)^[ \t]*(?:export )?(\w+)[ \t]*=", copied))
+    users_own = {*passed, *re.findall(r"(?m)^[ \t]*(?:export )?(\w+)[ \t]*=", copied)}
     unserved = {port_of(one) for one in settings.services or ()} - set(ports)
     given: dict[str, str] = {}
     for family in families({n: v for n, v in (settings.ci_env or {}).items() if is_allowed(n, v)}):
-        named = {one.port or 0 for one in addresses_of(family) if one.is_loopback}
-        if not named and re.fullmatch(
-            _LOOPBACK, family.get("DB_HOST") or family.get("DATABASE_HOST", "")
-        ):
-            named = set(
-                [port_of(one) for one in settings.services or () if one.kind != "redis"][:1]
-            )
+        named = _ports_in(family, settings.services or [])
         if not any(port in unserved or _is_users(policy, port) for port in named):
             given |= _at_ports(family, named, ports) if _shares_loopback(policy) else family
-    users_own = f"{copied}\n{variables.passed(settings)}"
     for service in started:  # The first of a kind wins.
-        if not re.search(KINDS[service.kind].words, users_own, re.IGNORECASE):
+        if not re.search(KINDS[service.kind].words, f"{copied}\n{passed}", re.IGNORECASE):
             given = client_variables(service, ports[port_of(service)]) | given
-    return {name: value for name, value in given.items() if name not in in_copies}
+    return {name: value for name, value in given.items() if name not in users_own}
+
+
+def _ports_in(family: dict[str, str], services: Sequence[Service]) -> set[int]:
+    """Those of loopback. A database's host with no port is taken for the first SQL server."""
+    named = {one.port for one in addresses_of(family) if one.is_loopback and one.port}
+    if named or not re.fullmatch(_LOOPBACK, family.get("DB_HOST", family.get("DATABASE_HOST", ""))):
+        return named
+    return set([port_of(one) for one in services if one.kind != "redis"][:1])
 
 
 def _at_ports(family: dict[str, str], named: set[int], ports: dict[int, int]) -> dict[str, str]:

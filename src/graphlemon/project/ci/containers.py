@@ -21,6 +21,8 @@ _IMAGES: dict[ServiceKind, str] = {
     "redis": r"redis(-stack(-server)?)?|valkey|keydb",
 }
 _PREFIXES = {"postgres": "POSTGRES(QL)?", "mysql": "MYSQL|MARIADB", "redis": "REDIS|VALKEY"}
+_REQUIREPASS = "--requirepass"
+"""An option of Redis, which is kept among a container's variables."""
 _COMPOSE_FILE = re.compile(r"(docker-)?compose(?!.*(prod|stag|deploy))([._-].*)?\.ya?ml")
 _STARTS = re.compile(
     r"\b(?:systemctl|brew services) +(?:(?:re)?start|enable --now) +([\w@. -]+)"
@@ -46,8 +48,10 @@ def kind_of(container: Container) -> ServiceKind | None:
 
 def service_of(container: Container, kind: ServiceKind, shared: Mapping[str, str]) -> Service:
     """`shared` are the job's variables, which GitLab hands to its containers too."""
-    # The usual image of Redis takes no password from a variable, so its clients may send none.
-    env = [*container.env.items(), *(() if kind == "redis" else shared.items())]
+    env = [*container.env.items(), *shared.items()]
+    if kind == "redis" and "bitnami" not in container.image:  # The others read no variable.
+        password = env_files.expanded(container.env.get(_REQUIREPASS, ""), container.env)
+        env = [("REDIS_PASSWORD", password)]
 
     def given(ending: str) -> str | None:
         wanted = re.compile(f"({_PREFIXES[kind]})_({ending})")
@@ -135,5 +139,5 @@ async def _compose(tree: Tree, path: str) -> Compose:
 
 
 def _password(command: list[str]) -> dict[str, str]:
-    given = dict(pairwise(command)).get("--requirepass")
-    return {"REDIS_PASSWORD": given.strip("\"'")} if given else {}
+    given = dict(pairwise(command)).get(_REQUIREPASS)
+    return {_REQUIREPASS: given.strip("\"'")} if given else {}

@@ -12,7 +12,7 @@ from graphlemon.jobs.services.ci_variables import addresses_of, families, is_all
 from graphlemon.jobs.services.kinds import KINDS, port_of
 from graphlemon.project.ci import env_files
 from graphlemon.project.ci.containers import find_compose, kind_of, service_of, started_by
-from graphlemon.project.ci.jobs import CiJob, Container
+from graphlemon.project.ci.jobs import CiJob, CiStep, Container
 from graphlemon.project.stacks import Tree
 from graphlemon.project.steps import NotRun
 from graphlemon.settings import Service
@@ -40,8 +40,7 @@ async def find_environment(tree: Tree, jobs: Sequence[CiJob]) -> Environment:
     for job in jobs:
         examples = await env_files.examples(tree, [step.folder for step in job.steps])
         secrets = {name: examples[name] for name in job.secret_variables if examples.get(name)}
-        started = (one for step in job.steps for one in started_by(step.script))
-        containers = [*job.containers, *started]
+        containers = _containers_of(job)
         of_steps = {name: value for step in job.steps for name, value in step.env.items()}
         # A step's other variables are for that step alone.
         variables = secrets | dict(job.env) | _pointing_at(containers, of_steps)
@@ -55,6 +54,16 @@ async def find_environment(tree: Tree, jobs: Sequence[CiJob]) -> Environment:
         if is_allowed(name, value) and not _NOISE.fullmatch(name)
     }
     return found
+
+
+def own_variables(job: CiJob, step: CiStep) -> dict[str, str]:
+    """Those for the step's line. A service's address comes from `ci_env`, since it may move."""
+    shared = _pointing_at(_containers_of(job), step.env)
+    return {name: value for name, value in step.env.items() if name not in shared}
+
+
+def _containers_of(job: CiJob) -> list[Container]:
+    return [*job.containers, *(one for step in job.steps for one in started_by(step.script))]
 
 
 async def _add_compose(found: Environment, tree: Tree, jobs: Sequence[CiJob]) -> None:
