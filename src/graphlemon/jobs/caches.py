@@ -50,6 +50,20 @@ _LINKED_FILES = (
     *("cargo/.package-cache", "cargo/.package-cache-mutate"),
     *("cargo/.crates.toml", "cargo/.crates2.json"),
 )
+# A daemon would outlive its job, or serve another's.
+_NO_BUILD_SERVERS = {
+    "GRADLE_OPTS": "-Dorg.gradle.daemon=false",
+    "MSBUILDDISABLENODEREUSE": "1",
+    "DOTNET_CLI_USE_MSBUILD_SERVER": "0",
+    "UseSharedCompilation": "false",
+}
+# In each new home, .NET would greet its user, make a certificate and call its makers.
+_NO_FIRST_RUN = {
+    "DOTNET_NOLOGO": "1",
+    "DOTNET_GENERATE_ASPNET_CERTIFICATE": "false",
+    "DOTNET_CLI_TELEMETRY_OPTOUT": "1",
+    "DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE": "true",
+}
 _IN_THE_WAY = FileNotFoundError, NotADirectoryError, IsADirectoryError, PermissionError
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 
@@ -187,6 +201,7 @@ def _grant(cache: Path, folders: JobFolders, *readable: Path) -> AccessGrant:
             if link := new_file(folders.scratch, name):
                 link.symlink_to(cache / name)
     variables = {name: str(cache / folder) for name, folder in _VARIABLES.items()}
+    variables |= _NO_BUILD_SERVERS | _NO_FIRST_RUN
     variables["CARGO_HOME"] = str(folders.scratch / "cargo")
     variables["GRADLE_USER_HOME"] = str(folders.scratch / "gradle")
     variables["UV_LINK_MODE"] = "copy"  # Through a hard link, a worktree would write to the cache.
@@ -195,6 +210,10 @@ def _grant(cache: Path, folders: JobFolders, *readable: Path) -> AccessGrant:
     variables |= {"POETRY_VIRTUALENVS_IN_PROJECT": "true", "PIPENV_VENV_IN_PROJECT": "1"}
     if len(str(folders.home).split()) == 1:  # Java ignores HOME, and mvn splits this at spaces.
         variables["MAVEN_OPTS"] = f"-Duser.home={folders.home}"
+        # A project's CI often has MAVEN_OPTS of its own, which displace those.
+        with disk.as_fault():
+            if startup := new_file(folders.scratch, "home/.mavenrc"):
+                startup.write_bytes(b'MAVEN_OPTS="-Duser.home=$HOME $MAVEN_OPTS"\n')
     # A `.venv` outlives the scratch home, and so must an interpreter that uv fetched for it.
     if not ("UV_PYTHON_INSTALL_DIR" in os.environ or (Path.home() / UV_PYTHONS).exists()):
         variables["UV_PYTHON_INSTALL_DIR"] = str(cache / "pythons")

@@ -13,6 +13,7 @@ UNDER_HOME = (
     *(".pyenv", ".local/lib", "Library/Python", UV_PYTHONS, ".nvm", ".volta", ".rustup"),
     *(".rbenv", ".asdf", ".asdfrc", ".tool-versions", ".config/mise", ".local/share/mise"),
     *(".cache/ms-playwright", "Library/Caches/ms-playwright", ".gem/ruby", ".local/share/gem/ruby"),
+    ".gradle/wrapper/dists",
 )
 SHARED = ("/tmp", "/var/tmp", "/run", "/opt", "/home", "/Users", "/mnt", "/srv")
 """Folders that hold many unrelated things."""

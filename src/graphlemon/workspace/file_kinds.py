@@ -25,6 +25,9 @@ _DEPENDENCY_FILES = """
     go.mod go.sum go.work go.work.sum Cargo.toml Cargo.lock rust-toolchain rust-toolchain.toml
     gems.rb gems.locked .ruby-version
     .yarnrc Gemfile Gemfile.lock *.gemspec composer.json composer.lock pom.xml *.gradle *.gradle.kts
+    gradle.properties *.versions.toml *gradle.lockfile gradle-wrapper.* maven-wrapper.properties
+    *.csproj *.fsproj *.vbproj *.sln *.slnx Directory.*.props Directory.*.targets global.json
+    packages.lock.json [Nn]u[Gg]et.[Cc]onfig dotnet-tools.json
 """.split()  # noqa: SIM905
 
 # In a worktree that 0.1.0 was killed in, its sandbox has left these as empty, read-only files.

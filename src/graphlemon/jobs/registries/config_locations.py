@@ -65,6 +65,7 @@ _PARTS = {
     r"Gemfile": r"(?m)^\s*source\b.*",
     r"pom\.xml": r"(?s)<((?:pluginR|r)epositories)>.*?</\1>",
     r"(build|settings)\.gradle(\.kts)?": r"\bmaven\s*[({][^}]*",
+    r"(gradle|maven)-wrapper\.properties": r"(?m)^(distribution|wrapper)Url *=.*",
 }
 _PROJECT_FILES = {re.compile(rf"(?:^|/)(?:{name})$", re.I): part for name, part in _PARTS.items()}
 _ANY_PROJECT_FILE = re.compile(rf"(?:^|/)(?:{'|'.join(_PARTS)})$", re.I)
@@ -165,6 +166,6 @@ async def project_settings(
     for path in sorted(found_files, key=lambda one: one.count("/"))[:_MOST_FILES]:
         part = next(part for name, part in _PROJECT_FILES.items() if name.search(path))
         text = (await read(path) or b"").decode("utf-8-sig", errors="replace")
-        text = re.sub(r"(?m)^[ \t]*#.*|\r", "", text)
+        text = re.sub(r"(?m)^[ \t]*#.*|\r|\\(?=:)", "", text)  # Java escapes a URL's colons.
         texts.append("\n".join(found[0] for found in re.finditer(part, text)))
     return texts

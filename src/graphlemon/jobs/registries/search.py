@@ -32,7 +32,7 @@ _HOSTS = """
     crates.io *.crates.io static.rust-lang.org
     rubygems.org index.rubygems.org
     repo.maven.apache.org repo1.maven.org repo.clojars.org
-    plugins.gradle.org plugins-artifacts.gradle.org services.gradle.org
+    plugins.gradle.org plugins-artifacts.gradle.org services.gradle.org downloads.gradle.org
     api.nuget.org globalcdn.nuget.org
     packagist.org repo.packagist.org
     repo.hex.pm builds.hex.pm pub.dev hackage.haskell.org

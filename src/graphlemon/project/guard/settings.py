@@ -21,8 +21,8 @@ _PIPELINES = re.compile(
 # These are the files of test runners that have no module in project/runners/.
 _OTHER_RUNNER_FILES = (
     r"(karma\.conf|(ava|playwright)\.config)\..*|\.taprc"
-    r"|cucumber\.ya?ml|(junit-platform|kotest)\.properties|(maven|jvm)\.config"
-    r"|.*\.runsettings|xunit\.runner\.json|testconfig\.json|codeception\.yml|CTestCustom\.cmake.*"
+    r"|cucumber\.ya?ml|(junit-platform|kotest)\.properties"
+    r"|codeception\.yml|CTestCustom\.cmake.*"
 )
 _STARTUP_FILES = re.compile(
     r"(^|/)((site|user)customize(\.py|/__init__\.py)|\.cargo/config(\.toml)?)$"

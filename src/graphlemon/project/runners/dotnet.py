@@ -14,7 +14,8 @@ from graphlemon.project.stacks import Commands, Stack, Tree
 _SOLUTION, _PROJECT = r"[^/]+\.slnx?", r"[^/]+\.(cs|fs|vb)proj"
 _SKIPPED = ("NotExecuted", "Inconclusive")
 _BUILD_ERROR = re.compile(
-    r"^ *(?:\d+>)?((\S.*?)(?:\([\d,]+\))? ?: error [A-Za-z]+\d+: .*?) \[.*\.(?:\w\wproj|slnx?)\b.*\]$",
+    r"^ *(?:\d+>)?((\S.*?)(?:\([\d,]+\))? ?: error [A-Za-z]+\d+: .*?)"
+    r" \[.*\.(?:\w\wproj|slnx?)\b.*\]$",
     re.M,
 )
 _ID = re.compile(r"([\w.+]+)::(\w+)")
@@ -22,22 +23,32 @@ _ID = re.compile(r"([\w.+]+)::(\w+)")
 # MSBuild takes a variable for a property. Unlike a flag, this one does no harm to a project on
 # Microsoft.Testing.Platform. The reader needs VSTest's messages in English.
 _BEFORE = """
-export VSTestLogger="trx%3BLogFilePrefix=$_hooks/trx/run" DOTNET_CLI_UI_LANGUAGE=en"""
+export VSTestLogger="trx%3BLogFilePrefix=graphlemon" DOTNET_CLI_UI_LANGUAGE=en
+: >"$_hooks/dotnet-began"
+"""
+# The files go where the project keeps its results, since moving that folder would take its coverage
+# along. Those of an earlier command are older than `dotnet-began`.
 _AFTER = r"""
-for _file in "$_hooks"/trx/*.trx; do
-  [ ! -f "$_file" ] || {
-    echo '# graphlemon: 0 starts dotnet' && cat "$_file" && echo '# graphlemon: 0 ends'
-  } >"$GRAPHLEMON_REPORTS/dotnet-${_file##*/}"
-done"""
+_number=0
+find -H . "$_hooks"/results-* \( -name .git -o -name node_modules -o -name .venv \) -prune -o \
+  -name 'graphlemon_*.trx' -type f -cnewer "$_hooks/dotnet-began" -print 2>/dev/null |
+  while IFS= read -r _file; do
+    [ ! -f "$_file" ] || {
+      echo '# graphlemon: 0 starts dotnet' && cat "$_file" && echo '# graphlemon: 0 ends'
+      rm "$_file"
+    } >"$GRAPHLEMON_REPORTS/dotnet-$((_number += 1)).txt"
+  done"""
 # A logger of the line's own displaces the variable. With --no-build, the programs that an earlier
 # command built would be tested in place of this commit.
 _SHIM = """
 [ "$1" = test ] || exec dotnet "$@"
-_logger=
+_logger= _previous=
 for _word; do
-  case $_word in
-  -l | -l[:=]* | --logger* | *.dll) _logger="trx;LogFilePrefix=$_hooks/trx/run" ;;
+  case $_previous$_word in
+  --results-directory*/*) ln -s "${_word#--results-directory[:=]}" "$_hooks/results-$$" ;;
+  -l | -l[:=]* | --logger* | *.dll) _logger="trx;LogFilePrefix=graphlemon" ;;
   esac
+  [ "$_word" = --results-directory ] && _previous=$_word || _previous=
 done
 for _word; do
   shift
@@ -74,7 +85,7 @@ def _read_trx(text: str) -> Report:
     is_red = run.find("{*}ResultSummary[@outcome='Failed']") is not None
     is_explained = any(one.status == "failed" for one in outcomes)
     if "run was aborted" in said or (is_red and not is_explained):
-        outcomes.append(thrown("VSTest's host", said or "The run failed.", unloaded=True))
+        outcomes.append(thrown("VSTest's host", said or "The run failed."))
     return outcomes
 
 

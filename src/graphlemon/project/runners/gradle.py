@@ -28,7 +28,6 @@ _FAILED_TASK = re.compile(
 _COMPILE_ERROR = re.compile(
     r"^(?:(\S.*\.java):\d+: error: .*(?:\n +\S.*)*|e: (?:file://)?(.+?\.kts?):.*)", re.M
 )
-_OF_THE_CLASS = ("initializationError", "classMethod", "executionError")
 
 # A job's GRADLE_USER_HOME is its own, and the script there reaches a wrapper behind any script.
 _BEFORE = """
@@ -70,7 +69,7 @@ def _read_report(text: str) -> Report:
             result, owner, name, trace = map(str, json.loads(line))
             test_id = method_id(owner, name)
             if result == "FAILURE":
-                outcomes.append(thrown(test_id, trace, unloaded=name in _OF_THE_CLASS))
+                outcomes.append(thrown(test_id, trace))
             else:
                 outcomes.append(Outcome(test_id, "passed" if result == "SUCCESS" else "skipped"))
     return outcomes

@@ -41,7 +41,7 @@ _AFTER = r"""
 _number=0
 find . \( -name .git -o -name node_modules -o -name .venv -o -path '*/target/*classes' \
   -o -path '*/target/*/target' \) -prune -o -name 'TEST-*.xml' -type f -cnewer "$_hooks/began" \
-  \( -path '*/target/*reports/*' -o -path '*/surefire-reports/*' -o -path '*/failsafe-reports/*' \) \
+  \( -path '*/target/*reports/*' -o -path '*/surefire-*/*' -o -path '*/failsafe-*/*' \) \
   ! -path '*/junitreports/*' -print 2>/dev/null | while IFS= read -r _file; do
   {
     printf '# graphlemon: 0 starts maven %s\n' "${_file%/*}"
@@ -82,10 +82,7 @@ def _outcome(suite: Element, case: Element) -> Outcome:
     owner = case.get("classname") or suite.get("name", "")
     test_id = method_id(owner, case.get("name", ""))
     for error in (child for child in case if child.tag in ("failure", "error")):
-        trace = error.text or f"{error.get('type')}: {error.get('message')}"
-        # A class that could not be set up is reported in place of its tests.
-        is_class = test_id in (owner, f"{owner}::initializationError")
-        return thrown(test_id, trace, unloaded=is_class)
+        return thrown(test_id, error.text or f"{error.get('type')}: {error.get('message')}")
     return Outcome(test_id, "passed" if case.find("skipped") is None else "skipped")
 
 
