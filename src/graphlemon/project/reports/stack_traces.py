@@ -11,6 +11,7 @@ _LIBRARY_FRAME = re.compile(
     r"|org\.(junit|testng|gradle|apache\.maven|opentest4j|assertj|hamcrest|spockframework))\."
 )
 _IDENTITY = re.compile(r"(?<=[\w;]@)[0-9a-f]{5,8}\b")  # Java's default text for an object.
+_POSITION = re.compile(r":\[\d+,\d+\]|: \(\d+, \d+\)")  # These are Maven's and Kotlin's.
 _OF_THE_CLASS = ("initializationError", "classMethod", "executionError")
 _MOST_FRAMES = 4
 _LONGEST = 1100
@@ -42,4 +43,7 @@ def method_id(owner: str, name: str) -> str:
 
 def compile_failures(errors: list[tuple[str, str]]) -> list[Outcome]:
     """One failure for each distinct error, which is given as its file and its whole text."""
-    return [failure(file, text.strip(), unloaded=True) for file, text in dict.fromkeys(errors)]
+    return [
+        failure(file, text.strip(), _POSITION.sub("", text), unloaded=True)
+        for file, text in dict.fromkeys(errors)
+    ]

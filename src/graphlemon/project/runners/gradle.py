@@ -26,7 +26,8 @@ _FAILED_TASK = re.compile(
     r"^\* What went wrong:\nExecution failed for task '(\S+)'.*\n((?s:.*?))(?=^\* |\Z)", re.M
 )
 _COMPILE_ERROR = re.compile(
-    r"^(?:(\S.*\.java):\d+: error: .*(?:\n +\S.*)*|e: (?:file://)?(.+?\.kts?):.*)", re.M
+    r"^(\S.*\.java):\d+: error: .*(?:\n.*\n\s*\^(?:\n +\S.*)*)?|^e: (?:file://)?(.+?\.kts?):.*",
+    re.M,
 )
 
 # A job's GRADLE_USER_HOME is its own, and the script there reaches a wrapper behind any script.

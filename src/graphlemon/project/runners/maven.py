@@ -24,7 +24,12 @@ _TAKES_VALUE = (
 _ERROR = re.compile(r"^[\d:.,T -]*\[ERROR\] ?(.*(?:\n  +\S.*)*)", re.M)
 _GOAL = re.compile(r"Failed to execute goal (?:\S+?:(\S+?):\S+:(\S+) \(.*?\) )?on project (\S+): ")
 _SOURCE = re.compile(r"(?:file://)?(\S.*?\.(?:java|kt|scala|groovy)): ?[\[(]?\d+")
-_CRASH = "The forked VM terminated without properly saying goodbye|There was a timeout.* fork"
+_CRASH = re.compile(
+    r"^(?:\[ERROR\] )?(?:\S+Exception: )?"
+    r"((?:The forked VM terminated|There was (?:a timeout|an error) .*fork).*)",
+    re.M,
+)
+_HAS_FAILURES = "graphlemon has read Maven's reports of failures."
 _ADVICE = re.compile(r"-> \[Help|Please refer to|Command was|To see the full stack trace")
 _INTEGRATION_TEST = re.compile(r"(^|\.)IT[A-Z]\w*\*?$|IT(Case)?\*?$")
 
@@ -51,8 +56,9 @@ find . \( -name .git -o -name node_modules -o -name .venv -o -path '*/target/*cl
     echo '# graphlemon: 0 ends'
   } >"$GRAPHLEMON_REPORTS/maven-$((_number += 1)).txt"
 done
-if [ $_code = 0 ] && grep -qsE '^ *<(failure|error)[ >/]' "$GRAPHLEMON_REPORTS"/maven-*.txt; then
-  _code=1
+if grep -qsE '^ *<(failure|error)[ >/]' "$GRAPHLEMON_REPORTS"/maven-*.txt; then
+  echo "graphlemon has read Maven's reports of failures." >&2
+  [ $_code != 0 ] || _code=1
 fi"""
 # Older wrappers read ~/.mavenrc. Newer ones start what they find in their MAVEN_HOME.
 _WITHOUT_DOWNLOAD = (
@@ -88,7 +94,8 @@ def _outcome(suite: Element, case: Element) -> Outcome:
 
 def _read_log(stdout: str, stderr: str) -> Report:
     """What stopped a module, so that its later steps and the modules that need it did not run."""
-    errors: list[str] = _ERROR.findall(f"{stdout}\n{stderr}")
+    log = f"{stdout}\n{stderr}"
+    errors: list[str] = _ERROR.findall(log)
     outcomes = []
     for at, error in enumerate(errors):
         if not (goal := _GOAL.match(error)):
@@ -103,9 +110,12 @@ def _read_log(stdout: str, stderr: str) -> Report:
         said = _ADVICE.split("\n".join(errors[at:]))[0][goal.end() :].split("Failed to execute")[0]
         name = " ".join(filter(None, [goal[3], goal[1], goal[2]]))
         outcomes.append(failure(name, said.strip(), unloaded=True))
-    # Before version 3, Surefire lets a build pass after a crash if failures are to be ignored.
-    if crash := next((one for one in errors if re.search(_CRASH, one)), None):
-        outcomes.append(failure("Surefire's JVM", crash, "It crashed or hung.", unloaded=True))
+    # Told to ignore failures, Maven also passes these two, which are in no report.
+    if errors and (crash := _CRASH.search(log)):
+        outcomes.append(failure("Surefire's JVM", crash[1], unloaded=True))
+    elif "There are test failures." in errors and _HAS_FAILURES not in log:
+        said = "Tests failed, and no report of them is left in target/surefire-reports."
+        outcomes.append(failure("Surefire's report", said, unloaded=True))
     return list(dict.fromkeys(outcomes)) or None
 
 
@@ -135,7 +145,7 @@ RUNNER = Runner(
     hooks=(Hook(before=_BEFORE, after=_AFTER),),
     read_output=_read_log,
     read_hook_file=_read_report,
-    result_lines=r".{0,40}\[.{0,8}ERROR.{0,4}\] ",
+    result_lines=r".{0,40}\[.{0,8}ERROR.{0,4}\] |.*The forked VM terminated",
     no_tests=r"\[INFO\] No tests to run\.",
     cannot_start=r"The JAVA_HOME environment variable is not defined correctly"
     r"|\[ERROR\] .*(Non-resolvable \w+ POM|Plugin .* could not be resolved)",
