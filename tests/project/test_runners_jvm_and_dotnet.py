@@ -1,4 +1,4 @@
-"""Maven, Gradle and .NET. The last two take too long for CI, where their captured output is read."""
+"""Maven, Gradle and .NET. The last two are too slow for CI, which reads their captured output."""
 
 import os
 import shlex
