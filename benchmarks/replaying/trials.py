@@ -12,8 +12,9 @@ from tempfile import TemporaryDirectory
 from graphlemon.errors import BadInput
 from graphlemon.jobs.confinement import Policy
 from graphlemon.jobs.job_folders import JobFolders
+from graphlemon.project import stacks
 from graphlemon.project.stacks import Commands
-from graphlemon.project.testing.detection import detect
+from graphlemon.project.testing.detection import candidates
 from graphlemon.project.testing.diagnosis import cannot_run
 from graphlemon.project.testing.instrumentation import reporting
 from graphlemon.project.testing.results import TestRun, read_results
@@ -89,7 +90,8 @@ def found_commands(tree: Tree) -> Commands:
     async def read(path: str) -> bytes:
         return tree[path].data
 
-    return asyncio.run(detect(sorted(tree), read))
+    found = asyncio.run(candidates(stacks.Tree(frozenset(tree), read)))
+    return next((one.commands for one in found if one.commands.test), Commands())
 
 
 def with_commands(settings: Settings, tree: Tree) -> Settings:

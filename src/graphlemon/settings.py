@@ -3,6 +3,7 @@
 import ast
 import inspect
 import os
+import posixpath
 import re
 import tomllib
 from collections.abc import Mapping
@@ -52,6 +53,7 @@ _WANTED = {
     "services": 'It must be a list, as in [{kind = "postgres", port = 5433}, {kind = "redis"}]. '
     'A kind may also be "mysql", and take a user, password and database',
     "ci_env": 'It must be a table of texts, as in {DB_PORT = "5433"}',
+    "parts": "Each takes a folder inside the repository, and any of setup, test and checks",
     "forges": 'Each host takes kind = "github" or "gitea", and perhaps api = "https://HOST/PATH"',
 }
 
@@ -95,15 +97,34 @@ class Service(_Table):
     """Whether a run goes on without it, on a machine that lacks its programs."""
 
 
+class Part(_Table):
+    """A folder with commands of its own, which run there."""
+
+    folder: str
+    setup: str | None = None
+    test: str | None = None
+    checks: list[str] | None = None
+
+    @field_validator("folder")
+    @classmethod
+    def _is_inside(cls, folder: str) -> str:
+        plain = posixpath.normpath(folder)
+        if plain.split("/")[0] in ("", ".."):
+            raise ValueError("it must be a folder of the repository, from its root")
+        return "" if plain == "." else plain
+
+
 class Settings(_Table, Limits):
     """What a run freezes at its start."""
 
     setup: str | None = None
-    """A shell line that prepares a fresh worktree. By default it is found to suit `test`."""
+    """A shell line that prepares a fresh worktree. By default it is learnt, or suits `test`."""
     test: str | None = None
-    """A shell line that runs the test suite. By default it is found from the project's files."""
-    checks: list[str] = []
-    """Shell lines, such as a linter's, whose results a change may not make worse."""
+    """A shell line that runs the test suite. By default it is learnt from CI and other files."""
+    checks: list[str] | None = None
+    """Shell lines, such as a linter's, that a change may not make worse. By default, learnt."""
+    parts: list[Part] | None = None
+    """Folders with a `setup`, `test` and `checks` of their own, as in [{folder = "web", ...}]."""
     format: list[str] | None = None
     """Shell lines that format the code. Only their edits of changed files are kept."""
     services: list[Service] | None = None
@@ -154,6 +175,13 @@ class Settings(_Table, Limits):
         for entry in network if isinstance(network, list) else ():
             Address.parse(entry)
         return network
+
+    @property
+    def commands(self) -> list[str]:
+        """The shell lines that the user has given. The sandbox opens what they name."""
+        places = [self, *(self.parts or ())]
+        lines = [x for one in places for x in (one.setup, one.test, *(one.checks or ()))]
+        return [*filter(None, lines), *(self.format or ())]
 
     def overridden(self, flags: Mapping[str, object]) -> "Settings":
         """These settings with the flags that were given (not None) on top."""

@@ -17,6 +17,7 @@ from graphlemon.journal import Journal, RunRecord, Status, Ticket
 from graphlemon.library import Library
 from graphlemon.limits import LIMITS, LimitKeywords, given_limits
 from graphlemon.process.orphans import supervising
+from graphlemon.project.learning.overrides import with_given
 from graphlemon.runs.current_settings import without_agents_edits
 from graphlemon.runs.delivery_checks import name_branch, renamed
 from graphlemon.runs.deployment import deployment_of
@@ -190,6 +191,7 @@ async def revise(
             approve_plan=approve_plan or earlier.task.approve_plan,
             revises=Delivered(run_id=last.id, words=landed.words, prd=prd, commits_since=since),
             branch=branch,
+            project=landed.project and with_given(landed.project, settings, ["check", "format"]),
             **earlier.task.model_dump(include={"land", "target", "issue"}),
         )
         spec = Spec(folder=root, settings=settings, library=library, script=script_of(script))
@@ -241,7 +243,16 @@ async def _current_settings(
     """Today's settings with the task's commands and limits. Only `given` limits are not lowered."""
     limits, today = earlier.model_dump(include=set(LIMITS)), load_settings(home, root, {})
     limits |= {one: min(limits[one], getattr(today, one)) for one in LIMITS if one not in given}
-    kept = {name: line or None for name, line in landed.commands} | limits
+    # The sandbox opens what a setting's line names, so a learnt one must not become a setting.
+    lines = (
+        earlier.model_dump(include={"setup", "test"}) if landed.project else dict(landed.commands)
+    )
+    found = {
+        x: v
+        for x, v in earlier.model_dump(include={"services", "ci_env"}).items()
+        if getattr(today, x) is None
+    }
+    kept = {name: line or None for name, line in lines.items()} | found | limits
     from_files = [name for name in today.model_dump() if name not in kept]
     return await without_agents_edits(root, from_files, earlier, today.overridden(kept))
 

@@ -29,18 +29,23 @@ def init(repo: Path, as_json: bool) -> None:
 @click.command()
 @repo_option
 @click.option("--live", is_flag=True, help="Also run a tiny task on your real model, for up to $2.")
+@click.option(
+    "--learn", is_flag=True, help="If the commands found fall short, ask an agent, for up to $3."
+)
 @json_option
-def doctor(repo: Path, live: bool, as_json: bool) -> None:
-    """Check the settings, the login, the sandbox, git and the test command."""
+def doctor(repo: Path, live: bool, learn: bool, as_json: bool) -> None:
+    """Check the settings, the login, the sandbox, git, and the tests and checks."""
     from graphlemon.cli.progress import showing_progress
-    from graphlemon.doctor import Finding, examine_machine
+    from graphlemon.doctor import Finding
+    from graphlemon.doctor.machine import examine_machine
     from graphlemon.runs.driver import Watcher
     from graphlemon.runs.interruption import wait_for
 
     findings: list[Finding] = []
 
     async def examine() -> None:
-        async for finding in examine_machine(repo, live=live, watcher=Watcher(progress.show)):
+        watcher = Watcher(progress.show)
+        async for finding in examine_machine(repo, live=live, learn=learn, watcher=watcher):
             findings.append(finding)
             detail = textwrap.indent(finding.detail, " " * 20).lstrip()
             (tell if as_json else show)(f"{finding.status:<9}{finding.name:<11}{detail}")

@@ -45,6 +45,17 @@ class Scaffold(Artifact):
     test_command: str
 
 
+class LearntStep(Artifact):
+    role: Literal["setup", "test", "check"]
+    line: str = Field(min_length=1, description="A line for sh.")
+    folder: str = Field(default="", description="Where it runs, from the root. The root is empty.")
+
+
+class LearntCommands(Artifact):
+    steps: list[LearntStep]
+    reason: str = Field(description="What was wrong, and what you ran, in two or three sentences.")
+
+
 class Brd(Artifact):
     why: str
     for_whom: str

@@ -16,7 +16,16 @@ from graphlemon.factory.outputs import OUTPUTS, Landed, Output
 from graphlemon.factory.reporting.report import report_of
 from graphlemon.factory.routes import Action, Move, Stage, new_round_after, path_of, route
 from graphlemon.factory.scope import TaskScope
-from graphlemon.factory.stations import baseline, coder, jury, person, planner, scaffold, validator
+from graphlemon.factory.stations import (
+    baseline,
+    coder,
+    jury,
+    learning,
+    person,
+    planner,
+    scaffold,
+    validator,
+)
 from graphlemon.factory.stations.wiring import FUNCTIONS
 from graphlemon.factory.task import Task
 from graphlemon.journal import NodeRecord, Status
@@ -25,6 +34,7 @@ from graphlemon.workspace import Identity, Repository, Store
 
 _ACTIONS: dict[Action, Callable[[TaskScope], Awaitable[Output]]] = {
     "scaffold": scaffold.create,
+    "learn": learning.learn,
     "measure": baseline.measure,
     "measure_again": baseline.measure_again,
     "plan": planner.plan,
@@ -63,10 +73,13 @@ async def run_task(
         functions=FUNCTIONS,
         history=History(),
     )
-    has_tests, merges = bool(settings.test) and not task.unborn, task.land == "merge"
+    has_tests = bool(scope.commands.test or task.only) or await baseline.may_find_tests(scope)
+    has_tests, merges = has_tests and not task.unborn, task.land == "merge"
     async with AsyncExitStack() as turn:
         has_turn = False
         while move := route(scope.history, has_tests=has_tests, merges=merges):
+            if task.only and move.action not in ("measure", task.only):
+                return Result(None, None)
             # A task keeps its turn in the queue until it has landed, or has failed a gate there.
             had_turn, has_turn = has_turn, move.stage is Stage.LANDING and task.moves_a_branch
             if not has_turn:

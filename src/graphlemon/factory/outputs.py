@@ -8,6 +8,7 @@ from graphlemon.factory.artifacts import Benchmark, Brd, Prd, Sdd, Skill, Sparse
 from graphlemon.factory.command_results import CheckRun, CommandRun, SuiteRun
 from graphlemon.factory.gate_results import GateResult, Problem
 from graphlemon.factory.review_diff import Unread, sentences
+from graphlemon.project.steps import Project
 
 RootCause = Literal["code_defect", "test_defect", "requirement_gap", "skill_defect", "environment"]
 OUTPUTS: dict[str, type["Output"]] = {}
@@ -54,6 +55,8 @@ class Baseline(Frozen):
 
     suite: SuiteRun
     checks: list[CheckRun]
+    left_out: dict[str, str] = {}
+    """The learnt checks that can judge no change, each with its reason. None is in `checks`."""
 
     @property
     def runs(self) -> list[CommandRun]:
@@ -61,8 +64,15 @@ class Baseline(Frozen):
 
 
 class Measured(Output, Baseline, station="baseline"):
-    verdict: Literal["measured", "measured_again", "clashed"]
+    verdict: Literal["measured", "short", "measured_again", "clashed"]
     recent_commits: list[str]
+    project: Project | None = None
+    """The commands that were run, without the checks that were left out."""
+
+
+class Learnt(Output, station="learning"):
+    verdict: Literal["learnt", "no_tests"]
+    project: Project
 
 
 class Plan(Frozen):
@@ -178,6 +188,7 @@ class Landed(Output, station="landing"):
     words: str = ""
     """The task and all that its author has said since, from which a revision goes on."""
     commands: Commands = Commands()
+    project: Project | None = None
     pull_request: str | None = None
     skills_branch: str | None = None
 

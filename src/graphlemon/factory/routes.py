@@ -13,7 +13,7 @@ from graphlemon.factory.history import History
 
 MOST_ROUNDS = 3
 
-Preparing = Literal["scaffold", "measure", "measure_again"]
+Preparing = Literal["scaffold", "learn", "measure", "measure_again"]
 Planning = Literal["plan", "replan", "finish_plan", "apply_notes", "mend_benchmark"]
 Building = Literal["build", "fix", "validate", "validate_again", "judge", "amend"]
 Delivering = Literal["hand_over", "ask_approval", "land", "merge"]
@@ -47,6 +47,7 @@ class Move:
         return self.stage in (Stage.FAST_LANE, Stage.FULL_REPLAN, Stage.NEEDS_PERSON)
 
 
+_SCAFFOLD = Move(Stage.PLANNING, "scaffold", "scaffold")
 _MEASURE = Move(Stage.PLANNING, "baseline", "measure")
 _VALIDATE = Move(Stage.VALIDATING, "validator", "validate")
 _JUDGE = Move(Stage.JUDGING, "jury", "judge")
@@ -58,6 +59,9 @@ _FINISH_PLAN = Move(Stage.FULL_REPLAN, "planner", "finish_plan")
 MOVES: dict[tuple[str, str], Move | None] = {
     ("scaffold", "laid"): _MEASURE,
     ("scaffold", "stuck"): Move(Stage.NEEDS_PERSON, "scaffold", "scaffold"),
+    ("baseline", "short"): Move(Stage.PLANNING, "learning", "learn"),
+    ("learning", "learnt"): _MEASURE,
+    ("learning", "no_tests"): _SCAFFOLD,
     ("baseline", "measured"): Move(Stage.PLANNING, "planner", "plan"),
     ("planner", "planned"): Move(Stage.CODING, "coder", "build"),
     ("planner", "benchmark_mended"): _VALIDATE,
@@ -98,11 +102,11 @@ def route(history: History, *, has_tests: bool, merges: bool) -> Move | None:
 
     Args:
         history: The visits so far.
-        has_tests: Whether the repository had a commit and a test command at the start.
+        has_tests: Whether the repository had a commit and tests at the start.
         merges: Whether the task lands by `--land merge`, with nobody to read it first.
     """
     if not history.visits:
-        return _MEASURE if has_tests else Move(Stage.PLANNING, "scaffold", "scaffold")
+        return _MEASURE if has_tests else _SCAFFOLD
     number, last = history.visits[-1]
     # A person's answer lets the move go ahead that it was asked about.
     answered = isinstance(last, outputs.Answered)
@@ -124,7 +128,7 @@ def path_of(move: Move, history: History) -> str:
     if (move.stage is Stage.LANDING or again) and (tries := len(history.all(outputs.Landed))):
         return paths.child(paths.item("queue", tries - 1), move.station)
     is_first = not history.all(outputs.OUTPUTS[move.station])
-    if is_first and move.station in ("scaffold", "baseline", "landing"):
+    if is_first and move.station in ("scaffold", "baseline", "learning", "landing"):
         return move.station
     return paths.in_round(move.station, move.round)
 

@@ -8,10 +8,18 @@ from graphlemon.engine.scope import Scope
 from graphlemon.factory.artifacts import Benchmark, Prd, Sparse
 from graphlemon.factory.command_results import SuiteRun
 from graphlemon.factory.history import History
-from graphlemon.factory.outputs import Coded, Commands, Measured, Merged, Planned, Scaffolded
+from graphlemon.factory.outputs import (
+    Coded,
+    Commands,
+    Learnt,
+    Measured,
+    Merged,
+    Planned,
+    Scaffolded,
+)
 from graphlemon.factory.task import Task, function_named, with_answers
 from graphlemon.journal import NodeRecord
-from graphlemon.project.steps import Project, Step
+from graphlemon.project.steps import AGENT, Project, Role, Step
 from graphlemon.settings import Settings
 from graphlemon.workspace import Export, Identity, Repository, Store
 
@@ -24,6 +32,7 @@ class RepositoryFacts(Sparse):
     base: str
     setup_command: str
     test_command: str
+    quick_test_command: str = ""
     stack: str = ""
     lint_commands: list[str]
     tests_failing_already: list[str]
@@ -75,15 +84,22 @@ class TaskScope(Scope):
     @property
     def project(self) -> Project:
         """The repository's commands, each with the place where it was learnt."""
-        lines = self.settings.format or ()
-        steps = (Step(role="format", line=line, source="settings") for line in lines)
-        return self.task.project or Project(steps=tuple(steps))
+        project = self.task.project or Project.of(self.settings)
+        for _, output in self.history.visits:
+            if isinstance(output, Scaffolded):
+                project = _with_scaffold(project, output.commands)
+            # The checks that a short baseline left out may work with an agent's set-up.
+            elif isinstance(output, Learnt | Measured) and output.verdict != "short":
+                project = output.project or project
+        return project
 
     @property
     def commands(self) -> Commands:
-        if scaffolded := self.history.latest(Scaffolded):
-            return scaffolded.commands
-        return Commands(setup=self.settings.setup or "", test=self.settings.test or "")
+        return Commands(setup=self.project.setup, test=self.project.test)
+
+    @property
+    def checks(self) -> list[str]:
+        return self.project.lines("check")
 
     @property
     def baseline(self) -> SuiteRun:
@@ -112,15 +128,17 @@ class TaskScope(Scope):
     def repository_facts(self) -> RepositoryFacts:
         facts = RepositoryFacts(
             base=self.base,
-            setup_command=self.commands.setup,
+            setup_command=self.project.setup_of_tests,
             test_command=self.commands.test,
-            lint_commands=self.settings.checks,
+            lint_commands=self.checks,
             tests_failing_already=self.baseline.having("failed")[:_MOST_OLD_FAILURES],
             risky_paths=self.settings.risky_paths,
             recent_commit_subjects=self.history.last(Measured).recent_commits,
         )
         if scaffolded := self.history.latest(Scaffolded):
             facts = facts.model_copy(update={"stack": scaffolded.stack})
+        if quick := self.project.test_of_changes(self.base):
+            facts = facts.model_copy(update={"quick_test_command": quick})
         if skipped := self.baseline.having("skipped")[:_MOST_OLD_FAILURES]:
             facts = facts.model_copy(update={"tests_skipped_here": skipped})
         return facts
@@ -167,3 +185,13 @@ class TaskScope(Scope):
         return await store.overlay(
             onto, source, paths, message=message, author=self.author, pin=pin
         )
+
+
+def _with_scaffold(project: Project, commands: Commands) -> Project:
+    lines: dict[Role, str] = {"setup": commands.setup, "test": commands.test}
+    for role, line in lines.items():
+        if line != getattr(project, role):
+            project = project.replacing(
+                role, [Step(role=role, line=line, source=AGENT)] * bool(line)
+            )
+    return project

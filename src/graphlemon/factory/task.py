@@ -37,6 +37,8 @@ class Task(BaseModel, frozen=True, extra="forbid"):
     unborn: bool = False
     """Whether the repository has no commit, so that the task starts from an empty one of ours."""
     revises: Delivered | None = None
+    only: Literal["measure", "learn"] | None = None
+    """For `doctor`: the run ends with its baseline, and only "learn" lets an agent work on that."""
     project: Project | None = None
     """The repository's commands, each with its source. Without it, they are the settings'."""
 

@@ -206,8 +206,7 @@ class Policy:
     def _lines(self) -> list[str]:
         settings = self.settings
         values = (shlex.quote(value) for name, value in self._passed.items() if name != "PATH")
-        commands = [settings.setup or "", settings.test or "", *settings.checks]
-        return [*commands, *values, *self.user_text.lines]
+        return [*settings.commands, *values, *self.user_text.lines]
 
 
 def setting_path(folder: Path, name: str) -> Path:

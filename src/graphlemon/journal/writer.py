@@ -12,6 +12,7 @@ from graphlemon.graph.data import Json
 from graphlemon.journal import rows, tables
 from graphlemon.journal.database import Database, JournalError
 from graphlemon.journal.decisions import ANSWERED, CANCEL_ASKED, Decisions
+from graphlemon.journal.memos import Memos
 from graphlemon.journal.records import RULING, Event, Failure, NodeRecord, RunRecord
 from graphlemon.journal.stored_secrets import StoredSecrets
 from graphlemon.redaction import Secrets, secrets_of_spec
@@ -33,6 +34,7 @@ class RunJournal:
     def __init__(self, database: Database, stored_secrets: StoredSecrets, run: RunRecord) -> None:
         self.run = run
         self.listeners: list[Callable[[Event], None]] = []
+        self.memos = Memos(database)
         self.commits = 0
         self.cancel_asked = False
         self._database, self._stored_secrets = database, stored_secrets

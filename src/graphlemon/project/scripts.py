@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable
 ReadText = Callable[[str], Awaitable[str]]
 """Gives the text of a file by its path, which is empty if there is no such file."""
 MAKEFILES = ["GNUmakefile", "makefile", "Makefile"]
+JUSTFILES = ["justfile", "Justfile", ".justfile"]
 _RULE = re.compile(r"([^\s:=#][^:=#]*)::?(?!=)(.*)")
 _VARIABLE = re.compile(r"(?:(?:export|override) +)*([\w.-]+) *[:?+!]*=(.*)")
 _MAKE_PLACE = re.compile(r"(?:-[Bdeiknrsw]*([Cf])|--(directory|file|makefile)=?)(.*)")

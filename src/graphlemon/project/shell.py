@@ -14,7 +14,7 @@ _PLAIN = r"""(?:[^\s;&|()<>`'"\\]|\\.|'[^']*'|"(?:[^"\\]|\\.)*")"""
 _SUBSTITUTION = r"\$\((?:[^()]|\((?:[^()]|\([^()]*+\))*+\))*+\)|`[^`]*+`"
 _WORD = rf"(?:{_SUBSTITUTION}|{_PLAIN})++"
 _PIECE = re.compile(rf"(?P<substitution>{_SUBSTITUTION})|{_PLAIN}", re.S)
-_TOKEN = re.compile(
+TOKEN = re.compile(
     rf"\\\n|#[^\n]*|(?P<redirection>\d*[<>][<>&|]?[ \t]*(?:{_WORD})?)|(?P<word>{_WORD})"
     r"|(?P<end>&&|\|\||[;&|()`\n]|\Z)",
     re.S,
@@ -28,15 +28,8 @@ _LAUNCHER = re.compile(
 )
 _LAUNCHER_ARGUMENT = re.compile(r"-.*|\w+=.*|[\d.]+[smh]?|run|exec", re.S)
 _TAKES_VALUE = {
-    "--with",
-    "--extra",
-    "--group",
-    "--python",
-    "--project",
-    "--source",
-    "-W",
-    "-X",
-    "-d",
+    *("--with", "--with-requirements", "--from", "--extra", "--group", "--only-group", "--python"),
+    *("--project", "--directory", "--package", "--source", "-W", "-X", "-d"),
 }
 
 
@@ -55,7 +48,7 @@ class Word(NamedTuple):
 def invocations(line: str, start: int = 0, end: int = sys.maxsize) -> Iterator[list[Word]]:
     """Each command's program and arguments, without launchers such as `uv run` or `python -m`."""
     words: list[Word] = []
-    for token in _TOKEN.finditer(line, start, end):
+    for token in TOKEN.finditer(line, start, end):
         if token["word"] or token["redirection"]:
             for piece in _PIECE.finditer(line, *token.span()):
                 if piece["substitution"]:
@@ -71,7 +64,7 @@ def invocations(line: str, start: int = 0, end: int = sys.maxsize) -> Iterator[l
 def tokens(line: str) -> Iterator[list[Word] | str]:
     """Each command's words, launchers included, and the operators and brackets between them."""
     words: list[Word] = []
-    for token in _TOKEN.finditer(line):
+    for token in TOKEN.finditer(line):
         if token["word"] in ("{", "}") and not words:
             yield token["word"]
         elif token["word"]:

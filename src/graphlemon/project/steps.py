@@ -4,25 +4,40 @@ Runs store these models, so a field may be added but never renamed.
 """
 
 import shlex
-from typing import Literal
+from collections.abc import Iterable
+from typing import Literal, Self
 
 from pydantic import BaseModel
 
+from graphlemon.project.statements import all_of, apart, grouped, in_turn
+from graphlemon.settings import Part, Settings
+
 Role = Literal["setup", "test", "check", "format"]
+SETTINGS = "your settings"
+AGENT = "an agent"
 
 
 class Step(BaseModel, frozen=True):
     role: Role
     line: str
     source: str
-    """The file that it was learnt from, with the job or script, or else "settings"."""
+    """The file that it was learnt from, with the job or script, or else `SETTINGS` or `AGENT`."""
     folder: str = ""
     """The part of the repository in which it runs. The root is empty."""
+    in_ci: bool = False
+    """Whether the project's CI runs it."""
+    serves: Literal["tests", "checks", "all"] = "tests"
+    """What needs this step of set-up. If only checks do, its failure shows in them alone."""
+    calls: tuple[str, ...] = ()
+    """The commands behind its scripts, targets and environments, as lines from the root."""
 
     @property
     def from_root(self) -> str:
         """The shell line that runs it from the repository's root."""
-        return f"cd {shlex.quote(self.folder)} && {self.line}" if self.folder else self.line
+        return in_folder(self.folder, self.line)
+
+    def for_checks(self) -> Self:
+        return self if self.serves == "all" else self.model_copy(update={"serves": "checks"})
 
 
 class NotRun(BaseModel, frozen=True):
@@ -40,6 +55,22 @@ class NotRun(BaseModel, frozen=True):
 class Project(BaseModel, frozen=True):
     steps: tuple[Step, ...] = ()
     not_run: tuple[NotRun, ...] = ()
+    fingerprint: str = ""
+    """The digest of the files and rules that it comes from. What an agent adds holds that long."""
+    agent_said: str | None = None
+    """An agent's account, if one has tried to do better than the rules."""
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        """The steps that the user has given."""
+        root = Part(folder="", **settings.model_dump(include={"setup", "test", "checks"}))
+        given: list[tuple[Role, str | None, str]] = []
+        for part in [root, *(settings.parts or ())]:
+            given += [("setup", part.setup, part.folder), ("test", part.test, part.folder)]
+            given += [("check", line, part.folder) for line in part.checks or ()]
+        given += [("format", line, "") for line in settings.format or ()]
+        steps = (Step(role=a, line=b, folder=c, source=SETTINGS) for a, b, c in given if b)
+        return cls(steps=tuple(steps))
 
     def having(self, role: Role) -> list[Step]:
         return [step for step in self.steps if step.role == role]
@@ -47,3 +78,51 @@ class Project(BaseModel, frozen=True):
     def lines(self, role: Role) -> list[str]:
         """Each step of a role, as a line that runs from the repository's root."""
         return [step.from_root for step in self.having(role)]
+
+    def replacing(self, role: Role, steps: Iterable[Step]) -> Self:
+        others = (step for step in self.steps if step.role != role)
+        return self.model_copy(update={"steps": (*others, *steps)})
+
+    def is_from(self, source: str, role: Role) -> bool:
+        return any(step.source == source for step in self.having(role))
+
+    @property
+    def setup(self) -> str:
+        """One line that prepares a worktree for all the other steps."""
+        steps = self.having("setup")
+        return in_turn(
+            f"{apart(x.from_root)} || true" if x.serves == "checks" else x.from_root for x in steps
+        )
+
+    @property
+    def setup_of_tests(self) -> str:
+        """The part of `setup` that installs the project and its dependencies."""
+        return in_turn(x.from_root for x in self.having("setup") if x.serves == "tests")
+
+    @property
+    def test(self) -> str:
+        """One line that runs every part's tests, whether or not an earlier part's have passed."""
+        return all_of(self.lines("test"))
+
+    def test_of_changes(self, base: str) -> str:
+        """For a repository of several parts, a line that tests those that differ from `base`."""
+        tests = self.having("test")
+        if len(folders := {step.folder for step in tests}) < 2:
+            return ""
+        lines = []
+        for step in tests:
+            inner = (f":!{one}" for one in sorted(folders) if is_below(one, step.folder))
+            paths = shlex.join([step.folder or ".", *inner])
+            edited = f"git diff --name-only {base} -- {paths}"
+            added = f"git ls-files -o --exclude-standard -x .venv -x node_modules -- {paths}"
+            lines.append(f'[ -z "$({edited}; {added})" ] || {{ {step.from_root}\n}}')
+        return all_of(lines)
+
+
+def in_folder(folder: str, line: str) -> str:
+    place = shlex.quote(f"./{folder}" if folder.startswith("-") else folder)
+    return f"cd {place} && {grouped(line)}" if folder else line
+
+
+def is_below(folder: str, outer: str) -> bool:
+    return folder != outer and (not outer or folder.startswith(f"{outer}/"))

@@ -10,15 +10,29 @@ from graphlemon.bounded_reads import parse_toml
 from graphlemon.graph.data import Json
 from graphlemon.project.scripts import ReadText
 
+UNCLEAR = ValueError, AttributeError, TypeError, SyntaxError, configparser.Error
+"""What the functions here raise, since settings may have any shape."""
 _STAGES = ("commands_pre", "commands", "commands_post")
 # With these the first failure ends all environments, which then count as one.
 _STOPPING = re.compile(r"fail[-_]fast|stop[-_]on[-_]first[-_]error")
+_RANGE = re.compile(r"(?<=\{)(\d{1,3})-(\d{1,3})(?=\})")
 _CONDITION = re.compile(r"([\w{}!,.-]+):\s+(.*)")
 
 
 async def tox_commands(arguments: list[str], read: ReadText) -> list[list[str]]:
     harmless = r"run|r|p|run-parallel|auto|all|\d+|-[qvrp]+|--(?!conf|root).*"
-    chosen = _chosen(arguments, "-e", harmless)
+    found, text = await _environments(_chosen(arguments, "-e", harmless), read)
+    filled = [[_filled(line) for line in lines] for lines in found.values()]
+    return [[*chain(*filled)]] if _STOPPING.search(" ".join([text, *arguments])) else filled
+
+
+async def tox_environments(read: ReadText) -> list[str]:
+    """The names of those that tox runs when none is chosen."""
+    return [*(await _environments([], read))[0]]
+
+
+async def _environments(chosen: list[str], read: ReadText) -> tuple[dict[str, list[str]], str]:
+    """Each one's commands, and the text of the settings."""
     if "[testenv" in (text := await read("tox.ini") or await read("setup.cfg")):
         found = _from_ini(text, chosen)
     elif text := await read("tox.toml"):
@@ -28,8 +42,7 @@ async def tox_commands(arguments: list[str], read: ReadText) -> list[list[str]]:
         table = project.get("tool", {}).get("tox", {})
         text, ini = str(table), table.get("legacy_tox_ini")
         found = _from_ini(ini, chosen) if ini else _from_toml(table, chosen)
-    filled = [[_filled(line) for line in lines] for lines in found]
-    return [[*chain(*filled)]] if _STOPPING.search(" ".join([text, *arguments])) else filled
+    return found, text
 
 
 def _chosen(arguments: list[str], flag: str, harmless: str) -> list[str]:
@@ -42,7 +55,8 @@ def _chosen(arguments: list[str], flag: str, harmless: str) -> list[str]:
 
 
 def _names(text: str) -> list[str]:
-    """`py{310,311}, lint` is three names."""
+    """`py{310,311}, lint` is three names, and so is `py{310-312}`."""
+    text = _RANGE.sub(lambda x: ",".join(map(str, range(int(x[1]), int(x[2]) + 1))), text)
     names = []
     for name in re.findall(r"(?:\{[^}]*\}|[^,\s])+", text):
         if group := re.search(r"\{([^}]*)\}", name):
@@ -53,7 +67,7 @@ def _names(text: str) -> list[str]:
     return names
 
 
-def _from_ini(text: str, chosen: list[str]) -> list[list[str]]:
+def _from_ini(text: str, chosen: list[str]) -> dict[str, list[str]]:
     ini = configparser.ConfigParser(interpolation=None, strict=False)
     ini.read_string(text)
     keys = product(("tox", "tox:tox"), ("envlist", "env_list"))
@@ -76,7 +90,7 @@ def _from_ini(text: str, chosen: list[str]) -> list[list[str]]:
         return lines
 
     names = chosen or _names(",".join(lists)) or ["py", *own]
-    return [[line for stage in _STAGES for line in commands(name, stage)] for name in names]
+    return {name: [line for stage in _STAGES for line in commands(name, stage)] for name in names}
 
 
 def _holds(factors: str, name: str) -> bool:
@@ -84,18 +98,18 @@ def _holds(factors: str, name: str) -> bool:
     return all((one.lstrip("!") in present) != one.startswith("!") for one in factors.split("-"))
 
 
-def _from_toml(table: dict[str, object], chosen: list[str]) -> list[list[str]]:
+def _from_toml(table: dict[str, object], chosen: list[str]) -> dict[str, list[str]]:
     match {"env_list": ["py"], "env_run_base": {}, "env": {}} | table:
         case {"env_list": list(names), "env_run_base": dict(base), "env": dict(own)}:
             # A table among a command's words stands for `posargs`.
-            return [
-                [
+            return {
+                str(name): [
                     shlex.join(word for word in command if isinstance(word, str))
                     for stage in _STAGES
                     for command in (base | own.get(str(name), {})).get(stage, [])
                 ]
                 for name in chosen or names
-            ]
+            }
     raise ValueError
 
 
@@ -116,6 +130,10 @@ async def nox_commands(arguments: list[str], read: ReadText) -> list[list[str]]:
         for session in (named if chosen and len(named) == len(chosen) else sessions)
     ]
     return [[*chain(*found)]] if _STOPPING.search(text) else found
+
+
+def nox_sessions(text: str) -> list[str]:
+    return re.findall(r"(?ms)^@(?:nox\.)?session\b.*?^def (\w+)", text)
 
 
 def _session_lines(statement: ast.stmt) -> list[str]:

@@ -12,7 +12,8 @@ from graphlemon.redaction import secrets_of_run
 from graphlemon.runs.deployment import LOCAL, deployment_for_queue, deployment_of
 from graphlemon.runs.driver import Watcher, drive, in_foreground
 from graphlemon.runs.executor_setup import wired
-from graphlemon.runs.preparation import require_functions, with_final_branch, with_found_commands
+from graphlemon.runs.found_commands import with_found_commands
+from graphlemon.runs.preparation import require_functions, with_final_branch
 from graphlemon.runs.sandboxing import unusable_paths
 from graphlemon.runs.spec import Spec, Submission
 from graphlemon.status.views import RunView, view_run
@@ -34,7 +35,7 @@ async def launch(
         await enqueue(journal, new, ticket)
         return view_run(journal, new.id)
     home, record = journal.home, _record(new.id, new.title, new.spec, Status.RUNNING)
-    spec, found = await with_found_commands(new.spec)
+    spec, found = await with_found_commands(journal, new.spec)
     spec, remarks = await LOCAL.submit(home, record, spec)
     notices = [*new.submission.notices, *found, *remarks, *unusable_paths(spec)]
     notifying = deployment_for_queue(journal).notifying(journal)

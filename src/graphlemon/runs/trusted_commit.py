@@ -7,6 +7,7 @@ from graphlemon.jobs.registries.config_locations import project_settings
 from graphlemon.jobs.repo_instructions import from_commit, from_folder
 from graphlemon.jobs.setup import TrustedBase
 from graphlemon.journal import Journal, RunRecord
+from graphlemon.project.steps import AGENT, Project
 from graphlemon.runs.spec import Spec
 from graphlemon.workspace import Store
 
@@ -22,7 +23,8 @@ async def base_of(home: Path, spec: Spec) -> TrustedBase:
     commit, mirror = first.source.base, Store(spec.source.mirror)
     if first is not spec and (await mirror.git.attempt("cat-file", "-e", commit)).code:
         return TrustedBase()  # The branch has been rebased since.
-    return TrustedBase(commit, first.settings.setup)
+    project = (first.task and first.task.project) or Project.of(first.settings)
+    return TrustedBase(commit, None if project.is_from(AGENT, "setup") else project.setup or None)
 
 
 def _may_follow_a_run(spec: Spec) -> bool:

@@ -72,6 +72,11 @@ def compare(
     return Comparison(hides="what it did not get to check" if gave_up else None)
 
 
+def names_places(run: CheckRun, files: Collection[str]) -> bool:
+    """Whether a failed run has complaints that a later one's could be compared with."""
+    return bool(_read(run.printed, files)[0])
+
+
 def _read(output: str, files: Collection[str]) -> tuple[list[Complaint], dict[str, str]]:
     """Gives the complaints, and the other lines by their wording without numbers and plurals.
 

@@ -32,7 +32,7 @@ def forget_baselines(mirror: Store) -> None:
 
 async def file_of(scope: TaskScope, commit: str) -> Path:
     values = scope.settings.model_dump()
-    settings = [values[name] for name in ("checks", *SANDBOX_SETTINGS, *SERVICE_SETTINGS)]
+    settings = [scope.checks, *(values[x] for x in (*SANDBOX_SETTINGS, *SERVICE_SETTINGS))]
     settings.append([str(server_program(one)) for one in scope.settings.services or ()])
     copied = (scope.repository.root / name for name in scope.settings.copied)
     contents = [hashlib.sha256(file.read_bytes()).hexdigest() for file in copied if file.is_file()]
@@ -67,7 +67,7 @@ async def share_validated(scope: TaskScope) -> None:
     """What has just passed its gates is the base of whichever task comes next."""
     commit, command = scope.history.last(Validated).commit, scope.commands.test
     scope = scope.in_sealed(commit)
-    wanted = [("tests", command), *(("check", check) for check in scope.settings.checks)]
+    wanted = [("tests", command), *(("check", check) for check in scope.checks)]
     found = [runs_of(scope, await key_of(scope, *one)) for one in wanted]
     if any(len({row.output["code"] for row in runs}) != 1 for runs in found):
         return  # One was not run, or its runs disagree.

@@ -42,6 +42,7 @@ async def land(scope: TaskScope) -> Landed:
             commit=commit,
             words=scope.text,
             commands=scope.commands,
+            project=scope.project,
             pull_request=pull_request,
             skills_branch=await _offer_skills(scope),
         )

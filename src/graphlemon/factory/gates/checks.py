@@ -14,6 +14,7 @@ from graphlemon.factory.gates import Gate, Results
 from graphlemon.factory.outputs import Measured
 from graphlemon.factory.scope import TaskScope
 from graphlemon.process.child import TIMED_OUT
+from graphlemon.project.steps import SETTINGS
 from graphlemon.project.testing.hidden_steps import hidden_by_complaint
 
 
@@ -24,16 +25,17 @@ class _Side(NamedTuple):
 
 async def check(scope: TaskScope, earlier: Results) -> GateResult:
     code = scope.code
-    problems, doubts, notes = [], [], []
+    problems, doubts, notes = list[Problem](), list[str](), list[str]()
     if not await scope.mirror.changes(scope.base, code):
         summary = "Nothing was changed. Make the change that the PRD asks for."
         problems.append(Problem(summary=summary))
-    if not scope.settings.checks:
+    if not scope.checks:
         result = GateResult.of(problems, notes=["No checks are set, so none were run."])
         result.empty = True
         return result
-    baselines = zip(scope.settings.checks, scope.history.last(Measured).checks, strict=True)
-    for index, (command, before) in enumerate(baselines):
+    baselines = zip(scope.project.having("check"), scope.history.last(Measured).checks, strict=True)
+    for index, (step, before) in enumerate(baselines):
+        command = step.from_root
 
         def at(name: str, index: int = index) -> TaskScope:
             return scope.child(f"{name}[{index}]")
@@ -68,7 +70,9 @@ async def check(scope: TaskScope, earlier: Results) -> GateResult:
             hides.append(await hidden_by_complaint(command, partial(scope.mirror.read, code)))
             said = f"`{command}` failed before the change too"
             if hidden := next(filter(None, hides), None):
-                doubts.append(f"{said}, which hides {hidden}.")
+                # A script that CI does not run must not keep a change from merging.
+                is_binding = step.in_ci or step.source == SETTINGS
+                (doubts if is_binding else notes).append(f"{said}, which hides {hidden}.")
             else:
                 notes.append(f"{said}, with no new complaints now.")
     return GateResult.of(problems, doubts=doubts, notes=notes)

@@ -10,7 +10,9 @@ from graphlemon.text import listed
 
 async def check(scope: TaskScope, earlier: Results) -> GateResult:
     prd, code, lost = scope.prd, scope.code, earlier["suite"].lost
-    superseded, commands = prd.superseded_tests, [scope.commands.test, *scope.settings.checks]
+    steps = [*scope.project.having("test"), *scope.project.having("check")]
+    commands = [line for step in steps for line in (step.from_root, *step.calls)]
+    superseded = prd.superseded_tests
     change = (scope.mirror, scope.base, code)
     found = await violations(
         *change, superseded=superseded, may_change=prd.may_change, commands=commands

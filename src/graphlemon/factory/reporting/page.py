@@ -43,6 +43,7 @@ def sections(report: Report, *, scripted: bool) -> dict[str, list[Bullet | str]]
         "Gates": _gates(report),
         "Failed rounds": (entry for one in report.setbacks for entry in _failed_round(one)),
         "Not verified": map(Bullet, report.not_verified + doubts),
+        "Left to CI": (Bullet(_line(one, 300)) for one in report.not_run),
         "Time and cost": map(_station, report.stations),
     }
     return {heading: entries for heading in found if (entries := list(found[heading]))}

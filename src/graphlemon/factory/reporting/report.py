@@ -57,6 +57,8 @@ class Report(BaseModel):
     account: str | None = None
     setbacks: list[FailedRound] = []
     not_verified: list[str] = ["The latest work has not been through the gates."]
+    not_run: list[str] = []
+    """What the repository's CI runs, and no gate did."""
     skills_branch: str | None = None
     pull_request: str | None = None
     stack: str | None = None
@@ -89,6 +91,8 @@ def report_of(task: str, standing: Iterable[NodeRecord]) -> Report:
             report.changed, report.unread = validated.changed, [x.path for x in validated.unread]
             report.gates, report.review = validated.gates, validated.review
             report.not_verified = list(_not_verified(prd, validated))
+    if (measured := history.latest(outputs.Measured)) and measured.project:
+        report.not_run = [str(one) for one in measured.project.not_run]
     if coded := history.latest(outputs.Coded):
         report.account = coded.account
     if landed := history.latest(outputs.Landed):

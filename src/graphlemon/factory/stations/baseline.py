@@ -6,6 +6,7 @@ import shlex
 import sys
 import sysconfig
 import time
+from collections.abc import Mapping
 from contextlib import AsyncExitStack
 from importlib.machinery import PathFinder
 from pathlib import Path
@@ -14,6 +15,7 @@ from graphlemon.engine.steps import failure
 from graphlemon.factory.benchmark_files import taken_paths
 from graphlemon.factory.command_results import CheckRun, CommandRun, SuiteRun
 from graphlemon.factory.commands import shared_baselines
+from graphlemon.factory.commands.coverage import files_like_tests
 from graphlemon.factory.commands.missing_access import NO_MODULE, Obstacle
 from graphlemon.factory.commands.running import NOT_STARTED, run_check, run_tests
 from graphlemon.factory.commands.service_waits import (
@@ -22,18 +24,19 @@ from graphlemon.factory.commands.service_waits import (
     wait_for_service,
 )
 from graphlemon.factory.commands.set_up_ahead import can_overlap, setting_up
+from graphlemon.factory.commands.shortfalls import NOT_FOUND, shortfall, why_left_out, why_no_start
 from graphlemon.factory.outputs import Baseline, Measured, Planned
 from graphlemon.factory.protected_settings import SETTINGS_FILE
 from graphlemon.factory.scope import TaskScope
 from graphlemon.jobs import variables
 from graphlemon.process.child import TIMED_OUT
-from graphlemon.project.testing.detection import detect_at
-from graphlemon.project.testing.diagnosis import cannot_run
+from graphlemon.project.stacks import Tree
+from graphlemon.project.steps import AGENT, SETTINGS, NotRun, Project
+from graphlemon.project.testing.detection import candidates
 from graphlemon.settings import Settings
-from graphlemon.text import listed
+from graphlemon.text import head, listed
 from graphlemon.workspace.disk import locked
 
-_NOT_FOUND = 127
 _NO_PROGRAM = re.compile(r"""([\w.+-]+)['’]?: (?:(?:command )?not found|No such file)""")
 
 
@@ -42,7 +45,43 @@ async def measure(scope: TaskScope) -> Measured:
     async with rerun_on_resume(scope):
         found = await _find(scope)
     subjects = await scope.mirror.log_subjects(scope.base, 5)
-    return Measured(verdict="measured", **dict(found), recent_commits=subjects)
+    project = _without(scope.project, found.left_out)
+    measured = Measured(verdict="measured", **dict(found), recent_commits=subjects, project=project)
+    if _may_ask_an_agent(scope, found.suite):
+        files = [] if found.suite.tests else await files_like_tests(scope.mirror, scope.base)
+        if why := shortfall(scope.project, found.suite, files):
+            return measured.model_copy(update={"verdict": "short", "problem": why})
+    return measured
+
+
+async def may_find_tests(scope: TaskScope) -> bool:
+    """For a task with no test command: whether an agent should look for one before a scaffold."""
+    may_ask = _may_ask_an_agent(scope, SuiteRun(code=0))
+    return may_ask and bool(await files_like_tests(scope.mirror, scope.base))
+
+
+def _may_ask_an_agent(scope: TaskScope, suite: SuiteRun) -> bool:
+    """An agent is asked once for a repository, and again only if its own commands stop working."""
+    project = scope.project
+    if not scope.task.project or scope.task.revises or scope.history.visits:
+        return False
+    if project.is_from(SETTINGS, "test"):
+        return False
+    if suite.code == NOT_STARTED and project.is_from(SETTINGS, "setup"):
+        return False
+    has_broken = project.is_from(AGENT, "test") or project.is_from(AGENT, "setup")
+    return project.agent_said is None or (has_broken and bool(why_no_start(project.test, suite)))
+
+
+def _without(project: Project, left_out: Mapping[str, str]) -> Project:
+    checks = project.having("check")
+    not_run = [
+        NotRun(what=f"`{head(one.from_root, 80)}`", source=one.source, why=left_out[one.from_root])
+        for one in checks
+        if one.from_root in left_out
+    ]
+    kept = project.replacing("check", (one for one in checks if one.from_root not in left_out))
+    return kept.model_copy(update={"not_run": (*not_run, *project.not_run)})
 
 
 async def measure_again(scope: TaskScope) -> Measured:
@@ -68,7 +107,8 @@ async def _find(scope: TaskScope) -> Baseline:
                 await meanwhile.enter_async_context(setting_up(scope, scope.sealed))
         baseline, obstacles = await _run_all(scope, set_up, may_wait=True)
         if not obstacles:
-            shared_baselines.share(file, baseline, began)
+            if not why_no_start(scope.commands.test, baseline.suite):
+                shared_baselines.share(file, baseline, began)
             return baseline
     await wait_for_service(scope.child(":question"), obstacles)
     baseline, _ = await _run_all(scope, None, may_wait=False)
@@ -81,26 +121,42 @@ async def _run_all(
     """The checks run even if the suite must wait, so that one line of settings serves them all."""
     again, obstacles = "" if may_wait else "_again", list[Obstacle]()
 
-    async def judge(run: CommandRun, what: str, cause: str | None, setting: str) -> None:
-        if may_wait and (obstacle := obstacle_finder(scope).obstacle(run)):
-            obstacles.append(obstacle)
-        elif run.limit or run.code == TIMED_OUT:
+    def waits(run: CommandRun) -> bool:
+        obstacle = may_wait and obstacle_finder(scope).obstacle(run)
+        obstacles.extend([obstacle] if obstacle else [])
+        return bool(obstacle)
+
+    async def require(run: CommandRun, what: str, cause: str | None, setting: str) -> None:
+        if run.limit or run.code == TIMED_OUT:
             raise failure(scope, _unfinished(what, run))
-        elif cause is not None:
+        if cause is not None:
             raise failure(scope, await _not_working(scope, what, cause, setting))
 
-    command, checks, suite = scope.commands.test, list[CheckRun](), SuiteRun(code=0)
+    command, suite = scope.commands.test, SuiteRun(code=0)
     if set_up and set_up.code:
         suite = SuiteRun.model_validate(set_up.model_dump())
     elif command:
         suite = await run_tests(scope.child(f"suite{again}"), command, once=may_wait)
-    cause = suite.output if suite.code == NOT_STARTED else cannot_run(command, suite)
-    await judge(suite, f"The test command `{command}`", cause, "--test")
-    for index, check in enumerate(scope.settings.checks if suite.code != NOT_STARTED else ()):
-        checks.append(ran := await run_check(scope.child(f"check{again}[{index}]"), check))
-        cause = ran.output if ran.code in (NOT_STARTED, _NOT_FOUND) else None
-        await judge(ran, f"The check `{check}`", cause, "`checks`")
-    return shared_baselines.as_baseline(suite, checks), obstacles
+    if not (waits(suite) or _may_ask_an_agent(scope, suite)):
+        await require(
+            suite, f"The test command `{command}`", why_no_start(command, suite), "--test"
+        )
+    checks, left_out = list[CheckRun](), dict[str, str]()
+    steps = scope.project.having("check") if suite.code != NOT_STARTED else []
+    for index, step in enumerate(steps):
+        line = step.from_root
+        ran = await run_check(scope.child(f"check{again}[{index}]"), line)
+        if step.source != SETTINGS:
+            files = await scope.mirror.files(scope.base) if ran.code else []
+            if why := why_left_out(ran, files):
+                left_out[line] = scope.hide(why)
+                continue
+        elif not waits(ran):
+            cause = ran.output if ran.code in (NOT_STARTED, NOT_FOUND) else None
+            await require(ran, f"The check `{line}`", cause, "`checks`")
+        checks.append(ran)
+    baseline = shared_baselines.as_baseline(suite, checks)
+    return baseline.model_copy(update={"left_out": left_out}), obstacles
 
 
 def _unfinished(what: str, run: CommandRun) -> str:
@@ -115,9 +171,10 @@ def _unfinished(what: str, run: CommandRun) -> str:
 
 
 async def _not_working(scope: TaskScope, what: str, cause: str, setting: str) -> str:
-    found = await detect_at(scope.mirror, scope.base)
-    unused = found.setup and found.setup != scope.commands.setup
-    example = f", such as:\n  --setup {shlex.quote(found.setup or '')}" if unused else "."
+    found = await candidates(await Tree.at(scope.mirror, scope.base))
+    usual = next((one.commands.setup for one in found if one.commands.setup), "")
+    unused = usual and usual not in scope.commands.setup
+    example = f", such as:\n  --setup {shlex.quote(usual)}" if unused else "."
     where = (
         "a fresh, sandboxed checkout, without your untracked files (see the setting `copy`), "
         "other folders (`read_paths`), variables (`env`), and services or hosts (`network`)"
@@ -125,9 +182,10 @@ async def _not_working(scope: TaskScope, what: str, cause: str, setting: str) ->
         else "a fresh checkout, without your untracked files (see the setting `copy`) and secret "
         "variables (see `env`)"
     )
-    ours = ""
+    said = scope.project.agent_said
+    ours = f"An agent has tried to mend that, and says: {said}\n" if said else ""
     if name := only_ours(scope.settings, scope.repository.root, cause):
-        ours = (
+        ours += (
             f"graphlemon's own virtual environment has {name}, and is left off the PATH of agents "
             f'and tests. To pass your whole PATH, put env = ["PATH"] in {SETTINGS_FILE}.\n'
         )

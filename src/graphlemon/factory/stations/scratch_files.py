@@ -146,7 +146,7 @@ async def _run_without(scope: TaskScope, commit: str, paths: list[str]) -> tuple
     if command := scope.commands.test:
         ran = await run_tests(scope.child("suite"), command)
         made, passed = set(ran.made), ran.code == 0
-    for index, check in enumerate(scope.settings.checks):
+    for index, check in enumerate(scope.checks):
         if not made.issuperset(paths):
             checked = await run_check(scope.child(f"check[{index}]"), check)
             made.update(checked.made)

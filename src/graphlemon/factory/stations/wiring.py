@@ -16,7 +16,15 @@ from graphlemon.factory import artifacts, drawn_graphs
 from graphlemon.factory.gate_results import GateResult
 from graphlemon.factory.gates import Gate, all_gates
 from graphlemon.factory.scope import TaskScope
-from graphlemon.factory.stations import benchmark_checks, coder, jury, planner, scaffold, validator
+from graphlemon.factory.stations import (
+    benchmark_checks,
+    coder,
+    jury,
+    learning,
+    planner,
+    scaffold,
+    validator,
+)
 
 NodeData = Mapping[str, object]
 
@@ -43,6 +51,7 @@ WIRING = {
         planner.Inputs,
         answers={
             "scaffold": artifacts.Scaffold,
+            "learner": artifacts.LearntCommands,
             "draw": drawn_graphs.PlannerGraph,
             "brd": artifacts.Brd,
             "prd": artifacts.Prd,
@@ -51,6 +60,7 @@ WIRING = {
         },
         checks={
             "scaffold": _call("check_scaffold"),
+            "learner": _call("check_commands"),
             "draw": _call("check_planner_drawing"),
             "prd": _call("check_prd"),
             "sdd": _call("check_sdd"),
@@ -126,6 +136,7 @@ async def _gates_passed(scope: TaskScope, **outputs: object) -> bool:
 # Unfinished runs hold these keys, so they stay when a function is moved or renamed.
 FUNCTIONS = {
     "check_scaffold": _typed(scaffold.check_scaffold),
+    "check_commands": _typed(learning.check_commands),
     "check_planner_drawing": _typed(drawn_graphs.check_planner_graph),
     "check_prd": _typed(artifacts.check_prd),
     "check_sdd": _typed(artifacts.check_sdd),

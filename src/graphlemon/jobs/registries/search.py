@@ -52,7 +52,7 @@ def find_registries(policy: Policy, of_project: Sequence[str]) -> Registries:
             except TooLarge as error:
                 raise BadInput(f"{config.file}: {error}. Shorten it.") from None
     settings = policy.settings
-    lines = "\n".join([settings.setup or "", settings.test or "", *settings.checks])
+    lines = "\n".join(settings.commands)
     options = "\n".join(found[0] for found in config_locations.OPTIONS.finditer(lines))
     for text in (*of_project, options):
         search.read(config_files.without_comments(text))

@@ -1,8 +1,9 @@
 name: planner
 description: >
   Sizes the task and writes its artifacts. `scaffold` runs by itself, and only where there is no test
-  runner. Then `draw` runs; its drawing picks from the other nodes, and gives each a brief. The
-  factory adds the inputs, the output schemas and its own checks.
+  runner, and `learner` where the commands that rules found fall short. Then `draw` runs; its drawing
+  picks from the other nodes, and gives each a brief. The factory adds the inputs, the output schemas
+  and its own checks.
 nodes:
   - node_id: scaffold
     model: sonnet
@@ -22,6 +23,33 @@ nodes:
       If there is a runner after all, change nothing and name its commands. If the task has nothing
       that a test could observe, as in a repository of documents, change nothing and leave both empty.
     inputs: {task: inputs.task, repository: inputs.repository}
+    regenerate: 2
+
+  - node_id: learner
+    model: sonnet
+    tools: [Read, Grep, Glob, Bash]
+    agent: |
+      Changes to this repository will be held to its tests. The `steps` that were read from its files
+      fall short, for the reason in `problem`. Find the commands that run its tests as its maintainers
+      do: read its CI, its README and CONTRIBUTING, and try things in your shell, where the set-up
+      steps have been run already. Your edits are thrown away, so a fix must be part of a command.
+
+      Answer with steps, each a line for sh that starts in its `folder` of a fresh checkout:
+      - `setup` installs dependencies, inside the checkout or in $GRAPHLEMON_TOOLS, whose bin is on
+        PATH and which only set-up can write. It runs once and is kept while the code changes, so
+        install the project itself in place, as `pip install -e` does. If you give any, they replace
+        all the `setup` steps shown. The root's .venv/bin and node_modules/.bin are on PATH after it.
+      - `test` runs all the tests of one part and reports each, as the usual runners do by themselves.
+        Whatever is compiled or generated from the source belongs here, before the runner, and so do
+        the variables that it needs. If you give any, they replace all the `test` steps shown.
+      - `check` is a linter, type check or build that its CI runs and that is missing from `steps`.
+
+      You reach package registries and no other host, and cannot install system packages. Any
+      `services_running` are started for every command. Never publish, deploy, change a tracked file
+      or leave out a failing test. Your steps are run from scratch, and accepted only if more tests
+      pass than did before. If none can do that, because the failures are real or this machine lacks
+      something, give no steps, and say in `reason` what its owner would have to do.
+    inputs: {repository: inputs.repository}
     regenerate: 2
 
   - node_id: draw

@@ -6,6 +6,9 @@ Those that several runners share are modules here. Any other is in its runner's 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
+from functools import partial
+
+from graphlemon.workspace import Store
 
 Read = Callable[[str], Awaitable[bytes | None]]
 """Gives the content of a repository's file by its path, or None if there is none."""
@@ -37,12 +40,27 @@ class Tree:
     read: Read
     _texts: dict[str, str] = field(default_factory=dict, init=False)
 
+    @classmethod
+    async def at(cls, store: Store, commit: str) -> "Tree":
+        return cls(frozenset(await store.files(commit)), partial(store.read, commit))
+
     async def text(self, path: str) -> str:
         """The file's text, which is empty if there is no such file."""
         if path not in self._texts:
             content = await self.read(path) if path in self.files else None
             self._texts[path] = (content or b"").decode("utf-8-sig", errors="replace")
         return self._texts[path]
+
+    def within(self, folder: str) -> "Tree":
+        """The files in a folder, with paths from there."""
+        if not folder:
+            return self
+        start = f"{folder}/"
+        inside = (path.removeprefix(start) for path in self.files if path.startswith(start))
+        return Tree(frozenset(inside), lambda path: self.read(start + path))
+
+    def has_folder(self, folder: str) -> bool:
+        return not folder or any(path.startswith(f"{folder}/") for path in self.files)
 
     async def data(self, path: str, parse: Callable[[str], object]) -> dict[str, object]:
         """What `parse` makes of the file's text, or an empty table if it is missing or broken."""

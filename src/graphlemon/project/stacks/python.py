@@ -20,6 +20,8 @@ _NEEDS_PYTEST = re.compile(r"^(import pytest|from pytest|(async )?def test|class
 _TEST_GROUPS = ("test", "tests", "testing")
 _SAMPLED_TESTS = 20
 _VENV, _PIP = "python3 -m venv .venv", ".venv/bin/python -m pip install -q"
+_CHECKERS = re.compile(r"(?<![\w-])(ruff|black|isort|flake8|mypy|pyright|pylint|codespell)(?= |$)")
+_LISTS_TOOLS = re.compile(r"pyproject\.toml|setup\.(py|cfg)|[^/]*requirements[^/]*(/[^/]+)?\.txt")
 _BARE_PYTHON = re.compile(r"(?<![\w/.-])(?<!-m )(?:python[\d.]*|pytest)(?![\w/.-])")
 
 
@@ -57,8 +59,11 @@ async def _commands(tree: Tree, tests: list[str]) -> Commands:
         arguments = "-m pytest"
     else:
         arguments = "manage.py test" if django else _discovery(tree, tests)
+    test = f".venv/bin/python {arguments}"
+    if django and await _has_static_manifest(tree):
+        test = f".venv/bin/python manage.py collectstatic --noinput -v 0 && {test}"
     if locked := await _from_lock(tree, project, uses_pytest):
-        return Commands(locked, f".venv/bin/python {arguments}")
+        return Commands(locked, test)
     # A task may bring the project's first dependency, and set-up must then install it.
     first = f"{_PIP} -r requirements.txt"
     unlisted = "-e" not in wanted and "requirements.txt" not in tree.files
@@ -71,7 +76,29 @@ async def _commands(tree: Tree, tests: list[str]) -> Commands:
     wanted += ["pytest"] * uses_pytest
     steps.append(_pip_install(tree, project, wanted))
     steps += [f"if [ -f requirements.txt ]; then {first}; fi"] * unlisted
-    return Commands(" && ".join(steps), f".venv/bin/python {arguments}")
+    return Commands(" && ".join(steps), test)
+
+
+async def _has_static_manifest(tree: Tree) -> bool:
+    """With one, no page of a Django site renders until its static files are collected."""
+    settings = [path for path in tree.files if path.endswith("/settings.py")]
+    return any(["ManifestStaticFilesStorage" in await tree.text(path) for path in settings[:5]])
+
+
+async def setup_for_checks(tree: Tree, commands: str) -> str | None:
+    """Installs the Python checkers that `commands` call, at the versions that the project lists."""
+    if not (tools := sorted(set(_CHECKERS.findall(commands)))) or "uv run" in commands:
+        return None
+    lists = [x for x in sorted(tree.files) if _LISTS_TOOLS.fullmatch(x)]
+    text = "\n".join([await tree.text(path) for path in lists])
+    locked = await tree.text("uv.lock") + await tree.text("poetry.lock")
+    wanted = []
+    for tool in tools:
+        pin = re.search(rf'(?m)^name = "{tool}"\r?\nversion = "([\w.]+)"', locked)
+        bound = re.search(rf"""(?m)(?:^|["'\s]){tool}(?:\[\w+\])? ?([<>=~]=[\d.,<>=* ]+)""", text)
+        wanted.append(tool + (f"=={pin[1]}" if pin else bound[1].strip(", ") if bound else ""))
+    wanted += sorted(set(re.findall(r"""(?m)(?:^|["'])(types-[\w-]+)""", text))) * ("mypy" in tools)
+    return f"{_VENV} && {_PIP} {shlex.join(wanted)}"
 
 
 def _pip_install(tree: Tree, project: dict[str, object], wanted: list[str]) -> str:
@@ -103,7 +130,7 @@ async def _from_lock(tree: Tree, project: dict[str, object], uses_pytest: bool) 
     }
     for tool, line in lines.items():
         lock = await tree.text(f"{tool}.lock")
-        if lock and shutil.which(tool) and (not uses_pytest or 'name = "pytest"' in lock):
+        if lock and (not uses_pytest or 'name = "pytest"' in lock):
             return line
     return None
 

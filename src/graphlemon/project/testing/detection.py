@@ -1,49 +1,47 @@
-"""Set-up and test commands, found from a repository's usual files."""
+"""Set-up and test commands, found from a project's usual files."""
 
 import re
-from collections.abc import Sequence
-from functools import partial
+from typing import NamedTuple
 
 from graphlemon.project.runners import all_runners
-from graphlemon.project.scripts import MAKEFILES
-from graphlemon.project.stacks import Commands, Evidence, Read, Stack, Tree
-from graphlemon.workspace import Store
+from graphlemon.project.scripts import JUSTFILES, MAKEFILES
+from graphlemon.project.stacks import Commands, Evidence, Stack, Tree
 
 _TEST_TARGET = re.compile(r"^([\w-]+ )*test( [\w-]+)* *:(?!=)", re.M)
+_TEST_RECIPE = re.compile(r"^@?test( +(\*\w+|[$+]?\w+=\S+))* *:(?!=)", re.M)
 
 
-async def detect_at(store: Store, commit: str, test: str | None = None) -> Commands:
-    """Like `detect`, for the files of a `commit` in a `store`."""
-    return await detect(await store.files(commit), partial(store.read, commit), test)
+class Candidate(NamedTuple):
+    stack: Stack | None
+    """A Makefile's or justfile's `test` has none."""
+    commands: Commands
 
 
-async def detect(files: Sequence[str], read: Read, test: str | None = None) -> Commands:
-    """The commands of the likeliest stack that has a test command.
-
-    Args:
-        files: The path of every file in the repository.
-        read: Gives a file's content.
-        test: The user's own test command, if there is one. Only its set-up is then found.
-    """
-    tree = Tree(frozenset(files), read)
+def all_stacks() -> list[Stack]:
     stacks = dict.fromkeys(runner.stack for runner in all_runners().values())
-    ranked = sorted(filter(None, stacks), key=lambda stack: stack.priority)
-    detected = {stack: await stack.detect(tree) for stack in ranked}
-    if test:
-        return Commands(_setup_for(test, detected), test)
-    found = list(detected.values())
-    if any([_TEST_TARGET.search(await tree.text(path)) for path in MAKEFILES]):
-        found.append(Commands(_setup_for("make test", detected), "make test", Evidence.MAKE_TARGET))
-    found.sort(key=lambda commands: commands.evidence)
-    setup = next((commands.setup for commands in found if commands.setup), None)
-    return next((commands for commands in found if commands.test), Commands(setup))
+    return sorted(filter(None, stacks), key=lambda stack: stack.priority)
 
 
-def _setup_for(test: str, detected: dict[Stack, Commands]) -> str | None:
-    named = [stack for stack in detected if re.search(stack.programs, test)] or [*detected]
-    setups = (
-        commands.setup
-        for stack, commands in detected.items()
-        if (stack.needs_setup(test) if stack.needs_setup else stack in named)
-    )
-    return " && ".join(filter(None, setups)) or None
+async def candidates(tree: Tree) -> list[Candidate]:
+    """What each stack makes of a project's files, the likeliest first."""
+    found = [Candidate(stack, await stack.detect(tree)) for stack in all_stacks()]
+    for test, files, target in (
+        ("make", MAKEFILES, _TEST_TARGET),
+        ("just", JUSTFILES, _TEST_RECIPE),
+    ):
+        if any([target.search(await tree.text(path)) for path in files]):
+            setup = await setup_for(tree, f"{test} test")
+            found.append(Candidate(None, Commands(setup, f"{test} test", Evidence.MAKE_TARGET)))
+    return sorted(found, key=lambda one: one.commands.evidence)
+
+
+async def setup_for(tree: Tree, test: str) -> str | None:
+    """The set-up that suits a test command of the user's own."""
+    named = stacks_named(test)
+    wanted = [x for x in all_stacks() if (x.needs_setup(test) if x.needs_setup else x in named)]
+    return " && ".join(filter(None, [(await stack.detect(tree)).setup for stack in wanted])) or None
+
+
+def stacks_named(commands: str) -> list[Stack]:
+    """Those whose programs these commands name, or all if they name none."""
+    return [stack for stack in all_stacks() if re.search(stack.programs, commands)] or all_stacks()

@@ -17,7 +17,7 @@ from graphlemon.redaction import secrets_of_run
 from graphlemon.runs import sandboxing
 from graphlemon.runs.delivery_checks import require_deliverable
 from graphlemon.runs.deployment.protocol import ReadyRun
-from graphlemon.runs.preparation import with_found_commands
+from graphlemon.runs.found_commands import with_found_commands
 from graphlemon.runs.spec import Exchange, Spec, Submission
 from graphlemon.settings import Fleet, Settings, run_folder
 from graphlemon.text import listed
@@ -94,9 +94,10 @@ class FleetDeployment:
         here = await on_this_machine(home, run_id, spec)
         if submission is None:
             return ReadyRun(spec, here, [])
-        here, notices = await with_found_commands(here)
+        here, notices = await with_found_commands(journal, here)
         settings = here.settings.model_copy(update={"remote": spec.settings.remote})
-        return ReadyRun(spec.replaced(settings=settings), here, submission.notices + notices)
+        spec = spec.replaced(settings=settings, task=here.task)
+        return ReadyRun(spec, here, submission.notices + notices)
 
     async def policy(self, home: Path, spec: Spec) -> tuple[Policy, str | None]:
         policy = await sandboxing.untried_policy(home, spec)

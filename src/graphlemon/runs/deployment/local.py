@@ -13,7 +13,8 @@ from graphlemon.journal import Journal, RunRecord
 from graphlemon.runs import sandboxing
 from graphlemon.runs.delivery_checks import require_deliverable
 from graphlemon.runs.deployment.protocol import ReadyRun
-from graphlemon.runs.preparation import take_source, with_found_commands
+from graphlemon.runs.found_commands import with_found_commands
+from graphlemon.runs.preparation import take_source
 from graphlemon.runs.spec import Spec
 from graphlemon.settings import Settings
 from graphlemon.workspace import Repository
@@ -57,7 +58,7 @@ class LocalDeployment:
         notices: list[str] = []
         if submission := spec.submission:
             spec = await _at_tip(journal.home, run_id, spec, submission.follows)
-            spec, found = await with_found_commands(spec.replaced(submission=None))
+            spec, found = await with_found_commands(journal, spec.replaced(submission=None))
             notices = submission.notices + found
         return ReadyRun(spec, spec, notices + sandboxing.unusable_paths(spec))
 

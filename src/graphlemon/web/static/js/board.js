@@ -24,6 +24,7 @@ const COLUMNS = ["queued", "planner", "coder", "validator", "jury", "landing"];
 const COLUMN_OF = {
   scaffold: "planner",
   baseline: "planner",
+  learning: "planner",
   amendment: "jury",
   person: "jury",
   approval: "landing",

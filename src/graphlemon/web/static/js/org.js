@@ -11,6 +11,7 @@ const ORDER = [
   "scaffold",
   "merge",
   "baseline",
+  "learning",
   "planner",
   "coder",
   "validator",

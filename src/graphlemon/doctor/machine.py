@@ -1,29 +1,27 @@
-"""Whether a task could run here: each thing that it needs, really tried."""
+"""The settings, the login, the sandbox, a fleet and git, and then the repository's commands."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Literal
 
 from graphlemon import demo
 from graphlemon.agents.programs import open_agent
 from graphlemon.api.tasks import run_task
+from graphlemon.doctor import Finding
+from graphlemon.doctor.commands import examine_commands
 from graphlemon.errors import BadInput, Fault, GraphlemonError
 from graphlemon.factory.commands.shared_baselines import forget_baselines
 from graphlemon.factory.stations.loading import load_stations
 from graphlemon.jobs.confinement import Policy
-from graphlemon.journal import Event, Journal
+from graphlemon.journal import Journal
 from graphlemon.library import Library
 from graphlemon.notices import send_trial
-from graphlemon.paths import is_within
-from graphlemon.project.testing.results import TestRun
-from graphlemon.retention.trial_runs import trial
 from graphlemon.runs.delivery_checks import filter_notices
 from graphlemon.runs.deployment.fleet import exchange_url
 from graphlemon.runs.driver import Watcher
-from graphlemon.runs.preparation import left_behind, new_id
+from graphlemon.runs.preparation import left_behind
 from graphlemon.runs.sandboxing import OFF, require_confinement
 from graphlemon.settings import (
     REPOSITORY_FOLDER,
@@ -42,17 +40,10 @@ LIVE_BUDGET = 2.0
 _EXCHANGE_SECONDS = 20
 
 
-@dataclass(frozen=True)
-class Finding:
-    name: str
-    status: Literal["ok", "warning", "failed"]
-    detail: str
-
-
 async def examine_machine(
-    folder: Path, *, live: bool = False, watcher: Watcher | None = None
+    folder: Path, *, live: bool = False, learn: bool = False, watcher: Watcher | None = None
 ) -> AsyncIterator[Finding]:
-    """Only `live` makes model requests."""
+    """Only `live` and `learn` make model requests."""
     project = project_root(folder)
     try:
         settings = load_settings(home_folder(), project, {})
@@ -85,7 +76,7 @@ async def examine_machine(
     # The live task brings its own repository, so it may be tried from anywhere.
     if not live or (project / ".git").exists():
         try:
-            async for finding in _repository(folder, settings, can_start, watcher):
+            async for finding in _repository(folder, settings, can_start, watcher, learn=learn):
                 yield finding
         except GraphlemonError as error:
             yield Finding("git", "failed", str(error))
@@ -143,7 +134,7 @@ async def _exchange(fleet: Fleet, project: Path) -> str:
 
 
 async def _repository(
-    folder: Path, settings: Settings, can_start: bool, watcher: Watcher | None
+    folder: Path, settings: Settings, can_start: bool, watcher: Watcher | None, *, learn: bool
 ) -> AsyncIterator[Finding]:
     repository = await Repository.find(folder)
     root, commit = repository.root, await repository.head()
@@ -165,7 +156,9 @@ async def _repository(
     for notice in await filter_notices(repository, store, commit):
         yield Finding("filters", "warning", notice)
     if can_start:
-        yield await _tried("tests", _tests(folder, watcher))
+        commands = examine_commands(repository, settings, store, commit, watcher, learn=learn)
+        async for finding in commands:
+            yield finding
     else:
         yield Finding("tests", "warning", "They were not run, since there is no sandbox.")
 
@@ -175,38 +168,6 @@ async def _signing(repository: Repository) -> str:
     committer = await repository.identity("COMMITTER")
     await signing.rehearse(replace(repository, committer=committer), store)
     return "git signed a trial commit, and asked for nothing."
-
-
-async def _tests(folder: Path, watcher: Watcher | None) -> str:
-    def pass_on(event: Event) -> None:
-        # The rest is about a run that the user did not ask for, and cannot resume.
-        if watcher and watcher.on_event and is_within(event.path or "", "baseline"):
-            watcher.on_event(event)
-
-    # A task with no budget runs its baseline exactly as a real one would, and then stops.
-    with Journal(home_folder()) as journal, trial(journal, id := new_id(journal, None)):
-        run = await run_task(
-            "Run the tests.", repo=folder, budget=0, script="auto", id=id, watcher=Watcher(pass_on)
-        )
-        found = journal.spec(id)["settings"]
-    if not (command := found["test"]):
-        return "No test runner was found, so a task will begin by adding one. Or set `test`."
-    if (baseline := run.node("baseline")).status == "waiting":
-        raise Fault(f"A task would wait, and say this. {run.waiting[0]['reason']}")
-    if baseline.status != "done":
-        raise Fault(baseline.error or "The test command did not finish.")
-    suite = TestRun.model_validate(baseline.output["suite"])
-    setup = f"\nSet-up: {found['setup']}" if found["setup"] else ""
-    if suite.tests is None:
-        return f"`{command}` exits with {suite.code}, and reports no single tests.{setup}"
-    if not suite.tests:
-        return f"`{command}` finds no tests. If there are some, set `test` to run them.{setup}"
-    failing = [name for name, status in suite.tests.items() if status == "failed"]
-    statuses = list(suite.tests.values())
-    passing, skipped = statuses.count("passed"), statuses.count("skipped")
-    counts = f"{passing} passing" + f", {skipped} skipped" * bool(skipped)
-    old = f" These fail already, and each excuses only itself: {listed(failing, 5)}."
-    return f"`{command}`: {counts}.{old if failing else ''}{setup}"
 
 
 async def _live_task(watcher: Watcher | None) -> str:

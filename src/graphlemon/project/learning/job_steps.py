@@ -1,0 +1,259 @@
+"""The set-up, tests and checks of one job of CI, and what of it cannot be run here."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+from graphlemon.project.ci.jobs import CiJob, CiStep
+from graphlemon.project.ci.pre_commit import read_hooks
+from graphlemon.project.learning import installs
+from graphlemon.project.learning.calls import Call, follow
+from graphlemon.project.learning.formatters import formatting_line
+from graphlemon.project.learning.purposes import (
+    BARRED,
+    READS_SOURCE_ALONE,
+    Purpose,
+    purpose_by_name,
+)
+from graphlemon.project.learning.tox_choice import one_environment_a_line
+from graphlemon.project.stacks import Tree
+from graphlemon.project.statements import apart, for_sh, grouped, in_turn
+from graphlemon.project.steps import NotRun, Role, Step, in_folder
+from graphlemon.text import head
+
+_WHY = {
+    Purpose.CONTAINER: "it needs containers",
+    Purpose.BROWSER: "it needs a browser",
+    Purpose.SYSTEM: "it changes the machine itself",
+    Purpose.VARY: "it alters the project for this job alone",
+}
+_NOT_WORTH_NAMING = re.compile(r"apt(-get)? (-\S+ )*update|systemctl|service |rustup")
+_CI_ONLY = re.compile(r"\$\{?(GITHUB|RUNNER|CI)_|\$\(git (?!rev-parse --show-toplevel|ls-files)")
+_FOR_CI_ALONE = re.compile(r"COLOR|OUTPUT_FORMAT|^(PIP|UV)_(?!.*LOCKED)|^(PATH|HOME|TOXENV|SKIP)$")
+_CONFIGURES = re.compile(r"cmake|meson|auto|configure|make$")
+_NEEDS_NO_CARRYING = re.compile(r"(cargo|go) (\+\S+ )?build|(uv |poetry |hatch )?build\b")
+
+
+@dataclass
+class JobSteps:
+    job: CiJob
+    steps: list[Step] = field(default_factory=list)
+    not_run: list[NotRun] = field(default_factory=list)
+    tests: list[Call] = field(default_factory=list)
+    """The command of each test step, in their order."""
+    installs: bool = False
+    """Whether it says how the project's dependencies are installed."""
+
+
+@dataclass(frozen=True)
+class _Shell:
+    """The statements of one script that later ones need, from the folder where it starts."""
+
+    folder: str
+    now: str
+    """The folder that those statements end in."""
+    lines: tuple[str, ...] = ()
+    builds: tuple[str, ...] = ()
+    """Those of the lines that make something."""
+
+    def then(self, call: Call, *, builds: bool = False) -> "_Shell":
+        line = re.sub(r"^source ", ". ", call.line)
+        if call.folder != self.now:
+            line = apart(in_folder(_path(call.folder, self.now), line))
+        return replace(self, lines=(*self.lines, line), builds=(*self.builds, *[line] * builds))
+
+    def line(self, *, with_builds: bool = True) -> str:
+        kept = [one for one in self.lines if with_builds or one not in self.builds]
+        return " && ".join(map(grouped, kept)) if kept[1:] else "".join(kept)
+
+
+async def steps_of(tree: Tree, job: CiJob, python: str, *, in_ci: bool = True) -> JobSteps:
+    """`python` is the version that set-up will use."""
+    scripts = []
+    for step in job.steps:
+        chosen = {**job.env, **step.env}.get("TOXENV")
+        script = await one_environment_a_line(tree.within(step.folder), step.script, python, chosen)
+        calls = [] if step.problem else await follow(tree, step.folder, script)
+        scripts.append((step, list(_named(step, list(_runnable(calls))))))
+    reader = _Reader(tree, JobSteps(job), in_ci, [call for _, calls in scripts for call in calls])
+    for step, calls in scripts:
+        await reader.read(step, calls)
+    return reader.found
+
+
+def _runnable(calls: Iterable[Call]) -> Iterator[Call]:
+    """A script that does something barred gives way to those of its statements that do not."""
+    for call in calls:
+        can_split = call.own_purpose is not Purpose.PUBLISH and call.said and call.inner
+        if call.purpose in BARRED and can_split:
+            for one in _runnable(call.inner):
+                if one.stands_alone or one.purpose in BARRED:
+                    yield one
+                elif one.purpose <= Purpose.UNKNOWN:
+                    yield replace(one, own_purpose=Purpose.NOTHING, inner=(), said="")
+        else:
+            yield call
+
+
+def _named(step: CiStep, calls: list[Call]) -> Iterator[Call]:
+    """A step's name says what its one unknown command is for."""
+    named = purpose_by_name(step.name)
+    is_told = named in (Purpose.PUBLISH, Purpose.TEST, Purpose.CHECK, Purpose.INSTALL)
+    is_alone = all(one.purpose >= Purpose.UNKNOWN for one in calls) or named is Purpose.PUBLISH
+    for call in calls:
+        if call.purpose is Purpose.UNKNOWN and is_told and is_alone:
+            call = replace(call, own_purpose=named, said=call.said or call.line)
+        yield call
+
+
+def exports(env: Mapping[str, str]) -> list[str]:
+    wanted = {name: value for name, value in env.items() if not _FOR_CI_ALONE.search(name)}
+    settings = [f"{x}={shlex.quote(wanted[x])}" for x in wanted if re.fullmatch(r"[A-Za-z_]\w*", x)]
+    return [f"export {' '.join(settings)}"] if settings else []
+
+
+def _path(folder: str, start: str) -> str:
+    return posixpath.relpath(f"/{folder}", f"/{start}").removesuffix(".") if folder != start else ""
+
+
+@dataclass
+class _Reader:
+    tree: Tree
+    found: JobSteps
+    in_ci: bool
+    calls: list[Call]
+    """All of the job's that are still to be read."""
+    earlier: list[_Shell] = field(default_factory=list)
+    """The scripts so far that have made something."""
+    is_altered: bool = False
+    """Whether its commands now work on something other than the project as it is."""
+
+    def __post_init__(self) -> None:
+        pips = [
+            x.folder for x in self.calls if x.purpose <= Purpose.INSTALL and installs.needs_venv(x)
+        ]
+        self._venv = pips[-1] if pips else None
+        has_tests = any(one.purpose is Purpose.TEST for one in self.calls)
+        # A job with tests gives its variables to the whole run.
+        self._env = {} if has_tests else self.found.job.env
+        if self._venv is not None:
+            self._add("setup", installs.VENV, self._venv)
+
+    async def read(self, step: CiStep, calls: list[Call]) -> None:
+        if step.problem:
+            self._skip(step.name or step.script, step.problem, alters="another" in step.problem)
+            return
+        env = {} if self.is_altered else {**self._env, **step.env}
+        shell = _Shell(step.folder, step.folder, tuple(exports(env)))
+        for call in calls:
+            del self.calls[0]
+            shell = await self._take(call, shell, step)
+        if shell.builds:
+            self.earlier.append(shell)
+
+    async def _take(self, call: Call, shell: _Shell, step: CiStep) -> _Shell:
+        purpose, following = call.purpose, [one.purpose for one in self.calls]
+        if purpose is Purpose.UNKNOWN:  # Like any other step, it fails CI if it fails.
+            purpose = Purpose.PREPARE if Purpose.TEST in following else Purpose.CHECK
+        if purpose is Purpose.CONTEXT:
+            return await self._moved(call, shell)
+        if purpose is Purpose.HOOKS:
+            await self._hooks(call, {**self.found.job.env, **step.env})
+        elif purpose in _WHY:
+            if not _NOT_WORTH_NAMING.search(call.line):
+                self._skip(call.line, _WHY[purpose], alters=purpose is Purpose.VARY)
+        elif purpose in (Purpose.PUBLISH, Purpose.NOTHING):
+            if not (call.said or call.inner):
+                self._skip(call.line, "it cannot be run apart from the rest of its script")
+        elif _CI_ONLY.search(call.line) or not self.tree.has_folder(shell.folder):
+            if call.purpose <= Purpose.UNKNOWN:
+                self._skip(call.line, "it needs what only CI has")
+        elif purpose is Purpose.INSTALL:
+            self._install(call, shell)
+        elif self.is_altered and not call.inner and purpose is not Purpose.TEST:
+            self._skip(call.line, "it follows a step that cannot be run")
+        else:
+            return self._run(call, shell, purpose, following)
+        return shell
+
+    async def _moved(self, call: Call, shell: _Shell) -> _Shell:
+        now = (await follow(self.tree, call.folder, f"{call.line}\n:"))[-1].folder
+        if now != shell.now and not shell.builds and self.tree.has_folder(now):
+            return replace(shell, folder=now, now=now)
+        return replace(shell.then(call), now=now)
+
+    def _install(self, call: Call, shell: _Shell) -> None:
+        if installs.installs_a_build(call):
+            call = replace(call, line="pip install -e .")
+        self.found.installs |= not re.search(r" (-g|--global)\b|\b(tool|pipx|go|cargo) ", call.line)
+        line = shell.then(replace(call, line=installs.adapted(call))).line(with_builds=False)
+        self._add("setup", self._active(line, shell.folder, in_setup=True), shell.folder)
+
+    def _run(self, call: Call, shell: _Shell, purpose: Purpose, following: list[Purpose]) -> _Shell:
+        if line := installs.ahead_of(call):
+            line = shell.then(replace(call, line=line)).line(with_builds=False)
+            self._add("setup", self._active(line, shell.folder, in_setup=True), shell.folder)
+            self.found.installs = True
+        after = shell.then(call, builds=purpose in (Purpose.BUILD, Purpose.PREPARE))
+        goes_on = next((one for one in following if one <= Purpose.UNKNOWN), None) is Purpose.BUILD
+        is_part_of_a_build = goes_on and _CONFIGURES.match(call.leaves()[0].said)
+        if purpose is Purpose.TEST:
+            self._add("test", self._whole(after, call), shell.folder, call)
+            self.found.tests.append(call)
+        elif purpose is not Purpose.PREPARE and not is_part_of_a_build:
+            self._add("check", self._whole(after, call), shell.folder, call)
+        for one in call.walk():
+            # Alone, its complaints reach the fixer as they are, and hide no test.
+            if purpose is Purpose.TEST and one in call.inner and one.purpose is Purpose.CHECK:
+                self._add_inner("check", one, one.line)
+            if not one.inner and (line := formatting_line(one.line)):
+                self._add_inner("format", one, line)
+        is_needed = after.builds != shell.builds and not _NEEDS_NO_CARRYING.match(call.said)
+        return after if is_needed else shell
+
+    def _add_inner(self, role: Role, call: Call, line: str) -> None:
+        if call.stands_alone and self.tree.has_folder(call.folder):
+            self._add(role, self._active(line, call.folder), call.folder, call)
+
+    def _whole(self, shell: _Shell, call: Call) -> str:
+        """The line for a command, after whatever it may need of the job's earlier steps."""
+        needs_builds = not all(READS_SOURCE_ALONE.match(one.said) for one in call.leaves())
+        before = [in_folder(_path(x.folder, shell.folder), x.line()) for x in self.earlier]
+        lines = [*before * needs_builds, shell.line(with_builds=needs_builds)]
+        return self._active(in_turn(lines), shell.folder)
+
+    def _active(self, line: str, folder: str, *, in_setup: bool = False) -> str:
+        """After set-up, the root's virtual environment is active in any case."""
+        if self._venv is None or not (self._venv or in_setup):
+            return for_sh(line)
+        return f"{installs.activation(self._venv, folder)} && {grouped(for_sh(line))}"
+
+    async def _hooks(self, call: Call, env: Mapping[str, str]) -> None:
+        words = next(x for x in call.leaves() if x.purpose is Purpose.HOOKS).said.split()[2:]
+        stage = re.search(r"--hook-stage[ =](\S+)", call.line)
+        before = ["", *words]
+        only = [x for x, flag in zip(words, before, strict=False) if _names_a_hook(x, flag)]
+        skip = env.get("SKIP", "").replace(",", " ").split()
+        hooks = await read_hooks(self.tree, only, skip, stage[1] if stage else "pre-commit")
+        self.found.steps += [one.model_copy(update={"in_ci": self.in_ci}) for one in hooks.steps]
+        self.found.not_run += hooks.not_run
+
+    def _add(self, role: Role, line: str, folder: str, call: Call | None = None) -> None:
+        calls, source = tuple(call.inner_lines() if call else ()), self.found.job.source
+        self.found.steps.append(
+            Step(role=role, line=line, source=source, folder=folder, in_ci=self.in_ci, calls=calls)
+        )
+
+    def _skip(self, what: str, why: str, *, alters: bool = False) -> None:
+        if alters and self.is_altered:  # The first such step says it all.
+            return
+        self.is_altered |= alters
+        shown = f"`{head(' '.join(what.split()), 80)}`"
+        self.found.not_run.append(NotRun(what=shown, source=self.found.job.source, why=why))
+
+
+def _names_a_hook(word: str, before: str) -> bool:
+    takes_value = re.fullmatch(r"-[cso]|--(hook-stage|color|config|files|from-ref|to-ref)", before)
+    return bool(re.fullmatch(r"\w[\w-]*", word)) and not takes_value

@@ -1,0 +1,126 @@
+"""A repository's steps by rule: its CI's, and for what CI leaves open those of its other files."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from graphlemon.project.ci.jobs import CiJob, CiStep
+from graphlemon.project.ci.pre_commit import CONFIG
+from graphlemon.project.ci.reading import read_ci
+from graphlemon.project.learning import conventions, programs
+from graphlemon.project.learning.job_steps import JobSteps, steps_of
+from graphlemon.project.learning.parts import parts_of
+from graphlemon.project.learning.selection import Selection
+from graphlemon.project.stacks import Evidence, Tree
+from graphlemon.project.stacks.node import NODE
+from graphlemon.project.steps import NotRun, Project, Step
+from graphlemon.project.testing.detection import candidates
+
+_MEASURES = re.compile(r"bench|fuzz|codeql|codspeed|perf\b", re.IGNORECASE)
+_SIDE_JOB = re.compile(
+    r"nightly|beta|msrv|minim|min-|oldest|lowest|cov|integration|docs?\b|example|miri|wasm|cross"
+    r"|sanit|valgrind|dist\b|latest|dev\b|type",
+    re.IGNORECASE,
+)
+_HOOKS = CiJob(CONFIG, (CiStep("pre-commit run --all-files"),))
+
+
+class Learnt(NamedTuple):
+    project: Project
+    test_jobs: list[CiJob]
+    """The jobs of CI whose tests were taken. Their services and variables are the run's."""
+
+
+async def learn(tree: Tree, path: str) -> Learnt:
+    """`path` is the PATH of jobs, on which this machine's programs are looked for."""
+    machine = await programs.versions_here(tree, path)
+    ci = await read_ci(tree, machine)
+    chosen = Selection(tree, not_run=list(ci.not_run))
+    await _take_ci(chosen, ci.jobs, machine)
+    has_ci, first = bool(chosen.steps), list[Step]()
+    for job in chosen.test_jobs[:1]:
+        python = _python_of(job, machine)
+        if python != machine.get("python") and await programs.has_python(python, path):
+            first, machine["python"] = [programs.using_python(python, job.source)], python
+        chosen.not_run += _other_versions(job, machine)
+    await _fill_gaps(chosen, machine.get("python", ""), has_ci=has_ci)
+    steps = chosen.all_steps()
+    first += await programs.missing(tree, steps, chosen.versions, path)
+    project = Project(steps=(*first, *steps), not_run=tuple(dict.fromkeys(chosen.not_run)))
+    return Learnt(project, chosen.test_jobs)
+
+
+async def _take_ci(chosen: Selection, jobs: Sequence[CiJob], machine: dict[str, str]) -> None:
+    found = []
+    for job in jobs:
+        if _MEASURES.search(job.source.rpartition(": ")[2]):
+            why = "it measures or searches, and gives no plain verdict"
+            chosen.not_run.append(NotRun(what="The job", source=job.source, why=why))
+        else:
+            found.append(await steps_of(chosen.tree, job, _python_of(job, machine)))
+            chosen.not_run += found[-1].not_run
+    for one in sorted(found, key=_rank):
+        await chosen.take(one)
+
+
+def _rank(found: JobSteps) -> tuple[bool, bool]:
+    """The plainest job of tests comes first."""
+    is_known = any(one.runner for call in found.tests for one in call.leaves())
+    return bool(_SIDE_JOB.search(found.job.source.rpartition("/")[2])), not is_known
+
+
+def _python_of(job: CiJob, machine: dict[str, str]) -> str:
+    version = re.match(r"3\.\d+", job.versions.get("python", ""))
+    return version[0] if version else machine.get("python", "")
+
+
+def _other_versions(job: CiJob, machine: dict[str, str]) -> list[NotRun]:
+    wanted = {
+        "python": _python_of(job, machine),
+        "node": job.versions.get("node", "").split(".")[0],
+    }
+    return [
+        NotRun(
+            what=f"{name.title()} {wanted[name]}", source=job.source, why=f"this machine has {ours}"
+        )
+        for name, ours in machine.items()
+        if wanted[name][:1].isdigit() and wanted[name] != ours
+    ]
+
+
+async def _fill_gaps(chosen: Selection, python: str, *, has_ci: bool) -> None:
+    tree = chosen.tree
+    if CONFIG in tree.files and not any(one.source.startswith(CONFIG) for one in chosen.steps):
+        await chosen.take(hooks := await steps_of(tree, _HOOKS, python, in_ci=False))
+        chosen.not_run += hooks.not_run
+    # Where all of CI's tests can be run, a part that it does not test is not meant to be tested.
+    is_cut = any("test" in f"{x.what} {x.source}" and "it needs" in x.why for x in chosen.not_run)
+    wants_tests, parts = is_cut or not chosen.tested, parts_of(tree)
+    for folder, part in parts.items():
+        tests = wants_tests and not chosen.has_tests(folder)
+        checks = (one for one in chosen.steps if one.role == "check" and one.in_ci)
+        is_checked = any(one.folder in (folder, "") for one in checks)
+        for job in await conventions.noted(tree, folder):
+            await chosen.take(await steps_of(tree, job, python, in_ci=False), tests=tests)
+        for job, is_check in await conventions.offered(tree, folder, python, builds=not has_ci):
+            found = await steps_of(tree, job, python, in_ci=False)
+            await chosen.take(found, tests=tests, checks=is_check and not is_checked)
+        if tests:
+            await _take_usual(chosen, folder, part, is_alone=len(parts) == 1)
+
+
+async def _take_usual(chosen: Selection, folder: str, part: Tree, *, is_alone: bool) -> None:
+    """The likeliest stack's own commands. Node often sits beside another, and both then count."""
+    found = await candidates(part)
+    for stack, commands in (one for one in found if one.commands.test):
+        others = [one for place, one in chosen.tested if place == folder]
+        if others:
+            is_wanted = commands.evidence is Evidence.PROJECT_FILE and None not in others
+            is_wanted = is_wanted and stack not in others and NODE in (stack, *others)
+        else:
+            is_wanted = is_alone or commands.evidence < Evidence.MAKE_TARGET
+        if is_wanted:
+            await chosen.take_usual(folder, stack, commands)
+    if is_alone and not chosen.tested:  # A scaffold will need what set-up installs.
+        for stack, commands in [one for one in found if one.commands.setup][:1]:
+            await chosen.take_usual(folder, stack, commands)

@@ -1,0 +1,83 @@
+"""A repository's commands, services and variables: the user's, and else what can be learnt."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from graphlemon.engine.results import digest
+from graphlemon.factory.remembered_commands import recalled
+from graphlemon.jobs import variables
+from graphlemon.journal import Journal
+from graphlemon.project.ci.services import Environment, find_environment
+from graphlemon.project.learning.overrides import given_roles, overridden
+from graphlemon.project.learning.rules import learn
+from graphlemon.project.stacks import Tree
+from graphlemon.project.steps import SETTINGS, Project, Role
+from graphlemon.runs.preparation import left_behind
+from graphlemon.runs.spec import Spec
+from graphlemon.settings import Settings
+from graphlemon.text import head, listed
+from graphlemon.workspace import Store
+from graphlemon.workspace.file_kinds import is_dependency_file
+
+_SAYS_HOW = re.compile(
+    r"\.(github|gitea|forgejo)/(workflows|actions)/|\.gitlab(-ci\.yml|/ci/)"
+    r"|(^|/)((GNUm|[Mm])akefile|\.?[Jj]ustfile|Rakefile|CMakeLists\.txt|(docker-)?compose.*\.ya?ml)$"
+)
+_LABELS: dict[Role, str] = {"setup": "Set-up", "test": "Tests", "check": "Checks"}
+
+
+class Found(NamedTuple):
+    project: Project
+    environment: Environment
+
+
+async def find(
+    journal: Journal, root: Path, settings: Settings, store: Store, commit: str, *, scripted: bool
+) -> Found:
+    """No model is asked, and none of the repository's code is run."""
+    tree = await Tree.at(store, commit)
+    path = (variables.inherited([root], sandboxed=True) | variables.passed(settings))["PATH"]
+    project, jobs = await learn(tree, path)
+    environment = await find_environment(tree, jobs)
+    if jobs:  # Tools then neither watch files nor mend lock files.
+        environment.variables.setdefault("CI", "true")
+    listing = await store.git.records("ls-tree", "-rz", commit)
+    entries = (one.partition("\t")[::2] for one in listing)
+    read = [one for one in entries if is_dependency_file(one[1]) or _SAYS_HOW.search(one[1])]
+    fingerprint = digest(read, project.setup, project.test)
+    not_run = (*project.not_run, *environment.not_run)
+    project = project.model_copy(update={"fingerprint": fingerprint, "not_run": not_run})
+    if not given_roles(settings) & {"setup", "test"}:
+        project = recalled(journal.memos, str(root), project, scripted=scripted)
+    return Found(await overridden(project, settings, tree, path), environment)
+
+
+async def with_found_commands(journal: Journal, spec: Spec) -> tuple[Spec, list[str]]:
+    """The spec with its task's project, and notices that name what was not the user's."""
+    if not (spec.task and spec.source) or spec.task.revises:
+        return spec, []
+    store, base, given = Store(spec.source.mirror), spec.source.base, spec.settings
+    scripted = spec.script is not None and not spec.task.only
+    project, environment = await find(journal, spec.folder, given, store, base, scripted=scripted)
+    if spec.task.only == "learn":
+        project = project.model_copy(update={"agent_said": None})
+    notices = _notices(project) + await left_behind(spec.folder, given, store, base)
+    task = spec.task.model_copy(update={"project": project})
+    return spec.replaced(settings=with_environment(given, environment), task=task), notices
+
+
+def with_environment(settings: Settings, found: Environment) -> Settings:
+    values = {"services": found.services, "ci_env": found.variables}
+    unset = {name: value for name, value in values.items() if getattr(settings, name) is None}
+    return settings.model_copy(update=unset)
+
+
+def _notices(project: Project) -> list[str]:
+    lines = {"setup": project.setup_of_tests, "test": project.test or "no runner was found"}
+    lines["check"] = listed([head(line, 60) for line in project.lines("check")], 8)
+    return [
+        f"{label}: {head(lines[role], 400)}"
+        for role, label in _LABELS.items()
+        if lines[role] and not project.is_from(SETTINGS, role)
+    ]
