@@ -100,7 +100,7 @@ async def _find(scope: TaskScope) -> Baseline:
         if known := shared_baselines.read(file):
             return known
         began, set_up = time.time(), None
-        if can_overlap(scope) and not scope.history.latest(Planned):
+        if can_overlap(scope) and not (scope.task.only or scope.history.latest(Planned)):
             # One first fills the package cache, which some installers cannot do together.
             set_up = await run_check(scope.child("set_up"), "true")
             if not set_up.code:  # For the Planner and the Validator.

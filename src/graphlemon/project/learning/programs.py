@@ -23,7 +23,7 @@ _FROM_NPM = ("pnpm", "yarn", "bun")
 _BRINGS = {"uv": ("uv", "uvx"), "cmake": ("cmake", "ctest")}
 _VERSION = re.compile(r"\d+(\.\d+)*")
 _NAMES_VERSIONS = re.compile(r"/workflows/|gitlab-ci|(tox\.\w+|noxfile\.py|pyproject\.toml)$")
-_SOURCE = "this machine lacks it"
+_SOURCE = "what this machine lacks"
 _PROBE_SECONDS = 10
 
 
