@@ -135,6 +135,13 @@ def test_without_a_sandbox_a_graph_has_services_where_it_would_have_been_confine
     assert (ran["status"], ran["result"]["test"]["lines"]) == ("done", ["PONG"]), ran
 
 
+@pytest.mark.skipif(os.getuid() != 0, reason="only root can be another user")
+def test_without_a_sandbox_another_user_cannot_use_a_jobs_server(machine):
+    machine.settings = {"sandbox": "off", "services": [REDIS]}
+    other = f"setpriv --reuid 65534 {CLI} incr n >/dev/null 2>&1"
+    assert machine.in_a_gate(f"{other}; echo $?; {CLI} incr n") == "1\n1"
+
+
 def test_a_server_starts_only_for_a_client_and_if_it_cannot_the_job_ends(machine):
     write_files(machine.root, {"bin/redis-server": "#!/bin/sh\necho No memory.; exit 3\n"})
     (machine.root / "bin/redis-server").chmod(0o755)
