@@ -49,7 +49,7 @@ find . \( -name .git -o -name node_modules -o -name .venv -o -path '*/target/*cl
   \( -path '*/target/*reports/*' -o -path '*/surefire-*/*' -o -path '*/failsafe-*/*' \) \
   ! -path '*/junitreports/*' -print 2>/dev/null | while IFS= read -r _file; do
   {
-    printf '# graphlemon: 0 starts maven %s\n' "${_file%/*}"
+    echo '# graphlemon: 0 starts maven'
     LC_ALL=C awk '/^ *<system-(out|err)><!\[CDATA\[/ { printed = 1 }
       !printed && !/^ *<property .*\/>$/
       /\]\]><\/system-(out|err)>$/ { printed = 0 }' "$_file"
