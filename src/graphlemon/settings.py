@@ -114,6 +114,17 @@ class Part(_Table):
         return "" if plain == "." else plain
 
 
+class CommitMessages(_Table):
+    """Each rule that is given replaces the one that was learnt. A length of 0 is no limit."""
+
+    conventional: bool | None = None
+    types: list[str] | None = None
+    subject_case: Literal["", "lower", "upper"] | None = None
+    header_length: int | None = Field(default=None, ge=0)
+    line_length: int | None = Field(default=None, ge=0)
+    sign_off: bool | None = None
+
+
 class Settings(_Table, Limits):
     """What a run freezes at its start."""
 
@@ -127,6 +138,8 @@ class Settings(_Table, Limits):
     """Folders with a `setup`, `test` and `checks` of their own, as in [{folder = "web", ...}]."""
     format: list[str] | None = None
     """Shell lines that format the code. Only their edits of changed files are kept."""
+    commit_messages: CommitMessages | None = None
+    """[Rules](repositories.md#commit-messages) to use over those found, as in {sign_off = true}."""
     services: list[Service] | None = None
     """The servers that each job gets, as in [{kind = "redis"}]. By default they are found."""
     ci_env: dict[str, str] | None = None

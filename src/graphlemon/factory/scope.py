@@ -19,6 +19,8 @@ from graphlemon.factory.outputs import (
 )
 from graphlemon.factory.task import Task, function_named, with_answers
 from graphlemon.journal import NodeRecord
+from graphlemon.project.commit_rules import CommitRules
+from graphlemon.project.learning.commit_rules import commit_rules_at
 from graphlemon.project.steps import AGENT, Project, Role, Step
 from graphlemon.settings import Settings
 from graphlemon.workspace import Export, Identity, Repository, Store
@@ -169,6 +171,9 @@ class TaskScope(Scope):
         """The run's rows that no redo has superseded."""
         rows = self.run.journal.rows()
         return [row for row in rows if not row.superseded and kind in (None, row.kind)]
+
+    async def commit_rules(self) -> CommitRules:
+        return await commit_rules_at(self.mirror, self.origin, self.settings.commit_messages)
 
     def export_of(self, store: Store) -> Export:
         return Export(self.repository, store, self.origin, self.run.journal.secrets)

@@ -1,6 +1,6 @@
 """Turning a store's commits into the user's: filtered, signed and free of known secrets."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -33,6 +33,8 @@ class Export:
     store: Store
     start: str
     secrets: Secrets
+    reworded: Callable[[str, Identity], str] = lambda message, author: message
+    """Gives a commit's message as the repository's rules want it."""
 
     async def objections(self, commit: str, may_change: Sequence[str] = ()) -> list[str]:
         """What an agent must mend before its files can be delivered.
@@ -97,7 +99,7 @@ class Export:
                 tree=old.tree if is_clean else await self._tree(filtering, old.tree),
                 parents=tuple(made.get(parent, parent) for parent in old.parents),
                 committer=self.repository.committer or old.committer,
-                message=self.secrets.hide(old.message),
+                message=self.reworded(self.secrets.hide(old.message), old.author),
             )
             if signed or new != old or name == _SQUASHED:
                 made[name] = await signing.write(self.repository, self.store, new, signed=signed)

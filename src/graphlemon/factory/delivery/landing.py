@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from graphlemon.engine.results import Waiting
 from graphlemon.engine.steps import failure
@@ -14,12 +15,12 @@ from graphlemon.jobs.delivery import branch_of, deliver, exported
 from graphlemon.journal import Failure
 from graphlemon.settings import REPOSITORY_FOLDER
 from graphlemon.text import first_line, listed
-from graphlemon.workspace import CannotCommit, InTheWay, Store
+from graphlemon.workspace import CannotCommit, Export, InTheWay, Store
 
 
 async def land(scope: TaskScope) -> Landed:
     task, run_id, commit = scope.task, scope.run.id, await tidy_commits(scope)
-    export, branch = scope.export_of(scope.sealed), task.branch
+    export, branch = await _export(scope, scope.sealed), task.branch
     if task.land == "pr":
         from graphlemon.factory.delivery import pull_requests
     with _waiting_for_the_user(scope):
@@ -57,8 +58,13 @@ async def set_aside(scope: TaskScope, suffix: str) -> str:
 
 async def deliver_aside(scope: TaskScope, store: Store, commit: str, suffix: str) -> str:
     wanted = f"{branch_of(scope.run.id)}-{suffix}"
-    branch, _ = await deliver(scope.export_of(store), commit, scope.run.id, wanted)
+    branch, _ = await deliver(await _export(scope, store), commit, scope.run.id, wanted)
     return branch
+
+
+async def _export(scope: TaskScope, store: Store) -> Export:
+    """Every commit that a task delivers passes through this, so each meets the rules."""
+    return replace(scope.export_of(store), reworded=(await scope.commit_rules()).message)
 
 
 @contextmanager

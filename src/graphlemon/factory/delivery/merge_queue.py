@@ -6,6 +6,7 @@ from graphlemon import paths
 from graphlemon.engine.joins import join
 from graphlemon.engine.results import NodeFailed
 from graphlemon.engine.steps import failure
+from graphlemon.factory.commands.formatting import formatted
 from graphlemon.factory.delivery.landing import set_aside
 from graphlemon.factory.outputs import Merged
 from graphlemon.factory.scope import TaskScope
@@ -33,6 +34,7 @@ async def merge(scope: TaskScope) -> Merged:
     if is_rewritten:  # Only the files are kept, so that no dropped commit comes back.
         base = tip if base == theirs else await _moved(scope, base, tip)
         commit = await _moved(scope, commit, base)
+    commit = await formatted(scope, scope.mirror, base, commit)
     rows = scope.run.journal.rows()
     resolved = any(row.kind == "agent" and paths.is_within(row.path, scope.path) for row in rows)
     return Merged(verdict="merged", onto=tip, base=base, commit=commit, resolved=resolved)

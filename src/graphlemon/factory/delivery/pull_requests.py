@@ -152,7 +152,8 @@ async def publish(scope: TaskScope, branch: str, commit: str) -> str:
             await scope.sealed.pin(commit, pin)
             report = _report(scope)
             if found is None:
-                title = inert(first_line(scope.hide(scope.prd.title), 100))
+                rules = await scope.commit_rules()
+                title = rules.title(first_line(scope.hide(scope.prd.title), 100), inert)
                 body = with_report("", run_id, report, task.issue)
                 return (await forge.open(branch, task.target, title, body)).url
             if (body := with_report(found.body, run_id, report, task.issue)) != found.body:

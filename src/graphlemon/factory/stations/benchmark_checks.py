@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from graphlemon.factory.artifacts import Benchmark, Prd, Requirement, as_check
 from graphlemon.factory.benchmark_files import add_benchmark, clashing, sources
+from graphlemon.factory.commands.formatting import formatted
 from graphlemon.factory.commands.running import NOT_STARTED, among, printed
 from graphlemon.factory.commands.service_waits import run_tests_or_wait
 from graphlemon.factory.scope import TaskScope
@@ -43,6 +44,7 @@ async def check_benchmark(scope: TaskScope, output: Benchmark, prd: Prd) -> bool
     if has_code and (taken := await clashing(scope, scope.code, scope.commit, benchmark.files)):
         return f"The Coder has files of its own at {listed(taken)}. Use other paths."
     commit = await add_benchmark(scope, scope.base, scope.commit, benchmark.files)
+    commit = await formatted(scope, scope.sealed, scope.base, commit)
     export = Export(scope.repository, scope.sealed, scope.base, scope.run.journal.secrets)
     if objections := await export.objections(commit) or await violations(
         scope.sealed, scope.base, commit, superseded=[], may_change=[], commands=[]

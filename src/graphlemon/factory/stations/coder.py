@@ -10,6 +10,7 @@ from graphlemon.engine.joins import join
 from graphlemon.engine.results import Rejected, Result
 from graphlemon.factory.artifacts import Account, Prd, Sdd, as_check
 from graphlemon.factory.benchmark_files import taken_paths
+from graphlemon.factory.commands.formatting import formatted
 from graphlemon.factory.commands.reruns import REGRESSIONS, explain
 from graphlemon.factory.commands.running import among, blocking, printed
 from graphlemon.factory.commands.service_waits import run_tests_or_wait
@@ -93,6 +94,8 @@ async def _outcome(scope: TaskScope, writers: list[str], work: Awaitable[Result]
     told = (stopped or answers).items()
     account = "\n".join(f"{name} ({one.status}): {one.summary}" for name, one in told)
     commit, dropped = await tidied(scope, result.commit or scope.code)
+    if not stopped:
+        commit = await formatted(scope, scope.mirror, scope.base, commit)
     coded = partial(Coded, commit=commit, account=account, dropped=dropped)
     if stopped:
         return coded(verdict="blocked")

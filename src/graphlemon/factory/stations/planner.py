@@ -13,6 +13,7 @@ from graphlemon.engine.prompts import with_data
 from graphlemon.engine.results import Rejected, Result, require_all
 from graphlemon.factory.artifacts import Benchmark
 from graphlemon.factory.benchmark_files import add_benchmark, sources, taken_paths, with_benchmark
+from graphlemon.factory.commands.formatting import formatted
 from graphlemon.factory.commands.set_up_ahead import setting_up
 from graphlemon.factory.drawn_graphs import GIVEN, PlannerGraph, PlannerNode
 from graphlemon.factory.outputs import Aim, Plan, Planned
@@ -88,6 +89,7 @@ class Draft:
         plan, commit = self.plan, scope.base
         if plan.benchmark:
             commit = await add_benchmark(scope, commit, self.commit, plan.benchmark.files)
+            commit = await formatted(scope, scope.sealed, scope.base, commit)
         planned = partial(Planned, **dict(plan), commit=commit, said=self.said)
         if self.problems:
             problem, owed = "\n".join(self.problems), sorted({"prd", *self.owed})

@@ -28,9 +28,12 @@ case $1 in
   *)
     for config in "$home"/*/"$1.yaml"; do env=${config%/*}; done;
     [ -f "$config" ] || { echo "The hook $1 is not installed."; exit 127; };
-    said=$(PATH=$env/bin:$env/node_modules/.bin:$PWD/.venv/bin:$PATH NODE_PATH=$env/node_modules
-      PRE_COMMIT_HOME=${TMPDIR:-/tmp}/pre-commit
-      "$home/shared/bin/pre-commit" run --all-files --color never -c "$config");
+    export PATH="$env/bin:$env/node_modules/.bin:$PWD/.venv/bin:$PATH"
+      NODE_PATH="$env/node_modules" PRE_COMMIT_HOME="${TMPDIR:-/tmp}/pre-commit";
+    set -- "$home/shared/bin/pre-commit" run --color never -c "$config";
+    # A gate sees a commit, as CI does. An agent also has new files, which git does not track yet.
+    said=$(if [ "$GRAPHLEMON_REPORTS" ]; then "$@" --all-files; else
+      git ls-files -zco --exclude-standard -x node_modules -x .venv | xargs -0 "$@" --files; fi);
     code=$?; printf "%s\n" "$said";
     case $said in *"Executable "*" not found"* | *"- exit code: 127"*) exit 127;; esac;
     exit $code;;

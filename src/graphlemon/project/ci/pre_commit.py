@@ -20,7 +20,7 @@ from graphlemon.project.steps import NotRun, Project, Step
 
 CONFIG = ".pre-commit-config.yaml"
 PROGRAM = "pre-commit-hook"
-"""What set-up puts on PATH. Given a check's name, it runs those hooks on every tracked file."""
+"""What set-up puts on PATH. Given a check's name, it runs those hooks on all files."""
 
 _SHARED = "shared"
 _TEXTS = ("entry", "files", "exclude")

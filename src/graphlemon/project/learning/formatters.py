@@ -28,7 +28,7 @@ _FORMATTERS = (
     ),
     _Formatter("black|blue|pyink|mdformat|blacken-docs|pyproject-fmt|stylua", _CHECK),
     _Formatter("isort", f"{_CHECK}|--check-only|--df|-c"),
-    _Formatter("yapf|autopep8", "--diff|-d|--exit-code|-i|--in-place|-q|--quiet", "--in-place"),
+    _Formatter("yapf|autopep8", "-[dirq]+|--(diff|exit-code|in-place|recursive|quiet)", "-i -r"),
     _Formatter("(ufmt|usort) (check|diff|format)", becomes="format"),
     _Formatter("prettier", "--check|-c|--list-different|-l|--write|-w", "--write"),
     _Formatter("oxfmt", "--check|--list-different"),
