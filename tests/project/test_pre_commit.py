@@ -56,7 +56,13 @@ def test_each_tool_is_a_check_at_its_own_version_and_the_rest_is_named():
     project = read(HOOKS)
     tools = ["ruff", "ruff-format", "ruff-2", "file-checks", "whitespace", "prettier", "it-s-mine"]
     assert names(project, "check") == tools
-    assert names(project, "format") == ["ruff-format", "whitespace", "prettier"]
+    assert names(project, "format") == [
+        "ruff-imports",
+        "ruff-format",
+        "ruff-2-imports",
+        "whitespace",
+        "prettier",
+    ]
     shared = ["python3", "pre-commit", "ruff==0.11.11", "pre-commit-hooks==5.0.0"]
     assert calls(project, "--pip") == {"shared": shared}
     assert calls(project, "--npm") == {"for-prettier": ["prettier@3.0.0", "prettier-plugin-toml"]}

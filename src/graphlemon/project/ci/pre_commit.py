@@ -58,6 +58,7 @@ class _Hook:
     isolated: bool = False
     program: str = ""
     """One that its packages must bring."""
+    sorting: tuple[str, ...] = ()
 
 
 async def read_hooks(
@@ -161,7 +162,10 @@ def _hook(
         "python"
     )
     python = "python" + "".join(re.findall(r"3\.\d+", as_text(version))[:1] or "3")
-    return _Hook(check, local, layout, "--pip", python, (*packages,), isolated, program)
+    sorting = _texts(table(known, "hooks", id).get("sorting"))
+    return _Hook(
+        check, local, layout, "--pip", python, (*packages,), isolated, program, (*sorting,)
+    )
 
 
 def _version(rev: str, text: str) -> str:
@@ -196,9 +200,13 @@ def _steps(checks: Mapping[str, list[_Hook]], config: _Settings) -> Iterator[Ste
     for check, hooks in checks.items():
         yield set_up("--add", check, places[check], _json([hook.local for hook in hooks]))
     for check, hooks in checks.items():
-        line, source = f"{PROGRAM} {check}", f"{CONFIG}: {check}"
+        line, source, first = f"{PROGRAM} {check}", f"{CONFIG}: {check}", hooks[0]
         yield Step(role="check", line=line, source=source)
-        if all(hook.layout for hook in hooks):
+        if first.sorting:
+            sorter = {**first.local, "args": [*_texts(first.local.get("args")), *first.sorting]}
+            yield set_up("--add", f"{check}-imports", places[check], _json([sorter]))
+            line += "-imports"
+        if first.sorting or all(hook.layout for hook in hooks):
             # A hook fails when it changes a file, so it has worked if it then passes.
             yield Step(role="format", line=f"{line} || {line}", source=source)
 

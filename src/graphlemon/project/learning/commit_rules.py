@@ -90,7 +90,7 @@ async def learn_commit_rules(
         rules = _joined(rules, found, source)
     rules = _joined(rules, _habits(history), "recent commits")
     if rules.needs_scope and not rules.scopes:
-        given = (found["scope"] for one in history if (found := PREFIX.match(one.subject)))
+        given = (prefix["scope"] for one in history if (prefix := PREFIX.match(one.subject)))
         usual = Counter(filter(None, given)).most_common(1)
         rules = replace(rules, usual_scope=usual[0][0] if usual else "")
     if not (own and (chosen := own.model_dump(exclude_none=True))):
