@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import fields, replace
-from functools import partial
 from typing import Literal, NamedTuple
 
 from graphlemon.bounded_reads import parse_toml
@@ -71,8 +70,8 @@ async def commit_rules_at(store: Store, commit: str, own: CommitMessages | None)
     log = await store.git.output("log", *options, commit, "--")
     said = log.decode(errors="replace").split("\0")
     history = [Commit(*said[at : at + 3]) for at in range(0, len(said) - 2, 3)]
-    tree = Tree(frozenset(await store.files(commit)), partial(store.read, commit))
-    return await learn_commit_rules(tree, history, own)
+
+    return await learn_commit_rules(await Tree.at(store, commit), history, own)
 
 
 async def commit_rules_line(
