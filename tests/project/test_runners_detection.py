@@ -17,7 +17,7 @@ NPM = "npm install --no-package-lock"
 FIRST_NPM = f"if grep -qi dependencies package.json; then {NPM}; fi"
 BUILT = "build-system.requires = []\n"
 PYTEST = {"tests/test_a.py": "def test_a(): pass"}
-BUNDLE = "{ bundle install --local >/dev/null 2>&1 || bundle install; }"
+BUNDLE = "{ bundle install --local --no-cache >/dev/null 2>&1 || bundle install; }"
 COMPOSER = "composer install --no-interaction --no-progress"
 MEMBERS = {f"p/{name}/package.json": '{"scripts": {"test": "jest"}}' for name in ("a", "b c", "x")}
 

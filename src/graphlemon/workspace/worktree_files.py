@@ -109,7 +109,9 @@ class WorktreeFiles:
         def enter(name: str) -> bool:
             if name in closed or name in self.folders:
                 return name not in closed
-            return not (file_kinds.is_noise(name) or self.is_environment(name))
+            # The test command makes such a folder, and the project may not ignore it.
+            is_build = os.path.lexists(self.root / name / "CMakeFiles/cmake.check_cache")
+            return not (file_kinds.is_noise(name) or self.is_environment(name) or is_build)
 
         def may_be_work(name: str, file: os.DirEntry[str]) -> bool:
             if name in made or file_kinds.is_noise(name):

@@ -11,7 +11,7 @@ _TEST = re.compile(r"test/(.*/)?(test_[^/]*|[^/]*_test)\.rb")
 _EVERY_TEST = """ruby -Ilib -Itest -e 'Dir["test/**/{test_*,*_test}.rb"].sort.each { |f| \
 require "./#{f}" }'"""
 # With `--local`, Bundler asks no registry, and takes the gems that the machine has.
-_INSTALL = "{ bundle install --local >/dev/null 2>&1 || bundle install; }"
+_INSTALL = "{ bundle install --local --no-cache >/dev/null 2>&1 || bundle install; }"
 
 
 async def _detect(tree: Tree) -> Commands:
