@@ -92,6 +92,7 @@ async def test_caches_placeholders_and_ignored_files_are_not_work(project):
     store, base = await project.mirror()
     noise = ["src/__pycache__/b.pyc", ".pytest_cache/v", "node_modules/x/i.js", ".venv/x", "a.log"]
     noise += [".coverage", "src/.DS_Store", "env/pyvenv.cfg", "env/lib/x.py", "x.egg-info/PKG-INFO"]
+    noise += ["out/CMakeFiles/cmake.check_cache", "out/Makefile"]
     empty = [".bashrc", ".mcp.json", ".claude/agents", "data/.gitkeep", "src/__init__.py"]
     files = dict.fromkeys(noise, "1") | dict.fromkeys(empty, "")
     async with checkout(store, base) as worktree:
