@@ -10,7 +10,8 @@ import tempfile
 from pathlib import Path
 from textwrap import dedent
 
-from graphlemon.project.testing.detection import detect
+from graphlemon.project.stacks import Commands, Tree
+from graphlemon.project.testing.detection import candidates, setup_for
 from graphlemon.project.testing.instrumentation import reporting
 from graphlemon.project.testing.results import read_results
 from programs import toolchain
@@ -25,10 +26,17 @@ NOT_PYTHON += ("pnpm", "cmake", "ruby", "rake", "bundle", "rspec", "phpunit", "c
 
 
 def detected(files, test=None):
+    """The likeliest stack's commands, or the set-up for a `test` of the user's."""
+
     async def read(path):
         return files[path].encode()
 
-    return asyncio.run(detect(list(files), read, test))
+    tree = Tree(frozenset(files), read)
+    if test:
+        return Commands(asyncio.run(setup_for(tree, test)), test)
+    found = [one.commands for one in asyncio.run(candidates(tree))]
+    setup = next((one.setup for one in found if one.setup), None)
+    return next((one for one in found if one.test), Commands(setup))
 
 
 def run_in(root, command, files=None, **env):

@@ -12,11 +12,10 @@ import pytest
 from examples import example
 from graphlemon.project import runners
 from graphlemon.project.stacks import Commands
-from graphlemon.project.testing.detection import detect
 from graphlemon.project.testing.hidden_steps import hidden_by_failure
 from graphlemon.project.testing.instrumentation import narrowed
 from guarding import checker
-from reported import run_in
+from reported import detected, run_in
 
 # It names its tests only with --tap, and the first of them fails.
 TINY = """#!/bin/sh
@@ -71,7 +70,7 @@ def test_it_reports_every_test_and_runs_a_failing_one_alone(tmp_path):
     ],
 )
 def test_a_repository_that_uses_it_is_detected(files, own, found):
-    assert asyncio.run(detect(files, reader({}), own)) == found
+    assert detected(dict.fromkeys(files, ""), own) == found
 
 
 @pytest.mark.parametrize(
