@@ -78,10 +78,12 @@ GRADLE = JAVA | {
     "build.gradle": """\
         subprojects {
             apply plugin: 'java'
+            repositories { maven { url = 'file:///usr/share/maven-repo' } }
             dependencies {
+                testImplementation 'org.opentest4j:opentest4j:debian'
                 testImplementation files(
                     ['junit-jupiter-api', 'junit-jupiter-engine', 'junit-platform-commons',
-                     'junit-platform-engine', 'junit-platform-launcher', 'opentest4j',
+                     'junit-platform-engine', 'junit-platform-launcher',
                      'apiguardian-api'].collect { "/usr/share/java/${it}.jar" })
             }
             test { useJUnitPlatform(); failFast = true }

@@ -42,7 +42,9 @@ _VARIABLES = {
 # These tools keep settings, logins and packages in one folder. So that folder is the job's own,
 # and has links to the cache.
 _LINKED_FOLDERS = (
-    *("cargo/registry", "cargo/git", "cargo/bin", "gradle/caches", "gradle/wrapper"),
+    *("cargo/registry", "cargo/git", "cargo/bin", "gradle/wrapper"),
+    # Through a link, Gradle does not know the lock files of its other caches, and deletes them.
+    *("gradle/caches/modules-2", "gradle/caches/journal-1", "gradle/caches/build-cache-1"),
     *("home/.m2/repository", "home/.m2/wrapper", "home/.nuget/packages", "home/.yarn/berry"),
     *("home/.local/share/pnpm", "home/Library/pnpm"),
 )

@@ -50,6 +50,14 @@ _WITHOUT_DOWNLOAD = (
     ' [ -e "${lock%lck}ok" ] || ! [ -x "$home/bin/gradle" ] ||'
     ' { ln -s "$(realpath "$home")" "$to/own" && touch "${lock%lck}ok"; }; done; done'
 )
+# Only set-up has the user's logins and fills the shared cache, and Gradle has no task for that.
+_FETCH = (
+    'echo \'allprojects { p -> p.tasks.register("fetchAll") { doLast {'
+    " p.configurations.findAll { it.canBeResolved }.each { it.incoming.artifactView {"
+    " lenient(true); componentFilter { it instanceof ModuleComponentIdentifier } }.files.files"
+    """ } } } }' >"$TMPDIR/fetch.gradle" && { GRADLE -q -I "$TMPDIR/fetch.gradle" fetchAll"""
+    ' --continue -Dorg.gradle.configuration-cache=false --project-cache-dir "$TMPDIR/g" || true; }'
+)
 
 
 def _recognises(program: str, arguments: list[str]) -> bool:
@@ -92,12 +100,11 @@ def _read_log(stdout: str, stderr: str) -> Report:
 async def _detect(tree: Tree) -> Commands:
     if not any(re.fullmatch(_BUILD_FILES, path) for path in tree.files):
         return Commands()
-    # This only fills the cache, which Gradle has no task for. The tests compile for themselves.
-    fetch = "-q --continue testClasses || true"
     if {"gradlew", "gradle/wrapper/gradle-wrapper.jar"} <= tree.files:
         # A wrapper that was committed on Windows is not executable.
-        return Commands(f"({_WITHOUT_DOWNLOAD}; bash ./gradlew {fetch})", "bash ./gradlew test")
-    return Commands(f"(gradle {fetch})", "gradle test")
+        setup = f"({_WITHOUT_DOWNLOAD}) && {_FETCH.replace('GRADLE', 'bash ./gradlew')}"
+        return Commands(setup, "bash ./gradlew test")
+    return Commands(_FETCH.replace("GRADLE", "gradle"), "gradle test")
 
 
 RUNNER = Runner(
