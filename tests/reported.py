@@ -10,10 +10,12 @@ import tempfile
 from pathlib import Path
 from textwrap import dedent
 
+from graphlemon.project.learning.overrides import overridden
+from graphlemon.project.learning.rules import learn
 from graphlemon.project.stacks import Commands, Tree
-from graphlemon.project.testing.detection import candidates, setup_for
 from graphlemon.project.testing.instrumentation import reporting
 from graphlemon.project.testing.results import read_results
+from graphlemon.settings import Settings
 from programs import toolchain
 
 PYTHON = shlex.quote(sys.executable)
@@ -25,18 +27,26 @@ NOT_PYTHON = ("make", "node", "npm", "jest", "vitest", "mocha", "cargo", "go")
 NOT_PYTHON += ("pnpm", "cmake", "ruby", "rake", "bundle", "rspec", "phpunit", "composer")
 
 
-def detected(files, test=None):
-    """The likeliest stack's commands, or the set-up for a `test` of the user's."""
-
+def tree_of(files):
     async def read(path):
         return files[path].encode()
 
-    tree = Tree(frozenset(files), read)
-    if test:
-        return Commands(asyncio.run(setup_for(tree, test)), test)
-    found = [one.commands for one in asyncio.run(candidates(tree))]
-    setup = next((one.setup for one in found if one.setup), None)
-    return next((one for one in found if one.test), Commands(setup))
+    return Tree(frozenset(files), read)
+
+
+def learnt(files, **settings):
+    """The project that a task would start with, on this test's PATH."""
+
+    async def project():
+        tree, path = tree_of(files), os.environ["PATH"]
+        return await overridden((await learn(tree, path)).project, Settings(**settings), tree, path)
+
+    return asyncio.run(project())
+
+
+def detected(files, test=None):
+    project = learnt(files, test=test)
+    return Commands(project.setup_of_tests or None, project.test or None)
 
 
 def run_in(root, command, files=None, **env):
