@@ -7,6 +7,7 @@ import pytest
 from graphlemon.project.stacks import Commands
 from harness import write_files
 from reported import detected as commands
+from reported import learnt
 
 PLAIN = "import unittest\nclass A(unittest.TestCase):\n    def test_a(self): pass\n"
 FIRST_PIP = (
@@ -83,7 +84,7 @@ def package(script, **more):
             "bundle exec rake test",
         ),
         (
-            package("jest") | {"Gemfile": "#", "bin/rails": "", "config/application.rb": ""},
+            package("") | {"Gemfile": "#", "bin/rails": "", "config/application.rb": ""},
             BUNDLE,
             "bundle exec ruby bin/rails test",
         ),
@@ -159,9 +160,9 @@ def test_a_lock_file_is_installed_by_its_own_tool_where_that_can_run_the_tests(
     installed, tool, line
 ):
     files = PYTEST | {"pyproject.toml": "[project]\nname='a'", f"{tool}.lock": 'name = "pytest"'}
-    assert "pip install" in commands(files).setup
+    assert f"pip install -q {tool}" in learnt(files).setup
     installed(tool)
-    assert line in commands(files).setup
+    assert (line in learnt(files).setup, "pip install" in learnt(files).setup) == (True, False)
     assert "pip install" in commands(files | {f"{tool}.lock": 'name = "six"'}).setup
 
 

@@ -26,7 +26,7 @@ _LAUNCHER = re.compile(
     r"|uvx?|poetry|pdm|hatch|pipenv|pixi|(python|pypy)[\d.]*|\$[{(]?\w+[})]?"
     rf"|{_SUBSTITUTION}"
 )
-_LAUNCHER_ARGUMENT = re.compile(r"-.*|\w+=.*|[\d.]+[smh]?|run|exec", re.S)
+_LAUNCHER_ARGUMENT = re.compile(r"-.*|\w+=.*|[\d.]+[smh]?|run|exec|dlx", re.S)
 _TAKES_VALUE = {
     *("--with", "--with-requirements", "--from", "--extra", "--group", "--only-group", "--python"),
     *("--project", "--directory", "--package", "--source", "-W", "-X", "-d"),

@@ -136,6 +136,16 @@ def nox_sessions(text: str) -> list[str]:
     return re.findall(r"(?ms)^@(?:nox\.)?session\b.*?^def (\w+)", text)
 
 
+def nox_runs(text: str, arguments: list[str]) -> list[str]:
+    """Every command that the chosen sessions may run, as far as it is written out."""
+    chosen = {re.sub(r"(-(pypy)?3.*|\(.*)", "", one).replace("-", "_") for one in arguments}
+    sessions = [one for one in ast.parse(text).body if isinstance(one, ast.FunctionDef)]
+    wanted = [one for one in sessions if one.name in chosen] or sessions
+    statements = (x for one in wanted for x in ast.walk(one) if isinstance(x, ast.Expr))
+    calls = (one for one in statements if ".run(" in ast.unparse(one).partition("'")[0])
+    return [line for call in calls for line in _session_lines(call)]
+
+
 def _session_lines(statement: ast.stmt) -> list[str]:
     match statement:
         case ast.Expr(ast.Call(ast.Attribute(attr="run"), arguments)):

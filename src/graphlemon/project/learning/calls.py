@@ -15,13 +15,15 @@ from graphlemon.project.shell import Word, program_at, tokens
 from graphlemon.project.stacks import Tree, table
 from graphlemon.project.statements import statements
 from graphlemon.project.steps import in_folder
-from graphlemon.project.tox_and_nox import UNCLEAR, nox_commands, tox_commands
+from graphlemon.project.tox_and_nox import UNCLEAR, nox_runs, tox_commands
 
 _DEEPEST = 8
 _MOST_CALLS = 2000
 _MOST_KEPT = 50
 _EXEC = {"npm": "npx --no-install ", "pnpm": "pnpm exec ", "yarn": "yarn ", "bun": "bun x "}
-_NEEDS_NO_LAUNCHER = re.compile(r"(\w+=|(npm|npx|pnpm|yarn|bun|node|sh|bash|cd|make) |\S*/|\W)")
+_NEEDS_NO_LAUNCHER = re.compile(
+    r"(\w+=|(npm|npx|pnpm|yarn|bun|node|sh|bash|cd|make|set|export|if|for|echo) |\S*/|\W)"
+)
 _FOLDER_FLAG = re.compile(r" (?:--prefix|--cwd|--dir|-C)[ =](\S+)")
 _MEMBERS = re.compile(
     r" (?:(?:-w|--workspace|--filter|-F|workspace)[ =]\S+"
@@ -47,9 +49,13 @@ class Call:
     inner: tuple["Call", ...] = ()
     stands_alone: bool = True
     """Whether `line` does the same when it is run by itself in `folder`."""
+    role: Purpose | None = None
+    """The purpose that its place in a job gives it, whatever it runs."""
 
     @property
     def purpose(self) -> Purpose:
+        if self.role:
+            return self.role
         found = min((one.purpose for one in self.inner), default=self.own_purpose)
         if not self.said:
             return found
@@ -146,8 +152,8 @@ class _Follower:
                 ]
                 inner += [replace(one, stands_alone=False) for one in checks]
         if purpose is not Purpose.PUBLISH and (name or purpose is Purpose.UNKNOWN):
-            named = purpose_by_name(name or " ".join(call.said.split()[:2]))
-            is_vague = named is Purpose.UNKNOWN and not (inner and name)
+            named = purpose_by_name(name or _name_of(call.said))
+            is_vague = named is Purpose.UNKNOWN and not name
             purpose = purpose if is_vague or (purpose is Purpose.TEST and not inner) else named
         return replace(call, own_purpose=purpose, inner=tuple(inner))
 
@@ -181,7 +187,8 @@ class _Follower:
         text = await self.text(folder, path) if is_shell or "/" in path else ""
         if not (text and (is_shell or path.endswith(".sh") or re.match(r"#!.*sh\b", text))):
             return "", []
-        found = await self.script(folder, text)
+        launcher = "".join(re.findall(r"^(?:uv|poetry|pdm) run ", call.line))
+        found = await self.script(folder, text, launcher)
         return posixpath.basename(path), [
             replace(one, stands_alone="$" not in text) for one in found
         ]
@@ -223,10 +230,13 @@ class _Follower:
         async def read(name: str) -> str:
             return await self.text(folder, name)
 
-        chosen = re.findall(r"(?:^| )(?:-e|-s|--sessions?)[ =]?(\S+)", " ".join(arguments))
+        chosen = re.findall(r"(?:^| )(?:-[efms]|--sessions?)[ =]?(\S+)", " ".join(arguments))
         name = " ".join(chosen) or "test"
         try:
-            found = await (tox_commands if program == "tox" else nox_commands)(arguments, read)
+            if program == "nox":
+                found = [nox_runs(await read("noxfile.py"), arguments)]
+            else:
+                found = await tox_commands(arguments, read)
         except UNCLEAR:
             return name, []
         # Set-up builds tox's environment, so its programs can be called by their paths.
@@ -280,6 +290,11 @@ class _Follower:
             for name in names
             for one in await self._package_script(folder_from(folder, member), manager, name)
         ]
+
+
+def _name_of(said: str) -> str:
+    """A program and its subcommand. A path among its arguments says nothing of it."""
+    return " ".join(word for word in said.split()[:2] if "/" not in word)
 
 
 def _after(call: Call) -> str:

@@ -55,21 +55,13 @@ async def _is_a_gate(tree: Tree, folder: str, line: str) -> bool:
     return not names_a_file and all(one.inner or one.is_known for one in calls)
 
 
-async def offered(
-    tree: Tree, folder: str, python: str, *, builds: bool
-) -> list[tuple[CiJob, bool]]:
-    """What tox, nox, package scripts, a Makefile and a justfile have under the usual names.
-
-    Each comes with whether it may be a check, which a script that only formats may not.
-    """
-    part, jobs = tree.within(folder), list[tuple[CiJob, bool]]()
+async def offered(tree: Tree, folder: str, python: str, *, builds: bool) -> list[CiJob]:
+    """What tox, nox, package scripts, a Makefile and a justfile have under the usual names."""
+    part, jobs = tree.within(folder), list[CiJob]()
 
     def offer(file: str, command: str, names: Iterable[str]) -> None:
         path = posixpath.join(folder, file)
-        for name in names:
-            jobs.append(
-                (_job(path, folder, f"{command} {shlex.quote(name)}"), name not in _FORMATS)
-            )
+        jobs.extend(_job(path, folder, f"{command} {shlex.quote(name)}") for name in names)
 
     for file in ("tox.ini", "tox.toml", "pyproject.toml"):
         if _HAS_TOX.search(await part.text(file)):

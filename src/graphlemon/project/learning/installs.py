@@ -8,8 +8,14 @@ from graphlemon.project.learning.calls import Call
 
 TOOLS = '"$GRAPHLEMON_TOOLS"'
 VENV = "python3 -m venv .venv"
+HIDE_VENV = "mkdir -p .tox && mv .venv .tox/.venv && ln -s .tox/.venv .venv"
+"""CI has no .venv, and some linters would check it. They skip .tox, and follow no link."""
+READS_VENV = re.compile(r"\b(flake8|pycodestyle|bandit)\b(?! [\w/]+( |$))")
 _PIP = re.compile(r"pip3? (?:-\S+ )*(?:install|sync) |setup\.py (?:install|develop)")
-_USES_A_VENV = re.compile(r"\b(?:poetry|pdm|pipenv|flit) (?:install|sync)")
+_USES_A_VENV = re.compile(
+    r"\b(?:pip3?|poetry|pdm|pipenv|flit)\W* (?:-\S+ )*(?:install|sync)|setup\.py (?:install|develop)",
+    re.I,
+)
 _OWN_FOLDER = re.compile(
     r"""(?<!-e)(?<!--editable)(?<!-r)(?<!-c) (["']?\.(?:/[\w./-]*)?)(?=[\["' ]|$)"""
 )
@@ -20,7 +26,10 @@ _REWRITES = (
     (r"^(?:python3? -m )?pipx install\b", "uv tool install"),
     (r"^uv tool install\b", f"UV_TOOL_DIR={TOOLS}/uv-tools UV_TOOL_BIN_DIR={TOOLS}/bin \\g<0>"),
     (r"^yarn global add\b", "npm install -g"),
-    (r"^(?:npm|pnpm) (?:install|i|add)\b(?=.* (?:-g|--global)\b)", f"npm install --prefix {TOOLS}"),
+    (
+        r"^(?:npm|pnpm) (?:install|i|add)\b(?=.* (?:-\w*g|--global)\b)",
+        f"npm install --prefix {TOOLS}",
+    ),
     (r"^go install\b", f"GOBIN={TOOLS}/bin go install"),
     (r"^cargo install\b", f"cargo install --root {TOOLS}"),
 )
@@ -28,7 +37,7 @@ _REWRITES = (
 
 def needs_venv(call: Call) -> bool:
     """Whether it installs into the active Python, which in CI is the job's own."""
-    return any(_PIP.match(one.said) or _USES_A_VENV.search(one.line) for one in call.walk())
+    return any(_USES_A_VENV.search(one.line) for one in call.walk())
 
 
 def installs_a_build(call: Call) -> bool:

@@ -3,7 +3,7 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from graphlemon.project.ci.jobs import CiJob, CiStep
@@ -11,13 +11,11 @@ from graphlemon.project.ci.pre_commit import read_hooks
 from graphlemon.project.learning import installs
 from graphlemon.project.learning.calls import Call, follow
 from graphlemon.project.learning.formatters import formatting_line
+from graphlemon.project.learning.job_calls import calls_of
 from graphlemon.project.learning.purposes import (
-    BARRED,
     READS_SOURCE_ALONE,
     Purpose,
-    purpose_by_name,
 )
-from graphlemon.project.learning.tox_choice import one_environment_a_line
 from graphlemon.project.stacks import Tree
 from graphlemon.project.statements import apart, for_sh, grouped, in_turn
 from graphlemon.project.steps import NotRun, Role, Step, in_folder
@@ -27,11 +25,20 @@ _WHY = {
     Purpose.CONTAINER: "it needs containers",
     Purpose.BROWSER: "it needs a browser",
     Purpose.SYSTEM: "it changes the machine itself",
+    Purpose.AUDIT: "its verdict does not depend on the change",
+    Purpose.BOUND: "it cannot be run apart from the rest of its script",
+    Purpose.UNKNOWN: "graphlemon cannot tell what it does",
     Purpose.VARY: "it alters the project for this job alone",
 }
 _NOT_WORTH_NAMING = re.compile(r"apt(-get)? (-\S+ )*update|systemctl|service |rustup")
-_CI_ONLY = re.compile(r"\$\{?(GITHUB|RUNNER|CI)_|\$\(git (?!rev-parse --show-toplevel|ls-files)")
-_FOR_CI_ALONE = re.compile(r"COLOR|OUTPUT_FORMAT|^(PIP|UV)_(?!.*LOCKED)|^(PATH|HOME|TOXENV|SKIP)$")
+_CI_ONLY = re.compile(r"\$\{?(GITHUB|RUNNER|CI)_")
+# What a step makes of the commit's name would differ between the base and the change.
+_NAMES_THE_COMMIT = re.compile(r"\$\(git (describe|log|rev-parse (--short )?HEAD)")
+_OF_ANOTHER_JOB = re.compile(r"\$|dist/|\.whl|\.tgz")
+_INSTALLS_A_TOOL = re.compile(r" (-\w*g|--global)\b|\b(tool|pipx|go|cargo) install")
+_FOR_CI_ALONE = re.compile(
+    r"COLOR|OUTPUT_FORMAT|^(PIP|UV)_(?!.*LOCKED)|^(PATH|HOME|TOX_?ENV|SKIP)$"
+)
 _CONFIGURES = re.compile(r"cmake|meson|auto|configure|make$")
 _NEEDS_NO_CARRYING = re.compile(r"(cargo|go) (\+\S+ )?build|(uv |poetry |hatch )?build\b")
 
@@ -45,6 +52,8 @@ class JobSteps:
     """The command of each test step, in their order."""
     installs: bool = False
     """Whether it says how the project's dependencies are installed."""
+    is_altered: bool = False
+    """Whether its later commands work on something other than the project as it is."""
 
 
 @dataclass(frozen=True)
@@ -71,41 +80,11 @@ class _Shell:
 
 async def steps_of(tree: Tree, job: CiJob, python: str, *, in_ci: bool = True) -> JobSteps:
     """`python` is the version that set-up will use."""
-    scripts = []
-    for step in job.steps:
-        chosen = {**job.env, **step.env}.get("TOXENV")
-        script = await one_environment_a_line(tree.within(step.folder), step.script, python, chosen)
-        calls = [] if step.problem else await follow(tree, step.folder, script)
-        scripts.append((step, list(_named(step, list(_runnable(calls))))))
+    scripts = await calls_of(tree, job, python)
     reader = _Reader(tree, JobSteps(job), in_ci, [call for _, calls in scripts for call in calls])
     for step, calls in scripts:
         await reader.read(step, calls)
     return reader.found
-
-
-def _runnable(calls: Iterable[Call]) -> Iterator[Call]:
-    """A script that does something barred gives way to those of its statements that do not."""
-    for call in calls:
-        can_split = call.own_purpose is not Purpose.PUBLISH and call.said and call.inner
-        if call.purpose in BARRED and can_split:
-            for one in _runnable(call.inner):
-                if one.stands_alone or one.purpose in BARRED:
-                    yield one
-                elif one.purpose <= Purpose.UNKNOWN:
-                    yield replace(one, own_purpose=Purpose.NOTHING, inner=(), said="")
-        else:
-            yield call
-
-
-def _named(step: CiStep, calls: list[Call]) -> Iterator[Call]:
-    """A step's name says what its one unknown command is for."""
-    named = purpose_by_name(step.name)
-    is_told = named in (Purpose.PUBLISH, Purpose.TEST, Purpose.CHECK, Purpose.INSTALL)
-    is_alone = all(one.purpose >= Purpose.UNKNOWN for one in calls) or named is Purpose.PUBLISH
-    for call in calls:
-        if call.purpose is Purpose.UNKNOWN and is_told and is_alone:
-            call = replace(call, own_purpose=named, said=call.said or call.line)
-        yield call
 
 
 def exports(env: Mapping[str, str]) -> list[str]:
@@ -115,7 +94,7 @@ def exports(env: Mapping[str, str]) -> list[str]:
 
 
 def _path(folder: str, start: str) -> str:
-    return posixpath.relpath(f"/{folder}", f"/{start}").removesuffix(".") if folder != start else ""
+    return posixpath.relpath(f"/{folder}", f"/{start}") if folder != start else ""
 
 
 @dataclass
@@ -127,8 +106,6 @@ class _Reader:
     """All of the job's that are still to be read."""
     earlier: list[_Shell] = field(default_factory=list)
     """The scripts so far that have made something."""
-    is_altered: bool = False
-    """Whether its commands now work on something other than the project as it is."""
 
     def __post_init__(self) -> None:
         pips = [
@@ -145,7 +122,7 @@ class _Reader:
         if step.problem:
             self._skip(step.name or step.script, step.problem, alters="another" in step.problem)
             return
-        env = {} if self.is_altered else {**self._env, **step.env}
+        env = {} if self.found.is_altered else step.env
         shell = _Shell(step.folder, step.folder, tuple(exports(env)))
         for call in calls:
             del self.calls[0]
@@ -155,8 +132,6 @@ class _Reader:
 
     async def _take(self, call: Call, shell: _Shell, step: CiStep) -> _Shell:
         purpose, following = call.purpose, [one.purpose for one in self.calls]
-        if purpose is Purpose.UNKNOWN:  # Like any other step, it fails CI if it fails.
-            purpose = Purpose.PREPARE if Purpose.TEST in following else Purpose.CHECK
         if purpose is Purpose.CONTEXT:
             return await self._moved(call, shell)
         if purpose is Purpose.HOOKS:
@@ -165,18 +140,27 @@ class _Reader:
             if not _NOT_WORTH_NAMING.search(call.line):
                 self._skip(call.line, _WHY[purpose], alters=purpose is Purpose.VARY)
         elif purpose in (Purpose.PUBLISH, Purpose.NOTHING):
-            if not (call.said or call.inner):
-                self._skip(call.line, "it cannot be run apart from the rest of its script")
-        elif _CI_ONLY.search(call.line) or not self.tree.has_folder(shell.folder):
-            if call.purpose <= Purpose.UNKNOWN:
+            pass
+        elif self._needs_ci(call, shell):
+            if purpose is not Purpose.INSTALL:
                 self._skip(call.line, "it needs what only CI has")
         elif purpose is Purpose.INSTALL:
             self._install(call, shell)
-        elif self.is_altered and not call.inner and purpose is not Purpose.TEST:
-            self._skip(call.line, "it follows a step that cannot be run")
+        elif self.found.is_altered and not self._suits_the_project(call):
+            if purpose is not Purpose.PREPARE:
+                self._skip(call.line, "it follows a step that cannot be run")
         else:
             return self._run(call, shell, purpose, following)
         return shell
+
+    def _needs_ci(self, call: Call, shell: _Shell) -> bool:
+        stamps = call.purpose is not Purpose.TEST and _NAMES_THE_COMMIT.search(call.line)
+        return bool(stamps or _CI_ONLY.search(call.line) or not self.tree.has_folder(shell.folder))
+
+    def _suits_the_project(self, call: Call) -> bool:
+        """Whether a command of an altered job would do for the project as it is, too."""
+        is_its_own = bool(call.inner) or call.purpose is Purpose.TEST
+        return is_its_own and not _OF_ANOTHER_JOB.search(call.line)
 
     async def _moved(self, call: Call, shell: _Shell) -> _Shell:
         now = (await follow(self.tree, call.folder, f"{call.line}\n:"))[-1].folder
@@ -187,14 +171,19 @@ class _Reader:
     def _install(self, call: Call, shell: _Shell) -> None:
         if installs.installs_a_build(call):
             call = replace(call, line="pip install -e .")
-        self.found.installs |= not re.search(r" (-g|--global)\b|\b(tool|pipx|go|cargo) ", call.line)
-        line = shell.then(replace(call, line=installs.adapted(call))).line(with_builds=False)
+        is_tool = bool(_INSTALLS_A_TOOL.search(call.line))
+        self.found.installs |= not is_tool
+        self._add_setup(replace(call, line=installs.adapted(call)), shell, for_checks=is_tool)
+
+    def _add_setup(self, call: Call, shell: _Shell, *, for_checks: bool) -> None:
+        line = shell.then(call).line(with_builds=False)
         self._add("setup", self._active(line, shell.folder, in_setup=True), shell.folder)
+        if for_checks:
+            self.found.steps[-1] = self.found.steps[-1].for_checks()
 
     def _run(self, call: Call, shell: _Shell, purpose: Purpose, following: list[Purpose]) -> _Shell:
         if line := installs.ahead_of(call):
-            line = shell.then(replace(call, line=line)).line(with_builds=False)
-            self._add("setup", self._active(line, shell.folder, in_setup=True), shell.folder)
+            self._add_setup(replace(call, line=line), shell, for_checks=purpose is not Purpose.TEST)
             self.found.installs = True
         after = shell.then(call, builds=purpose in (Purpose.BUILD, Purpose.PREPARE))
         goes_on = next((one for one in following if one <= Purpose.UNKNOWN), None) is Purpose.BUILD
@@ -225,7 +214,9 @@ class _Reader:
         return self._active(in_turn(lines), shell.folder)
 
     def _active(self, line: str, folder: str, *, in_setup: bool = False) -> str:
-        """After set-up, the root's virtual environment is active in any case."""
+        """The line with the job's variables and Python. After set-up, the root's is active anyway."""
+        used = {name: one for name, one in self._env.items() if not in_setup or name in line}
+        line = " && ".join([*exports(used), grouped(line)]) if exports(used) else line
         if self._venv is None or not (self._venv or in_setup):
             return for_sh(line)
         return f"{installs.activation(self._venv, folder)} && {grouped(for_sh(line))}"
@@ -247,9 +238,9 @@ class _Reader:
         )
 
     def _skip(self, what: str, why: str, *, alters: bool = False) -> None:
-        if alters and self.is_altered:  # The first such step says it all.
+        if alters and self.found.is_altered:  # The first such step says it all.
             return
-        self.is_altered |= alters
+        self.found.is_altered |= alters
         shown = f"`{head(' '.join(what.split()), 80)}`"
         self.found.not_run.append(NotRun(what=shown, source=self.found.job.source, why=why))
 

@@ -25,6 +25,7 @@ _VERSION = re.compile(r"\d+(\.\d+)*")
 _NAMES_VERSIONS = re.compile(r"/workflows/|gitlab-ci|(tox\.\w+|noxfile\.py|pyproject\.toml)$")
 _SOURCE = "what this machine lacks"
 _PROBE_SECONDS = 10
+_MOST_PROBES = 6
 
 
 async def version_of(program: str, path: str, **variables: str) -> str:
@@ -58,9 +59,15 @@ async def versions_here(tree: Tree, path: str) -> dict[str, str]:
     return {name: version for name, version in found.items() if version}
 
 
-async def has_python(version: str, path: str) -> bool:
-    is_plain = re.fullmatch(r"3\.\d+", version)
-    return bool(is_plain and await version_of(f"python{version}", path, PYENV_VERSION=version))
+async def nearest_python(wanted: str, ours: str, path: str) -> str:
+    """The version nearest to `wanted` that is on `path`, on the way to the default one."""
+    if not (ours.startswith("3.") and wanted.startswith("3.")):
+        return ours
+    first, last = (int(one.partition(".")[2]) for one in (wanted, ours))
+    for minor in range(first, last, 1 if first < last else -1)[:_MOST_PROBES]:
+        if await version_of(f"python3.{minor}", path, PYENV_VERSION=f"3.{minor}"):
+            return f"3.{minor}"
+    return ours
 
 
 def using_python(version: str, source: str) -> Step:

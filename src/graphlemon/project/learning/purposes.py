@@ -18,6 +18,10 @@ class Purpose(IntEnum):
     """It installs a package or starts a service of the whole machine."""
     HOOKS = auto()
     """It runs pre-commit, which would fetch its hooks from hosts that the sandbox blocks."""
+    AUDIT = auto()
+    """Its verdict changes with the day's advisories, and not with the code."""
+    BOUND = auto()
+    """It does not stand alone, and its script does something that is barred."""
     TEST = auto()
     BUILD = auto()
     """What it makes depends on the source, and later steps may need that."""
@@ -33,7 +37,14 @@ class Purpose(IntEnum):
     NOTHING = auto()
 
 
-BARRED = (Purpose.PUBLISH, Purpose.CONTAINER, Purpose.BROWSER, Purpose.SYSTEM, Purpose.HOOKS)
+BARRED = (
+    Purpose.PUBLISH,
+    Purpose.CONTAINER,
+    Purpose.BROWSER,
+    Purpose.SYSTEM,
+    Purpose.HOOKS,
+    Purpose.AUDIT,
+)
 """No command that does any of these is run as it stands."""
 
 
@@ -72,12 +83,16 @@ _RULES = {
     r"|(?:mvn|gradle)w?\b.* (?:deploy|release:\w+|publish\w*|sonar\S*)|(?:curl|wget)\b.*codecov.*"
     r"|semantic-release|release-it|gh-pages|pkg-pr-new|codecov|coveralls|goveralls|sonar-scanner"
     r"|gh|glab|aws|gcloud|gsutil|az|kubectl|terraform apply|ansible-playbook|vercel|netlify|heroku"
-    r"|fly(?:ctl)?|wrangler (?:deploy|publish|pages)|firebase deploy|serverless|ssh|scp|rsync",
+    r"|fly(?:ctl)?|wrangler pages|serverless|ssh|scp|rsync|eas"
+    r"|(?!echo |printf |pytest |for |if )\S+ (?:\S+ )*?(?:publish|deploy|upload)",
     Purpose.CONTAINER: r"docker(?:-compose)?|podman(?:-compose)?|kind|minikube|cross",
     Purpose.BROWSER: r"playwright|cypress|karma|wdio|testcafe",
     Purpose.SYSTEM: r"sudo|apt(?:-get)?|apk|yum|dnf|brew|choco|snap|add-apt-repository|systemctl"
+    r"|useradd|adduser|su|chown|dpkg|rpm|(?:rm|cp|mv|ln|mkdir|tee) .*(?<!\S)/(?:etc|opt|usr|var)/\S*"
     r"|service|rustup (?:toolchain|component|target|update|install|default|override)",
     Purpose.HOOKS: r"(?:pre[-_]commit|prek) run",
+    Purpose.AUDIT: r"pip[-_]audit|safety|govulncheck|trivy|snyk|(?:npm|pnpm|yarn|cargo|composer"
+    r"|bundle) (?:audit|outdated|deny)|bundler?-audit",
     Purpose.NOTHING: r"echo|printf|ls|pwd|cat|true|:|which|whoami|date|sleep|nproc|uname|df|tree|jq"
     r"|fi|do|done|esac|for|case|then|else|exit|set|\[\[?|test -\w|test \S+ (?:-\w+|!?=)"
     r"|tee|head|tail"
@@ -85,18 +100,18 @@ _RULES = {
     r"|\S+ (?:--version|-V)$"
     r"|(?:node|npm|pnpm|yarn|ruby|php) -v$|(?:go|java) (?:-?version|env)|rustc -\w+$|rustup show"
     r"|pip3? (?:list|freeze|show|cache|config|debug)|(?:uv )?python (?:install|pin|list|find)"
-    rf"|corepack|{_NODE} (?:ls|list|info|why|config|cache|store)|(?:pre-commit|prek) install"
+    rf"|corepack|npm i.* corepack\S*|deactivate|ensurepip|{_NODE} (?:ls|list|info|why|config|cache|store)|(?:pre-commit|prek) install"
     r"|coverage (?:xml|html|lcov|json|combine|erase|report)|go tool cover|(?:nyc|c8) report"
     r"|git (?!grep|submodule)\S+|venv|virtualenv|uv venv|(?:\.|source) \S*activate|poetry config",
     Purpose.VARY: rf"sed|{_NODE} (?:add|remove|link|up|update|upgrade|version|pkg set)(?!.* -g\b)"
-    rf"|(?!.* (?:-g|--global|--no-save)\b){_NODE} (?:install|i)(?: -\S+)* [\w@.]\S*(?<!false)"
+    rf"|(?!.* (?:-\w*g|--global|--no-save)\b){_NODE} (?:install|i)(?: -\S+)* [\w@.]\S*(?<!false)"
     r"|cargo (?:\+\S+ )?(?:update|generate-lockfile)|(?:uv|poetry|pdm) (?:add|lock -U|update)"
     r"|composer (?:require|config|remove)",
     Purpose.INSTALL: rf"(?:uv )?pip3?{_FLAGS} (?:install|sync)|setup\.py (?:install|develop)"
     rf"|(?:uv|poetry|pdm|pipenv|flit){_FLAGS} (?:sync|install)|(?:pipx|uv tool) install"
     rf"|{_NODE}{_FLAGS} (?:ci|install|i|clean-install|add -g|global add)|yarn(?: -\S+)*$"
     r"|go (?:mod download|get|install \S+@\S+)|cargo (?:fetch|install(?! --path))"
-    r"|bundle(?: install| config|$)|gem install|composer (?:install|update)"
+    r"|bundler?(?: install| config|$)|gem install|composer (?:install|update)"
     r"|dotnet (?:tool )?restore",
     Purpose.BUILD: r"tsc (?:-b|--build)|(?:vite|next|nuxt|astro|ng|nest|parcel|react-scripts) build"
     r"|(?:go|cargo|dotnet|swift) (?:\+\S+ )?(?:build|generate)|(?:prisma|buf|sqlc) generate"
@@ -110,16 +125,18 @@ _RULES = {
     Purpose.CONTEXT: r"cd|pushd|popd|export|unset|\.|source|\w+=.*|ulimit|shopt",
 }
 _PATTERNS = {purpose: re.compile(rf"(?:{rule})(?= |$)", re.S) for purpose, rule in _RULES.items()}
+_NO_PROGRAM = re.compile(r"-.*|.*=.*|[!{]|if|then|elif|else|do|while|until", re.S)
 _OUTRANK_A_RUNNER = (*BARRED, Purpose.NOTHING)
 
 _NAMES = {
     Purpose.PUBLISH: r"deploy|publish|(?<!-)release|upload|bump",
     Purpose.BROWSER: r"e2e|browser",
     Purpose.CHECK: r"lint\w*|types?|typing|type-?check\w*|format\w*|fmt|style|vet|clippy|docs?"
-    r"|mypy|flake8|ruff|tsc|rubocop|phpstan|spell\w*|analy[sz]\w*",
+    r"|mypy|flake8|pep8|ruff|tsc|rubocop|phpstan|spell\w*|analy[sz]\w*",
     Purpose.TEST: r"(?:run|unit|py|doc)?(?:tests?|specs?)|coverage|py(?:py)?3[\d.]*|py",
     Purpose.BUILD: r"build|compile\w*|generate\w*|codegen|bundle",
     Purpose.INSTALL: r"install|bootstrap|deps|dependencies|setup|init",
+    Purpose.PREPARE: r"dev|v?env|prestart|prepare|migrate",
 }
 
 
@@ -134,11 +151,8 @@ def purpose_of(command: Sequence[Word]) -> Purpose:
     """The purpose of one program's invocation, launchers included."""
     at = program_at(list(command))
     # A launcher may be the program that matters, as in `uv sync` and `yarn install`.
-    starts = [
-        word for word in command[:at] if not word.text.startswith("-") and "=" not in word.text
-    ]
-    rests = (command[command.index(word) + 1 :] for word in starts)
-    texts = [" ".join([a.name, *(x.text for x in b)]) for a, b in zip(starts, rests, strict=True)]
+    starts = [n for n, word in enumerate(command[:at]) if not _NO_PROGRAM.fullmatch(word.text)]
+    texts = [" ".join([command[n].name, *(x.text for x in command[n + 1 :])]) for n in starts]
     texts.append(said(command))
     found = (purpose for purpose, rule in _PATTERNS.items() if any(map(rule.match, texts)))
     purpose = next(found, Purpose.UNKNOWN)

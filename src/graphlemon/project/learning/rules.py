@@ -1,12 +1,13 @@
 """A repository's steps by rule: its CI's, and for what CI leaves open those of its other files."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from graphlemon.project.ci.jobs import CiJob, CiStep
 from graphlemon.project.ci.pre_commit import CONFIG
 from graphlemon.project.ci.reading import read_ci
+from graphlemon.project.guard.file_roles import is_test_code
 from graphlemon.project.learning import conventions, programs
 from graphlemon.project.learning.job_steps import JobSteps, steps_of
 from graphlemon.project.learning.parts import parts_of
@@ -15,11 +16,13 @@ from graphlemon.project.stacks import Evidence, Tree
 from graphlemon.project.stacks.node import NODE
 from graphlemon.project.steps import NotRun, Project, Step
 from graphlemon.project.testing.detection import candidates
+from graphlemon.text import listed
 
 _MEASURES = re.compile(r"bench|fuzz|codeql|codspeed|perf\b", re.IGNORECASE)
+_MENDS = re.compile(r"auto-?(fix|format|update)", re.IGNORECASE)
 _SIDE_JOB = re.compile(
     r"nightly|beta|msrv|minim|min-|oldest|lowest|cov|integration|docs?\b|example|miri|wasm|cross"
-    r"|sanit|valgrind|dist\b|latest|dev\b|type",
+    r"|sanit|valgrind|dist\b|latest|dev\b|type|legacy|valkey|pypy",
     re.IGNORECASE,
 )
 _HOOKS = CiJob(CONFIG, (CiStep("pre-commit run --all-files"),))
@@ -36,47 +39,61 @@ async def learn(tree: Tree, path: str) -> Learnt:
     machine = await programs.versions_here(tree, path)
     ci = await read_ci(tree, machine)
     chosen = Selection(tree, not_run=list(ci.not_run))
-    await _take_ci(chosen, ci.jobs, machine)
-    has_ci, first = bool(chosen.steps), list[Step]()
-    for job in chosen.test_jobs[:1]:
-        python = _python_of(job, machine)
-        if python != machine.get("python") and await programs.has_python(python, path):
+    jobs, first = [job for job in ci.jobs if _is_a_gate(job, chosen)], list[Step]()
+    found = await _ranked(tree, jobs, machine.get("python", ""))
+    # The plainest job of tests says which Python all steps run on.
+    for job in [one.job for one in found if one.tests][:1]:
+        ours = machine.get("python", "")
+        if (python := await programs.nearest_python(_python_of(job) or ours, ours, path)) != ours:
             first, machine["python"] = [programs.using_python(python, job.source)], python
+            found = await _ranked(tree, jobs, python)
         chosen.not_run += _other_versions(job, machine)
-    await _fill_gaps(chosen, machine.get("python", ""), has_ci=has_ci)
+    for one in found:
+        chosen.not_run += one.not_run
+        await chosen.take(one)
+    await _fill_gaps(chosen, machine.get("python", ""), has_ci=bool(chosen.steps))
     steps = chosen.all_steps()
     first += await programs.missing(tree, steps, chosen.versions, path)
-    project = Project(steps=(*first, *steps), not_run=tuple(dict.fromkeys(chosen.not_run)))
+    project = Project(steps=(*first, *steps), not_run=_grouped(chosen.not_run))
     return Learnt(project, chosen.test_jobs)
 
 
-async def _take_ci(chosen: Selection, jobs: Sequence[CiJob], machine: dict[str, str]) -> None:
-    found = []
-    for job in jobs:
-        if _MEASURES.search(job.source.rpartition(": ")[2]):
-            why = "it measures or searches, and gives no plain verdict"
-            chosen.not_run.append(NotRun(what="The job", source=job.source, why=why))
-        else:
-            found.append(await steps_of(chosen.tree, job, _python_of(job, machine)))
-            chosen.not_run += found[-1].not_run
-    for one in sorted(found, key=_rank):
-        await chosen.take(one)
+def _is_a_gate(job: CiJob, chosen: Selection) -> bool:
+    if _MEASURES.search(_name(job)):
+        why = "it measures or searches, and gives no plain verdict"
+        chosen.not_run.append(NotRun(what="the job", source=job.source, why=why))
+    return not (_MEASURES.search(_name(job)) or _MENDS.search(_name(job)))
 
 
-def _rank(found: JobSteps) -> tuple[bool, bool]:
+def _name(job: CiJob) -> str:
+    return job.source.rpartition("/")[2]
+
+
+async def _ranked(tree: Tree, jobs: Sequence[CiJob], python: str) -> list[JobSteps]:
     """The plainest job of tests comes first."""
-    is_known = any(one.runner for call in found.tests for one in call.leaves())
-    return bool(_SIDE_JOB.search(found.job.source.rpartition("/")[2])), not is_known
+
+    def rank(found: JobSteps) -> tuple[bool, bool, bool]:
+        is_known = any(one.runner for call in found.tests for one in call.leaves())
+        return found.is_altered, bool(_SIDE_JOB.search(_name(found.job))), not is_known
+
+    return sorted([await steps_of(tree, job, python) for job in jobs], key=rank)
 
 
-def _python_of(job: CiJob, machine: dict[str, str]) -> str:
-    version = re.match(r"3\.\d+", job.versions.get("python", ""))
-    return version[0] if version else machine.get("python", "")
+def _grouped(not_run: Iterable[NotRun]) -> tuple[NotRun, ...]:
+    """One entry for each job and reason."""
+    groups: dict[tuple[str, str], list[str]] = {}
+    for one in dict.fromkeys(not_run):
+        groups.setdefault((one.source, one.why), []).append(one.what)
+    return tuple(NotRun(what=listed(x, 4), source=a, why=b) for (a, b), x in groups.items())
+
+
+def _python_of(job: CiJob) -> str:
+    return "".join(re.findall(r"^3\.\d+", job.versions.get("python", "")))
 
 
 def _other_versions(job: CiJob, machine: dict[str, str]) -> list[NotRun]:
     wanted = {
-        "python": _python_of(job, machine),
+        "python": _python_of(job),
         "node": job.versions.get("node", "").split(".")[0],
     }
     return [
@@ -98,13 +115,16 @@ async def _fill_gaps(chosen: Selection, python: str, *, has_ci: bool) -> None:
     wants_tests, parts = is_cut or not chosen.tested, parts_of(tree)
     for folder, part in parts.items():
         tests = wants_tests and not chosen.has_tests(folder)
+        # Such as a folder of build scripts, beside a root that is tested.
+        if folder and chosen.tested and not any(map(is_test_code, part.files)):
+            tests = tests and "Cargo.toml" in part.files
         checks = (one for one in chosen.steps if one.role == "check" and one.in_ci)
         is_checked = any(one.folder in (folder, "") for one in checks)
         for job in await conventions.noted(tree, folder):
             await chosen.take(await steps_of(tree, job, python, in_ci=False), tests=tests)
-        for job, is_check in await conventions.offered(tree, folder, python, builds=not has_ci):
+        for job in await conventions.offered(tree, folder, python, builds=not has_ci):
             found = await steps_of(tree, job, python, in_ci=False)
-            await chosen.take(found, tests=tests, checks=is_check and not is_checked)
+            await chosen.take(found, tests=tests, checks=not is_checked)
         if tests:
             await _take_usual(chosen, folder, part, is_alone=len(parts) == 1)
 

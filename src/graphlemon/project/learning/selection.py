@@ -7,16 +7,23 @@ from dataclasses import dataclass, field
 from graphlemon.project.ci.jobs import CiJob
 from graphlemon.project.ci.pre_commit import PROGRAM
 from graphlemon.project.learning.calls import Call, follow
+from graphlemon.project.learning.formatters import formatting_line
+from graphlemon.project.learning.installs import HIDE_VENV, READS_VENV
 from graphlemon.project.learning.job_steps import JobSteps
 from graphlemon.project.learning.purposes import Purpose
 from graphlemon.project.stacks import Commands, Stack, Tree
 from graphlemon.project.stacks.python import PYTHON, setup_for_checks
 from graphlemon.project.steps import NotRun, Step
 from graphlemon.project.testing.detection import stacks_named
+from graphlemon.text import head
 
 USUAL_FILES = "the project's files"
 _SAME_RESULT = re.compile(r" (--cov\S*|--coverage\S*|-cover\S*|-v+|--verbose|-q|--quiet)(?= |$)")
 _HAS_OWN_ENVIRONMENT = re.compile(r"\b(tox|nox|hatch) ")
+_NODE_INSTALL = re.compile(
+    r"\b(npm|pnpm|bun) (ci|install|i)( --(?!prefix|global)\S+)*(; fi)?$|\byarn( install)?( -\S+)*$"
+)
+_MOST_CHECKS = 30
 _TOOL = re.compile(r"(?:cargo|go) \S+|ruff[ -]format|\w*")
 
 
@@ -39,10 +46,27 @@ class Selection:
         return any(one == folder for one, _ in self.tested)
 
     def all_steps(self) -> list[Step]:
-        needed = _distinct(self._for_tests)
-        known = {one.from_root for one in needed}
-        wanted = [x.for_checks() for x in _distinct(self._for_checks) if x.from_root not in known]
-        return [*needed, *wanted, *_distinct(self.steps)]
+        steps, setup = _distinct(self.steps), list[Step]()
+        for step in _distinct([*self._for_tests, *(one.for_checks() for one in self._for_checks)]):
+            # A second install, such as `npm ci --ignore-scripts`, would undo the first.
+            is_done = any(x.folder == step.folder and _NODE_INSTALL.search(x.line) for x in setup)
+            setup += (
+                []
+                if is_done and step.serves == "checks" and _NODE_INSTALL.search(step.line)
+                else [step]
+            )
+        checks = [one for one in steps if one.role == "check"]
+        lint = (x.folder for x in checks if READS_VENV.search(" ".join([x.line, *x.calls])))
+        for folder in dict.fromkeys(lint):
+            setup.append(
+                Step(role="setup", line=HIDE_VENV, source=USUAL_FILES, folder=folder).for_checks()
+            )
+        why = f"at most {_MOST_CHECKS} checks are run"
+        self.not_run += [
+            NotRun(what=f"`{head(x.line, 80)}`", source=x.source, why=why)
+            for x in checks[_MOST_CHECKS:]
+        ]
+        return [*setup, *(one for one in steps if one not in checks[_MOST_CHECKS:])]
 
     async def take(self, found: JobSteps, *, tests: bool = True, checks: bool = True) -> None:
         setup = [one for one in found.steps if one.role == "setup"]
@@ -51,7 +75,8 @@ class Selection:
             if step.role == "test":
                 taken += self._test(step, next(calls), found.job, setup) if tests else []
             elif step.role == "format" or (step.role == "check" and checks):
-                taken += [step] if step.in_ci or not await self._is_run(step) else []
+                is_binding = step.in_ci and step.role == "check"
+                taken += [step] if is_binding or await self._adds_something(step) else []
         if not taken:
             return
         first = next((step for step in taken if step.role == "test"), None)
@@ -92,7 +117,9 @@ class Selection:
         if {one.from_root for one in setup} <= {one.from_root for one in self._for_tests}:
             return [step.model_copy(update={"role": "check"})]
         why = "it runs the tests again, with other packages"
-        self.not_run.append(NotRun(what=f"`{call.line}`", source=step.source, why=why))
+        self.not_run.append(
+            NotRun(what=f"`{head(' '.join(call.line.split()), 80)}`", source=step.source, why=why)
+        )
         return []
 
     async def _set_up_as_usual(self, step: Step, *, is_installed: bool) -> None:
@@ -115,16 +142,23 @@ class Selection:
         for line in filter(None, found):
             goes.append(Step(role="setup", line=line, source=USUAL_FILES, folder=step.folder))
 
-    async def _is_run(self, step: Step) -> bool:
-        """Whether other steps already run every program of this check or formatter."""
+    async def _adds_something(self, step: Step) -> bool:
+        """Whether it runs a program that no step does yet. A script that only formats is no check."""
+        if step.role == "check" and all(map(_writes, step.calls or [step.line])):
+            return False
         theirs = [await self._tools(one) for one in self.steps if one.role == step.role]
-        return bool(own := await self._tools(step)) and own <= set().union(*theirs)
+        return not (own := await self._tools(step)) or not own <= set().union(*theirs)
 
     async def _tools(self, step: Step) -> set[tuple[str, str]]:
         script = "\n".join(f"({line})" for line in step.calls or [step.from_root])
         calls = await follow(self.tree, "", script.replace(f"{PROGRAM} ", ""))
         leaves = (x for call in calls for x in call.leaves() if x.purpose <= Purpose.UNKNOWN)
         return {(x.folder, _TOOL.findall(x.said)[0].replace("-", " ")) for x in leaves}
+
+
+def _writes(line: str) -> bool:
+    command = line.rpartition(" && ")[2]
+    return sorted((formatting_line(command) or "").split()) == sorted(command.split())
 
 
 def _distinct(steps: Iterable[Step]) -> list[Step]:

@@ -22,10 +22,11 @@ async def usual_environments(tree: Tree, python: str) -> list[str]:
     plain = [name for name in names if not any(map(_INTERPRETER.fullmatch, name.split("-")))]
     checks = [name for name in plain if purpose_by_name(name) is not Purpose.TEST]
     # Of `py311-django{42,52}` the last is the newest.
-    return [*(tests[-1:] or [x for x in plain if x not in checks][:1] or ["py"]), *checks]
+    named = [name for name in plain if name not in checks and plain == names]
+    return [*(tests[-1:] or named[:1] or ["py"]), *checks]
 
 
-async def one_environment_a_line(tree: Tree, script: str, python: str, chosen: str | None) -> str:
+async def one_environment_a_line(tree: Tree, script: str, python: str, chosen: str) -> str:
     """Rewrites each plain call of tox in a script. `chosen` is the variable TOXENV.
 
     With no choice, a plugin picks in CI by the job's Python, and here tox would try them all.

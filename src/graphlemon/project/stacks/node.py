@@ -87,7 +87,7 @@ NODE = Stack(
     _detect,
     r"\b(?:npm|npx|pnpm|yarn|node|node_modules|jest|vitest|mocha)\b",
     priority=20,
-    markers=r"package\.json",
+    markers=r"package\.json|pnpm-workspace\.yaml",
 )
 
 _PRELOAD = r'export NODE_OPTIONS="--require \"$_hooks/preload.cjs\" $NODE_OPTIONS"'
