@@ -9,7 +9,7 @@ from graphlemon.project.ci.expressions import (
     fill,
     holds,
 )
-from graphlemon.project.ci.yaml_files import Reference, parse_yaml
+from graphlemon.project.yaml_files import Reference, parse_yaml
 
 CONTEXT = {
     "matrix": {"python-version": "3.10", "n": "2", "list": [{"a": "x"}, {"a": "y"}]},

@@ -10,8 +10,8 @@ from importlib.resources import files
 from graphlemon.project.ci.building import Variables, plain
 from graphlemon.project.ci.expressions import UNKNOWN, Context, Unknown, fill, resolve, truth
 from graphlemon.project.ci.jobs import Container
-from graphlemon.project.ci.yaml_files import as_text
 from graphlemon.project.stacks import table
+from graphlemon.project.yaml_files import as_text
 
 ONLY_GITHUB = "only GitHub can run this action"
 _NAMED_BY_REF = ("psf/black", "crate-ci/typos")

@@ -11,8 +11,8 @@ from posixpath import dirname, join, normpath
 from graphlemon.jobs.services.kinds import KINDS
 from graphlemon.project.ci import env_files
 from graphlemon.project.ci.jobs import Container
-from graphlemon.project.ci.yaml_files import as_list, as_text, parse_yaml
 from graphlemon.project.stacks import Tree, table
+from graphlemon.project.yaml_files import as_list, as_text, parse_yaml
 from graphlemon.settings import Service, ServiceKind
 
 _IMAGES: dict[ServiceKind, str] = {

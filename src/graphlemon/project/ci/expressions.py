@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from graphlemon.project.ci.yaml_files import as_list, as_text
+from graphlemon.project.yaml_files import as_list, as_text
 
 
 @dataclass(frozen=True)

@@ -32,8 +32,8 @@ from graphlemon.project.ci.expressions import (
 from graphlemon.project.ci.github_steps import StepReader, default_inputs, looks_like_gate, may_fail
 from graphlemon.project.ci.jobs import Ci, Container
 from graphlemon.project.ci.variants import CHECK, Choice, choose, expand, system_of
-from graphlemon.project.ci.yaml_files import as_list, as_text, parse_yaml
 from graphlemon.project.stacks import Tree, table
+from graphlemon.project.yaml_files import as_list, as_text, parse_yaml
 
 _WORKFLOW = re.compile(r"\.(github|gitea|forgejo)/workflows/[^/]+\.ya?ml")
 _MAIN_ONLY = "a push to a named branch"

@@ -27,8 +27,8 @@ from graphlemon.project.ci.expressions import (
     truth,
 )
 from graphlemon.project.ci.variants import CHECK
-from graphlemon.project.ci.yaml_files import as_list, as_text, parse_yaml
 from graphlemon.project.stacks import Tree, table
+from graphlemon.project.yaml_files import as_list, as_text, parse_yaml
 
 _TO_FILE = r""" *+(?:>>|\| *tee -a) *["']?\$\{?GITHUB_%s\}?["']?"""
 _SETS_VALUE = r"""(?m)^[ \t]*echo +(["']?[\w-]+=.{0,500}?)""" + _TO_FILE + r"[ \t]*$"

@@ -23,8 +23,8 @@ from graphlemon.project.ci.gitlab_files import GitlabFiles
 from graphlemon.project.ci.gitlab_rules import AFTER_MERGE, BEFORE_MERGE, as_run
 from graphlemon.project.ci.jobs import Ci, Container
 from graphlemon.project.ci.variants import MOST_VARIANTS, choose, expand, system_of
-from graphlemon.project.ci.yaml_files import as_list, as_text
 from graphlemon.project.stacks import Tree, table
+from graphlemon.project.yaml_files import as_list, as_text
 
 _FILE = ".gitlab-ci.yml"
 _PREDEFINED = {"CI_PROJECT_DIR": ROOT, "CI_COMMIT_SHA": COMMIT}

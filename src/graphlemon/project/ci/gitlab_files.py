@@ -5,8 +5,8 @@ from fnmatch import fnmatchcase
 
 from graphlemon.project.ci.building import Budget, not_run, unreadable
 from graphlemon.project.ci.jobs import Ci
-from graphlemon.project.ci.yaml_files import Reference, as_list, as_text, parse_yaml
 from graphlemon.project.stacks import Tree, table
+from graphlemon.project.yaml_files import Reference, as_list, as_text, parse_yaml
 
 _INPUT = re.compile(r"\$\[\[ *inputs\.([\w-]+) *\]\]")
 

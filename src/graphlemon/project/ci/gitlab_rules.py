@@ -7,8 +7,8 @@ import regex
 
 from graphlemon.project.ci.building import Variables
 from graphlemon.project.ci.expressions import UNKNOWN, Unknown, evaluate, truth
-from graphlemon.project.ci.yaml_files import as_list, as_text
 from graphlemon.project.stacks import table
+from graphlemon.project.yaml_files import as_list, as_text
 
 
 def _pipeline(source: str, branch: str, **more: str) -> Variables:

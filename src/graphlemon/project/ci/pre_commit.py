@@ -14,9 +14,9 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from graphlemon.project.ci.yaml_files import as_list, as_text, parse_yaml
 from graphlemon.project.stacks import Tree, table
 from graphlemon.project.steps import NotRun, Project, Step
+from graphlemon.project.yaml_files import as_list, as_text, parse_yaml
 
 CONFIG = ".pre-commit-config.yaml"
 PROGRAM = "pre-commit-hook"

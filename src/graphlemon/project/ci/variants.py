@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from graphlemon.project.ci.building import combined, not_run
 from graphlemon.project.ci.expressions import Partial, Unknown
 from graphlemon.project.ci.jobs import Ci
-from graphlemon.project.ci.yaml_files import as_list, as_text
 from graphlemon.project.stacks import table
+from graphlemon.project.yaml_files import as_list, as_text
 
 Variant = dict[str, object]
 

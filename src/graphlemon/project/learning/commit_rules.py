@@ -9,9 +9,9 @@ from dataclasses import fields, replace
 from typing import Literal, NamedTuple
 
 from graphlemon.bounded_reads import parse_toml
-from graphlemon.project.ci.yaml_files import as_list, as_text, parse_yaml
 from graphlemon.project.commit_rules import PREFIX, USUAL_TYPES, CommitRules
 from graphlemon.project.stacks import Tree, table
+from graphlemon.project.yaml_files import as_list, as_text, parse_yaml
 from graphlemon.settings import CommitMessages
 from graphlemon.workspace import Store
 from graphlemon.workspace.git import GRAPHLEMON, Identity

@@ -13,7 +13,8 @@ HIDE_VENV = "mkdir -p .tox && mv .venv .tox/.venv && ln -s .tox/.venv .venv"
 READS_VENV = re.compile(r"\b(flake8|pycodestyle|bandit)\b(?! [\w/]+( |$))")
 _PIP = re.compile(r"pip3? (?:-\S+ )*(?:install|sync) |setup\.py (?:install|develop)")
 _USES_A_VENV = re.compile(
-    r"\b(?:pip3?|poetry|pdm|pipenv|flit)\W* (?:-\S+ )*(?:install|sync)|setup\.py (?:install|develop)",
+    r"\b(?:pip3?|poetry|pdm|pipenv|flit)\W* (?:-\S+ )*(?:install|sync)"
+    r"|setup\.py (?:install|develop)",
     re.I,
 )
 _OWN_FOLDER = re.compile(

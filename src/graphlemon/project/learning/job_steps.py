@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from graphlemon.project.ci.jobs import CiJob, CiStep
 from graphlemon.project.ci.pre_commit import read_hooks
+from graphlemon.project.ci.services import own_variables
 from graphlemon.project.learning import installs
 from graphlemon.project.learning.calls import Call, follow
 from graphlemon.project.learning.formatters import formatting_line
@@ -122,7 +123,7 @@ class _Reader:
         if step.problem:
             self._skip(step.name or step.script, step.problem, alters="another" in step.problem)
             return
-        env = {} if self.found.is_altered else step.env
+        env = {} if self.found.is_altered else own_variables(self.found.job, step)
         shell = _Shell(step.folder, step.folder, tuple(exports(env)))
         for call in calls:
             del self.calls[0]
@@ -214,7 +215,7 @@ class _Reader:
         return self._active(in_turn(lines), shell.folder)
 
     def _active(self, line: str, folder: str, *, in_setup: bool = False) -> str:
-        """The line with the job's variables and Python. After set-up, the root's is active anyway."""
+        """The line with the job's variables and Python. After set-up, the root's is active."""
         used = {name: one for name, one in self._env.items() if not in_setup or name in line}
         line = " && ".join([*exports(used), grouped(line)]) if exports(used) else line
         if self._venv is None or not (self._venv or in_setup):

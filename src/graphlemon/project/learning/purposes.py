@@ -88,7 +88,8 @@ _RULES = {
     Purpose.CONTAINER: r"docker(?:-compose)?|podman(?:-compose)?|kind|minikube|cross",
     Purpose.BROWSER: r"playwright|cypress|karma|wdio|testcafe",
     Purpose.SYSTEM: r"sudo|apt(?:-get)?|apk|yum|dnf|brew|choco|snap|add-apt-repository|systemctl"
-    r"|useradd|adduser|su|chown|dpkg|rpm|(?:rm|cp|mv|ln|mkdir|tee) .*(?<!\S)/(?:etc|opt|usr|var)/\S*"
+    r"|useradd|adduser|su|chown|dpkg|rpm"
+    r"|(?:rm|cp|mv|ln|mkdir|tee) .*(?<!\S)/(?:etc|opt|usr|var)/\S*"
     r"|service|rustup (?:toolchain|component|target|update|install|default|override)",
     Purpose.HOOKS: r"(?:pre[-_]commit|prek) run",
     Purpose.AUDIT: r"pip[-_]audit|safety|govulncheck|trivy|snyk|(?:npm|pnpm|yarn|cargo|composer"
@@ -100,7 +101,8 @@ _RULES = {
     r"|\S+ (?:--version|-V)$"
     r"|(?:node|npm|pnpm|yarn|ruby|php) -v$|(?:go|java) (?:-?version|env)|rustc -\w+$|rustup show"
     r"|pip3? (?:list|freeze|show|cache|config|debug)|(?:uv )?python (?:install|pin|list|find)"
-    rf"|corepack|npm i.* corepack\S*|deactivate|ensurepip|{_NODE} (?:ls|list|info|why|config|cache|store)|(?:pre-commit|prek) install"
+    rf"|corepack|npm i.* corepack\S*|deactivate|ensurepip"
+    rf"|{_NODE} (?:ls|list|info|why|config|cache|store)|(?:pre-commit|prek) install"
     r"|coverage (?:xml|html|lcov|json|combine|erase|report)|go tool cover|(?:nyc|c8) report"
     r"|git (?!grep|submodule)\S+|venv|virtualenv|uv venv|(?:\.|source) \S*activate|poetry config",
     Purpose.VARY: rf"sed|{_NODE} (?:add|remove|link|up|update|upgrade|version|pkg set)(?!.* -g\b)"

@@ -56,7 +56,11 @@ class Selection:
                 else [step]
             )
         checks = [one for one in steps if one.role == "check"]
-        lint = (x.folder for x in checks if READS_VENV.search(" ".join([x.line, *x.calls])))
+        lint = (
+            x.folder
+            for x in checks
+            if PROGRAM not in x.line and READS_VENV.search(" ".join([x.line, *x.calls]))
+        )
         for folder in dict.fromkeys(lint):
             setup.append(
                 Step(role="setup", line=HIDE_VENV, source=USUAL_FILES, folder=folder).for_checks()
@@ -143,7 +147,7 @@ class Selection:
             goes.append(Step(role="setup", line=line, source=USUAL_FILES, folder=step.folder))
 
     async def _adds_something(self, step: Step) -> bool:
-        """Whether it runs a program that no step does yet. A script that only formats is no check."""
+        """Whether it runs a program that no step does yet. What only formats is no check."""
         if step.role == "check" and all(map(_writes, step.calls or [step.line])):
             return False
         theirs = [await self._tools(one) for one in self.steps if one.role == step.role]
@@ -158,11 +162,13 @@ class Selection:
 
 def _writes(line: str) -> bool:
     command = line.rpartition(" && ")[2]
-    return sorted((formatting_line(command) or "").split()) == sorted(command.split())
+    writing = formatting_line(command) or command * command.endswith((" format", " fmt"))
+    return sorted(writing.split()) == sorted(command.split())
 
 
 def _distinct(steps: Iterable[Step]) -> list[Step]:
     found: dict[tuple[str, str], Step] = {}
     for step in steps:
-        found.setdefault((step.role, step.from_root), step)
+        if found.setdefault(key := (step.role, step.from_root), step).serves == "checks":
+            found[key] = step
     return [*found.values()]

@@ -19,6 +19,7 @@ async def usual_environments(tree: Tree, python: str) -> list[str]:
         names = await tox_environments(tree.text)
     ours = {f"py{python}", f"py{python.replace('.', '')}", python}
     tests = [name for name in names if not ours.isdisjoint(name.split("-"))]
+    tests = [name for name in tests if purpose_by_name(name) is not Purpose.CHECK]
     plain = [name for name in names if not any(map(_INTERPRETER.fullmatch, name.split("-")))]
     checks = [name for name in plain if purpose_by_name(name) is not Purpose.TEST]
     # Of `py311-django{42,52}` the last is the newest.

@@ -5,9 +5,9 @@ import posixpath
 import re
 import shlex
 
-from graphlemon.project.ci.yaml_files import parse_yaml
 from graphlemon.project.hooks import Hook
 from graphlemon.project.stacks import Commands, Stack, Tree, table
+from graphlemon.project.yaml_files import parse_yaml
 
 
 async def _detect(tree: Tree) -> Commands:
