@@ -120,6 +120,7 @@ PROJECTS = {
     "Pipfile": f'[[source]]\r\nurl = "{URL}"\r\n[packages]\r\nx = "https://else.example"',
     "Gemfile": f'source "{URL}"\ngem "x", git: "https://else.example"',
     "pom.xml": f"<url>https://else.example</url><repositories><url>{URL}</url></repositories>",
+    "gradle/wrapper/gradle-wrapper.properties": "distributionUrl=" + URL.replace(":", "\\:"),
     "build.gradle.kts": f'maven {{ url = uri("{URL}") }}\nurl = "https://else.example"',
 }
 

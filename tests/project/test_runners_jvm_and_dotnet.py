@@ -1,5 +1,6 @@
 """Maven, Gradle and .NET. The last two are too slow for CI, which reads their captured output."""
 
+import asyncio
 import os
 import shlex
 from pathlib import Path
@@ -7,9 +8,12 @@ from pathlib import Path
 import pytest
 
 import built_projects
+from graphlemon.project.learning.calls import follow
+from graphlemon.project.learning.purposes import Purpose
 from graphlemon.project.reports.stack_traces import method_id
 from graphlemon.project.runners import runner_of
 from graphlemon.project.shell import invocations
+from graphlemon.project.stacks import Tree
 from graphlemon.project.testing.instrumentation import narrowed
 from graphlemon.project.testing.results import read_results
 from harness import write_files
@@ -101,6 +105,15 @@ def test_the_command_follows_the_projects_files(files, test):
 )
 def test_an_id_has_nothing_that_varies(name, expected):
     assert method_id("Cart", name) == expected
+
+
+@pytest.mark.parametrize("line", ["./gradlew build", "sh ./mvnw verify"])
+def test_a_wrapper_is_not_taken_for_a_script_of_the_projects(line):
+    async def read(path):
+        return b"#!/bin/sh\nexec java -jar wrapper.jar\n"
+
+    [call] = asyncio.run(follow(Tree(frozenset(["gradlew", "mvnw"]), read), "", line))
+    assert (call.purpose, call.inner) == (Purpose.TEST, ())
 
 
 def test_an_integration_test_is_not_handed_to_surefire():

@@ -184,6 +184,8 @@ class _Follower:
         if is_shell and any(re.fullmatch(r"-\w*c", one) for one in arguments):
             return "", await self.script(folder, shlex.split(call.line)[-1])
         path = next((x for x in arguments if x[:1] != "-"), "") if is_shell else words[at].text
+        if posixpath.basename(path) in ("mvnw", "gradlew"):  # A wrapper only starts its tool.
+            return "", []
         text = await self.text(folder, path) if is_shell or "/" in path else ""
         if not (text and (is_shell or path.endswith(".sh") or re.match(r"#!.*sh\b", text))):
             return "", []
