@@ -74,6 +74,11 @@ def package(script, **more):
             "code=0; (cd p/a && yarn test) || code=1; (cd 'p/b c' && yarn test) || code=1; "
             "exit $code",
         ),
+        (
+            {"pnpm-workspace.yaml": "packages:\r\n- q/*\r\n- p/a # One.\r\nb: 1"} | MEMBERS,
+            "pnpm install --no-frozen-lockfile",
+            "pnpm -r test",
+        ),
         ({"CMakeLists.txt": "add_test(NAME a COMMAND a)"}, None, None),
         ({"CMakeLists.txt": "project(a)", "Makefile": "test:"}, None, "make test"),
         ({"Gemfile": "gem 'jekyll'", "Makefile": "test:"}, None, "make test"),

@@ -5,6 +5,7 @@ import re
 import shlex
 
 from graphlemon.project.learning.calls import Call
+from graphlemon.project.stacks.ruby import BUNDLE_INSTALL
 
 TOOLS = '"$GRAPHLEMON_TOOLS"'
 VENV = "python3 -m venv .venv"
@@ -31,6 +32,7 @@ _REWRITES = (
         r"^(?:npm|pnpm) (?:install|i|add)\b(?=.* (?:-\w*g|--global)\b)",
         f"npm install --prefix {TOOLS}",
     ),
+    (r"^bundle(?: install)?(?: (?:--jobs|--retry|-j)[ =]?\d+)*$", BUNDLE_INSTALL),
     (r"^go install\b", f"GOBIN={TOOLS}/bin go install"),
     (r"^cargo install\b", f"cargo install --root {TOOLS}"),
 )

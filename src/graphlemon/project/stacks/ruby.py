@@ -11,7 +11,7 @@ _TEST = re.compile(r"test/(.*/)?(test_[^/]*|[^/]*_test)\.rb")
 _EVERY_TEST = """ruby -Ilib -Itest -e 'Dir["test/**/{test_*,*_test}.rb"].sort.each { |f| \
 require "./#{f}" }'"""
 # With `--local`, Bundler asks no registry, and takes the gems that the machine has.
-_INSTALL = "{ bundle install --local --no-cache >/dev/null 2>&1 || bundle install; }"
+BUNDLE_INSTALL = "{ bundle install --local --no-cache >/dev/null 2>&1 || bundle install; }"
 
 
 async def _detect(tree: Tree) -> Commands:
@@ -34,7 +34,7 @@ async def _detect(tree: Tree) -> Commands:
     else:
         return Commands()  # A Gemfile alone may be for a web site, or for a tool that releases.
     evidence = Evidence.PROJECT_FILE if gemfile or rakefile else Evidence.TEST_FILES_ONLY
-    return Commands(_INSTALL if gemfile else None, test, evidence)
+    return Commands(BUNDLE_INSTALL if gemfile else None, test, evidence)
 
 
 async def _is_minitest_spec(tree: Tree) -> bool:
