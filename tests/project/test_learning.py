@@ -1,0 +1,367 @@
+"""The steps that rules learn from a repository's files. No command of theirs is run here."""
+
+import json
+import subprocess
+
+import pytest
+
+from graphlemon.project.steps import Project, Step
+from harness import git, write_files
+from reported import learnt
+
+PYTHON = {
+    "pyproject.toml": "[build-system]\n[project]\nname='a'",
+    "tests/test_a.py": "def test_a(): 0",
+}
+VENV, ACTIVE = "python3 -m venv .venv", ". .venv/bin/activate && "
+TOX = """\
+[tox]
+envlist = py{310-313}-django{4,5}, lint, style
+[testenv]
+commands = pytest --doctest-modules
+[testenv:lint]
+commands = black --check .
+[testenv:style]
+commands = pre-commit run -a
+"""
+HOOKS = """\
+repos:
+  - repo: https://github.com/astral-sh/ruff-pre-commit
+    rev: v0.12.0
+    hooks: [{id: ruff}]
+"""
+
+
+@pytest.fixture(autouse=True)
+def machine(tmp_path, monkeypatch):
+    """Python 3.11 and 3.12, Node 20, and the usual package managers."""
+    versions = {"python3": "3.11.4", "python3.12": "3.12.1", "node": "v20.1.0", "yarn": "1.22.0"}
+    for name in (*versions, "uv", "tox", "nox", "pnpm", "just", "cmake"):
+        write_files(tmp_path, {f"bin/{name}": f"#!/bin/sh\necho {versions.get(name)}\n"})
+        (tmp_path / "bin" / name).chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    return tmp_path / "bin"
+
+
+def workflow(**jobs):
+    """Each job is a list of steps, of which a text is a script."""
+    made = {
+        name: {
+            "runs-on": "ubuntu-latest",
+            "steps": [{"run": x} if isinstance(x, str) else x for x in steps],
+        }
+        for name, steps in jobs.items()
+    }
+    return {".github/workflows/ci.yml": json.dumps({"on": ["pull_request"], "jobs": made})}
+
+
+def package(folder=".", **scripts):
+    path = f"{folder}/package.json".removeprefix("./")
+    return {path: json.dumps({"scripts": scripts, "devDependencies": {"a": "1"}})}
+
+
+def python(version):
+    return {"uses": "actions/setup-python@v5", "with": {"python-version": version}}
+
+
+@pytest.mark.parametrize(
+    ("files", "setup", "tests", "checks"),
+    [
+        pytest.param(
+            PYTHON | workflow(a=["pip install '.[test]'\nruff check src\npytest -W error"]),
+            [VENV, f"{ACTIVE}pip install -e '.[test]'"],
+            ["pytest -W error"],
+            ["ruff check src"],
+            id="the project is installed in place",
+        ),
+        pytest.param(
+            PYTHON | workflow(a=["python -m build", "pip install dist/*.whl", "pytest"]),
+            [VENV, f"{ACTIVE}pip install -e ."],
+            ["pytest"],
+            ["python -m build"],
+            id="and not from a wheel",
+        ),
+        pytest.param(
+            PYTHON
+            | {"Makefile": "install:\n\tpip install .\ntest:\n\tpytest\n"}
+            | workflow(a=["make install", "make test"]),
+            [VENV, f"{ACTIVE}make install && pip install -q --no-deps -e ."],
+            ["make test"],
+            [],
+            id="nor copied by a Makefile",
+        ),
+        pytest.param(
+            package(build="tsc", test="jest", lint="prettier -c .")
+            | workflow(a=["npm ci", "npm run build", "npm run lint", "npm test"]),
+            ["npm ci"],
+            ["npm run build && npm test"],
+            ["npm run build", "npm run lint"],
+            id="what is built belongs to the tests, not to set-up",
+        ),
+        pytest.param(
+            package(test="eslint . && mocha") | workflow(a=["npm ci && npm test"]),
+            ["npm ci"],
+            ["npm test"],
+            ["npx --no-install eslint ."],
+            id="a linter inside the test script is a check too",
+        ),
+        pytest.param(
+            package(test="jest")
+            | workflow(a=["npm ci", "npm test"], b=["npm ci --ignore-scripts", "npx eslint ."]),
+            ["npm ci"],
+            ["npm test"],
+            ["npx eslint ."],
+            id="a check's install does not undo that of the tests",
+        ),
+        pytest.param(
+            {"Cargo.toml": ""}
+            | workflow(
+                nightly=["cargo test --all-features"],
+                a=["cargo test"],
+                cov=["cargo test --verbose"],
+            ),
+            ["cargo fetch"],
+            ["cargo test"],
+            ["cargo test --all-features"],
+            id="another way to run the same tests is a check",
+        ),
+        pytest.param(
+            {"CMakeLists.txt": ""}
+            | workflow(a=["X=-DA=1\nmkdir build\ncd build\ncmake .. $X\nmake\nctest"]),
+            [],
+            ["X=-DA=1 && mkdir build && cd build && cmake .. $X && make && ctest"],
+            ["X=-DA=1 && mkdir build && cd build && cmake .. $X && make"],
+            id="a script keeps its variables and its folder",
+        ),
+        pytest.param(
+            PYTHON | {"tox.ini": TOX, ".pre-commit-config.yaml": HOOKS} | workflow(a=["tox"]),
+            ["tox -e py311-django5 --notest"],
+            ["tox -e py311-django5"],
+            ["tox -e lint", "pre-commit-hook ruff"],
+            id="tox runs this machine's Python, and its hooks need no clone",
+        ),
+        pytest.param(
+            PYTHON | workflow(a=[python("3.14"), "uv run --python 3.14 pytest"]),
+            ["uv run --python 3.12 true"],
+            ["uv run --python 3.12 pytest"],
+            [],
+            id="the nearest Python stands in for one that is missing",
+        ),
+        pytest.param(
+            {f"api/{path}": text for path, text in PYTHON.items()}
+            | package("web", test="vitest run", types="tsc")
+            | workflow(
+                api=["cd api\npip install -e .\npytest\nmypy ."],
+                web=[{"run": "npm ci && npm test && npm run types", "working-directory": "web"}],
+            ),
+            [f"cd api && {VENV}", f"cd api && {ACTIVE}pip install -e .", "cd web && npm ci"],
+            [f"cd api && {ACTIVE}pytest", "cd web && npm test"],
+            [f"cd api && {ACTIVE}mypy .", "cd web && npm run types"],
+            id="each part has its own commands",
+        ),
+        pytest.param(
+            package(test="jest", lint="eslint .", build="tsup", format="prettier -w .", dev="vite"),
+            ["npm install --no-package-lock"],
+            ["npm test"],
+            ["npm run lint", "npm run build"],
+            id="with no CI, package scripts",
+        ),
+        pytest.param(
+            {"go.mod": "", "justfile": "lint: vet\n  @golangci-lint run\nvet:\n  go vet ./...\n"},
+            ["go mod download"],
+            ["go test ./..."],
+            ["just lint"],
+            id="a justfile",
+        ),
+        pytest.param(
+            {"go.mod": "", "Makefile": "vet:\n\tgo vet ./...\nrelease: vet\n\tgoreleaser\n"},
+            ["go mod download"],
+            ["go test ./..."],
+            ["make vet"],
+            id="a Makefile",
+        ),
+        pytest.param(
+            PYTHON
+            | {"noxfile.py": "@nox.session\ndef tests(session):\n    session.run('pytest')\n"},
+            [],
+            ["nox --force-python 3.11 -s tests"],
+            [],
+            id="nox",
+        ),
+        pytest.param(
+            {
+                "go.mod": "",
+                "AGENTS.md": "\ufeffOne test: `go test -run X ./a`. Never `git push -f`.\r\n"
+                "```sh\r\n$ go test -race ./...  # all\r\ngo vet ./...\r\n```\r\nBe `check yourself`.",
+            },
+            ["go mod download"],
+            ["go test -race ./..."],
+            ["go vet ./..."],
+            id="the notes for agents",
+        ),
+        pytest.param(
+            {"server/go.mod": "", "server/a_test.go": "", "examples/a/go.mod": ""}
+            | package("ui", test="jest")
+            | {"ui/a.test.js": ""},
+            ["cd server && go mod download", "cd ui && npm install --no-package-lock"],
+            ["cd server && go test ./...", "cd ui && npm test"],
+            [],
+            id="nested projects, but no examples",
+        ),
+    ],
+)
+def test_steps_are_those_that_the_project_names(files, setup, tests, checks):
+    project = learnt(files)
+    needed = [step.from_root for step in project.having("setup") if step.serves == "tests"]
+    assert (needed, project.lines("test"), project.lines("check")) == (setup, tests, checks)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "npm publish --access public",
+        "pnpm dlx pkg-pr-new publish ./dist",
+        "twine upload dist/*",
+        "mvn -B verify deploy",
+        "if true; then git push origin HEAD; fi",
+        "npm run release",
+        "npm run ship",
+        "make site",
+        "./scripts/finish.sh",
+        "python scripts/deploy_docs.py",
+        "bash <(curl -s https://codecov.io/bash)",
+        {"name": "Deploy the docs", "run": "node scripts/docs.js"},
+        {"run": "npm run lint", "env": {"KEY": "${{ secrets.KEY }}"}},
+    ],
+)
+def test_no_step_publishes_deploys_or_needs_a_secret(step):
+    scripts = {"test": "jest", "release": "node x.js", "ship": "npm run up", "up": "vercel --prod"}
+    files = package(**scripts) | {"Makefile": "site: up\nup:\n\taws s3 sync . s3://a\n"}
+    files |= {"scripts/finish.sh": "cargo publish\n", "scripts/docs.js": ""}
+    for steps in (["npm ci", "npm test", step], ["npm ci", step, "npm test"]):
+        assert [one.line for one in learnt(files | workflow(a=steps)).steps] == [
+            "npm ci",
+            "npm test",
+        ]
+
+
+def test_a_script_that_also_uploads_gives_its_other_commands():
+    files = package(test="jest --coverage", posttest="codecov") | workflow(a=["npm test"])
+    assert learnt(files).lines("test") == ["npx --no-install jest --coverage"]
+
+
+@pytest.mark.parametrize(
+    ("steps", "named"),
+    [
+        (
+            ["docker compose run web make e2e"],
+            "`docker compose run web make e2e`: it needs containers",
+        ),
+        (["npx playwright test"], "`npx playwright test`: it needs a browser"),
+        (["sudo apt-get update", "sudo apt-get install x"], "`sudo apt-get install x`: it changes"),
+        (["npm audit"], "`npm audit`: its verdict does not depend on the change"),
+        (["frobnicate --all"], "`frobnicate --all`: graphlemon cannot tell what it does"),
+        (["npx eslint $GITHUB_SHA"], "`npx eslint $GITHUB_SHA`: it needs what only CI has"),
+        (["npm i react@17", "npx tsc"], "`npx tsc`: it follows a step that cannot be run"),
+        ([{"uses": "a/b@v1"}], "`uses: a/b`: only GitHub can run this action"),
+    ],
+)
+def test_what_ci_runs_and_we_cannot_is_named(steps, named):
+    project = learnt(package(test="jest") | workflow(a=["npm ci", "npm test"], b=steps))
+    assert any(f"{x.what}: {x.why}".startswith(named) for x in project.not_run), project.not_run
+    assert {x.source for x in project.not_run} == {".github/workflows/ci.yml: b"}
+    assert [step.line for step in project.steps] == ["npm ci", "npm test"]
+
+
+def test_the_formatter_is_found_behind_scripts_and_environments():
+    files = PYTHON | {"tox.ini": TOX} | package(lint="eslint . && prettier --check src")
+    project = learnt(files | workflow(a=["tox -e lint", "npm ci", "npm run lint"]))
+    assert project.lines("format") == [
+        ".tox/lint/bin/black .",
+        "npx --no-install prettier --write src",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("files", "lacks", "installs"),
+    [
+        (package(test="jest") | {"pnpm-lock.yaml": "lockfileVersion: '6.0'"}, "pnpm", "pnpm@8"),
+        (package(test="jest") | {"yarn.lock": "", ".yarnrc.yml": ""}, None, "@yarnpkg/cli-dist@4"),
+        (PYTHON | workflow(a=["uvx tox -e py"]), "uv", "pip install -q uv"),
+        (PYTHON | {"tox.ini": "[testenv]\ncommands = pytest"}, "tox", "pip install -q tox"),
+    ],
+)
+def test_set_up_installs_a_package_manager_only_if_it_is_missing(machine, files, lacks, installs):
+    if lacks:
+        assert installs not in learnt(files).setup
+        (machine / lacks).unlink()
+    assert installs in learnt(files).having("setup")[0].line
+
+
+FILES = package(test="jest", lint="eslint .") | {".pre-commit-config.yaml": HOOKS}
+FILES |= workflow(a=["npm ci", "npm test", "npm run lint"])
+LEARNT = ["npm run lint", "pre-commit-hook ruff"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "setup", "tests", "checks", "installs_hooks"),
+    [
+        ({}, "npm ci", ["npm test"], LEARNT, True),
+        ({"setup": "make"}, "make", ["npm test"], LEARNT, True),
+        ({"setup": ""}, "", ["npm test"], LEARNT, False),
+        ({"checks": [], "format": []}, "npm ci", ["npm test"], [], False),
+        ({"test": "npx jest a"}, "npm install --no-package-lock", ["npx jest a"], LEARNT, True),
+        (
+            {
+                "parts": [{"folder": "a b/", "setup": "x", "test": "y; z", "checks": ["w"]}],
+                "format": [],
+            },
+            "cd 'a b' && x",
+            ["cd 'a b' && { y; z; }"],
+            ["cd 'a b' && w"],
+            False,
+        ),
+    ],
+)
+def test_the_users_settings_win(settings, setup, tests, checks, installs_hooks):
+    project = learnt(FILES, **settings)
+    assert (project.setup_of_tests, project.lines("test")) == (setup, tests)
+    assert (project.lines("check"), "ruff==0.12.0" in project.setup) == (checks, installs_hooks)
+
+
+@pytest.mark.parametrize(
+    "text", ["", "\0", "[", "[]", '{"scripts": 3}', '{"scripts": {"test": "npm test", "lint": 1}}']
+)
+def test_broken_and_circular_files_give_no_crash_and_hide_no_other_tests(text):
+    names = ("package.json", "tox.ini", "noxfile.py", "justfile", "composer.json", "AGENTS.md")
+    files = dict.fromkeys(names, text) | {"go.mod": "", "Makefile": "lint: lint\n\tmake lint\n"}
+    steps = [
+        "npm run lint",
+        "tox -e lint",
+        "nox -s lint",
+        "just lint",
+        "make lint",
+        "go test ./...",
+    ]
+    assert learnt(files | workflow(a=steps)).lines("test") == ["go test ./..."]
+
+
+@pytest.mark.parametrize(
+    ("changed", "tested"),
+    [({}, []), ({"api/a": "2"}, ["api"]), ({"web/new": ""}, ["web"]), ({"a": "2"}, ["root"])],
+)
+def test_a_coders_quick_tests_are_those_of_the_parts_that_it_touched(
+    tmp_path, monkeypatch, changed, tested
+):
+    monkeypatch.undo()
+    write_files(root := tmp_path / "repo", {"a": "1", "api/a": "1", "web/a": "1"})
+    git(root, "init", "-q")
+    git(root, "add", ".")
+    git(root, "commit", "-qm", "Start")
+    write_files(root, changed | {"api/.venv/x": ""})
+    steps = [
+        Step(role="test", line=f"echo {x or 'root'}", folder=x, source="")
+        for x in ("", "api", "web")
+    ]
+    line = Project(steps=tuple(steps)).test_of_changes("HEAD")
+    assert subprocess.check_output(line, shell=True, cwd=root, text=True).split() == tested
