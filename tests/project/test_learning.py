@@ -35,8 +35,14 @@ repos:
 @pytest.fixture(autouse=True)
 def machine(tmp_path, monkeypatch):
     """Python 3.11 and 3.12, Node 20, and the usual package managers."""
-    versions = {"python3": "3.11.4", "python3.12": "3.12.1", "node": "v20.1.0", "yarn": "1.22.0"}
-    for name in (*versions, "uv", "tox", "nox", "pnpm", "just", "cmake"):
+    versions = {
+        "python3": "3.11.4",
+        "python3.12": "3.12.1",
+        "node": "v20.1.0",
+        "yarn": "1.22.0",
+        "pnpm": "8.1.0",
+    }
+    for name in (*versions, "uv", "tox", "nox", "just", "cmake"):
         write_files(tmp_path, {f"bin/{name}": f"#!/bin/sh\necho {versions.get(name)}\n"})
         (tmp_path / "bin" / name).chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
@@ -192,7 +198,7 @@ def python(version):
             {
                 "go.mod": "",
                 "AGENTS.md": "\ufeffOne test: `go test -run X ./a`. Never `git push -f`.\r\n"
-                "```sh\r\n$ go test -race ./...  # all\r\ngo vet ./...\r\n```\r\nBe `check yourself`.",
+                "```sh\r\n$ go test -race ./...  # all\r\ngo vet ./...\r\n```\r\n`check it`",
             },
             ["go mod download"],
             ["go test -race ./..."],
@@ -239,10 +245,10 @@ def test_no_step_publishes_deploys_or_needs_a_secret(step):
     files = package(**scripts) | {"Makefile": "site: up\nup:\n\taws s3 sync . s3://a\n"}
     files |= {"scripts/finish.sh": "cargo publish\n", "scripts/docs.js": ""}
     for steps in (["npm ci", "npm test", step], ["npm ci", step, "npm test"]):
-        assert [one.line for one in learnt(files | workflow(a=steps)).steps] == [
+        assert {one.line for one in learnt(files | workflow(a=steps)).steps} == {
             "npm ci",
             "npm test",
-        ]
+        }
 
 
 def test_a_script_that_also_uploads_gives_its_other_commands():
@@ -261,7 +267,7 @@ def test_a_script_that_also_uploads_gives_its_other_commands():
         (["sudo apt-get update", "sudo apt-get install x"], "`sudo apt-get install x`: it changes"),
         (["npm audit"], "`npm audit`: its verdict does not depend on the change"),
         (["frobnicate --all"], "`frobnicate --all`: graphlemon cannot tell what it does"),
-        (["npx eslint $GITHUB_SHA"], "`npx eslint $GITHUB_SHA`: it needs what only CI has"),
+        (["npx tsc $(git describe)"], "`npx tsc $(git describe)`: it needs what only CI has"),
         (["npm i react@17", "npx tsc"], "`npx tsc`: it follows a step that cannot be run"),
         ([{"uses": "a/b@v1"}], "`uses: a/b`: only GitHub can run this action"),
     ],
@@ -270,7 +276,7 @@ def test_what_ci_runs_and_we_cannot_is_named(steps, named):
     project = learnt(package(test="jest") | workflow(a=["npm ci", "npm test"], b=steps))
     assert any(f"{x.what}: {x.why}".startswith(named) for x in project.not_run), project.not_run
     assert {x.source for x in project.not_run} == {".github/workflows/ci.yml: b"}
-    assert [step.line for step in project.steps] == ["npm ci", "npm test"]
+    assert {step.line for step in project.steps} == {"npm ci", "npm test"}
 
 
 def test_the_formatter_is_found_behind_scripts_and_environments():

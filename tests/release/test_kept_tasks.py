@@ -125,3 +125,20 @@ def test_every_kept_task_opens_in_ls_show_report_and_the_dashboard(root):
                 assert path in {node["path"] for node in tree["nodes"]}
                 node = web.read(f"runs/{id}/node", path=path, attempt=attempt)
                 assert node["output"] == json.loads(row[-1]), path
+
+
+def test_a_task_that_had_no_project_keeps_the_ids_of_its_tests(lemon):
+    files = {f"api/{path}": text for path, text in shop.FILES.items()}
+    lemon.repository(files)
+    nodes = {
+        "planner@1/:draw": shop.small(requirements=[{"id": "R1", "proof": "review", "text": "A."}]),
+        "coder@1/writer": [{"write": "api/a.py", "content": ""}, shop.DONE],
+    }
+    options = ("--test", f"cd api && {shop.TEST}", "--id", "t", *lemon.script(shop.script(nodes)))
+    assert lemon("do", shop.TASK, "--budget", "0", *options).code == 3
+    with closing(sqlite3.connect(lemon.home / "journal.db")) as db, db:  # As 0.1.0 stored them.
+        db.execute("UPDATE work_node_run SET output = replace(output, 'api/: ', '')")
+        db.execute("UPDATE work_node_run SET output = json_remove(output, '$.project')")
+        db.execute("UPDATE work_graph_run SET spec = json_remove(spec, '$.task.project')")
+    ran = lemon("resume", "t", "--budget", "5", "--json")
+    assert (ran["status"], ran["result"]["gates"]["suite"]["tests"]) == ("done", 2), ran

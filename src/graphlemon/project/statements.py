@@ -68,7 +68,9 @@ def all_of(lines: Iterable[str]) -> str:
     lines = list(lines)
     if len(lines) < 2:
         return "".join(lines)
-    return "".join(["failed=0; ", *(f"({_closed(line)}) || failed=1; " for line in lines), "exit $failed"])
+    return "".join(
+        ["failed=0; ", *(f"({_closed(line)}) || failed=1; " for line in lines), "exit $failed"]
+    )
 
 
 def apart(line: str) -> str:

@@ -38,7 +38,9 @@ async def run_tests(
 
     def read(ran: CommandOutput) -> BaseModel:
         reports = ran.get("reports", [])
-        results = read_results(ran["code"], ran["stdout"], ran["stderr"], reports)
+        # A task that 0.1.0 began has no project, and has stored ids with no folders.
+        folders = scope.task.project is not None
+        results = read_results(ran["code"], ran["stdout"], ran["stderr"], reports, folders=folders)
         if not ran.get("timed_out"):
             return results
         names = unfinished_tests(ran["stdout"], reports)

@@ -40,6 +40,7 @@ async def file_of(scope: TaskScope, commit: str) -> Path:
     sandboxed = scope.run.executor.sandboxed
     shape = sorted(SuiteRun.model_fields)  # Another release's baseline may lack some of these.
     shape.append(reporting(""))  # One with other hooks may have read other tests.
+    settings.append(scope.task.project is None)  # Its tests then have other ids.
     tree = await scope.sealed.tree(commit)
     key = digest(tree, dict(scope.commands), settings, contents, variables, sandboxed, shape)
     return baselines_folder(home_folder(), scope.mirror) / f"{key}.json"

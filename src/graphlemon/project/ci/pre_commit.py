@@ -201,7 +201,9 @@ def _steps(checks: Mapping[str, list[_Hook]], config: _Settings) -> Iterator[Ste
         yield set_up("--add", check, places[check], _json([hook.local for hook in hooks]))
     for check, hooks in checks.items():
         line, source, first = f"{PROGRAM} {check}", f"{CONFIG}: {check}", hooks[0]
-        yield Step(role="check", line=line, source=source)
+        entries = dict.fromkeys(as_text(hook.local.get("entry")) for hook in hooks)
+        calls = tuple(entries) if first.local.get("language") in ("system", "script") else ()
+        yield Step(role="check", line=line, source=source, calls=calls)
         if first.sorting:
             sorter = {**first.local, "args": [*_texts(first.local.get("args")), *first.sorting]}
             yield set_up("--add", f"{check}-imports", places[check], _json([sorter]))

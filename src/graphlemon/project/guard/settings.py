@@ -41,6 +41,7 @@ _TOOL_FILES = {
     "nox": r"noxfile\.py",
     "tox": r"tox\.toml",
     "pre-commit": r"\.pre-commit-config\.yaml",
+    "pre-commit-hook": r"\.pre-commit-config\.yaml",
     "eslint": r"\.eslint(rc.*|ignore)|eslint\.config\..*",
     "prettier": r"\.prettier(rc.*|ignore)|prettier\.config\..*",
     "biome": r"biome\.jsonc?",

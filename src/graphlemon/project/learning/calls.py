@@ -272,7 +272,7 @@ class _Follower:
         if _MEMBERS.search(line):
             return name, await self._members(folder, manager, [name])
         found = await self._package_script(folder, manager, name)
-        return "build" if name == "prepack" else name if found else "", found
+        return "build" if name == "prepack" else name if found or is_run else "", found
 
     async def _package_script(self, folder: str, manager: str, name: str) -> list[Call]:
         defined = scripts.package_scripts(await self.text(folder, "package.json"))

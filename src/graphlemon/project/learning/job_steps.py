@@ -32,7 +32,6 @@ _WHY = {
     Purpose.VARY: "it alters the project for this job alone",
 }
 _NOT_WORTH_NAMING = re.compile(r"apt(-get)? (-\S+ )*update|systemctl|service |rustup")
-_CI_ONLY = re.compile(r"\$\{?(GITHUB|RUNNER|CI)_")
 # What a step makes of the commit's name would differ between the base and the change.
 _NAMES_THE_COMMIT = re.compile(r"\$\(git (describe|log|rev-parse (--short )?HEAD)")
 _OF_ANOTHER_JOB = re.compile(r"\$|dist/|\.whl|\.tgz")
@@ -156,7 +155,7 @@ class _Reader:
 
     def _needs_ci(self, call: Call, shell: _Shell) -> bool:
         stamps = call.purpose is not Purpose.TEST and _NAMES_THE_COMMIT.search(call.line)
-        return bool(stamps or _CI_ONLY.search(call.line) or not self.tree.has_folder(shell.folder))
+        return bool(stamps or not self.tree.has_folder(shell.folder))
 
     def _suits_the_project(self, call: Call) -> bool:
         """Whether a command of an altered job would do for the project as it is, too."""
@@ -229,7 +228,8 @@ class _Reader:
         only = [x for x, flag in zip(words, before, strict=False) if _names_a_hook(x, flag)]
         skip = env.get("SKIP", "").replace(",", " ").split()
         hooks = await read_hooks(self.tree, only, skip, stage[1] if stage else "pre-commit")
-        self.found.steps += [one.model_copy(update={"in_ci": self.in_ci}) for one in hooks.steps]
+        steps = (one.for_checks() if one.role == "setup" else one for one in hooks.steps)
+        self.found.steps += [one.model_copy(update={"in_ci": self.in_ci}) for one in steps]
         self.found.not_run += hooks.not_run
 
     def _add(self, role: Role, line: str, folder: str, call: Call | None = None) -> None:

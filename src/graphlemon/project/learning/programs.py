@@ -23,6 +23,7 @@ _FROM_NPM = ("pnpm", "yarn", "bun")
 _BRINGS = {"uv": ("uv", "uvx"), "cmake": ("cmake", "ctest")}
 _VERSION = re.compile(r"\d+(\.\d+)*")
 _NAMES_VERSIONS = re.compile(r"/workflows/|gitlab-ci|(tox\.\w+|noxfile\.py|pyproject\.toml)$")
+_BEFORE_THE_PROGRAM = re.compile(r"^((\w+=\S*|env|exec|then|do|-u \w+) )*")
 _SOURCE = "what this machine lacks"
 _PROBE_SECONDS = 10
 _MOST_PROBES = 6
@@ -85,15 +86,13 @@ async def missing(
     found = []
     for name in dict.fromkeys(name for step in steps for name in _called(step)):
         version = await _declared(tree, name, steps) or _plain(versions.get(name, ""))
-        is_too_old = name == "yarn" and not re.match(r"1\b|$", version)
-        is_too_old = is_too_old and (await version_of(name, path)).startswith("1.")
-        is_installed = any(
-            re.search(rf"(install|--with) [^&]*\b{name}\b(?!-)", x.line) for x in steps
-        )
+        if name in _FROM_NPM and version:  # Their own ways to switch need hosts that are blocked.
+            is_here = f"{await version_of(name, path)}.".startswith(f"{version}.")
+        else:
+            is_here = bool(shutil.which(name, path=path))
         # A package manager is needed by set-up itself, where what set-up installs is not on PATH.
-        if (shutil.which(name, path=path) and not is_too_old) or (
-            is_installed and name in ("tox", "nox")
-        ):
+        listed = re.compile(rf"(install|--with) [^&]*\b{name}\b(?!-)")
+        if is_here or (name in ("tox", "nox") and any(listed.search(x.line) for x in steps)):
             continue
         found.append(Step(role="setup", line=_install(name, version), source=_SOURCE, serves="all"))
     return found
@@ -104,10 +103,10 @@ def _called(step: Step) -> list[str]:
     names = []
     for line in (step.line, *step.calls):
         for words in (one for one in tokens(line) if isinstance(one, list)):
-            texts = [word.text for word in words]
-            names += [x for x in texts if not re.match(r"\w+=|(env|exec|then|do|-\w+)$", x)][:1]
-            if texts[1:2] == ["-c"]:
-                names += [x for x in re.findall(r"[\w.-]+", texts[-1]) if x in ("uv", *_FROM_NPM)]
+            command = _BEFORE_THE_PROGRAM.sub("", " ".join(word.text for word in words))
+            names.append(command.partition(" ")[0])
+            if command.startswith("bash -c "):
+                names += [x for x in re.findall(r"[\w.-]+", command) if x in ("uv", *_FROM_NPM)]
     brought = {program: name for name, programs in _BRINGS.items() for program in programs}
     return [x for x in (brought.get(x, x) for x in names) if x in _FROM_PYPI or x in _FROM_NPM]
 

@@ -163,7 +163,10 @@ class Selection:
 def _writes(line: str) -> bool:
     command = line.rpartition(" && ")[2]
     writing = formatting_line(command) or command * command.endswith((" format", " fmt"))
-    return sorted(writing.split()) == sorted(command.split())
+    return (
+        sorted(writing.split()) == sorted(re.sub(r" -w\b", " --write", command).split())
+        or writing == command
+    )
 
 
 def _distinct(steps: Iterable[Step]) -> list[Step]:

@@ -70,7 +70,9 @@ class TestRun(BaseModel):
         return {reported: tests[reported] for reported in found}
 
 
-def read_results(code: int, stdout: str, stderr: str, reports: Sequence[str]) -> TestRun:
+def read_results(
+    code: int, stdout: str, stderr: str, reports: Sequence[str], *, folders: bool = True
+) -> TestRun:
     """Every runner's results, from files and output, but not what a known runner's tests print.
 
     Args:
@@ -78,9 +80,10 @@ def read_results(code: int, stdout: str, stderr: str, reports: Sequence[str]) ->
         stdout: What it printed on standard output.
         stderr: What it printed on standard error.
         reports: The text of each file that it left in $GRAPHLEMON_REPORTS.
+        folders: Whether an id starts with the folder that its runner ran in.
     """
     stdout, stderr, *files = (_cleaned(text, reports) for text in (stdout, stderr, *reports))
-    filed = [_read_file(text) for text in files]
+    filed = [_read_file(text, folders=folders) for text in files]
     outcomes = joined(*filed, *map(_read_printed, _sections(stdout, stderr)))
     if outcomes:  # With no other results, the lack of any says as much.
         for text, report in zip(files, filed, strict=True):
@@ -165,7 +168,7 @@ def _noted(note: str, reports: Sequence[str]) -> list[str]:
     return [text.removeprefix(note) for text in reports if text.startswith(note)]
 
 
-def _read_file(text: str) -> Report:
+def _read_file(text: str, *, folders: bool) -> Report:
     if not (start := _MARK.match(text)):
         readers = [runner.read_file for runner in all_runners().values() if runner.read_file]
         readers.append(read_junit if text.lstrip().startswith("<") else read_tap)
@@ -174,7 +177,7 @@ def _read_file(text: str) -> Report:
     report = (
         runner.read_hook_file(_MARK.sub("", text)) if runner and runner.read_hook_file else None
     )
-    folder = start[3].rpartition("/")[0]
+    folder = start[3].rpartition("/")[0] if folders else ""
     report = report and [one._replace(id=in_folder(folder, one.id)) for one in report]
     return _placed(report, start[2], start[3]) if report or not _unfinished(text) else None
 
