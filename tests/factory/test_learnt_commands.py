@@ -84,6 +84,7 @@ def test_a_change_is_held_to_the_checks_of_ci_and_the_report_names_the_rest(lemo
     assert "Left to CI" in lemon("show", "t").stdout
 
 
+@pytest.mark.slow
 def test_doctor_shows_what_it_runs_and_init_writes_that_down(lemon):
     lemon.repository(WITH_CI)
     ready, found, requests = doctor(lemon)
@@ -94,7 +95,9 @@ def test_doctor_shows_what_it_runs_and_init_writes_that_down(lemon):
     assert "`docker build .`" in found["left to CI"]
     written = tomllib.loads(Path(lemon("init", "--json")["file"]).read_text())
     assert (written["test"], written["ci_env"]["MODE"]) == (RUNS, "ci")
-    assert "python3 scripts/lint.py" in written["checks"]
+    assert written["checks"] == ["python3 scripts/lint.py", "golangci-lint-of-another-machine run"]
+    ready, after, _ = doctor(lemon)
+    assert (ready, after["left to CI"]) == (True, found["left to CI"])
 
 
 @pytest.mark.slow

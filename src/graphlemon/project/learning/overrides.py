@@ -32,8 +32,17 @@ def with_given(project: Project, settings: Settings, roles: Iterable[Role]) -> P
     own, given = Project.of(settings), given_roles(settings)
     for role in roles:
         if role in given or project.is_from(SETTINGS, role):
-            project = project.replacing(role, own.having(role))
+            learnt = {step.from_root: step for step in project.having(role)}
+            steps = (_with_facts(one, learnt.get(one.from_root)) for one in own.having(role))
+            project = project.replacing(role, steps)
     return project
+
+
+def _with_facts(own: Step, learnt: Step | None) -> Step:
+    """A line that `init` has written down works as it did before."""
+    if learnt is None:
+        return own
+    return learnt if own.role == "check" else own.model_copy(update={"calls": learnt.calls})
 
 
 async def overridden(learnt: Project, settings: Settings, tree: Tree, path: str) -> Project:
