@@ -146,6 +146,11 @@ def test_a_pull_requests_title_pings_nobody_and_keeps_its_prefix():
     assert COMMITLINT.title("fix(@a)!: Ask @b", inert) == f"fix(a)!: {inert('ask @b')}"
 
 
+def test_under_angulars_rules_a_breaking_change_is_named_in_the_body():
+    rules = learnt({".commitlintrc": "extends: ['@commitlint/config-angular']"})
+    assert rules.message("fix!: drop a", ADA) == "fix: drop a\n\nBREAKING CHANGE: drop a\n"
+
+
 def test_a_message_keeps_its_words_and_is_signed_off_in_its_one_block_of_trailers():
     rules = CommitRules(header_length=12, line_length=20, sign_off=True)
     message = "Add tabs and commas\n\nThey separate the fields of a row.\n\nGraphlemon-Run: t\n"

@@ -44,6 +44,8 @@ class CommitRules:
     subject_case: Literal["", "lower", "upper", "all_lower"] = ""
     """That of the first letter after any type, or of all."""
     no_full_stop: bool = False
+    no_breaking_mark: bool = False
+    """Whether a breaking change is named in the body, and never by a `!` in the header."""
     header_length: int = 0
     line_length: int = 0
     body_length: int = 0
@@ -70,6 +72,8 @@ class CommitRules:
         header = self.title(title)
         if header != "".join(self._header(title)):  # What was cut off is not lost.
             paragraphs.insert(0, textwrap.fill(PREFIX.sub("", title, count=1), 72))
+        if self.no_breaking_mark and (given := PREFIX.match(title)) and given["breaks"]:
+            paragraphs.append(f"BREAKING CHANGE: {title[given.end() :]}")
         body = "\n\n".join(paragraphs) or _PLAIN_BODY * self.needs_body
         if self.line_length:
             body = "\n".join(textwrap.fill(line, self.line_length) for line in body.split("\n"))
@@ -84,12 +88,12 @@ class CommitRules:
     def summary(self, author: Identity) -> str:
         """One line on what the rules are, and where they come from."""
         types = f" of the types {listed(self.types)}" * (set(self.types) < {*USUAL_TYPES})
-        case = {"lower": "a small", "upper": "a capital", "all_lower": "no capital"}
+        case = {"lower": "a small letter first", "upper": "a capital first"}
         unsigned = ", which needs your git user.name and user.email" * (author == GRAPHLEMON)
         rules = {
             f"conventional commits{types if self.types else ''}": self.conventional,
             "a scope": self.needs_scope,
-            f"{case.get(self.subject_case)} letter first": self.subject_case,
+            case.get(self.subject_case, "no capitals"): self.subject_case,
             "no full stop": self.no_full_stop and not self.conventional,
             f"a first line of up to {self.header_length} characters": self.header_length,
             f"other lines of up to {self.line_length}": self.line_length,
@@ -124,7 +128,8 @@ class CommitRules:
         if self.needs_scope and not scope:
             named = [scopes[one] for one in re.findall(r"[\w-]+", subject.lower()) if one in scopes]
             scope = (*named, *self.scopes, self.usual_scope or "repo")[0]
-        whole = f"{kind}{f'({scope})' * bool(scope)}{(given and given['breaks']) or ''}: "
+        mark = "!" if given and given["breaks"] and not self.no_breaking_mark else ""
+        whole = f"{kind}{f'({scope})' * bool(scope)}{mark}: "
         # A scope that nobody asks for must not crowd out the subject.
         is_long = self.header_length and len(whole) > self.header_length / 2
         return whole.replace(f"({scope})", "") if is_long and not self.needs_scope else whole

@@ -31,6 +31,7 @@ _ANGULAR = replace(
     _CONVENTIONAL,
     types=tuple(one for one in USUAL_TYPES if one != "chore"),
     subject_case="lower",
+    no_breaking_mark=True,
     header_length=72,
 )
 _GITLINT = CommitRules(no_full_stop=True, header_length=72, line_length=80, needs_body=True)
