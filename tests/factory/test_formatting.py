@@ -8,9 +8,11 @@ from harness import write_files
 from shop import BENCHMARK, HELD_OUT, PRICES, RIGHT, benchmark, codes, do, repository, stations
 
 RUFF = f"{sys.executable} -m ruff"
+TAX = "\n\nTAX = 20\n"
 UNTIDY = RIGHT.replace("max(0, ", "max( 0,")
 
 
+@pytest.mark.slow
 def test_only_the_tasks_own_files_are_formatted_and_its_commits_meet_the_rules(lemon):
     files = {
         "old/touched.py": "A=1\n",
@@ -26,6 +28,10 @@ def test_only_the_tasks_own_files_are_formatted_and_its_commits_meet_the_rules(l
     nodes = {
         "planner@1/benchmark": benchmark(BENCHMARK.replace(" == ", "==")),
         "coder@1/writer": [{"bash": edits}, *codes(UNTIDY)],
+        "*/:resolve*": [
+            {"write": "shop/prices.py", "content": f"{RIGHT}\n\nTAX=20\n"},
+            {"answer": {"resolved": True, "note": "Both are kept."}},
+        ],
     }
     lines = [
         "echo '# Half done.' >>shop/prices.py; false",
@@ -37,37 +43,20 @@ def test_only_the_tasks_own_files_are_formatted_and_its_commits_meet_the_rules(l
     repository(lemon, files, settings)
     lemon.git("config", "user.name", "Ada")
     lemon.git("config", "user.email", "ada@example.com")
-    ran = do(lemon, nodes)
-    assert stations(ran)[-3:] == ["coder@1", "validator@1", "landing"], ran
-
-    wanted = {"shop/prices.py": RIGHT, HELD_OUT: BENCHMARK, "old/untouched.py": "B=1"}
-    wanted |= {"old/touched.py": "A=1\nD=1", "old/new.py": files["old/moved.py"]}
-    for path, text in (wanted | {"tests/test_words.sh": "test b\ntest a"}).items():
-        assert lemon.git("show", f"graphlemon/t:{path}") == text.strip()
-    signed = "Signed-off-by: Ada <ada@example.com>"
-    assert lemon.git("log", "--format=%s%n%(trailers)", "main..graphlemon/t").split("\n") == [
-        *("test: add acceptance tests", signed, ""),
-        *("feat: add discount", "Graphlemon-Run: t", signed),
-    ]
-
-
-@pytest.mark.slow
-def test_a_resolved_conflict_is_formatted_and_a_resume_repeats_no_formatter(lemon):
-    theirs = PRICES + "\n\nTAX = 20\n"
-    both = RIGHT + "\n\nTAX = 20\n"
-    resolver = [
-        {"write": "shop/prices.py", "content": both.replace(" = ", "=")},
-        {"answer": {"resolved": True, "note": "Both."}},
-    ]
-    nodes = {"queue*/merge/*": resolver}
-    settings = {"format": [f"{RUFF} format ."], "checks": [f"{RUFF} format --check ."]}
-    waiting = do(lemon, nodes, "--land", "merge", "--approve-plan", settings=settings)
-    write_files(lemon.folder, {"shop/prices.py": theirs})
+    waiting = do(lemon, nodes, "--land", "merge", "--approve-plan")
+    write_files(lemon.folder, {"shop/prices.py": PRICES + TAX})
     lemon.git("commit", "-qam", "Meanwhile")
     lemon("answer", "t", "--approve")
     ran = lemon("resume", "t", "--json")
-    assert ran.code == 0, ran
-    assert (lemon.folder / "shop/prices.py").read_text() == both
-    earlier = [path for path in waiting.nodes if ":format" in path]
-    assert earlier
-    assert [ran.nodes[path]["attempts"] for path in earlier] == [1] * len(earlier)
+    assert (ran.code, [path for path in stations(ran) if "@2" in path]) == (0, []), ran
+    assert {ran.nodes[path]["attempts"] for path in waiting.nodes if ":format" in path} == {1}
+
+    wanted = {"shop/prices.py": RIGHT + TAX, HELD_OUT: BENCHMARK, "old/untouched.py": "B=1"}
+    wanted |= {"old/touched.py": "A=1\nD=1", "old/new.py": files["old/moved.py"]}
+    for path, text in (wanted | {"tests/test_words.sh": "test b\ntest a"}).items():
+        assert lemon.git("show", f"main:{path}") == text.strip()
+    signed = "Signed-off-by: Ada <ada@example.com>"
+    assert lemon.git("log", "--format=%s%n%(trailers)", "-2").split("\n") == [
+        *("test: add acceptance tests", signed, ""),
+        *("feat: add discount", "Graphlemon-Run: t", signed),
+    ]
