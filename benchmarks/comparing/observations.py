@@ -14,6 +14,7 @@ class Baseline(BaseModel):
     suite: SuiteRun
     checks: list[CheckRun] = []
     project: Project = Project()
+    left_out: dict[str, str] = {}
 
 
 class Validation(BaseModel):

@@ -92,7 +92,8 @@ def _check(pattern: re.Pattern[str], baseline: Baseline, red: list[re.Pattern[st
         return "runs" if works else "fails"
     if any(map(pattern.search, project.lines("format"))):
         return "runs"
-    return "named" if any(pattern.search(one.what) for one in project.not_run) else "absent"
+    named = [*(one.what for one in project.not_run), *baseline.left_out]
+    return "named" if any(map(pattern.search, named)) else "absent"
 
 
 def _lint_plant(plant: Plant | None, validation: Validation) -> str:

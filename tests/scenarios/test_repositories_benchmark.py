@@ -75,6 +75,7 @@ def scored(seen=None, **entry):
         (baseline("test", "ruff check && pytest"), []),
         (baseline("setup", "pip install ruff"), ["not run, and not named: ruff"]),
         (baseline(line="mypy", not_run=["ruff check"]), ["named as not run: ruff"]),
+        (baseline(line="mypy") | {"left_out": {"ruff": "no"}}, ["named as not run: ruff"]),
         (baseline(code=1), ["fails before any change: ruff"]),
     ],
 )
