@@ -117,6 +117,17 @@ def test_a_change_that_build_tools_miss_starts_afresh(path, mode, is_stale):
     assert are_stale(built, now) == is_stale
 
 
+def test_tox_builds_no_wheel_from_the_modules_that_set_up_saw(machine):
+    machine.settings = {"setup": "mkdir -p .tox build/bdist.linux build/lib other/build/lib"}
+    assert machine.in_a_gate("ls . other").split() == [
+        ".:",
+        "README.md",
+        "other",
+        "other:",
+        "build",
+    ]
+
+
 @pytest.mark.parametrize(
     ("folder", "set_ups"), [(".tox", 1), ("backend/.venv", 2), ("web/node_modules", 2)]
 )

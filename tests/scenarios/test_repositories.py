@@ -49,6 +49,19 @@ def activate(folder, monkeypatch, files):
 
 
 @slow
+def test_a_task_lands_in_a_sparse_checkout_of_a_partial_clone(lemon):
+    upstream = commit(commit(lemon.root / "upstream", {"old.txt": "1"}), FILES | {"old.txt": "2"})
+    git(upstream, "config", "uploadpack.allowFilter", "true")
+    lemon.folder = lemon.root / "partial"
+    git(lemon.root, "clone", "--filter=tree:0", "--sparse", upstream.as_uri(), lemon.folder)
+    ran = do(lemon, None, "--land", "merge")
+    assert ran.code == 0, ran.stderr
+    assert lemon.git("show", "HEAD:shop/prices.py") == RIGHT.strip()
+    assert not (lemon.folder / "shop").exists()
+    assert lemon.git("status", "--porcelain") == ""
+
+
+@slow
 def test_a_chinese_task_in_a_detached_linked_worktree_of_a_shallow_clone_with_submodules_and_lfs(
     lemon, monkeypatch
 ):

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,8 +12,8 @@ from graphlemon.workspace.files_of_commit import expand
 from graphlemon.workspace.spare_copy import SpareCopy
 from graphlemon.workspace.worktree import Worktree
 
-# Each run of tox or nox installs the project again.
-_ALWAYS_ALTERED = (".tox", ".nox", ".egg-info")
+# Each run of tox or nox installs the project again, and each run of Gradle writes its history.
+_ALWAYS_ALTERED = re.compile(r"(^|/)(\.tox|\.nox|\.gradle|build|[^/]*\.egg-info)$")
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,8 @@ class KeptSetup:
     async def mark_done(self, command: str, *, trusted: bool = False) -> None:
         """Keeps what `command` made, through resets and out of commits, and undoes the rest."""
         worktree, state = self.worktree, self.worktree.state
-        state.made = await in_thread(worktree.files.inventory, worktree.sources)
+        made = await in_thread(worktree.files.inventory, worktree.sources)
+        state.made = _without_wheel_leftovers(made)
         state.rewritten, _ = await worktree.effects()
         await in_thread(worktree.files.sweep, state.made, worktree.index)
         await worktree.restore()
@@ -112,7 +114,7 @@ class KeptSetup:
         state = self.worktree.state
         disk.remove(self._spares)
         for name in set(map(self._outermost, state.made)):
-            if name in state.altered or name.endswith(_ALWAYS_ALTERED):
+            if name in state.altered or _ALWAYS_ALTERED.search(name):
                 self._spare(name).save(self.worktree.path / name)
 
     async def _mend(self) -> bool:
@@ -156,3 +158,11 @@ class KeptSetup:
         # Installed scripts name the worktree's own path, so they break when the home moves.
         facts = [command, str(self.worktree.path), *self.worktree.files.commit.dependencies]
         return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
+
+
+def _without_wheel_leftovers(made: dict[str, str]) -> dict[str, str]:
+    """From its `build` folder, setuptools would put a deleted module into tox's next wheel."""
+    found = (re.fullmatch(r"(.*/|)build/bdist\.[^/]+", name) for name in made)
+    parts = [one[1] for one in found if one and {f"{one[1]}.tox", f"{one[1]}.nox"} & made.keys()]
+    stale = tuple(f"{part}build/" for part in parts)
+    return {name: one for name, one in made.items() if not f"{name}/".startswith(stale)}
