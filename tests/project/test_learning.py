@@ -135,8 +135,8 @@ def python(version):
             {"CMakeLists.txt": ""}
             | workflow(a=["X=-DA=1\nmkdir build\ncd build\ncmake .. $X\nmake\nctest"]),
             [],
-            ["X=-DA=1 && mkdir build && cd build && cmake .. $X && make && ctest"],
-            ["X=-DA=1 && mkdir build && cd build && cmake .. $X && make"],
+            ["X=-DA=1 && mkdir -p build && cd build && cmake .. $X && make && ctest"],
+            ["X=-DA=1 && mkdir -p build && cd build && cmake .. $X && make"],
             id="a script keeps its variables and its folder",
         ),
         pytest.param(
@@ -249,6 +249,26 @@ def test_no_step_publishes_deploys_or_needs_a_secret(step):
             "npm ci",
             "npm test",
         }
+
+
+@pytest.mark.parametrize(
+    ("first", "line"), [("", "bash ./ci/a.sh x"), ("#!/bin/sh\n", "./ci/a.sh x")]
+)
+def test_a_script_with_no_first_line_is_run_by_bash_as_in_ci(first, line):
+    files = {"ci/a.sh": f"{first}go test ./{{a,b}}\n"} | workflow(a=["./ci/a.sh x"])
+    assert learnt(files).lines("test") == [line]
+
+
+@pytest.mark.parametrize(
+    ("folders", "parts"),
+    [({"web"}, ["web"]), ({"web/a", "api"}, ["api", "web"]), ({""}, "all"), ({"other"}, "all")],
+)
+def test_a_failure_is_tried_again_in_its_own_part_alone(folders, parts):
+    def project(names):
+        return Project(steps=tuple(Step(role="test", line="t", folder=x, source="") for x in names))
+
+    every = ["api", "cli", "web"]
+    assert project(every).test_in(folders) == project(every if parts == "all" else parts).test
 
 
 def test_a_script_that_also_uploads_gives_its_other_commands():

@@ -18,6 +18,7 @@ from graphlemon.jobs.confinement import Policy
 from graphlemon.journal import Journal
 from graphlemon.library import Library
 from graphlemon.notices import send_trial
+from graphlemon.project.learning.commit_rules import commit_rules_line
 from graphlemon.runs.delivery_checks import filter_notices
 from graphlemon.runs.deployment.fleet import exchange_url
 from graphlemon.runs.driver import Watcher
@@ -151,6 +152,10 @@ async def _repository(
     store = await Store.mirror(home_folder(), repository, commit, pin=":doctor/base")
     forget_baselines(store)
     yield Finding("git", "ok", f"{root} is at {commit[:10]}. {signed}")
+    author = await repository.identity()
+    yield Finding(
+        "commits", "ok", await commit_rules_line(store, commit, settings.commit_messages, author)
+    )
     for notice in await left_behind(root, settings, store, commit):
         yield Finding("files", "warning", notice)
     for notice in await filter_notices(repository, store, commit):

@@ -4,7 +4,7 @@ Runs store these models, so a field may be added but never renamed.
 """
 
 import shlex
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Literal, Self
 
 from pydantic import BaseModel
@@ -103,6 +103,17 @@ class Project(BaseModel, frozen=True):
     def test(self) -> str:
         """One line that runs every part's tests, whether or not an earlier part's have passed."""
         return all_of(self.lines("test"))
+
+    def test_in(self, folders: Collection[str]) -> str:
+        """The line for the parts whose runners start in these folders, or else `test`."""
+        tests = self.having("test")
+        holders = [
+            [x for x in tests if x.folder == one or is_below(one, x.folder)] for one in folders
+        ]
+        # A runner that names no folder may be any part's.
+        if not (all(folders) and all(holders)):
+            return self.test
+        return all_of(step.from_root for step in tests if any(step in some for some in holders))
 
     def test_of_changes(self, base: str) -> str:
         """For a repository of several parts, a line that tests those that differ from `base`."""

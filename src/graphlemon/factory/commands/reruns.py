@@ -9,6 +9,7 @@ from graphlemon.factory.command_results import SuiteRun
 from graphlemon.factory.commands.running import run_tests
 from graphlemon.factory.scope import TaskScope
 from graphlemon.project.reports.outcomes import Status
+from graphlemon.project.testing.ids import apart
 from graphlemon.project.testing.instrumentation import narrowed
 from graphlemon.project.testing.results import TestRun
 
@@ -80,7 +81,7 @@ async def explain(
             return [name for name in chosen if not _seen(name, wanted, runs)]
 
         for number in range(tries.alone):
-            if not (pending() and (few := narrowed(command, pending(), run.runners))):
+            if not (pending() and (few := only(scope, command, pending(), run))):
                 break
             alone = await run_tests(place.child(f"{label}_alone[{number}]"), few)
             odd = failing_otherwise(alone, run, runs[0])
@@ -105,6 +106,13 @@ async def explain(
     recovered = [name for name in names if name in known and _seen(name, "passed", change)]
     await rerun("flaky_at_base", base, recovered, "failed", _PATIENT)
     return {name: classify(name, base, change) for name in names}
+
+
+def only(scope: TaskScope, command: str, names: Sequence[str], run: TestRun) -> str | None:
+    """A line that runs these tests of `run`, and no other part of the repository."""
+    if command == scope.project.test:
+        command = scope.project.test_in({apart(name)[0] for name in names})
+    return narrowed(command, names, run.runners)
 
 
 def failing_otherwise(alone: TestRun, *whole: TestRun) -> list[str]:

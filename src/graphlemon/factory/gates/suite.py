@@ -17,7 +17,6 @@ from graphlemon.factory.scope import TaskScope
 from graphlemon.process.child import TIMED_OUT
 from graphlemon.project.testing.hidden_steps import hidden_by_failure
 from graphlemon.project.testing.ids import matches
-from graphlemon.project.testing.instrumentation import narrowed
 from graphlemon.project.testing.results import TestRun
 from graphlemon.text import listed
 
@@ -146,7 +145,7 @@ async def _problems(
     before, broken = scope.baseline.tests or {}, _of(kinds, *REGRESSIONS)
     alone = TestRun(code=0)
     if broken:
-        few = narrowed(command, broken, run.runners) or command
+        few = reruns.only(scope, command, broken, run) or command
         alone = await run_tests(scope.without_benchmark(), few)
         if few != command and {*reruns.failing_otherwise(alone, run)} & {*broken}:
             alone = await run_tests(scope.without_benchmark("apart_whole"), command)

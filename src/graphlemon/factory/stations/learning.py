@@ -135,6 +135,6 @@ async def _reads_the_tests(scope: TaskScope, command: str, run: SuiteRun) -> boo
         scope.base, emptied, message="Empty the tests", author=scope.author, pin=pin
     )
     without = await run_tests(scope.child("without_tests").on(bare), command)
-    if without.code == run.code and len(without.having("passed")) >= len(run.having("passed")):
+    if without.code == run.code and {*without.having("passed")} >= {*run.having("passed")}:
         return f"The same results are reported when {head(', '.join(files), 200)} are emptied."
     return True

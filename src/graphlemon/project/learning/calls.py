@@ -129,7 +129,8 @@ class _Follower:
         inner, here = [], folder
         for words in commands:
             text = line[words[0].start : words[-1].end]
-            inner.append(replace(await self._command(here, text, words), stands_alone=False))
+            moved = [x._replace(start=x.start - words[0].start) for x in words]
+            inner.append(replace(await self._command(here, text, moved), stands_alone=False))
             here = _after(inner[-1])
         return Call(folder, line, Purpose.NOTHING, inner=tuple(inner))
 
@@ -155,6 +156,12 @@ class _Follower:
             named = purpose_by_name(name or _name_of(call.said))
             is_vague = named is Purpose.UNKNOWN and not name
             purpose = purpose if is_vague or (purpose is Purpose.TEST and not inner) else named
+        program = words[program_at(words)]
+        text = await self.text(folder, program.text) if inner and "/" in program.text else "#!"
+        if text and not text.startswith(
+            "#!"
+        ):  # CI's bash runs such a script itself, and sh would too.
+            call = replace(call, line=f"{line[: program.start]}bash {line[program.start :]}")
         return replace(call, own_purpose=purpose, inner=tuple(inner))
 
     async def _called(self, call: Call, words: list[Word]) -> tuple[str, list[Call]]:

@@ -40,7 +40,9 @@ _FOR_CI_ALONE = re.compile(
     r"COLOR|OUTPUT_FORMAT|^(PIP|UV)_(?!.*LOCKED)|^(PATH|HOME|TOX_?ENV|SKIP)$"
 )
 _CONFIGURES = re.compile(r"cmake|meson|auto|configure|make$")
-_NEEDS_NO_CARRYING = re.compile(r"(cargo|go) (\+\S+ )?build|(uv |poetry |hatch )?build\b")
+_NEEDS_NO_CARRYING = re.compile(
+    r"(cargo|go) (\+\S+ )?build|(uv |poetry |hatch )?build\b|(mvn|gradle)w? (?!.*\binstall\b)"
+)
 
 
 @dataclass
@@ -69,6 +71,7 @@ class _Shell:
 
     def then(self, call: Call, *, builds: bool = False) -> "_Shell":
         line = re.sub(r"^source ", ". ", call.line)
+        line = re.sub(r"^mkdir (?!-)", "mkdir -p ", line)  # A build's folder may have been kept.
         if call.folder != self.now:
             line = apart(in_folder(_path(call.folder, self.now), line))
         return replace(self, lines=(*self.lines, line), builds=(*self.builds, *[line] * builds))

@@ -31,7 +31,10 @@ _HOOKS = CiJob(CONFIG, (CiStep("pre-commit run --all-files"),))
 class Learnt(NamedTuple):
     project: Project
     test_jobs: list[CiJob]
-    """The jobs of CI whose tests were taken. Their services and variables are the run's."""
+    """The jobs of CI whose tests were taken. Their services and variables are the run's.
+
+    They are followed by the others, with only the names of the variables that CI keeps secret.
+    """
 
 
 async def learn(tree: Tree, path: str) -> Learnt:
@@ -55,7 +58,17 @@ async def learn(tree: Tree, path: str) -> Learnt:
     steps = chosen.all_steps()
     first += await programs.missing(tree, steps, chosen.versions, path)
     project = Project(steps=(*first, *steps), not_run=_grouped(chosen.not_run))
-    return Learnt(project, chosen.test_jobs)
+    others = [
+        CiJob(
+            x.source,
+            tuple(CiStep("", folder=one.folder) for one in x.steps),
+            {},
+            x.secret_variables,
+        )
+        for x in jobs
+        if chosen.test_jobs and x not in chosen.test_jobs
+    ]
+    return Learnt(project, [*chosen.test_jobs, *others])
 
 
 def _is_a_gate(job: CiJob, chosen: Selection) -> bool:
