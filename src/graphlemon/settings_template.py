@@ -8,7 +8,7 @@ from graphlemon.errors import BadInput
 from graphlemon.journal import Journal
 from graphlemon.project.ci.pre_commit import CONFIG
 from graphlemon.project.steps import Project, Role, Step
-from graphlemon.runs.found_commands import Found, find
+from graphlemon.runs.found_commands import Found, find, memory_of
 from graphlemon.settings import REPOSITORY_FOLDER, Settings, home_folder
 from graphlemon.text import listed, printable
 from graphlemon.workspace import Repository, Store
@@ -29,7 +29,9 @@ async def write_settings(folder: Path) -> Path:
     if commit := await repository.head():
         store = await Store.mirror(home, repository, commit, pin=":init/base")
         with Journal(home) as journal:
-            found = await find(journal, repository.root, Settings(), store, commit, scripted=False)
+            found = await find(
+                repository.root, Settings(), store, commit, memory_of(journal, repository.root)
+            )
         values, project = _values(found), found.project
     entries = ["# graphlemon's settings for this repository. Options on the command line win."]
     meanings = Settings.meanings()
@@ -71,7 +73,7 @@ def _commands(steps: Iterable[Step], folder: str) -> dict[str, object]:
 def _toml(value: object) -> str:
     """Tables are inline, so that each setting is one entry, which can be edited alone."""
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{key} = {_toml(one)}" for key, one in value.items()) + "}"
+        return "{" + ", ".join(f"{_key(key)} = {_toml(one)}" for key, one in value.items()) + "}"
     if isinstance(value, list):
         items = [*map(_toml, value)]
         return (
@@ -80,3 +82,7 @@ def _toml(value: object) -> str:
             else f"[{''.join(items)}]"
         )
     return json.dumps(value, ensure_ascii=False)
+
+
+def _key(name: str) -> str:
+    return name if name.isidentifier() and name.isascii() else _toml(name)

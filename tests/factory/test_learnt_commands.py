@@ -68,6 +68,7 @@ def doctor(lemon, *options, nodes=None):
 @pytest.mark.slow
 def test_a_change_is_held_to_the_checks_of_ci_and_the_report_names_the_rest(lemon):
     lemon.repository(WITH_CI)
+    lemon("init")  # What it writes down must work as before, in a revision too.
     nodes = {
         "coder@1/writer": [{"write": "a.py", "content": "A = 2  # TODO\n"}, DONE],
         "coder@2/fixer": [
@@ -82,6 +83,31 @@ def test_a_change_is_held_to_the_checks_of_ci_and_the_report_names_the_rest(lemo
     missing, docker = ran["result"]["not_run"]
     assert ("not found" in missing, "`docker build .`" in docker) == (True, True)
     assert "Left to CI" in lemon("show", "t").stdout
+    script = lemon.script({"nodes": {}})
+    revised = lemon("revise", "t", "Again.", "--budget", "0", "--json", *script)
+    assert revised.nodes["baseline"]["status"] == "done", revised
+
+
+@pytest.mark.slow
+def test_a_scaffold_must_pass_the_checks_that_passed_before_it(lemon):
+    workflow = WORKFLOW.partition("      - run: golangci")[0]
+    lemon.repository({"scripts/lint.py": LINT, ".github/workflows/ci.yml": workflow})
+    laid = {
+        "stack": "Python.",
+        "title": "Start",
+        "setup_command": "",
+        "test_command": f"MODE=1 {RUNS}",
+    }
+    nodes = {
+        "scaffold/writer": [
+            {"write": "tests/test_a.py", "content": TEST},
+            {"write": "b.py", "content": "# TODO\n"},
+            {"answer": laid},
+        ],
+        "scaffold/writer~2": [{"bash": "rm b.py", "expect": ["b.py:1: no TODO"]}, {"answer": laid}],
+    }
+    ran = do(lemon, "t", nodes)
+    assert "b.py" not in lemon.git("ls-tree", "--name-only", ran["branch"]), ran
 
 
 @pytest.mark.slow
@@ -102,7 +128,7 @@ def test_doctor_shows_what_it_runs_and_init_writes_that_down(lemon):
 
 @pytest.mark.slow
 def test_an_agents_commands_are_accepted_only_by_running_and_kept_until_the_files_change(lemon):
-    lemon.repository(FILES)
+    lemon.repository(FILES | {".graphlemon/config.toml": "checks = []"})
     nodes = {
         "learning/learner": answers("echo 1..1; echo ok 1", expect=["KeyError: 'MODE'"]),
         "learning/learner~2": answers(
@@ -114,8 +140,15 @@ def test_an_agents_commands_are_accepted_only_by_running_and_kept_until_the_file
     assert stations(ran)[:4] == ["baseline", "learning", "baseline@1", "planner@1"], ran
     assert (ran["status"], ran["result"]["gates"]["suite"]["tests"]) == ("done", 3)
 
-    ran = do(lemon, "u", {})
-    assert (ran["status"], "learning" in stations(ran)) == ("done", False), ran
+    (lemon.folder / "AGENTS.md").write_text("Run `python3 -m compileall -q scripts`.")
+    lemon.git("rm", "-q", ".graphlemon/config.toml")
+    lemon.git("add", ".")
+    lemon.git("commit", "-qm", "Name a check")
+    ran = lemon("do", "A.", "--json", "--budget", "0", "--script", "auto")
+    assert (stations(ran)[:2], "baseline/check[0]" in ran.nodes) == (
+        ["baseline", "planner@1"],
+        True,
+    )
     assert doctor(lemon)[0] is False  # A scripted answer stands in for no model's.
 
     (lemon.folder / "Makefile").write_text("all:\n")

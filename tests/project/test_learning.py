@@ -5,7 +5,8 @@ import subprocess
 
 import pytest
 
-from graphlemon.project.steps import Project, Step
+from graphlemon.project.learning.agent_steps import with_agents
+from graphlemon.project.steps import AGENT, Project, Step
 from harness import git, write_files
 from reported import learnt
 
@@ -197,7 +198,7 @@ def python(version):
         pytest.param(
             {
                 "go.mod": "",
-                "AGENTS.md": "\ufeffOne test: `go test -run X ./a`. Never `git push -f`.\r\n"
+                "AGENTS.md": "\ufeffOne test: `go test -run X ./a`. Never `git push -f`. All:\r\n"
                 "```sh\r\n$ go test -race ./...  # all\r\ngo vet ./...\r\n```\r\n`check it`",
             },
             ["go mod download"],
@@ -285,6 +286,7 @@ def test_a_script_that_also_uploads_gives_its_other_commands():
         ),
         (["npx playwright test"], "`npx playwright test`: it needs a browser"),
         (["sudo apt-get update", "sudo apt-get install x"], "`sudo apt-get install x`: it changes"),
+        (["coverage report --fail-under=90"], "`coverage report --fail-under=90`: the acceptance"),
         (["npm audit"], "`npm audit`: its verdict does not depend on the change"),
         (["frobnicate --all"], "`frobnicate --all`: graphlemon cannot tell what it does"),
         (["npx tsc $(git describe)"], "`npx tsc $(git describe)`: it needs what only CI has"),
@@ -391,3 +393,139 @@ def test_a_coders_quick_tests_are_those_of_the_parts_that_it_touched(
     ]
     line = Project(steps=tuple(steps)).test_of_changes("HEAD")
     assert subprocess.check_output(line, shell=True, cwd=root, text=True).split() == tested
+
+
+PIP = "pip install -e ."
+
+
+@pytest.mark.parametrize(
+    ("steps", "role", "lines"),
+    [
+        (
+            [PIP, "cat > .env <<E\nA=1; b\nE\nmypy .\npytest\ntwine upload x"],
+            "test",
+            ["{ cat > .env <<E\nA=1; b\nE\n } && pytest"],
+        ),
+        (
+            ["set -euo pipefail\nruff check . | tee log"],
+            "check",
+            ["bash -ec 'set -o pipefail && ruff check . | tee log'"],
+        ),
+        (
+            [{"run": "ruff check . | tee log", "shell": "bash"}],
+            "check",
+            ["bash -ec 'set -o pipefail && ruff check . | tee log'"],
+        ),
+        (
+            ["for d in a b; do mypy $d; done"],
+            "check",
+            ["bash -ec 'for d in a b; do mypy $d; done'"],
+        ),
+        (
+            ['x=$(gofmt -l .)\nif [ -n "$x" ]; then exit 1; fi'],
+            "check",
+            ['x=$(gofmt -l .) && if [ -n "$x" ]; then exit 1; fi'],
+        ),
+        (
+            ["go generate", "git diff --exit-code"],
+            "check",
+            ["go generate", "go generate && git diff --exit-code"],
+        ),
+        (
+            ["find . -name '*.py' | xargs -n 9 pylint"],
+            "check",
+            ["find . -name '*.py' | xargs -n 9 pylint"],
+        ),
+        (["! grep -rn breakpoint ."], "check", ["! grep -rn breakpoint ."]),
+        (
+            ["ruff check src deploy", "mypy upload"],
+            "check",
+            ["ruff check src deploy", "mypy upload"],
+        ),
+        (
+            ["cmake -B out", {"run": "ctest -C Release", "working-directory": "out"}],
+            "test",
+            ["cmake -B out && cd out && ctest -C Release"],
+        ),
+        (
+            ["pushd tests\nmypy .\npopd\nruff check ."],
+            "check",
+            ["cd tests && mypy .", "ruff check ."],
+        ),
+        (
+            ["python -m venv env\nenv/bin/pip install -e .\nenv/bin/pytest"],
+            "test",
+            [".venv/bin/pytest"],
+        ),
+        (
+            ["pip install dist/*.whl pytest", "pytest"],
+            "setup",
+            [VENV, f"{ACTIVE}pip install -e . pytest"],
+        ),
+        (
+            ["pip install -r own.txt", "pytest"],
+            "setup",
+            [VENV, f"{ACTIVE}pip install -r own.txt && pip install -q --no-deps -e ."],
+        ),
+    ],
+)
+def test_a_script_means_what_it_does_in_ci(steps, role, lines):
+    assert learnt(PYTHON | {"own.txt": "six\n.[a]\n"} | workflow(a=steps)).lines(role) == lines
+
+
+@pytest.mark.parametrize(
+    "script", ["node scripts/deploy.js", "node scripts/go.js", "npx surge dist"]
+)
+def test_a_job_that_deploys_gives_no_check(script):
+    files = package(test="jest") | {"scripts/deploy.js": "", "scripts/go.js": ""}
+    assert learnt(files | workflow(a=["npm test"], deploy=[script])).lines("check") == []
+
+
+@pytest.mark.parametrize(
+    ("notes", "tests", "others"),
+    [
+        (
+            "Do NOT run `go test -tags live ./...`. Run `go test -race ./...`.",
+            ["go test -race ./..."],
+            [],
+        ),
+        ("Run `make test-prod` last. Never use `gofmt -l .`.", ["go test ./..."], []),
+        ("```\ncd api\ngo vet ./...\n```", ["go test ./..."], ["cd api && go vet ./..."]),
+    ],
+)
+def test_notes_for_agents_are_read_as_they_are_meant(notes, tests, others):
+    files = {"go.mod": "", "api/a.go": "", "Makefile": "test-prod:\n\tgo test -tags prod\n"}
+    project = learnt(files | {"AGENTS.md": notes})
+    assert (project.lines("test"), project.lines("check") + project.lines("format")) == (
+        tests,
+        others,
+    )
+
+
+@pytest.mark.parametrize("step", ["psql -c 'DROP SCHEMA public'", "npm run db:reset"])
+def test_a_database_of_the_users_is_left_alone(tmp_path, step):
+    files = package(test="jest", **{"db:reset": "node reset.js"}) | workflow(a=[step, "npm test"])
+    for name in ("psql", "npm"):
+        write_files(tmp_path, {f"bin/{name}": '#!/bin/sh\necho "$1"\n'})
+        (tmp_path / "bin" / name).chmod(0o755)
+
+    def steps_run(shares):
+        line = f"GRAPHLEMON_SHARES_SERVICES={shares}; {learnt(files).test}"
+        return len(subprocess.check_output(line, shell=True, text=True).split())
+
+    assert (steps_run(""), steps_run("1")) == (2, 1)
+
+
+def test_an_agent_takes_no_check_and_no_other_parts_tests_away():
+    def step(role, line, folder="", source="ci.yml"):
+        return Step(role=role, line=line, folder=folder, source=source, in_ci=source != AGENT)
+
+    rules = Project(steps=(step("test", "a", "api"), step("test", "w", "web"), step("check", "c")))
+    project = with_agents(
+        rules, [step("test", "b", "api", AGENT), step("check", "d", "", AGENT)], ""
+    )
+    assert (project.lines("test"), project.lines("check")) == (
+        ["cd web && w", "cd api && b"],
+        ["c", "d"],
+    )
+    assert [one.what for one in project.not_run] == ["`cd api && a`"]

@@ -17,7 +17,7 @@ from graphlemon.project.statements import all_of, for_sh, in_turn, statements
         ("for x in a done; do b; done; c", ["for x in a done; do b; done", "c"]),
         ("case $x in a) b ;; esac\nc", ["case $x in a) b ;; esac", "c"]),
         ("(cd a && b); c 'd; e' > f", ["(cd a && b)", "c 'd; e' > f"]),
-        ("cat <<END\na; b\nEND\n", ["cat <<END\na; b\nEND"]),
+        ("x\ncat <<'END' > f\na; b\nEND\nc", ["x", "cat <<'END' > f\na; b\nEND", "c"]),
         ("if a; then b", ["if a; then b"]),
     ],
 )

@@ -127,6 +127,16 @@ def test_every_kept_task_opens_in_ls_show_report_and_the_dashboard(root):
                 assert node["output"] == json.loads(row[-1]), path
 
 
+def test_a_task_queued_with_no_learner_is_refused_as_it_would_have_been(lemon):
+    lemon.repository({"test_a.py": "import unittest, not_here"})
+    lemon("submit", "A.", "--id", "t", *lemon.script({"nodes": {}}))
+    with closing(sqlite3.connect(lemon.home / "journal.db")) as db, db:
+        learner = "'$.task.stations.planner.nodes[1]'"
+        db.execute(f"UPDATE work_graph_run SET spec = json_remove(spec, {learner})")
+    ran = lemon("resume", "t", "--json")
+    assert "does not work at the base commit" in ran["failures"][0]["error"], ran
+
+
 def test_a_task_that_had_no_project_keeps_the_ids_of_its_tests(lemon):
     files = {f"api/{path}": text for path, text in shop.FILES.items()}
     lemon.repository(files)

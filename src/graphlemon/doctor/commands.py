@@ -23,7 +23,7 @@ from graphlemon.project.ci.services import Environment
 from graphlemon.project.steps import SETTINGS, Project, Step
 from graphlemon.retention.trial_runs import trial
 from graphlemon.runs.driver import Watcher
-from graphlemon.runs.found_commands import find
+from graphlemon.runs.found_commands import find, memory_of
 from graphlemon.runs.launching import NewRun, launch
 from graphlemon.runs.preparation import new_id, take_source
 from graphlemon.runs.spec import Spec, Submission
@@ -47,7 +47,9 @@ async def examine_commands(
 ) -> AsyncIterator[Finding]:
     """Runs a task's baseline, and nothing after it. Only `learn` lets an agent be asked."""
     with Journal(home_folder()) as journal:
-        found = await find(journal, repository.root, settings, store, commit, scripted=False)
+        found = await find(
+            repository.root, settings, store, commit, memory_of(journal, repository.root)
+        )
     for finding in _services(settings, found.environment):
         yield finding
     try:

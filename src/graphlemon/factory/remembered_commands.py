@@ -1,7 +1,8 @@
 """The commands that an agent has worked out for a repository, kept for its later tasks."""
 
 from graphlemon.journal.memos import Memos
-from graphlemon.project.steps import Project
+from graphlemon.project.learning.agent_steps import with_agents
+from graphlemon.project.steps import AGENT, Project
 
 
 def _key(repository: str, *, scripted: bool) -> str:
@@ -10,13 +11,15 @@ def _key(repository: str, *, scripted: bool) -> str:
 
 
 def remember(memos: Memos, repository: str, project: Project, *, scripted: bool) -> None:
-    memos.set(_key(repository, scripted=scripted), project.model_dump(mode="json"))
+    """Keeps the agent's part alone, since the rules and the settings are read for each task."""
+    own = tuple(step for step in project.steps if step.source == AGENT)
+    kept = Project(steps=own, fingerprint=project.fingerprint, agent_said=project.agent_said)
+    memos.set(_key(repository, scripted=scripted), kept.model_dump(mode="json"))
 
 
 def recalled(memos: Memos, repository: str, by_rule: Project, *, scripted: bool) -> Project:
-    """What was remembered, if it came from the same files and rules, and else `by_rule`."""
-    if kept := memos.get(_key(repository, scripted=scripted)):
-        project = Project.model_validate(kept)
-        if project.fingerprint == by_rule.fingerprint:
-            return project
-    return by_rule
+    """`by_rule` with what was remembered, if that came from the same files and rules."""
+    kept = Project.model_validate(memos.get(_key(repository, scripted=scripted)) or {})
+    if kept.fingerprint != by_rule.fingerprint:
+        return by_rule
+    return with_agents(by_rule, kept.steps, kept.agent_said or "")

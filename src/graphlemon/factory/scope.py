@@ -21,7 +21,7 @@ from graphlemon.factory.task import Task, function_named, with_answers
 from graphlemon.journal import NodeRecord
 from graphlemon.project.commit_rules import CommitRules
 from graphlemon.project.learning.commit_rules import commit_rules_at
-from graphlemon.project.steps import AGENT, Project, Role, Step
+from graphlemon.project.steps import AGENT, Project, Step
 from graphlemon.settings import Settings
 from graphlemon.workspace import Export, Identity, Repository, Store
 
@@ -86,14 +86,17 @@ class TaskScope(Scope):
     @property
     def project(self) -> Project:
         """The repository's commands, each with the place where it was learnt."""
-        project = self.task.project or Project.of(self.settings)
-        for _, output in self.history.visits:
-            if isinstance(output, Scaffolded):
-                project = _with_scaffold(project, output.commands)
-            # The checks that a short baseline left out may work with an agent's set-up.
-            elif isinstance(output, Learnt | Measured) and output.verdict != "short":
-                project = output.project or project
-        return project
+        last = self.history.since(Learnt, Scaffolded).latest(Measured)
+        # The checks that a short baseline left out may work with an agent's set-up.
+        return (last and last.verdict != "short" and last.project) or self.whole_project
+
+    @property
+    def whole_project(self) -> Project:
+        """As `project`, with the checks that the baseline has left out."""
+        learnt = self.history.latest(Learnt)
+        project = learnt.project if learnt else self.task.project or Project.of(self.settings)
+        scaffolded = self.history.latest(Scaffolded)
+        return with_scaffold(project, scaffolded.commands) if scaffolded else project
 
     @property
     def commands(self) -> Commands:
@@ -192,11 +195,11 @@ class TaskScope(Scope):
         )
 
 
-def _with_scaffold(project: Project, commands: Commands) -> Project:
-    lines: dict[Role, str] = {"setup": commands.setup, "test": commands.test}
-    for role, line in lines.items():
-        if line != getattr(project, role):
-            project = project.replacing(
-                role, [Step(role=role, line=line, source=AGENT)] * bool(line)
-            )
+def with_scaffold(project: Project, commands: Commands) -> Project:
+    if commands.setup != project.setup_of_tests:
+        setup = [Step(role="setup", line=commands.setup, source=AGENT)] * bool(commands.setup)
+        project = project.with_setup_of_tests(setup)
+    if commands.test != project.test:
+        tests = [Step(role="test", line=commands.test, source=AGENT)] * bool(commands.test)
+        project = project.replacing("test", tests)
     return project

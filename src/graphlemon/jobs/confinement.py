@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from graphlemon.addresses import Address, addresses_in
+from graphlemon.addresses import WEB_PORTS, Address, addresses_in
 from graphlemon.jobs import editable_installs, toolchains, variables
 from graphlemon.jobs.configured_addresses import addresses_allowed, addresses_handed_in
 from graphlemon.jobs.job_folders import JobFolders
@@ -111,6 +111,11 @@ class Policy:
             environ["GRAPHLEMON_TOOLS"] = str(folders.tools)
             environ |= toolchains.gem_variables(folders.tools, environ)
             environ["PATH"] = f"{folders.tools / 'bin'}{os.pathsep}{environ['PATH']}"
+        ports = (
+            one.port not in (None, *WEB_PORTS) or one.is_loopback for one in self.named_addresses
+        )
+        if not self.sandboxed or (self.settings.network is not False and any(ports)):
+            environ[variables.SHARES_SERVICES] = "1"
         environ |= self.redirections(folders, environ)
         # What set-up installed outranks what the user has, as it does in their own shell. Without
         # a set-up of its own, a pooled worktree may still hold an earlier run's.

@@ -53,6 +53,8 @@ class _Output:
         if isinstance(job, AgentJob):
             return True
         line = _line_of(job)
+        if not self.kind.sees_options:
+            return self.lines == {line}
         if self.kind.is_for_scripts:
             return line in self.lines or self.kind.is_named_in(line)
         return self.kind.is_named_in(line) and not _PLAIN_MKDIR.search(line)
@@ -127,6 +129,8 @@ class KeptBuilds:
             output = _Output(kind, self._folder / layout.safe_name(name))
             if name in self._outputs and self._outputs[name].kind == kind:
                 output = self._outputs[name]
+            if not (kind.sees_options or output.is_for(job)):
+                output.lines, output.earliest = set(), None
             self._outputs[name], output.latest = output, None
             if await disk.in_thread(_move_out, worktree.path / name, output):
                 output.latest = origin

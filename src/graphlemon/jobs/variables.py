@@ -8,6 +8,9 @@ from pathlib import Path
 
 from graphlemon.settings import Settings
 
+SHARES_SERVICES = "GRAPHLEMON_SHARES_SERVICES"
+"""It is set for a job that could reach a database of the user's."""
+
 # They say how text looks, where a toolchain is, or how it builds. Registries' are in registries/.
 _HARMLESS = re.compile(
     r"PATH|USER|LOGNAME|SHELL|TZ|TZDIR|LANG|LANGUAGE|LC_[A-Z]+|LOCALE_ARCHIVE|CI|SOURCE_DATE_EPOCH"

@@ -10,22 +10,34 @@ _OPENS = {"if": "fi", "for": "done", "while": "done", "until": "done", "case": "
 _BEFORE_A_COMMAND = ("if", "then", "elif", "else", "do", "while", "until", "{", "!")
 # The rest of such a chain depends on its first command, which may fail without harm.
 _CONDITION = re.compile(r"(\[\[?|test|command -v|which) ")
+HERE_DOCUMENT = re.compile(
+    r"""(?P<start>(?<!<)<<-? *['"]?(?P<end>\w+)['"]?)(?P<rest>[^\n]*)"""
+    r"(?P<body>(\n[^\n]*)*?\n[ \t]*(?P=end))(?=\n|$)"
+)
+_SET_ASIDE = re.compile(r"\0(\d+)\0([^\n]*)")
+# Only with its -e does a failure inside a loop count.
 _NEEDS_BASH = re.compile(
-    r"\[\[|\[ [^]]* == |<\(|<<<|&>|\w=\(|\$\{\w+[/^,[]|\$'|\bpipefail\b"
+    r"\[\[|\[ [^]]* == |<\(|<<<|&>|\w=\(|\$\{\w+[/^,[]|\$'|\bpipefail\b|[;\n] *do\s"
     r"|(^|[\s;])(source|shopt|pushd|popd|function|declare) |(?<![$\w])\{[^\s{}]*,[^\s{}]*\}"
 )
 
 
 def statements(script: str) -> list[str]:
     """The parts between newlines, `;` and `&&`. Pipelines, loops and `||` stay whole."""
-    script = script.replace("\r\n", "\n")
-    if re.search(r"<<(?!<)", script):  # The lines of a here-document are not commands.
-        return [script.strip()]
+    bodies: list[str] = []
+
+    def set_aside(found: re.Match[str]) -> str:
+        bodies.append(found["body"])
+        return f"{found['start']}\0{len(bodies) - 1}\0{found['rest']}"
+
     found = []
-    for chain in _chains(script):
+    for chain in _chains(
+        HERE_DOCUMENT.sub(set_aside, script.replace("\r\n", "\n").replace("\0", ""))
+    ):
         is_whole = "||" in chain or _CONDITION.match(chain[0])
         found += [" ".join(chain)] if is_whole else chain[::2]
-    return [re.sub(r"\s*\\\n\s*", " ", one) for one in found if one]
+    lines = (re.sub(r"\s*\\\n\s*", " ", one) for one in found if one)
+    return [_SET_ASIDE.sub(lambda x: f"{x[2]}{bodies[int(x[1])]}", line) for line in lines]
 
 
 def _chains(script: str) -> Iterator[list[str]]:
@@ -95,4 +107,4 @@ def _closed(line: str) -> str:
 def for_sh(line: str) -> str:
     """CI runs scripts with bash, and our commands are run by sh."""
     unquoted = re.sub(r"""(?<!\$)'[^']*'|"(?:[^"\\$]|\\.)*\"""", "''", line)
-    return f"bash -c {shlex.quote(line)}" if _NEEDS_BASH.search(unquoted) else line
+    return f"bash -ec {shlex.quote(line)}" if _NEEDS_BASH.search(unquoted) else line

@@ -83,6 +83,12 @@ class Project(BaseModel, frozen=True):
         others = (step for step in self.steps if step.role != role)
         return self.model_copy(update={"steps": (*others, *steps)})
 
+    def with_setup_of_tests(self, steps: Iterable[Step]) -> Self:
+        """The set-up of tools and of checks stays."""
+        setup = self.having("setup")
+        first, last = ([x for x in setup if x.serves == what] for what in ("all", "checks"))
+        return self.replacing("setup", [*first, *steps, *last])
+
     def is_from(self, source: str, role: Role) -> bool:
         return any(step.source == source for step in self.having(role))
 

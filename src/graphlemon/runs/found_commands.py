@@ -1,6 +1,8 @@
 """A repository's commands, services and variables: the user's, and else what can be learnt."""
 
 import re
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,9 +35,9 @@ class Found(NamedTuple):
 
 
 async def find(
-    journal: Journal, root: Path, settings: Settings, store: Store, commit: str, *, scripted: bool
+    root: Path, settings: Settings, store: Store, commit: str, recall: Callable[[Project], Project]
 ) -> Found:
-    """No model is asked, and none of the repository's code is run."""
+    """No model is asked, and no code of the repository's is run. `recall` adds an agent's steps."""
     tree = await Tree.at(store, commit)
     path = (variables.inherited([root], sandboxed=True) | variables.passed(settings))["PATH"]
     project, jobs = await learn(tree, path)
@@ -49,19 +51,30 @@ async def find(
     not_run = (*project.not_run, *environment.not_run)
     project = project.model_copy(update={"fingerprint": fingerprint, "not_run": not_run})
     if not given_roles(settings) & {"setup", "test"}:
-        project = recalled(journal.memos, str(root), project, scripted=scripted)
+        project = recall(project)
     return Found(await overridden(project, settings, tree, path), environment)
 
 
-async def with_found_commands(journal: Journal, spec: Spec) -> tuple[Spec, list[str]]:
+def memory_of(
+    journal: Journal, repo: str | Path, *, scripted: bool = False
+) -> Callable[[Project], Project]:
+    """`repo` is the repository as its runs' records name it."""
+    return partial(recalled, journal.memos, str(repo), scripted=scripted)
+
+
+async def with_found_commands(
+    journal: Journal, spec: Spec, repo: str | None
+) -> tuple[Spec, list[str]]:
     """The spec with its task's project, and notices that name what was not the user's."""
     if not (spec.task and spec.source) or spec.task.revises:
         return spec, []
     store, base, given = Store(spec.source.mirror), spec.source.base, spec.settings
     scripted = spec.script is not None and not spec.task.only
-    project, environment = await find(journal, spec.folder, given, store, base, scripted=scripted)
-    if spec.task.only == "learn":
-        project = project.model_copy(update={"agent_said": None})
+    recall = memory_of(journal, repo or "", scripted=scripted)
+    afresh = spec.task.only == "learn"
+    project, environment = await find(
+        spec.folder, given, store, base, (lambda x: x) if afresh else recall
+    )
     notices = _notices(project) + await left_behind(spec.folder, given, store, base)
     task = spec.task.model_copy(update={"project": project})
     return spec.replaced(settings=with_environment(given, environment), task=task), notices

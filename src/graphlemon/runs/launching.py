@@ -35,7 +35,7 @@ async def launch(
         await enqueue(journal, new, ticket)
         return view_run(journal, new.id)
     home, record = journal.home, _record(new.id, new.title, new.spec, Status.RUNNING)
-    spec, found = await with_found_commands(journal, new.spec)
+    spec, found = await with_found_commands(journal, new.spec, record.repo)
     spec, remarks = await LOCAL.submit(home, record, spec)
     notices = [*new.submission.notices, *found, *remarks, *unusable_paths(spec)]
     notifying = deployment_for_queue(journal).notifying(journal)

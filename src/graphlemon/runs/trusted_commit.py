@@ -24,7 +24,10 @@ async def base_of(home: Path, spec: Spec) -> TrustedBase:
     if first is not spec and (await mirror.git.attempt("cat-file", "-e", commit)).code:
         return TrustedBase()  # The branch has been rebased since.
     project = (first.task and first.task.project) or Project.of(first.settings)
-    return TrustedBase(commit, None if project.is_from(AGENT, "setup") else project.setup or None)
+    # Set-up also gets the variables of CI, whose files an agent may have changed since.
+    ours, theirs = ({"CI": "true"} | (one.settings.ci_env or {}) for one in (spec, first))
+    is_trusted = ours == theirs and not project.is_from(AGENT, "setup")
+    return TrustedBase(commit, (project.setup or None) if is_trusted else None)
 
 
 def _may_follow_a_run(spec: Spec) -> bool:

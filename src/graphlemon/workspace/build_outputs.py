@@ -33,6 +33,8 @@ class Kind:
     """A pattern for the files in it that are kept."""
     is_for_scripts: bool = True
     """Whether a line may have it that does not show how it is made."""
+    sees_options: bool = True
+    """Whether its tool builds again when a command has other options, such as -Werror."""
 
     def is_named_in(self, line: str) -> bool:
         return bool(re.search(rf"(?<![\w.-])({self.programs})(?![\w.-])", line))
@@ -53,7 +55,13 @@ _KINDS = (
         kept=rf"(?!.*\.gcda$)((.*/)?CMakeFiles/.*|_deps/.*|\.ninja_.*|.*({_HEADER}|\.c|\.cc|\.cpp))",
         is_for_scripts=False,
     ),
-    Kind("mvnw?", "target", "../pom.xml", r"((test-)?classes|maven-status|generated-[\w-]+)/.*"),
+    Kind(
+        "mvnw?",
+        "target",
+        "../pom.xml",
+        r"((test-)?classes|maven-status|generated-[\w-]+)/.*",
+        sees_options=False,
+    ),
     Kind(
         "gradlew?",
         "build",
@@ -61,7 +69,7 @@ _KINDS = (
         "(classes|generated|intermediates|kotlin|resources|tmp)/.*",
     ),
     Kind("gradlew?", r"\.gradle", "buildOutputCleanup"),
-    Kind("dotnet", "obj/(Debug|Release)", "../project.assets.json"),
+    Kind("dotnet", "obj/(Debug|Release)", "../project.assets.json", sees_options=False),
     Kind("mypy", r"\.mypy_cache", "CACHEDIR.TAG"),
     Kind("next", r"\.next/cache"),
 )

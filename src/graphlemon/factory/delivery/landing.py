@@ -43,7 +43,7 @@ async def land(scope: TaskScope) -> Landed:
             commit=commit,
             words=scope.text,
             commands=scope.commands,
-            project=scope.project,
+            project=scope.whole_project,
             pull_request=pull_request,
             skills_branch=await _offer_skills(scope),
         )

@@ -65,7 +65,8 @@ def _may_ask_an_agent(scope: TaskScope, suite: SuiteRun) -> bool:
     project = scope.project
     if not scope.task.project or scope.task.revises or scope.history.visits:
         return False
-    if project.is_from(SETTINGS, "test"):
+    # A task that 0.1.0 queued has frozen a Planner with no such node.
+    if project.is_from(SETTINGS, "test") or "learner" not in scope.task.stations["planner"].by_id:
         return False
     if suite.code == NOT_STARTED and project.is_from(SETTINGS, "setup"):
         return False

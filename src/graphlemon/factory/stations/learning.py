@@ -15,6 +15,7 @@ from graphlemon.factory.remembered_commands import remember
 from graphlemon.factory.scope import TaskScope
 from graphlemon.factory.stations.running_nodes import run_one
 from graphlemon.project.guard.file_roles import is_test_code
+from graphlemon.project.learning.agent_steps import with_agents
 from graphlemon.project.learning.calls import follow
 from graphlemon.project.learning.overrides import given_roles
 from graphlemon.project.learning.purposes import Purpose
@@ -72,22 +73,13 @@ def _tried(scope: TaskScope) -> Tried:
 
 
 async def _merged(scope: TaskScope, answer: LearntCommands) -> Project:
-    """The agent's set-up and tests replace the rules', and its checks join theirs."""
     project, tree = scope.project, await Tree.at(scope.mirror, scope.base)
     given, steps = given_roles(scope.settings), list[Step]()
     for one in (one for one in answer.steps if one.role not in given):
         calls = await follow(tree, one.folder, one.line)
         lines = tuple(line for call in calls for line in call.inner_lines())
         steps.append(Step(**one.model_dump(), source=AGENT, calls=lines))
-    own = Project(steps=tuple(steps))
-    if setup := own.having("setup"):
-        kept = project.having("setup")
-        first, last = ([x for x in kept if x.serves == what] for what in ("all", "checks"))
-        project = project.replacing("setup", [*first, *setup, *last])
-    project = project.replacing("test", own.having("test") or project.having("test"))
-    added = [one for one in own.having("check") if one.from_root not in project.lines("check")]
-    project = project.replacing("check", [*project.having("check"), *added])
-    return project.model_copy(update={"agent_said": head(answer.reason, 600)})
+    return with_agents(project, steps, head(answer.reason, 600))
 
 
 async def check_commands(scope: TaskScope, output: LearntCommands) -> bool | str:

@@ -41,7 +41,7 @@ nodes:
         all the `setup` steps shown. The root's .venv/bin and node_modules/.bin are on PATH after it.
       - `test` runs all the tests of one part and reports each, as the usual runners do by themselves.
         Whatever is compiled or generated from the source belongs here, before the runner, and so do
-        the variables that it needs. If you give any, they replace all the `test` steps shown.
+        the variables that it needs. Yours replace those shown for the same folder.
       - `check` is a linter, type check or build that its CI runs and that is missing from `steps`.
 
       You reach package registries and no other host, and cannot install system packages. Any

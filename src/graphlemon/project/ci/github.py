@@ -36,6 +36,8 @@ from graphlemon.project.stacks import Tree, table
 from graphlemon.project.yaml_files import as_list, as_text, parse_yaml
 
 _WORKFLOW = re.compile(r"\.(github|gitea|forgejo)/workflows/[^/]+\.ya?ml")
+_FOR_TESTS = re.compile(r"\b(ci|tests?|testing)\b(?!.?pypi)", re.IGNORECASE)
+_SAYS_TEST = re.compile(r"test|\bci\b|lint|check", re.IGNORECASE)
 _MAIN_ONLY = "a push to a named branch"
 _BRANCH = "some-change"
 
@@ -49,7 +51,9 @@ async def read_github(tree: Tree, machine: Mapping[str, str]) -> Ci:
             if event := _event(workflow.get("on")):
                 reader = _Workflow(tree, machine, Budget(5000), workflow, f"{path}: ")
                 found = await reader.read(_context("push" if event == _MAIN_ONLY else event))
-                (after_merge if event == _MAIN_ONLY else before_merge).append(found)
+                # A change that breaks the tests of the main branch is not green either.
+                is_later = event == _MAIN_ONLY and not _SAYS_TEST.search(path.rpartition("/")[2])
+                (after_merge if is_later else before_merge).append(found)
         except (ValueError, RecursionError) as error:
             before_merge.append(unreadable(path, error))
     gating = combined(before_merge)
@@ -141,7 +145,9 @@ class _Workflow:
         if not holds(job.get("if"), context) or ("skipped" in needs.values() and not goes_on):
             self.results[name] = "skipped"
             return Ci()
-        if resolve(job.get("environment"), context) or "publishes" in needs.values():
+        environment = resolve(job.get("environment"), context)
+        deploys = environment and not _FOR_TESTS.search(str(environment))
+        if deploys or "publishes" in needs.values():
             self.results[name] = "publishes"
             return Ci()
         uses = as_text(job.get("uses"))

@@ -97,6 +97,8 @@ class StepReader:
             script = f"python -c {shlex.quote(script)}"
         elif posixpath.basename(shell) not in ("bash", "sh"):
             problem = problem or f"it is a script for {shell}"
+        elif step.get("shell") == "bash" and " | " in script:  # Only a bash that is named has it.
+            script = f"set -o pipefail\n{script}"
         name = fill(as_text(step.get("name")), context)[0]
         self._add(script, name, "" if unknown_folder else folder, own, problem)
 

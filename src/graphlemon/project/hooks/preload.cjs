@@ -72,7 +72,7 @@ function vitest() {
   if (/^(list|bench|init|--version|--help)$/.test(argv[2])) return;
   begin("vitest");
   const shown = argv.some((word) => word.startsWith("--reporter")) ? [] : ["--reporter=default"];
-  const reporter = `--reporter=${path.join(__dirname, "vitest.mjs")}`;
+  const reporter = `--reporter=${path.join(__dirname, "node_modules/vitest.mjs")}`;
   const once = argv.includes("--no-watch") ? [] : ["--no-watch"]; // Version 1 watches regardless.
   const only = narrowing("VITEST", "--testNamePattern", BY_NAME);
   addFlags([...shown, reporter, ...only, "--bail=0", ...once], /^--bail(=|$)/);

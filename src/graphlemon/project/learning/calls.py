@@ -13,7 +13,7 @@ from graphlemon.project.learning.purposes import Purpose, purpose_by_name, purpo
 from graphlemon.project.runners import Runner, runner_of
 from graphlemon.project.shell import Word, program_at, tokens
 from graphlemon.project.stacks import Tree, table
-from graphlemon.project.statements import statements
+from graphlemon.project.statements import HERE_DOCUMENT, statements
 from graphlemon.project.steps import in_folder
 from graphlemon.project.tox_and_nox import UNCLEAR, nox_runs, tox_commands
 
@@ -29,6 +29,7 @@ _MEMBERS = re.compile(
     r" (?:(?:-w|--workspace|--filter|-F|workspace)[ =]\S+"
     r"|-r|--recursive|-ws|--workspaces|workspaces(?: foreach)?)(?= )"
 )
+_HOLDS_A_COMMAND = re.compile(r"\$\(([^()]+)\)|^xargs(?: -\S+| \d+| \{\})* (.+)| -exec ([^;+]+)")
 _OWN_COMMANDS = ("install", "i", "ci", "add", "publish", "exec", "dlx", "version", "config")
 _RECIPE = re.compile(r"^@?([\w-]+)[^:=\n]*(?:=[^:\n]*)?:(?!=)(.*)\n((?:(?:[ \t].*)?\n)*)", re.M)
 
@@ -112,8 +113,13 @@ class _Follower:
         return await self.tree.text(scripts.path_from(folder, name))
 
     async def script(self, folder: str, script: str, launcher: str = "") -> list[Call]:
-        found = []
+        found, left = [], list[str]()
         for line in statements(script):
+            if line in ("popd", "cd -") and left:
+                line = f"cd {shlex.quote(posixpath.relpath(f'/{left.pop()}', f'/{folder}'))}"
+            elif line.startswith(("pushd ", "cd ")):
+                line = re.sub(r"^pushd ", "cd ", line)
+                left.append(folder)
             if launcher and not _NEEDS_NO_LAUNCHER.match(line):
                 line = launcher + line
             found.append(call := await self._statement(folder, line))
@@ -121,9 +127,9 @@ class _Follower:
         return found
 
     async def _statement(self, folder: str, line: str) -> Call:
-        commands = [one for one in tokens(line) if isinstance(one, list)]
-        if "<<" in line:
-            commands = commands[:1]
+        # The lines of a here-document are not commands.
+        code = HERE_DOCUMENT.sub(lambda x: x[0].removesuffix(x["body"]).ljust(len(x[0])), line)
+        commands = [one for one in tokens(code) if isinstance(one, list)]
         if len(commands) == 1:
             return await self._command(folder, line, commands[0])
         inner, here = [], folder
@@ -146,12 +152,10 @@ class _Follower:
         except UNCLEAR:
             name, inner = call.said, []
         if not inner and call.own_purpose in (Purpose.NOTHING, Purpose.CONTEXT):
-            # A check's output may be what is tested, as in `test -z "$(gofmt -l .)"`.
-            for text in re.findall(r"\$\(([^()]+)\)", line):
-                checks = [
-                    x for x in await deeper.script(folder, text) if x.purpose is Purpose.CHECK
-                ]
-                inner += [replace(one, stands_alone=False) for one in checks]
+            # As in `test -z "$(gofmt -l .)"` and `find . | xargs pylint`.
+            texts = ["".join(found) for found in _HOLDS_A_COMMAND.findall(line)]
+            behind = await deeper.script(folder, "\n".join(texts))
+            inner = [replace(x, stands_alone=False) for x in behind if x.purpose <= Purpose.CHECK]
         if purpose is not Purpose.PUBLISH and (name or purpose is Purpose.UNKNOWN):
             named = purpose_by_name(name or _name_of(call.said))
             is_vague = named is Purpose.UNKNOWN and not name
@@ -303,10 +307,12 @@ class _Follower:
 
 def _name_of(said: str) -> str:
     """A program and its subcommand. A path among its arguments says nothing of it."""
-    return " ".join(word for word in said.split()[:2] if "/" not in word)
+    words = said.split()[:2]
+    is_script = words[:1] in (["node"], ["tsx"], ["ts-node"], ["ruby"], ["perl"])
+    return " ".join(posixpath.basename(x) for x in words if is_script or "/" not in x)
 
 
 def _after(call: Call) -> str:
     """The folder in which the next statement runs."""
-    moved = re.fullmatch(r"(?:cd|pushd) ([^$`~/-][^$`]*)", call.said)
+    moved = re.fullmatch(r"cd ([^$`~/-][^$`]*)", call.said)
     return folder_from(call.folder, moved[1]) if moved else call.folder

@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Iterable
 
 from graphlemon.project.ci.jobs import CiJob, CiStep
-from graphlemon.project.learning.calls import follow, just_recipes
+from graphlemon.project.learning.calls import folder_from, follow, just_recipes
 from graphlemon.project.learning.purposes import Purpose
 from graphlemon.project.learning.tox_choice import usual_environments
 from graphlemon.project.scripts import JUSTFILES, MAKEFILES, make_entries
@@ -25,9 +25,11 @@ _HAS_TOX = re.compile(r"^(\[(testenv|tool\.tox|env_run_base)|env_list)", re.M)
 _CODE = re.compile(
     r"(?ms)^ *```(?:sh|bash|shell|console|zsh)?\n(.*?)^ *```|^ *```.*?^ *```|`([^`\n]+)`"
 )
-# Such a command is an example, changes files or never ends.
+_FORBIDS = re.compile(r"\b(not|never|avoid|instead of)\b|n['’]t\b", re.IGNORECASE)
+# Such a command is an example, runs some of the tests, changes files or never ends.
 _NOT_A_GATE = re.compile(
     r"[<>…]|\.\.\.(?<!/\.\.\.)|::|path/to| -(k|t|u|x|run|g)\b|--(fix|write|watch)|:(fix|watch)"
+    r"| tests?[-_:](?!types?\b|lint|format|all\b)"
 )
 
 
@@ -37,22 +39,29 @@ async def noted(tree: Tree, folder: str) -> list[CiJob]:
     for name in NOTES:
         path = posixpath.join(folder, name)
         text = (await tree.text(path)).replace("\r\n", "\n")
-        lines = (x for block, span in _CODE.findall(text) for x in (block or span).split("\n"))
-        for line in dict.fromkeys(re.sub(r"^\$ | +#.*", "", line.strip()) for line in lines):
-            if await _is_a_gate(tree, folder, line):
-                jobs.append(_job(path, folder, line))
+        for code in _CODE.finditer(text):
+            before = re.split(r"[.!?]\s|\n(?=[-*#\n]|\d)", text[: code.start()].rstrip()[-300:])[-1]
+            here = folder
+            for line in () if _FORBIDS.search(before) else (code[1] or code[2] or "").split("\n"):
+                line = re.sub(r"^\$ | +#.*", "", line.strip())
+                if moved := re.fullmatch(r"cd ([\w./-]+)", line):
+                    here = folder_from(here, moved[1])
+                    here = here if tree.has_folder(here) else folder_from(folder, moved[1])
+                elif await _is_a_gate(tree, here, line):
+                    jobs.append(_job(path, here, line))
     return jobs
 
 
 async def _is_a_gate(tree: Tree, folder: str, line: str) -> bool:
-    if " " not in line or _NOT_A_GATE.search(line):
+    if not line or _NOT_A_GATE.search(line):
         return False
     calls = [one for one in await follow(tree, folder, line) if one.purpose is not Purpose.CONTEXT]
     if not calls or any(one.purpose not in (Purpose.TEST, Purpose.CHECK) for one in calls):
         return False
     # A test of one file is an example, and a name that leads nowhere may be any prose.
     names_a_file = any(re.search(r"\w\.\w+$", x) for one in calls for x in one.said.split()[2:])
-    return not names_a_file and all(one.inner or one.is_known for one in calls)
+    is_prose = " " not in line and calls[0].purpose is not Purpose.TEST
+    return not (names_a_file or is_prose) and all(one.inner or one.is_known for one in calls)
 
 
 async def offered(tree: Tree, folder: str, python: str, *, builds: bool) -> list[CiJob]:

@@ -5,6 +5,8 @@ import re
 import shlex
 
 from graphlemon.project.learning.calls import Call
+from graphlemon.project.scripts import path_from
+from graphlemon.project.stacks import Tree
 from graphlemon.project.stacks.ruby import BUNDLE_INSTALL
 
 TOOLS = '"$GRAPHLEMON_TOOLS"'
@@ -21,9 +23,12 @@ _USES_A_VENV = re.compile(
 _OWN_FOLDER = re.compile(
     r"""(?<!-e)(?<!--editable)(?<!-r)(?<!-c) (["']?\.(?:/[\w./-]*)?)(?=[\["' ]|$)"""
 )
-_BUILT = re.compile(r"\.whl\b|\.tar\.gz\b|\bdist/|--find-links[ =]\.?/?dist")
+_BUILT = re.compile(r""" ["']?(\$\([^()]*dist/[^()]*\)|(\./)?dist/[^\s["']*)["']?""")
+_LIST = re.compile(r" (?:-r|--requirement)[ =]?(\S+)")
+_LISTS_ITSELF = re.compile(r"^\./?(\[.*\])?\s*$", re.M)
 _REWRITES = (
-    (r" --(?:user|system|break-system-packages)\b", ""),
+    (r" --(?:user|system|break-system-packages|no-editable)\b", ""),
+    (r"\bflit install\b(?!.* (-s|--symlink|--pth-file))", "flit install --symlink"),
     (r"\bpython3? setup\.py (?:install|develop)\b.*", "pip install -e ."),
     (r"^(?:python3? -m )?pipx install\b", "uv tool install"),
     (r"^uv tool install\b", f"UV_TOOL_DIR={TOOLS}/uv-tools UV_TOOL_BIN_DIR={TOOLS}/bin \\g<0>"),
@@ -43,12 +48,7 @@ def needs_venv(call: Call) -> bool:
     return any(_USES_A_VENV.search(one.line) for one in call.walk())
 
 
-def installs_a_build(call: Call) -> bool:
-    """Whether it installs a package that an earlier step has made of the source."""
-    return bool(_PIP.match(call.said) and _BUILT.search(call.line))
-
-
-def adapted(call: Call) -> str:
+async def adapted(tree: Tree, call: Call) -> str:
     """The line, with tools kept for the worktree and the project itself installed in place.
 
     A copy of the project would stay as it was at set-up, and tests would pass on that.
@@ -57,11 +57,15 @@ def adapted(call: Call) -> str:
     for pattern, replacement in _REWRITES:
         line = re.sub(pattern, replacement, line)
     if _PIP.match(call.said):
-        return _OWN_FOLDER.sub(r" -e \1", line)
-    pips = (one for one in call.leaves() if _PIP.match(one.said))
-    if any(_OWN_FOLDER.search(one.line) or "setup.py install" in one.said for one in pips):
-        return f"{line} && pip install -q --no-deps -e ."
-    return line
+        line = _OWN_FOLDER.sub(r" -e \1", _BUILT.sub(" .", line))
+    pips = [one for one in call.leaves() if _PIP.match(one.said)]
+    files = (path_from(x.folder, name) for x in pips for name in _LIST.findall(x.said))
+    is_copied = any([_LISTS_ITSELF.search(await tree.text(file)) for file in files]) or any(
+        _OWN_FOLDER.search(one.line) or "setup.py install" in one.said
+        for one in pips
+        if one is not call
+    )
+    return f"{line} && pip install -q --no-deps -e ." if is_copied else line
 
 
 def activation(venv_folder: str, folder: str) -> str:

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from graphlemon.jobs.variables import SHARES_SERVICES
 from graphlemon.project.ci.jobs import CiJob, CiStep
 from graphlemon.project.ci.pre_commit import read_hooks
 from graphlemon.project.ci.services import own_variables
@@ -14,19 +15,22 @@ from graphlemon.project.learning.calls import Call, follow
 from graphlemon.project.learning.formatters import formatting_line
 from graphlemon.project.learning.job_calls import calls_of
 from graphlemon.project.learning.purposes import (
-    READS_SOURCE_ALONE,
     Purpose,
+    changes_a_database,
+    reads_source_alone,
 )
 from graphlemon.project.stacks import Tree
 from graphlemon.project.statements import apart, for_sh, grouped, in_turn
 from graphlemon.project.steps import NotRun, Role, Step, in_folder
 from graphlemon.text import head
+from graphlemon.workspace import disk
 
-_WHY = {
+WHY_NOT = {
     Purpose.CONTAINER: "it needs containers",
     Purpose.BROWSER: "it needs a browser",
     Purpose.SYSTEM: "it changes the machine itself",
     Purpose.AUDIT: "its verdict does not depend on the change",
+    Purpose.COVERAGE: "the acceptance tests are held back, so the figure would mislead",
     Purpose.BOUND: "it cannot be run apart from the rest of its script",
     Purpose.UNKNOWN: "graphlemon cannot tell what it does",
     Purpose.VARY: "it alters the project for this job alone",
@@ -71,7 +75,13 @@ class _Shell:
 
     def then(self, call: Call, *, builds: bool = False) -> "_Shell":
         line = re.sub(r"^source ", ". ", call.line)
+        line = re.sub(r"^set .*pipefail.*", "set -o pipefail", line)
         line = re.sub(r"^mkdir (?!-)", "mkdir -p ", line)  # A build's folder may have been kept.
+        parts = call.walk() if call.purpose not in (Purpose.TEST, Purpose.CONTEXT) else ()
+        if any(changes_a_database(one.said, is_known=one.is_known) for one in parts):
+            # A check that cannot be run must fail, so that it is named as left out.
+            unless = '[ -z "${}" ] && ' if call.purpose is Purpose.CHECK else '[ -n "${}" ] || '
+            line = unless.format(SHARES_SERVICES) + grouped(line)
         if call.folder != self.now:
             line = apart(in_folder(_path(call.folder, self.now), line))
         return replace(self, lines=(*self.lines, line), builds=(*self.builds, *[line] * builds))
@@ -127,6 +137,11 @@ class _Reader:
             return
         env = {} if self.found.is_altered else own_variables(self.found.job, step)
         shell = _Shell(step.folder, step.folder, tuple(exports(env)))
+        if self.earlier and not self.tree.has_folder(step.folder):  # Such as CMake's `build`.
+            above = [one for one in disk.parents(step.folder) if self.tree.has_folder(one)]
+            start = max(above, key=len, default="")
+            move = f"cd {shlex.quote(_path(step.folder, start))}"
+            shell = replace(shell, folder=start, lines=(*shell.lines, move))
         for call in calls:
             del self.calls[0]
             shell = await self._take(call, shell, step)
@@ -136,19 +151,20 @@ class _Reader:
     async def _take(self, call: Call, shell: _Shell, step: CiStep) -> _Shell:
         purpose, following = call.purpose, [one.purpose for one in self.calls]
         if purpose is Purpose.CONTEXT:
+            self._add_formatters(call)
             return await self._moved(call, shell)
         if purpose is Purpose.HOOKS:
             await self._hooks(call, {**self.found.job.env, **step.env})
-        elif purpose in _WHY:
+        elif purpose in WHY_NOT:
             if not _NOT_WORTH_NAMING.search(call.line):
-                self._skip(call.line, _WHY[purpose], alters=purpose is Purpose.VARY)
+                self._skip(call.line, WHY_NOT[purpose], alters=purpose is Purpose.VARY)
         elif purpose in (Purpose.PUBLISH, Purpose.NOTHING):
             pass
         elif self._needs_ci(call, shell):
             if purpose is not Purpose.INSTALL:
                 self._skip(call.line, "it needs what only CI has")
         elif purpose is Purpose.INSTALL:
-            self._install(call, shell)
+            await self._install(call, shell)
         elif self.found.is_altered and not self._suits_the_project(call):
             if purpose is not Purpose.PREPARE:
                 self._skip(call.line, "it follows a step that cannot be run")
@@ -158,7 +174,8 @@ class _Reader:
 
     def _needs_ci(self, call: Call, shell: _Shell) -> bool:
         stamps = call.purpose is not Purpose.TEST and _NAMES_THE_COMMIT.search(call.line)
-        return bool(stamps or not self.tree.has_folder(shell.folder))
+        folder = shell.now if call.purpose is Purpose.INSTALL else shell.folder
+        return bool(stamps or not self.tree.has_folder(folder))
 
     def _suits_the_project(self, call: Call) -> bool:
         """Whether a command of an altered job would do for the project as it is, too."""
@@ -171,12 +188,11 @@ class _Reader:
             return replace(shell, folder=now, now=now)
         return replace(shell.then(call), now=now)
 
-    def _install(self, call: Call, shell: _Shell) -> None:
-        if installs.installs_a_build(call):
-            call = replace(call, line="pip install -e .")
+    async def _install(self, call: Call, shell: _Shell) -> None:
         is_tool = bool(_INSTALLS_A_TOOL.search(call.line))
         self.found.installs |= not is_tool
-        self._add_setup(replace(call, line=installs.adapted(call)), shell, for_checks=is_tool)
+        line = await installs.adapted(self.tree, call)
+        self._add_setup(replace(call, line=line), shell, for_checks=is_tool)
 
     def _add_setup(self, call: Call, shell: _Shell, *, for_checks: bool) -> None:
         line = shell.then(call).line(with_builds=False)
@@ -196,22 +212,27 @@ class _Reader:
             self.found.tests.append(call)
         elif purpose is not Purpose.PREPARE and not is_part_of_a_build:
             self._add("check", self._whole(after, call), shell.folder, call)
-        for one in call.walk():
+        for one in call.inner if purpose is Purpose.TEST else ():
             # Alone, its complaints reach the fixer as they are, and hide no test.
-            if purpose is Purpose.TEST and one in call.inner and one.purpose is Purpose.CHECK:
+            if one.purpose is Purpose.CHECK and one.stands_alone:
                 self._add_inner("check", one, one.line)
-            if not one.inner and (line := formatting_line(one.line)):
-                self._add_inner("format", one, line)
+        self._add_formatters(call)
         is_needed = after.builds != shell.builds and not _NEEDS_NO_CARRYING.match(call.said)
         return after if is_needed else shell
 
+    def _add_formatters(self, call: Call) -> None:
+        for one in call.leaves():
+            is_whole = one.stands_alone or not re.search(r"[${]|^\S+$", one.line)
+            if is_whole and (line := formatting_line(one.line)):
+                self._add_inner("format", one, line)
+
     def _add_inner(self, role: Role, call: Call, line: str) -> None:
-        if call.stands_alone and self.tree.has_folder(call.folder):
+        if self.tree.has_folder(call.folder):
             self._add(role, self._active(line, call.folder), call.folder, call)
 
     def _whole(self, shell: _Shell, call: Call) -> str:
         """The line for a command, after whatever it may need of the job's earlier steps."""
-        needs_builds = not all(READS_SOURCE_ALONE.match(one.said) for one in call.leaves())
+        needs_builds = not all(reads_source_alone(one.said) for one in call.leaves())
         before = [in_folder(_path(x.folder, shell.folder), x.line()) for x in self.earlier]
         lines = [*before * needs_builds, shell.line(with_builds=needs_builds)]
         return self._active(in_turn(lines), shell.folder)

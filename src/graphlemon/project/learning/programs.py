@@ -105,7 +105,7 @@ def _called(step: Step) -> list[str]:
         for words in (one for one in tokens(line) if isinstance(one, list)):
             command = _BEFORE_THE_PROGRAM.sub("", " ".join(word.text for word in words))
             names.append(command.partition(" ")[0])
-            if command.startswith("bash -c "):
+            if command.startswith("bash -ec "):
                 names += [x for x in re.findall(r"[\w.-]+", command) if x in ("uv", *_FROM_NPM)]
     brought = {program: name for name, programs in _BRINGS.items() for program in programs}
     return [x for x in (brought.get(x, x) for x in names) if x in _FROM_PYPI or x in _FROM_NPM]

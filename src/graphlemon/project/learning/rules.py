@@ -18,8 +18,8 @@ from graphlemon.project.steps import NotRun, Project, Step
 from graphlemon.project.testing.detection import candidates
 from graphlemon.text import listed
 
-_MEASURES = re.compile(r"bench|fuzz|codeql|codspeed|perf\b", re.IGNORECASE)
-_MENDS = re.compile(r"auto-?(fix|format|update)", re.IGNORECASE)
+_MEASURES = re.compile(r"(?<![a-z])bench|fuzz|codeql|codspeed|perf\b", re.IGNORECASE)
+_MENDS = re.compile(r"(^|: )auto-?(fix|format|update)", re.IGNORECASE)
 _SIDE_JOB = re.compile(
     r"nightly|beta|msrv|minim|min-|oldest|lowest|cov|integration|docs?\b|example|miri|wasm|cross"
     r"|sanit|valgrind|dist\b|latest|dev\b|type|legacy|valkey|pypy",

@@ -9,7 +9,7 @@ from graphlemon.project.ci.pre_commit import PROGRAM
 from graphlemon.project.learning.calls import Call, follow
 from graphlemon.project.learning.formatters import formatting_line
 from graphlemon.project.learning.installs import HIDE_VENV, READS_VENV
-from graphlemon.project.learning.job_steps import JobSteps
+from graphlemon.project.learning.job_steps import WHY_NOT, JobSteps
 from graphlemon.project.learning.purposes import Purpose
 from graphlemon.project.stacks import Commands, Stack, Tree
 from graphlemon.project.stacks.python import PYTHON, setup_for_checks
@@ -18,7 +18,9 @@ from graphlemon.project.testing.detection import stacks_named
 from graphlemon.text import head
 
 USUAL_FILES = "the project's files"
-_SAME_RESULT = re.compile(r" (--cov\S*|--coverage\S*|-cover\S*|-v+|--verbose|-q|--quiet)(?= |$)")
+_SAME_RESULT = re.compile(
+    r" (--cov(?!-fail)\S*|--coverage\S*|-cover\S*|-v+|--verbose|-q|--quiet)(?= |$)"
+)
 _HAS_OWN_ENVIRONMENT = re.compile(r"\b(tox|nox|hatch) ")
 _NODE_INSTALL = re.compile(
     r"\b(npm|pnpm|bun) (ci|install|i)( --(?!prefix|global)\S+)*(; fi)?$|\byarn( install)?( -\S+)*$"
@@ -118,9 +120,11 @@ class Selection:
             return [step]
         if not step.in_ci:
             return []
-        if {one.from_root for one in setup} <= {one.from_root for one in self._for_tests}:
-            return [step.model_copy(update={"role": "check"})]
         why = "it runs the tests again, with other packages"
+        if "fail-under" in command[1]:
+            why = WHY_NOT[Purpose.COVERAGE]
+        elif {one.from_root for one in setup} <= {one.from_root for one in self._for_tests}:
+            return [step.model_copy(update={"role": "check"})]
         self.not_run.append(
             NotRun(what=f"`{head(' '.join(call.line.split()), 80)}`", source=step.source, why=why)
         )

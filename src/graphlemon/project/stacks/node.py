@@ -102,7 +102,7 @@ exec pnpm "$@"
 """
 NODE_HOOK = Hook(
     before=f"has_default NODE_OPTIONS || {_PRELOAD}",
-    files=("preload.cjs", "reporters.cjs", "node.mjs", "vitest.mjs"),
+    files=("preload.cjs", "reporters.cjs", "node.mjs", "node_modules/vitest.mjs"),
     shims={
         "node": f'case $NODE_OPTIONS in *"$_hooks/"*) ;; *) {_PRELOAD} ;; esac; exec node "$@"',
         "pnpm": _PNPM,

@@ -23,7 +23,7 @@ _LONGEST_SETTING = 20_000
 # Such a one is left unset, and a shim adds to it later.
 _OPEN = r"""
 _hooks=${GRAPHLEMON_REPORTS:?}/.hooks
-for _folder in bin php python ruby shims; do mkdir -p "$_hooks/$_folder" || exit 126; done
+for _dir in bin node_modules php python ruby shims; do mkdir -p "$_hooks/$_dir" || exit 126; done
 has_default() {
   ! printenv $1 >/dev/null && printf %s "$_command" | grep -qsE "$1 *[?]=|[$][{]$1:?[-=][^}]" - \
     [Mm]akefile GNUmakefile package.json ./*.mk ./*.sh ./*/Makefile ./*/*.sh scripts/* bin/*

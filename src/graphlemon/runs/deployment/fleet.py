@@ -94,7 +94,7 @@ class FleetDeployment:
         here = await on_this_machine(home, run_id, spec)
         if submission is None:
             return ReadyRun(spec, here, [])
-        here, notices = await with_found_commands(journal, here)
+        here, notices = await with_found_commands(journal, here, journal.run(run_id).repo)
         settings = here.settings.model_copy(update={"remote": spec.settings.remote})
         spec = spec.replaced(settings=settings, task=here.task)
         return ReadyRun(spec, here, submission.notices + notices)

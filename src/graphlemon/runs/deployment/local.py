@@ -58,7 +58,9 @@ class LocalDeployment:
         notices: list[str] = []
         if submission := spec.submission:
             spec = await _at_tip(journal.home, run_id, spec, submission.follows)
-            spec, found = await with_found_commands(journal, spec.replaced(submission=None))
+            spec, found = await with_found_commands(
+                journal, spec.replaced(submission=None), journal.run(run_id).repo
+            )
             notices = submission.notices + found
         return ReadyRun(spec, spec, notices + sandboxing.unusable_paths(spec))
 
