@@ -8,7 +8,7 @@ from graphlemon.project.ci.jobs import CiJob
 from graphlemon.project.ci.pre_commit import PROGRAM
 from graphlemon.project.learning.calls import Call, follow
 from graphlemon.project.learning.formatters import formatting_line
-from graphlemon.project.learning.installs import HIDE_VENV, READS_VENV
+from graphlemon.project.learning.installs import HIDE_VENV, READS_VENV, VENV
 from graphlemon.project.learning.job_steps import WHY_NOT, JobSteps
 from graphlemon.project.learning.purposes import Purpose
 from graphlemon.project.stacks import Commands, Stack, Tree
@@ -123,7 +123,9 @@ class Selection:
         why = "it runs the tests again, with other packages"
         if "fail-under" in command[1]:
             why = WHY_NOT[Purpose.COVERAGE]
-        elif {one.from_root for one in setup} <= {one.from_root for one in self._for_tests}:
+        elif {x.from_root for x in setup if x.line != VENV} <= {
+            one.from_root for one in self._for_tests
+        }:
             return [step.model_copy(update={"role": "check"})]
         self.not_run.append(
             NotRun(what=f"`{head(' '.join(call.line.split()), 80)}`", source=step.source, why=why)
