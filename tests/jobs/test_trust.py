@@ -19,14 +19,14 @@ def test_revisions_and_dependent_tasks_go_back_to_the_users_own_commit(lemon):
     lemon.repository({"a": ""})
     library = Library.load(lemon.folder)
 
-    def run(id, target, revises=None):
+    def run(id, target, revises=None, ci_env=None):
         """Its own base, and the one that is trusted."""
         lemon.git("commit", "--allow-empty", "-m", id)
         source, _ = asyncio.run(take_source(lemon.home, Repository(lemon.folder), id))
         earlier = revises and Delivered(run_id=revises, words="", prd=PRD, commits_since=[])
         branch = f"graphlemon/{revises or id}"
         task = Task(text="Go.", stations={}, branch=branch, target=target, revises=earlier)
-        settings = Settings(setup=f"install {id}")
+        settings = Settings(setup=f"install {id}", ci_env=ci_env)
         spec = Spec(
             folder=lemon.folder, settings=settings, library=library, source=source, task=task
         )
@@ -41,6 +41,8 @@ def test_revisions_and_dependent_tasks_go_back_to_the_users_own_commit(lemon):
     assert run("revision", "main", revises="first")[1] == users
     assert run("dependent", "graphlemon/first")[1] == users
     assert run("both", "graphlemon/first", revises="dependent")[1] == users
+    varied = run("varied", "graphlemon/first", ci_env={"NODE_OPTIONS": "-r ./an-agents.js"})[1]
+    assert varied == TrustedBase(users.commit, None)
     assert run("orphan", "main", revises="forgotten")[1] == TrustedBase()
     own, trusted = run("by-hand", "graphlemon/mine")
     assert trusted == own
