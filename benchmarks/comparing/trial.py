@@ -3,10 +3,10 @@
 import json
 import os
 import re
-import shlex
 import subprocess
 import sys
 import time
+from base64 import b64encode
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -114,10 +114,12 @@ class _Trial:
 
     def _script(self, plants: list[Plant]) -> JsonValue:
         """No fixer and no juror is scripted, so a task ends at its first failed validation."""
+        # Claude Code refuses a command with control characters, such as a file's CRLF.
+        patch = b64encode(os.fsencode(self._patch(plants))).decode()
         nodes: dict[str, JsonValue] = {
             "planner@1/:draw": [{"answer": {"size": "small", "prd": _PRD}}],
             "coder@1/writer": [
-                {"bash": f"printf %s {shlex.quote(self._patch(plants))} | git apply"},
+                {"bash": f"echo {patch} | base64 -d | git apply"},
                 {"answer": {"status": "done", "summary": "Made the edit."}},
             ],
             "validator@1/review*": [{"answer": {"category": "pass", "detail": "Scripted."}}],

@@ -63,7 +63,7 @@ def test_a_command_and_an_agents_shell_each_get_empty_servers(machine, sandbox):
     create = "-c 'create table made (n int)' -c 'select current_user, current_database()'"
     line = f'psql -qtA "$DATABASE_URL" {create}; {CLI} incr visits'
     assert machine.in_both(line) == ("shop|orders\n1",) * 2
-    assert "empty servers on localhost: PostgreSQL, Redis" in json.dumps(machine.requests[0].body)
+    assert "empty servers on localhost: PostgreSQL" in json.dumps(machine.requests[0].body)
     assert servers_under(psutil.Process()) == {}
 
 

@@ -315,6 +315,7 @@ def test_the_formatter_is_found_behind_scripts_and_environments():
     [
         (package(test="jest") | {"pnpm-lock.yaml": "lockfileVersion: '6.0'"}, "pnpm", "pnpm@8"),
         (package(test="jest") | {"yarn.lock": "", ".yarnrc.yml": ""}, None, "@yarnpkg/cli-dist@4"),
+        ({"package.json": '{"packageManager": "pnpm@9.1.0-0+sha1.a"}'}, None, "pnpm@9.1.0-0"),
         (PYTHON | workflow(a=["uvx tox -e py"]), "uv", "pip install -q uv"),
         (PYTHON | {"tox.ini": "[testenv]\ncommands = pytest"}, "tox", "pip install -q tox"),
     ],

@@ -35,7 +35,7 @@ class Tried(BaseModel):
     skipped: list[str]
     output: str
     services_running: list[str]
-    in_ci_and_not_run: list[str]
+    ci_steps_left_out: list[str]
 
 
 class Inputs(BaseModel):
@@ -60,7 +60,8 @@ async def learn(scope: TaskScope) -> Learnt:
 def _tried(scope: TaskScope) -> Tried:
     suite, shown = scope.baseline, {"role", "line", "folder", "source"}
     steps = [x for x in scope.project.steps if x.role != "format" and x.serves == "tests"]
-    failed = suite.having("failed")[:_MOST_SHOWN]
+    # One test stands for all that fail alike.
+    failed = [*{str(suite.causes.get(x)): x for x in suite.having("failed")}.values()][:_MOST_SHOWN]
     return Tried(
         steps=[step.model_dump(include=shown) for step in steps],
         problem=scope.history.last(Measured).problem,
@@ -68,7 +69,7 @@ def _tried(scope: TaskScope) -> Tried:
         skipped=suite.having("skipped")[:_MOST_SHOWN],
         output=suite.output,
         services_running=[one.kind for one in scope.settings.services or ()],
-        in_ci_and_not_run=[str(one) for one in scope.project.not_run],
+        ci_steps_left_out=[str(one) for one in scope.project.not_run],
     )
 
 

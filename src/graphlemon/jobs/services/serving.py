@@ -42,10 +42,12 @@ def why_unserved(policy: Policy) -> str | None:
 
 
 def note_for_agents(policy: Policy) -> str | None:
-    titles = {KINDS[one.kind].title for one in private_services(policy) if server_program(one)}
+    started = (one for one in private_services(policy) if server_program(one))
+    port = "" if _shares_loopback(policy) else " at port {}"
+    titles = {KINDS[one.kind].title + port.format(port_of(one)) for one in started}
     return (
         f"Your shell has private, empty servers on localhost: {', '.join(sorted(titles))}. Its "
-        "variables give their addresses. Each later test run gets empty ones of its own."
+        "variables give any other details. Each later test run gets empty ones of its own."
         if titles
         else None
     )

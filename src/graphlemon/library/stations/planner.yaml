@@ -31,17 +31,19 @@ nodes:
     agent: |
       Changes to this repository will be held to its tests. The `steps` that were read from its files
       fall short, for the reason in `problem`. Find the commands that run its tests as its maintainers
-      do: read its CI, its README and CONTRIBUTING, and try things in your shell, where the set-up
-      steps have been run already. Your edits are thrown away, so a fix must be part of a command.
+      do: read any CI, README and CONTRIBUTING, have the runner say why tests are skipped, and try
+      things in your shell, where the set-up steps have been run already. Your edits are thrown
+      away, so a fix must be part of a command.
 
       Answer with steps, each a line for sh that starts in its `folder` of a fresh checkout:
       - `setup` installs dependencies, inside the checkout or in $GRAPHLEMON_TOOLS, whose bin is on
         PATH and which only set-up can write. It runs once and is kept while the code changes, so
         install the project itself in place, as `pip install -e` does. If you give any, they replace
         all the `setup` steps shown. The root's .venv/bin and node_modules/.bin are on PATH after it.
-      - `test` runs all the tests of one part and reports each, as the usual runners do by themselves.
-        Whatever is compiled or generated from the source belongs here, before the runner, and so do
-        the variables that it needs. Yours replace those shown for the same folder.
+      - `test` runs all the tests of one part. Each is read by itself from any well-known runner, also
+        behind a script of the project's own or a Makefile, and from TAP. Whatever is compiled or
+        generated from the source belongs here, before the runner, and so do the variables that it
+        needs. Yours replace those shown for the same folder.
       - `check` is a linter, type check or build that its CI runs and that is missing from `steps`.
 
       You reach package registries and no other host, and cannot install system packages. Any

@@ -21,7 +21,7 @@ _FROM_PYPI = {name: name for name in ("uv", "poetry", "pdm", "hatch", "pipenv", 
 }
 _FROM_NPM = ("pnpm", "yarn", "bun")
 _BRINGS = {"uv": ("uv", "uvx"), "cmake": ("cmake", "ctest")}
-_VERSION = re.compile(r"\d+(\.\d+)*")
+_VERSION = re.compile(r"\d+(\.\d+)*(-[\w.]+)?")
 _NAMES_VERSIONS = re.compile(r"/workflows/|gitlab-ci|(tox\.\w+|noxfile\.py|pyproject\.toml)$")
 _BEFORE_THE_PROGRAM = re.compile(r"^((\w+=\S*|env|exec|then|do|-u \w+) )*")
 _SOURCE = "what this machine lacks"
@@ -116,7 +116,7 @@ async def _declared(tree: Tree, name: str, steps: Sequence[Step]) -> str:
     for part in map(tree.within, dict.fromkeys(step.folder for step in steps)):
         wanted = str((await part.data("package.json", json.loads)).get("packageManager", ""))
         if wanted.startswith(f"{name}@"):
-            return _plain(wanted.partition("@")[2])
+            return "".join(re.findall(r"@(\d[\w.-]*)", wanted)[:1])
         if name == "yarn" and ".yarnrc.yml" in part.files:
             return "4"
         lock = await part.text("pnpm-lock.yaml") if name == "pnpm" else ""
