@@ -14,8 +14,9 @@ from graphlemon.text import listed, printable
 from graphlemon.workspace import Repository, Store
 
 # Their defaults follow from the machine or the repository, and TOML has no way to write that.
-_EXAMPLES = {"max_memory_gb": 8, "max_disk_gb": 20, "test_concurrency": 1, "ci_env": {}}
+_EXAMPLES: dict[str, object] = {"max_memory_gb": 8, "max_disk_gb": 20, "test_concurrency": 1}
 _EXAMPLES |= {name: [] for name in ("checks", "parts", "format", "services")}
+_EXAMPLES |= {name: {} for name in ("ci_env", "commit_messages")}
 _ROLES: dict[str, Role] = {"setup": "setup", "test": "test", "checks": "check", "format": "format"}
 
 

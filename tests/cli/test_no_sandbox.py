@@ -10,7 +10,7 @@ import pytest
 import graphlemon
 import shop
 from graphlemon import demo
-from graphlemon.doctor import examine_machine
+from graphlemon.doctor.machine import examine_machine
 from graphlemon.factory.stations.loading import load_stations
 from graphlemon.factory.task import Task
 from graphlemon.graph.loader import load_data

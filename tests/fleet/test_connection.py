@@ -10,7 +10,7 @@ import pytest
 import graphlemon
 from fleet.front import Front, certificate
 from fleets import new_database
-from graphlemon.doctor import examine_machine
+from graphlemon.doctor.machine import examine_machine
 from graphlemon.errors import BadInput, Fault
 from graphlemon.fleet import workflows
 from graphlemon.journal import JournalError

@@ -12,7 +12,7 @@ import pytest
 
 import graphlemon
 from graphlemon import notices
-from graphlemon.doctor import examine_machine
+from graphlemon.doctor.machine import examine_machine
 from graphlemon.journal import Cause, Journal
 from graphlemon.service.loop import sole_service
 from graphlemon.settings import load_home_settings
