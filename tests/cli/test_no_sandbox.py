@@ -127,7 +127,7 @@ def test_the_doctor_fails_without_a_sandbox_and_only_warns_if_it_is_off(lemon, b
     async def no_login(_):
         return "None is needed."
 
-    monkeypatch.setattr("graphlemon.doctor._login", no_login)
+    monkeypatch.setattr("graphlemon.doctor.machine._login", no_login)
     found = asyncio.run(sandbox_finding())
     assert (found.status, "Install bubblewrap" in found.detail) == ("failed", True)
     configure(lemon, OFF)

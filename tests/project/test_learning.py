@@ -287,6 +287,8 @@ def test_a_script_that_also_uploads_gives_its_other_commands():
         (["npx playwright test"], "`npx playwright test`: it needs a browser"),
         (["sudo apt-get update", "sudo apt-get install x"], "`sudo apt-get install x`: it changes"),
         (["coverage report --fail-under=90"], "`coverage report --fail-under=90`: the acceptance"),
+        (["pre-commit run -c other.yaml"], "`pre-commit run -c other.yaml`: only the hooks of"),
+        ([{"uses": "actions/download-artifact@v4"}, "npx tsc"], "`npx tsc`: it follows a step"),
         (["npm audit"], "`npm audit`: its verdict does not depend on the change"),
         (["frobnicate --all"], "`frobnicate --all`: graphlemon cannot tell what it does"),
         (["npx tsc $(git describe)"], "`npx tsc $(git describe)`: it needs what only CI has"),
@@ -437,6 +439,11 @@ PIP = "pip install -e ."
             "check",
             ["find . -name '*.py' | xargs -n 9 pylint"],
         ),
+        (
+            ["mypy a || bad=1\n[ -z $bad ]"],
+            "check",
+            ["mypy a || bad=1", "{ mypy a || bad=1; } && [ -z $bad ]"],
+        ),
         (["! grep -rn breakpoint ."], "check", ["! grep -rn breakpoint ."]),
         (
             ["ruff check src deploy", "mypy upload"],
@@ -530,3 +537,17 @@ def test_an_agent_takes_no_check_and_no_other_parts_tests_away():
         ["c", "d"],
     )
     assert [one.what for one in project.not_run] == ["`cd api && a`"]
+
+
+def test_every_hook_is_a_check_whether_or_not_ci_names_it():
+    files = {
+        ".pre-commit-config.yaml": HOOKS.replace("{id: ruff}", "{id: ruff}, {id: ruff-format}")
+    }
+    assert learnt(files).lines("check") == ["pre-commit-hook ruff", "pre-commit-hook ruff-format"]
+
+
+@pytest.mark.parametrize(("locks", "tests"), [({}, []), ({"api/go.mod": ""}, ["go test ./..."])])
+def test_a_part_whose_job_cannot_run_gets_its_usual_tests(locks, tests):
+    jobs = workflow(a=["cd api && go test"], test=["docker compose run test"])
+    files = {"go.mod": "", "api/a_test.go": ""} | locks | jobs
+    assert learnt(files).lines("test") == ["cd api && go test", *tests]

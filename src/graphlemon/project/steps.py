@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from graphlemon.project.statements import all_of, apart, grouped, in_turn
 from graphlemon.settings import Part, Settings
+from graphlemon.text import head
 
 Role = Literal["setup", "test", "check", "format"]
 SETTINGS = "your settings"
@@ -47,6 +48,11 @@ class NotRun(BaseModel, frozen=True):
     source: str
     why: str
     """A clause, as in "it needs a secret"."""
+
+    @classmethod
+    def of(cls, line: str, source: str, why: str) -> Self:
+        """One for a shell line, which is cut to a length that a report can show."""
+        return cls(what=f"`{head(' '.join(line.split()), 80)}`", source=source, why=why)
 
     def __str__(self) -> str:
         return f"{self.what} ({self.source}): {self.why}"

@@ -34,7 +34,7 @@ from graphlemon.project.stacks import Tree
 from graphlemon.project.steps import AGENT, SETTINGS, NotRun, Project
 from graphlemon.project.testing.detection import candidates
 from graphlemon.settings import Settings
-from graphlemon.text import head, listed
+from graphlemon.text import listed
 from graphlemon.workspace.disk import locked
 
 _NO_PROGRAM = re.compile(r"""([\w.+-]+)['’]?: (?:(?:command )?not found|No such file)""")
@@ -77,7 +77,7 @@ def _may_ask_an_agent(scope: TaskScope, suite: SuiteRun) -> bool:
 def _without(project: Project, left_out: Mapping[str, str]) -> Project:
     checks = project.having("check")
     not_run = [
-        NotRun(what=f"`{head(one.from_root, 80)}`", source=one.source, why=left_out[one.from_root])
+        NotRun.of(one.from_root, one.source, left_out[one.from_root])
         for one in checks
         if one.from_root in left_out
     ]

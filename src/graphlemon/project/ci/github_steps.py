@@ -26,6 +26,7 @@ from graphlemon.project.ci.expressions import (
     resolve,
     truth,
 )
+from graphlemon.project.ci.jobs import OTHER_REPOSITORY
 from graphlemon.project.ci.variants import CHECK
 from graphlemon.project.stacks import Tree, table
 from graphlemon.project.yaml_files import as_list, as_text, parse_yaml
@@ -129,7 +130,7 @@ class StepReader:
             path = posixpath.normpath(as_text(inputs.get("path")).replace(ROOT, "."))
             path = "" if path == "." else path
             if as_text(inputs.get("repository")) or self.checkout not in (None, path):
-                self.job.add("uses: actions/checkout", name, "", {}, "it needs another repository")
+                self.job.add("uses: actions/checkout", name, "", {}, OTHER_REPOSITORY)
             else:
                 self.checkout = path
             return None

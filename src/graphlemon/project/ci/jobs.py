@@ -5,6 +5,10 @@ from dataclasses import dataclass, field
 
 from graphlemon.project.steps import NotRun
 
+OTHER_REPOSITORY = "it needs another repository"
+OTHER_JOB = "it needs what another job built"
+"""After a step with either problem, a job no longer works on the project as it is."""
+
 
 @dataclass(frozen=True)
 class CiStep:

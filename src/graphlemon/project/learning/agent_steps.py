@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from graphlemon.project.steps import NotRun, Project, Step
-from graphlemon.text import head
 
 
 def with_agents(project: Project, steps: Sequence[Step], said: str) -> Project:
@@ -18,9 +17,7 @@ def with_agents(project: Project, steps: Sequence[Step], said: str) -> Project:
     kept = [step for step in project.having("test") if step.folder not in folders]
     why = "an agent's command runs in its place"
     replaced = (x for x in project.having("test") if x.in_ci and x not in kept)
-    not_run = [
-        NotRun(what=f"`{head(x.from_root, 80)}`", source=x.source, why=why) for x in replaced
-    ]
+    not_run = [NotRun.of(step.from_root, step.source, why) for step in replaced]
     project = project.replacing("test", [*kept, *own.having("test")])
     added = [one for one in own.having("check") if one.from_root not in project.lines("check")]
     project = project.replacing("check", [*project.having("check"), *added])

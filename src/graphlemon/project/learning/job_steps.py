@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from graphlemon.jobs.variables import SHARES_SERVICES
-from graphlemon.project.ci.jobs import CiJob, CiStep
-from graphlemon.project.ci.pre_commit import read_hooks
+from graphlemon.project.ci.jobs import OTHER_JOB, OTHER_REPOSITORY, CiJob, CiStep
+from graphlemon.project.ci.pre_commit import CONFIG, read_hooks
 from graphlemon.project.ci.services import own_variables
 from graphlemon.project.learning import installs
 from graphlemon.project.learning.calls import Call, follow
@@ -22,7 +22,6 @@ from graphlemon.project.learning.purposes import (
 from graphlemon.project.stacks import Tree
 from graphlemon.project.statements import apart, for_sh, grouped, in_turn
 from graphlemon.project.steps import NotRun, Role, Step, in_folder
-from graphlemon.text import head
 from graphlemon.workspace import disk
 
 WHY_NOT = {
@@ -133,7 +132,8 @@ class _Reader:
 
     async def read(self, step: CiStep, calls: list[Call]) -> None:
         if step.problem:
-            self._skip(step.name or step.script, step.problem, alters="another" in step.problem)
+            alters = step.problem in (OTHER_JOB, OTHER_REPOSITORY)
+            self._skip(step.name or step.script, step.problem, alters=alters)
             return
         env = {} if self.found.is_altered else own_variables(self.found.job, step)
         shell = _Shell(step.folder, step.folder, tuple(exports(env)))
@@ -218,7 +218,9 @@ class _Reader:
                 self._add_inner("check", one, one.line)
         self._add_formatters(call)
         is_needed = after.builds != shell.builds and not _NEEDS_NO_CARRYING.match(call.said)
-        return after if is_needed else shell
+        # Such as a loop that counts failures, for a later statement to judge.
+        sets_variables = not call.said and re.search(r"[\s;]\w+=\S*\s*(;|\n|$)", call.line)
+        return after if is_needed or sets_variables else shell
 
     def _add_formatters(self, call: Call) -> None:
         for one in call.leaves():
@@ -247,6 +249,9 @@ class _Reader:
 
     async def _hooks(self, call: Call, env: Mapping[str, str]) -> None:
         words = next(x for x in call.leaves() if x.purpose is Purpose.HOOKS).said.split()[2:]
+        if CONFIG not in self.tree.files or re.search(r" (-c|--config)\b", " ".join(["", *words])):
+            self._skip(call.line, f"only the hooks of {CONFIG} are read")
+            return
         stage = re.search(r"--hook-stage[ =](\S+)", call.line)
         before = ["", *words]
         only = [x for x, flag in zip(words, before, strict=False) if _names_a_hook(x, flag)]
@@ -266,8 +271,7 @@ class _Reader:
         if alters and self.found.is_altered:  # The first such step says it all.
             return
         self.found.is_altered |= alters
-        shown = f"`{head(' '.join(what.split()), 80)}`"
-        self.found.not_run.append(NotRun(what=shown, source=self.found.job.source, why=why))
+        self.found.not_run.append(NotRun.of(what, self.found.job.source, why))
 
 
 def _names_a_hook(word: str, before: str) -> bool:

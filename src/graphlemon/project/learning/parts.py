@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Iterable
 
 from graphlemon.project.stacks import Stack, Tree
 from graphlemon.project.steps import is_below
@@ -38,6 +39,11 @@ def parts_of(tree: Tree) -> dict[str, Tree]:
             folders.append(folder)
     folders = folders[: _MOST + 1]
     return {folder: _without(tree, folder, folders) for folder in folders}
+
+
+def part_of(folder: str, parts: Iterable[str]) -> str:
+    """The innermost part that holds a folder."""
+    return max((one for one in parts if one == folder or is_below(folder, one)), key=len)
 
 
 def _without(tree: Tree, folder: str, folders: list[str]) -> Tree:

@@ -10,7 +10,7 @@ from graphlemon.project.ci.reading import read_ci
 from graphlemon.project.guard.file_roles import is_test_code
 from graphlemon.project.learning import conventions, programs
 from graphlemon.project.learning.job_steps import JobSteps, steps_of
-from graphlemon.project.learning.parts import parts_of
+from graphlemon.project.learning.parts import part_of, parts_of
 from graphlemon.project.learning.selection import Selection
 from graphlemon.project.stacks import Evidence, Tree
 from graphlemon.project.stacks.node import NODE
@@ -54,7 +54,9 @@ async def learn(tree: Tree, path: str) -> Learnt:
     for one in found:
         chosen.not_run += one.not_run
         await chosen.take(one)
-    await _fill_gaps(chosen, machine.get("python", ""), has_ci=bool(chosen.steps))
+    untested = (f"{x.what} {x.source}" for one in found if not one.tests for x in one.not_run)
+    is_cut = any("test" in text.lower() for text in untested)
+    await _fill_gaps(chosen, machine.get("python", ""), has_ci=bool(chosen.steps), is_cut=is_cut)
     steps = chosen.all_steps()
     first += await programs.missing(tree, steps, chosen.versions, path)
     project = Project(steps=(*first, *steps), not_run=_grouped(chosen.not_run))
@@ -118,16 +120,17 @@ def _other_versions(job: CiJob, machine: dict[str, str]) -> list[NotRun]:
     ]
 
 
-async def _fill_gaps(chosen: Selection, python: str, *, has_ci: bool) -> None:
+async def _fill_gaps(chosen: Selection, python: str, *, has_ci: bool, is_cut: bool) -> None:
+    """`is_cut` says that CI has a job of tests which gave none here."""
     tree = chosen.tree
     if CONFIG in tree.files and not any(one.source.startswith(CONFIG) for one in chosen.steps):
         await chosen.take(hooks := await steps_of(tree, _HOOKS, python, in_ci=False))
         chosen.not_run += hooks.not_run
     # Where all of CI's tests can be run, a part that it does not test is not meant to be tested.
-    is_cut = any("test" in f"{x.what} {x.source}" and "it needs" in x.why for x in chosen.not_run)
     wants_tests, parts = is_cut or not chosen.tested, parts_of(tree)
     for folder, part in parts.items():
-        tests = wants_tests and not chosen.has_tests(folder)
+        tested = {part_of(place, parts) for place, _ in chosen.tested}
+        tests = wants_tests and folder not in tested
         # Such as a folder of build scripts, beside a root that is tested.
         if folder and chosen.tested and not any(map(is_test_code, part.files)):
             tests = tests and "Cargo.toml" in part.files

@@ -9,13 +9,13 @@ from graphlemon.project.ci.pre_commit import PROGRAM
 from graphlemon.project.learning.calls import Call, follow
 from graphlemon.project.learning.formatters import formatting_line
 from graphlemon.project.learning.installs import HIDE_VENV, READS_VENV, VENV
-from graphlemon.project.learning.job_steps import WHY_NOT, JobSteps
+from graphlemon.project.learning.job_steps import WHY_NOT, JobSteps, exports
 from graphlemon.project.learning.purposes import Purpose
 from graphlemon.project.stacks import Commands, Stack, Tree
 from graphlemon.project.stacks.python import PYTHON, setup_for_checks
+from graphlemon.project.statements import grouped
 from graphlemon.project.steps import NotRun, Step
 from graphlemon.project.testing.detection import stacks_named
-from graphlemon.text import head
 
 USUAL_FILES = "the project's files"
 _SAME_RESULT = re.compile(
@@ -42,37 +42,30 @@ class Selection:
     """The job that tests each stack in each folder. A runner that is not known has no stack."""
     _for_tests: list[Step] = field(default_factory=list)
     _for_checks: list[Step] = field(default_factory=list)
-    _test_commands: set[tuple[str, str]] = field(default_factory=set)
-
-    def has_tests(self, folder: str) -> bool:
-        return any(one == folder for one, _ in self.tested)
+    _test_commands: dict[tuple[str, str], list[str]] = field(default_factory=dict)
 
     def all_steps(self) -> list[Step]:
-        steps, setup = _distinct(self.steps), list[Step]()
-        for step in _distinct([*self._for_tests, *(one.for_checks() for one in self._for_checks)]):
-            # A second install, such as `npm ci --ignore-scripts`, would undo the first.
-            is_done = any(x.folder == step.folder and _NODE_INSTALL.search(x.line) for x in setup)
-            setup += (
-                []
-                if is_done and step.serves == "checks" and _NODE_INSTALL.search(step.line)
-                else [step]
-            )
+        steps = _distinct(self.steps)
         checks = [one for one in steps if one.role == "check"]
-        lint = (
-            x.folder
-            for x in checks
-            if PROGRAM not in x.line and READS_VENV.search(" ".join([x.line, *x.calls]))
-        )
-        for folder in dict.fromkeys(lint):
-            setup.append(
-                Step(role="setup", line=HIDE_VENV, source=USUAL_FILES, folder=folder).for_checks()
-            )
-        why = f"at most {_MOST_CHECKS} checks are run"
-        self.not_run += [
-            NotRun(what=f"`{head(x.line, 80)}`", source=x.source, why=why)
-            for x in checks[_MOST_CHECKS:]
-        ]
-        return [*setup, *(one for one in steps if one not in checks[_MOST_CHECKS:])]
+        extra, why = checks[_MOST_CHECKS:], f"at most {_MOST_CHECKS} checks are run"
+        self.not_run += [NotRun.of(one.line, one.source, why) for one in extra]
+        return [*self._setup(checks), *(one for one in steps if one not in extra)]
+
+    def _setup(self, checks: list[Step]) -> list[Step]:
+        setup, installed = [], set[str]()
+        for step in _distinct([*self._for_tests, *(one.for_checks() for one in self._for_checks)]):
+            if _NODE_INSTALL.search(step.line):
+                if step.serves == "checks" and step.folder in installed:
+                    continue  # One such as `npm ci --ignore-scripts` would undo the first.
+                installed.add(step.folder)
+            setup.append(step)
+        for check in checks:
+            if PROGRAM not in check.line and any(
+                map(READS_VENV.search, [check.line, *check.calls])
+            ):
+                hide = Step(role="setup", line=HIDE_VENV, source=USUAL_FILES, folder=check.folder)
+                setup.append(hide.for_checks())
+        return _distinct(setup)
 
     async def take(self, found: JobSteps, *, tests: bool = True, checks: bool = True) -> None:
         setup = [one for one in found.steps if one.role == "setup"]
@@ -81,7 +74,7 @@ class Selection:
             if step.role == "test":
                 taken += self._test(step, next(calls), found.job, setup) if tests else []
             elif step.role == "format" or (step.role == "check" and checks):
-                is_binding = step.in_ci and step.role == "check"
+                is_binding = step.role == "check" and (step.in_ci or PROGRAM in step.line)
                 taken += [step] if is_binding or await self._adds_something(step) else []
         if not taken:
             return
@@ -108,9 +101,13 @@ class Selection:
         """The first job with some tests gives their step. Another way to run them is a check."""
         leaves = [one for one in call.leaves() if one.purpose is Purpose.TEST] or [call]
         command = step.folder, _SAME_RESULT.sub("", " ".join(one.said for one in leaves))
-        if command in self._test_commands:
+        variables = exports(job.env)
+        if (earlier := self._test_commands.get(command)) is not None:
+            if step.in_ci and variables and variables != earlier:
+                why = "it runs the tests again, with other variables"
+                self.not_run.append(NotRun.of(call.line, step.source, why))
             return []
-        self._test_commands.add(command)
+        self._test_commands[command] = variables
         keys = {(one.folder, one.runner.stack if one.runner else None) for one in leaves}
         is_known = any(one.runner for one in leaves)
         # What an unknown runner runs may be the same tests as any other's in its folder.
@@ -121,15 +118,13 @@ class Selection:
         if not step.in_ci:
             return []
         why = "it runs the tests again, with other packages"
+        installs = {one.from_root for one in setup if one.line != VENV}
         if "fail-under" in command[1]:
             why = WHY_NOT[Purpose.COVERAGE]
-        elif {x.from_root for x in setup if x.line != VENV} <= {
-            one.from_root for one in self._for_tests
-        }:
-            return [step.model_copy(update={"role": "check"})]
-        self.not_run.append(
-            NotRun(what=f"`{head(' '.join(call.line.split()), 80)}`", source=step.source, why=why)
-        )
+        elif installs <= {one.from_root for one in self._for_tests}:
+            line = " && ".join([*variables, grouped(step.line)]) if variables else step.line
+            return [step.model_copy(update={"role": "check", "line": line})]
+        self.not_run.append(NotRun.of(call.line, step.source, why))
         return []
 
     async def _set_up_as_usual(self, step: Step, *, is_installed: bool) -> None:

@@ -133,6 +133,7 @@ export function report(tree, data) {
       part("Gates", Object.keys(data.gates).length > 0 && gates(tree, data)),
       part("Acceptance tests", files(data.acceptance_tests)),
       part("Not verified", bullets(doubts)),
+      part("Left to CI", bullets(data.not_run)),
     ]),
     data.setbacks.length > 0 &&
       paper(
