@@ -199,7 +199,7 @@ def python(version):
             {
                 "go.mod": "",
                 "AGENTS.md": "\ufeffOne test: `go test -run X ./a`. Never `git push -f`. All:\r\n"
-                "```sh\r\n$ go test -race ./...  # all\r\ngo vet ./...\r\n```\r\n`check it`",
+                "```sh \r\n$ go\xa0test -race ./...  # all\r\ngo vet ./...\r\n```\r\n`check it`",
             },
             ["go mod download"],
             ["go test -race ./..."],

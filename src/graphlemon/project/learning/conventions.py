@@ -38,7 +38,8 @@ async def noted(tree: Tree, folder: str) -> list[CiJob]:
     jobs = []
     for name in NOTES:
         path = posixpath.join(folder, name)
-        text = (await tree.text(path)).replace("\r\n", "\n")
+        lines = (await tree.text(path)).replace("\xa0", " ").splitlines()
+        text = "\n".join(line.rstrip() for line in lines)
         for code in _CODE.finditer(text):
             before = re.split(r"[.!?]\s|\n(?=[-*#\n]|\d)", text[: code.start()].rstrip()[-300:])[-1]
             here = folder
