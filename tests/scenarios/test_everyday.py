@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import git
+from harness import git, write_files
 from shop import DONE, PASS, PRD, TEST, large, module, small, votes
 
 pytestmark = pytest.mark.slow
@@ -89,6 +89,10 @@ def test_a_monorepos_slow_suite_runs_once_for_the_baseline_and_once_a_round(lemo
 
 def test_graphlemon_changes_a_clone_of_itself(lemon):
     git(lemon.root, "clone", "-q", "--depth=1", ROOT.as_uri(), lemon.folder)
+    # Our own `make lint` would install every dependency in each worktree.
+    write_files(lemon.folder, {".graphlemon/config.toml": "checks = []\nformat = []\n"})
+    git(lemon.folder, "add", ".")
+    git(lemon.folder, "commit", "-qm", "Leave the checks out")
     test, held_out = f"PYTHONPATH=src {TEST}", "tests/test_acceptance_plural.py"
     source = (
         "from graphlemon import text\n\n\ndef test_plural():\n"
