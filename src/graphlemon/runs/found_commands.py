@@ -15,7 +15,6 @@ from graphlemon.project.learning.overrides import given_roles, overridden
 from graphlemon.project.learning.rules import learn
 from graphlemon.project.stacks import Tree
 from graphlemon.project.steps import SETTINGS, Project, Role
-from graphlemon.runs.preparation import left_behind
 from graphlemon.runs.spec import Spec
 from graphlemon.settings import Settings
 from graphlemon.text import head, listed
@@ -62,12 +61,10 @@ def memory_of(
     return partial(recalled, journal.memos, str(repo), scripted=scripted)
 
 
-async def with_found_commands(
-    journal: Journal, spec: Spec, repo: str | None
-) -> tuple[Spec, list[str]]:
-    """The spec with its task's project, and notices that name what was not the user's."""
-    if not (spec.task and spec.source) or spec.task.revises:
-        return spec, []
+async def with_project(journal: Journal, spec: Spec, repo: str | None) -> tuple[Spec, list[str]]:
+    """A task's spec with its project, and notices that name what was not the user's."""
+    assert spec.task is not None
+    assert spec.source is not None
     store, base, given = Store(spec.source.mirror), spec.source.base, spec.settings
     scripted = spec.script is not None and not spec.task.only
     recall = memory_of(journal, repo or "", scripted=scripted)
@@ -75,9 +72,10 @@ async def with_found_commands(
     project, environment = await find(
         spec.folder, given, store, base, (lambda x: x) if afresh else recall
     )
-    notices = _notices(project) + await left_behind(spec.folder, given, store, base)
     task = spec.task.model_copy(update={"project": project})
-    return spec.replaced(settings=with_environment(given, environment), task=task), notices
+    return spec.replaced(settings=with_environment(given, environment), task=task), _notices(
+        project
+    )
 
 
 def with_environment(settings: Settings, found: Environment) -> Settings:

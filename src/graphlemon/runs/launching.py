@@ -12,8 +12,7 @@ from graphlemon.redaction import secrets_of_run
 from graphlemon.runs.deployment import LOCAL, deployment_for_queue, deployment_of
 from graphlemon.runs.driver import Watcher, drive, in_foreground
 from graphlemon.runs.executor_setup import wired
-from graphlemon.runs.found_commands import with_found_commands
-from graphlemon.runs.preparation import require_functions, with_final_branch
+from graphlemon.runs.preparation import require_functions, with_final_branch, with_found_commands
 from graphlemon.runs.sandboxing import unusable_paths
 from graphlemon.runs.spec import Spec, Submission
 from graphlemon.status.views import RunView, view_run

@@ -128,6 +128,22 @@ def require_functions(manifest: Manifest) -> None:
         find_function(node.call or "", folder)
 
 
+async def with_found_commands(
+    journal: Journal, spec: Spec, repo: str | None
+) -> tuple[Spec, list[str]]:
+    """The spec with the commands that a new task has learnt, and notices of those."""
+    if not (spec.task and spec.source) or spec.task.revises:
+        return spec, []
+    # Graphs need none of the readers of CI, which are slow to import.
+    from graphlemon.runs.found_commands import with_project
+
+    unseen = await left_behind(
+        spec.folder, spec.settings, Store(spec.source.mirror), spec.source.base
+    )
+    spec, notices = await with_project(journal, spec, repo)
+    return spec, notices + unseen
+
+
 async def left_behind(root: Path, settings: Settings, store: Store, commit: str) -> list[str]:
     """A `.env` is never copied unasked, since agents could read the secrets in it."""
     copied = Path(".env") in map(Path, settings.copied)

@@ -17,7 +17,7 @@ from graphlemon.redaction import secrets_of_run
 from graphlemon.runs import sandboxing
 from graphlemon.runs.delivery_checks import require_deliverable
 from graphlemon.runs.deployment.protocol import ReadyRun
-from graphlemon.runs.found_commands import with_found_commands
+from graphlemon.runs.preparation import with_found_commands
 from graphlemon.runs.spec import Exchange, Spec, Submission
 from graphlemon.settings import Fleet, Settings, run_folder
 from graphlemon.text import listed

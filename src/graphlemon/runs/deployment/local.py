@@ -13,8 +13,7 @@ from graphlemon.journal import Journal, RunRecord
 from graphlemon.runs import sandboxing
 from graphlemon.runs.delivery_checks import require_deliverable
 from graphlemon.runs.deployment.protocol import ReadyRun
-from graphlemon.runs.found_commands import with_found_commands
-from graphlemon.runs.preparation import take_source
+from graphlemon.runs.preparation import take_source, with_found_commands
 from graphlemon.runs.spec import Spec
 from graphlemon.settings import Settings
 from graphlemon.workspace import Repository
