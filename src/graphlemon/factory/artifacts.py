@@ -73,6 +73,12 @@ class Requirement(Artifact):
     )
 
 
+class Demonstration(Artifact):
+    title: str = Field(description="What it shows, in a few words.")
+    command: str = Field(description="A shell line, run in the root before and after the change.")
+    page: str = Field(default="", description="The address of a web page that `command` serves.")
+
+
 class Prd(Artifact):
     title: str = Field(min_length=1, description="One line of up to 72 characters.")
     summary: str
@@ -82,6 +88,7 @@ class Prd(Artifact):
     superseded_tests: list[str] = []
     may_change: list[str] = []
     risk: Literal["low", "high"]
+    demonstrations: list[Demonstration] = []
 
     def proved_by(self, proof: str) -> list[Requirement]:
         return [one for one in self.requirements if one.proof == proof]
@@ -132,6 +139,14 @@ class Benchmark(Artifact):
 class Account(Artifact):
     summary: str = Field(description="What you changed and what you ran, in a few sentences.")
     status: Literal["done", "blocked", "requirement_wrong"]
+
+
+class PlannedCommit(Artifact):
+    title: str = Field(min_length=1, description="Its subject.")
+    body: str = ""
+    changes: list[str] = Field(
+        default=[], description="Each is a path, or some of its new lines, as in `a.py:12-30`."
+    )
 
 
 class Review(Artifact):

@@ -4,9 +4,12 @@ from typing import ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from graphlemon.factory.artifacts import Benchmark, Brd, Prd, Sdd, Skill, Sparse
+from graphlemon.factory.artifacts import Benchmark, Brd, PlannedCommit, Prd, Sdd, Skill, Sparse
 from graphlemon.factory.command_results import CheckRun, CommandRun, SuiteRun
+from graphlemon.factory.concerns import Concern
+from graphlemon.factory.demonstrations.results import Demonstrated
 from graphlemon.factory.gate_results import GateResult, Problem
+from graphlemon.factory.mutation.results import Mutation
 from graphlemon.factory.review_diff import Unread, sentences
 from graphlemon.project.steps import Project
 
@@ -88,13 +91,17 @@ Aim = Literal["planned", "benchmark_mended", "kept"]
 
 
 class Planned(Output, Plan, station="planner"):
-    verdict: Literal[Aim, "untestable", "stuck", "noted", "sent_back"]
+    verdict: Literal[Aim, "untestable", "stuck", "noted", "sent_back", "nothing_to_do"]
     commit: str
     """The sealed commit that holds the Benchmark's files."""
     owed: list[str] = []
     """The artifacts that must still be written. A plan that stands owes none."""
     aim: Aim = "planned"
     """The verdict once they are, if the PRD and the SDD are then as the Coder has had them."""
+    shown_by: list[str] = []
+    """With nothing to do: for each thing that the engine ran to see that, a sentence."""
+    demonstrations: list[Demonstrated] = []
+    """With nothing to do: how it works already."""
 
     @property
     def artifacts(self) -> Plan:
@@ -107,6 +114,7 @@ class Coded(Output, station="coder"):
     account: str
     dropped: list[str] = []
     """The scratch files and by-products that were left out of the commit."""
+    caveats: list[str] = []
 
 
 class Judgment(Frozen):
@@ -134,6 +142,22 @@ class Validated(Output, station="validator"):
     changed: list[str] = []
     unread: list[Unread] = []
     confined: bool = True
+    code: str = ""
+    """The mirror's commit from which any later work goes on, if a fold or a mend has made one."""
+    folded: bool = False
+    """Whether the Benchmark's tests are in `code`, as ordinary tests."""
+    tests: list[str] = []
+    """The test files that `commit` adds or changes."""
+    mutation: Mutation | None = None
+    demonstrations: list[Demonstrated] = []
+    caveats: list[str] = []
+    mended: list[Concern] = []
+    """What the reviewer asked for, and got."""
+    settled: list[Concern] = []
+    """The caveats and survivors that the reviewer found harmless, each with the reason."""
+    concerns: list[Concern] = []
+    commits: list[PlannedCommit] = []
+    """How the reviewer would commit `commit`. With none, it is one commit in the PRD's words."""
 
     @property
     def problems(self) -> list[Problem]:

@@ -8,8 +8,12 @@ from pydantic import BaseModel
 from graphlemon import paths
 from graphlemon.factory import outputs
 from graphlemon.factory.artifacts import Prd, Requirement, Sparse
+from graphlemon.factory.concerns import Concern, Readiness
+from graphlemon.factory.demonstrations.results import Demonstrated
 from graphlemon.factory.gate_results import GateResult
 from graphlemon.factory.history import History
+from graphlemon.factory.mutation.results import Mutation
+from graphlemon.factory.readiness import concerns, readiness, validation
 from graphlemon.factory.routes import new_round_after
 from graphlemon.journal import NodeRecord
 
@@ -42,6 +46,9 @@ class Spending(BaseModel):
 class Report(BaseModel):
     """Its JSON is a task's `result`, and so a public contract."""
 
+    readiness: Readiness | None = None
+    """It is null until the work has passed."""
+    concerns: list[Concern] = []
     task: str
     title: str | None = None
     summary: str | None = None
@@ -51,10 +58,18 @@ class Report(BaseModel):
     unread: list[str] = []
     dropped: list[str] = []
     acceptance_tests: list[str] = []
+    """The delivered files that hold them."""
     requirements: list[RequirementResult] = []
     gates: dict[str, GateResult] = {}
     review: outputs.Vote | None = None
     account: str | None = None
+    caveats: list[str] = []
+    mended: list[Concern] = []
+    settled: list[Concern] = []
+    mutation: Mutation | None = None
+    demonstrations: list[Demonstrated] = []
+    shown_by: list[str] = []
+    """With nothing to do, what the engine ran to see that."""
     setbacks: list[FailedRound] = []
     not_verified: list[str] = ["The latest work has not been through the gates."]
     not_run: list[str] = []
@@ -70,15 +85,14 @@ def report_of(task: str, standing: Iterable[NodeRecord]) -> Report:
     history = History.of(rows)
     visits = {row.path: row for row in rows if row.kind == "station"}
     report = Report(
+        readiness=readiness(history),
+        concerns=concerns(history),
         task=task,
         dropped=[path for coded in history.all(outputs.Coded) for path in coded.dropped],
         setbacks=list(_failed_rounds(history)),
         stations=[_spending(row, rows) for row in visits.values()],
     )
-    # A validation says nothing of what came after it.
-    validated = history.since(outputs.Planned, outputs.Coded, outputs.Merged).latest(
-        outputs.Validated
-    )
+    validated = validation(history)
     if (plan := history.latest(outputs.Planned)) and (prd := plan.prd):
         report.title, report.summary, report.assumptions = prd.title, prd.summary, prd.assumptions
         report.unlocked = prd.superseded_tests + prd.may_change
@@ -87,7 +101,11 @@ def report_of(task: str, standing: Iterable[NodeRecord]) -> Report:
             RequirementResult(id=x.id, text=x.text, proof=x.proof, result=_result(x, validated))
             for x in prd.requirements
         ]
+        report.shown_by, report.demonstrations = plan.shown_by, plan.demonstrations
         if validated:
+            report.mutation, report.demonstrations = validated.mutation, validated.demonstrations
+            report.caveats = validated.caveats
+            report.mended, report.settled = validated.mended, validated.settled
             report.changed, report.unread = validated.changed, [x.path for x in validated.unread]
             report.gates, report.review = validated.gates, validated.review
             report.not_verified = list(_not_verified(prd, validated))
