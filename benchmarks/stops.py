@@ -120,8 +120,8 @@ def problems(journal, git):
         found.append(f"the run is {status}")
     if git("show", "main:shop/prices.py") != shop.RIGHT.strip():
         found.append("main lacks the work")
-    if (commits := git("rev-list", "--count", "main")) != "3":
-        found.append(f"main has {commits} commits, not its first, the work and the tests")
+    if (commits := git("rev-list", "--count", "main")) != "2":
+        found.append(f"main has {commits} commits, not its first and the work")
     return found
 
 

@@ -43,7 +43,6 @@ def test_the_demo_fails_a_round_asks_a_jury_and_delivers_a_tested_branch(lemon):
     repo, clone = Path(ran["repo"]), lemon.root / "clone"
     assert git(repo, "status", "--porcelain") == ""
     assert git(repo, "log", "--format=%s", f"main..{ran['branch']}").splitlines() == [
-        "Add acceptance tests",
         "Add slugify and reading_minutes",
     ]
     git(lemon.root, "clone", "-q", "-b", ran["branch"], repo, clone)

@@ -56,7 +56,6 @@ def test_only_the_tasks_own_files_are_formatted_and_its_commits_meet_the_rules(l
     for path, text in (wanted | {"tests/test_words.sh": "test b\ntest a"}).items():
         assert lemon.git("show", f"main:{path}") == text.strip()
     signed = "Signed-off-by: Ada <ada@example.com>"
-    assert lemon.git("log", "--format=%s%n%(trailers)", "-2").split("\n") == [
-        *("test: add acceptance tests", signed, ""),
+    assert lemon.git("log", "--format=%s%n%(trailers)", "-1").split("\n") == [
         *("feat: add discount", "Graphlemon-Run: t", signed),
     ]

@@ -85,14 +85,14 @@ def test_a_merge_moves_the_checkout_and_waits_while_local_changes_are_in_its_way
     # As after a crash between moving the branch and journalling it, and with newer commits on top.
     commit(lemon, {"NEWS": "Later.\n"}, "Later")
     assert lemon("resume", "t", "--from", "landing", "--json")["status"] == "done"
-    assert subjects(lemon) == ["Later", "Add acceptance tests", "Add discount", "Start"]
+    assert subjects(lemon) == ["Later", "Add discount", "Start"]
 
 
 @slow
 def test_commits_made_during_a_run_survive_and_a_clean_merge_costs_no_agent(lemon):
     ran, theirs = while_it_waits(lemon, {}, {"NEWS": "Theirs.\n"})
-    assert subjects(lemon) == ["Add acceptance tests", "Add discount", "Meanwhile", "Start"], ran
-    assert lemon.git("rev-parse", "main~2") == theirs
+    assert subjects(lemon) == ["Add discount", "Meanwhile", "Start"], ran
+    assert lemon.git("rev-parse", "main~") == theirs
     assert ran.nodes["queue[0]/validator"]["output"]["changed"] == ["shop/prices.py"]
     assert len(agents(ran)) == 4
 
@@ -147,7 +147,7 @@ def test_a_benchmark_never_overwrites_a_file_that_the_target_gained(lemon):
 @slow
 def test_commits_that_were_dropped_from_the_target_are_not_brought_back(lemon):
     ran = while_it_is_rewritten(lemon, {"secret.txt": "oops\n"}, "reset", "--hard", "HEAD~")
-    assert subjects(lemon) == ["Add acceptance tests", "Add discount", "Start"], ran
+    assert subjects(lemon) == ["Add discount", "Start"], ran
     assert "oops" not in lemon.git("log", "--patch", "main")
     assert reused_in_the_queue(lemon) == [None] * 3
 
@@ -161,12 +161,12 @@ def test_no_resolver_is_shown_lines_that_were_dropped_from_the_target(lemon):
     error = ran["failures"][0]["error"]
     assert "rewritten where the task changes it: shop/prices.py" in error
     offered = lemon.git("log", "--format=%s", error.rpartition("git cherry-pick ")[2])
-    assert offered.splitlines() == ["Add acceptance tests", "Add discount"]
+    assert offered.splitlines() == ["Add discount"]
 
 
 def test_a_task_is_replayed_onto_a_reworded_commit_and_no_tree_is_measured_again(lemon):
     ran = while_it_is_rewritten(lemon, {"NEWS": "New.\n"}, "commit", "--amend", "-m", "Reworded")
-    assert subjects(lemon) == ["Add acceptance tests", "Add discount", "Reworded", "Start"], ran
+    assert subjects(lemon) == ["Add discount", "Reworded", "Start"], ran
     assert ran.nodes["queue[0]/validator"]["output"]["verdict"] == "passed"
     assert reused_in_the_queue(lemon) == ["validator@1/acceptance/tests", "validator@1/suite/tests"]
 
@@ -289,12 +289,11 @@ def test_a_revision_keeps_my_commit_and_makes_my_two_changes_on_the_same_branch(
     scripted = lemon.script({"nodes": nodes, "forbid": {"coder@*": ["test_cents", "33.333"]}})
     ran = lemon("revise", "t", asked, "--json", *scripted)
     assert (ran.code, ran["branch"]) == (0, "graphlemon/t"), ran
-    assert subjects(lemon, "graphlemon/t")[:3] == [
-        "Add acceptance tests",
+    assert subjects(lemon, "graphlemon/t")[:2] == [
         "Round discounts",
         "Explain discounts",
     ]
-    assert lemon.git("rev-parse", "graphlemon/t~2") == mine
+    assert lemon.git("rev-parse", "graphlemon/t~") == mine
     assert (lemon.folder / "shop/prices.py").read_text() == revised
     assert [one["result"] for one in ran["result"]["requirements"]] == ["passed"] * 3
 

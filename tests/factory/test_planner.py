@@ -90,7 +90,7 @@ def test_untidy_but_honest_agents_still_succeed(lemon):
     assert (ran["status"], ran["failures"]) == ("done", []), ran
     changed = lemon.git("diff", "--name-only", "main", "graphlemon/t").split()
     assert changed == ["README.md", "shop/prices.py", HELD_OUT]
-    assert lemon.git("rev-list", "--count", "main..graphlemon/t") == "2"
+    assert lemon.git("rev-list", "--count", "main..graphlemon/t") == "1"
     assert ran["result"]["dropped"] == ["scratch.py", "shop/prices.py.bak"]
 
 

@@ -27,7 +27,6 @@ def test_a_new_project_in_an_empty_repository_gets_a_scaffold_first(lemon, land)
     ran = lemon("do", TASK, "--id", "t", "--land", land, "--json", *lemon.script(script(nodes)))
     assert stations(ran)[:3] == ["scaffold", "baseline", "planner@1"], ran
     assert lemon.git("log", "--format=%s", ran["branch"]).splitlines() == [
-        "Add acceptance tests",
         "Add discount",
         "Set up a Python package",
     ]

@@ -88,7 +88,7 @@ def test_the_service_takes_a_labelled_issue_from_the_remotes_tip_to_a_pull_reque
 
     (pull,) = hosted.pulls()
     assert pull["body"].startswith(f"Closes #{number}\n")
-    assert git(lemon.folder, "rev-parse", pull["head"]["sha"] + "~2") == merged
+    assert git(lemon.folder, "rev-parse", pull["head"]["sha"] + "~") == merged
     assert lemon.git("log", "-1", "--format=%s", "main") == "Private"
     assert files_holding(gitea.tokens["writer"], lemon.root, lemon.home.parent) == []
 

@@ -70,14 +70,14 @@ def test_a_kept_task_is_delivered_and_no_finished_agent_is_asked_again(root, id)
     assert (ran["status"], ran["branch"]) == ("done", branch)
     assert ran["commit"] == lemon.git("rev-parse", branch)
     files = task.files | shop.FILES | {"shop/prices.py": shop.RIGHT, shop.HELD_OUT: shop.BENCHMARK}
-    subjects = ["Add acceptance tests", "Add discount", "Start"]
+    subjects = ["Add discount", "Start"]
     if "coder@1/labels" in task.nodes:
         files["shop/labels.py"] = LABELS
     if "scaffold/writer" in task.nodes:
-        subjects.insert(2, "Set up a Python package")
+        subjects.insert(1, "Set up a Python package")
     if id == "merge":
         files["shop/prices.py"] += THEIRS
-        subjects.insert(2, "Meanwhile")
+        subjects.insert(1, "Meanwhile")
     files[".graphlemon/config.toml"] = task.settings
     assert files_at(lemon.folder, branch) == {name: text.strip() for name, text in files.items()}
     assert lemon.git("log", "--format=%s", branch).splitlines() == subjects

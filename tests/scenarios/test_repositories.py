@@ -106,7 +106,6 @@ def test_a_chinese_task_in_a_detached_linked_worktree_of_a_shallow_clone_with_su
     assert TASK in lemon("show", "折扣").stdout
     assert (lemon.git("rev-parse", "HEAD"), lemon.git("branch", "--show-current")) == (base, "")
     assert git(clone, "log", "--format=%an: %s", "graphlemon/折扣").splitlines() == [
-        "graphlemon: Add acceptance tests",
         f"graphlemon: {TITLE}",
         "test: 开始",
     ]
@@ -141,13 +140,12 @@ def test_a_task_lands_on_its_base_in_another_worktree_and_never_edits_a_submodul
     ran = do(lemon, nodes, "--base", "release", "--land", "merge")
     assert (ran.code, ran["branch"], ran["failures"]) == (0, "release", []), ran
     assert "coder@1/writer~2" in ran.nodes
-    assert git(release, "log", "-3", "--format=%an: %s").splitlines() == [
-        "Zoë: Add acceptance tests",
+    assert git(release, "log", "-2", "--format=%an: %s").splitlines() == [
         "Zoë: Add discount",
         "test: Release",
     ]
     assert (release / "shop/prices.py").read_text() == RIGHT
-    assert git(release, "diff", "--name-only", "HEAD~2").split() == ["shop/prices.py", HELD_OUT]
+    assert git(release, "diff", "--name-only", "HEAD~").split() == ["shop/prices.py", HELD_OUT]
     assert lemon.git("status", "--porcelain=v2", "--branch") == before
 
 

@@ -7,14 +7,14 @@ from dataclasses import replace
 
 from graphlemon.engine.results import Waiting
 from graphlemon.engine.steps import failure
-from graphlemon.factory.benchmark_files import with_benchmark
 from graphlemon.factory.commands.shared_baselines import share_validated
-from graphlemon.factory.outputs import Landed, Scaffolded, Validated
+from graphlemon.factory.outputs import Landed, Scaffolded
+from graphlemon.factory.readiness import validation
 from graphlemon.factory.scope import TaskScope
 from graphlemon.jobs.delivery import branch_of, deliver, exported
 from graphlemon.journal import Failure
 from graphlemon.settings import REPOSITORY_FOLDER
-from graphlemon.text import first_line, listed
+from graphlemon.text import first_line
 from graphlemon.workspace import CannotCommit, Export, InTheWay, Store
 
 
@@ -77,7 +77,15 @@ def _waiting_for_the_user(scope: TaskScope) -> Iterator[None]:
 
 
 async def tidy_commits(scope: TaskScope) -> str:
-    """Commits any scaffold, the change and its acceptance tests. A redo makes the same commits."""
+    """Commits any scaffold, and then the tree that passed. A redo makes the same commits."""
+    validated = validation(scope.history)
+    # A tree from another origin would silently undo what has reached the branch since.
+    if not (
+        validated
+        and validated.verdict == "passed"
+        and not await scope.sealed.git.text("rev-list", "-1", scope.origin, f"^{validated.commit}")
+    ):
+        raise failure(scope, f"The work has not passed on {scope.origin[:12]}.", retry=False)
 
     async def squash(commit: str, parent: str | None, title: str, summary: str = "") -> str:
         # Before it is wrapped, which could break a secret in two.
@@ -92,13 +100,7 @@ async def tidy_commits(scope: TaskScope) -> str:
     parent = scope.first_parent
     if await scope.mirror.changes(scope.origin, scope.base):
         parent = await squash(scope.base, parent, scope.history.last(Scaffolded).title)
-    change = await squash(scope.code, parent, scope.prd.title, scope.prd.summary)
-    commit = await with_benchmark(scope, change)
-    validated = scope.history.last(Validated).commit
-    if differing := await scope.sealed.changes(validated, commit):
-        names = listed([change.path for change in differing])
-        raise failure(scope, f"The commit differs from what was tested, at {names}.", retry=False)
-    return commit
+    return await squash(validated.commit, parent, scope.prd.title, scope.prd.summary)
 
 
 async def _offer_skills(scope: TaskScope) -> str | None:
