@@ -11,6 +11,8 @@ from pydantic import BaseModel, ConfigDict, Field, model_serializer, model_valid
 Skill = Literal[
     "requirements", "design", "acceptance-tests", "implementation", "qa-task-validation"
 ]
+_MOST_DEMONSTRATIONS = 3
+_PAGE = re.compile(r"https?://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?([/?#]\S*)?|(?!/)[^:]*")
 
 
 class Sparse(BaseModel):
@@ -76,7 +78,21 @@ class Requirement(Artifact):
 class Demonstration(Artifact):
     title: str = Field(description="What it shows, in a few words.")
     command: str = Field(description="A shell line, run in the root before and after the change.")
-    page: str = Field(default="", description="The address of a web page that `command` serves.")
+    page: str = Field(
+        default="",
+        description="For a web page: the address at which `command` serves it, or the path of the "
+        "file that `command` builds.",
+    )
+    bug_example: bool = Field(default=False, description="It is the task's own example of its bug.")
+
+    def objections(self) -> Iterator[str]:
+        if not self.command.strip():
+            yield f"The demonstration {self.title!r} has no `command`. Give the shell line."
+        if not _PAGE.fullmatch(self.page):
+            yield (
+                f"{self.page!r} cannot be a `page`. Give an address such as "
+                "http://localhost:8123/cart, or a file's path from the root or from $TMPDIR/."
+            )
 
 
 class Prd(Artifact):
@@ -89,6 +105,9 @@ class Prd(Artifact):
     may_change: list[str] = []
     risk: Literal["low", "high"]
     demonstrations: list[Demonstration] = []
+    bug_has_example: bool = Field(
+        default=False, description="The task reports a bug, and gives an example of it."
+    )
 
     def proved_by(self, proof: str) -> list[Requirement]:
         return [one for one in self.requirements if one.proof == proof]
@@ -101,6 +120,12 @@ class Prd(Artifact):
         for glob in self.may_change:
             if not glob.strip("*/. "):
                 yield f"`may_change` holds {glob!r}, which unlocks everything. Name the files."
+        if len(self.demonstrations) > _MOST_DEMONSTRATIONS:
+            yield f"Keep the {_MOST_DEMONSTRATIONS} `demonstrations` that show the most."
+        for demonstration in self.demonstrations:
+            yield from demonstration.objections()
+        if self.bug_has_example and not any(one.bug_example for one in self.demonstrations):
+            yield "Make the task's example of its bug a demonstration, and set its `bug_example`."
 
 
 class Module(Artifact):

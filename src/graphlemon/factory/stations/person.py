@@ -1,6 +1,6 @@
 """Where a task waits for its author."""
 
-from graphlemon.factory.artifacts import Prd
+from graphlemon.factory.artifacts import Demonstration, Prd
 from graphlemon.factory.delivery.landing import deliver_aside, set_aside
 from graphlemon.factory.outputs import Answered, Approved, Planned, Validated
 from graphlemon.factory.questions import ask, propose
@@ -63,7 +63,12 @@ async def review_plan(scope: TaskScope, plan: Planned) -> tuple[bool, str]:
 def _powers(prd: Prd) -> set[str]:
     """What a plan unlocks or runs. An approval never covers more of that than it was shown."""
     commands = (one.command for one in prd.proved_by("command"))
-    return {*prd.superseded_tests, *prd.may_change, *commands}
+    shown = (_as_run(one) for one in prd.demonstrations)
+    return {*prd.superseded_tests, *prd.may_change, *commands, *shown}
+
+
+def _as_run(one: Demonstration) -> str:
+    return f"{one.command}, then open {one.page}" if one.page else one.command
 
 
 def _in_brief(plan: Planned, prd: Prd) -> str:
@@ -71,6 +76,7 @@ def _in_brief(plan: Planned, prd: Prd) -> str:
         f"Build this plan? {prd.title} (risk: {prd.risk})\n\n{prd.summary}\n\n{prd.interface}\n"
     ]
     lines += [f"{one.id} ({one.command or one.proof}): {one.text}" for one in prd.requirements]
+    lines += [f"Demonstration ({_as_run(one)}): {one.title}" for one in prd.demonstrations]
     lists = {
         "Assumed": prd.assumptions,
         "Tests that may change": prd.superseded_tests,
