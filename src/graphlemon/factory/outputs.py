@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 from graphlemon.factory.artifacts import Benchmark, Brd, PlannedCommit, Prd, Sdd, Skill, Sparse
 from graphlemon.factory.command_results import CheckRun, CommandRun, SuiteRun
 from graphlemon.factory.concerns import Concern
-from graphlemon.factory.demonstrations.results import Demonstrated
+from graphlemon.factory.demonstration_results import Demonstrated
 from graphlemon.factory.gate_results import GateResult, Problem
 from graphlemon.factory.mutation.results import Mutation
 from graphlemon.factory.review_diff import Unread, sentences

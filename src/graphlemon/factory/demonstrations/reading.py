@@ -6,8 +6,8 @@ from html.parser import HTMLParser
 from http import HTTPStatus
 from pathlib import Path
 
+from graphlemon.factory.demonstration_results import Seen
 from graphlemon.factory.demonstrations import screenshots
-from graphlemon.factory.demonstrations.results import Seen
 from graphlemon.jobs.protocol import CommandOutput
 from graphlemon.text import first_line, printable
 

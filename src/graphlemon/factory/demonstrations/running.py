@@ -7,8 +7,8 @@ from graphlemon.engine.leaves import execute, leaf
 from graphlemon.engine.results import Result
 from graphlemon.factory.artifacts import Demonstration, Prd
 from graphlemon.factory.commands.running import NOT_STARTED, key_of, runs_of
+from graphlemon.factory.demonstration_results import Demonstrated, Seen, doubt_about
 from graphlemon.factory.demonstrations.reading import read, shown
-from graphlemon.factory.demonstrations.results import Demonstrated, Seen, doubt_about
 from graphlemon.factory.demonstrations.screenshots import screenshots_folder
 from graphlemon.factory.scope import TaskScope
 from graphlemon.jobs.protocol import CommandJob, SetupFailed, WorktreeSpec

@@ -9,7 +9,7 @@ from graphlemon import paths
 from graphlemon.factory import outputs
 from graphlemon.factory.artifacts import Prd, Requirement, Sparse
 from graphlemon.factory.concerns import Concern, Readiness
-from graphlemon.factory.demonstrations.results import Demonstrated
+from graphlemon.factory.demonstration_results import Demonstrated
 from graphlemon.factory.gate_results import GateResult
 from graphlemon.factory.history import History
 from graphlemon.factory.mutation.results import Mutation
