@@ -167,10 +167,15 @@ class Account(Artifact):
 
 
 class PlannedCommit(Artifact):
-    title: str = Field(min_length=1, description="Its subject.")
-    body: str = ""
+    title: str = Field(
+        min_length=1, description="Its subject, up to 72 characters, in the repository's style."
+    )
+    body: str = Field(default="", description="Why, in a few sentences. Do not wrap the lines.")
     changes: list[str] = Field(
-        default=[], description="Each is a path, or some of its new lines, as in `a.py:12-30`."
+        default=[],
+        description="Its code, tests and docs. Each is a path, or where commits share a file, "
+        "lines as the finished file numbers them: `a.py:12-30`. For lines that were only removed, "
+        "name the two around the gap. The last commit also gets all that no commit names.",
     )
 
 

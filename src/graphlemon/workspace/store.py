@@ -244,6 +244,13 @@ class Store(BareRepository):
         tree = await trees.edited_tree(self.git, onto, wanted)
         return await self._commit(tree, [onto], message, author, pin, source)
 
+    async def with_edits(
+        self, onto: str, edits: Sequence[trees.Edit], *, source: str, author: Identity, pin: str
+    ) -> str:
+        """A commit on `onto` with these edits, which are a part of the work in `source`."""
+        tree = await trees.edited_tree(self.git, onto, edits)
+        return await self._commit(tree, [onto], "Take a part of the work", author, pin, source)
+
     async def with_files(
         self, onto: str, files: Mapping[str, str], *, message: str, author: Identity, pin: str
     ) -> str:

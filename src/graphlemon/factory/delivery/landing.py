@@ -1,25 +1,22 @@
 """Landing: the validated tree, in tidy commits, on a branch of the user's repository."""
 
-import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
 from graphlemon.engine.results import Waiting
-from graphlemon.engine.steps import failure
 from graphlemon.factory.commands.shared_baselines import share_validated
-from graphlemon.factory.outputs import Landed, Scaffolded
-from graphlemon.factory.readiness import validation
+from graphlemon.factory.delivery.commits import tidy_commits
+from graphlemon.factory.outputs import Landed
 from graphlemon.factory.scope import TaskScope
 from graphlemon.jobs.delivery import branch_of, deliver, exported
 from graphlemon.journal import Failure
 from graphlemon.settings import REPOSITORY_FOLDER
-from graphlemon.text import first_line
 from graphlemon.workspace import CannotCommit, Export, InTheWay, Store
 
 
 async def land(scope: TaskScope) -> Landed:
-    task, run_id, commit = scope.task, scope.run.id, await tidy_commits(scope)
+    task, run_id, (commit, title) = scope.task, scope.run.id, await tidy_commits(scope)
     export, branch = await _export(scope, scope.sealed), task.branch
     if task.land == "pr":
         from graphlemon.factory.delivery import pull_requests
@@ -36,7 +33,7 @@ async def land(scope: TaskScope) -> Landed:
         await share_validated(scope)
         pull_request = None
         if task.land == "pr":
-            pull_request = await pull_requests.publish(scope, branch, commit)
+            pull_request = await pull_requests.publish(scope, branch, commit, title)
         return Landed(
             verdict="landed",
             branch=branch,
@@ -51,7 +48,7 @@ async def land(scope: TaskScope) -> Landed:
 
 async def set_aside(scope: TaskScope, suffix: str) -> str:
     """Delivers the validated work on a side branch, and gives its name. Newer work moves it."""
-    commit = await tidy_commits(scope)
+    commit, _ = await tidy_commits(scope)
     with _waiting_for_the_user(scope):
         return await deliver_aside(scope, scope.sealed, commit, suffix)
 
@@ -74,33 +71,6 @@ def _waiting_for_the_user(scope: TaskScope) -> Iterator[None]:
     except (InTheWay, CannotCommit) as error:
         why = scope.hide(f"{error}\nThen resume.")
         raise Waiting(waits=[Failure(scope.path, why)]) from None
-
-
-async def tidy_commits(scope: TaskScope) -> str:
-    """Commits any scaffold, and then the tree that passed. A redo makes the same commits."""
-    validated = validation(scope.history)
-    # A tree from another origin would silently undo what has reached the branch since.
-    if not (
-        validated
-        and validated.verdict == "passed"
-        and not await scope.sealed.git.text("rev-list", "-1", scope.origin, f"^{validated.commit}")
-    ):
-        raise failure(scope, f"The work has not passed on {scope.origin[:12]}.", retry=False)
-
-    async def squash(commit: str, parent: str | None, title: str, summary: str = "") -> str:
-        # Before it is wrapped, which could break a secret in two.
-        title, summary = map(scope.hide, (title, summary))
-        lines = (textwrap.fill(line, 72, break_long_words=False) for line in summary.splitlines())
-        parts = (first_line(title, 100), "\n".join(lines), f"Graphlemon-Run: {scope.run.id}")
-        message, pin = "\n\n".join(filter(None, parts)), f"{scope.run.id}/:tidy/{commit}"
-        return await scope.sealed.squash(
-            commit, parent, message=message, author=scope.author, pin=pin
-        )
-
-    parent = scope.first_parent
-    if await scope.mirror.changes(scope.origin, scope.base):
-        parent = await squash(scope.base, parent, scope.history.last(Scaffolded).title)
-    return await squash(validated.commit, parent, scope.prd.title, scope.prd.summary)
 
 
 async def _offer_skills(scope: TaskScope) -> str | None:

@@ -14,7 +14,7 @@ from graphlemon.forge.connection import connect
 from graphlemon.forge.markdown import as_shown, inert, with_report
 from graphlemon.jobs.delivery import branch_of
 from graphlemon.settings import Settings, home_folder
-from graphlemon.text import first_line, listed
+from graphlemon.text import listed
 from graphlemon.workspace import Repository, Store, lfs
 from graphlemon.workspace.branch_names import free_name
 from graphlemon.workspace.remote import Remote, find_remote
@@ -131,7 +131,7 @@ async def catch_up_to_land(scope: TaskScope) -> None:
         await catch_up(scope.repository, scope.settings, task.branch, task.target, scope.run.id)
 
 
-async def publish(scope: TaskScope, branch: str, commit: str) -> str:
+async def publish(scope: TaskScope, branch: str, commit: str, title: str) -> str:
     """Pushes the delivered branch, and gives the URL of its one pull request.
 
     Every step first looks whether it has happened, so this can be killed anywhere and run again.
@@ -152,8 +152,7 @@ async def publish(scope: TaskScope, branch: str, commit: str) -> str:
             await scope.sealed.pin(commit, pin)
             report = _report(scope)
             if found is None:
-                rules = await scope.commit_rules()
-                title = rules.title(first_line(scope.hide(scope.prd.title), 100), inert)
+                title = (await scope.commit_rules()).title(title, inert)
                 body = with_report("", run_id, report, task.issue)
                 return (await forge.open(branch, task.target, title, body)).url
             if (body := with_report(found.body, run_id, report, task.issue)) != found.body:
