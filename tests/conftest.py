@@ -1,12 +1,14 @@
 import os
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 from shlex import quote
 
 import pytest
 
 from harness import Lemon
+from preloaded import Preloaded
 from process.sandboxes import machines_problem, suit_this_machine
 from servers import stopped_postgres
 
@@ -58,6 +60,15 @@ def clean_environment(request, monkeypatch, tmp_path_factory, users_programs):
     monkeypatch.setenv("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")
     # Our own plugins are a fifth of the cost of each pytest run in a test's repository.
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def preloaded():
+    """Two, so that a resume has another hash seed than its run had, as it does for a user."""
+    env = {name: os.environ[name] for name in INHERITED if name in os.environ}
+    with closing(Preloaded(env)) as one, closing(Preloaded(env)) as other:
+        Lemon.preloaded = one, other
+        yield
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import cycle
 from pathlib import Path
 
 IDENTITY = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
@@ -57,11 +58,15 @@ class Ran:
 class Lemon:
     """`folder` is where commands run. Manifests and scripts are kept beside it, not in it."""
 
+    preloaded = ()
+    """Under pytest, calls with no options take turns among these. `start` starts a new Python."""
+
     def __init__(self, root):
         self.root, self.folder = root, root / "project"
         self.folder.mkdir(exist_ok=True)
         self.home = Path(os.environ["GRAPHLEMON_HOME"])
         self._saved = 0
+        self._preloaded = cycle(self.preloaded)
 
     def repository(self, files):
         write_files(self.folder, files)
@@ -94,13 +99,18 @@ class Lemon:
         return subprocess.Popen(argv, **{"cwd": self.folder, "text": True, **pipes, **options})
 
     def __call__(self, *args, **options):
-        with self.start(*args, **options) as process:
-            try:
-                stdout, stderr = process.communicate()
-            finally:
-                process.kill()
-        assert "graphlemon/cli/" not in stderr, f"a traceback of ours:\n{stderr}"
-        return Ran(process.returncode, stdout, stderr)
+        python = next(self._preloaded, None)
+        if python and not options and python.suits(os.environ):
+            ran = Ran(*python.run([*map(str, args)], self.folder))
+        else:
+            with self.start(*args, **options) as process:
+                try:
+                    stdout, stderr = process.communicate()
+                finally:
+                    process.kill()
+            ran = Ran(process.returncode, stdout, stderr)
+        assert "graphlemon/cli/" not in ran.stderr, f"a traceback of ours:\n{ran.stderr}"
+        return ran
 
     def run(self, manifest, *args, script=None):
         scripted = () if script is None else self.script(script)

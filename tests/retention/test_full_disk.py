@@ -22,6 +22,8 @@ slow = pytest.mark.slow
 class Cramped(Lemon):
     """Its commands see a 48 MB disk at `disk`, which the test sees at `inside`."""
 
+    preloaded = ()
+
     def __init__(self, root, holder, shell):
         super().__init__(root)
         self.disk, self.holder, self._shell = root / "disk", holder, shell
