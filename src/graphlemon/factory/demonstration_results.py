@@ -1,5 +1,7 @@
 """What a demonstration gave. The journal stores these."""
 
+from pathlib import PurePath
+
 from pydantic import BaseModel
 
 
@@ -7,13 +9,13 @@ class Seen(BaseModel, frozen=True):
     code: int
     output: str
     screenshot: str | None = None
-    """For a web page, the path of its picture."""
+    """For a web page, the path of its picture. Equal pictures have the same name."""
     trouble: str = ""
     """What kept it from showing anything, to follow "It", as in "does not end"."""
 
     def looks_like(self, other: "Seen") -> bool:
         if self.screenshot and other.screenshot:
-            return self.screenshot == other.screenshot
+            return PurePath(self.screenshot).name == PurePath(other.screenshot).name
         return (self.code, self.output) == (other.code, other.output)
 
 

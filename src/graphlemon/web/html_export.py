@@ -5,6 +5,7 @@ import json
 import re
 import time
 from base64 import b64encode
+from contextlib import suppress
 from mimetypes import guess_type
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from graphlemon.journal import Journal, Status
 from graphlemon.process.orphans import supervising
 from graphlemon.status import changes, details, tree
 from graphlemon.status.run_secrets import secrets_of
+from graphlemon.status.screenshots import screenshot
 from graphlemon.web import POLICY, STATIC
 
 _MOST_NODES, _MOST_DIFFS, _MOST_CHARACTERS = 1000, 100, 10_000_000
@@ -59,6 +61,7 @@ def _answers(journal: Journal, run_id: str) -> Json:
         return changes.changes(journal, run_id, path, secrets) | {"patch": None}
 
     answers = {"tree": whole, "documents": details.documents(journal, run_id), "diff": diff(None)}
+    answers["screenshots"] = _screenshots(journal, run_id, answers["documents"])
     begun = [node for node in whole["nodes"][1:] if node["status"] != Status.PENDING]
     characters_left, diffs = _MOST_CHARACTERS, 0
     for node in sorted(begun, key=_most_interesting_first)[:_MOST_NODES]:
@@ -72,6 +75,16 @@ def _answers(journal: Journal, run_id: str) -> Json:
         if (size := len(json.dumps(own))) <= characters_left:
             answers, characters_left = answers | own, characters_left - size
     return answers
+
+
+def _screenshots(journal: Journal, run_id: str, documents: Json) -> dict[str, str]:
+    shown = documents["report"]["demonstrations"] if "report" in documents else []
+    sides = (side for one in shown for side in (one["before"], one["after"]) if side)
+    embedded = {}
+    for name in (Path(side["screenshot"]).name for side in sides if side["screenshot"]):
+        with suppress(details.NotFound):
+            embedded[name] = _data_url("image/png", screenshot(journal, run_id, name))
+    return embedded
 
 
 def _most_interesting_first(node: Json) -> tuple[bool, ...]:
@@ -106,8 +119,11 @@ def _read(file: Path) -> str:
 
 
 def _embedded(file: Path) -> str:
-    kind = guess_type(file)[0] or "application/octet-stream"
-    return f"data:{kind};base64,{b64encode(file.read_bytes()).decode()}"
+    return _data_url(guess_type(file)[0] or "application/octet-stream", file.read_bytes())
+
+
+def _data_url(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{b64encode(content).decode()}"
 
 
 def _hash(source: str) -> str:

@@ -78,6 +78,10 @@ class OneNode(Query):
     attempt: Count | None = None
 
 
+class Screenshot(Query):
+    name: str
+
+
 class AnyNode(Query):
     path: str | None = None
 

@@ -16,7 +16,7 @@ from graphlemon.api.tasks import revise
 from graphlemon.errors import BadInput
 from graphlemon.graph.data import Json
 from graphlemon.journal import Journal, Ticket
-from graphlemon.status import board, changes, details, listing, tree
+from graphlemon.status import board, changes, details, listing, screenshots, tree
 from graphlemon.status.queue_waits import is_paused
 from graphlemon.status.run_secrets import hidden
 from graphlemon.status.views import RunView
@@ -75,6 +75,11 @@ def _node(journal: Journal, id: str, query: requests.OneNode) -> Json:
     return details.node(journal, id, query.path, query.attempt)
 
 
+def _screenshot(journal: Journal, id: str, query: requests.Screenshot) -> Response:
+    picture = screenshots.screenshot(journal, id, query.name)
+    return Response(picture, headers={"Cache-Control": "no-store"}, media_type="image/png")
+
+
 def _shown(action: Coroutine[None, None, RunView]) -> Json:
     return hidden(asyncio.run(action)).as_json()
 
@@ -113,6 +118,7 @@ ROUTES = [
     _get("runs/{id}/events", requests.Since, _events),
     _get("runs/{id}/node", requests.OneNode, _node),
     _get("runs/{id}/diff", requests.AnyNode, lambda j, id, q: changes.changes(j, id, q.path)),
+    _get("runs/{id}/screenshot", requests.Screenshot, _screenshot),
     _get("service", Query, lambda journal, *_: {"paused": is_paused(journal)}),
     _post("runs", requests.Submission, _submit, 201),
     _post("runs/{id}/revise", requests.Revision, _revise, 201),

@@ -20,9 +20,13 @@ _NOT_FOUND = 127
 _SAID_NOT_FOUND = re.compile(r"^sh: .*: (command )?not found$", re.MULTILINE)
 
 
-def read(ran: CommandOutput, seconds: float, hide: _Hide, screenshots_folder: Path) -> Seen:
+def reports_in(ran: CommandOutput) -> dict[str, str]:
     parts = (report.partition("\n") for report in ran.get("reports", []))
-    reports = {name: text for name, _, text in parts}
+    return {name: text for name, _, text in parts}
+
+
+def read(ran: CommandOutput, seconds: float, hide: _Hide, screenshots_folder: Path) -> Seen:
+    reports = reports_in(ran)
     code, text, trouble, screenshot = ran["code"], ran["stdout"], "", None
     if ran.get("timed_out"):
         text, trouble = f"{text.rstrip()}\nIt was stopped after {seconds:g} s.", "does not end"

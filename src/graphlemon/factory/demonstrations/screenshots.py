@@ -1,4 +1,4 @@
-"""A run's screenshots. Each is named for its content, so equal pictures have one path."""
+"""A run's screenshots. Each is named for its content, so equal pictures have one name."""
 
 import hashlib
 import re
@@ -10,6 +10,7 @@ from graphlemon.settings import run_folder
 from graphlemon.workspace.disk import write_durably
 
 MOST_MB = 4
+NAME = re.compile(r"[0-9a-f]{16}\.png")
 # A header whose width and height are under 4,096, since a small file can unpack to a vast picture.
 _PNG = re.compile(rb"\x89PNG\r\n\x1a\n\0\0\0\rIHDR(\0\0[\0-\x0f].){2}.*IEND\xaeB`\x82", re.DOTALL)
 
