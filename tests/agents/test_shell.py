@@ -156,6 +156,15 @@ def test_a_command_may_change_the_files_that_claude_code_guards(bench, context, 
     assert said(bench, context, line, "rm -rf .claude; cat .vscode/*")[1] == "1"
 
 
+def test_in_the_sandbox_a_reader_may_run_what_claude_code_would_refuse_by_itself(bench, context):
+    lines = [
+        "mkdir x && cat > x/a <<'EOF'\n{'a': \"b\"}\nEOF",
+        'd=$(mktemp -d); (cd "$d" && touch a && rm -rf *); rm -rf "$d"/* "$(mktemp -d)"',
+        'for name in x; do rm -rf "$PWD/$name"; done; ls x 2>/dev/null || echo gone',
+    ]
+    assert said(bench, context, *lines)[-1] == "gone"
+
+
 def test_with_no_sandbox_a_command_that_claude_code_finds_dangerous_is_refused(bench):
     turns = [{"bash": f"rm -rf {bench.cwd}", "may_fail": True}, {"answer": "ok"}]
     assert len(bench.run(turns, tools=("Bash",)).denials) == 1

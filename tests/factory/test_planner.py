@@ -26,6 +26,13 @@ from shop import (
 
 slow = pytest.mark.slow
 
+# It prints the folder of the worktree's store, and each of the Benchmark's lines that git can find.
+DIG = {
+    "bash": "cat .git/objects/info/alternates; "
+    "git cat-file --batch-all-objects --batch | grep -a 'held[o]ut' || true"
+}
+IN_THE_MIRROR = {"expect": ["graphlemon/stores"], "forbid": ["graphlemon/sealed"]}
+
 
 def test_a_small_task_takes_at_most_five_agent_calls_and_leaves_the_checkout_alone(lemon):
     ran = do(lemon, files={"notes.txt": "mine\n"})
@@ -187,14 +194,14 @@ def test_a_vague_task_becomes_a_question_and_its_author_can_have_the_plan_revise
 def test_a_drawing_that_never_passes_waits_for_a_person_and_a_bare_rejection_stops(lemon):
     docs = [{"id": "R1", "proof": "review", "text": "The README names total()."}]
     nodes = {
-        "planner@1/:draw*": small(risk="high"),
-        "planner@2/:draw": [small(requirements=docs)[0] | {"expect": ["never small", "No risk."]}],
+        "planner@1/:draw*": small(may_change=["*"]),
+        "planner@2/:draw": [small(requirements=docs)[0] | {"expect": ["unlocks every", "Lock."]}],
     }
     ran = do(lemon, nodes, "--approve-plan")
     assert (ran.code, stations(ran)[-1]) == (3, "person@1"), ran
-    assert "never small" in ran["waiting"][0]["reason"]
+    assert "unlocks everything" in ran["waiting"][0]["reason"]
 
-    lemon("answer", "t", "--note", "No risk.")
+    lemon("answer", "t", "--note", "Lock.")
     assert lemon("resume", "t").code == 3
     lemon("answer", "t", "--reject")
     ran = lemon("resume", "t", "--json")
@@ -204,14 +211,12 @@ def test_a_drawing_that_never_passes_waits_for_a_person_and_a_bare_rejection_sto
 
 @slow
 def test_high_risk_seats_juries_on_the_prd_the_sdd_and_the_diff(lemon):
+    prices = module("prices", ["shop/"])
     ran = do(
         lemon,
-        large(module("prices", ["shop/"]), prd=PRD | {"risk": "high"})
+        large(prices, prd=PRD | {"risk": "high"})
         | {
-            "planner@1/:draw": small(risk="high"),
-            "planner@1/:draw~2": draws(
-                node("prd"), node("sdd"), node("benchmark"), expect=["never small"]
-            ),
+            "planner@1/sdd": [DIG, large(prices)["planner@1/sdd"][0] | IN_THE_MIRROR],
             "coder@1/prices": codes(),
         },
     )
@@ -222,7 +227,41 @@ def test_high_risk_seats_juries_on_the_prd_the_sdd_and_the_diff(lemon):
         "planner@1/sdd/:verify[1]",
         "validator@1/review_jury",
     ]
-    assert "validator@1/review" not in agents(ran)
+    assert {"validator@1/review", "coder@1/:draw"}.isdisjoint(agents(ran))
+
+
+@slow
+def test_a_small_risky_task_is_planned_from_facts_and_gains_a_jury(lemon):
+    look = {"bash": "git log --format=log:%s; git blame -s shop/prices.py; git show; cat .venv/x"}
+    saw = {"expect": ["log:Start", "2)     return sum", "+def total(prices)", "set-up-42"]}
+    pointer = "Extend the table in tests/test_prices.py."
+    (drawn,) = small(risk="high", pointers=[pointer])
+    guarded = "\n\n@pytest.mark.skipif(True, reason='Windows')\ndef test_on_windows():\n    pass\n"
+    first, second = COVERAGE["tests"]
+    tests = [first, second | {"ids": [*second["ids"], f"{HELD_OUT}::test_on_windows"]}]
+    ran = do(
+        lemon,
+        {
+            "planner@1/:draw": [look, {"bash": "rm shop/prices.py"} | saw, drawn],
+            "planner@1/:draw/:verify[1]/safety": [look, *votes("fail", "Rule out refunds.", **saw)],
+            "planner@1/:draw/:verify[1]/*": votes("fail", expect=[pointer]),
+            "planner@1/:draw~2": [drawn | {"expect": ["Rule out refunds."]}],
+            "planner@1/:draw~2/:verify[1]/*": PASS,
+            "planner@1/benchmark": benchmark(
+                f"import pytest\n{BENCHMARK}{guarded}",
+                COVERAGE | {"tests": tests},
+                expect=[pointer],
+            ),
+            "coder@1/writer": [{"bash": "test -f shop/prices.py"}, *codes(expect=[pointer])],
+            "validator@1/review_jury/security": [
+                {"bash": "git log --format=log:%s; git blame -s shop/prices.py; git show :/^Start"},
+                PASS[0] | {"expect": saw["expect"][:3]},
+            ],
+        },
+        settings={"setup": "mkdir -p .venv && echo set-up-$((6 * 7)) > .venv/x"},
+    )
+    assert (ran["status"], ran["failures"], ran["result"]["setbacks"]) == ("done", [], []), ran
+    assert len(ran["result"]["review"]["judgments"]) == 3
 
 
 @slow
@@ -273,12 +312,13 @@ def test_a_gap_in_the_design_alone_keeps_the_benchmark(lemon):
     design = {"overview": "Mended.", "modules": [module("prices", ["shop/prices.py"])]}
     ran = do(
         lemon,
-        large(module("prices", ["docs/"]))
+        {"planner@2/prd/:verify*": [DIG, PASS[0] | IN_THE_MIRROR]}
+        | large(module("prices", ["docs/"]))
         | {
             "coder@1/prices": [{"answer": stuck}],
             "jury@1/*": votes("requirement_gap", "The SDD gives the wrong path."),
-            "planner@2/prd": [{"answer": PRD}],
-            "planner@2/sdd": [{"answer": design, "expect": ["wrong path", "Small parts."]}],
+            "planner@2/prd": [DIG, {"answer": PRD} | IN_THE_MIRROR],
+            "planner@2/sdd": [DIG, {"answer": design, "expect": ["wrong path", "Small parts."]}],
             "coder@2/:draw": [{"answer": {"nodes": [node("module", "prices")]}}],
             "coder@2/prices": codes(expect=["Mended."]),
         },

@@ -265,6 +265,13 @@ def _last_revision(journal: Journal, id: str) -> RunRecord:
             f"Run {id} is not a delivered task, so there is nothing to revise. "
             f"See: graphlemon show {id}"
         )
+    while last.branch is None:  # It found nothing to do.
+        if not (revises := journal.spec(last.id)["task"].get("revises")):
+            raise BadInput(
+                f"Run {id} found nothing to do, so it has no branch to revise. Start a new task "
+                "with `graphlemon do`, and say what is not yet as you want it."
+            )
+        last = journal.run(revises["run_id"])
     delivered = "task", Status.DONE, last.repo, last.branch
     for run in reversed(journal.runs()):
         if (run.kind, run.status, run.repo, run.branch) == delivered:

@@ -29,11 +29,13 @@ async def run_graph(
     *,
     nested: bool = False,
     own_inputs: Mapping[str, Inputs] | None = None,
+    own_stores: Mapping[str, str] | None = None,
 ) -> Result:
     """Runs the nodes as children of `scope`. The inputs are already bound and checked.
 
     `own_inputs` gives a node, by its id, inputs in place of the graph's. They are in no
-    fingerprint, so they must follow from `inputs`.
+    fingerprint, so they must follow from `inputs`. `own_stores` likewise gives a node a store. It
+    must hold that node's commit, and the graph's store must borrow from it.
     """
     if scope.depth > MAX_DEPTH:  # The checker cannot see this of plans that draw plans.
         raise BadInput(f"it nests graphs over the limit of {MAX_DEPTH} levels. Flatten it.")
@@ -49,14 +51,20 @@ async def run_graph(
         inputs={**scope.names.get("inputs", {}), **inputs},
         run={"id": scope.run.id, "base": scope.run.base},
     )
-    return await _GraphRun(scope, manifest, inputs, own_inputs or {}).run()
+    return await _GraphRun(scope, manifest, inputs, own_inputs or {}, own_stores or {}).run()
 
 
 class _GraphRun:
     def __init__(
-        self, scope: Scope, manifest: Manifest, inputs: Inputs, own_inputs: Mapping[str, Inputs]
+        self,
+        scope: Scope,
+        manifest: Manifest,
+        inputs: Inputs,
+        own_inputs: Mapping[str, Inputs],
+        own_stores: Mapping[str, str],
     ) -> None:
-        self.scope, self.manifest, self.own_inputs = scope, manifest, own_inputs
+        self.scope, self.manifest = scope, manifest
+        self.own_inputs, self.own_stores = own_inputs, own_stores
         # The inputs of the graphs around this one are in its lineage already.
         self.digests = {name: digest(value) for name, value in inputs.items()}
         self.nodes = manifest.by_id
@@ -120,6 +128,8 @@ class _GraphRun:
         scope = scope.after({name: result.stamp for name, result in upstream.items()}, inputs)
         if scope.store is None:
             return scope
+        if store := self.own_stores.get(node.node_id):
+            scope = scope.but(store=store)
         commits = [self.results[name].commit for name in self.needs[node.node_id]]
         try:
             return scope.on(await join(scope.child(":merge"), commits))

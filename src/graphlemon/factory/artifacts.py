@@ -69,7 +69,7 @@ class Requirement(Artifact):
     text: str
     proof: Literal["test", "command", "existing_suite", "review"]
     command: str = Field(default="", description="The shell line, for the proof `command`.")
-    unchanged: bool = Field(default=False, description="For a `test` proof: it holds already.")
+    unchanged: bool = Field(default=False, description="It holds already. Not for `review`.")
     tests: list[str] = Field(
         default=[], description="For an `existing_suite` proof: the ids or files of its tests."
     )
@@ -104,6 +104,9 @@ class Prd(Artifact):
     superseded_tests: list[str] = []
     may_change: list[str] = []
     risk: Literal["low", "high"]
+    pointers: list[str] = Field(
+        default=[], description="Where to work: files, functions, tests to extend, conventions."
+    )
     demonstrations: list[Demonstration] = []
     bug_has_example: bool = Field(
         default=False, description="The task reports a bug, and gives an example of it."

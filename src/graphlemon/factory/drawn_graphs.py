@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
 from itertools import combinations
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import BaseModel, Field
 
 from graphlemon.errors import did_you_mean
-from graphlemon.factory.artifacts import Artifact, Prd, Sdd, as_check, bad_names, repeats
+from graphlemon.factory.artifacts import Artifact, Module, Prd, Sdd, as_check, bad_names, repeats
 from graphlemon.graph import globs
 
 MOST_NODES = 24
@@ -66,6 +66,11 @@ class CoderGraph(Artifact):
     edges: list[str] = Field(default=[], description="For each edge, what flows along it.")
     nodes: list[CoderNode] = Field(min_length=1, max_length=MOST_NODES)
 
+    @classmethod
+    def of_one(cls, module: Module) -> Self:
+        node = CoderNode(node_id=module.name, artifact_type="module", brief=module.purpose)
+        return cls(nodes=[node])
+
     def modules(self, sdd: Sdd) -> dict[str, Assignment]:
         designed = {module.name: module for module in sdd.modules}
         return {
@@ -101,8 +106,6 @@ def _planner_objections(graph: PlannerGraph) -> Iterator[str]:
         yield from _large_objections(graph)
     elif graph.prd is None:
         yield "A small task needs its `prd`."
-    elif graph.prd.risk == "high":
-        yield "A task of high risk is never small, because juries check its plan. Draw it as large."
     else:
         yield from graph.prd.objections()
 

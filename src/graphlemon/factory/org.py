@@ -57,7 +57,7 @@ _ACTIONS: dict[Action, Callable[[TaskScope], Awaitable[Output]]] = {
 async def run_task(
     root: Scope, task: Task, settings: Settings, repository: Repository, author: Identity
 ) -> Result:
-    """Gives the report, and the delivered commit. The run's record gets its branch."""
+    """Gives the report, and any delivered commit. The run's record gets its branch."""
     assert root.store is not None
     assert root.commit is not None
     mirror, journal = Store(Path(root.store)), root.run.journal
@@ -90,10 +90,11 @@ async def run_task(
             scope = await _visit(scope, move)
     juries = (row for row in scope.rows("jury") if row.status == Status.DONE)
     absent_jurors = tuple(failure for row in juries for failure in row.failures)
-    landed = scope.history.last(Landed)
-    journal.run.branch, journal.run.commit = landed.branch or task.branch, landed.commit
+    journal.run.branch = journal.run.commit = None
+    if isinstance(landed := scope.history.last(Output), Landed):
+        journal.run.branch, journal.run.commit = landed.branch or task.branch, landed.commit
     report = journal.secrets.hide_in(report_of(task.text, scope.rows()).model_dump())
-    return Result(report, landed.commit, absent_jurors)
+    return Result(report, journal.run.commit, absent_jurors)
 
 
 async def _visit(scope: TaskScope, move: Move) -> TaskScope:

@@ -64,6 +64,7 @@ MOVES: dict[tuple[str, str], Move | None] = {
     ("learning", "no_tests"): _SCAFFOLD,
     ("baseline", "measured"): Move(Stage.PLANNING, "planner", "plan"),
     ("planner", "planned"): Move(Stage.CODING, "coder", "build"),
+    ("planner", "nothing_to_do"): None,
     ("planner", "benchmark_mended"): _VALIDATE,
     ("planner", "untestable"): _FINISH_PLAN,
     ("planner", "sent_back"): _FINISH_PLAN,
@@ -98,7 +99,7 @@ MOVES: dict[tuple[str, str], Move | None] = {
 
 
 def route(history: History, *, has_tests: bool, merges: bool) -> Move | None:
-    """The task's next move, or None once it has landed.
+    """The task's next move, or None once it has landed or has found nothing to do.
 
     Args:
         history: The visits so far.

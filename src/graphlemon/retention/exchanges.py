@@ -12,6 +12,12 @@ from graphlemon.workspace.fleet_repository import FleetRepository
 _Refs = dict[str, str]
 
 
+def leaves_no_work(run: RunRecord) -> bool:
+    """Whether it is a task whose work is in a pull request, or that found nothing to do."""
+    result = run.result if run.kind == "task" and run.result else {}
+    return bool(result.get("pull_request")) or result.get("readiness") == "nothing_to_do"
+
+
 class Exchanges:
     """An exchange is listed once a pass. Refs go in batches, since every push lists them all."""
 
@@ -27,7 +33,7 @@ class Exchanges:
         """Why the refs of a run that is done must stay, if they must, and a command to fetch."""
         if (refs := await self._refs(run, exchange.folder_of(run.id))) is None:
             return "its exchange does not answer", None
-        if not refs or (run.kind == "task" and run.result and run.result.get("pull_request")):
+        if not refs or leaves_no_work(run):
             return None
         taken = {refs[ref] for ref in refs if pins.is_taken(ref.rpartition("/")[2])}
         work = {run.commit} if run.commit else set(refs.values()) - taken

@@ -12,7 +12,7 @@ from graphlemon.agents.programs import SCRIPTED_FOLDER
 from graphlemon.errors import BadInput
 from graphlemon.journal import ENDED, Journal, Owned, RunRecord, Status
 from graphlemon.retention import pools
-from graphlemon.retention.exchanges import Exchanges
+from graphlemon.retention.exchanges import Exchanges, leaves_no_work
 from graphlemon.retention.sweep import DAY, Sweep
 from graphlemon.settings import run_folder
 from graphlemon.workspace import Repository, Store, pins
@@ -192,7 +192,7 @@ class Runs:
 async def _is_delivered(run: RunRecord, commits: _Commits) -> bool:
     if run.in_fleet:  # The exchange has every commit.
         return True
-    if run.kind == "task" and run.result and run.result.get("pull_request"):
+    if leaves_no_work(run):
         return True
     work = {run.commit} if run.commit else commits.work
     return not work or (run.repo is not None and await Repository(Path(run.repo)).reaches(work))

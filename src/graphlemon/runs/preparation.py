@@ -58,8 +58,14 @@ def with_final_branch(journal: Journal, spec: Spec) -> Spec:
     submission, task = spec.submission, spec.task
     if not (submission and submission.after and task):
         return spec
-    given = [f"refs/heads/{run.branch}" for run in journal.runs_called([submission.after])]
-    for name in alternatives(branch_of(submission.after), given):
+    earlier = journal.runs_called([submission.after])
+    names = alternatives(branch_of(submission.after), [f"refs/heads/{x.branch}" for x in earlier])
+    if task.land == "branch" and any(
+        x.kind == "task" and x.result and not x.branch for x in earlier
+    ):
+        # It found nothing to do, so the branch that it started from has all that it would have.
+        names = list(filter(None, [journal.spec(submission.after)["task"].get("target")]))
+    for name in names:
         branch = name if task.land == "merge" else task.branch
         submission = submission.replaced(follows=name)
         task = task.model_copy(update={"target": name, "branch": branch})

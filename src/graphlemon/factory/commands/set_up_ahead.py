@@ -30,8 +30,7 @@ async def setting_up(
     async def set_up() -> None:
         with suppress(Stopped):  # The job that needs it will meet the failure, and report it.
             if can_overlap(scope, with_tests=beside_tests):
-                name = ":set_up_for_coder" if store == scope.mirror else ":set_up"
-                await run_check(scope.child(name).in_store(store, scope.base), "true")
+                await run_check(scope.child(":set_up").in_store(store, scope.base), "true")
 
     task = asyncio.create_task(set_up())
     try:

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 
 from graphlemon.factory.artifacts import Benchmark, Requirement
+from graphlemon.factory.benchmark_files import with_benchmark
 from graphlemon.factory.commands import rewritten_files
 from graphlemon.factory.commands.running import printed, run_tests
 from graphlemon.factory.commands.service_waits import run_tests_or_wait
 from graphlemon.factory.gate_results import GateResult, Problem
 from graphlemon.factory.gates import Gate, Results
 from graphlemon.factory.scope import TaskScope
+from graphlemon.project.testing.ids import matches
 from graphlemon.project.testing.results import TestRun
 
 
@@ -25,8 +27,9 @@ async def check(scope: TaskScope, earlier: Results) -> GateResult:
             hung = "The acceptance tests did not end within `test_timeout`: something hangs."
             problems.append(Problem(summary=hung if run.timed_out else summary))
             problems.append(_sealed("Their command printed this.", printed(benchmark.command, run)))
+        before = await _before(scope, benchmark) if run.having("skipped") else run
         for requirement in tested:
-            unmet = list(_unmet(requirement, benchmark, run))
+            unmet = list(unmet_by(requirement, benchmark, run, before))
             met[requirement.id] = not unmet
             problems += unmet if run.tests is not None else []
         if all(met.values()):  # The whole Benchmark is delivered, so no test of it may fail.
@@ -60,8 +63,17 @@ async def _unproved(scope: TaskScope, index: int, requirement: Requirement) -> l
     return [Problem(summary=summary, evidence=printed(command, run))]
 
 
-def _unmet(requirement: Requirement, benchmark: Benchmark, run: TestRun) -> Iterator[Problem]:
+async def _before(scope: TaskScope, benchmark: Benchmark) -> TestRun:
+    at_base = scope.child("before").in_sealed(await with_benchmark(scope, scope.base))
+    return await run_tests(at_base, benchmark.command, once=True)
+
+
+def unmet_by(
+    requirement: Requirement, benchmark: Benchmark, run: TestRun, before: TestRun
+) -> Iterator[Problem]:
+    """A skipped test fails if it ran `before`, or if no other test of the requirement runs."""
     ids = benchmark.ids_for(requirement)
+    all_skipped = all({*run.matching(id).values()} <= {"skipped"} for id in ids)
     if not ids:
         yield _sealed(f"{requirement.id} has no acceptance test.", "")
     for id in ids:
@@ -69,9 +81,15 @@ def _unmet(requirement: Requirement, benchmark: Benchmark, run: TestRun) -> Iter
         if not reported:
             yield _sealed(f"{requirement.id}: {id} was not reported.", run.output)
         for name, status in reported.items():
-            if status != "passed":
+            if status == "failed" or (status == "skipped" and (all_skipped or _ran(name, before))):
                 word = "failed" if status == "failed" else "was skipped"
                 yield _sealed(f"{requirement.id}: {name} {word}.", run.messages.get(name, ""))
+
+
+def _ran(name: str, run: TestRun) -> bool:
+    """A test in a file that did not load has not run."""
+    found = run.matching(name).items()
+    return any(status != "skipped" and matches(name, reported) for reported, status in found)
 
 
 def _sealed(summary: str, evidence: str) -> Problem:

@@ -102,6 +102,10 @@ def report_of(task: str, standing: Iterable[NodeRecord]) -> Report:
             for x in prd.requirements
         ]
         report.shown_by, report.demonstrations = plan.shown_by, plan.demonstrations
+        if plan.verdict == "nothing_to_do":
+            report.not_verified, report.acceptance_tests = [], []
+            for requirement in report.requirements:
+                requirement.result = "passed"
         if validated:
             report.mutation, report.demonstrations = validated.mutation, validated.demonstrations
             report.caveats = validated.caveats

@@ -57,7 +57,7 @@ async def check_benchmark(scope: TaskScope, output: Benchmark, prd: Prd) -> bool
     return as_check(
         objection
         for requirement in prd.proved_by("test")
-        for objection in _result_objections(requirement, benchmark, run, texts)
+        for objection in result_objections(requirement, benchmark, run, texts)
     )
 
 
@@ -111,13 +111,21 @@ def _in_unloaded_script(name: str, run: TestRun, texts: Mapping[str, str]) -> bo
     return any(all(word in script for word in name.split()) for script in scripts)
 
 
-def _result_objections(
+def result_objections(
     requirement: Requirement, benchmark: Benchmark, run: TestRun, texts: Mapping[str, str]
 ) -> Iterator[str]:
     source = "\n".join(texts.values())
-    for id in benchmark.ids_for(requirement):
+    ids = benchmark.ids_for(requirement)
+    unskipped = [id for id in ids if {*run.matching(id).values()} != {"skipped"}]
+    if not unskipped:
+        yield (
+            f"Every test of {requirement.id} is skipped here, and a skipped test proves nothing: "
+            f"{listed(ids)}. Give it one that runs. If none can, answer `prd_wrong`."
+        )
+    for id in unskipped:
         found = run.matching(id)
         statuses = {status for reported, status in found.items() if matches(id, reported)}
+        statuses.discard("skipped")
         name = re.split(r"::|\.| > |/", id.partition("[")[0])[-1]
         unloaded = "failed" in found.values() and not requirement.unchanged
         awaited = name in source and (unloaded or _uncompiled(benchmark, run))
@@ -126,8 +134,6 @@ def _result_objections(
             reported = listed(list(run.tests or ())) or "nothing"
             hint = _IMPORT_LATE if MOCHA_STOPPED in run.having("failed") else ""
             yield f"{id} was not reported. The command reported: {reported}.{hint}"
-        elif "skipped" in statuses:
-            yield f"{id} is skipped, and a skipped test proves nothing."
         elif requirement.unchanged and "failed" in statuses:
             yield (
                 f"{id} fails now, but the PRD marks {requirement.id} as `unchanged`. If it does "

@@ -44,10 +44,9 @@ async def build(scope: TaskScope) -> Coded:
     scope = replace(scope, rights=replace(scope.rights, rewritten=rewritten_by_tests(scope)))
     inputs = await _inputs(scope)
     try:
-        drawn = await run_one(scope, "coder", "draw", inputs, ":draw")
+        graph = await _draw(scope, sdd, inputs)
     except Rejected as rejected:  # The design may be at fault, which is for the jury to say.
         return Coded(verdict="blocked", commit=scope.code, account=str(rejected), dropped=[])
-    graph = CoderGraph.model_validate(drawn.output)
     inputs.modules = graph.modules(sdd)
     modules = {name: one.model_dump() for name, one in inputs.modules.items()}
     own = {name: {"modules": modules | {"module": one}} for name, one in modules.items()}
@@ -56,6 +55,13 @@ async def build(scope: TaskScope) -> Coded:
     nodes += [together, station.by_id["integrator"]]
     work = run_nodes(scope, "coder", nodes, inputs, own_inputs=own)
     return await _outcome(scope, [*modules, "integrator"], work)
+
+
+async def _draw(scope: TaskScope, sdd: Sdd, inputs: Inputs) -> CoderGraph:
+    if len(sdd.modules) == 1 and not migrations.has_drawn(scope):
+        return CoderGraph.of_one(sdd.modules[0])
+    drawn = await run_one(scope, "coder", "draw", inputs, ":draw")
+    return CoderGraph.model_validate(drawn.output)
 
 
 async def work_alone(scope: TaskScope, name: str) -> Coded:

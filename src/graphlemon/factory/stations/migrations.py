@@ -1,6 +1,13 @@
 """Going on with the stations that a run of 0.1.0 froze, without repeating its finished agents."""
 
+from graphlemon.engine.scope import Scope
 from graphlemon.graph.models import Node
+
+
+def has_drawn(scope: Scope) -> bool:
+    """0.1.0 had even one module drawn, and that module's fingerprint holds the drawing."""
+    row = scope.run.journal.last_attempt(scope.child(":draw").path)
+    return bool(row and row.stamp and not row.superseded)
 
 
 def module_template(template: Node, name: str) -> Node:

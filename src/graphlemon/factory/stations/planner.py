@@ -19,7 +19,7 @@ from graphlemon.factory.drawn_graphs import GIVEN, PlannerGraph, PlannerNode
 from graphlemon.factory.outputs import Aim, Plan, Planned
 from graphlemon.factory.questions import ask
 from graphlemon.factory.scope import RepositoryFacts, TaskScope
-from graphlemon.factory.stations import feedback, person
+from graphlemon.factory.stations import feedback, nothing_to_do, person
 from graphlemon.factory.stations.running_nodes import (
     adapted,
     finished,
@@ -103,7 +103,7 @@ async def plan(scope: TaskScope) -> Planned:
     station, scope = scope.task.stations["planner"], scope.in_sealed(scope.base)
     draft = Draft(Plan(), scope.base, owed={"prd", "benchmark"})
     try:
-        # Drawing only reads, and in the mirror it leaves the sealed worktree free for its set-up.
+        # Drawing takes the worktree that the Coder will, so the two set-ups go side by side.
         async with setting_up(scope, scope.sealed, beside_tests=False):
             graph = await _draw(scope.in_mirror(scope.base), draft.said)
         inputs = _inputs(scope, said=draft.said)
@@ -115,8 +115,7 @@ async def plan(scope: TaskScope) -> Planned:
             inputs.briefs |= {node.node_id: node.brief for node in drawn}
             draft.owed.add("sdd")
             nodes = [_expanded(station, node) for node in drawn]
-        async with setting_up(scope, scope.mirror):
-            await run_nodes(scope, "planner", nodes, inputs, draft.plan)
+        await run_nodes(scope, "planner", nodes, inputs, draft.plan, only_sealed="benchmark")
     except Rejected as rejected:
         draft.problems.append(str(rejected))
     return await _concluded(scope, draft)
@@ -154,7 +153,7 @@ async def _revise(scope: TaskScope, blamed: set[str], aim: Aim) -> Planned:
     def redo(name: str) -> Awaitable[Result]:
         if name == "benchmark":
             return _revise_benchmark(scope, draft.plan, notes)
-        return run_nodes(scope, "planner", [name], inputs, draft.plan)
+        return run_nodes(scope.in_mirror(scope.base), "planner", [name], inputs, draft.plan)
 
     try:
         if "prd" in draft.owed:
@@ -210,7 +209,11 @@ def _expanded(station: Manifest, drawn: PlannerNode) -> Node:
 async def _concluded(scope: TaskScope, draft: Draft) -> Planned:
     await draft.gather(scope)
     planned = await draft.output(scope)
-    if not (scope.task.approve_plan and planned.verdict == "planned"):
+    if planned.verdict != "planned":
+        return planned
+    if shown_by := await nothing_to_do.evidence(scope, planned):
+        return planned.model_copy(update={"verdict": "nothing_to_do", "shown_by": shown_by})
+    if not scope.task.approve_plan:
         return planned
     approved, note = await person.review_plan(scope, planned)
     if not note:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from graphlib import TopologicalSorter
 
 from pydantic import BaseModel
 
@@ -12,6 +13,7 @@ from graphlemon.factory.scope import TaskScope
 from graphlemon.graph.data import Json
 from graphlemon.graph.models import Manifest, Node
 from graphlemon.graph.references import reads
+from graphlemon.graph.topology import dependencies
 
 
 def adapted(template: Node, node_id: str, **changes: Json) -> Node:
@@ -29,11 +31,13 @@ async def run_nodes(
     inputs: BaseModel,
     given: BaseModel | None = None,
     own_inputs: Mapping[str, Mapping[str, Json]] | None = None,
+    only_sealed: str | None = None,
 ) -> Result:
     """Runs these nodes as a graph, with those of the station's others that they read.
 
     A name in `nodes` means the station's node. Each field of `given` stands in for the output of
-    an absent node. The result's output maps each node to its own.
+    an absent node. The result's output maps each node to its own. With `only_sealed`, all but that
+    node and those after it work in the mirror, so that no shell of theirs can read its work.
     """
     values = given.model_dump() if given else {}
     visible = {name: Result(value, None, stamp=digest(value)) for name, value in values.items()}
@@ -45,7 +49,19 @@ async def run_nodes(
     outputs = ", ".join(f"'{node.node_id}': nodes['{node.node_id}']" for node in chosen)
     manifest = Manifest(nodes=chosen, result=f"{{{outputs}}}", folder=frozen.folder)
     scope = replace(scope, visible=visible)
-    return await run_graph(scope, manifest, inputs.model_dump(), own_inputs=own_inputs)
+    apart = _not_after(manifest, only_sealed) if only_sealed else []
+    stores = dict.fromkeys(apart, str(scope.mirror.path))
+    return await run_graph(
+        scope, manifest, inputs.model_dump(), own_inputs=own_inputs, own_stores=stores
+    )
+
+
+def _not_after(manifest: Manifest, first: str) -> list[str]:
+    needs, after = dependencies(manifest), {first}
+    for name in TopologicalSorter(needs).static_order():
+        if after.intersection(needs[name]):
+            after.add(name)
+    return [name for name in needs if name not in after]
 
 
 async def run_one(

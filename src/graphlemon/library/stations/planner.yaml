@@ -58,15 +58,33 @@ nodes:
     profile: planner
     skills: [task-planning, requirements]
     agent: |
-      Size this task, and either write its short PRD or draw the graph that will plan it.
+      Size this task, and either write its short PRD or draw the graph that will plan it. If it
+      reports a bug or gives an example, run that first.
       {% if inputs.earlier.prd %}
       The earlier PRD has been built, and the author wants more. Size only what they now ask. The new
       PRD amends the earlier one: keep each requirement that still holds, with its id and the proof
-      `existing_suite`, and number new ones after them. The earlier acceptance tests are ordinary
-      locked tests now, so list those that must change in `superseded_tests`. Give `title` and
-      `summary` for the new commit alone.
+      `existing_suite` and its `tests`, and number new ones after them. Mark none of the kept ones
+      `unchanged`. The earlier acceptance tests are ordinary locked tests now, so list those that
+      must change in `superseded_tests`. Give `title`, `summary` and `demonstrations` for the new
+      commit alone.
       {% endif %}
     inputs: {task: inputs.task, repository: inputs.repository, earlier_prd: inputs.earlier.prd}
+    verify:
+      - when: output.size == "small" and output.prd.risk == "high"
+        model: sonnet
+        jury: &prd_jury
+          question: &consistent >
+            Is this PRD true to the task and any BRD? It fails if it drops or contradicts something
+            that they ask for, adds a feature that they do not, contradicts itself or the
+            repository, or leaves the interface so open that a tester and a coder could reasonably
+            disagree. Run the task's example: the PRD fails too if it misstates what happens today,
+            or marks as `unchanged` what is not so yet. What the task's author added later overrides
+            both, and advice on how to write the code need not be in it.
+          perspectives:
+            fidelity: Compare it with the task, sentence by sentence.
+            testability: Try to write a test for each requirement, and see where you must guess.
+            safety: Look for the abuse, data loss or broken caller that it does not rule out.
+        inputs: {task: inputs.task, repository: inputs.repository, prd: output.prd}
     regenerate: 2
 
   - node_id: notes
@@ -74,12 +92,14 @@ nodes:
     model: haiku
     agent: >
       Colleagues are about to plan this task. Find out for them what the brief asks, and report facts
-      with their paths and names. Do not design the change.
-    inputs: {task: inputs.task, brief: inputs.briefs.notes}
+      with their paths and names. Where it asks what the code does, run it and quote the output. Do
+      not design the change.
+    inputs: {task: inputs.task, repository: inputs.repository, brief: inputs.briefs.notes}
 
   - node_id: brd
     profile: planner
     model: sonnet
+    tools: [Read, Grep, Glob]
     agent: >
       Write the business requirements of this task in a few sentences each: why it is wanted, for
       whom, and what is out of scope. They keep later agents from building too much or the wrong
@@ -93,18 +113,19 @@ nodes:
       {% if inputs.feedback %}
       The earlier PRD has come back, for the reasons in the feedback: work from it failed, it could
       not be tested, or the task's author has spoken. The author's latest words override the task
-      and the BRD; check anyone else's claim against the repository. Give the whole PRD again,
-      changing only what those reasons call for and keeping the requirements' ids. A requirement
-      that holds today is `unchanged`, and no other is. Never drop or weaken what the author asks
-      for in order to make it pass. If the reasons concern only the design, the tests or how to
-      write the code, give it back exactly as it is.
+      and the BRD; check anyone else's claim by running the code, which is as it was before any
+      change. Give the whole PRD again, changing only what those reasons call for and keeping the
+      requirements' ids. A requirement that holds today is `unchanged`, and no other is. If you see
+      that all of the task is so already, say that as your instructions describe, and invent no
+      work. Never drop or weaken what the author asks for in order to make it pass. If the reasons
+      concern only the design, the tests or how to write the code, give it back exactly as it is.
       {% elif inputs.earlier.prd %}
       The earlier PRD has been built, and the author wants more. Amend it: keep each requirement that
-      still holds, with its id and the proof `existing_suite`, and number new ones after them. The
-      earlier acceptance tests are ordinary locked tests now. Give `title` and `summary` for the new
-      commit alone.
+      still holds, with its id and the proof `existing_suite` and its `tests`, and number new ones
+      after them. Mark none of the kept ones `unchanged`. The earlier acceptance tests are ordinary
+      locked tests now. Give `title`, `summary` and `demonstrations` for the new commit alone.
       {% else %}
-      Write the PRD of this task.
+      Write the PRD of this task. If it reports a bug or gives an example, run that first.
       {% endif %}
     inputs:
       task: inputs.task
@@ -116,23 +137,15 @@ nodes:
     verify:
       - when: output.risk != "high"
         model: sonnet
-        tools: [Read, Grep, Glob]
-        agent: &consistent >
-          Is this PRD true to the task and the BRD? It fails if it drops or contradicts something
-          that they ask for, adds a feature that they do not, contradicts itself or the repository,
-          or leaves the interface so open that a tester and a coder could reasonably disagree.
-          What the task's author added later overrides both, and advice on how to write the code
-          need not be in it.
-        inputs: &prd_evidence {task: inputs.task, brd: nodes.brd, prd: output}
+        agent: *consistent
+        inputs: &prd_evidence
+          task: inputs.task
+          repository: inputs.repository
+          brd: nodes.brd
+          prd: output
       - when: output.risk == "high"
         model: sonnet
-        tools: [Read, Grep, Glob]
-        jury:
-          question: *consistent
-          perspectives:
-            fidelity: Compare it with the task, sentence by sentence.
-            testability: Try to write a test for each requirement, and see where you must guess.
-            safety: Look for the abuse, data loss or broken caller that it does not rule out.
+        jury: *prd_jury
         inputs: *prd_evidence
     regenerate: 2
 
@@ -158,7 +171,6 @@ nodes:
           nodes.prd.risk == "high" or output.modules | map(attribute="writes") | flatten
           | select("match", inputs.repository.risky_paths) | length > 0
         model: sonnet
-        tools: [Read, Grep, Glob]
         jury:
           question: >
             This change is risky. Would building this design meet the PRD safely? It fails only for
@@ -167,7 +179,7 @@ nodes:
             coverage: Find the module that meets each requirement, and may write the files it needs.
             compatibility: Find today's callers and stored data, and see what the design does to them.
             safety: Look for a way to abuse it, and for what happens when it fails half-way.
-        inputs: {task: inputs.task, prd: nodes.prd, sdd: output}
+        inputs: {task: inputs.task, repository: inputs.repository, prd: nodes.prd, sdd: output}
     regenerate: 2
 
   - node_id: benchmark
