@@ -57,6 +57,8 @@ _WANTED = {
     "forges": 'Each host takes kind = "github" or "gitea", and perhaps api = "https://HOST/PATH"',
 }
 
+Land = Literal["branch", "merge", "auto", "pr"]
+
 
 class ForgeHost(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
@@ -220,7 +222,7 @@ class _Feed(_Table):
 
 class Intake(_Feed):
     label: str = "graphlemon"
-    land: Literal["branch", "merge", "pr"] = "pr"
+    land: Land = "pr"
 
     @field_validator("label")
     @classmethod
@@ -236,7 +238,7 @@ class Schedule(_Feed, Limits):
     name: str
     cron: str
     task: str | None = None
-    land: Literal["branch", "merge", "pr"] = "branch"
+    land: Land = "branch"
     setup: str | None = None
     test: str | None = None
     graph: str | None = None

@@ -33,14 +33,14 @@ def failed(summary):
     return verdict("failed", gates=gates)
 
 
-def follow(verdicts, *, has_tests=True, merges=False):
+def follow(verdicts, *, has_tests=True, land="branch"):
     """Gives each visit that `route` asks for the next verdict, and returns the move after those."""
     history = History()
     for given in verdicts:
-        move = route(history, has_tests=has_tests, merges=merges)
+        move = route(history, has_tests=has_tests, land=land)
         fields = USUAL | (verdict(given) if isinstance(given, str) else given)
         history = history.then(Visit(move.round, OUTPUTS[move.station].model_validate(fields)))
-    move = route(history, has_tests=has_tests, merges=merges)
+    move = route(history, has_tests=has_tests, land=land)
     return move and f"{path_of(move, history)} {move.action} {move.why}".strip()
 
 
@@ -181,7 +181,39 @@ OTHER_DOUBT = verdict("passed", gates={"suite": DOUBT["suite"] | {"notes": ["Ano
     ],
 )
 def test_unverified_work_merges_only_with_an_approval_of_that_work(verdicts, move):
-    assert follow(verdicts, merges=True) == move
+    assert follow(verdicts, land="merge") == move
+
+
+READY = verdict("passed", mutation={})
+UNREADY = READY | {"concerns": [{"reason": "Read this."}]}
+QUEUED = [*BUILT, READY, "behind"]
+MERGED = [*QUEUED, verdict("merged", resolved=True), "measured_again"]
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "move"),
+    [
+        ([*BUILT, READY], "landing land"),
+        ([*BUILT, UNREADY], "landing leave_branch"),
+        ([*BUILT, UNREADY, "landed"], None),
+        ([*BUILT, READY | {"gates": DOUBT}], "landing leave_branch"),
+        ([*BUILT, "passed"], "landing leave_branch"),  # Its tests were never tested.
+        (QUEUED, "queue[0]/merge merge"),
+        ([*QUEUED, "unmerged"], "queue[0]/landing leave_branch"),
+        ([*MERGED, READY], "queue[0]/landing land"),
+        ([*MERGED, UNREADY], "queue[0]/landing leave_branch"),
+        ([*MERGED, READY, "behind", "unmerged"], "queue[1]/landing leave_branch"),
+        ([*MERGED, "failed"], "jury@1 judge"),
+        ([*MERGED, "failed", "code_defect", "built", READY], "queue[0]/landing land"),
+        ([*MERGED, "failed", "code_defect", "built", UNREADY], "queue[0]/landing leave_branch"),
+    ],
+)
+def test_auto_merges_only_what_is_ready_and_never_asks(verdicts, move):
+    assert follow(verdicts, land="auto") == move
+
+
+def test_work_that_needs_review_is_merged_when_a_merge_was_asked_for():
+    assert follow([*BUILT, UNREADY], land="merge") == "landing land"
 
 
 def test_every_verdict_has_a_move():

@@ -10,7 +10,7 @@ from graphlemon.errors import BadInput
 from graphlemon.factory.history import History
 from graphlemon.factory.outputs import Landed, Planned
 from graphlemon.factory.stations.loading import load_stations
-from graphlemon.factory.task import MAX_TASK_CHARACTERS, Delivered, Land, Task, with_answers
+from graphlemon.factory.task import MAX_TASK_CHARACTERS, MERGING, Delivered, Task, with_answers
 from graphlemon.graph.documents import measure
 from graphlemon.jobs.delivery import branch_of
 from graphlemon.journal import Journal, RunRecord, Status, Ticket
@@ -25,7 +25,7 @@ from graphlemon.runs.driver import Watcher
 from graphlemon.runs.launching import NewRun, enqueue, launch
 from graphlemon.runs.preparation import identities_of, new_id, script_of, take_source
 from graphlemon.runs.spec import Spec, Submission
-from graphlemon.settings import Settings, home_folder, load_settings
+from graphlemon.settings import Land, Settings, home_folder, load_settings
 from graphlemon.status.views import RunView
 from graphlemon.text import first_line
 from graphlemon.workspace import Repository
@@ -60,7 +60,8 @@ async def run_task(
         base: The commit or branch to start from.
         setup: A shell line that prepares a worktree; by default it is found.
         test: A shell line that runs the test suite; by default it is found.
-        land: As a new "branch", a "merge" onto the starting branch, or a "pr".
+        land: As a new "branch", a "merge" onto the starting branch, or a "pr". With
+            "auto", what is ready is merged, and the rest is left as a branch.
         approve_plan: Whether to wait for a person before any code is written.
         dirty: Whether to take uncommitted changes along.
         id: The run's id; by default a random one.
@@ -108,7 +109,7 @@ async def run_task(
         job = Task(
             text=task,
             stations=load_stations(root, library),
-            branch=target if target and land == "merge" else branch,
+            branch=target if target and land in MERGING else branch,
             land=land,
             target=target,
             issue=issue,
@@ -192,7 +193,9 @@ async def revise(
             revises=Delivered(run_id=last.id, words=landed.words, prd=prd, commits_since=since),
             branch=branch,
             project=landed.project and with_given(landed.project, settings, ["check", "format"]),
-            **earlier.task.model_dump(include={"land", "target", "issue"}),
+            # What was left for a person to read must not be merged under a ready revision.
+            land="branch" if landed.not_merged else earlier.task.land,
+            **earlier.task.model_dump(include={"target", "issue"}),
         )
         spec = Spec(folder=root, settings=settings, library=library, script=script_of(script))
         spec = spec.replaced(source=source, task=task, given_limits=given)
@@ -272,9 +275,11 @@ def _last_revision(journal: Journal, id: str) -> RunRecord:
                 "with `graphlemon do`, and say what is not yet as you want it."
             )
         last = journal.run(revises["run_id"])
-    delivered = "task", Status.DONE, last.repo, last.branch
+    delivered = "task", Status.DONE, last.repo
     for run in reversed(journal.runs()):
-        if (run.kind, run.status, run.repo, run.branch) == delivered:
+        # With `auto`, a revision may be on another branch than the task.
+        is_later = run.branch and run.created_at >= last.created_at
+        if is_later and (run.kind, run.status, run.repo) == delivered:
             revises = journal.spec(run.id)["task"].get("revises")
             last = run if revises and revises["run_id"] == last.id else last
     return last

@@ -58,10 +58,11 @@ task_options = _together(
     click.option("--test", metavar="CMD", help="Runs the test suite; by default it is found."),
     click.option(
         "--land",
-        type=click.Choice(["branch", "merge", "pr"]),
+        type=click.Choice(["branch", "merge", "auto", "pr"]),
         default="branch",
         metavar="HOW",
-        help="As a new `branch` (the default), a `merge` onto the starting branch, or a `pr`.",
+        help="As a new `branch` (the default), a `merge` onto the starting branch, or a `pr`. "
+        "`auto` merges what is ready, and leaves the rest as a branch.",
     ),
     *(approve_option, dirty_option, id_option, run_options),
 )

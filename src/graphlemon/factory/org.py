@@ -50,6 +50,7 @@ _ACTIONS: dict[Action, Callable[[TaskScope], Awaitable[Output]]] = {
     "amend": jury.amend,
     "ask_approval": person.approve_merge,
     "land": landing.land,
+    "leave_branch": landing.leave_branch,
     "merge": merge_queue.merge,
 }
 
@@ -74,10 +75,10 @@ async def run_task(
         history=History(),
     )
     has_tests = bool(scope.commands.test or task.only) or await baseline.may_find_tests(scope)
-    has_tests, merges = has_tests and not task.unborn, task.land == "merge"
+    has_tests = has_tests and not task.unborn
     async with AsyncExitStack() as turn:
         has_turn = False
-        while move := route(scope.history, has_tests=has_tests, merges=merges):
+        while move := route(scope.history, has_tests=has_tests, land=task.land):
             if task.only and move.action not in ("measure", task.only):
                 return Result(None, None)
             # A task keeps its turn in the queue until it has landed, or has failed a gate there.

@@ -215,10 +215,15 @@ class Landed(Output, station="landing"):
     project: Project | None = None
     pull_request: str | None = None
     skills_branch: str | None = None
+    merged: bool = False
+    """Whether `branch` is the one that the task started from."""
+    not_merged: str | None = None
+    """Why `--land auto` has left the work as a branch, if it has."""
 
 
 class Merged(Output, station="merge"):
-    verdict: Literal["merged"]
+    verdict: Literal["merged", "unmerged"]
+    """With "unmerged", which only `--land auto` gives, the commits are those that it began with."""
     onto: str
     base: str
     commit: str

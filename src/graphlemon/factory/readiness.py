@@ -9,6 +9,7 @@ _UNTESTED = Concern(reason="This task began before graphlemon tested its tests."
 
 def validation(history: History) -> outputs.Validated | None:
     """The validation of the latest work. An earlier one says nothing of what came after it."""
+    history = History(tuple(one for one in history.visits if one.output.verdict != "unmerged"))
     return history.since(outputs.Planned, outputs.Coded, outputs.Merged).latest(outputs.Validated)
 
 

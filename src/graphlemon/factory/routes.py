@@ -10,13 +10,15 @@ from typing import Literal
 from graphlemon import paths
 from graphlemon.factory import outputs
 from graphlemon.factory.history import History
+from graphlemon.factory.readiness import readiness
+from graphlemon.settings import Land
 
 MOST_ROUNDS = 3
 
 Preparing = Literal["scaffold", "learn", "measure", "measure_again"]
 Planning = Literal["plan", "replan", "finish_plan", "apply_notes", "mend_benchmark"]
 Building = Literal["build", "fix", "validate", "validate_again", "judge", "amend"]
-Delivering = Literal["hand_over", "ask_approval", "land", "merge"]
+Delivering = Literal["hand_over", "ask_approval", "land", "merge", "leave_branch"]
 Action = Preparing | Planning | Building | Delivering
 
 
@@ -27,6 +29,7 @@ class Stage(StrEnum):
     JUDGING = "judging"
     APPROVING = "approving"
     LANDING = "landing"
+    LEAVING = "leaving"  # Unlike a landing, this takes no turn in the merge queue.
     # Each of these starts another round.
     FAST_LANE = "fast_lane"
     FULL_REPLAN = "full_replan"
@@ -52,6 +55,7 @@ _MEASURE = Move(Stage.PLANNING, "baseline", "measure")
 _VALIDATE = Move(Stage.VALIDATING, "validator", "validate")
 _JUDGE = Move(Stage.JUDGING, "jury", "judge")
 _LAND = Move(Stage.LANDING, "landing", "land")
+_LEAVE = Move(Stage.LEAVING, "landing", "leave_branch")
 _FIX = Move(Stage.FAST_LANE, "coder", "fix")
 _MEND = Move(Stage.FAST_LANE, "planner", "mend_benchmark")
 _FINISH_PLAN = Move(Stage.FULL_REPLAN, "planner", "finish_plan")
@@ -93,25 +97,26 @@ MOVES: dict[tuple[str, str], Move | None] = {
     ("landing", "landed"): None,
     ("landing", "behind"): Move(Stage.LANDING, "merge", "merge"),
     ("merge", "merged"): Move(Stage.LANDING, "baseline", "measure_again"),
+    ("merge", "unmerged"): _LEAVE,
     ("baseline", "measured_again"): Move(Stage.LANDING, "validator", "validate_again"),
     ("baseline", "clashed"): _MEND,
 }
 
 
-def route(history: History, *, has_tests: bool, merges: bool) -> Move | None:
+def route(history: History, *, has_tests: bool, land: Land) -> Move | None:
     """The task's next move, or None once it has landed or has found nothing to do.
 
     Args:
         history: The visits so far.
         has_tests: Whether the repository had a commit and tests at the start.
-        merges: Whether the task lands by `--land merge`, with nobody to read it first.
+        land: How the task is delivered.
     """
     if not history.visits:
         return _MEASURE if has_tests else _SCAFFOLD
     number, last = history.visits[-1]
     # A person's answer lets the move go ahead that it was asked about.
     answered = isinstance(last, outputs.Answered)
-    move = _next(History(history.visits[:-1]) if answered else history, merges)
+    move = _next(History(history.visits[:-1]) if answered else history, land)
     if move is None:
         return None
     if move.starts_round and not answered and (why := _why_a_person(history, move)):
@@ -126,7 +131,8 @@ def route(history: History, *, has_tests: bool, merges: bool) -> Move | None:
 def path_of(move: Move, history: History) -> str:
     """Where the journal keeps the visit that this move makes."""
     again = move.stage is Stage.APPROVING and history.in_round(move.round).latest(outputs.Approved)
-    if (move.stage is Stage.LANDING or again) and (tries := len(history.all(outputs.Landed))):
+    in_queue = move.stage in (Stage.LANDING, Stage.LEAVING) or again
+    if in_queue and (tries := len(history.all(outputs.Landed))):
         return paths.child(paths.item("queue", tries - 1), move.station)
     is_first = not history.all(outputs.OUTPUTS[move.station])
     if is_first and move.station in ("scaffold", "baseline", "learning", "landing"):
@@ -140,24 +146,32 @@ def new_round_after(output: outputs.Output) -> Stage | None:
     return move.stage if move and move.starts_round else None
 
 
-def _next(history: History, merges: bool) -> Move | None:
+def _next(history: History, land: Land) -> Move | None:
     if (last := history.visits[-1].output).verdict != "kept":
-        return _after(last, history, merges)
+        return _after(last, history, land)
     # The author's note left the plan as it was, so the move that it put off is made after all.
     put_off = [one for _, one in history.visits if one.station not in ("planner", "person")][-1]
-    move = _after(put_off, history, merges)
+    move = _after(put_off, history, land)
     return move and replace(move, stage=Stage.CODING)
 
 
-def _after(output: outputs.Output, history: History, merges: bool) -> Move | None:
+def _after(output: outputs.Output, history: History, land: Land) -> Move | None:
     move = MOVES[output.station, output.verdict]
-    if move is _LAND and merges and not _is_approved(history):
+    if move is _LAND and land == "auto" and not _may_merge_unread(history):
+        return _LEAVE
+    if move is _LAND and land == "merge" and not _is_approved(history):
         return Move(Stage.APPROVING, "approval", "ask_approval")
     if output.verdict == "test_defect" and history.last(outputs.Planned).benchmark is None:
         return _FIX  # The only tests that this task wrote are the Coder's.
     if move and move.station == "validator" and history.last(outputs.Coded).verdict == "blocked":
         return replace(_FIX, stage=move.stage)  # There is nothing finished to validate yet.
     return move
+
+
+def _may_merge_unread(history: History) -> bool:
+    """`auto` never merges what `merge` would ask about, whatever a reviewer has settled."""
+    doubts = history.last(outputs.Validated).not_shown(only_grave=True)
+    return readiness(history) == "ready" and not doubts
 
 
 def _is_approved(history: History) -> bool:

@@ -9,10 +9,11 @@ from pydantic import BaseModel
 from graphlemon.factory.artifacts import Prd
 from graphlemon.graph.models import Manifest
 from graphlemon.project.steps import Project
+from graphlemon.settings import Land
 
 MAX_TASK_CHARACTERS = 100_000
-
-Land = Literal["branch", "merge", "pr"]
+MERGING: tuple[Land, ...] = ("merge", "auto")
+"""The ways of landing that may move the branch that the task started from."""
 
 
 class Delivered(BaseModel, frozen=True, extra="forbid"):
@@ -28,7 +29,10 @@ class Task(BaseModel, frozen=True, extra="forbid"):
     text: str
     stations: dict[str, Manifest]
     branch: str
-    """The branch that is moved, or created. A new one is renamed if its name is taken by then."""
+    """The branch that is moved, or created. A new one is renamed if its name is taken by then.
+
+    With `auto` it is the one that ready work moves.
+    """
     land: Land = "branch"
     target: str | None = None
     """The user's branch that the task started from."""
@@ -45,7 +49,7 @@ class Task(BaseModel, frozen=True, extra="forbid"):
     @property
     def moves_a_branch(self) -> bool:
         """Whether it lands on a branch that exists, and that others may move meanwhile."""
-        return self.land == "merge" or self.revises is not None
+        return self.land in MERGING or self.revises is not None
 
     @property
     def words(self) -> str:

@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from graphlemon.agents.scripted.script import Script, load_script
 from graphlemon.engine.call_functions import find_function
 from graphlemon.errors import BadInput
+from graphlemon.factory.task import MERGING
 from graphlemon.graph.models import Manifest
 from graphlemon.jobs.delivery import branch_of
 from graphlemon.journal import Journal
@@ -60,13 +61,12 @@ def with_final_branch(journal: Journal, spec: Spec) -> Spec:
         return spec
     earlier = journal.runs_called([submission.after])
     names = alternatives(branch_of(submission.after), [f"refs/heads/{x.branch}" for x in earlier])
-    if task.land == "branch" and any(
-        x.kind == "task" and x.result and not x.branch for x in earlier
-    ):
-        # It found nothing to do, so the branch that it started from has all that it would have.
+    done = (x for x in earlier if x.kind == "task" and x.result)
+    if task.land == "branch" and any(not x.branch or x.result.get("merged_into") for x in done):
+        # It was merged or found nothing to do, so the branch that it started from has it all.
         names = list(filter(None, [journal.spec(submission.after)["task"].get("target")]))
     for name in names:
-        branch = name if task.land == "merge" else task.branch
+        branch = name if task.land in MERGING else task.branch
         submission = submission.replaced(follows=name)
         task = task.model_copy(update={"target": name, "branch": branch})
     return spec.replaced(submission=submission, task=task)

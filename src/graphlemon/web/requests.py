@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from graphlemon.errors import BadInput, did_you_mean
-from graphlemon.factory.task import Land
 from graphlemon.journal import Journal
 from graphlemon.limits import LIMITS, Limits
+from graphlemon.settings import Land
 from graphlemon.status.details import NotFound
 
 _LARGEST = 2**62

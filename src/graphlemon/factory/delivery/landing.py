@@ -1,5 +1,6 @@
 """Landing: the validated tree, in tidy commits, on a branch of the user's repository."""
 
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -7,8 +8,9 @@ from dataclasses import replace
 from graphlemon.engine.results import Waiting
 from graphlemon.factory.commands.shared_baselines import share_validated
 from graphlemon.factory.delivery.commits import tidy_commits
-from graphlemon.factory.outputs import Landed
+from graphlemon.factory.outputs import Coded, Landed, Merged
 from graphlemon.factory.scope import TaskScope
+from graphlemon.factory.task import MERGING
 from graphlemon.jobs.delivery import branch_of, deliver, exported
 from graphlemon.journal import Failure
 from graphlemon.settings import REPOSITORY_FOLDER
@@ -34,16 +36,47 @@ async def land(scope: TaskScope) -> Landed:
         pull_request = None
         if task.land == "pr":
             pull_request = await pull_requests.publish(scope, branch, commit, title)
-        return Landed(
-            verdict="landed",
-            branch=branch,
-            commit=commit,
-            words=scope.text,
-            commands=scope.commands,
-            project=scope.whole_project,
-            pull_request=pull_request,
-            skills_branch=await _offer_skills(scope),
-        )
+        landed = await _landed(scope, branch, commit)
+    return landed.model_copy(update={"pull_request": pull_request, "merged": task.land in MERGING})
+
+
+async def leave_branch(scope: TaskScope) -> Landed:
+    """For `--land auto`: delivers on a new branch what cannot be merged unread, or at all."""
+    (commit, _), run_id = await tidy_commits(scope), scope.run.id
+    why = "It needs review."
+    if merged := scope.history.since(Coded).latest(Merged):
+        why = merged.problem or f"On the newer commits of {scope.task.branch}, it needs review."
+    with _waiting_for_the_user(scope):
+        export = await _export(scope, scope.sealed)
+        branch, commit = await deliver(export, commit, run_id, branch_of(run_id))
+        await share_validated(scope)
+        landed = await _landed(scope, branch, commit)
+    if advice := await after_a_rewrite(scope, branch):
+        why += f" A merge of {branch} {advice}"
+    return landed.model_copy(update={"not_merged": why})
+
+
+async def after_a_rewrite(scope: TaskScope, branch: str) -> str | None:
+    """How to take the work on `branch`, if the user has rewritten the commits under it."""
+    tip, parent = await scope.repository.branch_tip(scope.task.branch), scope.first_parent
+    if not (tip and parent) or await scope.repository.holds(tip, parent):
+        return None
+    return (
+        "would bring back the commits that were rewritten. Take only its own: "
+        f"git cherry-pick {parent[:12]}..{shlex.quote(branch)}"
+    )
+
+
+async def _landed(scope: TaskScope, branch: str, commit: str) -> Landed:
+    return Landed(
+        verdict="landed",
+        branch=branch,
+        commit=commit,
+        words=scope.text,
+        commands=scope.commands,
+        project=scope.whole_project,
+        skills_branch=await _offer_skills(scope),
+    )
 
 
 async def set_aside(scope: TaskScope, suffix: str) -> str:

@@ -1,25 +1,43 @@
 """The merge queue: when its branch has moved on, a task is merged onto it and gated again."""
 
-import shlex
-
 from graphlemon import paths
 from graphlemon.engine.joins import join
 from graphlemon.engine.results import NodeFailed
 from graphlemon.engine.steps import failure
 from graphlemon.factory.commands.formatting import formatted
-from graphlemon.factory.delivery.landing import set_aside
+from graphlemon.factory.delivery.landing import after_a_rewrite, set_aside
 from graphlemon.factory.outputs import Merged
 from graphlemon.factory.scope import TaskScope
 from graphlemon.text import listed
 
 
+class _CannotMerge(Exception):
+    pass
+
+
 async def merge(scope: TaskScope) -> Merged:
+    try:
+        return await _merge(scope)
+    except _CannotMerge as error:
+        why = scope.hide(str(error))
+    if scope.task.land == "auto":
+        onto, base, commit = scope.origin, scope.base, scope.code
+        return Merged(
+            verdict="unmerged", problem=why, onto=onto, base=base, commit=commit, resolved=False
+        )
+    branch = await set_aside(scope, "unmerged")
+    advice = await after_a_rewrite(scope, branch)
+    how = f"but a merge of that {advice}" if advice else "for you to merge."
+    raise failure(scope, f"{why}\nThe tested change is on {branch}, {how}")
+
+
+async def _merge(scope: TaskScope) -> Merged:
     """Merges in the mirror and without the Benchmark, because a fixer may go on from the result."""
     branch, pin = scope.task.branch, f"{scope.run.id}/{scope.path}/:tip"
     tip = await scope.repository.branch_tip(branch)
     if tip is None or scope.first_parent is None:
         why = f"The branch {branch} was {'made' if tip else 'deleted'} after the task started."
-        raise await _set_aside(scope, why)
+        raise _CannotMerge(why)
     await scope.mirror.take(scope.repository, tip, pin=pin)
     scope = scope.in_mirror(scope.origin)
     is_rewritten = not await scope.repository.holds(tip, scope.origin)
@@ -28,7 +46,7 @@ async def merge(scope: TaskScope) -> Merged:
         base = await join(scope.child(":scaffold"), [theirs, scope.base])
         commit = await join(scope.child(":change"), [base, scope.code])
     except NodeFailed as stop:
-        raise await _set_aside(scope, f"On {branch}, {stop.failures[0].error}") from None
+        raise _CannotMerge(f"On {branch}, {stop.failures[0].error}") from None
     assert base is not None
     assert commit is not None
     if is_rewritten:  # Only the files are kept, so that no dropped commit comes back.
@@ -49,21 +67,10 @@ async def _as_if_added(scope: TaskScope, tip: str) -> str:
         tried = await mirror.merge([theirs, scope.code], pin=f"{scope.run.id}/{scope.path}/:tried")
         if tried.conflicts:
             why = f"The branch {scope.task.branch} was rewritten where the task changes it: "
-            raise await _set_aside(scope, f"{why}{listed(tried.conflicts)}.")
+            raise _CannotMerge(f"{why}{listed(tried.conflicts)}.")
     return theirs
 
 
 async def _moved(scope: TaskScope, commit: str, parent: str) -> str:
     pin, message = f"{scope.run.id}/{scope.path}/:moved/{commit}", "Follow a rewritten branch"
     return await scope.mirror.squash(commit, parent, message=message, author=scope.author, pin=pin)
-
-
-async def _set_aside(scope: TaskScope, why: str) -> NodeFailed:
-    branch = await set_aside(scope, "unmerged")
-    tip, how = await scope.repository.branch_tip(scope.task.branch), "for you to merge."
-    if tip and scope.first_parent and not await scope.repository.holds(tip, scope.first_parent):
-        how = (
-            "but a merge of that would bring back the commits that were rewritten. Take only its "
-            f"own: git cherry-pick {scope.first_parent[:12]}..{shlex.quote(branch)}"
-        )
-    return failure(scope, f"{why}\nThe tested change is on {branch}, {how}")

@@ -75,6 +75,9 @@ class Report(BaseModel):
     not_run: list[str] = []
     """What the repository's CI runs, and no gate did."""
     skills_branch: str | None = None
+    merged_into: str | None = None
+    not_merged: str | None = None
+    """Why `--land auto` has left the work as a branch, if it has."""
     pull_request: str | None = None
     stack: str | None = None
     stations: list[Spending] = []
@@ -119,6 +122,8 @@ def report_of(task: str, standing: Iterable[NodeRecord]) -> Report:
         report.account = coded.account
     if landed := history.latest(outputs.Landed):
         report.skills_branch, report.pull_request = landed.skills_branch, landed.pull_request
+        report.merged_into = landed.branch if landed.merged else None
+        report.not_merged = landed.not_merged
     if scaffolded := history.latest(outputs.Scaffolded):
         report.stack = scaffolded.stack or None
     return report

@@ -11,6 +11,7 @@ const LANDINGS = [
   ["branch", "A new branch"],
   ["pr", "A pull request"],
   ["merge", "A merge into the base"],
+  ["auto", "A merge if it is ready, or else a branch"],
 ];
 const SCRIPT = {
   hint: "A file that stands in for the model.",
