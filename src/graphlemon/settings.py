@@ -150,6 +150,8 @@ class Settings(_Table, Limits):
     """Seconds after which a task's set-up, test command or check is stopped, and has failed."""
     test_concurrency: int | None = Field(default=None, ge=1)
     """How many of a run's test commands may go at once. By default, as many as is safe."""
+    mutation_seconds: float = Field(default=300.0, ge=0, allow_inf_nan=False)
+    """Seconds for each pass of trying mutants of a change against its tests. 0 tries none."""
     copied: list[str] = Field(default=[], alias="copy")
     """Untracked files, such as ".env", to copy into each worktree. They are never committed."""
     env: list[str] = []

@@ -9,7 +9,7 @@ from graphlemon.factory.command_results import CheckRun, CommandRun, SuiteRun
 from graphlemon.factory.concerns import Concern
 from graphlemon.factory.demonstration_results import Demonstrated
 from graphlemon.factory.gate_results import GateResult, Problem
-from graphlemon.factory.mutation.results import Mutation
+from graphlemon.factory.mutation_results import Mutation
 from graphlemon.factory.review_diff import Unread, sentences
 from graphlemon.project.steps import Project
 

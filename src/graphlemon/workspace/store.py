@@ -259,6 +259,11 @@ class Store(BareRepository):
         for path, text in files.items():
             blob = trees.Entry("100644", await self.git.write_blob(text.encode(errors="replace")))
             edits.append(trees.Edit(path, blob, blob))
+        return await self.edited(onto, edits, message=message, author=author, pin=pin)
+
+    async def edited(
+        self, onto: str, edits: Sequence[trees.Edit], *, message: str, author: Identity, pin: str
+    ) -> str:
         tree = await trees.edited_tree(self.git, onto, edits)
         return await self._commit(tree, [onto], message, author, pin)
 

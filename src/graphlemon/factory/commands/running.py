@@ -29,11 +29,17 @@ _Reader = Callable[[CommandOutput], BaseModel]
 
 
 async def run_tests(
-    scope: TaskScope, command: str, *, once: bool = False, seconds: float | None = None
+    scope: TaskScope,
+    command: str,
+    *,
+    once: bool = False,
+    seconds: float | None = None,
+    keep: Callable[[TestRun], TestRun] | None = None,
 ) -> SuiteRun:
     """Runs a test command at the scope's path and commit, and reads it test by test.
 
-    With `once`, a result that this tree has given already stands in for a run.
+    With `once`, a result that this tree has given already stands in for a run. With `keep`, only
+    that part of the result is stored, and it stands in for no other run.
     """
 
     def read(ran: CommandOutput) -> BaseModel:
@@ -42,14 +48,15 @@ async def run_tests(
         folders = scope.task.project is not None
         results = read_results(ran["code"], ran["stdout"], ran["stderr"], reports, folders=folders)
         if not ran.get("timed_out"):
-            return results
+            return keep(results) if keep else results
         names = unfinished_tests(ran["stdout"], reports)
         output = results.output + (f" It was running {listed(names, 5)}." if names else "")
         return TestRun(code=ran["code"], output=output)
 
     job = replace(_job(scope, reporting(command), RESULT_LINES, seconds), plain_line=command)
     async with scope.run.tests:
-        return SuiteRun.model_validate(await _run(scope, "tests", command, job, read, once))
+        kind = "part of tests" if keep else "tests"
+        return SuiteRun.model_validate(await _run(scope, kind, command, job, read, once))
 
 
 async def run_check(scope: TaskScope, command: str, *, once: bool = False) -> CheckRun:

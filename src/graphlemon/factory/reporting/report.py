@@ -12,7 +12,7 @@ from graphlemon.factory.concerns import Concern, Readiness
 from graphlemon.factory.demonstration_results import Demonstrated
 from graphlemon.factory.gate_results import GateResult
 from graphlemon.factory.history import History
-from graphlemon.factory.mutation.results import Mutation
+from graphlemon.factory.mutation_results import Mutation
 from graphlemon.factory.readiness import concerns, readiness, validation
 from graphlemon.factory.routes import new_round_after
 from graphlemon.journal import NodeRecord

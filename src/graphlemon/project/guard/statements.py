@@ -114,17 +114,21 @@ def walk(statements: Iterable[Statement]) -> Iterator[Statement]:
         yield from walk(statement.inner)
 
 
-def read(path: str, text: str) -> list[Statement] | None:
-    """The file's statements, or None if its language has no grammar or the text is broken."""
-    if not (language := language_of(path)):
-        return None
+def parse(language: str, data: bytes) -> "Node":
     from tree_sitter import Language, Parser  # Only some changes need a parser.
 
     package = import_module(f"tree_sitter_{_SHARED_PACKAGES.get(language, language)}")
     grammar = getattr(
         package, f"language_{language}" if language in _SHARED_PACKAGES else "language"
     )
-    root = Parser(Language(grammar())).parse(text.encode() + b"\n").root_node
+    return Parser(Language(grammar())).parse(data + b"\n").root_node
+
+
+def read(path: str, text: str) -> list[Statement] | None:
+    """The file's statements, or None if its language has no grammar or the text is broken."""
+    if not (language := language_of(path)):
+        return None
+    root = parse(language, text.encode())
     try:
         return None if _is_broken(root) else _statements(root.named_children)
     except RecursionError:

@@ -50,7 +50,14 @@ class TestRun(BaseModel):
     """The failed ids that stand for other tests, which never ran."""
     runners: dict[str, str] = {}
     """For each failed id that can be run alone, the runner that reported it."""
+    usual_runner: str = ""
+    """The runner that reported most of the passed ids, if it is known."""
+    other_runners: dict[str, str] = {}
+    """The runner of each other passed id."""
     output: str = ""
+
+    def runner_of(self, passed_id: str) -> str:
+        return self.other_runners.get(passed_id, self.usual_runner)
 
     def having(self, status: Status) -> list[str]:
         return [name for name, reported in (self.tests or {}).items() if reported == status]
@@ -109,6 +116,8 @@ def read_results(
     # No hook marks the results of a runner that is narrowed by a flag, so the line names it.
     flagged = _noted(RUNNER_NOTE, reports)
     ran = Counter(one.id for one in outcomes or [] if one.status != "skipped")
+    passed = {x.id: _narrowing_runner([x], flagged) for x in outcomes or [] if x.status == "passed"}
+    usual = next((name for name, _ in Counter(passed.values()).most_common(1)), "")
     return TestRun(
         code=code,
         tests=None if outcomes is None else tests,
@@ -129,6 +138,8 @@ def read_results(
             for name, cases in failures.items()
             if (runner := _narrowing_runner(cases, flagged))
         },
+        usual_runner=usual,
+        other_runners={name: runner for name, runner in passed.items() if runner != usual},
         output=f"{tail(_MARK.sub('', stdout))}\n{tail(_MARK.sub('', stderr))}".strip(),
     )
 
@@ -146,7 +157,7 @@ def says_no_tests(output: str) -> bool:
 
 
 def _narrowing_runner(cases: list[Outcome], flagged: list[str]) -> str:
-    """The runner that reported all these failures of one id, if it can run them alone."""
+    """The runner that reported all these cases of one id, if it can run them alone."""
     unmarked = flagged[0] if len(flagged) == 1 else ""
     name, *others = {one.runner or unmarked for one in cases}
     runner = all_runners().get(name)

@@ -17,6 +17,10 @@ class Trial(BaseModel, frozen=True):
     change: str
     """What was done, to follow "No test fails if", as in "`<` becomes `<=`"."""
     fate: Fate
+    count: int = 1
+    """How many mutants it stands for. Those of a hunk that were not tried are one entry."""
+    all_pinned: bool = False
+    """For such an entry, whether each of their lines has another mutant that was killed."""
 
 
 class Mutation(BaseModel, frozen=True):
@@ -29,6 +33,8 @@ class Mutation(BaseModel, frozen=True):
 
     def is_pinned(self, survivor: Trial) -> bool:
         """Whether the tests notice some other change that lies within the survivor's lines."""
+        if survivor.count > 1:
+            return survivor.all_pinned
         return any(
             one.path == survivor.path
             and survivor.line <= one.line <= one.last_line <= survivor.last_line

@@ -1,0 +1,1 @@
+"""Small wrong versions of a changed file, which its tests should notice."""
