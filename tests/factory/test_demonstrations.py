@@ -74,6 +74,7 @@ def pictured(path, output="Cart"):
         (HANGS, HANGS, "After the change, it does not end."),
         (pictured("/a/1.png"), pictured("/a/2.png"), ""),
         (pictured("/a/1.png"), pictured("/b/1.png", "Basket"), "It shows the same"),
+        (pictured("/a/1.png"), WORKS, "After the change, it gives no screenshot."),
         (WORKS, None, ""),
         (FAILS, None, "It fails."),
         (HANGS, None, "It does not end."),

@@ -38,6 +38,8 @@ def doubt_about(before: Seen, after: Seen | None) -> str:
         return f"{subject} {last.trouble}."
     if after and after.looks_like(before):
         return "It shows the same before and after the change."
+    if before.screenshot and not (last.screenshot or last.code):
+        return "After the change, it gives no screenshot."
     if not last.code:
         return ""
     if after is None:

@@ -41,6 +41,21 @@ http://* | https://*)
   ;;
 esac
 
+shoot() {
+  # Its own sandbox cannot start inside ours.
+  "$browser" --headless --no-sandbox --disable-gpu --no-first-run --use-mock-keychain \
+    --disable-background-networking --disable-component-update --no-proxy-server \
+    --ignore-certificate-errors --allow-file-access-from-files --user-data-dir="$own/profile$#" \
+    --hide-scrollbars --window-size=1280,900 --timeout=15000 --screenshot="$own/page.png" \
+    --dump-dom "$@" "$page" >"$own/dom" 2>"$own/error" &
+  shooting=$!
+  (sleep 20 && kill "$shooting") &
+  watching=$!
+  wait "$shooting"
+  kill "$watching"
+  [ -s "$own/page.png" ]
+} 2>/dev/null
+
 # Some that are installed cannot start in a sandbox, such as a snap, so each gets a try.
 for browser in "${CHROME_BIN-}" chromium chromium-browser google-chrome google-chrome-stable \
   "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome" \
@@ -48,13 +63,8 @@ for browser in "${CHROME_BIN-}" chromium chromium-browser google-chrome google-c
   "${PLAYWRIGHT_BROWSERS_PATH:-$HOME/.cache/ms-playwright}"/chromium*/*/*headless?shell \
   "$HOME"/Library/Caches/ms-playwright/chromium*/*/*headless?shell; do
   command -v "$browser" >/dev/null || continue
-  # Its own sandbox cannot start inside ours.
-  "$browser" --headless --no-sandbox --disable-gpu --no-first-run --use-mock-keychain \
-    --disable-background-networking --disable-component-update --no-proxy-server \
-    --ignore-certificate-errors --allow-file-access-from-files --user-data-dir="$own/profile" \
-    --hide-scrollbars --window-size=1280,900 --virtual-time-budget=5000 --timeout=20000 \
-    --screenshot="$own/page.png" --dump-dom "$page" >"$own/dom" 2>"$own/error"
-  if [ -s "$own/page.png" ]; then
+  # The budget waits for the page's own requests. One for live reloading never ends.
+  if shoot --virtual-time-budget=5000 || shoot; then
     base64 <"$own/page.png" | report screenshot
     [ ! -s "$own/dom" ] || report page <"$own/dom"
     break
