@@ -111,12 +111,15 @@ def test_a_task_that_the_tester_finds_done_ends_with_no_coder_and_no_branch(lemo
         requirement("R3", "command", command="grep -q discount shop/prices.py"),
         requirement("R4", "existing_suite"),
     ]
+    shows = {
+        "title": "Use",
+        "command": "python -c 'import shop.prices as p; print(p.discount(8, 50))'",
+    }
+    revised = PRD | {"requirements": held, "demonstrations": [shows]}
     disputes = {"files": [], "command": "", "tests": [], "status": "prd_wrong"}
     nodes = {
         "planner@1/benchmark": [{"answer": disputes | {"objection": "It holds already."}}],
-        "planner@2/prd": [
-            {"answer": PRD | {"requirements": held}, "expect": ["It holds already."]}
-        ],
+        "planner@2/prd": [{"answer": revised, "expect": ["It holds already."]}],
         "planner@2/benchmark": benchmark(),
         "planner@*/:verify*": PASS,
     }
@@ -131,6 +134,8 @@ def test_a_task_that_the_tester_finds_done_ends_with_no_coder_and_no_branch(lemo
         "R1, R2: the tests written for this task gave 2 passed.",
         "R3: `grep -q discount shop/prices.py` gave exit code 0.",
     ]
+    (shown,) = result["demonstrations"]
+    assert (shown["before"]["output"].strip(), shown["after"]) == ("4.0", None)
     assert lemon.git("log", "--all", "--format=%s") == "Start"
 
     refused = lemon("revise", "t", "More.")
@@ -144,11 +149,11 @@ def test_a_proof_that_fails_goes_to_the_coder_who_may_find_it_done_after_all(lem
     def proof(word):
         return [requirement("R1", "command=", command=f"grep -q {word} shop/prices.py")]
 
-    stops = {"status": "requirement_wrong", "summary": "It is there, as total()."}
+    stops = {"status": "done", "summary": "It is there, as total()."}
     nodes = {
         "planner@1/:draw": small(requirements=proof("sum_up")),
         "coder@1/writer": [{"answer": stops}],
-        "jury@1/*": votes("requirement_gap", "It is so already."),
+        "jury@1/*": votes("requirement_gap", expect=["Nothing was changed", "as total()"]),
         "planner@2/prd": [{"answer": PRD | {"requirements": proof("total")}}],
         "planner@*/:verify*": PASS,
     }

@@ -24,6 +24,7 @@ from graphlemon.graph.models import Node
 from graphlemon.text import listed
 
 _MOST_SHOWN = 10
+_NO_CHANGE = "Nothing was changed, and no failing test shows that a change is needed."
 
 
 class Inputs(BaseModel):
@@ -105,6 +106,9 @@ async def _outcome(scope: TaskScope, writers: list[str], work: Awaitable[Result]
     coded = partial(Coded, commit=commit, account=account, dropped=dropped)
     if stopped:
         return coded(verdict="blocked")
+    is_shown_missing = any(not one.unchanged for one in scope.prd.proved_by("test"))
+    if not (is_shown_missing or await scope.mirror.changes(scope.base, commit)):
+        return coded(verdict="blocked", problem=_NO_CHANGE)
     # The Coder cannot know which paths are the Benchmark's, so it is the Benchmark that moves.
     if taken := await taken_paths(scope, commit):
         problem = f"The Coder and the Benchmark both made {listed(taken)}."

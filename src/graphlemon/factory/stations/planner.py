@@ -15,6 +15,7 @@ from graphlemon.factory.artifacts import Benchmark
 from graphlemon.factory.benchmark_files import add_benchmark, sources, taken_paths, with_benchmark
 from graphlemon.factory.commands.formatting import formatted
 from graphlemon.factory.commands.set_up_ahead import setting_up
+from graphlemon.factory.demonstrations.running import demonstrate
 from graphlemon.factory.drawn_graphs import GIVEN, PlannerGraph, PlannerNode
 from graphlemon.factory.outputs import Aim, Plan, Planned
 from graphlemon.factory.questions import ask
@@ -212,7 +213,10 @@ async def _concluded(scope: TaskScope, draft: Draft) -> Planned:
     if planned.verdict != "planned":
         return planned
     if shown_by := await nothing_to_do.evidence(scope, planned):
-        return planned.model_copy(update={"verdict": "nothing_to_do", "shown_by": shown_by})
+        assert planned.prd is not None
+        shown = await demonstrate(scope, planned.prd, after=False)
+        found = {"verdict": "nothing_to_do", "shown_by": shown_by, "demonstrations": shown}
+        return planned.model_copy(update=found)
     if not scope.task.approve_plan:
         return planned
     approved, note = await person.review_plan(scope, planned)
