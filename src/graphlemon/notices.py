@@ -17,12 +17,14 @@ from pathlib import Path
 from threading import Thread
 
 from graphlemon.errors import BadInput, Fault, GraphlemonError
+from graphlemon.factory.concerns import Readiness, words
 from graphlemon.forge.markdown import inert
 from graphlemon.journal import ENDED, Journal, RunRecord, Status
 from graphlemon.redaction import secrets_of_home
 from graphlemon.settings import HomeSettings, load_home_settings
 from graphlemon.status.next_steps import HomeStatus, ReportItem
 from graphlemon.status.queue_waits import is_up
+from graphlemon.status.views import first_concerns
 from graphlemon.text import brief, first_line
 from graphlemon.workspace.disk import try_lock
 
@@ -34,8 +36,20 @@ _EXIT_SECONDS = 10.0
 _CURSORS = "notices/"
 _NOTABLE_EVENTS = ("run_done", "run_failed", "run_waiting", "node_asked", "node_prompted")
 _MOST_AT_ONCE = 10
-_WORDS = {"landed": "is done", "failed": "has failed", "needs_you": "waits for you"}
-_COUNTED_AS = {"needs_you": "waiting for you"}
+_FIRST_CONCERNS = 3
+_WORDS = {
+    "needs_review": "needs review",
+    "ready": "is ready",
+    "nothing_to_do": "had nothing to do",
+    "landed": "is done",
+    "failed": "has failed",
+    "needs_you": "waits for you",
+}
+_COUNTED_AS = {
+    "needs_you": "waiting for you",
+    "needs_review": "in need of review",
+    "nothing_to_do": "with nothing to do",
+}
 _KINDS = {"landed": "success", "failed": "failure"}
 
 
@@ -53,6 +67,7 @@ class Notice:
     body: str
     kind: str
     tells: dict[str, str | None]
+    readiness: Readiness | None = None
 
 
 _TRIAL = Notice("graphlemon: A trial notice", "This was sent by `graphlemon doctor`.", "info", {})
@@ -168,6 +183,11 @@ class _Target:
             )
 
     def send(self, notice: Notice) -> None:
+        from apprise.plugins.custom_json import NotifyJSON
+
+        for service in self._apprise:
+            if isinstance(service, NotifyJSON):
+                service.payload_extras["readiness"] = notice.readiness
         sent = self._apprise.notify(notice.body, notice.title, notice.kind, body_format="text")
         if not sent:
             said = next((entry.message for entry in sent.logs()), "It gave no reason.")
@@ -221,9 +241,9 @@ def _notices_of(items: list[ReportItem]) -> list[Notice]:
     runs = [item for item in items if item.id]
     if len(runs) <= _MOST_AT_ONCE:
         return list(map(_notice, items))
-    counts = Counter(_COUNTED_AS.get(item.section, item.section) for item in runs)
+    counts = Counter(_COUNTED_AS.get(state, state) for state in map(_state, runs))
     title = f"graphlemon: {', '.join(f'{count} {word}' for word, count in counts.items())}"
-    lines = "\n".join(f"{item.id} {_WORDS[item.section]}" for item in runs)
+    lines = "\n".join(f"{item.id} {_WORDS[_state(item)]}" for item in runs)
     tells = {item.key: item.id for item in runs}
     digest = Notice(title, f"{brief(lines, 20)}\ngraphlemon report", "info", tells)
     return [*(_notice(item) for item in items if not item.id), digest]
@@ -231,14 +251,20 @@ def _notices_of(items: list[ReportItem]) -> list[Notice]:
 
 def _notice(item: ReportItem) -> Notice:
     cost = f"Cost: ${item.cost_usd:.2f}" if item.cost_usd else ""
+    opening = ": ".join(filter(None, (words(item.readiness), first_line(item.title, 200))))
     lines = (
         # Chat services act on mentions and links even in plain text.
-        inert(first_line(item.title, 200)) if item.id else "",
+        inert(opening) if item.id else "",
+        *map(inert, first_concerns(item.concerns, _FIRST_CONCERNS)),
         inert(brief(item.detail, 8)),
         item.pull_request or (item.branch and f"Branch {item.branch} in {item.repo}"),
         "The model is scripted." if item.scripted else cost,
         item.command,
     )
-    title = f"Run {item.id} {_WORDS[item.section]}" if item.id else item.title
+    title = f"Run {item.id} {_WORDS[_state(item)]}" if item.id else item.title
     body, kind = "\n".join(filter(None, lines)), _KINDS.get(item.section, "warning")
-    return Notice(f"graphlemon: {title}", body, kind, {item.key: item.id})
+    return Notice(f"graphlemon: {title}", body, kind, {item.key: item.id}, item.readiness)
+
+
+def _state(item: ReportItem) -> str:
+    return item.readiness or item.section

@@ -13,6 +13,7 @@ from graphlemon.cli.report_page import report_lines
 from graphlemon.cli.screen import painted, wrapped
 from graphlemon.cli.tree_frames import Frame
 from graphlemon.factory.reporting.report import Report
+from graphlemon.factory.reporting.sections import Telling
 from graphlemon.journal import Event, Journal
 from harness import write_files
 from terminals import Terminal
@@ -192,16 +193,14 @@ def test_a_report_is_wrapped_between_words_and_its_text_is_no_markup():
     ]
     task = f"Do it.\n\n## Gates **{CODES}**"
     report = Report(task=task, requirements=[one | {"proof": "test"} for one in results])
-    lines = list(wrapped(report_lines(report, scripted=False, on_terminal=True), 48))
-    assert plain(lines)[2:11] == [
-        "Asked",
-        "  Do it.",
+    lines = list(wrapped(report_lines(Telling(report), on_terminal=True), 60))
+    assert plain(lines)[2:9] == [
+        "Asked           Do it.",
         "",
-        f"  ## Gates **{SPELLED}**",
+        f"                ## Gates **{SPELLED}**",
         "",
-        "Requirements",
-        "  ✓ R1 passed (test): It failed before, and 现在",
-        "    it does not.",
-        "  ✗ R2 failed (test): No.",
+        "Requirements  ✓ R1 passed (test): It failed before, and 现在",
+        "                it does not.",
+        "              ✗ R2 failed (test): No.",
     ]
     assert painted(Text("├ ✓ 说 → …"), "ascii") == "| + ? > ~"

@@ -50,6 +50,7 @@ def test_the_demo_fails_a_round_asks_a_jury_and_delivers_a_tested_branch(lemon):
     assert (suite.returncode, b"Ran 8 tests" in suite.stderr) == (0, True)
 
     page = lemon("show", ran["id"]).stdout
-    for line in ("R2 passed (test)", "Verdict: code_defect", "model was scripted", "jury@1: "):
+    for line in ("R2 passed (test)", "Verdict: code_defect", "model was scripted"):
         assert line in page
+    assert "jury@1: " in lemon("show", ran["id"], "--nodes").stdout
     assert len(page.splitlines()) <= 60

@@ -32,7 +32,7 @@ def test_a_small_task_as_fresh_models_did_it_passes_in_one_round(lemon):
     asyncio.run(make_sample(lemon.folder))
     script = lemon.script({"nodes": kept["nodes"]})
     ran = lemon("do", kept["task"], "--test", TEST, *script)
-    assert (ran.code, "Acceptance: passed (51 passing)" in ran.stdout) == (0, True), ran
+    assert (ran.code, "acceptance (51 passing)" in ran.stdout) == (0, True), ran
     assert {request["path"] for request in lemon.requests()} == set(kept["nodes"])
 
 

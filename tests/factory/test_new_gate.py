@@ -32,4 +32,4 @@ def test_a_large_file_goes_back_to_the_coder_with_no_review_and_no_jury(lemon):
     )
     assert stations(ran)[3:] == ["validator@1", "coder@2", "validator@2", "landing"], ran
     assert ran.nodes["validator@1/review"]["status"] == "skipped"
-    assert "- Large files: passed." in lemon("show", "t").stdout
+    assert "- Large files: passed." in lemon("show", "t", "--nodes").stdout

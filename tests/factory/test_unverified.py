@@ -75,7 +75,7 @@ def test_a_suite_that_was_missed_proves_nothing_and_merges_only_when_approved(le
     assert all(x in ran["waiting"][0]["reason"] for x in ("runtests.py", "graphlemon/t-unverified"))
     assert "def discount" in lemon.git("show", "graphlemon/t-unverified:shop/prices.py")
     shown = lemon("show", "t").stdout
-    for words in ("R3 unverified", "suite: unverified.", "No tests", "Checks: none were run."):
+    for words in ("R3 unverified", "suite: unverified.", "No tests", "None to run: checks."):
         assert words in shown
 
     lemon("answer", "t", "--reject")
@@ -261,7 +261,7 @@ nodes:
     }
     ran = do(lemon, nodes, *MERGE)
     assert stations(ran)[-4:] == ["jury@1", "coder@2", "validator@2", "landing"], ran
-    assert "- no_todo: passed." in lemon("show", "t").stdout
+    assert "- no_todo: passed." in lemon("show", "t", "--nodes").stdout
 
 
 def test_a_seldom_flaky_test_that_cannot_run_alone_is_given_as_many_tries(lemon, tmp_path):

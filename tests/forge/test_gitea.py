@@ -1,6 +1,7 @@
 """`--issue` and `--land pr`, against a real Gitea."""
 
 import asyncio
+import re
 import signal
 from contextlib import suppress
 
@@ -50,7 +51,7 @@ def test_an_issue_becomes_a_pull_request_that_revisions_and_reviewers_share(lemo
     assert ran["result"]["pull_request"] == pull["html_url"]
     assert (pull["title"], pull["base"]["ref"]) == ("Add discount", "main")
     assert (pull["head"]["ref"], pull["head"]["sha"]) == ("graphlemon/t", ran["commit"])
-    assert pull["body"].startswith(f"Closes #{number}\n")
+    assert re.match(rf"\*\*(ready to merge|needs review)\b.*\n\nCloses #{number}\n", pull["body"])
     assert "- R2 passed (test): The result is never below zero." in pull["body"]
     assert "The model was scripted" in pull["body"]
     page = gitea.render(hosted, pull["body"])
@@ -90,8 +91,9 @@ def test_an_issue_becomes_a_pull_request_that_revisions_and_reviewers_share(lemo
         "Pushed during",
         "Pushed before",
     ]
-    places = [pull["body"].index(one) for one in ("# Add discount", "My note.", "# Explain")]
+    places = [pull["body"].index(one) for one in (": Add discount\n", "My note.", ": Explain")]
     assert places == sorted(places)
+    assert "in the latest revision (Explain discount)" in pull["body"].splitlines()[0]
 
     hosted.ask("owner", "PATCH", f"/pulls/{pull['number']}", state="closed")
     late = lemon("revise", "t", "More.", *scripted)

@@ -1,6 +1,7 @@
 """What differs on GitHub, against a stand-in. The real one is never reached."""
 
 import asyncio
+import re
 import time
 
 import httpx
@@ -46,7 +47,7 @@ def test_a_pull_request_over_ssh_and_no_agent_gets_the_token_even_unconfined(
     (pull,) = github.pulls.values()
     assert (ran.code, ran["result"]["pull_request"]) == (0, pull["html_url"]), ran
     assert git(lemon.root / "acme/shop.git", "rev-parse", pull["head"]) == ran["commit"]
-    assert pull["body"].startswith(f"Closes #{number}\n")
+    assert re.match(rf"\*\*(ready to merge|needs review)\b.*\n\nCloses #{number}\n", pull["body"])
     assert (pull["title"], key in pull["body"]) == ("Pay with [hidden]", False)
     assert "the pull request will publish them: Not pushed yet" in ran.stderr
     assert "is-passed-on" in (lemon.root / "set-up").read_text()

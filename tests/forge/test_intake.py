@@ -87,7 +87,7 @@ def test_the_service_takes_a_labelled_issue_from_the_remotes_tip_to_a_pull_reque
             reaches(lemon, run.id, "done", 240)
 
     (pull,) = hosted.pulls()
-    assert pull["body"].startswith(f"Closes #{number}\n")
+    assert re.match(rf"\*\*(ready to merge|needs review)\b.*\n\nCloses #{number}\n", pull["body"])
     assert git(lemon.folder, "rev-parse", pull["head"]["sha"] + "~") == merged
     assert lemon.git("log", "-1", "--format=%s", "main") == "Private"
     assert files_holding(gitea.tokens["writer"], lemon.root, lemon.home.parent) == []

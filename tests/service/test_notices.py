@@ -11,8 +11,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 import graphlemon
+from finished_tasks import CONCERNS, already_so, delivered, store
 from graphlemon import notices
 from graphlemon.doctor.machine import examine_machine
+from graphlemon.factory.concerns import Concern
 from graphlemon.journal import Cause, Journal
 from graphlemon.service.loop import sole_service
 from graphlemon.settings import load_home_settings
@@ -89,6 +91,34 @@ def test_foreground_runs_tell_once_from_when_notices_are_turned_on(lemon, inbox,
     assert "[hidden] @everyone <!here>" in failed["message"].replace("\u2060", "")
     assert not any(live in failed["message"] for live in ("@everyone", "<!here>"))
     assert question["message"].endswith("Ship it?\ngraphlemon answer asks q --approve")
+
+
+def test_a_finished_task_is_told_by_its_readiness_and_its_first_concerns(lemon, inbox):
+    async def finish(journal):
+        async with notices.notifying(journal):
+            concerns = [{"reason": "Ask @everyone.\nNow."}, *CONCERNS * 2]
+            store(lemon.home, "unsure", delivered(concerns=concerns))
+            store(lemon.home, "good", delivered())
+            store(lemon.home, "idle", already_so())
+            store(lemon.home, "old", delivered(), without=("readiness", "concerns"))
+
+    with Journal(lemon.home) as journal:
+        asyncio.run(finish(journal))
+    assert dict(zip(inbox.titles, (one["readiness"] for one in inbox.notices), strict=True)) == {
+        "Run unsure needs review": "needs_review",
+        "Run good is ready": "ready",
+        "Run idle had nothing to do": "nothing_to_do",
+        "Run old is done": None,
+    }
+    unsure, _, idle, _ = (one["message"].splitlines() for one in inbox.notices)
+    assert unsure[0].startswith("needs review: naturalsize")
+    assert unsure[1:3] == ["Ask @\u2060everyone. Now.", Concern(**CONCERNS[0]).in_a_list()]
+    assert unsure[3].endswith("(+2 more)")
+    assert idle[1:] == [
+        "R1, R2, R3: `pytest` gave 9 passed.",
+        "Cost: $0.14",
+        "graphlemon show idle",
+    ]
 
 
 def test_a_question_on_the_terminal_is_told_while_it_waits(lemon, inbox):

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 import shop
 from dashboard import chromium, dashboard
+from finished_tasks import CONCERNS, delivered, store, store_one_of_each
 from graphlemon.journal import Cause, Journal
 from programs import program
 from serving import reaches
@@ -339,6 +340,35 @@ def test_a_task_from_the_form_keeps_hostile_text_as_text_also_when_shared(lemon,
     expect(page.locator(".canvas .node").first).to_be_visible()
     is_text_everywhere(page)
     expect(page.get_by_role("button", name=re.compile("Redo|Revise|New task"))).to_have_count(0)
+
+
+def test_lists_and_reports_open_with_the_readiness(lemon, page):
+    store_one_of_each(lemon.home)
+    concerns = [{"reason": HOSTILE}, *CONCERNS * 3]
+    caveats = [CONCERNS[0]["reason"], "It is slow."]
+    store(lemon.home, "many", delivered(concerns=concerns, caveats=caveats))
+    states = ["needs review", "done", "ready", "nothing to do", "needs review"]
+    with dashboard(lemon) as api:
+        page.goto(api.address)
+        expect(page.locator(".headline")).to_contain_text("4 landed 2 of them to review 1 already")
+        expect(page.get_by_role("button", name="Revise")).to_have_count(4)
+        for name, mark in (("Board", ".headline"), ("Runs", ".toolbar")):
+            click(page, name)
+            expect(page.locator(mark)).to_be_visible()
+            expect(page.locator(".row .state")).to_have_text(states)
+            expect(page.locator(".gravest").first).to_have_text(f"{HOSTILE} (+6 more)")
+        page.set_viewport_size(PHONE)
+        page.locator(".row .title").first.click()
+        click(page, "Read the report")
+        opening = page.locator(".paper").first
+        expect(opening).to_contain_text(f"Needs reviewRead these, the gravest first{HOSTILE}")
+        expect(opening.locator("li:visible")).to_have_count(6)
+        expect(page.locator(".seen")).to_have_text(["Before1000.0 kB", "After1.0 MB"])
+        expect(page.locator(".tab")).to_contain_text("The coders' caveatsIt is slow.Evidence")
+        fits(page)
+        page.goto(f"{api.origin}/#run=idle&tab=report")
+        expect(opening).to_contain_text(re.compile("Nothing to do.*already so.*gave 9 passed"))
+        expect(page.locator(".seen")).to_have_text(["Now1.0 MB"])
 
 
 def test_a_task_that_retention_has_trimmed_still_shows_its_report(lemon, page):

@@ -29,7 +29,9 @@ follow_option = click.option("--follow", is_flag=True, help="Go on until the run
 @json_option
 def ls(as_json: bool) -> None:
     """List the runs, the newest first."""
+    from graphlemon.factory.concerns import words
     from graphlemon.status.listing import listed_rows
+    from graphlemon.status.views import first_concerns, readiness_of
 
     with open_journal() as journal:
         runs, costs = journal.runs(), journal.browsing.costs()
@@ -42,19 +44,21 @@ def ls(as_json: bool) -> None:
         tell("There are no runs yet. Try: graphlemon demo")
     else:
         by_id = {run.id: row for run, row in zip(wanted, listed, strict=True)}
-        rows: list[tuple[str, ...]] = [("ID", "STATUS", "STARTED", "COST", "TITLE")]
+        rows: list[tuple[str, ...]] = [("READINESS", "ID", "STATUS", "STARTED", "COST", "TITLE")]
         for run in runs:
             started = time.strftime("%Y-%m-%d %H:%M", time.localtime(run.created_at))
             cost = "scripted" if run.scripted else f"${costs.get(run.id, 0):.2f}"
             row = by_id.get(run.id, {"title": run.title})
-            why = f"  [{first_line(row['obstacle'], 100)}]" if row.get("obstacle") else ""
-            rows.append((run.id, run.status, started, cost, row["title"] + why))
-        show(table(rows))
+            readiness, concerns = readiness_of(run)
+            notes = first_concerns(concerns, 1, 80) or [first_line(row.get("obstacle") or "", 100)]
+            title = row["title"] + f"  [{notes[0]}]" * bool(notes[0])
+            rows.append((words(readiness), run.id, run.status, started, cost, title))
+        show(table(rows if any(row[0] for row in rows[1:]) else [row[1:] for row in rows]))
 
 
 @click.command("show")
 @click.argument("id")
-@click.option("--nodes", is_flag=True, help="List a task's nodes too, as for a graph.")
+@click.option("--nodes", is_flag=True, help="List a task's nodes too, and give its report in full.")
 @click.option(
     "--html",
     metavar="FILE",
@@ -85,7 +89,7 @@ def show_run(id: str, nodes: bool, html: Path | None, follow: bool, as_json: boo
         return
     if nodes or not (follow or view.kind == "task"):
         show(node_table(view) + "\n")
-    show_summary(view)
+    show_summary(view, in_full=nodes)
 
 
 @click.command()
@@ -214,15 +218,18 @@ def _log_pieces(
 
 
 def _report_lines(report: "MorningReport") -> Iterator[str]:
+    ready, unsure, idle = report.readiness.values()
+    if ready or unsure or idle:
+        need = "needs" if unsure == 1 else "need"
+        yield f"{ready:,} ready, {unsure:,} {need} review, {idle:,} had nothing to do."
     service = "The service is up" if report.service_is_up else "No service is up"
     paused = ", and the queue is paused" if report.paused else ""
     yield f"Since {_local(report.since)}. {service}{paused}."
     if not any(report.sections.values()):
         yield "\nNo run has ended, and none is open."
-    for name, items in report.sections.items():
+    for heading, items in _groups(report):
         if items:
-            heading = "waiting for you" if name == "needs_you" else name.replace("_", " ")
-            yield f"\n{heading.capitalize()} ({len(items):,})"
+            yield f"\n{heading} ({len(items):,})"
         for item in items[:_MOST_ITEMS]:
             yield from _item_lines(item)
         if len(items) > _MOST_ITEMS:
@@ -235,9 +242,23 @@ def _report_lines(report: "MorningReport") -> Iterator[str]:
         yield f"Scripted, and not billed: ${scripted.since_usd:,.2f} in this period; {today}."
 
 
+def _groups(report: "MorningReport") -> Iterator[tuple[str, list["ReportItem"]]]:
+    for name, items in report.sections.items():
+        heading = "waiting for you" if name == "needs_you" else name.replace("_", " ")
+        # What needs review comes first, so that a long list is never cut before it.
+        items = sorted(items, key=lambda item: item.readiness != "needs_review")
+        yield heading.capitalize(), [one for one in items if one.readiness != "nothing_to_do"]
+        yield "Already so", [one for one in items if one.readiness == "nothing_to_do"]
+
+
 def _item_lines(item: "ReportItem") -> Iterator[str]:
+    from graphlemon.factory.concerns import words
+    from graphlemon.status.views import first_concerns
+
     cost = "scripted" if item.scripted else f"${item.cost_usd:.2f}" if item.cost_usd else ""
-    yield "  " + "  ".join(filter(None, (item.id, item.title, cost and f"({cost})")))
+    facts = words(item.readiness), item.id, item.title, cost and f"({cost})"
+    yield "  " + "  ".join(filter(None, facts))
+    yield from (f"    ! {line}" for line in first_concerns(item.concerns, 1))
     # The bar sets an agent's words apart, so that none can pass for the command below.
     yield from (f"    | {line}".rstrip() for line in brief(item.detail, 8).splitlines())
     if item.branch:

@@ -113,11 +113,12 @@ def table(rows: list[tuple[str, ...]]) -> str:
 class Line:
     """A terminal wraps a line that has a `prefix` between words, and indents it by that much."""
 
-    def __init__(self, *spans: Span, prefix: Span | None = None) -> None:
+    def __init__(self, *spans: Span, prefix: Span | list[Span] | None = None) -> None:
         self.spans, self.prefix = spans, prefix
+        self.margin = prefix if isinstance(prefix, list) else [prefix or ""]
 
     def __str__(self) -> str:
-        spans = self.prefix or "", *self.spans
+        spans = *self.margin, *self.spans
         return "".join(span if isinstance(span, str) else span[0] for span in spans)
 
 

@@ -25,7 +25,7 @@ _BEGIN, _END = "\x1b[?2026h\x1b[?25l\x1b[?7l", "\x1b[?7h\x1b[?25h\x1b[?2026l"
 
 def wrapped(lines: Iterable[Line], width: int) -> Iterator[Text]:
     for line in lines:
-        prefix, body = _text(line.prefix or ""), _text(*line.spans)
+        prefix, body = _text(*line.margin), _text(*line.spans)
         indent = prefix.cell_len
         for row in [body] if line.prefix is None else body.wrap(_CONSOLE, max(width - indent, 2)):
             yield prefix + row

@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime
 
 from graphlemon.cli import output
@@ -13,18 +14,20 @@ from graphlemon.text import duration, first_line
 
 _ANSWERS = "[--approve | --reject] [--note TEXT] [--value JSON]"
 _WIDEST = 100
+_REPORT_ROWS = 22
+"""With the two closing lines, this makes a screen."""
 _MOST_FAILURES = 10
 """On a terminal, more would scroll the result out of sight."""
 
 
-def show_summary(view: RunView) -> None:
+def show_summary(view: RunView, *, in_full: bool = False) -> None:
     if not output.is_terminal(stream := output.results()):
-        output.show("\n".join(map(str, _lines(view, on_terminal=False))))
+        output.show("\n".join(map(str, _lines(view, None, in_full))))
         return
     from graphlemon.cli.screen import painted, wrapped  # Importing rich takes 20 ms.
 
     width = min(output.terminal_size(stream)[0], _WIDEST)
-    rows = wrapped(_lines(view, on_terminal=True), width)
+    rows = wrapped(_lines(view, width, in_full), width)
     output.show_painted("".join(painted(row, stream.encoding) + "\n" for row in rows))
 
 
@@ -37,14 +40,23 @@ def node_table(view: RunView) -> str:
     return output.table(rows)
 
 
-def _lines(view: RunView, *, on_terminal: bool) -> Iterator[Line]:
+def _lines(view: RunView, columns: int | None, in_full: bool) -> Iterator[Line]:
+    """There are no columns if the output is not a terminal."""
+    on_terminal, more_command = columns is not None, ""
     if view.kind == "task":
         # A graph need not import the factory.
-        from graphlemon.cli.report_page import report_lines
+        from graphlemon.cli.report_page import report_lines, shortened
+        from graphlemon.factory.reporting.sections import Telling
         from graphlemon.status.details import task_report
 
-        lines = report_lines(task_report(view.id), scripted=view.scripted, on_terminal=on_terminal)
-        yield from (*lines, Line())
+        where = f"Branch {view.branch} in {view.repo}" if view.branch else ""
+        telling = Telling(task_report(view.id), view.scripted, where=where)
+        # Until the work has passed, any detail may be what the reader has come for.
+        if telling.report.readiness and not in_full:
+            more_command = f"graphlemon show {view.id} --nodes"
+            telling = replace(telling, in_full=more_command)
+            telling = shortened(telling, columns or _WIDEST, _REPORT_ROWS)
+        yield from (*report_lines(telling, on_terminal=on_terminal), Line())
     elif result := _result(view):
         yield from (Line(result), Line())
     most = _MOST_FAILURES if on_terminal else len(view.failures)
@@ -53,7 +65,7 @@ def _lines(view: RunView, *, on_terminal: bool) -> Iterator[Line]:
     if more := len(view.failures[most:]):
         yield Line((f"{more:,} more failed.", "red"), f" All: graphlemon show {view.id} | less\n")
     yield from _waits(view)
-    yield from _closing(view)
+    yield from _closing(view, more_command)
 
 
 def _result(view: RunView) -> str:
@@ -85,13 +97,14 @@ def _waits(view: RunView) -> Iterator[Line]:
         yield from _block(f"{who}:", "yellow", reason)
 
 
-def _closing(view: RunView) -> Iterator[Line]:
+def _closing(view: RunView, more_command: str) -> Iterator[Line]:
     cost = f"${view.cost_usd:.2f}" + ", not billed: the model is scripted" * view.scripted
     _, style = MARKS.get(view.status, ("", "cyan"))
-    yield Line(f"Run {view.id}: ", (view.status, style), f" ({cost})", prefix="")
+    more = f". In full: {more_command}" if more_command else ""
+    yield Line(f"Run {view.id}: ", (view.status, style), f" ({cost}){more}", prefix="")
     if view.obstacle:
         yield Line((view.obstacle, "yellow"))
-    if view.branch:
+    if view.branch and view.kind != "task":
         yield Line("Branch ", (view.branch, "bold"), f" in {view.repo}")
     if view.status in ("waiting", "interrupted", "failed"):
         yield Line("To go on: ", (f"graphlemon resume {view.id}", "bold"))

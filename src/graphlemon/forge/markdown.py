@@ -2,12 +2,15 @@
 
 import re
 
-from graphlemon.text import printable
+from graphlemon.text import head, printable
 
 MOST_CHARACTERS = 65_536
 """GitHub's limit on a body."""
 
 _CUT = "\n\n(Cut to fit.)"
+_STATUS_MARK = " <!-- graphlemon readiness -->"
+_STATUS = re.compile(rf"^.*{_STATUS_MARK}\s*", re.MULTILINE)
+_LONGEST_STATUS = 800
 # Where a mention, a reference, a tag, an entity, an escape, a link or a fence would begin.
 _LIVE = re.compile(
     r"[@<&\\](?=\S)|[#!](?=[^\s#])|\](?=[(\[:])|:(?=//)|\bwww(?=\.)|\bGH(?=-)|`(?=``)|~(?=~~)",
@@ -48,8 +51,14 @@ def with_report(body: str, run_id: str, report: str, closes: int | None) -> str:
     after = rest.partition(end)[2].strip()
     before = before.strip() if body else f"Closes #{closes}" if closes else ""
     before, after = _fitted(before, MOST_CHARACTERS * 5 // 8), _fitted(after, MOST_CHARACTERS // 8)
-    length = MOST_CHARACTERS - len(before + start + end + after) - len("\n\n") * 4
+    taken = len(before + start + end + after + _STATUS_MARK) + _LONGEST_STATUS
+    length = MOST_CHARACTERS - taken - len("\n\n") * 5
     return "\n\n".join(filter(None, (before, start, _fitted(inert(report), length), end, after)))
+
+
+def with_status(body: str, line: str) -> str:
+    """Opens `body` with the line, in place of an earlier one, which may no longer be true."""
+    return f"{head(inert(line), _LONGEST_STATUS)}{_STATUS_MARK}\n\n{_STATUS.sub('', body)}"
 
 
 def _fitted(text: str, length: int) -> str:

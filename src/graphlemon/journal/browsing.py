@@ -1,5 +1,6 @@
 """What displays, reports and notices ask of the journal. Nothing here loads all outputs."""
 
+import json
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -46,6 +47,7 @@ class RunFilter:
     """They match as stored, where a run whose owner was killed is still running."""
     search: str = ""
     ended_since: float | None = None
+    readiness: str = ""
 
     def condition(self) -> sa.ColumnElement[bool]:
         tests: list[sa.ColumnElement[bool]] = []
@@ -56,6 +58,11 @@ class RunFilter:
         if self.search:
             columns = runs.c["id", "title", "repo"]
             tests.append(sa.or_(*(one.icontains(self.search, autoescape=True) for one in columns)))
+        if self.readiness:
+            # The two databases read JSON differently. No text matches, as its quotes are escaped.
+            pair = json.dumps({"readiness": self.readiness}).strip("{}")
+            result = sa.type_coerce(runs.c.result, sa.Text)
+            tests += [runs.c.kind == "task", result.contains(pair, autoescape=True)]
         if self.ended_since is not None:
             tests.append(runs.c.ended_at >= self.ended_since)
         return sa.and_(sa.true(), *tests)

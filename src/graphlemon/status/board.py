@@ -38,6 +38,10 @@ def board(journal: Journal) -> Json:
             "queued": len(queued),
             "at_work": len(queued) + len(begun),
         },
+        "readiness": {
+            name: browsing.count(RunFilter([Status.DONE], ended_since=since, readiness=name))
+            for name in ("needs_review", "nothing_to_do")
+        },
         "spending": {
             "today_usd": home.spent_today(scripted=False),
             "scripted_usd": home.spent_today(scripted=True),
@@ -103,6 +107,9 @@ def _card(journal: Journal, run: RunRecord, items: list[ReportItem], cost: float
         "until": first.until,
         "summary": head(first.detail, 300) if run.ended_at else None,
         "pull_request": first.pull_request,
+        "readiness": first.readiness,
+        "concerns": list(first.concerns[:1]),
+        "concern_count": len(first.concerns),
     }
 
 

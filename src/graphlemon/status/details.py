@@ -2,6 +2,7 @@
 
 from graphlemon.errors import BadInput
 from graphlemon.factory.reporting.report import Report, report_of
+from graphlemon.factory.reporting.sections import Telling
 from graphlemon.graph.data import Json
 from graphlemon.jobs.protocol import JobKey
 from graphlemon.journal import RULING, Journal, NodeRecord, Status
@@ -11,6 +12,8 @@ from graphlemon.settings import home_folder
 from graphlemon.status.attempt_logs import activity
 from graphlemon.status.run_secrets import secrets_of
 from graphlemon.status.views import outcome_of
+
+_WORDED = ("Caveats", "Mutants", "Not verified", "Left to CI")
 
 
 class NotFound(BadInput):
@@ -85,7 +88,12 @@ def documents(journal: Journal, run_id: str) -> Json:
         rows = [row for row in journal.nodes(run_id) if not row.superseded]
         found = _plan(rows) | {"trimmed": journal.history.is_trimmed(run_id)}
         found["report"] = report_of(journal.spec(run_id)["task"]["text"], rows).model_dump()
-    return secrets_of(journal, run_id).hide_in(found)
+    found = secrets_of(journal, run_id).hide_in(found)
+    if run.kind == "task":
+        # The dashboard words these as the terminal does, with nothing said twice.
+        sections = Telling(Report.model_validate(found["report"]), run.scripted).sections()
+        found["wording"] = {name: [one.text for one in sections.get(name, [])] for name in _WORDED}
+    return found
 
 
 def task_report(run_id: str) -> Report:

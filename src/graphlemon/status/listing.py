@@ -50,6 +50,13 @@ def listed_rows(journal: Journal, runs: list[RunRecord], costs: dict[str, float]
         yield secrets_in_list(journal, run.id, of_home).hide_in(row)
 
 
+def brief_row(row: Json) -> Json:
+    """What the dashboard's list shows of a listed run."""
+    readiness, concerns = views.readiness_of(RunView(**row))
+    gravest = {"readiness": readiness, "concerns": concerns[:1], "concern_count": len(concerns)}
+    return without(row, ["result", "failures", "waiting"]) | gravest
+
+
 def _obstacles_of(journal: Journal, runs: list[RunRecord]) -> dict[str, str | None]:
     if not (unfinished := [run for run in runs if run.ended_at is None]):
         return {}

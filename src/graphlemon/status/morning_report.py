@@ -1,11 +1,13 @@
 """The morning report: what has happened in a home, and what is still open."""
 
 import time
+from collections import Counter
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from typing import get_args
 
 from graphlemon.errors import BadInput
+from graphlemon.factory.concerns import Readiness
 from graphlemon.journal import UNFINISHED, Journal, Status
 from graphlemon.status.next_steps import HomeStatus, ReportItem, Section
 from graphlemon.status.views import iso
@@ -20,7 +22,7 @@ class Spending:
 
 @dataclass(frozen=True)
 class MorningReport:
-    """Only `landed`, `failed` and `since_usd` depend on `since`. Its JSON is a public contract."""
+    """What is still open does not depend on `since`. Its JSON is a public contract."""
 
     since: str
     service_is_up: bool
@@ -31,9 +33,15 @@ class MorningReport:
     """The scripted model's dollars are made up."""
     sections: dict[Section, list[ReportItem]]
 
+    @property
+    def readiness(self) -> dict[Readiness, int]:
+        """How many of the tasks that are done have each readiness."""
+        counts = Counter(item.readiness for item in self.sections["landed"])
+        return {name: counts[name] for name in get_args(Readiness)}
+
     def as_json(self) -> dict[str, object]:
         sections = (data := asdict(self)).pop("sections")
-        return {**data, **sections}
+        return {"readiness": self.readiness, **data, **sections}
 
 
 def morning_report(journal: Journal, since: str = "24h") -> MorningReport:

@@ -7,13 +7,15 @@ from datetime import date, datetime, time, timedelta
 from functools import cached_property
 from typing import Literal
 
+from graphlemon.factory.concerns import Readiness
+from graphlemon.graph.data import Json
 from graphlemon.journal import ENDED, Cause, Entry, Hold, Journal, RunRecord, Status
 from graphlemon.journal.holds import LONGEST_PROBE_SECONDS
 from graphlemon.journal.ledger import SMALLEST_SHARE
 from graphlemon.redaction import secrets_of_home
 from graphlemon.settings import HomeSettings, load_home_settings
 from graphlemon.status.queue_waits import Obstacles, is_paused, is_up
-from graphlemon.status.views import iso
+from graphlemon.status.views import iso, readiness_of
 
 Section = Literal["needs_you", "landed", "failed", "parked", "in_progress", "queued"]
 
@@ -52,6 +54,10 @@ class ReportItem:
     branch: str | None = None
     pull_request: str | None = None
     cost_usd: float = 0.0
+    readiness: Readiness | None = None
+    """Only a task that is done has one."""
+    concerns: tuple[Json, ...] = ()
+    """Each is `{path, line, reason}`, and the gravest comes first."""
 
 
 class HomeStatus:
@@ -98,8 +104,12 @@ class HomeStatus:
         if run.status != Status.DONE:
             item = _item(run, "failed", "\n".join(reasons) or "It was cancelled.", "resume")
         else:
-            lines = [result.get("summary"), *(f"Went on without {one}" for one in reasons)]
+            readiness, concerns = readiness_of(run)
+            lines = result.get("shown_by") or [result.get("summary")]
+            lines = [*lines, result.get("not_merged")]
+            lines += [f"Went on without {one}" for one in reasons]
             item = _item(run, "landed", "\n".join(filter(None, lines)), "show")
+            item = replace(item, readiness=readiness, concerns=tuple(concerns))
         key, ended_at = f"{run.id}/{run.ended_at}", iso(run.ended_at or run.created_at)
         yield replace(item, key=key, ended_at=ended_at, pull_request=result.get("pull_request"))
 
@@ -222,7 +232,8 @@ class HomeStatus:
 
     def _hidden(self, item: ReportItem) -> ReportItem:
         hide = self._secrets.hide
-        return replace(item, title=hide(item.title), detail=hide(item.detail))
+        concerns = tuple(one | {"reason": hide(one["reason"])} for one in item.concerns)
+        return replace(item, title=hide(item.title), detail=hide(item.detail), concerns=concerns)
 
     @cached_property
     def _entries(self) -> dict[str, Entry]:

@@ -1,11 +1,14 @@
 """A run as programs and people see it. The JSON of these classes is a public contract."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
+from graphlemon.factory.concerns import Concern, Readiness
 from graphlemon.graph.data import Json
 from graphlemon.graph.models import KINDS
 from graphlemon.journal import RULING, Event, Journal, NodeRecord, RunRecord, Status
+from graphlemon.text import head
 
 
 @dataclass(frozen=True)
@@ -121,6 +124,20 @@ def summarise(run: RunRecord, cost: float) -> RunView:
         ended_at=iso(run.ended_at) if run.ended_at else None,
         parked=run.parked,
     )
+
+
+def readiness_of(run: RunRecord | RunView) -> tuple[Readiness | None, list[Json]]:
+    """A finished task's readiness and concerns. A result of release 0.1.0 has neither."""
+    result = run.result if run.kind == "task" and run.status == Status.DONE and run.result else {}
+    return result.get("readiness"), result.get("concerns", [])
+
+
+def first_concerns(concerns: Sequence[Json], most: int, width: int = 200) -> list[str]:
+    """A line for each of the gravest. The last also counts the rest."""
+    lines = [head(Concern(**one).in_a_list(), width) for one in concerns[:most]]
+    if more := len(concerns) - len(lines):
+        lines[-1] += f" (+{more:,} more)"
+    return lines
 
 
 def view_event(event: Event) -> dict[str, Json]:

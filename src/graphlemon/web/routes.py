@@ -63,8 +63,7 @@ def _runs(journal: Journal, _: str, query: requests.Listing) -> Response:
 
 def _brief_runs(journal: Journal, _: str, query: requests.Listing) -> Json:
     runs, total = listing.listed(journal, query.status, query.search, query.limit, query.offset)
-    brief = [listing.without(run, ["result", "failures", "waiting"]) for run in runs]
-    return {"runs": brief, "total": total}
+    return {"runs": list(map(listing.brief_row, runs)), "total": total}
 
 
 def _events(journal: Journal, id: str, query: requests.Since) -> Json:

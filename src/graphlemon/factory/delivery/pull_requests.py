@@ -5,13 +5,14 @@ from contextlib import asynccontextmanager, suppress
 
 from graphlemon import paths
 from graphlemon.errors import BadInput, Fault, GraphlemonError
-from graphlemon.factory.reporting.page import page
+from graphlemon.factory.reporting.page import page, status_line
 from graphlemon.factory.reporting.report import Report, report_of
+from graphlemon.factory.reporting.sections import Telling
 from graphlemon.factory.scope import TaskScope
 from graphlemon.forge.address import address_of
 from graphlemon.forge.common import Forge
 from graphlemon.forge.connection import connect
-from graphlemon.forge.markdown import as_shown, inert, with_report
+from graphlemon.forge.markdown import as_shown, inert, with_report, with_status
 from graphlemon.jobs.delivery import branch_of
 from graphlemon.settings import Settings, home_folder
 from graphlemon.text import listed
@@ -150,12 +151,14 @@ async def publish(scope: TaskScope, branch: str, commit: str, title: str) -> str
                 await remote.upload_large_files(commit)
             await _push(remote, commit, branch, None if task.revises else pushed)
             await scope.sealed.pin(commit, pin)
-            report = _report(scope)
+            telling = _telling(scope)
+            status = status_line(telling, is_revision=task.revises is not None)
+            body = with_report(found.body if found else "", run_id, page(telling), task.issue)
+            body = with_status(body, status)
             if found is None:
                 title = (await scope.commit_rules()).title(title, inert)
-                body = with_report("", run_id, report, task.issue)
                 return (await forge.open(branch, task.target, title, body)).url
-            if (body := with_report(found.body, run_id, report, task.issue)) != found.body:
+            if body != found.body:
                 await forge.describe(found.number, body)
             return found.url
     except GraphlemonError as error:
@@ -178,8 +181,8 @@ async def _push(remote: Remote, commit: str, branch: str, replaceable: str | Non
     await remote.push(commit, branch, expected=tip)
 
 
-def _report(scope: TaskScope) -> str:
+def _telling(scope: TaskScope) -> Telling:
     journal = scope.run.journal
     rows = (row for row in scope.rows() if not paths.is_within(row.path, scope.path))
     report = journal.secrets.hide_in(report_of(scope.task.text, rows).model_dump())
-    return page(Report.model_validate(report), scripted=journal.run.scripted)
+    return Telling(Report.model_validate(report), journal.run.scripted, is_local=False)

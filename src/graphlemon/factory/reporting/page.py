@@ -1,109 +1,60 @@
-"""The words of the report, as sections for a terminal and as one page of Markdown."""
+"""The report as Markdown."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 
-from graphlemon.factory.gate_results import GateResult
-from graphlemon.factory.gates import gate_titles
-from graphlemon.factory.reporting.report import FailedRound, Report, Spending
-from graphlemon.text import duration, first_line, head, listed
+from graphlemon.factory.reporting.sections import Entry, Telling
 
-
-@dataclass(frozen=True)
-class Bullet:
-    text: str
-    outcome: str = ""
-    """How a requirement, a gate or the review has turned out."""
-
-    def __str__(self) -> str:
-        return f"- {self.text}"
+# What would open a heading, a quotation, a list, a checkbox or a rule at the start of a bullet.
+_OPENS_A_BLOCK = re.compile(r"^(?=[#>\[+*_-]|\d+[.)] )")
 
 
-def page(report: Report, *, scripted: bool) -> str:
-    parts = sections(report, scripted=scripted).items()
-    texts = ("\n".join([f"## {heading}", *map(str, entries)]) for heading, entries in parts)
-    return "\n\n".join([f"# {title(report)}", *texts])
+def page(telling: Telling) -> str:
+    top = ["# " + ": ".join(filter(None, telling.headline)), *_blocks(telling.opening())]
+    sections = telling.sections().items()
+    if telling.room:
+        lines = (line for heading, entries in sections for line in _labelled(heading, entries))
+        return "\n".join([*top, "", *lines])
+    parts = (f"## {heading}\n" + "\n".join(_blocks(entries)) for heading, entries in sections)
+    return "\n\n".join(["\n".join(top), *parts])
 
 
-def title(report: Report) -> str:
-    return first_line(report.title or report.task, 100)
+def status_line(telling: Telling, *, is_revision: bool) -> str:
+    """What a pull request opens with, above the reports of all the runs that have made it."""
+    (readiness, title), concerns = telling.headline, telling.report.concerns
+    line = f"**{readiness}**"
+    if is_revision:
+        line += f" in the latest revision ({title}), whose report is the last below"
+    if concerns:
+        count = "1 concern" if len(concerns) == 1 else f"{len(concerns):,} concerns"
+        line += f": {count} to read first"
+    return f"{line}. Each earlier report speaks for its own commits." if is_revision else f"{line}."
 
 
-def sections(report: Report, *, scripted: bool) -> dict[str, list[Bullet | str]]:
-    """Gives the bullets and paragraphs under each heading that has any."""
-    doubts = ["The model was scripted: this shows the machinery, not a model's skill."] * scripted
-    found: dict[str, Iterable[Bullet | str]] = {
-        "Asked": [head(report.task.strip(), 600)],
-        "Changed": _changes(report),
-        "Requirements": (
-            Bullet(f"{one.id} {one.result} ({one.proof}): {_line(one.text, 200)}", one.result)
-            for one in report.requirements
-        ),
-        "Assumed": (Bullet(_line(one, 200)) for one in report.assumptions),
-        "Gates": _gates(report),
-        "Failed rounds": (entry for one in report.setbacks for entry in _failed_round(one)),
-        "Not verified": map(Bullet, report.not_verified + doubts),
-        "Left to CI": (Bullet(_line(one, 300)) for one in report.not_run),
-        "Time and cost": map(_station, report.stations),
-    }
-    return {heading: entries for heading in found if (entries := list(found[heading]))}
+def _blocks(entries: Sequence[Entry]) -> Iterator[str]:
+    """Verbatim text is indented, since no text can end such a block as it could end a fence."""
+    for number, (form, group) in enumerate(groupby(entries, lambda entry: entry.form)):
+        if form == "verbatim":
+            # After a list, indented lines would be more of its last item.
+            yield from ["", "Also:", ""] if number else []
+            yield from (f"    {entry.text}" for entry in group)
+        else:
+            yield from (f"- {_text(one)}" if form == "bullet" else one.text for one in group)
 
 
-def _changes(report: Report) -> Iterator[Bullet | str]:
-    if report.changed:
-        yield _line(report.summary or "", 600)
-        yield Bullet(f"Files: {listed(report.changed, 15)}")
-        lists = {
-            "Acceptance tests": report.acceptance_tests,
-            "Old tests and settings that the plan unlocked": report.unlocked,
-            "Left out of the commit": report.dropped,
-        }
-        yield from (Bullet(f"{label}: {listed(names)}") for label, names in lists.items() if names)
-    if report.stack:
-        yield Bullet(f"No test runner was found. Stack: {_line(report.stack, 200)}")
-    if report.pull_request:
-        yield Bullet(f"Pull request: {report.pull_request}")
-    if report.skills_branch:
-        yield Bullet(f"A skill was amended on the way, and is offered on {report.skills_branch}")
+def _labelled(heading: str, entries: Sequence[Entry]) -> Iterator[str]:
+    """One list with no headings, so that it takes no more lines than on a terminal."""
+    for number, entry in enumerate(entries):
+        if number and entry.form == "verbatim":
+            yield f"  {entry.text}"
+        elif heading == "Requirements" or (number and heading == "Changed"):
+            yield f"- {_text(entry)}"
+        else:
+            yield f"- {heading}: {_text(entry)}"
 
 
-def _gates(report: Report) -> Iterator[Bullet | str]:
-    titles = gate_titles()
-    for name, result in report.gates.items():
-        outcome = "empty" if result.empty and result.status != "failed" else result.status
-        yield Bullet(f"{titles.get(name, name)}: {_result(result)}", outcome)
-    if review := report.review:
-        unread = len(report.unread)
-        part = f", with {unread:,} of {len(report.changed):,} files unread" if unread else ""
-        text = f"Review: {review.category}{part}. {_line(review.detail, 600)}"
-        yield Bullet(text, review.category)
-
-
-def _result(gate: GateResult) -> str:
-    if gate.empty and gate.status != "failed":
-        return "no tests." if gate.status == "unverified" else "none were run."
-    skipped = f", {gate.skipped} skipped" if gate.skipped else ""
-    count = "" if gate.tests is None else f" ({gate.tests} passing{skipped})"
-    notes = gate.notes if gate.status != "unverified" else []
-    return " ".join([f"{gate.status}{count}.", *notes])
-
-
-def _failed_round(failed: FailedRound) -> Iterator[Bullet | str]:
-    yield Bullet(f"Round {failed.round}: {_line(' '.join(failed.problems), 400)}")
-    if not failed.root_cause_category:
-        yield f"  No jury was needed. Route: {failed.route}."
-        return
-    votes = ", ".join(f"{one.juror}: {one.category}" for one in failed.judgments)
-    yield f"  Verdict: {failed.root_cause_category} ({votes}). Route: {failed.route}."
-    yield f"  {_line(failed.root_cause_detail, 400)}"
-
-
-def _station(station: Spending) -> Bullet:
-    facts = [duration(station.seconds) if station.seconds is not None else "unfinished"]
-    if calls := station.agent_calls:
-        facts += [f"{calls} agent{'s' * (calls > 1)}", f"${station.cost_usd:.2f}"]
-    return Bullet(f"{station.path}: {', '.join(facts)}")
-
-
-def _line(text: str, limit: int) -> str:
-    return head(" ".join(text.split()), limit)
+def _text(entry: Entry) -> str:
+    if entry.place:
+        return f"`{entry.place}`  {entry.text}"
+    return _OPENS_A_BLOCK.sub("\u2060", entry.text)

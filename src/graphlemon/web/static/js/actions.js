@@ -141,6 +141,7 @@ export function runButtons(run) {
   return [
     run.status === "done" &&
       run.kind === "task" &&
+      run.branch &&
       button("Revise", () => revise(run), { symbol: "edit" }),
     stopped && button("Resume", resume, { symbol: "play", kind: run.needs_you && "primary" }),
     !run.ended_at && button("Cancel", () => cancel(run)),

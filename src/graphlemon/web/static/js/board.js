@@ -17,6 +17,7 @@ import {
   scriptedTag,
 } from "./parts.js";
 import { wants, whyParked } from "./questions.js";
+import { gravest, readinessBadge } from "./readiness.js";
 import { read } from "./server.js";
 import { address } from "./state.js";
 
@@ -36,7 +37,7 @@ export function boardPage() {
     if (!board.counts.all) return [notices(board), welcome()];
     const { needs_you: needy, at_work: working, finished, counts } = board;
     return [
-      h("header.overview", headline(counts), spending(board.spending)),
+      h("header.overview", headline(counts, board.readiness), spending(board.spending)),
       notices(board),
       needy.length > 0 &&
         section("Needs you", counts.needs_you, needy, h(".needs", needy.map(needsCard))),
@@ -53,7 +54,8 @@ export function boardPage() {
   });
 }
 
-function headline({ landed, failed, needs_you: needy, at_work: working }) {
+function headline({ landed, failed, needs_you: needy, at_work: working }, readiness) {
+  const { needs_review: unsure, nothing_to_do: idle } = readiness;
   const part = (status, count, text) =>
     h(
       "span.tally",
@@ -63,8 +65,10 @@ function headline({ landed, failed, needs_you: needy, at_work: working }) {
     );
   return h(
     "h1.headline",
-    part("done", landed, "landed"),
+    part("done", landed - idle, "landed"),
     " ",
+    unsure > 0 && [part("waiting", unsure, "of them to review"), " "],
+    idle > 0 && [part("pending", idle, "already so"), " "],
     failed > 0 && [part("failed", failed, "failed"), " "],
     part("waiting", needy, needy === 1 ? "needs you" : "need you"),
     " ",
@@ -209,11 +213,11 @@ function finishedRow(run) {
   return h(
     "li.row",
     { key: run.id },
-    mark(run.status),
+    h(".state", readinessBadge(run.readiness) || badge(run.status)),
     h(
       ".grow",
       titleLink(run),
-      run.summary && h("p.gist", run.summary),
+      gravest(run) || (run.summary && h("p.gist", run.summary)),
       facts(
         folderName(run.repo) ?? h("code", run.id),
         run.round > 1 && `${run.round} rounds`,

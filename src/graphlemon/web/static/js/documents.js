@@ -1,8 +1,9 @@
 // A task's BRD, PRD, SDD and report, drawn from their data, so no agent's text is read as markup.
 
 import { h } from "./dom.js";
-import { capital, dollars, duration, words } from "./format.js";
+import { capital, dollars, duration, number, words } from "./format.js";
 import { empty, onlySummary, outside } from "./parts.js";
+import { concern } from "./readiness.js";
 import { gates, resultMark, votes } from "./verdicts.js";
 
 const PROOFS = {
@@ -10,6 +11,16 @@ const PROOFS = {
   command: "a command",
   existing_suite: "the suite",
   review: "review",
+};
+const FIRST_CONCERNS = 6;
+const OPENINGS = {
+  ready: [
+    "Ready",
+    "It can be merged unread",
+    "The gates passed, the tests pin the change, all of it was reviewed, and no doubt is open.",
+  ],
+  needs_review: ["Needs review", "Read these, the gravest first"],
+  nothing_to_do: ["Nothing to do", "No branch was made", "It is already so."],
 };
 
 function part(heading, content) {
@@ -110,17 +121,52 @@ function paper(title, subtitle, content) {
   );
 }
 
-export function report(tree, data) {
-  const doubts = [
-    ...data.not_verified,
-    ...(tree.run.scripted
-      ? ["The model was scripted: this shows the machinery, not a model's skill."]
-      : []),
-  ];
+function opening({ readiness, concerns, shown_by: shownBy }) {
+  if (!readiness) return null;
+  const [title, subtitle, text] = OPENINGS[readiness];
+  const rest = concerns.slice(FIRST_CONCERNS);
+  const content = h(
+    "section.part",
+    prose(text),
+    bullets(shownBy),
+    bullets(concerns.slice(0, FIRST_CONCERNS).map(concern)),
+    rest.length > 0 &&
+      h("details.more", h("summary", `${number(rest.length)} more`), bullets(rest.map(concern))),
+  );
+  return paper(title, subtitle, content);
+}
+
+function demonstration({ title, command, page, before, after, doubt }) {
+  const side = (name, seen) =>
+    seen &&
+    h(
+      ".seen",
+      h("h4", name, seen.code !== 0 && h("span.muted", `, exit ${seen.code}`)),
+      (seen.output.trim() || !seen.screenshot) &&
+        h("pre.text.code", seen.output.trimEnd() || "(no output)"),
+      seen.screenshot && files([seen.screenshot]),
+    );
+  return part(title, [
+    h("pre.text.code", `$ ${command}`),
+    page && files([page]),
+    h(".sides", side(after ? "Before" : "Now", before), side("After", after)),
+    prose(doubt),
+  ]);
+}
+
+export function report(tree, data, wording) {
+  const remarks = [
+    part("The coders' caveats", bullets(wording.Caveats)),
+    part("Mended", bullets(data.mended.map(concern))),
+    part("Settled", bullets(data.settled.map(concern))),
+  ].filter(Boolean);
   return [
+    opening(data),
     paper("Change", "What was asked and done", [
       part("Asked", prose(data.task)),
       part("Changed", data.changed.length > 0 && [prose(data.summary), files(data.changed)]),
+      part("Merged into", data.merged_into && files([data.merged_into])),
+      part("Not merged", prose(data.not_merged)),
       part("Pull request", data.pull_request && outside(data.pull_request, data.pull_request)),
       part("Assumed", bullets(data.assumptions)),
       part("Stack", prose(data.stack)),
@@ -128,12 +174,16 @@ export function report(tree, data) {
       part("Left out of the commit", files(data.dropped)),
       part("An amended skill is offered on", data.skills_branch && files([data.skills_branch])),
     ]),
+    data.demonstrations.length > 0 &&
+      paper("Shown", "From outside, by the engine", data.demonstrations.map(demonstration)),
+    remarks.length > 0 && paper("Remarks", "And what became of them", remarks),
     paper("Evidence", "What the engine saw for itself", [
+      part("Mutants", prose(wording.Mutants[0])),
       part("Requirements", requirements(data.requirements)),
       part("Gates", Object.keys(data.gates).length > 0 && gates(tree, data)),
       part("Acceptance tests", files(data.acceptance_tests)),
-      part("Not verified", bullets(doubts)),
-      part("Left to CI", bullets(data.not_run)),
+      part("Not verified", bullets(wording["Not verified"])),
+      part("Left to CI", bullets(wording["Left to CI"])),
     ]),
     data.setbacks.length > 0 &&
       paper(

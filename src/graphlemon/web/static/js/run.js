@@ -19,6 +19,7 @@ import {
   tabs,
 } from "./parts.js";
 import { troubles, wants } from "./questions.js";
+import { gravest, readinessBadge } from "./readiness.js";
 import { read, runUrl } from "./server.js";
 import { address, near, route, ui } from "./state.js";
 import { timeline } from "./timeline.js";
@@ -43,7 +44,7 @@ export function runPage(id) {
     Graph: () => graphs(tree),
     Timeline: () => timeline(tree),
     Plan: task && documents(plan),
-    Report: task && documents((all) => report(tree, all.report)),
+    Report: task && documents((all) => report(tree, all.report, all.wording)),
     Result: !task && documents((all) => result(all.result)),
     Changes: (task || run.branch) && (() => loaded(read(runUrl(id, "diff"), {}, version), diff)),
   };
@@ -62,6 +63,13 @@ export function runPage(id) {
           "data-status": "waiting",
         },
         wants(run),
+      ),
+    run.concern_count > 0 &&
+      shown !== "Report" &&
+      h(
+        ".notice",
+        gravest(run),
+        h("a.link", { href: near({ tab: "report", node: null }) }, "Read the report"),
       ),
     run.failure_count > 0 && failures(run),
     tabs("Views of the run", names, shown.toLowerCase(), (tab) => near({ tab, node: null })),
@@ -106,7 +114,9 @@ function heading({ run, nodes, root }) {
       ".grow",
       h(
         "p.status",
-        badge(run.status, run.status === "done" && run.kind === "task" ? "landed" : run.status),
+        readinessBadge(run.readiness),
+        run.readiness !== "nothing_to_do" &&
+          badge(run.status, run.status === "done" && run.kind === "task" ? "landed" : run.status),
         scriptedTag(run),
       ),
       h("h1", run.title),

@@ -4,7 +4,8 @@ import { titleLink } from "./board.js";
 import { h } from "./dom.js";
 import { ago, capital, dollars, folderName } from "./format.js";
 import { icon } from "./icons.js";
-import { chips, empty, facts, loaded, mark, pager, scriptedTag } from "./parts.js";
+import { badge, chips, empty, facts, loaded, pager, scriptedTag } from "./parts.js";
+import { gravest, readinessBadge } from "./readiness.js";
 import { read } from "./server.js";
 import { near, redraw, route } from "./state.js";
 
@@ -55,10 +56,11 @@ function row(run) {
   return h(
     "li.row",
     { key: run.id },
-    mark(run.status),
+    h(".state", readinessBadge(run.readiness) || badge(run.status)),
     h(
       ".grow",
       titleLink(run),
+      gravest(run),
       facts(h("code", run.id), run.kind, folderName(run.repo), scriptedTag(run)),
     ),
     h("span.figure", dollars(run.cost_usd)),
