@@ -172,7 +172,7 @@ def test_a_demonstration_shows_the_lines_that_differ(before, after, lines):
     ("landed", "words"),
     [
         ({"merged": True, "branch": "main"}, "# ready, and merged: Roll"),
-        ({"not_merged": "It is left, as main is gone."}, "\n- It is left, as main is gone.\n"),
+        ({"not_merged": "main is gone."}, "\n- Not merged: main is gone.\n"),
     ],
 )
 def test_it_says_whether_the_work_was_merged(landed, words):

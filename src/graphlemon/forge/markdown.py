@@ -10,7 +10,7 @@ MOST_CHARACTERS = 65_536
 _CUT = "\n\n(Cut to fit.)"
 _STATUS_MARK = " <!-- graphlemon readiness -->"
 _STATUS = re.compile(rf"^.*{_STATUS_MARK}\s*", re.MULTILINE)
-_LONGEST_STATUS = 800
+_LONGEST_STATUS = 400
 # Where a mention, a reference, a tag, an entity, an escape, a link or a fence would begin.
 _LIVE = re.compile(
     r"[@<&\\](?=\S)|[#!](?=[^\s#])|\](?=[(\[:])|:(?=//)|\bwww(?=\.)|\bGH(?=-)|`(?=``)|~(?=~~)",

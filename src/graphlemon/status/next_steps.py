@@ -106,7 +106,7 @@ class HomeStatus:
         else:
             readiness, concerns = readiness_of(run)
             lines = result.get("shown_by") or [result.get("summary")]
-            lines = [*lines, result.get("not_merged")]
+            lines = [*lines, (why := result.get("not_merged")) and f"Not merged: {why}"]
             lines += [f"Went on without {one}" for one in reasons]
             item = _item(run, "landed", "\n".join(filter(None, lines)), "show")
             item = replace(item, readiness=readiness, concerns=tuple(concerns))

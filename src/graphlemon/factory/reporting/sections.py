@@ -123,7 +123,7 @@ class Telling:
         if self.where:
             yield Entry(self.where)
         if report.not_merged:
-            yield Entry(_line(report.not_merged))
+            yield Entry(f"Not merged: {_line(report.not_merged)}")
         if report.pull_request:
             yield Entry(f"Pull request: {report.pull_request}")
         if report.stack:
