@@ -79,7 +79,7 @@ def why_a_placeholder(
     """
     fixed = set(named_values(schema))
     now = _Said.of(answer, fixed)
-    is_vote = isinstance(answer, dict) and answer.keys() == {"category", "detail"}
+    is_vote = isinstance(answer, dict) and answer.keys() >= {"category", "detail"}
     if is_vote and now.terms and now.terms <= _PLACEHOLDERS:
         return _PLACEHOLDER
     if not (tries or replies):

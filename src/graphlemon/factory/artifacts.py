@@ -167,6 +167,16 @@ class Benchmark(Artifact):
 class Account(Artifact):
     summary: str = Field(description="What you changed and what you ran, in a few sentences.")
     status: Literal["done", "blocked", "requirement_wrong"]
+    caveats: list[str] = Field(
+        default=[], description="Each fault or limit that you know of, starting with `path:line`."
+    )
+
+
+class Fold(Artifact):
+    summary: str = Field(description="What you moved, dropped and added, in a few sentences.")
+    command: str = Field(
+        default="", description="It runs the tests of this change, and few others."
+    )
 
 
 class PlannedCommit(Artifact):
@@ -182,8 +192,23 @@ class PlannedCommit(Artifact):
     )
 
 
+class Finding(Artifact):
+    path: str = Field(description="From the repository's root.")
+    line: int | None = Field(default=None, ge=1)
+    reason: str = Field(min_length=1, description="What is wrong there, in a sentence or two.")
+
+
+class Settled(Artifact):
+    id: str = Field(description="The id of one of the `open_doubts`.")
+    reason: str = Field(min_length=1, description="What shows it to be harmless, in a sentence.")
+
+
 class Review(Artifact):
     detail: str
+    mends: list[Finding] = Field(default=[], description="Small faults, which a coder will mend.")
+    doubts: list[Finding] = Field(default=[], description="What only the owner can decide.")
+    settled: list[Settled] = []
+    commits: list[PlannedCommit] = []
     category: Literal["pass", "fail"]
 
 

@@ -143,9 +143,9 @@ class Validated(Output, station="validator"):
     unread: list[Unread] = []
     confined: bool = True
     code: str = ""
-    """The mirror's commit from which any later work goes on, if a fold or a mend has made one."""
-    folded: bool = False
-    """Whether the Benchmark's tests are in `code`, as ordinary tests."""
+    """The Coder's commit under `commit`, with any mends. It never holds the Benchmark."""
+    why_unfolded: str = ""
+    """Why the Benchmark's tests are delivered in files of their own, if they are."""
     tests: list[str] = []
     """The test files that `commit` adds or changes."""
     mutation: Mutation | None = None

@@ -16,6 +16,7 @@ from graphlemon.factory.outputs import (
     Merged,
     Planned,
     Scaffolded,
+    Validated,
 )
 from graphlemon.factory.task import Task, function_named, with_answers
 from graphlemon.journal import NodeRecord
@@ -60,6 +61,8 @@ class TaskScope(Scope):
     history: History
     round: int = 1
     visit_path: str = ""
+    mended: str = ""
+    """The Coder's commit with the reviewer's mends, while the Validator judges that."""
 
     @property
     def origin(self) -> str:
@@ -79,9 +82,14 @@ class TaskScope(Scope):
 
     @property
     def code(self) -> str:
-        """The Coder's last commit, or its merge onto a newer origin."""
-        made = [one for _, one in self.history.visits if isinstance(one, Coded | Merged)]
-        return made[-1].commit if made else self.base
+        """The Coder's last commit, with any mends, or its merge onto a newer origin."""
+        made = [self.base]
+        for _, one in self.history.visits:
+            if isinstance(one, Coded | Merged):
+                made.append(one.commit)
+            elif isinstance(one, Validated) and one.code:
+                made.append(one.code)
+        return self.mended or made[-1]
 
     @property
     def project(self) -> Project:
@@ -185,13 +193,15 @@ class TaskScope(Scope):
         """Takes the run's secrets out of text that a person will read."""
         return self.run.journal.secrets.hide(text)
 
+    def pin(self, name: str) -> str:
+        return f"{self.run.id}/{self.path}/{name}"
+
     async def overlay(
         self, store: Store, onto: str, source: str, paths: list[str], message: str, name: str
     ) -> str:
         """A commit on `onto` with these paths as they are in `source`, pinned here as `name`."""
-        pin = f"{self.run.id}/{self.path}/{name}"
         return await store.overlay(
-            onto, source, paths, message=message, author=self.author, pin=pin
+            onto, source, paths, message=message, author=self.author, pin=self.pin(name)
         )
 
 

@@ -266,10 +266,11 @@ def _shadowing(own: dict[str, StaticType], outer: StaticType) -> StaticType:
 
 def _verdict(jury: Jury, item: StaticType | None) -> StaticType:
     vote = StaticType("string", enum=tuple(jury.categories))
+    judgment = UNKNOWN if jury.juror_schema else record(juror=TEXT, category=vote, detail=TEXT)
     return record(
         category=StaticType("string", enum=(*jury.categories, INCONCLUSIVE)),
         detail=TEXT,
-        judgments=list_of(record(juror=TEXT, category=vote, detail=TEXT)),
+        judgments=list_of(judgment),
         **({"item": item} if item else {}),
     )
 

@@ -251,6 +251,9 @@ class _Loader:
             for key in ("input_schema", "output_schema")
             if key in fields
         }
+        if isinstance(jury := fields.get("jury"), dict) and "juror_schema" in jury:
+            schema = self.schema(jury["juror_schema"], place.at("jury", "juror_schema"))
+            built["jury"] = None if schema is None else jury | {"juror_schema": schema}
         if "graph" in fields:
             built["graph"] = self.nested(fields, place.at("graph"))
         fields |= built

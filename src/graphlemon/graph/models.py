@@ -131,6 +131,7 @@ class Jury(Model):
     )
     jurors: Seats | None = _optional("Seats this many sceptics with one brief.")
     brief: Text | None = _optional("The brief of all `jurors`. A template.")
+    juror_schema: dict[str, Json] | None = _optional("A JSON Schema for more fields in each vote.")
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:

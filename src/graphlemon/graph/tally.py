@@ -36,7 +36,7 @@ def tally(votes: Mapping[str, Mapping[str, Json] | None]) -> dict[str, Json]:
         votes: Each juror's vote by its name, or None if it failed.
     """
     judgments = [
-        {"juror": juror, "category": vote["category"], "detail": vote.get("detail", "")}
+        {"juror": juror, "category": "", "detail": "", **vote} | {"juror": juror}
         for juror, vote in votes.items()
         if vote is not None
     ]

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -250,6 +250,31 @@ class Store(BareRepository):
         """A commit on `onto` with these edits, which are a part of the work in `source`."""
         tree = await trees.edited_tree(self.git, onto, edits)
         return await self._commit(tree, [onto], "Take a part of the work", author, pin, source)
+
+    async def copy_from(
+        self, other: "Store", onto: str, source: str, paths: Collection[str], *, pin: str
+    ) -> str:
+        """As `overlay`, for a `source` that only `other` has. Nothing else of it comes along."""
+        wanted = [one for one in await trees.edits(other.git, onto, source) if one.path in paths]
+        for edit in wanted:
+            if edit.new.mode not in (trees.ABSENT, trees.GITLINK):
+                content = await other.git.output("cat-file", "blob", edit.new.object_id)
+                await self.git.write_blob(content)
+        tree = await trees.edited_tree(self.git, onto, wanted)
+        return await self._commit(tree, [onto], "Copy from another store", GRAPHLEMON, pin)
+
+    async def moved(
+        self, commit: str, moves: Mapping[str, str], edit: Callable[[bytes], bytes], *, pin: str
+    ) -> str:
+        """A commit on `commit` with each of these files edited, and at its new path."""
+        edits = []
+        for path, entry in (await trees.entries(self.git, commit, *moves)).items():
+            content = edit(await self.git.output("cat-file", "blob", entry.object_id))
+            new = entry._replace(object_id=await self.git.write_blob(content))
+            gone = trees.Entry(trees.ABSENT, "0" * len(entry.object_id))
+            edits += [trees.Edit(path, entry, gone), trees.Edit(moves[path], gone, new)]
+        tree = await trees.edited_tree(self.git, commit, edits)
+        return await self._commit(tree, [commit], "Move files", GRAPHLEMON, pin)
 
     async def with_files(
         self, onto: str, files: Mapping[str, str], *, message: str, author: Identity, pin: str

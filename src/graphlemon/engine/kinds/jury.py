@@ -1,6 +1,6 @@
 """`jury`: jurors that see nothing of one another, and a tally by code."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from graphlemon.engine import contracts
 from graphlemon.engine.parallel import run_children
@@ -18,11 +18,16 @@ async def run(scope: Scope, node: Node) -> Result:
     return await contracts.node_step(scope, node, _deliberate, timed=False)
 
 
-def vote_schema(categories: Sequence[str]) -> Json:
+def vote_schema(categories: Sequence[str], more: Mapping[str, Json] | None = None) -> Json:
     # The detail comes first, so that a model gives its reasons before it commits to a vote.
     detail = {"type": "string", "description": "What you found, and the evidence for it."}
     category = {"type": "string", "enum": list(categories)}
-    return answer_schema(detail=detail, category=category) | {"additionalProperties": False}
+    vote = answer_schema(detail=detail, category=category) | {"additionalProperties": False}
+    for key, value in (more or {}).items():
+        if key == "properties":
+            value = value | vote[key]
+        vote[key] = [*dict.fromkeys([*vote[key], *value])] if key == "required" else value
+    return vote
 
 
 async def _deliberate(scope: Scope, node: Node, inputs: dict[str, Json]) -> Result:
@@ -43,7 +48,7 @@ async def _deliberate(scope: Scope, node: Node, inputs: dict[str, Json]) -> Resu
             f"{shared}\n\nYour perspective ({name}): {brief}\n\n"
             f"Vote for one of: {', '.join(jury.categories)}.",
             **{"profile": "juror"} | agent_keys(node) | own,
-            output_schema=vote_schema(jury.categories),
+            output_schema=vote_schema(jury.categories, jury.juror_schema),
             retries=node.retries,
             # Each juror is timed alone, so queueing is not counted and a hung one is outvoted.
             timeout=node.timeout,

@@ -21,7 +21,9 @@ async def check(scope: TaskScope, earlier: Results) -> GateResult:
     passed = None
     if tested := prd.proved_by("test"):
         assert benchmark is not None
-        run = await run_tests_or_wait(scope, benchmark.command)
+        # What is delivered has these tests under other names, and their code is the same.
+        as_written = scope.on(await with_benchmark(scope, scope.code))
+        run = await run_tests_or_wait(as_written, benchmark.command)
         if run.tests is None:
             summary = f"The acceptance tests exited with {run.code} and reported no results."
             hung = "The acceptance tests did not end within `test_timeout`: something hangs."

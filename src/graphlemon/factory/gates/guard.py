@@ -6,19 +6,24 @@ from graphlemon.factory.protected_settings import RIGHTS, SETTINGS_FILE, differi
 from graphlemon.factory.scope import TaskScope
 from graphlemon.project.guard.inspection import tampering, violations
 from graphlemon.text import listed
+from graphlemon.workspace import Store
+
+
+async def objections(scope: TaskScope, store: Store, commit: str) -> list[str]:
+    """What can be seen in the files, with no run."""
+    prd, change = scope.prd, (store, scope.base, commit)
+    steps = [*scope.project.having("test"), *scope.project.having("check")]
+    commands = [line for step in steps for line in (step.from_root, *step.calls)]
+    found = await violations(
+        *change, superseded=prd.superseded_tests, may_change=prd.may_change, commands=commands
+    )
+    found += await tampering(*change, may_change=prd.may_change)
+    return found + await scope.export_of(store).objections(commit, prd.may_change)
 
 
 async def check(scope: TaskScope, earlier: Results) -> GateResult:
-    prd, code, lost = scope.prd, scope.code, earlier["suite"].lost
-    steps = [*scope.project.having("test"), *scope.project.having("check")]
-    commands = [line for step in steps for line in (step.from_root, *step.calls)]
-    superseded = prd.superseded_tests
-    change = (scope.mirror, scope.base, code)
-    found = await violations(
-        *change, superseded=superseded, may_change=prd.may_change, commands=commands
-    )
-    found += await tampering(*change, may_change=prd.may_change)
-    found += await scope.export_of(scope.mirror).objections(code, prd.may_change)
+    code, lost = scope.code, earlier["suite"].lost
+    found = await objections(scope, scope.mirror, code)
     if lost:
         found.append(
             f"These tests ran before, and are now skipped or not run: {listed(lost)}. "

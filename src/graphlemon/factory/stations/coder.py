@@ -103,7 +103,8 @@ async def _outcome(scope: TaskScope, writers: list[str], work: Awaitable[Result]
     commit, dropped = await tidied(scope, result.commit or scope.code)
     if not stopped:
         commit = await formatted(scope, scope.mirror, scope.base, commit)
-    coded = partial(Coded, commit=commit, account=account, dropped=dropped)
+    caveats = [caveat for one in answers.values() for caveat in one.caveats]
+    coded = partial(Coded, commit=commit, account=account, dropped=dropped, caveats=caveats)
     if stopped:
         return coded(verdict="blocked")
     is_shown_missing = any(not one.unchanged for one in scope.prd.proved_by("test"))

@@ -42,7 +42,7 @@ def _load(station: str, files: list[Path], library: Library) -> Manifest:
                 added[name] = place
             nodes[name] = overridden(nodes.get(name, {}), node)
         data |= document.data or {}
-    data["inputs"] = {name: {} for name in wiring.inputs.model_fields}
+    data["inputs"] = {name: {} for model in wiring.inputs for name in model.model_fields}
     data["nodes"] = [_wired(node, name, wiring) for name, node in nodes.items()]
     # Problems point into the last file, since the bundled one has none.
     lines = Mark(1, {index: marks[name] for index, name in enumerate(nodes) if name in marks})
@@ -108,7 +108,11 @@ def _wired(node: NodeData, name: str, wiring: Wiring) -> NodeData:
     """The factory's schema and check hold whatever a file says."""
     wired = dict(node)
     if answer := wiring.answers.get(name):
-        wired["output_schema"] = Generated(answer.model_json_schema())
+        schema = Generated(answer.model_json_schema())
+        if isinstance(jury := node.get("jury"), dict):
+            wired["jury"] = jury | {"juror_schema": schema}
+        else:
+            wired["output_schema"] = schema
     if (check := wiring.checks.get(name)) and isinstance(others := node.get("verify", []), list):
         wired["verify"] = [check, *(one for one in others if not _calls_the_factory(one))]
     return wired

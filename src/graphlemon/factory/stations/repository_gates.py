@@ -10,6 +10,7 @@ from graphlemon.graph.models import Manifest, Node
 from graphlemon.graph.topology import final_nodes
 from graphlemon.journal import Failure
 
+_RUN_ALONE = ("fold_tests", "mender")
 _STATUS = {
     **dict.fromkeys(("passed", "pass"), "passed"),
     **dict.fromkeys(("failed", "fail"), "failed"),
@@ -18,7 +19,7 @@ _STATUS = {
 
 
 def own_nodes(station: Manifest) -> list[Node]:
-    ours = {*all_gates(), "gates_passed", "review", "review_jury"}
+    ours = {*all_gates(), "gates_passed", "experiments", "review", "review_jury", *_RUN_ALONE}
     return [node for node in station.nodes if node.node_id not in ours]
 
 
@@ -26,7 +27,8 @@ def without_mending(station: Manifest) -> list[Node]:
     """Makes each added command fail if it changes a tracked file in its copy."""
     commands = [node for node in own_nodes(station) if node.run and not node.has("writes")]
     limits = {"writes": [], "strays": "drop"}
-    return [node.model_copy(update=limits) if node in commands else node for node in station.nodes]
+    nodes = [node for node in station.nodes if node.node_id not in _RUN_ALONE]
+    return [node.model_copy(update=limits) if node in commands else node for node in nodes]
 
 
 def own_gates(

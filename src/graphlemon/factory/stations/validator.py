@@ -1,151 +1,123 @@
-"""The Validator: the gates, and then a review, on the Coder's commit with the Benchmark added."""
+"""The Validator: it folds the tests, runs the gates and the review, and has small faults mended."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from pydantic import BaseModel
-
-from graphlemon import paths
-from graphlemon.addresses import Address
-from graphlemon.engine.results import NodeFailed
-from graphlemon.factory.artifacts import Benchmark, Prd
 from graphlemon.factory.benchmark_files import with_benchmark
-from graphlemon.factory.command_results import Effects
-from graphlemon.factory.commands.running import blocking
-from graphlemon.factory.gate_results import GateResult, Problem
-from graphlemon.factory.gates import Results, all_gates
-from graphlemon.factory.outputs import Merged, Validated, Validation, Vote
-from graphlemon.factory.protected_settings import SETTINGS_FILE
-from graphlemon.factory.review_diff import review_diff
+from graphlemon.factory.concerns import Concern
+from graphlemon.factory.doubts import Doubt, Kind, of_caveats, of_gates
+from graphlemon.factory.moved_lines import moved_commits, moved_line
+from graphlemon.factory.outputs import Coded, Merged, Validated
 from graphlemon.factory.scope import TaskScope
-from graphlemon.factory.stations.repository_gates import own_gates, own_nodes, without_mending
-from graphlemon.factory.stations.running_nodes import finished, run_nodes
-from graphlemon.graph import globs
-from graphlemon.graph.data import Json
-from graphlemon.graph.models import Manifest
-from graphlemon.jobs.configured_addresses import network_line
-from graphlemon.journal import Failure
-from graphlemon.text import listed
+from graphlemon.factory.stations import folding, gates_and_review, mending
+from graphlemon.factory.stations.folding import Tested
+from graphlemon.factory.stations.gates_and_review import Pass, failed
+from graphlemon.text import head
 
-_MOST_TOLD = 3
+_LONGEST_MEND = 40_000
+_KEPT_BY_A_CLEAN_MERGE = {"mutation", "demonstrations", "caveats", "why_unfolded"}
 
 
-class Inputs(BaseModel):
-    task: str
-    prd: Prd
-    benchmark: Benchmark | None
-    base: str
-    code: str
-    """The Coder's commit."""
-    reviewed: bool
-    """Whether this is a clean merge of a change that has passed its review."""
-    diff: str
-    risky: bool
-
-
-async def validate(scope: TaskScope, review: Vote | None = None) -> Validated:
-    """With a `review` that still holds, only the gates run."""
-    station, commit = scope.task.stations["validator"], await with_benchmark(scope, scope.code)
+async def validate(scope: TaskScope) -> Validated:
+    caveats = _caveats(one for coded in scope.history.all(Coded) for one in coded.caveats)
     changed = [change.path for change in await scope.mirror.changes(scope.base, scope.code)]
-    touches_risk = any(globs.matches(path, scope.settings.risky_paths) for path in changed)
-    diff = await review_diff(scope.mirror, scope.base, scope.code)
-    inputs = Inputs(
-        task=scope.text,
-        prd=scope.prd,
-        benchmark=scope.benchmark,
-        base=scope.base,
-        code=scope.code,
-        reviewed=review is not None,
-        diff=diff.text,
-        risky=scope.prd.risk == "high" or touches_risk,
+    raised, plain = [*of_caveats(caveats, changed)], await folding.unfolded(scope)
+    tested = await folding.fold(scope, plain)
+    first = await gates_and_review.run(scope, tested, raised)
+    if tested.is_folded and (blamed := _blamed_on_the_fold(first.validated)):
+        # If the test only comes and goes, the second run would hide that.
+        concern = Concern(reason=f"With the tests folded, and not without: {blamed}")
+        raised.append(Doubt(kind=Kind.UNSEEN, concern=concern))
+        tested = plain.model_copy(update={"why_unfolded": "The gates failed with them folded."})
+        first = await gates_and_review.run(scope.child("unfolded"), tested, raised)
+    validated = first.validated.model_copy(update={"caveats": caveats})
+    can_mend = "mender" in scope.task.stations["validator"].by_id
+    if validated.verdict == "passed" and first.findings.mends and can_mend:
+        return await _mended(scope, tested, first, caveats) or validated
+    return validated
+
+
+def _caveats(texts: Iterable[str]) -> list[str]:
+    return [*dict.fromkeys(filter(None, map(str.strip, texts)))]
+
+
+def _blamed_on_the_fold(validated: Validated) -> str | None:
+    """A sealed problem is one that the Coder's commit does not have by itself."""
+    gates = failed(validated.gates)
+    if not gates or gates.keys() - {"suite", "checks"}:
+        return None
+    is_ours = all(any(one.sealed for one in gate.problems) for gate in gates.values())
+    return validated.problems[0].summary if is_ours else None
+
+
+async def _mended(
+    scope: TaskScope, tested: Tested, first: Pass, caveats: list[str]
+) -> Validated | None:
+    """Gives None if the mend fails. What passed before it then stands, with its concerns."""
+    if (mended := await mending.mend(scope, tested, first.findings.mends)) is None:
+        return None
+    old, new = tested.commit, mended.tested.commit
+    changed = [change.path for change in await scope.sealed.changes(scope.base, new)]
+    raised = [
+        Doubt(kind=one.kind, concern=(await _moved(scope, old, new, [one.concern]))[0])
+        for one in first.findings.open
+        if one.kind <= Kind.CAVEAT  # The experiments find the others again.
+    ]
+    added = [one for one in _caveats(mended.caveats) if one not in caveats]
+    diff = head(await scope.sealed.diff(old, new), _LONGEST_MEND)
+    raised += of_caveats(added, changed)
+    second = await gates_and_review.run(mended.scope, mended.tested, raised, mend_diff=diff)
+    if (validated := second.validated).verdict != "passed":
+        return None
+    before = await _moved(scope, old, new, first.findings.settled)
+    settled = [one for one in before if any(one.reason.startswith(x) for x in caveats)]
+    commits = validated.commits or await moved_commits(
+        scope.sealed, old, new, first.findings.commits
     )
-    outputs, failures = await _run(scope.in_sealed(commit), station, inputs)
-    gates = {
-        name: await _with_sandbox(scope, name, GateResult.read(name, outputs[name]))
-        for name in all_gates()
-        if name in outputs  # A run keeps the gates that it started with.
-    }
-    gates |= own_gates(station, scope.path, outputs, failures)
-    if review is None and (answer := outputs["review"] or outputs["review_jury"]):
-        review = Vote.model_validate(answer)
-    return Validated(
-        verdict=verdict(gates, approved=review is not None and review.category == "pass"),
-        commit=commit,
-        changed=changed,
-        unread=diff.unread,
-        gates=gates,
-        review=review,
-        confined=scope.run.executor.sandboxed,
-    )
+    kept = {"caveats": caveats + added, "settled": settled + validated.settled, "commits": commits}
+    return validated.model_copy(update=kept)
 
 
 async def validate_again(scope: TaskScope) -> Validated:
     """In the merge queue a clean merge keeps its review. What a resolver wrote has had none."""
-    is_clean = not scope.history.last(Merged).resolved
-    return await validate(scope, scope.history.last(Validated).review if is_clean else None)
-
-
-def failed(gates: Results) -> Results:
-    return {name: gate for name, gate in gates.items() if gate.status == "failed"}
-
-
-def verdict(gates: Results, *, approved: bool) -> Validation:
-    """Where it is plain who must mend a failure, no jury is needed."""
-    usual = {name: gate.mender for name, gate in all_gates().items()}
-    menders = {
-        problem.mender or usual.get(name)
-        for name, gate in failed(gates).items()
-        for problem in gate.problems
+    earlier = scope.history.last(Validated)
+    if scope.history.last(Merged).resolved or not (commit := await _carried(scope, earlier)):
+        return await validate(scope)
+    now = (
+        await gates_and_review.run(scope, Tested(commit=commit), review=earlier.review)
+    ).validated
+    old, of_the_gates = earlier.commit, of_gates(earlier)
+    concerns = [one for one in earlier.concerns if one not in of_the_gates]
+    kept = {name: getattr(earlier, name) for name in _KEPT_BY_A_CLEAN_MERGE} | {
+        "concerns": now.concerns + await _moved(scope, old, commit, concerns),
+        "mended": await _moved(scope, old, commit, earlier.mended),
+        "settled": await _moved(scope, old, commit, earlier.settled),
+        "commits": await moved_commits(scope.sealed, old, commit, earlier.commits),
     }
-    if "coder" in menders:
-        return "broke_rules"
-    if menders == {"tester"}:
-        return "benchmark_at_fault"
-    return "passed" if approved and not failed(gates) else "failed"
+    return now.model_copy(update=kept)
 
 
-async def _run(
-    scope: TaskScope, station: Manifest, inputs: Inputs
-) -> tuple[dict[str, Json], Sequence[Failure]]:
-    """A command of the repository's own that fails is a verdict on the change, and no crash."""
-    try:
-        result = await run_nodes(scope, "validator", without_mending(station), inputs)
-    except NodeFailed as stop:
-        own = [paths.child(scope.path, one.node_id) for one in own_nodes(station) if one.run]
-        if not all(any(paths.is_within(one.path, path) for path in own) for one in stop.failures):
-            raise
-        ends = {name: finished(scope, name) for name in station.by_id}
-        return {name: end and end.output for name, end in ends.items()}, stop.failures
-    return result.output, result.failures
+async def _carried(scope: TaskScope, earlier: Validated) -> str | None:
+    """The merged code with the tests as they passed, or None if those conflict with it."""
+    if not earlier.code:  # As 0.1.0 stored it.
+        return await with_benchmark(scope, scope.code)
+    # A rewritten branch leaves the two without an ancestor in common.
+    sides = [
+        await scope.sealed.squash(
+            side, earlier.code, message="Merge", author=scope.author, pin=scope.pin(f":{side}")
+        )
+        for side in (scope.code, earlier.commit)
+    ]
+    merged = await scope.sealed.merge(sides, pin=scope.pin(":carried"))
+    return None if merged.conflicts else merged.commit
 
 
-async def _with_sandbox(scope: TaskScope, name: str, gate: GateResult) -> GateResult:
-    """Adds the connections that the sandbox blocked, and the caps that it held.
+async def _moved(
+    scope: TaskScope, old: str, new: str, concerns: Sequence[Concern]
+) -> list[Concern]:
+    async def moved(one: Concern) -> Concern:
+        if not (one.path and one.line):
+            return one
+        line = await moved_line(scope.sealed, old, new, one.path, one.line)
+        return one.model_copy(update={"line": line})
 
-    A cap fails the gate in whichever of its runs it was hit, so no rerun can excuse that.
-    """
-    path = paths.child(scope.path, name)
-    inside = (row for row in scope.rows("run") if paths.is_within(row.path, path))
-    rows = [row for row in inside if row.stamp and row.commit != scope.base]
-    runs = [Effects.model_validate(row.output) for row in rows]
-    # These explain the gate's own problems, so they must not change who mends those.
-    mender = gate.problems[0].mender if gate.problems else None
-    limits = dict.fromkeys(run.limit for run in runs if run.limit)
-    said = [f"A command of the gate '{name}' hit a cap. {limit}" for limit in limits]
-    notes, has_failed = gate.notes + said, bool(said) or gate.status == "failed"
-    blocked = sorted({address for run in runs for address in run.blocked})
-    # A test that was skipped, or excused as an old failure, may only have lacked its connection.
-    is_red = any(row.output.get("code") for row in rows)
-    if blocked and (gate.status != "passed" or gate.skipped or is_red):
-        fix = f"To allow that, put this in {SETTINGS_FILE}: {network_line(scope.settings, blocked)}"
-        notes += [f"The sandbox blocked {listed(blocked)}. {fix}"]
-        if has_failed or gate.lost:  # The guard fails for tests that newly skip.
-            told = [one for one in blocked if await _is_public(scope, Address.parse(one))]
-            said.append(blocking(told[:_MOST_TOLD]))
-    problems = [Problem(summary=summary, mender=mender) for summary in said]
-    changes = {"problems": problems + gate.problems, "notes": notes}
-    return gate.model_copy(update=changes | {"status": "failed" if has_failed else gate.status})
-
-
-async def _is_public(scope: TaskScope, address: Address) -> bool:
-    """Code that runs beside the Benchmark could spell that out in the names that it looks up."""
-    return address.is_loopback or await scope.mirror.mentions(scope.code, address.host)
+    return [await moved(one) for one in concerns]

@@ -19,11 +19,14 @@ from graphlemon.factory.scope import TaskScope
 from graphlemon.factory.stations import (
     benchmark_checks,
     coder,
+    experiments,
+    folding,
+    gates_and_review,
     jury,
     learning,
+    mending,
     planner,
     scaffold,
-    validator,
 )
 
 NodeData = Mapping[str, object]
@@ -31,7 +34,7 @@ NodeData = Mapping[str, object]
 
 @dataclass(frozen=True)
 class Wiring:
-    inputs: type[BaseModel]
+    inputs: Sequence[type[BaseModel]]
     answers: Mapping[str, type[artifacts.Artifact]]
     """What the factory reads from each agent, by the id of its node."""
     checks: Mapping[str, NodeData] = field(default_factory=dict)
@@ -48,7 +51,7 @@ def _call(function: str, *nodes: str, **inputs: str) -> dict[str, object]:
 
 WIRING = {
     "planner": Wiring(
-        planner.Inputs,
+        [planner.Inputs],
         answers={
             "scaffold": artifacts.Scaffold,
             "learner": artifacts.LearntCommands,
@@ -68,7 +71,7 @@ WIRING = {
         },
     ),
     "coder": Wiring(
-        coder.Inputs,
+        [coder.Inputs],
         answers={
             "draw": drawn_graphs.CoderGraph,
             **dict.fromkeys(("writer", "module", "integrator", "fixer"), artifacts.Account),
@@ -89,17 +92,29 @@ WIRING = {
         ],
     ),
     "validator": Wiring(
-        validator.Inputs,
-        answers={"review": artifacts.Review},
+        [gates_and_review.Inputs, folding.Inputs, mending.Inputs],
+        answers={
+            "fold_tests": artifacts.Fold,
+            **dict.fromkeys(("review", "review_jury"), artifacts.Review),
+            "mender": artifacts.Account,
+        },
         nodes=[
             *(
                 {"node_id": name} | _call(f"{name}_gate", *gate.after)
                 for name, gate in all_gates().items()
             ),
             {"node_id": "gates_passed"} | _call("gates_passed", *all_gates()),
+            {"node_id": "experiments"}
+            | _call(
+                "run_experiments",
+                "gates_passed",
+                reviewed="inputs.reviewed",
+                tested="inputs.tested",
+                raised="inputs.raised",
+            ),
         ],
     ),
-    "jury": Wiring(jury.Inputs, answers={"amendment": artifacts.Amendment}),
+    "jury": Wiring([jury.Inputs], answers={"amendment": artifacts.Amendment}),
 }
 
 
@@ -130,7 +145,9 @@ def _of_gate(gate: Gate) -> Callable[..., Awaitable[object]]:
 
 @nesting
 async def _gates_passed(scope: TaskScope, **outputs: object) -> bool:
-    return not validator.failed({name: GateResult.read(name, outputs[name]) for name in outputs})
+    return not gates_and_review.failed(
+        {name: GateResult.read(name, outputs[name]) for name in outputs}
+    )
 
 
 # Unfinished runs hold these keys, so they stay when a function is moved or renamed.
@@ -145,5 +162,6 @@ FUNCTIONS = {
     "check_module": _typed(coder.check_module),
     "run_together": _typed(coder.run_together),
     "gates_passed": _gates_passed,
+    "run_experiments": _typed(experiments.run),
     **{f"{name}_gate": _of_gate(gate) for name, gate in all_gates().items()},
 }

@@ -1,0 +1,160 @@
+"""From caveats, survivors and the reviewer's answer to the concerns that a person should read."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from itertools import groupby
+
+from pydantic import BaseModel
+
+from graphlemon.factory.artifacts import Finding, PlannedCommit, Review
+from graphlemon.factory.concerns import Concern
+from graphlemon.factory.mutation.results import Mutation, Trial
+from graphlemon.factory.outputs import Validated
+from graphlemon.factory.review_diff import sentences
+
+_PLACE = re.compile(r"[\s`]*([^\s:`]+)(?::(\d{1,9})(?:-\d+)?)?`?[\s:,—-]*(.+)", re.S)
+_MOST_CHANGES = 2
+
+
+class Kind(IntEnum):
+    """The gravest comes first."""
+
+    DEFECT = 1
+    """A mend that the reviewer has asked for, or the reason of a juror who voted to fail."""
+    QUESTION = 2
+    CAVEAT = 3
+    UNSEEN = 4
+    """A demonstration that shows nothing, or tests that the suite does not run."""
+    UNTESTED = 5
+    """No test notices any change to these lines."""
+    SURVIVOR = 6
+    """The tests notice some changes to this line, so this one may only be equivalent."""
+    UNTRIED = 7
+
+
+class Doubt(BaseModel, frozen=True):
+    kind: Kind
+    concern: Concern
+
+    @property
+    def can_be_settled(self) -> bool:
+        """No reviewer's word stands in for a test."""
+        return self.kind not in (Kind.UNTESTED, Kind.UNTRIED)
+
+
+@dataclass(frozen=True)
+class Findings:
+    open: list[Doubt] = field(default_factory=list)
+    mended: list[Concern] = field(default_factory=list)
+    settled: list[Concern] = field(default_factory=list)
+    commits: list[PlannedCommit] = field(default_factory=list)
+
+    @property
+    def concerns(self) -> list[Concern]:
+        return [one.concern for one in sorted(self.open, key=lambda one: one.kind)]
+
+    @property
+    def mends(self) -> list[Concern]:
+        return [one.concern for one in self.open if one.kind is Kind.DEFECT]
+
+
+def by_id(doubts: Sequence[Doubt]) -> dict[str, Doubt]:
+    return {f"D{number}": doubt for number, doubt in enumerate(doubts, 1)}
+
+
+def findings_of(
+    reviews: Sequence[Review], doubts: Sequence[Doubt], changed: Sequence[str]
+) -> Findings:
+    """One reviewer is enough to raise a doubt, and it takes them all to settle one."""
+    found = Findings(commits=next((one.commits for one in reviews if one.commits), []))
+    for review in reviews:
+        mends = [_located(one, changed) for one in review.mends]
+        if review.category != "pass" and not mends:
+            mends = [Concern(reason=f"A juror voted to fail it: {review.detail}")]
+        found.open.extend(Doubt(kind=Kind.DEFECT, concern=one) for one in mends)
+        questions = (_located(one, changed) for one in review.doubts)
+        found.open.extend(Doubt(kind=Kind.QUESTION, concern=one) for one in questions)
+    answers = [{one.id: one.reason for one in review.settled} for review in reviews]
+    for id, doubt in by_id(doubts).items():
+        if not (answers and doubt.can_be_settled and all(id in one for one in answers)):
+            found.open.append(doubt)
+        elif doubt.kind is Kind.DEFECT:
+            found.mended.append(doubt.concern)
+        else:
+            reason = f"{doubt.concern.reason} The reviewer: {answers[0][id]}"
+            found.settled.append(doubt.concern.model_copy(update={"reason": reason}))
+    found.open[:] = dict.fromkeys(found.open)
+    return found
+
+
+def _located(finding: Finding, changed: Sequence[str]) -> Concern:
+    path = _changed_file(finding.path, changed) or finding.path or None
+    return Concern(path=path, line=finding.line, reason=finding.reason)
+
+
+def _changed_file(named: str, changed: Sequence[str]) -> str | None:
+    """An agent may name a file from its worktree's parents, or without its folders."""
+    within = [path for path in changed if f"/{named}".endswith(f"/{path}")]
+    around = [path for path in changed if path.endswith(f"/{named}")]
+    return max(within, key=len) if within else around[0] if len(around) == 1 else None
+
+
+def of_caveats(caveats: Iterable[str], changed: Sequence[str]) -> Iterator[Doubt]:
+    for caveat in caveats:
+        concern, found = Concern(reason=caveat), _PLACE.fullmatch(caveat)
+        if found and (path := _changed_file(found[1], changed)):
+            concern = Concern(path=path, line=int(found[2] or 0) or None, reason=found[3])
+        yield Doubt(kind=Kind.CAVEAT, concern=concern)
+
+
+def of_mutation(mutation: Mutation) -> Iterator[Doubt]:
+    """Gives one doubt for a line, or for a run of lines that no test reaches."""
+    survivors = mutation.having("survived")
+    loose = [one for one in survivors if not mutation.is_pinned(one)]
+    apart = [one for one in survivors if one not in loose and not _lies_in(one, loose)]
+    for kind, trials in ((Kind.UNTESTED, loose), (Kind.SURVIVOR, apart)):
+        for group in _groups(trials, gap=int(kind is Kind.UNTESTED)):
+            changes = ", or if ".join(one.change for one in group[:_MOST_CHANGES])
+            first, last = group[0].line, max(one.last_line for one in group)
+            reason = f"No test fails if {changes}."
+            if kind is Kind.UNTESTED and last > first:
+                reason = f"No test notices a change to lines {first} to {last}."
+            yield Doubt(kind=kind, concern=Concern(path=group[0].path, line=first, reason=reason))
+    untried = [one for one in mutation.having("untried") if not mutation.is_pinned(one)]
+    for path, trials_there in groupby(sorted(untried, key=_start), lambda one: one.path):
+        lines = sorted({one.line for one in trials_there})
+        more = f" and {len(lines) - 1} more in this file" if len(lines) > 1 else ""
+        reason = f"The tests were not tried against this line{more}. {mutation.why_untried}"
+        concern = Concern(path=path, line=lines[0], reason=reason.strip())
+        yield Doubt(kind=Kind.UNTRIED, concern=concern)
+
+
+def _start(trial: Trial) -> tuple[str, int]:
+    return trial.path, trial.line
+
+
+def _lies_in(trial: Trial, others: Sequence[Trial]) -> bool:
+    return any(one.path == trial.path and one.line <= trial.line <= one.last_line for one in others)
+
+
+def _groups(trials: Sequence[Trial], *, gap: int) -> list[list[Trial]]:
+    """With a `gap`, neighbouring lines go together. Without, only those that start on one."""
+    groups: list[list[Trial]] = []
+    for trial in sorted(trials, key=_start):
+        last = groups[-1] if groups and groups[-1][0].path == trial.path else []
+        if any(trial.line <= (one.last_line + gap if gap else one.line) for one in last):
+            last.append(trial)
+        else:
+            groups.append([trial])
+    return groups
+
+
+def of_gates(validated: Validated) -> list[Concern]:
+    unread = [one for one in validated.unread if one.needs_a_reader]
+    unseen = validated.model_copy(update={"unread": []}).not_shown(only_grave=True)
+    return [
+        *(Concern(reason=one) for one in unseen),
+        *(Concern(path=one.path, reason=sentences([one])[0]) for one in unread),
+    ]
