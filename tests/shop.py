@@ -25,6 +25,7 @@ WRONG = PRICES + "\n\ndef discount(price, percent):\n    return price * (100 - p
 RIGHT = WRONG.replace("price * (100 - percent) / 100", "max(0, price * (100 - percent) / 100)")
 
 HELD_OUT = "tests/test_acceptance_discount.py"
+DELIVERED = "tests/test_discount.py"
 BENCHMARK = """\
 from shop import prices
 
@@ -108,6 +109,7 @@ def script(nodes=None, **more):
         "coder@1/writer": codes(expect=[TASK, "never below zero"]),
         "jury@*": votes("code_defect"),
         "*validator*/review*": PASS,
+        "*/fold_tests": [{"answer": {"summary": "They stay as they are."}}],
     }
     forbid = {"coder@*": SECRETS, "amendment@*": SECRETS} | more.pop("forbid", {})
     rest = {pattern: turns for pattern, turns in usual.items() if pattern not in nodes}

@@ -1,5 +1,6 @@
 # The model's side of `graphlemon demo`. The first slugify drops accented letters, which only the
 # Benchmark notices. One juror quotes the Benchmark, so the fixer's request shows that it is cut out.
+# The fixer's caveat then becomes a mend.
 forbid:
   "coder@*": [test_acceptance, test_accents_become_plain_letters, "Crème Brûlée", creme-brulee]
 expect:
@@ -42,6 +43,9 @@ nodes:
           - {id: R3, proof: test, text: "Reading time is 200 words a minute, rounded up."}
         assumptions: [People read 200 words a minute.]
         risk: low
+        demonstrations:
+          - title: A slug
+            command: python3 -c 'from textkit.slug import slugify; print(slugify("Große Señora!"))'
 
   "planner@1/prd/:verify[1]":
     - expect: [Accented letters become, Keeping slugs unique]
@@ -192,11 +196,56 @@ nodes:
                 self.assertEqual(slugify("Señor Café"), "senor-cafe")
         END
         python3 -m unittest discover
-    - answer: {status: done, summary: Accents are now stripped before the words are found.}
+    - answer:
+        status: done
+        summary: Accents are now stripped before the words are found.
+        caveats: ["textkit/slug.py:6 An ß is no accented letter, and still splits its word."]
+
+  "validator@2/fold_tests":
+    - expect: [tests/test_acceptance_blog.py]
+      write: tests/test_reading.py
+      content: |
+        import unittest
+
+        from textkit.reading import reading_minutes
+
+
+        class ReadingMinutes(unittest.TestCase):
+            def test_minutes_are_rounded_up(self):
+                minutes = [reading_minutes("word " * count) for count in (0, 200, 201)]
+                self.assertEqual(minutes, [0, 1, 2])
+    - bash: rm tests/test_acceptance_blog.py
+    - answer:
+        summary: The reading test now has the boundaries. The coder's slug tests cover the other two.
+        command: python3 -m unittest -v tests.test_slug tests.test_reading
 
   "validator@2/review":
-    - expect: [Titles often have accents, +import unicodedata]
+    - expect: [Titles often have accents, +import unicodedata, still splits its word, gro-e-senora]
       forbid: [Accents are now stripped]
       answer:
         category: pass
-        detail: Both helpers do what the task asks. Letters with no plain form, such as ß, are dropped.
+        detail: Both helpers do what the task asks, but for the ß.
+        mends: [{path: textkit/slug.py, line: 6, reason: 'The slug of "Große" must be "grosse".'}]
+
+  "validator@2/mender":
+    - expect: [must be]
+      bash: |
+        sed -i.bak 's/title.lower()/title.casefold()/' textkit/slug.py && rm textkit/slug.py.bak
+        cat >> tests/test_slug.py <<'END'
+
+            def test_sharp_s_is_spelt_out(self):
+                self.assertEqual(slugify("Große Straße"), "grosse-strasse")
+        END
+    - answer: {status: done, summary: casefold spells the ß out.}
+
+  "validator@2/mended/review":
+    - expect: [title.casefold(), grosse-senora]
+      answer:
+        category: pass
+        detail: Both helpers do what the task asks, and each has its tests beside the old ones.
+        settled:
+          - {id: D1, reason: The demonstration now prints grosse-senora.}
+          - {id: D2, reason: The mend has put that right.}
+        commits:
+          - {title: Add slugify, changes: [textkit/slug.py, tests/test_slug.py]}
+          - {title: Add reading_minutes, changes: [textkit/reading.py, tests/test_reading.py]}
