@@ -4,7 +4,8 @@ import json
 
 TASK = "Add discount(price, percent) to the shop. A price never goes below zero."
 TEST = "python -m pytest -q"
-OUR_TOOLS = {"env": ["PATH"]}
+MUTANTS = {"mutation_seconds": 300}
+OUR_TOOLS = {"env": ["PATH"], **MUTANTS}
 """For benchmarks: pytest and ruff are in our own environment, which is otherwise left off PATH."""
 
 PRICES = "def total(prices):\n    return sum(prices)\n"
@@ -117,7 +118,9 @@ def script(nodes=None, **more):
 
 
 def repository(lemon, files=None, settings=None):
-    config = "".join(f"{key} = {json.dumps(value)}\n" for key, value in (settings or {}).items())
+    """Mutants would double the time of a task, so only the tests that ask for them get them."""
+    settings = {"mutation_seconds": 0} | (settings or {})
+    config = "".join(f"{key} = {json.dumps(value)}\n" for key, value in settings.items())
     lemon.repository(FILES | (files or {}) | {".graphlemon/config.toml": config})
 
 

@@ -6,7 +6,7 @@ from graphlemon.factory.artifacts import Review
 from graphlemon.factory.concerns import Concern
 from graphlemon.factory.delivered_names import delivered_names, renamed_in
 from graphlemon.factory.doubts import Doubt, Kind, findings_of, of_caveats, of_mutation
-from graphlemon.factory.mutation.results import Mutation, Trial
+from graphlemon.factory.mutation_results import Mutation, Trial
 
 CHANGED = ["src/a.py", "src/b.py", "docs/b.py"]
 
@@ -50,7 +50,12 @@ def review(category="pass", **more):
         ([trial(3, "killed"), trial(3, "untried")], []),
         (
             [trial(7, "untried"), trial(3, "untried"), trial(3, "untried")],
-            [("UNTRIED", "a.py:3: The tests were not tried against this line and 1 more in this file. Late.")],
+            [
+                (
+                    "UNTRIED",
+                    "a.py:3: The tests were not tried against this line, nor more below. Late.",
+                )
+            ],
         ),
     ],
 )

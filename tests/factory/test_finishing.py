@@ -1,5 +1,9 @@
 """Whole tasks whose tests are folded, and whose reviewer asks for mends."""
 
+import json
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 import shop
@@ -32,7 +36,7 @@ def reviews(expect=(), **answer):
 
 
 def do(lemon, nodes, *options, **more):
-    ran = shop.do(lemon, nodes, *options, settings={"mutation_seconds": 300}, **more)
+    ran = shop.do(lemon, nodes, *options, settings=shop.MUTANTS, **more)
     assert (ran.code, ran["failures"]) == (0, []), ran
     return ran
 
@@ -42,9 +46,11 @@ def delivered(lemon, branch="graphlemon/t"):
     return {name: lemon.git("show", f"{branch}:{name}") + "\n" for name in names}
 
 
-def whole_suite_runs(ran):
-    inputs = [node.get("inputs") or {} for node in ran["nodes"] if node["kind"] == "run"]
-    return sum(one.get("command") == TEST and "same_as" not in one for one in inputs)
+def whole_suite_runs(lemon):
+    with closing(sqlite3.connect(lemon.home / "journal.db")) as db:
+        rows = db.execute("SELECT inputs FROM work_node_run WHERE kind = 'run'").fetchall()
+    runs = [json.loads(inputs or "{}") for (inputs,) in rows]
+    return sum(one.get("command") == TEST and "same_as" not in one for one in runs)
 
 
 def test_a_small_task_is_ready_in_one_commit_after_five_agents_and_two_runs_of_the_suite(lemon):
@@ -57,7 +63,7 @@ def test_a_small_task_is_ready_in_one_commit_after_five_agents_and_two_runs_of_t
     assert (ran["result"]["readiness"], ran["result"]["concerns"]) == ("ready", [])
     assert delivered(lemon) == {"shop/prices.py": RIGHT, FILE: FOLDED}
     assert lemon.git("log", "--format=%s", "main..graphlemon/t") == "Add discount"
-    assert (len(shop.agents(ran)), whole_suite_runs(ran)) == (5, 2)
+    assert (len(shop.agents(ran)), whole_suite_runs(lemon)) == (5, 2)
     assert ran["result"]["acceptance_tests"] == [FILE]
 
 
@@ -78,7 +84,9 @@ def test_a_fold_that_loses_a_kill_or_an_old_test_is_refused_and_the_tests_come_a
 
 @pytest.mark.slow
 def test_a_fold_that_fails_only_in_the_whole_suite_costs_no_round(lemon):
-    ran = do(lemon, {"validator@1/fold_tests": folds(FOLDED + "\n\ndef test_no():\n    assert 0\n")})
+    ran = do(
+        lemon, {"validator@1/fold_tests": folds(FOLDED + "\n\ndef test_no():\n    assert 0\n")}
+    )
     assert shop.stations(ran) == ["baseline", "planner@1", "coder@1", "validator@1", "landing"]
     assert [*delivered(lemon)] == ["shop/prices.py", shop.DELIVERED]
     (concern,) = ran["result"]["concerns"]
@@ -118,7 +126,7 @@ def mending(source):
 
 @pytest.mark.slow
 def test_a_mend_costs_no_round_and_outlives_the_merge_queue_with_the_folded_tests(lemon):
-    shop.repository(lemon, settings={"mutation_seconds": 300})
+    shop.repository(lemon, settings=shop.MUTANTS)
     nodes = mending(ROUNDED)
     assert shop.do(lemon, nodes, "--approve-plan", "--land", "merge").code == 3
     (lemon.folder / "shop/prices.py").write_text(f'"""Prices."""\n\n\n{shop.PRICES}')
@@ -132,7 +140,9 @@ def test_a_mend_costs_no_round_and_outlives_the_merge_queue_with_the_folded_test
     assert (lemon.folder / "shop/prices.py").read_text() == f'"""Prices."""\n\n\n{ROUNDED}'
     assert (lemon.folder / FILE).read_text() == FOLDED + CENTS
     assert lemon.git("log", "--format=%s").splitlines() == ["Add discount", "Meanwhile", "Start"]
-    assert [path for path in shop.agents(ran) if not path.startswith(("planner", "coder"))] == [*nodes]
+    assert [path for path in shop.agents(ran) if not path.startswith(("planner", "coder"))] == [
+        *nodes
+    ]
     (mirror,) = (lemon.home / "stores").iterdir()
     assert "7300" not in git(mirror, "log", "--all", "-p")
 
@@ -142,7 +152,11 @@ def test_a_mend_that_fails_a_gate_is_dropped_and_the_defect_is_the_first_concern
     ran = do(lemon, mending(shop.WRONG))
     assert delivered(lemon) == {"shop/prices.py": RIGHT, FILE: FOLDED}
     result = ran["result"]
-    assert (result["readiness"], result["concerns"], result["mended"]) == ("needs_review", [MEND], [])
+    assert (result["readiness"], result["concerns"], result["mended"]) == (
+        "needs_review",
+        [MEND],
+        [],
+    )
     assert shop.stations(ran)[-2:] == ["validator@1", "landing"]
 
 
@@ -152,4 +166,6 @@ def test_one_juror_can_have_a_risky_change_mended_and_no_jury_sits_again(lemon):
     nodes["validator@1/review_jury/security"] = nodes.pop("validator@1/review")
     ran = shop.do(lemon, nodes, settings={"risky_paths": ["shop/*"]})
     assert (ran.code, ran["result"]["mended"]) == (0, [MEND]), ran
-    assert [path for path in shop.agents(ran) if "/mended/" in path] == ["validator@1/mended/review"]
+    assert [path for path in shop.agents(ran) if "/mended/" in path] == [
+        "validator@1/mended/review"
+    ]

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from graphlemon.factory.artifacts import Finding, PlannedCommit, Review
 from graphlemon.factory.concerns import Concern
-from graphlemon.factory.mutation.results import Mutation, Trial
+from graphlemon.factory.mutation_results import Mutation, Trial
 from graphlemon.factory.outputs import Validated
 from graphlemon.factory.review_diff import sentences
 
@@ -124,8 +124,8 @@ def of_mutation(mutation: Mutation) -> Iterator[Doubt]:
             yield Doubt(kind=kind, concern=Concern(path=group[0].path, line=first, reason=reason))
     untried = [one for one in mutation.having("untried") if not mutation.is_pinned(one)]
     for path, trials_there in groupby(sorted(untried, key=_start), lambda one: one.path):
-        lines = sorted({one.line for one in trials_there})
-        more = f" and {len(lines) - 1} more in this file" if len(lines) > 1 else ""
+        lines = sorted({line for one in trials_there for line in (one.line, one.last_line)})
+        more = ", nor more below" * (len(lines) > 1)
         reason = f"The tests were not tried against this line{more}. {mutation.why_untried}"
         concern = Concern(path=path, line=lines[0], reason=reason.strip())
         yield Doubt(kind=Kind.UNTRIED, concern=concern)

@@ -22,12 +22,11 @@ def vote_schema(categories: Sequence[str], more: Mapping[str, Json] | None = Non
     # The detail comes first, so that a model gives its reasons before it commits to a vote.
     detail = {"type": "string", "description": "What you found, and the evidence for it."}
     category = {"type": "string", "enum": list(categories)}
-    vote = answer_schema(detail=detail, category=category) | {"additionalProperties": False}
-    for key, value in (more or {}).items():
-        if key == "properties":
-            value = value | vote[key]
-        vote[key] = [*dict.fromkeys([*vote[key], *value])] if key == "required" else value
-    return vote
+    more = more or {}
+    fields = more.get("properties", {}) | {"detail": detail, "category": category}
+    required = [*dict.fromkeys(["detail", "category", *more.get("required", [])])]
+    vote = answer_schema(**fields) | {"required": required, "additionalProperties": False}
+    return {**more, **vote}
 
 
 async def _deliberate(scope: Scope, node: Node, inputs: dict[str, Json]) -> Result:

@@ -59,6 +59,7 @@ class Report(BaseModel):
     dropped: list[str] = []
     acceptance_tests: list[str] = []
     """The delivered files that hold them."""
+    why_unfolded: str = ""
     requirements: list[RequirementResult] = []
     gates: dict[str, GateResult] = {}
     review: outputs.Vote | None = None
@@ -111,7 +112,9 @@ def report_of(task: str, standing: Iterable[NodeRecord]) -> Report:
                 requirement.result = "passed"
         if validated:
             report.mutation, report.demonstrations = validated.mutation, validated.demonstrations
-            report.caveats = validated.caveats
+            report.caveats, report.why_unfolded = validated.caveats, validated.why_unfolded
+            if report.acceptance_tests:
+                report.acceptance_tests = validated.tests or report.acceptance_tests
             report.mended, report.settled = validated.mended, validated.settled
             report.changed, report.unread = validated.changed, [x.path for x in validated.unread]
             report.gates, report.review = validated.gates, validated.review

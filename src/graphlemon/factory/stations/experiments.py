@@ -4,11 +4,11 @@ from pydantic import BaseModel
 
 from graphlemon.factory.commands.running import run_tests
 from graphlemon.factory.concerns import Concern
-from graphlemon.factory.demonstrations.results import Demonstrated
+from graphlemon.factory.demonstration_results import Demonstrated
 from graphlemon.factory.demonstrations.running import demonstrate
 from graphlemon.factory.doubts import Doubt, Kind, by_id, of_mutation
-from graphlemon.factory.mutation.results import Mutation
 from graphlemon.factory.mutation.running import with_the_suite
+from graphlemon.factory.mutation_results import Mutation
 from graphlemon.factory.scope import TaskScope
 from graphlemon.factory.stations.folding import Tested
 

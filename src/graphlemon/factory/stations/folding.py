@@ -10,8 +10,8 @@ from graphlemon.factory.commands.formatting import formatted
 from graphlemon.factory.commands.running import among, printed, run_tests
 from graphlemon.factory.delivered_names import delivered_names, is_named_for_us, renamed_in
 from graphlemon.factory.gates import checks, guard
-from graphlemon.factory.mutation.results import Mutation, Trial
 from graphlemon.factory.mutation.running import mutate
+from graphlemon.factory.mutation_results import Mutation, Trial
 from graphlemon.factory.scope import RepositoryFacts, TaskScope
 from graphlemon.factory.stations.running_nodes import run_one
 from graphlemon.factory.stations.scratch_files import rewritten_by_tests
@@ -143,7 +143,7 @@ async def _checked(scope: TaskScope, command: str, before: Mutation) -> Tested |
         return "\n".join(["A check complains of the folded tests.", *complaints])
     killed = {one.key for one in before.having("killed")}
     after = await mutate(scope.child("mutants"), command, must_kill=killed)
-    if lost := [one for one in after.trials if one.key in killed and one.fate != "killed"]:
+    if lost := [x for x in after.having("survived") + after.having("untried") if x.key in killed]:
         slow = any(one.fate == "untried" for one in lost)
         why = "were too slow to be tried on" if slow else "miss"
         return "\n".join([f"The folded tests {why} what the Benchmark caught.", *_described(lost)])
