@@ -100,15 +100,17 @@ async def _carried(scope: TaskScope, earlier: Validated) -> str | None:
     """The merged code with the tests as they passed, or None if those conflict with it."""
     if not earlier.code:  # As 0.1.0 stored it.
         return await with_benchmark(scope, scope.code)
-    # A rewritten branch leaves the two without an ancestor in common.
-    sides = [
-        await scope.sealed.squash(
-            side, earlier.code, message="Merge", author=scope.author, pin=scope.pin(f":{side}")
+
+    async def onto(parent: str, commit: str) -> str:
+        pin = scope.pin(f":{commit}")
+        return await scope.sealed.squash(
+            commit, parent, message="Merge", author=scope.author, pin=pin
         )
-        for side in (scope.code, earlier.commit)
-    ]
+
+    # A rewritten branch leaves the two without an ancestor in common.
+    sides = [await onto(earlier.code, side) for side in (scope.code, earlier.commit)]
     merged = await scope.sealed.merge(sides, pin=scope.pin(":carried"))
-    return None if merged.conflicts else merged.commit
+    return None if merged.conflicts else await onto(scope.code, merged.commit)
 
 
 async def _moved(
