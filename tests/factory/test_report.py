@@ -179,6 +179,10 @@ def test_it_says_whether_the_work_was_merged(landed, words):
     assert words in short(delivered() | {"landing": {"verdict": "landed", **landed}})
 
 
+def test_it_says_why_the_tests_were_not_folded():
+    assert "of their own: One was lost.\n" in short(delivered(why_unfolded="One was lost."))
+
+
 def test_nothing_to_do_says_what_showed_it_and_names_no_branch(lemon):
     store(lemon.home, "t", already_so())
     title, *lines = printed(journal_commands.show_run, "t")

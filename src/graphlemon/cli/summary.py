@@ -100,8 +100,10 @@ def _waits(view: RunView) -> Iterator[Line]:
 def _closing(view: RunView, more_command: str) -> Iterator[Line]:
     cost = f"${view.cost_usd:.2f}" + ", not billed: the model is scripted" * view.scripted
     _, style = MARKS.get(view.status, ("", "cyan"))
+    # The terminal may fold this line, but adds no break to it, so the command can be copied.
     more = f". In full: {more_command}" if more_command else ""
-    yield Line(f"Run {view.id}: ", (view.status, style), f" ({cost}){more}", prefix="")
+    spans = f"Run {view.id}: ", (view.status, style), f" ({cost}){more}"
+    yield Line(*spans, prefix=None if more else "")
     if view.obstacle:
         yield Line((view.obstacle, "yellow"))
     if view.branch and view.kind != "task":

@@ -120,6 +120,10 @@ class Telling:
                 "Left out of the commit": report.dropped,
             }
             yield from (Entry(f"{label}: {listed(x)}") for label, x in lists.items() if x)
+        if report.why_unfolded:
+            yield Entry(
+                f"The new tests are in files of their own: {self._cut(report.why_unfolded)}"
+            )
         if self.where:
             yield Entry(self.where)
         if report.not_merged:
@@ -188,8 +192,9 @@ class Telling:
     def _round(self, failed: FailedRound) -> Iterator[Entry]:
         problems, cause = _line(" ".join(failed.problems), 400), failed.root_cause_category
         if self.room:
+            why = failed.root_cause_detail or problems
             verdict = f"Verdict: {cause}." if cause else "No jury was needed."
-            yield Entry(self._cut(f"Round {failed.round}. {verdict} {problems}"))
+            yield Entry(self._cut(f"Round {failed.round}. {verdict} {why}"))
             return
         yield Entry(f"Round {failed.round}: {problems}")
         if not cause:
