@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+import shop
 from graphlemon.factory.artifacts import PlannedCommit
 from graphlemon.factory.command_results import SuiteRun
 from graphlemon.factory.delivery.commits import joined
@@ -161,3 +162,40 @@ WORDY = "Keep the order of the keys when a table is copied or merged"
 def test_joined_commits_keep_all_their_words(titles, usual, title):
     one = joined([PlannedCommit(title=one, body=f"Why {one}") for one in titles], usual)
     assert (one.title, one.body) == (title, "\n\n".join(f"{x}\nWhy {x}" for x in titles))
+
+
+@pytest.mark.slow
+def test_a_commit_stands_only_if_it_works_without_the_later_ones(lemon):
+    tax = "\n\ndef tax():\n    return 2\n"
+    test_tax = "\n\ndef test_tax():\n    from shop.prices import tax\n\n    assert tax() == 2\n"
+    written = {
+        "shop/prices.py": shop.RIGHT + tax,
+        "tests/test_prices.py": shop.OLD_TESTS + test_tax,
+        "NEWS.md": "- Discounts.\n- Tax.\n",
+    }
+    commits = [
+        {"title": "Test tax", "body": "It is owed.", "changes": ["tests/test_prices.py"]},
+        {"title": "Add tax", "changes": ["shop/prices.py:9-10", "NEWS.md:2"]},
+        {"title": "Halve a statement", "changes": ["shop/prices.py:5"]},
+        {"title": "Offer discounts"},
+    ]
+    writes = [{"write": path, "content": text} for path, text in written.items()]
+    nodes = {
+        "coder@1/writer": [*writes, shop.DONE],
+        "validator@1/review": [{"answer": shop.PASS[0]["answer"] | {"commits": commits}}],
+    }
+    ran = shop.do(lemon, nodes)
+    assert ran.code == 0, ran
+    assert lemon.git("log", "--format=%s", "main..graphlemon/t").splitlines() == [
+        "Halve a statement; offer discounts",
+        "Test tax; add tax",
+    ]
+    assert "It is owed." in lemon.git("log", "-1", "--format=%b", "graphlemon/t~")
+    assert lemon.git("show", "graphlemon/t~:shop/prices.py") == (shop.PRICES + tax).strip()
+    assert lemon.git("show", "graphlemon/t~:NEWS.md") == "- Tax."
+    assert lemon.git("show", "graphlemon/t:shop/prices.py") == written["shop/prices.py"].strip()
+    tried = {path: node["output"]["code"] for path, node in ran.nodes.items() if "/commit[" in path}
+    assert tried == {"landing/commit[0]": 1, "landing/commit[1]": 0}
+
+    again = lemon("resume", "t", "--from", "landing", "--json")
+    assert (again.code, again["commit"]) == (0, ran["commit"]), again

@@ -1,0 +1,61 @@
+"""`--land auto`: what is ready is merged, and the rest is left as a branch."""
+
+import pytest
+
+from harness import write_files
+from shop import DONE, PASS, do, small
+
+AUTO = ("--land", "auto")
+CAVEAT = "The date is a guess."
+
+
+def news(text, *caveats):
+    """A task that changes no code, and so is ready unless its coder has a caveat."""
+    proof = {"id": "R1", "proof": "review", "text": "It is announced."}
+    answer = DONE["answer"] | ({"caveats": list(caveats)} if caveats else {})
+    return {
+        "planner@1/:draw": small(title=f"Announce {text}", requirements=[proof]),
+        "coder@1/writer": [{"bash": f"echo {text} >> NEWS.md"}, {"answer": answer}],
+        "*validator*/review*": PASS,
+    }
+
+
+def subjects(lemon, branch):
+    return lemon.git("log", "--format=%s", branch).splitlines()
+
+
+@pytest.mark.slow
+def test_ready_work_is_merged_but_never_on_top_of_what_was_left_to_be_read(lemon):
+    def revise(id, *caveats):
+        scripted = lemon.script({"nodes": news(id, *caveats)})
+        return lemon("revise", "t", "More.", "--id", id, "--json", *scripted)
+
+    ran = do(lemon, news("a"), *AUTO)
+    assert (ran.code, ran["branch"], ran["result"]["merged_into"]) == (0, "main", "main"), ran
+    assert (lemon.folder / "NEWS.md").read_text() == "a\n"
+
+    ran = revise("b", CAVEAT)
+    assert (ran.code, ran["branch"], ran["result"]["merged_into"]) == (0, "graphlemon/b", None), ran
+    assert ran["result"]["not_merged"] == "It needs review."
+
+    ran = revise("c")
+    assert (ran["branch"], ran["result"]["readiness"]) == ("graphlemon/b", "ready"), ran
+    assert subjects(lemon, "graphlemon/b")[:2] == ["Announce c", "Announce b"]
+    assert subjects(lemon, "main") == ["Announce a", "Start"]
+
+
+@pytest.mark.slow
+def test_what_the_queue_cannot_merge_is_done_on_a_branch_with_the_reason(lemon):
+    gives_up = {"*/:resolve*": [{"answer": {"resolved": False, "note": "They contradict."}}]}
+    assert do(lemon, news("a") | gives_up, *AUTO, "--approve-plan").code == 3
+    write_files(lemon.folder, {"NEWS.md": "Theirs.\n"})
+    lemon.git("add", "NEWS.md")
+    lemon.git("commit", "-qm", "Meanwhile")
+    lemon("answer", "t", "--approve")
+
+    ran = lemon("resume", "t", "--json")
+    assert (ran.code, ran["branch"], ran["failures"]) == (0, "graphlemon/t", []), ran
+    assert ran["result"]["readiness"] == "ready"
+    assert "They contradict." in ran["result"]["not_merged"]
+    assert subjects(lemon, "main") == ["Meanwhile", "Start"]
+    assert subjects(lemon, "graphlemon/t") == ["Announce a", "Start"]
