@@ -133,7 +133,7 @@ def test_each_commit_has_its_own_lines(tmp_path, old, new, changes, wanted):
     ("run", "broken"),
     [
         ({"tests": {"old": "passed", "new": "passed"}}, False),
-        ({"tests": {"old": "passed", "red": "failed"}, "code": 1}, False),
+        ({"tests": {"old": "passed", "red": "failed", "x": "failed"}, "code": 1}, False),
         ({"tests": {"old": "passed"}, "code": 1}, False),
         ({"tests": {"old": "passed", "new": "failed"}}, True),
         ({"tests": {"old": "skipped", "new": "passed"}}, True),
@@ -143,8 +143,8 @@ def test_each_commit_has_its_own_lines(tmp_path, old, new, changes, wanted):
 )
 def test_a_commit_may_lack_later_tests_and_keep_old_failures(run, broken):
     base = SuiteRun(code=1, tests={"old": "passed", "red": "failed", "unchosen": "passed"})
-    whole = SuiteRun(code=0, tests=dict.fromkeys(["old", "red", "new", "unchosen"], "passed"))
-    assert is_broken(SuiteRun(**{"code": 0} | run), ["old", "red", "new"], base, whole) is broken
+    last = SuiteRun(code=1, tests=dict.fromkeys(["old", "red", "new"], "passed") | {"x": "failed"})
+    assert is_broken(SuiteRun(**{"code": 0} | run), base, last) is broken
 
 
 WORDY = "Keep the order of the keys when a table is copied or merged"
@@ -194,8 +194,8 @@ def test_a_commit_stands_only_if_it_works_without_the_later_ones(lemon):
     assert lemon.git("show", "graphlemon/t~:shop/prices.py") == (shop.PRICES + tax).strip()
     assert lemon.git("show", "graphlemon/t~:NEWS.md") == "- Tax."
     assert lemon.git("show", "graphlemon/t:shop/prices.py") == written["shop/prices.py"].strip()
-    tried = {path: node["output"]["code"] for path, node in ran.nodes.items() if "/commit[" in path}
-    assert tried == {"landing/commit[0]": 1, "landing/commit[1]": 0}
+    tried = {path: node["output"]["code"] for path, node in ran.nodes.items() if "/commit_" in path}
+    assert tried == {"landing/commit_1[0]": 1, "landing/commit_2[0]": 0}
 
     again = lemon("resume", "t", "--from", "landing", "--json")
     assert (again.code, again["commit"]) == (0, ran["commit"]), again

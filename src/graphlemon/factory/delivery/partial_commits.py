@@ -6,9 +6,9 @@ import tomllib
 from collections.abc import Sequence
 
 from graphlemon.factory.command_results import SuiteRun
-from graphlemon.factory.commands import reruns
 from graphlemon.factory.commands.running import key_of, run_tests, runs_of
 from graphlemon.factory.delivery.divided_change import DividedFile, divide
+from graphlemon.factory.mutation.related_tests import RelatedTests
 from graphlemon.factory.outputs import Validated
 from graphlemon.factory.scope import TaskScope
 from graphlemon.project.guard import python_definitions, statements
@@ -18,8 +18,8 @@ from graphlemon.workspace.filters import Filtering
 
 MOST_COMMITS = 10
 _HANG_SECONDS = 60
+_MOST_SOURCES, _MOST_NEAR, _MOST_LINES = 10, 30, 2
 _PROSE = re.compile(r"(?i).*\.(md|rst|adoc)|(README|CHANGE(S|LOG)|HISTORY|NEWS)(\.txt)?")
-_TEST_AFFIX = re.compile(r"(?i)^tests?[_-]?|[_-]?(tests?|spec)$")
 
 
 async def working_commits(scope: TaskScope, validated: Validated) -> dict[int, str]:
@@ -31,9 +31,18 @@ async def working_commits(scope: TaskScope, validated: Validated) -> dict[int, s
     filtering = await Filtering.of(scope.repository.git, store.git, base, whole, changed)
     # The base has a filtered file in another form, so lines of the two cannot be mixed.
     files = await divide(store, base, whole, plan, {one for one in changed if filtering.name(one)})
-    suite = await _suite(scope, whole)
-    line, names = _tests(scope, suite, await store.files(whole), changed)
-    found = {}
+    suite = await _suite(scope.in_sealed(whole))
+    lines = await _test_lines(scope.in_sealed(whole), suite, changed)
+    seconds = 2 * suite.seconds + _HANG_SECONDS if suite.seconds else None
+
+    async def run(name: str, commit: str) -> list[SuiteRun]:
+        place = scope.in_sealed(commit)
+        return [
+            await run_tests(place.child(f"{name}[{at}]"), line, once=True, seconds=seconds)
+            for at, line in enumerate(lines)
+        ]
+
+    found, lasts = {}, list[SuiteRun]()
     for number in range(min(len(plan), MOST_COMMITS) - 1):
         edits = [edit for one in files for edit in await one.edits_until(store, number)]
         pin = f"{scope.run.id}/{scope.path}/:partial/{number}"
@@ -46,52 +55,36 @@ async def working_commits(scope: TaskScope, validated: Validated) -> dict[int, s
             continue
         # Prose alone sets such a tree apart from one that the whole suite has run on.
         is_proven = _is_prose([edit.path for edit in edits]) or _is_prose(left)
-        if line:
-            place = scope.child(f"commit[{number}]").in_sealed(commit)
-            seconds = 2 * suite.seconds + _HANG_SECONDS if suite.seconds else None
-            run = await run_tests(place, line, once=True, seconds=seconds)
-            if is_broken(run, names, scope.baseline, suite):
-                continue
-            is_proven = is_proven or bool(run.having("passed"))
-        if is_proven:
+        runs = await run(f"commit_{number + 1}", commit)
+        # A test that needs others to run before it fails alone on the last tree too.
+        lasts = lasts or await run("last_commit", whole)
+        if any(is_broken(one, scope.baseline, last) for one, last in zip(runs, lasts, strict=True)):
+            continue
+        if is_proven or any(one.having("passed") for one in runs):
             found[number] = commit
     return found
 
 
-def is_broken(run: SuiteRun, names: Sequence[str], base: TestRun, whole: TestRun) -> bool:
+def is_broken(run: SuiteRun, base: TestRun, last: TestRun) -> bool:
     """The exit code is not read, since a floor on coverage fails any run of a few tests."""
-    steady = set(names).intersection(base.having("passed"), whole.having("passed"))
-    failed = set(run.having("failed")).difference(base.having("failed"))
+    steady = set(last.having("passed")).intersection(base.having("passed"))
+    failed = set(run.having("failed")).difference(base.having("failed"), last.having("failed"))
     return bool(run.limit or run.timed_out or failed or steady.difference(run.having("passed")))
 
 
-async def _suite(scope: TaskScope, commit: str) -> SuiteRun:
+async def _suite(scope: TaskScope) -> SuiteRun:
     """What the gate's run of the suite gave, even if that has old failures."""
-    key = await key_of(scope.in_sealed(commit), "tests", scope.commands.test)
-    rows = runs_of(scope, key)
+    rows = runs_of(scope, await key_of(scope, "tests", scope.commands.test))
     return SuiteRun.model_validate(rows[-1].output) if rows else SuiteRun(code=0)
 
 
-def _tests(
-    scope: TaskScope, suite: SuiteRun, files: Sequence[str], changed: Sequence[str]
-) -> tuple[str | None, list[str]]:
-    """A line that runs as many of the tests that bear on the change as the runner can be given."""
-
-    def inside(paths: Sequence[str]) -> list[str]:
-        runs = (suite, scope.baseline)
-        return [name for path in paths for run in runs for name in run.matching(path)]
-
-    def subject(path: str) -> str:
-        return _TEST_AFFIX.sub("", name_of(path).split(".")[0]).lower()
-
-    subjects = {subject(path) for path in changed if is_code(path)} - {""}
-    namesakes = [path for path in files if subject(path) in subjects and is_test_code(path)]
-    new = [name for name in suite.tests or () if name not in (scope.baseline.tests or {})]
-    for others in (inside([*changed, *namesakes]), inside(changed), []):
-        names = sorted({*new, *others})
-        if names and (line := reruns.only(scope, scope.commands.test, names, suite)):
-            return line, names
-    return None, []
+async def _test_lines(scope: TaskScope, suite: SuiteRun, changed: Sequence[str]) -> list[str]:
+    """There are none if the runner can only run the whole suite."""
+    related = RelatedTests(scope, suite)
+    tests = await related.changed()
+    for path in [one for one in changed if is_code(one) and not is_test_code(one)][:_MOST_SOURCES]:
+        tests += (await related.near(path, b"", ()))[:_MOST_NEAR]
+    return related.commands(list(dict.fromkeys(tests)))[:_MOST_LINES]
 
 
 def _is_prose(paths: Sequence[str]) -> bool:
