@@ -112,7 +112,8 @@ def only(scope: TaskScope, command: str, names: Sequence[str], run: TestRun) -> 
     """A line that runs these tests of `run`, and no other part of the repository."""
     if command == scope.project.test:
         command = scope.project.test_in({apart(name)[0] for name in names})
-    return narrowed(command, names, run.runners)
+    passed = (name for name in names if (run.tests or {}).get(name) == "passed")
+    return narrowed(command, names, {name: run.runner_of(name) for name in passed} | run.runners)
 
 
 def failing_otherwise(alone: TestRun, *whole: TestRun) -> list[str]:
