@@ -4,6 +4,7 @@ import { h } from "./dom.js";
 import { capital, dollars, duration, number, words } from "./format.js";
 import { empty, onlySummary, outside } from "./parts.js";
 import { concern } from "./readiness.js";
+import { screenshotUrl } from "./server.js";
 import { gates, resultMark, votes } from "./verdicts.js";
 
 const PROOFS = {
@@ -136,15 +137,18 @@ function opening({ readiness, concerns, shown_by: shownBy }) {
   return paper(title, subtitle, content);
 }
 
-function demonstration({ title, command, page, before, after, doubt }) {
+function demonstration(id, { title, command, page, before, after, doubt }) {
+  const output = (seen) => h("pre.text.code", seen.output.trimEnd() || "(no output)");
+  const pictured = (name, seen) => [
+    h("img", { src: screenshotUrl(id, seen.screenshot), alt: `${name}: ${title}`, tabindex: 0 }),
+    h("details.more", h("summary", "The page's text"), output(seen)),
+  ];
   const side = (name, seen) =>
     seen &&
     h(
       ".seen",
       h("h4", name, seen.code !== 0 && h("span.muted", `, exit ${seen.code}`)),
-      (seen.output.trim() || !seen.screenshot) &&
-        h("pre.text.code", seen.output.trimEnd() || "(no output)"),
-      seen.screenshot && files([seen.screenshot]),
+      seen.screenshot ? pictured(name, seen) : output(seen),
     );
   return part(title, [
     h("pre.text.code", `$ ${command}`),
@@ -160,6 +164,7 @@ export function report(tree, data, wording) {
     part("Mended", bullets(data.mended.map(concern))),
     part("Settled", bullets(data.settled.map(concern))),
   ].filter(Boolean);
+  const shown = data.demonstrations.map((one) => demonstration(tree.run.id, one));
   return [
     opening(data),
     paper("Change", "What was asked and done", [
@@ -175,8 +180,7 @@ export function report(tree, data, wording) {
       part("Left out of the commit", files(data.dropped)),
       part("An amended skill is offered on", data.skills_branch && files([data.skills_branch])),
     ]),
-    data.demonstrations.length > 0 &&
-      paper("Shown", "From outside, by the engine", data.demonstrations.map(demonstration)),
+    shown.length > 0 && paper("Shown", "From outside, by the engine", shown),
     remarks.length > 0 && paper("Remarks", "And what became of them", remarks),
     paper("Evidence", "What the engine saw for itself", [
       part("Mutants", prose(wording.Mutants[0])),

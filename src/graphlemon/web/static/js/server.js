@@ -23,6 +23,12 @@ export function runUrl(id, what) {
   return `runs/${encodeURIComponent(id)}/${what}`;
 }
 
+export function screenshotUrl(id, path) {
+  const name = path.split("/").pop();
+  if (frozen) return frozen.answers.screenshots[name];
+  return `api/${runUrl(id, "screenshot")}?${query({ name, token })}`;
+}
+
 /** Gives `{data, error}`, at first with neither. It reads again only when a given `version` changes. */
 export function read(url, values = {}, version = undefined) {
   if (frozen) {
