@@ -5,12 +5,18 @@ import zlib
 from base64 import b64encode
 from pathlib import Path
 
+import httpx
 import pytest
 
+import shop
+from dashboard import chromium, dashboard
 from graphlemon.factory.artifacts import Prd
 from graphlemon.factory.demonstration_results import Seen, doubt_about
 from graphlemon.factory.demonstrations.reading import read
+from graphlemon.factory.outputs import Planned
+from graphlemon.factory.stations.person import _in_brief, _powers
 from graphlemon.redaction import Secrets
+from programs import program
 from shop import PRD
 
 SECRET = "sk-4f9a81c2d7e6b305"
@@ -52,6 +58,17 @@ def seen(folder, stdout="", code=0, timed_out=False, **reports):
 def test_a_plan_is_held_to_the_rules_of_demonstrations(plan, objection):
     found = list(Prd.model_validate(PRD | plan).objections())
     assert [objection in one for one in found] == [True] * bool(objection)
+
+
+def test_an_approval_covers_only_the_demonstrations_that_it_was_shown():
+    call, page = (
+        Prd.model_validate(PRD | {"demonstrations": [one]})
+        for one in (CALL, CALL | {"page": "index.html"})
+    )
+    assert _powers(Prd.model_validate(PRD)) < _powers(call)
+    assert not _powers(page) <= _powers(call)
+    question = _in_brief(Planned.model_construct(), page)
+    assert "Demonstration (shop total, then open index.html): A call" in question
 
 
 WORKS, FAILS = Seen(code=0, output="3"), Seen(code=1, output="line 7")
@@ -142,3 +159,77 @@ def test_only_a_small_png_of_a_page_with_no_secret_is_kept(tmp_path, picture, pa
     assert why in refused.output
     kept = seen(tmp_path, page="Cart", screenshot=b64encode(png()).decode())
     assert Path(kept.screenshot).read_bytes() == png()
+
+
+SERVER = """\
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+from shop import prices
+
+
+class Shop(BaseHTTPRequestHandler):
+    def do_GET(self):
+        price = prices.discount(200, 10) if hasattr(prices, "discount") else 200
+        self.send_response(200)
+        self.send_header("Content-Type", "text/html")
+        self.end_headers()
+        self.wfile.write(f"<h1>Tea</h1><script>document.write({price})</script>".encode())
+
+
+HTTPServer(("127.0.0.1", 8123), Shop).serve_forever()
+"""
+SHOWN = [
+    {
+        "title": "A discount",
+        "command": "python -c 'print(\"It is\"); from shop.prices import discount as d; "
+        "print(d(200, 10))'",
+    },
+    {"title": "What lingers", "command": 'sleep 9999 & echo "$PWD/shop" "$TMPDIR"'},
+    {"title": "The shop", "command": "python server.py", "page": "http://localhost:8123/"},
+]
+
+
+@pytest.mark.slow
+def test_a_task_shows_its_change_from_outside(lemon, tmp_path):
+    browser = program("chromium")
+    nodes = {
+        "planner@1/:draw": shop.small(demonstrations=SHOWN),
+        "validator@1/review": shop.votes("fail", expect=["cannot import name", "180.0"]),
+        "coder@2/fixer": shop.codes(shop.RIGHT.replace("/ 100", "// 100")),
+    }
+    ran = shop.do(lemon, nodes, files={"server.py": SERVER})
+    assert ran.code == 0, ran
+
+    call, lingering, page = ran["result"]["demonstrations"]
+    assert (call["before"]["code"], call["after"]["output"]) == (1, "It is\n180")
+    assert call["before"]["output"].startswith("It is\nTraceback")
+    assert call["before"]["output"].endswith("(shop/prices.py)")
+    assert lingering["after"]["output"] == "shop $TMPDIR"
+    assert [one["reason"] for one in ran["result"]["concerns"] if "the same" in one["reason"]] == [
+        "What lingers: It shows the same before and after the change."
+    ]
+    assert (call["doubt"], page["doubt"]) == ("", "")
+    assert (page["before"]["output"], page["after"]["output"]) == ("Tea\n200", "Tea\n180")
+    picture = Path(page["after"]["screenshot"])
+    assert picture.parent == lemon.home / "runs/t/screenshots"
+
+    shared = tmp_path / "shared.html"
+    assert lemon("show", "t", "--html", shared).code == 0
+    with dashboard(lemon) as api, chromium(browser, tmp_path) as viewer:
+        at_base = [path for path in ran.nodes if path.endswith("_3_before")]
+        inputs = [api.read("runs/t/node", path=path)["inputs"] for path in at_base]
+        assert [one.get("same_as") for one in inputs] == [None, at_base[0]]
+
+        address = f"runs/t/screenshot?name={picture.name}"
+        assert api.get(address).content == picture.read_bytes()
+        assert httpx.get(f"{api.origin}/api/{address}").status_code == 401
+        (picture.parent.parent / picture.name).write_bytes(png())
+        for name in (f"../{picture.name}", "0" * 16 + ".png"):
+            assert api.get("runs/t/screenshot", params={"name": name}).status_code == 404
+
+        tab = viewer.new_page()
+        for start in (api.address, shared.as_uri()):
+            tab.goto(f"{start}#run=t&tab=report")
+            for side in ("Before", "After"):
+                shot = tab.get_by_alt_text(f"{side}: The shop")
+                assert shot.evaluate("img => img.decode().then(() => img.naturalWidth)") == 1280

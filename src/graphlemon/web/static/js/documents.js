@@ -74,6 +74,7 @@ export const ARTIFACTS = {
     part(prd.title, prose(prd.summary)),
     part("Interface", prd.interface && h("pre.text.code", prd.interface)),
     part("Requirements", requirements(prd.requirements)),
+    part("Demonstrations", files(prd.demonstrations?.map((one) => one.command))),
     part("Assumed", bullets(prd.assumptions)),
     part("Unlocked", files([...(prd.superseded_tests ?? []), ...(prd.may_change ?? [])])),
     part("Risk", prose(capital(prd.risk))),
