@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
@@ -13,6 +14,7 @@ from graphlemon.status.views import NodeView, RunView
 from graphlemon.text import duration, first_line
 
 _ANSWERS = "[--approve | --reject] [--note TEXT] [--value JSON]"
+_TRIAL = re.compile(r"/trials/(mutant|clean)\[\d+\]$")
 _WIDEST = 100
 _REPORT_ROWS = 22
 """With the two closing lines, this makes a screen."""
@@ -33,10 +35,13 @@ def show_summary(view: RunView, *, in_full: bool = False) -> None:
 
 def node_table(view: RunView) -> str:
     rows: list[tuple[str, ...]] = [("STATUS", "PATH", "KIND", "TIME", "COST", "")]
-    for node in view.nodes:
+    trials = {x.path for x in view.nodes if x.status == "done" and _TRIAL.search(x.path)}
+    counts = Counter(_TRIAL.sub("/trials", path) for path in trials)
+    for node in (one for one in view.nodes if one.path not in trials):
         cost = f"${node.cost_usd:.2f}" if node.cost_usd else ""
-        error = first_line(node.error or "", 80)
-        rows.append((node.status, node.path, node.kind, _took(node), cost, error))
+        runs = f"{counts[node.path]} runs, which --json lists" if node.path in counts else ""
+        remark = first_line(node.error or runs, 80)
+        rows.append((node.status, node.path, node.kind, _took(node), cost, remark))
     return output.table(rows)
 
 

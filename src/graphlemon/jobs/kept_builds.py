@@ -1,7 +1,8 @@
 """Build outputs, kept from one job in a worktree to the next. Between jobs they lie out of reach.
 
 Whatever a job ran could have forged them. So a job that judges gets only what commands built from
-code that is the user's own, or that is still in the commit that it judges.
+code that is the user's own, or that is still in the commit that it judges. A mutant gets what any
+command built, and what it builds serves no other job that judges.
 """
 
 import asyncio
@@ -26,6 +27,7 @@ _CLOCK_SLACK = 0.02  # Files' dates come from a coarser clock.
 class _Origin:
     files: Files
     by_agent: bool
+    by_mutant: bool
 
 
 @dataclass
@@ -87,14 +89,16 @@ class KeptBuilds:
                 return False
             built = origin.files.items()
             is_in_view = all(entry in (now[path], users.get(path)) for path, entry in built)
-            return bool(job.workspace.writes) or (is_in_view and not origin.by_agent)
+            is_sound = _is_mutant(job) or (is_in_view and not origin.by_mutant)
+            return bool(job.workspace.writes) or (is_sound and not origin.by_agent)
 
         for name, output in self._outputs.items():
             if not (output.is_for(job) and _has_room(worktree.path, name)):
                 continue
             latest, output.latest = output.latest, None
             if latest and serves(latest):
-                if not (output.earliest or latest.by_agent) and (is_agent or latest.files != now):
+                is_clean = not (latest.by_agent or latest.by_mutant)
+                if is_clean and not output.earliest and (is_agent or latest.files != now):
                     output.spare.save(output.path)
                     output.earliest = latest if output.spare.exists() else None
             elif serves(output.earliest):
@@ -124,7 +128,8 @@ class KeptBuilds:
         provided = [*worktree.state.made, *worktree.sources]
         if not (found := await disk.in_thread(build_outputs.find, worktree.files, provided)):
             return
-        origin = _Origin((await expand(worktree.git, commit)).files, isinstance(job, AgentJob))
+        files = (await expand(worktree.git, commit)).files
+        origin = _Origin(files, isinstance(job, AgentJob), _is_mutant(job))
         for name, kind in found.items():
             output = _Output(kind, self._folder / layout.safe_name(name))
             if name in self._outputs and self._outputs[name].kind == kind:
@@ -154,6 +159,10 @@ def _move_out(path: Path, output: _Output) -> bool:
 def _commits_outputs(job: AgentJob | CommandJob) -> bool:
     """A command that writes may be there to commit what it builds."""
     return isinstance(job, CommandJob) and bool(job.workspace.writes)
+
+
+def _is_mutant(job: AgentJob | CommandJob) -> bool:
+    return isinstance(job, CommandJob) and job.is_mutant
 
 
 def _line_of(job: CommandJob) -> str:

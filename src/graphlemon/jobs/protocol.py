@@ -109,6 +109,8 @@ class CommandJob:
     """If it prints too much, keep the ends and the lines that match this, and let it go on."""
     plain_line: str = ""
     """The shell line as it was written, if `argv` has it among hooks of ours."""
+    is_mutant: bool = False
+    """Whether its commit is a mutant of the one that is judged, whose builds it may start from."""
     gets_services: bool = False
     """A confined one always does. This is for one that only `sandbox = "off"` leaves unconfined."""
 

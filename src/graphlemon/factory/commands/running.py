@@ -34,12 +34,12 @@ async def run_tests(
     *,
     once: bool = False,
     seconds: float | None = None,
-    keep: Callable[[TestRun], TestRun] | None = None,
+    is_mutant: bool = False,
 ) -> SuiteRun:
     """Runs a test command at the scope's path and commit, and reads it test by test.
 
-    With `once`, a result that this tree has given already stands in for a run. With `keep`, only
-    that part of the result is stored, and it stands in for no other run.
+    With `once`, a result that this tree has given already stands in for a run. A mutant's
+    result stands in for none, and names only one of the tests that did not fail.
     """
 
     def read(ran: CommandOutput) -> BaseModel:
@@ -48,15 +48,23 @@ async def run_tests(
         folders = scope.task.project is not None
         results = read_results(ran["code"], ran["stdout"], ran["stderr"], reports, folders=folders)
         if not ran.get("timed_out"):
-            return keep(results) if keep else results
+            return _failures(results) if is_mutant else results
         names = unfinished_tests(ran["stdout"], reports)
         output = results.output + (f" It was running {listed(names, 5)}." if names else "")
         return TestRun(code=ran["code"], output=output)
 
-    job = replace(_job(scope, reporting(command), RESULT_LINES, seconds), plain_line=command)
+    job = _job(scope, reporting(command), RESULT_LINES, seconds)
+    job = replace(job, plain_line=command, is_mutant=is_mutant)
     async with scope.run.tests:
-        kind = "part of tests" if keep else "tests"
+        kind = "mutant" if is_mutant else "tests"
         return SuiteRun.model_validate(await _run(scope, kind, command, job, read, once))
+
+
+def _failures(run: TestRun) -> TestRun:
+    """Hundreds of runs are stored, and a runner may report every test that it left out."""
+    kept = [*run.having("failed"), *run.having("passed")[:1]]
+    tests = run.tests and {name: run.tests[name] for name in kept}
+    return TestRun(code=run.code, tests=tests, unloaded=run.unloaded, output=tail(run.output, 1500))
 
 
 async def run_check(scope: TaskScope, command: str, *, once: bool = False) -> CheckRun:

@@ -32,16 +32,12 @@ async def changes_of(scope: TaskScope, generated: Collection[str]) -> Changes:
         if not is_tried(path, new or old or b""):
             continue
         if old is None or new is None:
-            hunks = [Hunk(_all_lines(old), _all_lines(new))]
+            hunks = [Hunk.of_whole(old, new)]
         else:
             hunks = hunks_in(await git.output("diff", "-U0", "--text", old_id, new_id))
         found.modes[path] = mode
         found.mutants.extend(await in_thread(mutants_of, path, old, new, hunks))
     return found._replace(mutants=spread(found.mutants))
-
-
-def _all_lines(data: bytes | None) -> range:
-    return range(1, data.removesuffix(b"\n").count(b"\n") + 2 if data else 1)
 
 
 def spread(mutants: list[Mutant]) -> list[Mutant]:

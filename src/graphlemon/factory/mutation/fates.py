@@ -38,7 +38,9 @@ def fate_of(run: SuiteRun, clean: SuiteRun, flaky: Collection[str], *, is_hunk: 
 def flaky_tests(scope: TaskScope) -> set[str]:
     """Those that this task has seen both pass and fail on one commit."""
     runs = [(scope.base, scope.baseline.tests)]
-    runs += [(x.commit or "", x.output.get("tests")) for x in scope.rows("run") if x.stamp]
+    for row in scope.rows("run"):
+        if row.stamp and isinstance(row.inputs, dict) and row.inputs.keys() == {"command", "key"}:
+            runs.append((row.commit or "", row.output.get("tests")))
     seen: dict[tuple[str, str], set[str]] = defaultdict(set)
     for commit, tests in runs:
         for name, status in (tests or {}).items():

@@ -56,7 +56,7 @@ class RelatedTests:
                     scores[record.removeprefix(f"{self._commit}:")] += weight
         for other in await store.files(self._commit):
             scores[other] += 8 * (module.strip("_").lower() in name_of(other).lower())
-            scores[other] += folder_of(other) == folder_of(path)
+            scores[other] += path.endswith(".go") and folder_of(other) == folder_of(path)
         files = [one for one, score in scores.most_common() if score and is_test_code(one)]
         own = [name for name in self._suite.matching(path) if name in self._passed]
         inline = [path] if path.endswith(".rs") else []

@@ -17,8 +17,6 @@ from graphlemon.factory.scope import TaskScope
 from graphlemon.journal import NodeRecord
 from graphlemon.project.mutation.mutants import Mutant
 from graphlemon.project.mutation.reading import Kind
-from graphlemon.project.testing.results import TestRun
-from graphlemon.text import tail
 
 MOST_TRIALS = 400
 _MOST_UNTRIED = 100
@@ -41,15 +39,27 @@ async def mutate(scope: TaskScope, command: str, *, must_kill: Collection[str] =
     async def work(scope: TaskScope) -> Mutation:
         is_on = command and scope.settings.mutation_seconds
         clean = await run_tests(scope.child("clean"), command, once=True) if is_on else None
-        trials = await _Trials.of(scope, clean)
+        trials, line = await _Trials.of(scope, clean), command
+        if clean and command.strip() == scope.commands.test.strip():
+            line, clean = await _without_old_tests(scope, clean)
         for mutant in trials.in_turn(first=must_kill):
             if not command:
                 trials.reasons.add(_NO_COMMAND)
             elif trials.has_time(3 if mutant.key in must_kill else 1) and clean:
-                trials.fates[mutant.key] = await trials.run(mutant, command, clean)
+                trials.fates[mutant.key] = await trials.run(mutant, line, clean)
         return trials.result(apart=must_kill)
 
     return await _journalled(scope, work, command, sorted(must_kill))
+
+
+async def _without_old_tests(scope: TaskScope, suite: SuiteRun) -> tuple[str, SuiteRun]:
+    """An agent may name the whole suite as the command of its tests."""
+    related = RelatedTests(scope, suite)
+    if len(lines := related.commands(await related.changed())) == 1:
+        alone = await run_tests(scope.child("narrowed"), lines[0], once=True)
+        if alone.having("passed") and not alone.having("failed"):
+            return lines[0], alone
+    return scope.commands.test, suite
 
 
 async def with_the_suite(scope: TaskScope, earlier: Mutation | None) -> Mutation:
@@ -147,7 +157,7 @@ class _Trials:
             _SLOWER * clean.seconds + _HANG_SECONDS + min(build, scope.settings.mutation_seconds)
         )
         commit = self._commits[mutant.key]
-        tests = partial(run_tests, command=command, seconds=seconds, keep=_failures)
+        tests = partial(run_tests, command=command, seconds=seconds, is_mutant=True)
         ran = await self.timed("mutant", lambda place: tests(place.on(commit)))
         return fate_of(ran, clean, self.flaky, is_hunk=mutant.edit.kind is Kind.HUNK)
 
@@ -186,13 +196,6 @@ def _trial(group: list[Mutant], fate: Fate, is_pinned: bool) -> Trial:
         count=len(group),
         all_pinned=is_group and is_pinned,
     )
-
-
-def _failures(run: TestRun) -> TestRun:
-    """Hundreds of runs are stored, and a runner may report every test that it left out."""
-    kept = [*run.having("failed"), *run.having("passed")[:1]]
-    tests = run.tests and {name: run.tests[name] for name in kept}
-    return TestRun(code=run.code, tests=tests, unloaded=run.unloaded, output=tail(run.output, 1500))
 
 
 @dataclass

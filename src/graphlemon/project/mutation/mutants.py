@@ -10,6 +10,7 @@ from typing import NamedTuple
 from graphlemon.project.guard import file_roles
 from graphlemon.project.mutation import parsed_source, plain_source, python_source
 from graphlemon.project.mutation.reading import INDENT, Edit, Kind, Reading
+from graphlemon.project.runners import any_runners
 from graphlemon.workspace.file_kinds import is_dependency_file, is_generated
 
 _MOST_FOR_A_LINE = 3
@@ -18,14 +19,14 @@ _UNTESTABLE = re.compile(
     r"^(docs?|documentation|man)/|(^|/)(\.changes(et)?|change(log|s)\.d|newsfragments|LICENSES)/"
     r"|^(news|changes|changelogs?|releasenotes)/[^/]*(?<!\.py)$|/ISSUE_TEMPLATE/"
     r"|(^|/)(license|readme|README|CHANGE(LOG|S)|HISTORY|NEWS"
-    r"|LICEN[CS]E|COPYING|NOTICE|AUTHORS|CONTRIBUT|CODEOWNERS)"
-    r"[A-Z0-9_-]*(\.txt)?$|(^|/)(\.gitignore|\.editorconfig|\.mailmap|py\.typed|mkdocs\.yml)$"
+    r"|LICEN[CS]E|COPYING|BSDL|NOTICE|AUTHORS|CONTRIBUT|CODEOWNERS)"
+    r"[A-Z0-9_-]*(\.txt)?$|(^|/)(\.gitignore|\.editorconfig|\.mailmap|py\.typed|phpunit\.xml.*|mkdocs\.yml)$"
     r"|\.(mdx?|markdown|rst|a?doc|rdoc|pod|[1-8]|svg|pyi|rb[si]|d\.[cm]?ts|lock|map)$"
     r"|\.(test|spec)-d\.ts$"
 )
 # No test is expected for each of their lines.
 _ONLY_HUNKS = re.compile(
-    r"^(examples?|bench(es|marks?)?|dist|vendor)/|\.(min|config)\.\w+$|(^|/)\.\w+rc\."
+    r"^(examples?|bench(es|marks?)?|dist|vendor)/|\.(min|config)\.\w+$|(^|/)(\.\w+rc\.|migrations/)"
 )
 _HEADER = re.compile(rb"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.M)
 
@@ -35,6 +36,11 @@ class Hunk(NamedTuple):
 
     old: range
     new: range
+
+    @classmethod
+    def of_whole(cls, old: bytes | None, new: bytes | None) -> "Hunk":
+        ends = (one.removesuffix(b"\n").count(b"\n") + 2 if one else 1 for one in (old, new))
+        return cls(*(range(1, end) for end in ends))
 
 
 @dataclass(frozen=True)
@@ -89,6 +95,8 @@ def is_tried(path: str, data: bytes = b"") -> bool:
     """Whether tests could be expected to notice a change of this file."""
     if b"\0" in data[:8000] or data.startswith(b"version https://git-lfs"):
         return False
+    if any_runners(lambda one: one.guarded.files).fullmatch(file_roles.name_of(path)):
+        return False
     if file_roles.is_test_code(path):
         return file_roles.is_namesake(path, data.decode(errors="replace"))
     is_prose = path.endswith(".txt") and not re.search(r"CMakeLists|templates?/|data/", path)
@@ -103,7 +111,7 @@ def mutants_of(
 ) -> list[Mutant]:
     """They are in the order of their lines. A file that is not there is None."""
     before, after = _read(path, old or b""), _read(path, new or b"")
-    was, now = _by_line(before), _by_line(after)
+    was, now = before.by_line, after.by_line
     # Comments and inline tests are left out, so that folding tests into a file keeps its keys.
     content = _digest(path, _tokens(now, sorted(now)), [one[1:] for one in after.imports])
     is_same = _tokens(was, sorted(was)) == _tokens(now, sorted(now))
@@ -150,13 +158,6 @@ def _read(path: str, data: bytes) -> Reading:
     return plain_source.read(path, data)
 
 
-def _by_line(reading: Reading) -> dict[int, list[str]]:
-    lines: dict[int, list[str]] = {}
-    for line, token in reading.tokens:
-        lines.setdefault(line, []).append(token)
-    return lines
-
-
 def _tokens(by_line: dict[int, list[str]], lines: Iterable[int]) -> list[str]:
     return [token for line in lines for token in by_line.get(line, ())]
 
@@ -184,7 +185,7 @@ def _undoing(
 
     def quoted(reading: Reading, lines: range) -> str:
         """It starts after any comment."""
-        first = min((line for line, _ in reading.tokens if line in lines), default=lines.start)
+        first = next((line for line in lines if line in reading.by_line), lines.start)
         return reading.quoted(*span(reading, range(first, lines.stop)))
 
     gone, come = span(before, hunk.old), span(after, hunk.new)

@@ -21,12 +21,14 @@ class _Spelling:
     """A statement that does not run. Where names must be used, it still uses them."""
     crash: str = ""
     """A statement that stops the program, and after which a compiler still expects more."""
+    empty: str = ""
+    """In a compiled language, a value that many functions could return."""
     true: str = "true"
     false: str = "false"
 
 
 _TYPESCRIPT = _Spelling("(undefined as never)", "if (Math.random() > 1) { %s }")
-_C = _Spelling(dropped="if (0) { %s }", crash="__builtin_trap();", true="1", false="0")
+_C = _Spelling(dropped="if (0) { %s }", crash="__builtin_trap();", empty="0", true="1", false="0")
 _SPELLINGS = {
     "javascript": _Spelling("undefined"),
     "typescript": _TYPESCRIPT,
@@ -34,14 +36,26 @@ _SPELLINGS = {
     "ruby": _Spelling("nil", "(if false then %s end)"),
     "php": _Spelling("null"),
     "go": _Spelling(dropped="if false { %s }", crash="if true { panic(0) };"),
-    "rust": _Spelling("panic!()", "if false { %s }", "if true { panic!() };"),
-    "java": _Spelling(crash="if (true) throw new Error();"),
+    "rust": _Spelling("panic!()", "if false { %s }", "if true { panic!() };", "Default::default()"),
+    "java": _Spelling(crash="if (true) throw new Error();", empty="null"),
     "kotlin": _Spelling("TODO()", crash="if (true) throw Error();"),
-    "c_sharp": _Spelling("default", crash='if ("" != null) throw new System.Exception();'),
+    "c_sharp": _Spelling(
+        "default", crash='if ("" != null) throw new System.Exception();', empty="default"
+    ),
     "c": _C,
     "cpp": _C,
 }
 
+# By the type that a function is declared to return, how to return something else.
+_OTHER_RESULTS = {
+    r"bool(ean)?": ("!(%s)", "is negated"),
+    r"u?int\d*(_t)?|[iu](\d+|size)|long|size_t|double|float\d*": ("(%s) + 1", "is one more"),
+    r"string": ('(%s) + "XX"', "gains `XX` at its end"),
+}
+_PLAIN_VALUE = re.compile(
+    r"""true|false|-?[\d.]+|null(ptr)?|NULL|None|nil|undefined|default|""|(Ok)?\(+\)+"""
+    r"|\w+::(new|default)\(\)"
+)
 _INERT = re.compile(
     r"\w*comment|hash_bang_line|php_(end_)?tag|empty_statement|package_(clause|declaration|header)"
     r"|type_(annotation|parameters|arguments|alias_declaration|predicate_annotation)|literal_type"
@@ -66,11 +80,13 @@ _STATEMENT = re.compile(
     r"(expression|assignment|inc|dec|defer|go|send|echo|unset|break|continue|goto)_statement"
     r"|(return|throw)(_statement|_expression)?|(operator_)?assignment|call|yield|break|next|super"
 )
-_DECLARATION = re.compile(r"(let|short_var|var|local_variable|property)?_?declaration(_statement)?")
+_DECLARATION = re.compile(
+    r"(let|short_var|var|local_variable|local|property)?_?declaration(_statement)?"
+)
 _HOLDS_MORE = re.compile(
     r"\w*(statement|declaration|definition|item|parameters|modifier|list|clause|label|comment)"
     r"|(if|when|match|try|for|while|loop)_expression|if|unless|case|while|until|for|begin|rescue"
-    r"|else|ensure|class|module|\w*method|\w*block|preproc\w+|heredoc_body|alias|singleton_class"
+    r"|else|ensure|class|module|\w*method|\w*block|preproc\w+|\w*body|alias|singleton_class"
 )
 _LEAVES = re.compile(r"(return|throw|raise|panic)\b")
 _FUNCTION = re.compile(
@@ -156,7 +172,7 @@ class _Reader:
 
     def visit(self, node: "Node") -> None:
         found, kind, edits = self.found, node.type, len(self.found.edits)
-        if node.is_named and _IMPORT.fullmatch(kind) and node.child_count:
+        if _IMPORT.fullmatch(kind) and node.child_count and self._text(node)[:4] != "pub ":
             return self._import(node)
         if self._is_inert(node):
             return None
@@ -176,7 +192,9 @@ class _Reader:
                 self.visit(child)
             is_test = is_test and (is_mark or child.type.endswith("comment"))
         name = self._callee(node) or self._text(_field(node, "name", "left", "key", "pattern"))
-        if node.start_point[0] == node.end_point[0] and reading.TUNING.fullmatch(name):
+        if node.parent and node.parent.type.startswith("preproc") and kind == "binary_expression":
+            del found.edits[edits:]  # A test sees only one way of building.
+        elif node.start_point[0] == node.end_point[0] and reading.TUNING.fullmatch(name):
             found.edits[edits:] = [x for x in found.edits[edits:] if x.kind is not Kind.CONSTANT]
         return None
 
@@ -213,6 +231,8 @@ class _Reader:
             return not node.is_named
         if _INERT.fullmatch(kind) and (kind != "type_arguments" or not self.spelling.crash):
             return True
+        if self.language == "php" and re.search("parameter$|function_def|method_", parent.type):
+            return kind.endswith("_type") or kind == ":"
         if not node.is_named:
             return kind in ("?", "readonly") and bool(re.search("parameter|field", parent.type))
         if kind == "export_statement" and (declared := _field(node, "declaration")):
@@ -284,7 +304,7 @@ class _Reader:
 
     def _replace(self, value: "Node") -> None:
         """A truth or a number has a better mutant of its own."""
-        if not re.fullmatch(r"true|false|[\d.]+|null|nil|undefined|\(\)", self._text(value)):
+        if not _PLAIN_VALUE.fullmatch(self._text(value)):
             nothing = self.spelling.nothing
             how = "becomes `undefined`" if "undefined" in nothing else ""
             self.found.edit(Kind.STATEMENT, *_span(value), nothing, how)
@@ -307,6 +327,24 @@ class _Reader:
             self._replace(value)
         elif acts and self._can_go(node, is_value):
             found.wrap(Kind.STATEMENT, *_span(node), braces % spelling.dropped, "is dropped")
+        elif text.startswith("return") and spelling.crash:
+            self._other_result(_parts(inner or node))
+        elif is_value and _FUNCTION.fullmatch(_above(node).type) and not _LEAVES.match(text):
+            self._other_result([node])
+
+    def _other_result(self, values: list["Node"]) -> None:
+        if len(values) != 1 or _PLAIN_VALUE.fullmatch(self._text(value := values[0])):
+            return
+        function = value
+        while function.parent and not _FUNCTION.fullmatch(function.type):
+            function = function.parent
+        declared = self._text(_field(function, "result", "return_type", "returns", "type"))
+        for pattern, (form, how) in _OTHER_RESULTS.items():
+            if re.fullmatch(pattern, declared):
+                self.found.wrap(Kind.STATEMENT, *_span(value), form, how)
+                return
+        if self.spelling.empty:
+            self.found.edit(Kind.STATEMENT, *_span(value), self.spelling.empty)
 
     def _can_go(self, node: "Node", is_value: bool) -> bool:
         """Whether the code would compile without this statement, and might act otherwise."""

@@ -87,6 +87,14 @@ class Reading:
         """Where each line starts, and then where the file ends."""
         return [0, *(found.end() for found in re.finditer(rb"\n(?!\Z)", self.data)), len(self.data)]
 
+    @cached_property
+    def by_line(self) -> dict[int, list[str]]:
+        """The tokens, once all have been read."""
+        lines: dict[int, list[str]] = {}
+        for line, token in self.tokens:
+            lines.setdefault(line, []).append(token)
+        return lines
+
     def line_at(self, offset: int) -> int:
         return min(bisect_right(self.starts, offset), len(self.starts) - 1)
 

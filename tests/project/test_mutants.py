@@ -1,0 +1,237 @@
+"""Which mutants a change gets, and above all which it does not."""
+
+import subprocess
+
+import pytest
+
+from graphlemon.project.mutation.mutants import Hunk, hunks_in, is_tried, mutants_of
+from graphlemon.project.mutation.reading import Kind
+from programs import program
+
+
+@pytest.fixture
+def made(tmp_path):
+    def mutants(path, old, new):
+        old, new = (one.encode() if isinstance(one, str) else one for one in (old, new))
+        if old is None or new is None:
+            return mutants_of(path, old, new, [Hunk.of_whole(old, new)])
+        (tmp_path / "a").write_bytes(old)
+        (tmp_path / "b").write_bytes(new)
+        diff = ["git", "diff", "--no-index", "-U0", "a", "b"]
+        patch = subprocess.run(diff, cwd=tmp_path, capture_output=True).stdout
+        return mutants_of(path, old, new, hunks_in(patch))
+
+    return mutants
+
+
+def changes(mutants):
+    return [
+        f"{one.line}: {one.edit.change}"
+        for one in mutants
+        if one.edit.kind is not Kind.HUNK and not one.is_spare
+    ]
+
+
+PYTHON = """\
+def fee(amount, rates, is_member=False):
+    if amount < 100 and not is_member:
+        raise ValueError("Too little: " + str(amount))
+    try:
+        rate = rates[amount]
+    except KeyError:
+        pass
+    if amount > rate:
+        amount = rate
+    send(
+        amount,
+        timeout=30,
+    )
+    return max(amount, 5) if rate else None
+"""
+
+
+def test_each_python_line_that_acts_gets_up_to_three(made):
+    assert changes(made("fee.py", None, PYTHON)) == [
+        "1: `False` becomes `True`",
+        "2: `amount < 100 and not is_member` is flipped",
+        "2: `<` becomes `<=` in `amount < 100`",
+        "2: `and` becomes `or` in `amount < 100 and not is_member`",
+        '3: `raise ValueError("Too little: " + str(amount))` is dropped',
+        "5: `rate = rates[amount]` is dropped",
+        "7: `pass` becomes `raise`",
+        "8: `amount > rate` is flipped",
+        "9: `amount = rate` is dropped",
+        "10: `send( amount, timeout=30, )` is dropped",
+        "11: `amount` is dropped",
+        "14: `rate` never holds",
+        "14: `rate` always holds",
+        "14: `return max(amount, 5) if rate else None` becomes `return None`",
+    ]
+
+
+def braces(opening, declare, leave, closing="}", end=";", test="(a < 10)"):
+    lines = [
+        opening,
+        f"{declare} twice(a){end}",
+        f"if {test} {{",
+        f"note(b){end}",
+        leave + end,
+        "}",
+    ]
+    return "\n".join([*lines, f"return twice(b){end}", closing, ""])
+
+
+C = "int twice(int); void note(int); int f(int a) {"
+CLASS = "class A { int twice(int a) { return a; } void note(int a) {} int f(int a) {"
+GO = "package a; func twice(a int) int { return a }; func note(a int) {}; func f(a int) int {"
+RUST = "fn twice(a: i32) -> i32 { a } fn note(_: i32) {} pub fn f(a: i32) -> i32 {"
+SOURCES = {
+    "a.js": braces("function f(a) {", "const b =", "throw new Error('Too few')"),
+    "a.ts": braces("function f(a: number): number {", "const b: number =", "return b"),
+    "a.tsx": braces("function f(a: number) {", "const b =", "return <p>{b}</p>"),
+    "a.go": braces(GO, "b :=", "return b", end="", test="a < 10"),
+    "a.rs": braces(RUST, "let b =", "return b", test="a < 10").replace("return twice(b);", "b"),
+    "A.java": braces(CLASS, "int b =", 'throw new Error("Too few")', "} }"),
+    "A.cs": braces(CLASS, "var b =", 'throw new Exception("Too few")', "} }"),
+    "a.kt": braces("fun f(a: Int): Int {", "val b =", "return b", end=""),
+    "a.php": braces("<?php function f($a) {", "$b =", "return $b"),
+    "a.c": braces(C, "int b =", "return b"),
+    "a.cpp": braces(C, "auto b =", "throw b"),
+    "a.rb": "def f(a)\nb = twice(a)\nif a < 10\nnote(b)\nraise 'Too few'\nend\ntwice(b)\nend\n",
+}
+COMPILERS = {
+    "a.c": ["gcc", "-fsyntax-only"],
+    "a.rb": ["ruby", "--disable-gems", "-c"],
+    "a.php": ["php", "-n", "-l"],
+}
+
+
+@pytest.mark.parametrize("path", SOURCES)
+def test_every_line_that_acts_gets_a_mutant_in_every_grammar(made, path, tmp_path):
+    mutants = [x for x in made(path, None, SOURCES[path]) if x.line > 1]
+    assert {one.line for one in mutants} == {2, 3, 4, 5, 7}
+    assert [one for one in changes(mutants) if one.startswith("3")] == [
+        "3: `a < 10` is flipped",
+        "3: `<` becomes `<=` in `a < 10`",
+        "3: `10` becomes `11` in `a < 10`",
+    ]
+    assert {4, 5} <= {one.line for one in mutants if one.edit.kind is Kind.STATEMENT}
+    assert all(one.parses() for one in mutants)
+    if compiler := COMPILERS.get(path):
+        for one in mutants:
+            (tmp_path / path).write_bytes(one.content)
+            subprocess.run(
+                [program(compiler[0]), *compiler[1:], tmp_path / path],
+                check=True,
+                capture_output=True,
+            )
+
+
+QUIET = [
+    (
+        "a.py",
+        'def f():\n    "Old."\n    return 1\n',
+        'def f():\n    """New."""\n    return 1  # Why.\n',
+    ),
+    ("a.py", "x = f(1, 'a')\n", 'x = f(\n    1,\n    "a",\n)\n'),
+    ("a.py", "def f(a=1):\n    b = a\n", "from x import T\ndef f(a: T = 1) -> T:\n    b: T = a\n"),
+    ("a.py", "", "from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    import a\n"),
+    ("a.py", "", "Json = dict[str, int]\nT = TypeVar('T')\nclass P(Protocol):\n    a: int\n"),
+    ("a.py", "__all__ = ['a', 'b']\n", "__all__ = ['b', 'a']\n"),
+    ("a.py", "raise ValueError('Bad')\n", "raise ValueError(f'Bad: {a + 1}')\n"),
+    ("a.py", "msg = 'Bad'\nraise E(msg)\n", "msg = 'Worse'\nraise E(msg)\n"),
+    ("a.py", "p.add_argument('-a', help='A')\n", "p.add_argument('-a', help='All of it')\n"),
+    ("a.py", "f()\n", "import logging\nlog = logging.getLogger()\nf()\nif a:\n    log.info(1)\n"),
+    ("a.py", "import os\nimport re\nre.f()\n", "import re\nre.f()\n"),
+    ("a.js", "f('a', 1)\n", '/** Why. */\nf(\n  "a",\n  1,\n);\n'),
+    ("a.js", "throw new TypeError('Bad');\n", "throw new TypeError(`Bad: ${a}`);\n"),
+    ("a.js", "f();\n", "f();\nif (a) console.debug(1);\nthis.logger.warn('Odd');\n"),
+    ("a.ts", "let a = f(1);\n", "import type { T } from 't';\nlet a: T = f<T>(1) as T;\n"),
+    ("a.ts", "", "export type A = 1 | 2;\nexport interface B { a: 1 }\n"),
+    ("a.go", 'var e = errors.New("bad")\n', 'var e = errors.New("worse") // Why.\n'),
+    ("a.rs", "fn f() {}\n", "fn f() {}\n#[cfg(test)]\nmod tests {\n  fn t() { g(1); }\n}\n"),
+    ("a.php", "<?php function f($a) {}\n", "<?php function f(?array $a): void {}\n"),
+    ("a.sh", "run\necho 'Bad' >&2\n", "# Why.\n\n  run\necho 'Worse' >&2\n"),
+    ("a.css", "a { color: red; }\n", "/* Why,\n and how. */\na {\n  color: red;\n}\n"),
+    ("a.yml", "a: 1\n", "# Why.\na: 1  # How.\n"),
+    ("__init__.py", None, ""),
+]
+
+
+@pytest.mark.parametrize(("path", "old", "new"), QUIET)
+def test_what_no_test_should_notice_gets_no_trial(made, path, old, new):
+    assert [one.edit.change for one in made(path, old, new)] == []
+
+
+UNDONE = [
+    ("a.py", "x = (a\n  + b)\n", "x = (a\n  - b)\n"),
+    ("a.py", "x = (a + b) * c\n", "x = a + b * c\n"),
+    ("a.py", "if a:\n    f()\n    g()\n", "if a:\n    f()\ng()\n"),
+    ("a.py", "if a:\n    f()\n    g()\n", "if a:\n    f()\nelse:\n    g()\n"),
+    ("a.py", 'q = """\nSELECT a\n"""\n', 'q = """\nSELECT b\n"""\n'),
+    ("a.py", "raise KeyError('Bad')\n", "raise ValueError('Bad')\n"),
+    ("a.py", "from a import f\nf()\n", "from b import f\nf()\n"),
+    ("__init__.py", "", "from .a import f\n"),
+    ("a.py", "f()\ng()\n", "f()\n"),
+    ("a.py", "print 'old'\n", "print 'new'\n"),
+    (
+        "a.py",
+        b"\xef\xbb\xbfx = '\xc3\xa9' * 2\r\ny = 1",
+        b"\xef\xbb\xbfx = '\xc3\xa9' * 3\r\ny = 1",
+    ),
+    ("a.js", "x = (a + b) * c;\n", "x = a + b * c;\n"),
+    ("a.js", "import f from 'a';\nf();\n", "import f from 'b';\nf();\n"),
+    ("a.js", "x = `\na\n`;\n", "x = `\nb\n`;\n"),
+    ("a.rs", "", "pub use a::f;\n"),
+    ("a.sql", b"SELECT '\xe9'\r\nFROM a", b"SELECT '\xe9'\r\nFROM b\r\n"),
+    ("a.yml", "a:\n  b: 1\n", "a:\nb: 1\n"),
+    ("a.html", "<p>Gone</p>\n", None),
+]
+
+
+@pytest.mark.parametrize(("path", "old", "new"), UNDONE)
+def test_undoing_the_only_hunk_gives_the_old_bytes(made, path, old, new):
+    undone, *others = made(path, old, new)
+    assert undone.content == (old.encode() if isinstance(old, str) else old)
+    assert all(one.edit.kind is not Kind.HUNK and one.parses() for one in others)
+
+
+def test_only_changed_lines_are_mutated_and_all_other_bytes_stay(made):
+    old = "\ufeffa = 'é' if b else 7\r\nc = 1\r\n".encode()
+    mutants = made("a.py", old, old.replace(b"else 7", b"else 8"))
+    assert {one.line for one in mutants} == {1}
+    assert mutants[-1].content == b"\xef\xbb\xbfpass\r\nc = 1\r\n"
+
+
+def test_without_a_grammar_each_line_of_code_is_dropped(made):
+    script = "#!/bin/sh\n# Why.\nif ready; then\n  run\nfi\n"
+    mutants = made("a.sh", None, script)
+    assert mutants[0].removes_file
+    assert changes(mutants) == ["3: `if ready; then` is dropped", "4: `run` is dropped"]
+    assert mutants[-1].content == script.replace("  run", ":").encode()
+    assert changes(made("a.sql", None, "SELECT 1;\n")) == []
+
+
+def test_a_key_follows_the_code_and_not_its_place(made):
+    def keys(new):
+        return [one.key for one in made("a.rs", "fn f() {\n}\n", new)]
+
+    new = "fn f() {\n  g();\n  g();\n}\n"
+    assert len({*keys(new)}) == len(keys(new)) == 5
+    assert keys(f"// Why.\n{new}#[test]\nfn t() {{ f(); }}\n") == keys(new)
+    assert {*keys(f"{new}fn h() {{}}\n")}.isdisjoint(keys(new))
+
+
+def test_which_files_are_tried():
+    tried = [
+        *("a.py", "src/SpeedTest.java", "q.sql", "templates/a.txt", "a.css", "Dockerfile"),
+        *("Makefile", "hooks/pre-push", ".pre-commit-hooks.yaml", "CMakeLists.txt"),
+        *("src/history.py", "news/views.py"),
+    ]
+    spared = [
+        *("README.md", "docs/conf.py", "CHANGES", "changelog.d/1.fix", ".changeset/a.json"),
+        *("LICENSE", "a.svg", "uv.lock", "package.json", "setup.py", "a.pyi", "a.d.ts"),
+        *("tests/test_a.py", "tests/data/a.json", "a.test.ts", "conftest.py", "pytest.ini"),
+    ]
+    assert [path for path in tried + spared if is_tried(path)] == tried
+    assert not is_tried("a.png", b"\x89PNG\0")
