@@ -22,6 +22,7 @@ from graphlemon.status.morning_report import morning_report
 from graphlemon.web.html_export import write_shared_page
 from graphlemon.workspace import pins
 from harness import git, write_files
+from programs import program
 from serving import configure, run_nodes
 
 pytestmark = pytest.mark.fleet
@@ -43,9 +44,12 @@ def github(lemon, monkeypatch):
 
 
 def test_a_pull_request_of_a_fleets_can_be_read_and_revised(lemon, fleet_of, github):
+    program("chromium")
     forges = f'forges."127.0.0.1" = {{kind = "github", api = "{github.url}/api/v3"}}'
     with fleet_of(forges) as fleet, supervising(lemon.home):
-        journal, script = fleet.journal, lemon.save(shop.script())
+        shown = {"title": "A page", "command": "cp shop/prices.py a.html", "page": "a.html"}
+        plan = {"planner@1/:draw": shop.small(demonstrations=[shown])}
+        journal, script = fleet.journal, lemon.save(shop.script(plan))
         given = {"repo": lemon.folder, "test": shop.TEST, "script": script}
         graphlemon.submit(shop.TASK, id="t", land="pr", **given)
         assert listing.shown(journal, "t").obstacle == "It waits for a worker."
@@ -67,6 +71,7 @@ def test_a_pull_request_of_a_fleets_can_be_read_and_revised(lemon, fleet_of, git
         assert journal.browsing.events("t")[-1].seq == journal.browsing.last_seq()
         write_shared_page(journal, "t", page := lemon.root / "t.html")
         assert "+def discount" in page.read_text()
+        assert page.read_text().count("data:image/png;base64,iVBOR") == 2
         assert morning_report(journal).sections["landed"][0].pull_request == pull["html_url"]
 
         graphlemon.submit("More.", id="u", after="t", base="graphlemon/t", **given)
