@@ -60,7 +60,7 @@ def test_a_pull_request_of_a_fleets_can_be_read_and_revised(lemon, fleet_of, git
         assert git(lemon.root / "acme/shop.git", "rev-parse", pull["head"]) == delivered
 
         assert "+def discount" in changes.changes(journal, "t", "coder@1/writer")["patch"]
-        assert shop.HELD_OUT in changes.changes(journal, "t")["patch"]
+        assert shop.DELIVERED in changes.changes(journal, "t")["patch"]
         for mirror in pins.mirrors(lemon.home):
             assert shop.HELD_OUT not in git(mirror.path, "log", "--all", "--name-only")
         assert shop.TASK in details.node(journal, "t", "coder@1/writer", None)["prompt"]
@@ -84,7 +84,7 @@ def test_a_pull_request_of_a_fleets_can_be_read_and_revised(lemon, fleet_of, git
         assert asyncio.run(gc(older_than=0)).problems == []
         assert [id for id in ("t", "u", revision.id) if not fleet.refs_of(id)] == ["t"]
         assert journal.history.is_trimmed("t")
-        assert shop.HELD_OUT in changes.changes(journal, "t")["patch"]
+        assert shop.DELIVERED in changes.changes(journal, "t")["patch"]
 
 
 def test_a_machine_that_joins_loses_none_of_its_runs_nor_the_fleets_notices(lemon, postgres_server):
