@@ -168,7 +168,7 @@ def test_a_task_is_replayed_onto_a_reworded_commit_and_no_tree_is_measured_again
     ran = while_it_is_rewritten(lemon, {"NEWS": "New.\n"}, "commit", "--amend", "-m", "Reworded")
     assert subjects(lemon) == ["Add discount", "Reworded", "Start"], ran
     assert ran.nodes["queue[0]/validator"]["output"]["verdict"] == "passed"
-    assert reused_in_the_queue(lemon) == ["validator@1/acceptance/tests", "validator@1/suite/tests"]
+    assert reused_in_the_queue(lemon) == ["validator@1/:benchmark", "validator@1/suite/tests"]
 
 
 def test_a_merge_needs_a_branch_and_never_takes_uncommitted_work(lemon):

@@ -15,7 +15,7 @@ from graphlemon.errors import BadInput, Fault
 from graphlemon.forge.markdown import with_report
 from graphlemon.forge.rest import Rest
 from harness import git, write_files
-from shop import FILES, TASK, TEST, codes, script, small
+from shop import FILES, PASS, TASK, TEST, codes, script
 
 LIMITED = {"message": "API rate limit exceeded for user ID 1."}
 SECONDARY = {"message": "You have exceeded a secondary rate limit."}
@@ -37,7 +37,8 @@ def test_a_pull_request_over_ssh_and_no_agent_gets_the_token_even_unconfined(
     number = github.issue("writer", "Discounts", TASK)
     turns = [{"bash": "env | grep -e TOKEN -e ORDINARY"}, *codes(expect=["is-passed-on"])]
     monkeypatch.setenv("PAY_KEY", key := "pay-0123456789")
-    nodes = {"coder@1/writer": turns, "planner@1/:draw": small(title=f"Pay with {key}")}
+    review = PASS[0]["answer"] | {"commits": [{"title": f"Pay with {key}"}]}
+    nodes = {"coder@1/writer": turns, "validator@1/review": [{"answer": review}]}
     with ScriptedApi(Script.model_validate(script(nodes))) as api:
         monkeypatch.setenv("ANTHROPIC_BASE_URL", api.url)
         monkeypatch.setenv("ANTHROPIC_API_KEY", "made-up")
