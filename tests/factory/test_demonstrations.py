@@ -181,7 +181,7 @@ HTTPServer(("127.0.0.1", 8123), Shop).serve_forever()
 SHOWN = [
     {
         "title": "A discount",
-        "command": "python -c 'print(\"It is\"); from shop.prices import discount as d; "
+        "command": 'python -c \'print("It is"); from shop.prices import discount as d; '
         "print(d(200, 10))'",
     },
     {"title": "What lingers", "command": 'sleep 9999 & echo "$PWD/shop" "$TMPDIR"'},

@@ -94,7 +94,7 @@ def test_commits_made_during_a_run_survive_and_a_clean_merge_costs_no_agent(lemo
     assert subjects(lemon) == ["Add discount", "Meanwhile", "Start"], ran
     assert lemon.git("rev-parse", "main~") == theirs
     assert ran.nodes["queue[0]/validator"]["output"]["changed"] == ["shop/prices.py"]
-    assert len(agents(ran)) == 4
+    assert len(agents(ran)) == 5
 
 
 @slow
@@ -157,7 +157,7 @@ def test_no_resolver_is_shown_lines_that_were_dropped_from_the_target(lemon):
     leak = {"shop/prices.py": PRICES + "KEY = 'oops'\n"}
     writer = {"coder@1/writer": codes(RIGHT.replace(PRICES, leak["shop/prices.py"]))}
     ran = while_it_is_rewritten(lemon, leak, "reset", "--hard", "HEAD~", nodes=writer)
-    assert (ran.code, subjects(lemon), len(agents(ran))) == (1, ["Start"], 4), ran
+    assert (ran.code, subjects(lemon), len(agents(ran))) == (1, ["Start"], 5), ran
     error = ran["failures"][0]["error"]
     assert "rewritten where the task changes it: shop/prices.py" in error
     offered = lemon.git("log", "--format=%s", error.rpartition("git cherry-pick ")[2])
