@@ -93,7 +93,9 @@ def test_a_fold_that_fails_only_in_the_whole_suite_costs_no_round(lemon):
     assert "test_no fails" in concern["reason"]
 
 
-def test_a_script_that_knows_no_fold_delivers_and_an_untested_line_and_a_caveat_are_concerns(lemon):
+def test_a_failed_fold_delivers_and_a_caveat_and_an_untested_line_stay_concerns_in_a_revision(
+    lemon,
+):
     spare = RIGHT.replace("percent):\n", "percent):\n    if price is None:\n        return -1\n")
     said = {"answer": DONE["answer"] | {"caveats": [CAVEAT]}}
     nodes = {
@@ -107,6 +109,15 @@ def test_a_script_that_knows_no_fold_delivers_and_an_untested_line_and_a_caveat_
     assert places[:2] == [("shop/prices.py", 6), ("shop/prices.py", 7)]
     assert result["concerns"][0]["reason"] == "It gives fractions of a cent."
     assert delivered(lemon) == {"shop/prices.py": spare, shop.DELIVERED: shop.BENCHMARK}
+
+    proof = {"id": "R3", "proof": "review", "text": "It is announced."}
+    nodes = {
+        "planner@1/:draw": shop.small(requirements=[proof]),
+        "coder@1/writer": [{"write": "NEWS.md", "content": "Discounts.\n"}, DONE],
+        "validator@1/review": PASS,
+    }
+    revised = lemon("revise", "t", "Announce it.", "--json", *lemon.script({"nodes": nodes}))
+    assert revised["result"]["concerns"] == result["concerns"], revised
 
 
 def mending(source):

@@ -211,7 +211,7 @@ def test_a_pull_request_opens_with_the_latest_readiness_and_holds_only_text():
     second = telling(delivered())
     body = with_report(f"Mine.\r\n\r\n{body}", "u", page(second) * 99, 3)
     body = with_status(body, status_line(second, is_revision=True))
-    assert body.startswith("**ready to merge** in the latest revision (Roll")
+    assert body.startswith("**ready to merge** after the latest revision (Roll")
     assert (body.count("graphlemon readiness"), "Mine." in body) == (1, True)
     assert body.index("# needs review") < body.index("# ready to merge")
     assert len(body) <= MOST_CHARACTERS
@@ -221,9 +221,11 @@ def test_lists_open_each_finished_task_with_its_readiness(lemon):
     store_one_of_each(lemon.home)
     gravest = "sizes/__init__.py:41  It still gives -1000.0 kB for -999_999. (+1 more)"
     rows = printed(journal_commands.ls)
-    assert [" ".join(row.partition(" done ")[0].split()) for row in rows[1:]] == [
-        *("old", "ready good", "nothing to do idle", "needs review unsure")
-    ]
+    assert [row.split()[0] for row in rows[1:]] == ["old", "good", "idle", "unsure"]
+    for row, said in zip(
+        rows[1:], ("", "ready: ", "nothing to do: ", "needs review: "), strict=True
+    ):
+        assert f"  {said}naturalsize(" in row
     assert rows[-1].endswith(f"[{gravest}]")
 
     lines = printed(journal_commands.report)

@@ -44,16 +44,17 @@ def ls(as_json: bool) -> None:
         tell("There are no runs yet. Try: graphlemon demo")
     else:
         by_id = {run.id: row for run, row in zip(wanted, listed, strict=True)}
-        rows: list[tuple[str, ...]] = [("READINESS", "ID", "STATUS", "STARTED", "COST", "TITLE")]
+        rows: list[tuple[str, ...]] = [("ID", "STATUS", "STARTED", "COST", "TITLE")]
         for run in runs:
             started = time.strftime("%Y-%m-%d %H:%M", time.localtime(run.created_at))
             cost = "scripted" if run.scripted else f"${costs.get(run.id, 0):.2f}"
             row = by_id.get(run.id, {"title": run.title})
             readiness, concerns = readiness_of(run)
             notes = first_concerns(concerns, 1, 80) or [first_line(row.get("obstacle") or "", 100)]
-            title = row["title"] + f"  [{notes[0]}]" * bool(notes[0])
-            rows.append((words(readiness), run.id, run.status, started, cost, title))
-        show(table(rows if any(row[0] for row in rows[1:]) else [row[1:] for row in rows]))
+            title = ": ".join(filter(None, [words(readiness), row["title"]]))
+            title += f"  [{notes[0]}]" * bool(notes[0])
+            rows.append((run.id, run.status, started, cost, title))
+        show(table(rows))
 
 
 @click.command("show")

@@ -24,14 +24,16 @@ class Kind(IntEnum):
     DEFECT = 1
     """A mend that the reviewer has asked for, or the reason of a juror who voted to fail."""
     QUESTION = 2
-    CAVEAT = 3
-    UNSEEN = 4
+    EARLIER = 3
+    """A concern of the delivery that a revision goes on from."""
+    CAVEAT = 4
+    UNSEEN = 5
     """A demonstration that shows nothing, or tests that the suite does not run."""
-    UNTESTED = 5
+    UNTESTED = 6
     """No test notices any change to these lines."""
-    SURVIVOR = 6
+    SURVIVOR = 7
     """The tests notice some changes to this line, so this one may only be equivalent."""
-    UNTRIED = 7
+    UNTRIED = 8
 
 
 class Doubt(BaseModel, frozen=True):

@@ -25,11 +25,11 @@ def status_line(telling: Telling, *, is_revision: bool) -> str:
     (readiness, title), concerns = telling.headline, telling.report.concerns
     line = f"**{readiness}**"
     if is_revision:
-        line += f" in the latest revision ({title}), whose report is the last below"
+        line += f" after the latest revision ({title}), whose report is the last below"
     if concerns:
         count = "1 concern" if len(concerns) == 1 else f"{len(concerns):,} concerns"
         line += f": {count} to read first"
-    return f"{line}. Each earlier report speaks for its own commits." if is_revision else f"{line}."
+    return f"{line}."
 
 
 def _blocks(entries: Sequence[Entry]) -> Iterator[str]:

@@ -20,8 +20,11 @@ _KEPT_BY_A_CLEAN_MERGE = {"mutation", "demonstrations", "caveats", "why_unfolded
 async def validate(scope: TaskScope) -> Validated:
     caveats = _caveats(one for coded in scope.history.all(Coded) for one in coded.caveats)
     changed = [change.path for change in await scope.mirror.changes(scope.base, scope.code)]
-    raised, plain = [*of_caveats(caveats, changed)], await folding.unfolded(scope)
+    plain = await folding.unfolded(scope)
     tested = await folding.fold(scope, plain)
+    left = scope.task.revises.concerns if scope.task.revises else []
+    left = await _moved(scope, scope.start, tested.commit, left)
+    raised = [*(Doubt(kind=Kind.EARLIER, concern=x) for x in left), *of_caveats(caveats, changed)]
     first = await gates_and_review.run(scope, tested, raised)
     if tested.is_folded and (blamed := _blamed_on_the_fold(first.validated)):
         # If the test only comes and goes, the second run would hide that.
