@@ -203,6 +203,24 @@ def test_only_changed_lines_are_mutated_and_all_other_bytes_stay(made):
     assert mutants[-1].content == b"\xef\xbb\xbfpass\r\nc = 1\r\n"
 
 
+@pytest.mark.parametrize(
+    ("path", "source", "expected"),
+    [
+        ("a.go", "func f() bool {\nreturn g()\n}\n", ["2: `g()` is negated"]),
+        ("a.rs", "fn f() -> usize {\ng()\n}\n", ["2: `g()` is one more"]),
+        ("a.rs", "fn f() -> Result<A> {\ng()\n}\n", ["2: `g()` is made to crash"]),
+        ("A.java", "class A { B f() {\nreturn g();\n} }\n", ["2: `g()` becomes `null`"]),
+        (
+            "a.js",
+            "a = b\n  .filter(c);\n",
+            ["1: `a = b .filter(c);` is dropped", "2: `.filter(c)` is dropped"],
+        ),
+    ],
+)
+def test_a_result_or_a_link_of_a_chain_is_changed_as_its_type_allows(made, path, source, expected):
+    assert changes(made(path, None, source)) == expected
+
+
 def test_without_a_grammar_each_line_of_code_is_dropped(made):
     script = "#!/bin/sh\n# Why.\nif ready; then\n  run\nfi\n"
     mutants = made("a.sh", None, script)

@@ -327,7 +327,7 @@ class _Reader:
             self._replace(value)
         elif acts and self._can_go(node, is_value):
             found.wrap(Kind.STATEMENT, *_span(node), braces % spelling.dropped, "is dropped")
-        elif text.startswith("return") and spelling.crash:
+        elif (inner or node).type.startswith("return") and spelling.crash:
             self._other_result(_parts(inner or node))
         elif is_value and _FUNCTION.fullmatch(_above(node).type) and not _LEAVES.match(text):
             self._other_result([node])
@@ -343,7 +343,7 @@ class _Reader:
             if re.fullmatch(pattern, declared):
                 self.found.wrap(Kind.STATEMENT, *_span(value), form, how)
                 return
-        if self.spelling.empty:
+        if self.spelling.empty and "Result" not in declared:  # Rust has no default for that.
             self.found.edit(Kind.STATEMENT, *_span(value), self.spelling.empty)
 
     def _can_go(self, node: "Node", is_value: bool) -> bool:

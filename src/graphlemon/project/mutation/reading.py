@@ -155,7 +155,8 @@ class Reading:
     def drop_link(self, start: int, arguments: int, end: int) -> None:
         """Drops a call that starts a line of a chain."""
         link = re.compile(rb"\n[ \t]*((\??\.|->)\w+)\Z")
-        if found := link.search(self.data, max(start, arguments - 200), arguments):
+        found = link.search(self.data, max(start, arguments - 200), arguments)
+        if found and not self.data.startswith(b" as ", end):  # No line may start with that.
             self.edit(Kind.ELEMENT, found.start(1), end, "", "is dropped")
 
 
