@@ -19,7 +19,8 @@ MEMORY = "using over 0.1 GB of memory (`max_memory_gb`)"
 PROCESSES = "having over 30 processes and threads (`max_processes`)"
 DISK = "writing over 0.02 GB to disk (`max_disk_gb`)"
 HELPERS = """
-import os, sys, tempfile, threading, time
+import ctypes, os, sys, tempfile, threading, time
+memfd_create = ctypes.CDLL(None).memfd_create  # Not every Python's `os` has it.
 os.chdir(sys.argv[1])
 def fork(work):
     if os.fork() == 0:
@@ -46,7 +47,7 @@ def confined(code, folder, seconds):
     [
         ("for _ in range(4): fork(lambda: b'x' * 40_000_000)", MEMORY),
         ("for name in '/tmp/a', '/dev/shm/a': fill(open(name, 'wb'), 6 * 10**7)", MEMORY),
-        ("fill(kept := open(os.memfd_create('big'), 'wb'), 12 * 10**7)", MEMORY),
+        ("fill(kept := open(memfd_create(b'big', 0), 'wb'), 12 * 10**7)", MEMORY),
         ("for _ in range(40): fork(int)", PROCESSES),
         ("for _ in range(40): threading.Thread(target=time.sleep, args=(60,)).start()", PROCESSES),
         ("for n in range(30): fill(open(str(n), 'wb'), 10**6)", DISK),
