@@ -5,6 +5,7 @@ from dataclasses import asdict
 
 import sqlalchemy as sa
 
+from graphlemon.factory.concerns import Kind
 from graphlemon.factory.reporting.report import report_of
 from graphlemon.journal import Journal, NodeRecord, RunRecord, tables
 
@@ -64,7 +65,7 @@ def trials(**fates):
     return [place | {"key": "k", "fate": fate} for fate, n in fates.items() for _ in range(n)]
 
 
-def delivered(**validated):
+def delivered(concerns=(), **validated):
     """The outputs of a small task's stations, by their paths."""
     met = {one["id"]: True for one in PRD["requirements"]}
     passed = {"status": "passed"}
@@ -87,6 +88,7 @@ def delivered(**validated):
             "changed": ["sizes/__init__.py", "tests/test_sizes.py"],
             "mutation": {"trials": trials(killed=12)},
             "demonstrations": [SHOWN],
+            "doubts": [{"kind": Kind.QUESTION, "concern": one} for one in concerns],
             **validated,
         },
         "landing": {"verdict": "landed"},

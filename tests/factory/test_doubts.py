@@ -3,9 +3,9 @@
 import pytest
 
 from graphlemon.factory.artifacts import Review
-from graphlemon.factory.concerns import Concern
+from graphlemon.factory.concerns import Concern, Doubt, Kind
 from graphlemon.factory.delivered_names import delivered_names, renamed_in
-from graphlemon.factory.doubts import Doubt, Kind, findings_of, of_caveats, of_mutation
+from graphlemon.factory.doubts import findings_of, of_caveats, of_mutation
 from graphlemon.factory.mutation_results import Mutation, Trial
 
 CHANGED = ["src/a.py", "src/b.py", "docs/b.py"]
@@ -97,11 +97,16 @@ def test_the_gravest_concern_comes_first_and_an_outvoted_juror_is_heard():
         mends=[{"path": "a.py", "line": 4, "reason": "Off by one."}],
     )
     found = findings_of([asks, asks, review("fail")], doubts, CHANGED)
-    assert [str(one) for one in found.concerns] == [
+    assert [str(one.concern) for one in found.open] == [
         *("src/a.py:4: Off by one.", "A juror voted to fail it: Seen."),
         *("src/b.py: Which unit?", "CAVEAT", "SURVIVOR"),
     ]
-    assert found.mends == found.concerns[:2]
+
+
+def test_a_kill_that_a_mend_has_lost_cannot_be_settled():
+    mutation = Mutation(trials=[trial(3, "killed", "it is 0"), trial(3, "survived")])
+    assert [one.can_be_settled for one in of_mutation(mutation)] == [True]
+    assert [one.can_be_settled for one in of_mutation(mutation, ["it goes"])] == [False]
 
 
 @pytest.mark.parametrize(

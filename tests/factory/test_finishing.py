@@ -82,17 +82,6 @@ def test_a_fold_that_loses_a_kill_or_an_old_test_is_refused_and_the_tests_come_a
     )
 
 
-@pytest.mark.slow
-def test_a_fold_that_fails_only_in_the_whole_suite_costs_no_round(lemon):
-    ran = do(
-        lemon, {"validator@1/fold_tests": folds(FOLDED + "\n\ndef test_no():\n    assert 0\n")}
-    )
-    assert shop.stations(ran) == ["baseline", "planner@1", "coder@1", "validator@1", "landing"]
-    assert [*delivered(lemon)] == ["shop/prices.py", shop.DELIVERED]
-    (concern,) = ran["result"]["concerns"]
-    assert "test_no fails" in concern["reason"]
-
-
 def test_a_failed_fold_delivers_and_a_caveat_and_an_untested_line_stay_concerns_in_a_revision(
     lemon,
 ):
@@ -180,3 +169,39 @@ def test_one_juror_can_have_a_risky_change_mended_and_no_jury_sits_again(lemon):
     assert [path for path in shop.agents(ran) if "/mended/" in path] == [
         "validator@1/mended/review"
     ]
+
+
+# As with a floor on coverage, a run of a few tests exits with 1 though they pass.
+FLOOR_ON_COVERAGE = """\
+def pytest_sessionfinish(session):
+    if session.config.args[0].startswith("tests/"):
+        session.exitstatus = 1
+"""
+SPARE = "\n\ndef spare():\n    return 1\n"
+SPARE_TEST = "\n\ndef test_spare():\n    assert spare()\n"
+
+
+@pytest.mark.slow
+def test_a_fold_that_fails_in_the_suite_costs_no_round_and_a_mend_may_move_and_drop_tests(lemon):
+    own = OLD_TESTS.replace("import total", "import spare, total") + SPARE_TEST
+    moved = {"path": shop.DELIVERED, "line": 1, "reason": "Move these, and drop spare."}
+    nodes = {
+        "coder@1/writer": [{"write": FILE, "content": own}, *shop.codes(RIGHT + SPARE)],
+        "validator@1/fold_tests": folds(FOLDED + "\n\ndef test_no():\n    assert 0\n"),
+        "validator@1/unfolded/review": reviews(mends=[moved]),
+        "validator@1/mender": [
+            {"write": FILE, "content": FOLDED},
+            {"bash": f"rm {shop.DELIVERED}"},
+            *shop.codes(),
+        ],
+        "validator@1/mended/review": reviews(settled=[{"id": "D1", "reason": "Done."}]),
+    }
+    settings = {"checks": ["python -Bc 'import tests.test_prices'"]}
+    ran = shop.do(lemon, nodes, files={"conftest.py": FLOOR_ON_COVERAGE}, settings=settings)
+
+    assert shop.stations(ran) == ["baseline", "planner@1", "coder@1", "validator@1", "landing"]
+    assert delivered(lemon) == {"shop/prices.py": RIGHT, FILE: FOLDED}
+    reasons = [one["reason"] for one in ran["result"]["concerns"] if not one["path"]]
+    assert reasons == [f"With the tests folded, and not without: {FILE}::test_no fails."]
+    (mirror,) = (lemon.home / "stores").iterdir()
+    assert "7300" not in git(mirror, "log", "--all", "-p")

@@ -47,6 +47,7 @@ def run(letters, code=0):
         ("test= review", False),
         ("review=", False),
         ("command existing_suite", False),
+        ("command existing_suite=", False),
     ],
 )
 def test_only_some_plans_claim_that_there_is_nothing_to_do(proofs, claimed):

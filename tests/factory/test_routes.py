@@ -185,7 +185,7 @@ def test_unverified_work_merges_only_with_an_approval_of_that_work(verdicts, mov
 
 
 READY = verdict("passed", mutation={})
-UNREADY = READY | {"concerns": [{"reason": "Read this."}]}
+UNREADY = READY | {"doubts": [{"kind": 2, "concern": {"reason": "Read this."}}]}
 QUEUED = [*BUILT, READY, "behind"]
 MERGED = [*QUEUED, verdict("merged", resolved=True), "measured_again"]
 

@@ -9,7 +9,7 @@ from graphlemon.api.runs import resume
 from graphlemon.errors import BadInput
 from graphlemon.factory.history import History
 from graphlemon.factory.outputs import Landed, Planned
-from graphlemon.factory.readiness import concerns
+from graphlemon.factory.readiness import open_doubts
 from graphlemon.factory.stations.loading import load_stations
 from graphlemon.factory.task import MAX_TASK_CHARACTERS, MERGING, Delivered, Task, with_answers
 from graphlemon.graph.documents import measure
@@ -187,13 +187,13 @@ async def revise(
         source, notices = await take_source(home, repository, run_id, base=tip)
         source = source.replaced(**await identities_of(users))
         since = await repository.subjects(last.commit, source.base)
-        left = [] if earlier.task.land == "merge" else concerns(history)
+        left = [] if earlier.task.land == "merge" else open_doubts(history)
         task = Task(
             text=text,
             stations=load_stations(root, library),
             approve_plan=approve_plan or earlier.task.approve_plan,
             revises=Delivered(
-                run_id=last.id, words=landed.words, prd=prd, commits_since=since, concerns=left
+                run_id=last.id, words=landed.words, prd=prd, commits_since=since, doubts=left
             ),
             branch=branch,
             project=landed.project and with_given(landed.project, settings, ["check", "format"]),

@@ -1,5 +1,6 @@
 """What a person should read before they merge."""
 
+from enum import IntEnum
 from typing import Literal
 
 from pydantic import BaseModel
@@ -28,3 +29,31 @@ class Concern(BaseModel, frozen=True):
 
     def __str__(self) -> str:
         return f"{self.place}: {self.reason}" if self.place else self.reason
+
+
+class Kind(IntEnum):
+    """The gravest comes first. The journal stores these numbers."""
+
+    DEFECT = 1
+    """A mend that the reviewer has asked for, or the reason of a juror who voted to fail."""
+    QUESTION = 2
+    EARLIER = 3
+    """A concern of the delivery that a revision goes on from."""
+    CAVEAT = 4
+    UNSEEN = 5
+    """A demonstration that shows nothing, or tests that the suite does not run."""
+    UNTESTED = 6
+    """No test notices any change to these lines."""
+    SURVIVOR = 7
+    """The tests notice some changes to this line, so this one may only be equivalent."""
+    UNTRIED = 8
+
+
+class Doubt(BaseModel, frozen=True):
+    kind: Kind
+    concern: Concern
+
+    @property
+    def can_be_settled(self) -> bool:
+        """No reviewer's word stands in for a test."""
+        return self.kind not in (Kind.UNTESTED, Kind.UNTRIED)

@@ -1,49 +1,16 @@
 """From caveats, survivors and the reviewer's answer to the concerns that a person should read."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from enum import IntEnum
 from itertools import groupby
 
-from pydantic import BaseModel
-
 from graphlemon.factory.artifacts import Finding, PlannedCommit, Review
-from graphlemon.factory.concerns import Concern
+from graphlemon.factory.concerns import Concern, Doubt, Kind
 from graphlemon.factory.mutation_results import Mutation, Trial
-from graphlemon.factory.outputs import Validated
-from graphlemon.factory.review_diff import sentences
 
 _PLACE = re.compile(r"[\s`]*([^\s:`]+)(?::(\d{1,9})(?:-\d+)?)?`?[\s:,—-]*(.+)", re.S)
 _MOST_CHANGES = 2
-
-
-class Kind(IntEnum):
-    """The gravest comes first."""
-
-    DEFECT = 1
-    """A mend that the reviewer has asked for, or the reason of a juror who voted to fail."""
-    QUESTION = 2
-    EARLIER = 3
-    """A concern of the delivery that a revision goes on from."""
-    CAVEAT = 4
-    UNSEEN = 5
-    """A demonstration that shows nothing, or tests that the suite does not run."""
-    UNTESTED = 6
-    """No test notices any change to these lines."""
-    SURVIVOR = 7
-    """The tests notice some changes to this line, so this one may only be equivalent."""
-    UNTRIED = 8
-
-
-class Doubt(BaseModel, frozen=True):
-    kind: Kind
-    concern: Concern
-
-    @property
-    def can_be_settled(self) -> bool:
-        """No reviewer's word stands in for a test."""
-        return self.kind not in (Kind.UNTESTED, Kind.UNTRIED)
 
 
 @dataclass(frozen=True)
@@ -52,14 +19,6 @@ class Findings:
     mended: list[Concern] = field(default_factory=list)
     settled: list[Concern] = field(default_factory=list)
     commits: list[PlannedCommit] = field(default_factory=list)
-
-    @property
-    def concerns(self) -> list[Concern]:
-        return [one.concern for one in sorted(self.open, key=lambda one: one.kind)]
-
-    @property
-    def mends(self) -> list[Concern]:
-        return [one.concern for one in self.open if one.kind is Kind.DEFECT]
 
 
 def by_id(doubts: Sequence[Doubt]) -> dict[str, Doubt]:
@@ -87,7 +46,7 @@ def findings_of(
         else:
             reason = f"{doubt.concern.reason} The reviewer: {answers[0][id]}"
             found.settled.append(doubt.concern.model_copy(update={"reason": reason}))
-    found.open[:] = dict.fromkeys(found.open)
+    found.open[:] = sorted(dict.fromkeys(found.open), key=lambda one: one.kind)
     return found
 
 
@@ -111,10 +70,13 @@ def of_caveats(caveats: Iterable[str], changed: Sequence[str]) -> Iterator[Doubt
         yield Doubt(kind=Kind.CAVEAT, concern=concern)
 
 
-def of_mutation(mutation: Mutation) -> Iterator[Doubt]:
-    """Gives one doubt for a line, or for a run of lines that no test reaches."""
+def of_mutation(mutation: Mutation, once_killed: Collection[str] = ()) -> Iterator[Doubt]:
+    """Gives one doubt for a line, or for a run of lines that no test reaches.
+
+    A mutant that some test has once killed is known not to be equivalent.
+    """
     survivors = mutation.having("survived")
-    loose = [one for one in survivors if not mutation.is_pinned(one)]
+    loose = [one for one in survivors if one.key in once_killed or not mutation.is_pinned(one)]
     apart = [one for one in survivors if one not in loose and not _lies_in(one, loose)]
     for kind, trials in ((Kind.UNTESTED, loose), (Kind.SURVIVOR, apart)):
         for group in _groups(trials, gap=int(kind is Kind.UNTESTED)):
@@ -151,12 +113,3 @@ def _groups(trials: Sequence[Trial], *, gap: int) -> list[list[Trial]]:
         else:
             groups.append([trial])
     return groups
-
-
-def of_gates(validated: Validated) -> list[Concern]:
-    unread = [one for one in validated.unread if one.needs_a_reader]
-    unseen = validated.model_copy(update={"unread": []}).not_shown(only_grave=True)
-    return [
-        *(Concern(reason=one) for one in unseen),
-        *(Concern(path=one.path, reason=sentences([one])[0]) for one in unread),
-    ]

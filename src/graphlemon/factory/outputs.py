@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict
 
 from graphlemon.factory.artifacts import Benchmark, Brd, PlannedCommit, Prd, Sdd, Skill, Sparse
 from graphlemon.factory.command_results import CheckRun, CommandRun, SuiteRun
-from graphlemon.factory.concerns import Concern
+from graphlemon.factory.concerns import Concern, Doubt
 from graphlemon.factory.demonstration_results import Demonstrated
 from graphlemon.factory.gate_results import GateResult, Problem
 from graphlemon.factory.mutation_results import Mutation
@@ -155,7 +155,8 @@ class Validated(Output, station="validator"):
     """What the reviewer asked for, and got."""
     settled: list[Concern] = []
     """The caveats and survivors that the reviewer found harmless, each with the reason."""
-    concerns: list[Concern] = []
+    doubts: list[Doubt] = []
+    """Those that are open after the review."""
     commits: list[PlannedCommit] = []
     """How the reviewer would commit `commit`. With none, it is one commit in the PRD's words."""
 

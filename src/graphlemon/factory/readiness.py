@@ -1,10 +1,11 @@
 """Whether a task's work can be merged unread. Code decides it, from what the stations stored."""
 
 from graphlemon.factory import outputs
-from graphlemon.factory.concerns import Concern, Readiness
+from graphlemon.factory.concerns import Concern, Doubt, Kind, Readiness
 from graphlemon.factory.history import History
+from graphlemon.factory.review_diff import sentences
 
-_UNTESTED = Concern(reason="This task began before graphlemon tested its tests.")
+_UNTESTED = "This task began before graphlemon tested its tests."
 
 
 def validation(history: History) -> outputs.Validated | None:
@@ -23,9 +24,17 @@ def readiness(history: History) -> Readiness | None:
 
 
 def concerns(history: History) -> list[Concern]:
-    """The gravest comes first."""
+    return [one.concern for one in open_doubts(history)]
+
+
+def open_doubts(history: History) -> list[Doubt]:
+    """The gravest comes first. What a gate could not see may be anywhere in the change."""
     if (validated := validation(history)) is None or validated.verdict != "passed":
         return []
-    if validated.mutation is None:
-        return [*(Concern(reason=one) for one in validated.not_shown(only_grave=True)), _UNTESTED]
-    return validated.concerns
+    unseen = validated.model_copy(update={"unread": []}).not_shown(only_grave=True)
+    unread = [one for one in validated.unread if one.needs_a_reader]
+    found = [
+        *(Concern(reason=one) for one in unseen + [_UNTESTED] * (validated.mutation is None)),
+        *(Concern(path=one.path, reason=sentences([one])[0]) for one in unread),
+    ]
+    return [*(Doubt(kind=Kind.UNSEEN, concern=one) for one in found), *validated.doubts]

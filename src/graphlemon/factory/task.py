@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from graphlemon.factory.artifacts import Prd
-from graphlemon.factory.concerns import Concern
+from graphlemon.factory.concerns import Doubt
 from graphlemon.graph.models import Manifest
 from graphlemon.project.steps import Project
 from graphlemon.settings import Land
@@ -24,7 +24,7 @@ class Delivered(BaseModel, frozen=True, extra="forbid"):
     words: str
     prd: Prd
     commits_since: list[str]
-    concerns: list[Concern] = []
+    doubts: list[Doubt] = []
     """Those that are still on the branch, unread for all that we know."""
 
 

@@ -3,10 +3,10 @@
 from pydantic import BaseModel
 
 from graphlemon.factory.commands.running import run_tests
-from graphlemon.factory.concerns import Concern
+from graphlemon.factory.concerns import Concern, Doubt, Kind
 from graphlemon.factory.demonstration_results import Demonstrated
 from graphlemon.factory.demonstrations.running import demonstrate
-from graphlemon.factory.doubts import Doubt, Kind, by_id, of_mutation
+from graphlemon.factory.doubts import by_id, of_mutation
 from graphlemon.factory.mutation.running import with_the_suite
 from graphlemon.factory.mutation_results import Mutation
 from graphlemon.factory.scope import TaskScope
@@ -46,7 +46,7 @@ async def run(
     doubts = [
         *raised,
         *(Doubt(kind=Kind.UNSEEN, concern=Concern(reason=one)) for one in unseen),
-        *of_mutation(mutation),
+        *of_mutation(mutation, tested.once_killed),
     ]
     lines = [f"{id} ({_WORDS[one.kind]}) {one.concern}" for id, one in by_id(doubts).items()]
     found = Experiments(

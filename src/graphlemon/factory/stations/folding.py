@@ -16,8 +16,10 @@ from graphlemon.factory.scope import RepositoryFacts, TaskScope
 from graphlemon.factory.stations.running_nodes import run_one
 from graphlemon.factory.stations.scratch_files import rewritten_by_tests
 from graphlemon.project.guard.file_roles import is_test_code, is_test_data
+from graphlemon.project.testing.results import TestRun
 from graphlemon.text import first_line, listed
 
+FIRST_RUN = ":benchmark"
 _TRIES = ("fold_tests", "fold_tests_again")
 _MOST_TOLD = 40
 
@@ -43,12 +45,25 @@ class Tested(BaseModel, frozen=True):
     ids: list[str] = []
     """Some of them."""
     mutation: Mutation | None = None
+    once_killed: list[str] = []
+    """The keys of the mutants that the tests killed before a mend."""
     is_folded: bool = False
     why_unfolded: str = ""
 
 
 def is_test_file(path: str) -> bool:
     return is_test_code(path) or is_test_data(path)
+
+
+def passes(scope: TaskScope, run: TestRun) -> bool:
+    """The exit code is not read, since a floor on coverage fails any run of a few tests."""
+    is_new = {*run.having("failed")} - {*scope.baseline.having("failed")}
+    return bool(run.having("passed")) and not is_new
+
+
+def new_ids(scope: TaskScope, run: TestRun) -> list[str]:
+    passed = run.having("passed")
+    return ([x for x in passed if x not in (scope.baseline.tests or {})] or passed)[:_MOST_TOLD]
 
 
 async def unfolded(scope: TaskScope) -> Tested:
@@ -59,8 +74,8 @@ async def unfolded(scope: TaskScope) -> Tested:
     if benchmark is None or "fold_tests" not in station.by_id:
         return Tested(commit=held)
     scope = scope.in_sealed(held)
-    run = await run_tests(scope.child(":benchmark"), benchmark.command, once=True)
-    if run.code or run.having("failed") or not run.having("passed"):
+    run = await run_tests(scope.child(FIRST_RUN), benchmark.command, once=True)
+    if not passes(scope, run):
         return Tested(commit=held)
     names = delivered_names(benchmark.files, await scope.sealed.files(held), _subject(scope))
     is_doomed = await guard.objections(scope, scope.mirror, scope.code)
@@ -97,7 +112,10 @@ async def fold(scope: TaskScope, plain: Tested) -> Tested:
         checked = await _checked(place.in_sealed(commit), answer.command, plain.mutation)
         if isinstance(checked, Tested):
             return checked
-        inputs.feedback = checked
+        dropped = [one.path for one in await scope.sealed.changes(commit, result.commit or held)]
+        dropped = [path for path in dropped if not is_test_file(path)]
+        undone = f"\nYour edits of {listed(dropped)} were undone: those are no test files."
+        inputs.feedback = checked + undone * bool(dropped)
     return plain.model_copy(update={"why_unfolded": first_line(inputs.feedback, 300)})
 
 
@@ -130,8 +148,7 @@ async def _checked(scope: TaskScope, command: str, before: Mutation) -> Tested |
     if not command.strip():
         return "The fold named no `command`."
     run = await run_tests(scope.child("tests"), command, once=True)
-    is_new = [name for name in run.having("failed") if name not in scope.baseline.having("failed")]
-    if is_new or not run.having("passed") or (run.code and not run.having("failed")):
+    if not passes(scope, run):
         return f"The folded tests do not pass, reported one by one.\n{printed(command, run)}"
     # In Go the two copies of a test clash, so only a test that ran can speak against the fold.
     beside = scope.child("benchmark").on(await with_benchmark(scope, commit))
@@ -147,11 +164,8 @@ async def _checked(scope: TaskScope, command: str, before: Mutation) -> Tested |
         slow = any(one.fate == "untried" for one in lost)
         why = "were too slow to be tried on" if slow else "miss"
         return "\n".join([f"The folded tests {why} what the Benchmark caught.", *_described(lost)])
-    passed = run.having("passed")
-    ids = [name for name in passed if name not in (scope.baseline.tests or {})] or passed
-    return Tested(
-        commit=commit, command=command, ids=ids[:_MOST_TOLD], mutation=after, is_folded=True
-    )
+    ids = new_ids(scope, run)
+    return Tested(commit=commit, command=command, ids=ids, mutation=after, is_folded=True)
 
 
 async def _renamed(scope: TaskScope, held: str, files: list[str], names: dict[str, str]) -> str:

@@ -1,7 +1,6 @@
 """One pass of the Validator's graph over one tree: the gates, the experiments and the review."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
 from pydantic import BaseModel
 
@@ -11,7 +10,8 @@ from graphlemon.engine.results import NodeFailed
 from graphlemon.factory.artifacts import Benchmark, Prd, Review
 from graphlemon.factory.command_results import Effects
 from graphlemon.factory.commands.running import blocking
-from graphlemon.factory.doubts import Doubt, Findings, findings_of, of_gates
+from graphlemon.factory.concerns import Doubt
+from graphlemon.factory.doubts import findings_of
 from graphlemon.factory.gate_results import GateResult, Problem
 from graphlemon.factory.gates import Results, all_gates
 from graphlemon.factory.outputs import Validated, Validation, Vote
@@ -50,12 +50,6 @@ class Inputs(BaseModel):
     """What has changed since the first review. It is empty for that one."""
 
 
-@dataclass(frozen=True)
-class Pass:
-    validated: Validated
-    findings: Findings = field(default_factory=Findings)
-
-
 async def run(
     scope: TaskScope,
     tested: Tested,
@@ -63,7 +57,7 @@ async def run(
     *,
     review: Vote | None = None,
     mend_diff: str = "",
-) -> Pass:
+) -> Validated:
     """With a `review` that still holds, only the gates run."""
     station, commit = scope.task.stations["validator"], tested.commit
     coded = [change.path for change in await scope.mirror.changes(scope.base, scope.code)]
@@ -98,7 +92,7 @@ async def run(
     seen = Experiments.model_validate(outputs.get("experiments") or {})
     changed = [change.path for change in changes]
     findings = findings_of(_reviews(answer), seen.doubts, changed)
-    validated = Validated(
+    return Validated(
         verdict=verdict(gates, approved=review is not None and review.category == "pass"),
         commit=commit,
         code=scope.code,
@@ -113,11 +107,9 @@ async def run(
         demonstrations=seen.demonstrations,
         mended=findings.mended,
         settled=findings.settled,
+        doubts=findings.open,
         commits=findings.commits,
     )
-    # What a gate could not see comes first, since it may be anywhere in the change.
-    concerns = [*of_gates(validated), *findings.concerns]
-    return Pass(validated.model_copy(update={"concerns": concerns}), findings)
 
 
 def _reviews(answer: Json) -> list[Review]:

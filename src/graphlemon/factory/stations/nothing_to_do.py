@@ -14,12 +14,12 @@ from graphlemon.text import listed
 
 
 def is_claimed(prd: Prd) -> bool:
-    """With no `unchanged` mark, proofs that hold are those of a refactoring or an upgrade."""
-    return (
-        any(one.unchanged for one in prd.requirements)
-        and all(one.unchanged for one in prd.proved_by("test"))
-        and not prd.proved_by("review")
-    )
+    """Proofs that hold with no `unchanged` mark may be those of a refactoring or an upgrade.
+
+    Where there are tests, their writer has been asked to object to that.
+    """
+    marked = prd.proved_by("test") or prd.requirements
+    return all(one.unchanged for one in marked) and not prd.proved_by("review")
 
 
 async def evidence(scope: TaskScope, plan: Planned) -> list[str]:

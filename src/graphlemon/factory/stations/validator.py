@@ -1,102 +1,108 @@
 """The Validator: it folds the tests, runs the gates and the review, and has small faults mended."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from graphlemon.factory.benchmark_files import with_benchmark
-from graphlemon.factory.concerns import Concern
-from graphlemon.factory.doubts import Doubt, Kind, of_caveats, of_gates
+from graphlemon.factory.commands.service_waits import rerun_on_resume
+from graphlemon.factory.concerns import Concern, Doubt, Kind
+from graphlemon.factory.doubts import of_caveats
 from graphlemon.factory.moved_lines import moved_commits, moved_line
 from graphlemon.factory.outputs import Coded, Merged, Validated
 from graphlemon.factory.scope import TaskScope
 from graphlemon.factory.stations import folding, gates_and_review, mending
 from graphlemon.factory.stations.folding import Tested
-from graphlemon.factory.stations.gates_and_review import Pass, failed
 from graphlemon.text import head
 
 _LONGEST_MEND = 40_000
-_KEPT_BY_A_CLEAN_MERGE = {"mutation", "demonstrations", "caveats", "why_unfolded"}
+_KEPT_BY_A_CLEAN_MERGE = ("mutation", "demonstrations", "caveats", "why_unfolded")
 
 
 async def validate(scope: TaskScope) -> Validated:
-    caveats = _caveats(one for coded in scope.history.all(Coded) for one in coded.caveats)
+    visits: list[Coded | Validated] = [*scope.history.all(Coded), *scope.history.all(Validated)]
+    caveats = _distinct(chain.from_iterable(one.caveats for one in visits))
     changed = [change.path for change in await scope.mirror.changes(scope.base, scope.code)]
     plain = await folding.unfolded(scope)
     tested = await folding.fold(scope, plain)
-    left = scope.task.revises.concerns if scope.task.revises else []
-    left = await _moved(scope, scope.start, tested.commit, left)
-    raised = [*(Doubt(kind=Kind.EARLIER, concern=x) for x in left), *of_caveats(caveats, changed)]
-    first = await gates_and_review.run(scope, tested, raised)
-    if tested.is_folded and (blamed := _blamed_on_the_fold(first.validated)):
-        # If the test only comes and goes, the second run would hide that.
-        concern = Concern(reason=f"With the tests folded, and not without: {blamed}")
-        raised.append(Doubt(kind=Kind.UNSEEN, concern=concern))
+    raised = [*await _inherited(scope, tested.commit), *of_caveats(caveats, changed)]
+    # If a gate waits for a service, the Benchmark may have failed only for want of that.
+    async with rerun_on_resume(scope.child(folding.FIRST_RUN)):
+        validated = await gates_and_review.run(scope, tested, raised)
+    suite = validated.gates["suite"]
+    # The Coder's commit does not have a sealed problem by itself.
+    if tested.is_folded and (suite.lost or any(one.sealed for one in validated.problems)):
+        for problem in suite.problems[:1]:  # If it comes and goes, a second run would hide that.
+            concern = Concern(reason=f"With the tests folded, and not without: {problem.summary}")
+            raised.append(Doubt(kind=Kind.QUESTION, concern=concern))
         tested = plain.model_copy(update={"why_unfolded": "The gates failed with them folded."})
-        first = await gates_and_review.run(scope.child("unfolded"), tested, raised)
-    validated = first.validated.model_copy(update={"caveats": caveats})
+        validated = await gates_and_review.run(scope.child("unfolded"), tested, raised)
+    validated = validated.model_copy(update={"caveats": caveats})
     can_mend = "mender" in scope.task.stations["validator"].by_id
-    if validated.verdict == "passed" and first.findings.mends and can_mend:
-        return await _mended(scope, tested, first, caveats) or validated
+    if validated.verdict == "passed" and mending.asked_for(validated) and can_mend:
+        return await _mended(scope, tested, validated) or validated
     return validated
 
 
-def _caveats(texts: Iterable[str]) -> list[str]:
+def _distinct(texts: Iterable[str]) -> list[str]:
     return [*dict.fromkeys(filter(None, map(str.strip, texts)))]
 
 
-def _blamed_on_the_fold(validated: Validated) -> str | None:
-    """A sealed problem is one that the Coder's commit does not have by itself."""
-    gates = failed(validated.gates)
-    if not gates or gates.keys() - {"suite", "checks"}:
-        return None
-    is_ours = all(any(one.sealed for one in gate.problems) for gate in gates.values())
-    return validated.problems[0].summary if is_ours else None
+async def _inherited(scope: TaskScope, commit: str) -> list[Doubt]:
+    """What the work that this one revises left open, and an earlier review of this one."""
+    found = []
+    if scope.task.revises and (left := scope.task.revises.doubts):
+        changed = [change.path for change in await scope.sealed.changes(scope.base, commit)]
+        has_tests = any(map(folding.is_test_file, changed))
+        for one in await _moved_doubts(scope, scope.start, commit, left):
+            # Those lines are not mutated again, so the reviewer may look for their new tests.
+            stands = not (one.can_be_settled or has_tests or one.concern.path in changed)
+            found.append(one if stands else Doubt(kind=Kind.EARLIER, concern=one.concern))
+    for passed in [one for one in scope.history.all(Validated) if one.verdict == "passed"][-1:]:
+        left = [one for one in passed.doubts if one.kind <= Kind.QUESTION]
+        found += await _moved_doubts(scope, passed.commit, commit, left)
+    return found
 
 
-async def _mended(
-    scope: TaskScope, tested: Tested, first: Pass, caveats: list[str]
-) -> Validated | None:
+async def _mended(scope: TaskScope, tested: Tested, first: Validated) -> Validated | None:
     """Gives None if the mend fails. What passed before it then stands, with its concerns."""
-    if (mended := await mending.mend(scope, tested, first.findings.mends)) is None:
+    if (mended := await mending.mend(scope, tested, first)) is None:
         return None
     old, new = tested.commit, mended.tested.commit
     changed = [change.path for change in await scope.sealed.changes(scope.base, new)]
-    raised = [
-        Doubt(kind=one.kind, concern=(await _moved(scope, old, new, [one.concern]))[0])
-        for one in first.findings.open
-        if one.kind <= Kind.CAVEAT  # The experiments find the others again.
-    ]
-    added = [one for one in _caveats(mended.caveats) if one not in caveats]
+    # The experiments find the others again, but for those of an earlier delivery.
+    left = [one for one in first.doubts if one.kind <= Kind.CAVEAT]
+    left = await _moved_doubts(scope, old, new, left)
+    left += [one for one in await _inherited(scope, new) if not one.can_be_settled]
+    added = [one for one in _distinct(mended.caveats) if one not in first.caveats]
     diff = head(await scope.sealed.diff(old, new), _LONGEST_MEND)
-    raised += of_caveats(added, changed)
+    raised = [*left, *of_caveats(added, changed)]
     second = await gates_and_review.run(mended.scope, mended.tested, raised, mend_diff=diff)
-    if (validated := second.validated).verdict != "passed":
+    if second.verdict != "passed":
         return None
-    before = await _moved(scope, old, new, first.findings.settled)
-    settled = [one for one in before if any(one.reason.startswith(x) for x in caveats)]
-    commits = validated.commits or await moved_commits(
-        scope.sealed, old, new, first.findings.commits
-    )
-    kept = {"caveats": caveats + added, "settled": settled + validated.settled, "commits": commits}
-    return validated.model_copy(update=kept)
+    said = tuple(one.concern.reason for one in of_caveats(first.caveats, changed))
+    settled = [one for one in first.settled if one.reason.startswith(said)]
+    kept = {
+        "caveats": first.caveats + added,
+        "settled": await _moved(scope, old, new, settled) + second.settled,
+        "commits": second.commits or await moved_commits(scope.sealed, old, new, first.commits),
+    }
+    return second.model_copy(update=kept)
 
 
 async def validate_again(scope: TaskScope) -> Validated:
     """In the merge queue a clean merge keeps its review. What a resolver wrote has had none."""
     earlier = scope.history.last(Validated)
-    if scope.history.last(Merged).resolved or not (commit := await _carried(scope, earlier)):
+    if scope.history.last(Merged).resolved or not (new := await _carried(scope, earlier)):
         return await validate(scope)
-    now = (
-        await gates_and_review.run(scope, Tested(commit=commit), review=earlier.review)
-    ).validated
-    old, of_the_gates = earlier.commit, of_gates(earlier)
-    concerns = [one for one in earlier.concerns if one not in of_the_gates]
+    validated = await gates_and_review.run(scope, Tested(commit=new), review=earlier.review)
+    old = earlier.commit
     kept = {name: getattr(earlier, name) for name in _KEPT_BY_A_CLEAN_MERGE} | {
-        "concerns": now.concerns + await _moved(scope, old, commit, concerns),
-        "mended": await _moved(scope, old, commit, earlier.mended),
-        "settled": await _moved(scope, old, commit, earlier.settled),
-        "commits": await moved_commits(scope.sealed, old, commit, earlier.commits),
+        "doubts": await _moved_doubts(scope, old, new, earlier.doubts),
+        "mended": await _moved(scope, old, new, earlier.mended),
+        "settled": await _moved(scope, old, new, earlier.settled),
+        "commits": await moved_commits(scope.sealed, old, new, earlier.commits),
     }
-    return now.model_copy(update=kept)
+    return validated.model_copy(update=kept)
 
 
 async def _carried(scope: TaskScope, earlier: Validated) -> str | None:
@@ -126,3 +132,10 @@ async def _moved(
         return one.model_copy(update={"line": line})
 
     return [await moved(one) for one in concerns]
+
+
+async def _moved_doubts(
+    scope: TaskScope, old: str, new: str, doubts: Sequence[Doubt]
+) -> list[Doubt]:
+    concerns = await _moved(scope, old, new, [one.concern for one in doubts])
+    return [Doubt(kind=x.kind, concern=one) for x, one in zip(doubts, concerns, strict=True)]
