@@ -11,12 +11,14 @@ from graphlemon.errors import Fault
 from graphlemon.factory import org
 from graphlemon.factory.command_results import SuiteRun
 from graphlemon.factory.commands.running import run_tests
+from graphlemon.factory.doubts import Kind, of_mutation
 from graphlemon.factory.history import Visit
 from graphlemon.factory.mutation.changes import spread
 from graphlemon.factory.mutation.fates import fate_of
 from graphlemon.factory.mutation.running import mutate, with_the_suite
 from graphlemon.factory.outputs import Planned
-from graphlemon.project.mutation.mutants import Hunk, mutants_of
+from graphlemon.project.mutation.mutants import mutants_of
+from graphlemon.workspace.hunks import Hunk
 from programs import toolchain
 from shop import PRD
 
@@ -64,12 +66,12 @@ def test_a_short_bound_reaches_every_file_and_line_first():
     ]
 
 
-def on_change(lemon, monkeypatch, files, work, test, setup=None):
+def on_change(lemon, monkeypatch, files, work, test, setup=None, prd=PRD):
     """Gives what `work` does with a sealed scope at the change, and the rows of the run."""
     seen = []
 
     async def instead_of_planning(scope):
-        plan = Planned(verdict="planned", commit=scope.base, prd=PRD)
+        plan = Planned(verdict="planned", commit=scope.base, prd=prd)
         scope = replace(scope, history=scope.history.then(Visit(1, plan)))
         signed = {"message": "Change", "author": scope.author, "pin": "t/change"}
         commit = await scope.sealed.with_files(scope.base, files, **signed)
@@ -171,6 +173,7 @@ def test_mutants_meet_the_benchmark_and_then_only_the_tests_that_bear_on_them(le
         (2, 3, 6, "untried"),
         (5, 5, 3, "untried"),
     ]
+    assert none.why_untried == "`mutation_seconds` is 0."
     shown = lemon("show", "t", "--nodes").stdout
     assert "9 runs" in shown
     assert "mutant[" not in shown
@@ -181,13 +184,34 @@ def test_mutants_meet_the_benchmark_and_then_only_the_tests_that_bear_on_them(le
 def test_a_suite_that_cannot_be_narrowed_is_never_run_for_a_mutant(lemon, monkeypatch):
     lemon.repository({"hook.sh": "echo a\n", "check": "sh hook.sh\n"})
 
-    async def work(scope):
-        return await with_the_suite(scope, None)
+    monkeypatch.setattr("graphlemon.factory.mutation.running._QUICK_SUITE_SECONDS", -1)
 
-    mutation, rows = on_change(lemon, monkeypatch, {"hook.sh": "echo b\n"}, work, "sh check")
-    assert [(one.fate, one.count) for one in mutation.trials] == [("untried", 2)]
-    assert mutation.why_untried == "The test command cannot run a few tests alone."
+    async def work(scope):
+        return await mutate(scope.child("named"), "sh check"), await with_the_suite(scope, None)
+
+    both, rows = on_change(lemon, monkeypatch, {"hook.sh": "echo b\n"}, work, "sh check")
+    for mutation in both:
+        assert [(one.fate, one.count) for one in mutation.trials] == [("untried", 2)]
+        assert mutation.why_untried == "The test command cannot run a few tests alone."
     assert not [one for one in rows if "mutant[" in one.path]
+
+
+@pytest.mark.slow
+def test_a_proof_pins_only_the_code_that_it_runs(lemon, monkeypatch):
+    lemon.repository({"read.sh": "echo a\n", "hook.sh": "echo a\n"})
+    proofs = [
+        {"id": f"R{number}", "proof": "command", "text": "It says b.", "command": line}
+        for number, line in enumerate(["grep b read.sh", "sh hook.sh | grep b"], 1)
+    ]
+
+    async def work(scope):
+        return await with_the_suite(scope, await mutate(scope.child("first"), "true"))
+
+    change = dict.fromkeys(["read.sh", "hook.sh"], "echo b\n")
+    prd = PRD | {"requirements": proofs}
+    mutation, _ = on_change(lemon, monkeypatch, change, work, "sh hook.sh", prd=prd)
+    assert [one.fate for one in mutation.trials] == ["killed", "killed", "killed", "survived"]
+    assert [(x.kind, x.concern.path) for x in of_mutation(mutation)] == [(Kind.UNTESTED, "read.sh")]
 
 
 CMAKE = """\

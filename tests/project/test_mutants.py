@@ -1,11 +1,15 @@
 """Which mutants a change gets, and above all which it does not."""
 
+import asyncio
 import subprocess
 
 import pytest
 
-from graphlemon.project.mutation.mutants import Hunk, hunks_in, is_tried, mutants_of
+from graphlemon.project.mutation.mutants import is_tried, mutants_of
+from graphlemon.project.mutation.proofs import runs_the_file
 from graphlemon.project.mutation.reading import Kind
+from graphlemon.project.stacks import Tree
+from graphlemon.workspace.hunks import Hunk, hunks_in
 from programs import program
 
 
@@ -137,21 +141,14 @@ QUIET = [
     ("a.py", "def f(a=1):\n    b = a\n", "from x import T\ndef f(a: T = 1) -> T:\n    b: T = a\n"),
     ("a.py", "", "from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    import a\n"),
     ("a.py", "", "Json = dict[str, int]\nT = TypeVar('T')\nclass P(Protocol):\n    a: int\n"),
-    ("a.py", "__all__ = ['a', 'b']\n", "__all__ = ['b', 'a']\n"),
-    ("a.py", "raise ValueError('Bad')\n", "raise ValueError(f'Bad: {a + 1}')\n"),
-    ("a.py", "msg = 'Bad'\nraise E(msg)\n", "msg = 'Worse'\nraise E(msg)\n"),
-    ("a.py", "p.add_argument('-a', help='A')\n", "p.add_argument('-a', help='All of it')\n"),
-    ("a.py", "f()\n", "import logging\nlog = logging.getLogger()\nf()\nif a:\n    log.info(1)\n"),
     ("a.py", "import os\nimport re\nre.f()\n", "import re\nre.f()\n"),
     ("a.js", "f('a', 1)\n", '/** Why. */\nf(\n  "a",\n  1,\n);\n'),
-    ("a.js", "throw new TypeError('Bad');\n", "throw new TypeError(`Bad: ${a}`);\n"),
-    ("a.js", "f();\n", "f();\nif (a) console.debug(1);\nthis.logger.warn('Odd');\n"),
+    ("a.js", "const a = require('a');\nf();\n", "f();\n"),
     ("a.ts", "let a = f(1);\n", "import type { T } from 't';\nlet a: T = f<T>(1) as T;\n"),
     ("a.ts", "", "export type A = 1 | 2;\nexport interface B { a: 1 }\n"),
-    ("a.go", 'var e = errors.New("bad")\n', 'var e = errors.New("worse") // Why.\n'),
     ("a.rs", "fn f() {}\n", "fn f() {}\n#[cfg(test)]\nmod tests {\n  fn t() { g(1); }\n}\n"),
     ("a.php", "<?php function f($a) {}\n", "<?php function f(?array $a): void {}\n"),
-    ("a.sh", "run\necho 'Bad' >&2\n", "# Why.\n\n  run\necho 'Worse' >&2\n"),
+    ("a.sh", "run\necho 'Bad' >&2\n", "# Why.\n\n  run\necho 'Bad' >&2\n"),
     ("a.css", "a { color: red; }\n", "/* Why,\n and how. */\na {\n  color: red;\n}\n"),
     ("a.yml", "a: 1\n", "# Why.\na: 1  # How.\n"),
     ("__init__.py", None, ""),
@@ -161,6 +158,38 @@ QUIET = [
 @pytest.mark.parametrize(("path", "old", "new"), QUIET)
 def test_what_no_test_should_notice_gets_no_trial(made, path, old, new):
     assert [one.edit.change for one in made(path, old, new)] == []
+
+
+@pytest.mark.parametrize(
+    ("path", "form", "old", "new", "others"),
+    [
+        ("a.py", "acl.require(\n'%s'\n)", "an admin", "a guest", 1),
+        ("a.py", "acl.check(\n'%s'\n)", "write", "read", 1),
+        ("a.py", "db.command(\n'drop table %s'\n)", "a", "b", 1),
+        ("a.py", "sys.exit(\n%s r['has failed'] else 2\n)", "1 if", "0 if", 3),
+        ("a.py", "raise ApiError(\n{'the status': %s}\n)", "403", "200", 1),
+        ("a.py", "error_message = (\n%s if a else 'Too few'\n)", "2", "3", 3),
+        ("a.js", "acl.check(\n'to %s'\n);", "write", "read", 1),
+        ("a.js", "x = require('./%s').go(u);", "a", "b", 1),
+        ("a.js", "throw new ApiError(\n{why: 'Not so', status: %s}\n);", "403", "200", 1),
+        ("a.js", "const a = require('./%s');\na();", "a", "b", 0),
+        ("a.py", "raise ValueError(\nf'Too %s: {a}' + b\n)", "few", "many", 0),
+        ("a.py", "msg = '%s'\nraise E(msg)", "Bad", "Worse", 0),
+        ("a.py", "p.add_argument('-a',\nhelp='%s'\n)", "A", "All", 0),
+        ("a.py", "if a: log.info(%s)", "1", "2", 0),
+        ("a.py", "__all__ = [%s]", "", "'a'", 0),
+        ("a.js", "throw new TypeError(\n'Too %s: ' + a\n);", "few", "many", 0),
+        ("a.js", "if (a) console.debug(%s);", "1", "2", 0),
+        ("a.go", 'var e = errors.New(fmt.Sprintf("too %s"))', "few", "many", 0),
+        ("a.php", "<?php throw new Exception(\n'Too %s'\n);", "few", "many", 0),
+        ("a.c", "void f() {\nassert(a > %s);\n}", "1", "2", 0),
+        ("a.sh", "echo '%s' >&2", "Bad", "Worse", 0),
+    ],
+)
+def test_wording_is_undone_and_only_what_acts_is_mutated(made, path, form, old, new, others):
+    undone, *mutants = made(path, form % old, form % new)
+    assert undone.content.decode() == form % old
+    assert len(mutants) == others
 
 
 UNDONE = [
@@ -240,16 +269,48 @@ def test_a_key_follows_the_code_and_not_its_place(made):
     assert {*keys(f"{new}fn h() {{}}\n")}.isdisjoint(keys(new))
 
 
+@pytest.mark.parametrize(
+    ("command", "path", "runs"),
+    [
+        ("sh hook.sh | grep b", "hook.sh", True),
+        ('test "$(./bin/greet Al)" = Hello', "bin/greet", True),
+        ("python -m shop.cli 3 | diff - expected", "shop/prices.py", True),
+        ("python -c 'from shop.prices import f; assert f()'", "shop/prices.py", True),
+        ("node cli.js --help | grep -q all", "cli.js", True),
+        ("python tests/run_tests.py", "shop/prices.py", True),
+        ("python lint.py", "shop/prices.py", False),
+        ("python tools/rules.py shop/prices.py", "shop/prices.py", False),
+        ("mypy shop && python -m shop", "shop/prices.py", False),
+        ("grep -q paid shop/prices.py", "shop/prices.py", False),
+        ("bash -n hook.sh", "hook.sh", False),
+        ("go build ./...", "a.go", False),
+        ("npm test", "cli.js", False),
+    ],
+)
+def test_which_proofs_run_the_code(command, path, runs):
+    files = {"package.json": b'{"scripts": {"test": "eslint ."}}', "hook.sh": b"echo b\n"}
+
+    async def read(name):
+        return files[name]
+
+    assert asyncio.run(runs_the_file(Tree(frozenset(files), read), command, path)) is runs
+
+
 def test_which_files_are_tried():
     tried = [
         *("a.py", "src/SpeedTest.java", "q.sql", "templates/a.txt", "a.css", "Dockerfile"),
         *("Makefile", "hooks/pre-push", ".pre-commit-hooks.yaml", "CMakeLists.txt"),
         *("src/history.py", "news/views.py"),
+        *("spec/parser.go", "changes/apply.go", "doc/render.go", "docs/build.py"),
+        "web/test/client.py",
     ]
     spared = [
         *("README.md", "docs/conf.py", "CHANGES", "changelog.d/1.fix", ".changeset/a.json"),
         *("LICENSE", "a.svg", "uv.lock", "package.json", "setup.py", "a.pyi", "a.d.ts"),
         *("tests/test_a.py", "tests/data/a.json", "a.test.ts", "conftest.py", "pytest.ini"),
+        *("spec/a_test.go", "testdata/a.go", "docs/a.css", "changes/1.feature"),
+        *("app/test/helpers.py", "app/test/test_a.py", "other/test/helpers.py"),
     ]
-    assert [path for path in tried + spared if is_tried(path)] == tried
+    files = [*tried, *spared, "web/__init__.py", "app/__init__.py"]
+    assert [path for path in tried + spared if is_tried(path, b"", files)] == tried
     assert not is_tried("a.png", b"\x89PNG\0")

@@ -2,33 +2,18 @@
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from graphlemon.factory.artifacts import PlannedCommit
 from graphlemon.workspace import Store, trees
+from graphlemon.workspace.hunks import Hunk, hunks_in
 
-_HEADER = re.compile(rb"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 _RANGE = r"L?(\d{1,9})(?: *[-\u2013] *L?(\d{1,9}))?"
 _WITH_LINES = re.compile(rf"(.+?): *({_RANGE}(?: *, *{_RANGE})*) *", re.DOTALL)
 
 
-class Replacement(NamedTuple):
-    """The lines that a hunk removes and those that it adds, counted from 0."""
-
-    old: range
-    new: range
-
-
-async def replacements(store: Store, old_blob: str, new_blob: str) -> list[Replacement]:
+async def replacements(store: Store, old_blob: str, new_blob: str) -> list[Hunk]:
     """A binary file has none."""
-    patch = await store.git.output("diff", "--unified=0", old_blob, new_blob)
-
-    def lines(start: bytes, count: bytes) -> range:
-        # An empty side is numbered by the line before it.
-        first = int(start) - (count != b"0")
-        return range(first, first + int(count or 1))
-
-    return [Replacement(lines(a, b), lines(c, d)) for a, b, c, d in _HEADER.findall(patch)]
+    return hunks_in(await store.git.output("diff", "--unified=0", old_blob, new_blob))
 
 
 async def renames(store: Store, old_commit: str, new_commit: str) -> dict[str, str]:
@@ -78,7 +63,7 @@ async def moved_commits(
 
 async def _between(
     store: Store, old_commit: str, old_path: str, new_commit: str, new_path: str
-) -> list[Replacement]:
+) -> list[Hunk]:
     old = (await trees.entries(store.git, old_commit)).get(old_path)
     new = (await trees.entries(store.git, new_commit)).get(new_path)
     if old is None or new is None or old == new or trees.GITLINK in (old.mode, new.mode):
@@ -86,11 +71,11 @@ async def _between(
     return await replacements(store, old.object_id, new.object_id)
 
 
-def _moved(line: int, hunks: Sequence[Replacement]) -> int:
+def _moved(line: int, hunks: Sequence[Hunk]) -> int:
     shift = 0
     for old, new in hunks:
-        if line - 1 in old:
-            return max(1, min(new.start + line - old.start, new.stop))
-        if old.stop < line:
+        if line in old:
+            return max(1, min(new.start + line - old.start, new.stop - 1))
+        if old.stop <= line:
             shift = new.stop - old.stop
     return line + shift

@@ -21,6 +21,8 @@ class Trial(BaseModel, frozen=True):
     """How many mutants it stands for. Those of a hunk that were not tried are one entry."""
     all_pinned: bool = False
     """For such an entry, whether each of their lines has another mutant that was killed."""
+    pins: bool = True
+    """False for a hunk that was killed by a command that may only read the code."""
 
 
 class Mutation(BaseModel, frozen=True):
@@ -36,7 +38,8 @@ class Mutation(BaseModel, frozen=True):
         if survivor.count > 1:
             return survivor.all_pinned
         return any(
-            one.path == survivor.path
+            one.pins
+            and one.path == survivor.path
             and survivor.line <= one.line <= one.last_line <= survivor.last_line
             for one in self.having("killed")
         )

@@ -244,13 +244,6 @@ class Store(BareRepository):
         tree = await trees.edited_tree(self.git, onto, wanted)
         return await self._commit(tree, [onto], message, author, pin, source)
 
-    async def with_edits(
-        self, onto: str, edits: Sequence[trees.Edit], *, source: str, author: Identity, pin: str
-    ) -> str:
-        """A commit on `onto` with these edits, which are a part of the work in `source`."""
-        tree = await trees.edited_tree(self.git, onto, edits)
-        return await self._commit(tree, [onto], "Take a part of the work", author, pin, source)
-
     async def copy_from(
         self, other: "Store", onto: str, source: str, paths: Collection[str], *, pin: str
     ) -> str:
@@ -287,10 +280,17 @@ class Store(BareRepository):
         return await self.edited(onto, edits, message=message, author=author, pin=pin)
 
     async def edited(
-        self, onto: str, edits: Sequence[trees.Edit], *, message: str, author: Identity, pin: str
+        self,
+        onto: str,
+        edits: Sequence[trees.Edit],
+        *sources: str,
+        message: str,
+        author: Identity,
+        pin: str,
     ) -> str:
+        """A commit on `onto` with these edits. It is no older than the commits they come from."""
         tree = await trees.edited_tree(self.git, onto, edits)
-        return await self._commit(tree, [onto], message, author, pin)
+        return await self._commit(tree, [onto], message, author, pin, *sources)
 
     async def squash(
         self, commit: str, parent: str | None, *, message: str, author: Identity, pin: str

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from graphlemon.factory.artifacts import PlannedCommit
-from graphlemon.factory.moved_lines import Replacement, named_lines, renames, replacements
+from graphlemon.factory.moved_lines import named_lines, renames, replacements
 from graphlemon.workspace import Store, lfs, trees
+from graphlemon.workspace.hunks import Hunk
 from graphlemon.workspace.trees import Edit, Entry
 
 _LINE = re.compile(rb"[^\n]*\n|[^\n]+")
@@ -80,7 +81,7 @@ async def divide(
         own = [moves[path], edit] if path in moves else [edit]
         names = [one.path for one in own]
         ranges = [
-            _Range(range(first - 1, last), number)
+            _Range(range(first, last + 1), number)
             for named, ends, number in claims
             for first, last in (ends if named in names else ())
         ]
@@ -108,8 +109,8 @@ async def _pieces(
     contents = await store.git.read_blobs([old_blob, new.object_id])
     if any(map(lfs.Pointer.parse, contents)):
         return []
-    before, after = map(_LINE.findall, contents)
-    pieces, done = [], 0
+    before, after = ([b"", *_LINE.findall(one)] for one in contents)  # Lines count from 1.
+    pieces, done = [], 1
     for hunk in await replacements(store, old_blob, new.object_id):
         kept, done = before[done : hunk.old.start], hunk.old.stop
         pieces += [_Piece(0, kept, kept), *_in_hunk(hunk, before, after, ranges, rest)]
@@ -117,7 +118,7 @@ async def _pieces(
 
 
 def _in_hunk(
-    hunk: Replacement, before: list[bytes], after: list[bytes], ranges: list[_Range], rest: int
+    hunk: Hunk, before: list[bytes], after: list[bytes], ranges: list[_Range], rest: int
 ) -> list[_Piece]:
     def claimed(*lines: int) -> int | None:
         """A range that holds all of these goes before one that holds some."""

@@ -46,7 +46,9 @@ async def working_commits(scope: TaskScope, validated: Validated) -> dict[int, s
     for number in range(min(len(plan), MOST_COMMITS) - 1):
         edits = [edit for one in files for edit in await one.edits_until(store, number)]
         pin = f"{scope.run.id}/{scope.path}/:partial/{number}"
-        commit = await store.with_edits(base, edits, source=whole, author=scope.author, pin=pin)
+        commit = await store.edited(
+            base, edits, whole, message="Take a part of the work", author=scope.author, pin=pin
+        )
         left = [one.path for one in await store.changes(commit, whole)]
         # What the words of an empty commit speak of may be in any of the later ones.
         if not left or not any(number in one.commits for one in files):

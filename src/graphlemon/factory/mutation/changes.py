@@ -5,9 +5,10 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from graphlemon.factory.scope import TaskScope
-from graphlemon.project.mutation.mutants import Hunk, Mutant, hunks_in, is_tried, mutants_of
+from graphlemon.project.mutation.mutants import Mutant, is_tried, mutants_of
 from graphlemon.workspace import trees
 from graphlemon.workspace.disk import in_thread
+from graphlemon.workspace.hunks import Hunk, hunks_in
 
 
 class Changes(NamedTuple):
@@ -20,16 +21,19 @@ async def changes_of(scope: TaskScope, generated: Collection[str]) -> Changes:
     """Set-up rewrites the `generated` files, and would run again for a mutant of one."""
     assert scope.commit is not None
     git, found = scope.sealed.git, Changes([], {})
+    files = {*await scope.sealed.files(scope.commit)}
     records = iter(await git.records("diff-tree", "-r", "-M", "-z", scope.base, scope.commit, "--"))
     for facts in records:
         old_mode, new_mode, old_id, new_id, status = facts.removeprefix(":").split()
         path = [next(records) for _ in range(2 if status.startswith("R") else 1)][-1]
         mode = old_mode if status == "D" else new_mode
-        if mode not in trees.REGULAR or old_id == new_id or path in generated or not is_tried(path):
+        if mode not in trees.REGULAR or old_id == new_id or path in generated:
+            continue
+        if not is_tried(path, b"", files):
             continue
         old = await git.output("cat-file", "blob", old_id) if old_mode in trees.REGULAR else None
         new = await git.output("cat-file", "blob", new_id) if status != "D" else None
-        if not is_tried(path, new or old or b""):
+        if not is_tried(path, new or old or b"", files):
             continue
         if old is None or new is None:
             hunks = [Hunk.of_whole(old, new)]

@@ -16,13 +16,16 @@ from graphlemon.factory.mutation_results import Fate, Mutation, Trial
 from graphlemon.factory.scope import TaskScope
 from graphlemon.journal import NodeRecord
 from graphlemon.project.mutation.mutants import Mutant
+from graphlemon.project.mutation.proofs import runs_the_file
 from graphlemon.project.mutation.reading import Kind
+from graphlemon.project.stacks import Tree
 
 MOST_TRIALS = 400
 _MOST_UNTRIED = 100
 _MOST_STRAY_TESTS = 100
 _SLOWER, _HANG_SECONDS = 3, 15
 _LONGEST_OVERHEAD = 10
+_QUICK_SUITE_SECONDS = 5
 _INTERPRETED = (".py", ".js", ".cjs", ".mjs", ".rb", ".php", ".sh")
 _VERDICTS: tuple[Fate, ...] = ("killed", "survived")
 _NO_COMMAND = "There was no command to try them against."
@@ -43,8 +46,8 @@ async def mutate(scope: TaskScope, command: str, *, must_kill: Collection[str] =
         if clean and command.strip() == scope.commands.test.strip():
             line, clean = await _without_old_tests(scope, clean)
         for mutant in trials.in_turn(first=must_kill):
-            if not command:
-                trials.reasons.add(_NO_COMMAND)
+            if not line:
+                trials.reasons.add(_NO_NARROWING if command else _NO_COMMAND)
             elif trials.has_time(3 if mutant.key in must_kill else 1) and clean:
                 trials.fates[mutant.key] = await trials.run(mutant, line, clean)
         return trials.result(apart=must_kill)
@@ -53,13 +56,13 @@ async def mutate(scope: TaskScope, command: str, *, must_kill: Collection[str] =
 
 
 async def _without_old_tests(scope: TaskScope, suite: SuiteRun) -> tuple[str, SuiteRun]:
-    """An agent may name the whole suite as the command of its tests."""
+    """An agent may name the whole suite as its command. A slow one is narrowed, or not run."""
     related = RelatedTests(scope, suite)
     if len(lines := related.commands(await related.changed())) == 1:
         alone = await run_tests(scope.child("narrowed"), lines[0], once=True)
         if alone.having("passed") and not alone.having("failed"):
             return lines[0], alone
-    return scope.commands.test, suite
+    return scope.commands.test if suite.seconds <= _QUICK_SUITE_SECONDS else "", suite
 
 
 async def with_the_suite(scope: TaskScope, earlier: Mutation | None) -> Mutation:
@@ -102,6 +105,8 @@ class _Trials:
     flaky: set[str]
     fates: dict[str, Fate] = field(default_factory=dict)
     reasons: set[str] = field(default_factory=set)
+    only_read: set[str] = field(default_factory=set)
+    """The keys of the hunks that were killed by a command that may only read the code."""
     _spent: float = 0
     _runs: int = 0
     _commits: dict[str, str] = field(default_factory=dict)
@@ -131,7 +136,8 @@ class _Trials:
     def has_time(self, bounds: int = 1) -> bool:
         bound = self.scope.settings.mutation_seconds
         if self._spent >= bound * bounds:
-            self.reasons.add(f"The {bound:g} seconds of `mutation_seconds` ran out.")
+            ran_out = f"The {bound:g} seconds of `mutation_seconds` ran out."
+            self.reasons.add(ran_out if bound else "`mutation_seconds` is 0.")
         return self._spent < bound * bounds
 
     async def timed(self, name: str, run: Callable[[TaskScope], Awaitable[SuiteRun]]) -> SuiteRun:
@@ -179,12 +185,15 @@ class _Trials:
             groups[
                 around if fates[one.key] == "untried" and one.key not in apart else one.key
             ].append(one)
-        trials = [_trial(x, fates[x[0].key], x[0].place in pinned) for x in groups.values()]
+        trials = [
+            _trial(x, fates[x[0].key], x[0].place in pinned, pins=x[0].key not in self.only_read)
+            for x in groups.values()
+        ]
         trials.sort(key=lambda one: (one.path, one.line))
         return Mutation(trials=trials, why_untried=" ".join(sorted(self.reasons)) * bool(untried))
 
 
-def _trial(group: list[Mutant], fate: Fate, is_pinned: bool) -> Trial:
+def _trial(group: list[Mutant], fate: Fate, is_pinned: bool, *, pins: bool) -> Trial:
     first, is_group = group[0], len(group) > 1
     return Trial(
         key=first.key + "+" * is_group,
@@ -195,6 +204,7 @@ def _trial(group: list[Mutant], fate: Fate, is_pinned: bool) -> Trial:
         fate=fate,
         count=len(group),
         all_pinned=is_group and is_pinned,
+        pins=pins,
     )
 
 
@@ -207,6 +217,7 @@ class _Tiers:
     related: RelatedTests
     _commands: dict[str, list[str | None]] = field(default_factory=dict)
     _clean: dict[str, SuiteRun] = field(default_factory=dict)
+    _runs_file: dict[tuple[str, str], bool] = field(default_factory=dict)
     _can_narrow: bool = True
 
     async def fate(self, mutant: Mutant) -> Fate:
@@ -216,14 +227,27 @@ class _Tiers:
                 return "untried"
             if command is None or (clean := await self._clean_run(command)) is None:
                 is_short = True
-            elif (fate := await self.trials.run(mutant, command, clean)) != "survived":
+                continue
+            only_reads = not clean.tests and not await self._runs(command, mutant.path)
+            if only_reads and mutant.edit.kind is not Kind.HUNK:
+                continue
+            if (fate := await self.trials.run(mutant, command, clean)) != "survived":
+                self.trials.only_read.update([mutant.key] if only_reads else [])
                 return fate
-            else:
-                has_run = True
+            has_run |= not only_reads
         if is_short and not has_run:
             self.trials.reasons.add(_NO_NARROWING)
             return "untried"
         return "survived"
+
+    async def _runs(self, proof: str, path: str) -> bool:
+        """A linter or a build objects to many a mutant of code that nothing calls."""
+        scope = self.trials.scope
+        assert scope.commit is not None
+        if (proof, path) not in self._runs_file and proof.strip() not in scope.checks:
+            tree = await Tree.at(scope.sealed, scope.commit)
+            self._runs_file[proof, path] = await runs_the_file(tree, proof, path)
+        return self._runs_file.get((proof, path), False)
 
     @property
     def _proofs(self) -> list[str]:

@@ -3,22 +3,24 @@
 import hashlib
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from graphlemon.project.guard import file_roles
 from graphlemon.project.mutation import parsed_source, plain_source, python_source
 from graphlemon.project.mutation.reading import INDENT, Edit, Kind, Reading
 from graphlemon.project.runners import any_runners
 from graphlemon.workspace.file_kinds import is_dependency_file, is_generated
+from graphlemon.workspace.hunks import Hunk
 
 _MOST_FOR_A_LINE = 3
 _LARGEST_PARSED = 2**20
-_UNTESTABLE = re.compile(
+_PROSE_FOLDER = re.compile(
     r"^(docs?|documentation|man)/|(^|/)(\.changes(et)?|change(log|s)\.d|newsfragments|LICENSES)/"
-    r"|^(news|changes|changelogs?|releasenotes)/[^/]*(?<!\.py)$|/ISSUE_TEMPLATE/"
-    r"|(^|/)(license|readme|README|CHANGE(LOG|S)|HISTORY|NEWS"
+    r"|^(news|changes|changelogs?|releasenotes)/[^/]*$|/ISSUE_TEMPLATE/"
+)
+_UNTESTABLE = re.compile(
+    r"^(docs?|documentation)/(.*/)?conf\.py$|(^|/)(license|readme|README|CHANGE(LOG|S)|HISTORY|NEWS"
     r"|LICEN[CS]E|COPYING|BSDL|NOTICE|AUTHORS|CONTRIBUT|CODEOWNERS)"
     r"[A-Z0-9_-]*(\.txt)?$|(^|/)(\.gitignore|\.editorconfig|\.mailmap|py\.typed|phpunit\.xml.*|mkdocs\.yml)$"
     r"|\.(mdx?|markdown|rst|a?doc|rdoc|pod|[1-8]|svg|pyi|rb[si]|d\.[cm]?ts|lock|map)$"
@@ -28,19 +30,6 @@ _UNTESTABLE = re.compile(
 _ONLY_HUNKS = re.compile(
     r"^(examples?|bench(es|marks?)?|dist|vendor)/|\.(min|config)\.\w+$|(^|/)(\.\w+rc\.|migrations/)"
 )
-_HEADER = re.compile(rb"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.M)
-
-
-class Hunk(NamedTuple):
-    """The numbers of its lines. An empty range starts at the line that follows it."""
-
-    old: range
-    new: range
-
-    @classmethod
-    def of_whole(cls, old: bytes | None, new: bytes | None) -> "Hunk":
-        ends = (one.removesuffix(b"\n").count(b"\n") + 2 if one else 1 for one in (old, new))
-        return cls(*(range(1, end) for end in ends))
 
 
 @dataclass(frozen=True)
@@ -81,29 +70,35 @@ class Mutant:
         return True
 
 
-def hunks_in(patch: bytes) -> list[Hunk]:
-    """Those of one file's diff, which has no context."""
-
-    def lines(first: bytes, count: bytes) -> range:
-        start = int(first) + (count == b"0")
-        return range(start, start + int(count or 1))
-
-    return [Hunk(lines(a, b), lines(c, d)) for a, b, c, d in _HEADER.findall(patch)]
-
-
-def is_tried(path: str, data: bytes = b"") -> bool:
-    """Whether tests could be expected to notice a change of this file."""
+def is_tried(path: str, data: bytes = b"", files: Collection[str] = ()) -> bool:
+    """Whether tests could be expected to notice a change of this one of the `files`."""
     if b"\0" in data[:8000] or data.startswith(b"version https://git-lfs"):
         return False
     if any_runners(lambda one: one.guarded.files).fullmatch(file_roles.name_of(path)):
         return False
-    if file_roles.is_test_code(path):
+    if file_roles.is_test_code(path) and not _is_product_all_the_same(path, files):
         return file_roles.is_namesake(path, data.decode(errors="replace"))
     is_prose = path.endswith(".txt") and not re.search(r"CMakeLists|templates?/|data/", path)
+    is_prose |= bool(_PROSE_FOLDER.search(path)) and not file_roles.is_code(path)
     is_installed = is_dependency_file(path) or is_generated(path)
     return not (
         is_prose or is_installed or file_roles.is_test_data(path) or _UNTESTABLE.search(path)
     )
+
+
+def _is_product_all_the_same(path: str, files: Collection[str]) -> bool:
+    """Go knows tests by name alone. A package's `test` with none is a library, as in Django."""
+    if path.endswith(".go"):
+        return not re.search(r"_test\.go$|(^|/)testdata/", path)
+    found = re.fullmatch(r"((.+)/test/).*\.py", path)
+    if (
+        not found
+        or f"{found[2]}/__init__.py" not in files
+        or file_roles.in_test_folder(f"{found[2]}/")
+    ):
+        return False
+    inside = (one.removeprefix(found[1]) for one in files if one.startswith(found[1]))
+    return not any(re.search(r"(\b|_|conf)tests?(\b|_)", one) for one in inside)
 
 
 def mutants_of(

@@ -67,9 +67,11 @@ _IMPORT = re.compile(
 )
 _INERT_TEXT = re.compile(
     r"""export type\b|(["'])use strict\1|require(_relative)?[ (]+["'][^"']*["']\)?$"""
-    r"""|(const|let|var) [^=]+= require\([^()]*\)[.\w]*;?$|(debug_)?assert\w*!?[ (]"""
     r"|@(Override|Suppress\w*|Nullable|No[nt]Null)\b|#!?\[(allow|doc|inline|must_use|warn|deny)"
 )
+_REQUIRES = re.compile(r"(?:const|let|var) ([^=]+)= require\(.([^()]*).\)([.\w]*);?$")
+_ASSERTS = re.compile(r"(debug_)?assert\w*!?[ (]")
+_FORMATS = re.compile(r"(?i)(.*\.)?(format|sprintf|gettext|_+)!?")
 _RUST_TEST = re.compile(r"#\[(cfg\((all\()?test\b|(\w+::)?test\b)")
 _BLOCK = re.compile(
     r"(statement_)?block|compound_statement|statement_list|constructor_body|lambda_literal|program"
@@ -174,6 +176,11 @@ class _Reader:
         found, kind, edits = self.found, node.type, len(self.found.edits)
         if _IMPORT.fullmatch(kind) and node.child_count and self._text(node)[:4] != "pub ":
             return self._import(node)
+        if kind.endswith("_declaration") and (required := _REQUIRES.match(self._text(node))):
+            for line in range(node.start_point[0] + 1, node.end_point[0] + 2):
+                names = re.findall(r"[\w$]+", required[1])
+                found.imports += [Import(line, x, required[2] + required[3]) for x in names]
+            return None
         if self._is_inert(node):
             return None
         if kind in ("as_expression", "satisfies_expression", "non_null_expression"):
@@ -188,8 +195,11 @@ class _Reader:
         for child in node.children:
             is_mark = child.type == "attribute_item"
             is_test = is_test or (is_mark and bool(_RUST_TEST.match(self._text(child))))
+            earlier = len(found.edits)
             if not is_test:
                 self.visit(child)
+            if len(found.edits) > earlier and self._only_tells(child, node):
+                del found.edits[earlier:]
             is_test = is_test and (is_mark or child.type.endswith("comment"))
         name = self._callee(node) or self._text(_field(node, "name", "left", "key", "pattern"))
         if node.parent and node.parent.type.startswith("preproc") and kind == "binary_expression":
@@ -238,29 +248,36 @@ class _Reader:
         if kind == "export_statement" and (declared := _field(node, "declaration")):
             return self._is_inert(declared)
         is_whole = _BLOCK.fullmatch(parent.type) or "annotation" in kind or "attribute_item" in kind
-        if is_whole and (_INERT_TEXT.match(self._text(node)) or self._logs(node)):
+        return bool(is_whole and _INERT_TEXT.match(self._text(node)))
+
+    def _wording(self, node: "Node") -> str:
+        """Its words, if it is itself a string or formats one."""
+        if _STRING.fullmatch(node.type):
+            return self._text(node)
+        joins = node.type.startswith("binary") and any(x.type in ("+", ".") for x in node.children)
+        holds = _ARGUMENTS.fullmatch(node.type) or node.type.endswith(
+            ("argument", "expression_list")
+        )
+        if joins or holds or _FORMATS.fullmatch(self._callee(node)):
+            return "".join(map(self._wording, node.named_children))
+        return ""
+
+    def _only_tells(self, node: "Node", parent: "Node") -> bool:
+        """Whether it gets no mutants. Its hunk is still undone."""
+        if _BLOCK.fullmatch(parent.type) and (_ASSERTS.match(self._text(node)) or self._logs(node)):
             return True
-        return self._is_wording(node, parent)
-
-    def _is_wording(self, node: "Node", parent: "Node") -> bool:
-        def texts() -> list[str]:
-            if _FUNCTION.fullmatch(node.type):
-                return []
-            return [self._text(one) for one in _within(node) if _STRING.fullmatch(one.type)]
-
         if _ARGUMENTS.fullmatch(parent.type):
-            callee = self._callee(parent.parent)
+            callee, text = self._callee(parent.parent), self._wording(node)
             if reading.COMPLAINS.fullmatch(callee) or callee == "super":
-                return bool(texts())
-            is_help = reading.HELPS.fullmatch(callee)
-            return bool(is_help and any(re.match(r".[^-].* ", one) for one in texts()))
+                return " " in text
+            return bool(reading.HELPS.fullmatch(callee) and re.match(r".[^-].* ", text))
         if node != _field(parent, "value", "right"):
             return False
         name = self._text(_field(parent, "name", "left", "key", "pattern"))
         if reading.MESSAGE.fullmatch(name):
             following = self.found.text(node.end_byte, node.end_byte + 80).lstrip("; \t\r\n")
-            return following.startswith(("throw", "raise", "panic")) and bool(texts())
-        return bool(reading.WORDING.fullmatch(name) and texts())
+            return following.startswith(("throw", "raise", "panic")) and bool(self._wording(node))
+        return bool(reading.WORDING.fullmatch(name) and self._wording(node))
 
     def _mutate(self, node: "Node") -> None:
         found, kind, parent = self.found, node.type, node.parent

@@ -36,8 +36,7 @@ def read(path: str, data: bytes) -> Reading:
     for number, line in enumerate(lines, 1):
         if line.strip() and _NESTS_BY_INDENT.fullmatch(name):
             found.tokens.append((number, INDENT + line.removesuffix(line.lstrip())))
-        code = re.sub(r"^\s*(echo|printf) [^;|&]*>&2", "echo >&2", line)
-        found.tokens += [(number, word) for word in re.findall(r"""".*?"|'.*?'|\w+|\S""", code)]
+        found.tokens += [(number, word) for word in re.findall(r"""".*?"|'.*?'|\w+|\S""", line)]
         if is_code(path) and not _DOES_NOTHING.fullmatch(line.strip()):
             start, end = found.starts[number - 1 : number + 1]
             # A shell's block may not be empty.

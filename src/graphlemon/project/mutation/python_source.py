@@ -86,7 +86,8 @@ def _logs(node: ast.stmt | None) -> bool:
     return False
 
 
-def _is_inert(node: ast.stmt, owner: ast.AST, following: ast.stmt | None) -> bool:
+def _is_inert(node: ast.stmt, owner: ast.AST) -> bool:
+    """Whether it is a comment, or only for types."""
     match node:
         case ast.Expr(value=ast.Constant()) | ast.ImportFrom(module="__future__"):
             return True
@@ -109,22 +110,48 @@ def _is_inert(node: ast.stmt, owner: ast.AST, following: ast.stmt | None) -> boo
             is_union = isinstance(value, ast.BinOp) and isinstance(value.op, ast.BitOr)
             if re.fullmatch(r"_?[A-Z]+[a-z]\w*", name) and isinstance(owner, ast.Module):
                 return is_union or isinstance(value, ast.Subscript) or _is_for_types(value)
-            is_told = isinstance(following, ast.Raise) or _logs(following)
+            return name == "__doc__" or _is_for_types(value)
+    return type(node).__name__ == "TypeAlias"
+
+
+def _only_tells(node: ast.stmt, following: ast.stmt | None) -> bool:
+    """Whether it gets no mutants. Its hunk is still undone."""
+    match node:
+        case ast.Assert():  # It states what cannot happen, so no test can break it.
+            return True
+        case (
+            ast.Assign(targets=[target], value=value)
+            | ast.AugAssign(target=target, value=value)
+            | ast.AnnAssign(target=target, value=ast.expr() as value)
+        ):
+            name, is_told = _name(target), isinstance(following, ast.Raise) or _logs(following)
             if reading.WORDING.fullmatch(name) or (is_told and reading.MESSAGE.fullmatch(name)):
-                return bool(_texts(value))
-            return (
-                name in ("__all__", "__slots__", "__doc__") or _is_for_types(value) or _logs(node)
-            )
-    return _logs(node) or type(node).__name__ == "TypeAlias"
+                return bool(_wording(value))
+            return name in ("__all__", "__slots__") or _logs(node)
+    return _logs(node)
+
+
+def _wording(node: ast.AST) -> str:
+    """Its words, if it is itself a string or formats one."""
+    match node:
+        case ast.Constant() | ast.JoinedStr():
+            return "".join(_texts(node))
+        case ast.BinOp(op=ast.Add() | ast.Mod()):
+            return _wording(node.left) + _wording(node.right)
+        case (
+            ast.keyword(value=inner)
+            | ast.Call(func=ast.Attribute(value=inner, attr="format"))
+            | ast.Call(func=ast.Name(id="_" | "gettext" | "dedent"), args=[inner])
+        ):
+            return _wording(inner)
+    return ""
 
 
 def _is_wording(argument: ast.AST, callee: str) -> bool:
-    if not (texts := _texts(argument)):
-        return False
     if isinstance(argument, ast.keyword) and reading.WORDING.fullmatch(argument.arg or ""):
-        return True
-    is_help = reading.HELPS.fullmatch(callee) and any(" " in one for one in texts)
-    return bool(is_help or reading.COMPLAINS.fullmatch(callee))
+        return bool(_wording(argument))
+    is_prose = " " in _wording(argument)
+    return is_prose and bool(reading.HELPS.fullmatch(callee) or reading.COMPLAINS.fullmatch(callee))
 
 
 class _Reader:
@@ -144,17 +171,20 @@ class _Reader:
     def block(self, body: list[ast.stmt], owner: ast.AST, depth: int, is_last: bool) -> None:
         """It `is_last` if its function ends where it does."""
         for node, following in zip(body, [*body[1:], None], strict=False):
-            if isinstance(node, ast.Import | ast.ImportFrom) and not _is_inert(node, owner, None):
+            if isinstance(node, ast.Import | ast.ImportFrom) and not _is_inert(node, owner):
                 for one in node.names:
                     name = one.asname or one.name.partition(".")[0]
                     source = f"{getattr(node, 'module', '')}.{one.name}"
                     self.found.imports.append(Import(one.lineno, name, source))
-            elif not _is_inert(node, owner, following):
+            elif not _is_inert(node, owner):
+                edits = len(self.found.edits)
                 self.found.tokens.append((node.lineno, f"{INDENT}{depth}"))
                 self._statement(node, owner, depth, is_last and following is None)
+                if _only_tells(node, following):
+                    del self.found.edits[edits:]
 
     def _statement(self, node: ast.stmt, owner: ast.AST, depth: int, is_last: bool) -> None:
-        found, span, edits = self.found, self.span(node), len(self.found.edits)
+        found, span = self.found, self.span(node)
         outer = self._gives_values, self._in_error_class
         match node:
             case ast.FunctionDef() | ast.AsyncFunctionDef():
@@ -183,8 +213,6 @@ class _Reader:
                 found.edit(Kind.STATEMENT, *self.span(one), "(lambda same: same)", "is dropped")
         is_last = isinstance(node, _FUNCTIONS) or (is_last and not isinstance(node, _LOOPS))
         self._visit(node, node.lineno, span, depth, is_last)
-        if isinstance(node, ast.Assert):  # It states what cannot happen, so no test can break it.
-            del found.edits[edits:]
         self._gives_values, self._in_error_class = outer
 
     def _visit(
@@ -234,8 +262,10 @@ class _Reader:
                 continue
             if isinstance(one, ast.expr | ast.keyword):
                 is_argument = isinstance(node, ast.Call) and one is not node.func
-                is_remark = isinstance(node, ast.Assert) and one is node.msg
-                if is_remark or (is_argument and _is_wording(one, callee)):
+                if is_argument and _is_wording(one, callee):
+                    edits = len(self.found.edits)
+                    yield one  # The caller reads it, and its mutants are then taken back.
+                    del self.found.edits[edits:]
                     continue
                 if not is_argument and isinstance(node, ast.stmt) and _is_for_types(one):
                     continue

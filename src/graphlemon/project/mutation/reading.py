@@ -26,12 +26,12 @@ LOGS = re.compile(
 COMPLAINS = re.compile(
     r".*(Error|Exception|Warning|Errorf|Fatal\w*|[eE]rrors\.\w+|[sS]tderr.*)(\.new|::new)?"
     r"|(.*[.:])?(raise|fail|error|abort|die|exit|panic|warn|expect|bail|anyhow|eprint(ln)?|perror"
-    r"|unreachable|require|check|invariant|trigger_error|deprecated?)!?",
+    r"|unreachable|invariant|trigger_error|deprecated?)!?",
     re.S,
 )
 """Matches what is called with the text of an error."""
 HELPS = re.compile(
-    r".*(\b(option|argument|command|description|describe|usage|help|about|Field|flag\.\w+)"
+    r".*(\b(option|argument|description|describe|usage|help|about|Field|flag\.\w+)"
     r"|Parser|add_\w*(parser|parsers|group))",
     re.S,
 )
