@@ -18,6 +18,7 @@ FOLDED = IMPORTED + SHARE + FLOOR
 ROUNDED = RIGHT.replace("return max(", "return round(max(").replace("/ 100)", "/ 100), 2)")
 CENTS = "\n\ndef test_discount_gives_cents():\n    assert discount(1, 100 / 3) == 0.67\n"
 CAVEAT = "shop/prices.py:6 It gives fractions of a cent."
+TWICE = "A refund would pay twice."
 MEND = {"path": "shop/prices.py", "line": 6, "reason": "Round it to cents."}
 
 
@@ -56,7 +57,9 @@ def whole_suite_runs(lemon):
 def test_a_small_task_is_ready_in_one_commit_after_five_agents_and_two_runs_of_the_suite(lemon):
     spoils = {"write": "shop/prices.py", "content": shop.WRONG}
     nodes = {
-        "validator@1/fold_tests": folds(FOLDED, spoils),
+        "validator@1/fold_tests": folds(
+            FOLDED, spoils, expect=["adds 4 lines of code and 9 lines"]
+        ),
         "validator@1/review": reviews(["+def test_discount_stops_at_zero"]),
     }
     ran = do(lemon, nodes)
@@ -161,10 +164,15 @@ def test_a_mend_that_fails_a_gate_is_dropped_and_the_defect_is_the_first_concern
 
 
 @pytest.mark.slow
-def test_one_juror_can_have_a_risky_change_mended_and_no_jury_sits_again(lemon):
+def test_one_juror_of_the_plan_or_of_the_change_is_heard_and_no_jury_sits_on_the_mend(lemon):
     nodes = mending(ROUNDED)
     nodes["validator@1/review_jury/security"] = nodes.pop("validator@1/review")
-    ran = shop.do(lemon, nodes, settings={"risky_paths": ["shop/*"]})
+    nodes["planner@1/:draw"] = shop.small(risk="high")
+    nodes["planner@1/:draw/*/safety"] = shop.votes("fail", TWICE)
+    nodes["planner@1/:draw/*"] = PASS
+    ran = shop.do(lemon, nodes)
+    objection = {"path": None, "line": None, "reason": f"A juror objected to the plan: {TWICE}"}
+    assert ran["result"]["concerns"][0] == objection
     assert (ran.code, ran["result"]["mended"]) == (0, [MEND]), ran
     assert [path for path in shop.agents(ran) if "/mended/" in path] == [
         "validator@1/mended/review"

@@ -38,7 +38,7 @@ class Kind(IntEnum):
     """A mend that the reviewer has asked for, or the reason of a juror who voted to fail."""
     QUESTION = 2
     EARLIER = 3
-    """A concern of the delivery that a revision goes on from."""
+    """It is from the delivery that a revision goes on from, or a plan's outvoted juror."""
     CAVEAT = 4
     UNSEEN = 5
     """A demonstration that shows nothing, or tests that the suite does not run."""

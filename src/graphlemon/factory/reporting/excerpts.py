@@ -22,6 +22,8 @@ def _command(shown: Demonstrated, most: int, width: int) -> list[str]:
     title = " ".join(" at ".join(filter(None, (shown.title, shown.page))).split())
     if title and len(titled := f"{lines[0]}  # {title}") <= width and not rest:
         return [titled]
+    if title and len(lines[0]) > width and not rest:  # Half a command says less than its title.
+        return [head(f"# {title}", width)]
     return [head(line, max(width, _LONGEST_LINE)) for line in lines]
 
 

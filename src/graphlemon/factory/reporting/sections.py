@@ -179,7 +179,10 @@ class Telling:
         for name, gate in gates.items():
             if name not in plain:
                 outcome = "empty" if gate.empty and gate.status != "failed" else gate.status
-                yield Entry(f"{titles.get(name, name)}: {_result(gate)}", outcome=outcome)
+                text = f"{titles.get(name, name)}: {_result(gate)}"
+                yield Entry(
+                    self._cut(text, len(text)) if outcome == "passed" else text, outcome=outcome
+                )
 
     def _review(self) -> Iterator[Entry]:
         if review := (report := self.report).review:

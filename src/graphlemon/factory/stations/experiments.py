@@ -16,7 +16,7 @@ _MOST_SHOWN = 40
 _WORDS = {
     Kind.DEFECT: "a mend that was asked for",
     Kind.QUESTION: "a question for the owner",
-    Kind.EARLIER: "left open by the work that this revises: settle it if it no longer holds",
+    Kind.EARLIER: "raised before this code was written: settle it if it does not hold now",
     Kind.CAVEAT: "a coder's caveat",
     Kind.UNSEEN: "not shown",
     Kind.UNTESTED: "untested: only a mend closes it",

@@ -15,6 +15,7 @@ from graphlemon.factory.mutation_results import Mutation, Trial
 from graphlemon.factory.scope import RepositoryFacts, TaskScope
 from graphlemon.factory.stations.running_nodes import run_one
 from graphlemon.factory.stations.scratch_files import rewritten_by_tests
+from graphlemon.factory.usual_size import compared_with_history
 from graphlemon.project.guard.file_roles import is_test_code, is_test_data
 from graphlemon.project.testing.results import TestRun
 from graphlemon.text import first_line, listed
@@ -31,6 +32,8 @@ class Inputs(BaseModel):
     benchmark: Benchmark
     changed: list[str]
     """The Coder's files."""
+    size: str
+    killed: list[str]
     survivors: list[str]
     feedback: str
     """Why the first try was refused."""
@@ -98,6 +101,8 @@ async def fold(scope: TaskScope, plain: Tested) -> Tested:
         repository=scope.repository_facts,
         benchmark=scope.benchmark,
         changed=[one.path for one in await scope.mirror.changes(scope.base, scope.code)],
+        size=await compared_with_history(scope.sealed, scope.base, held),
+        killed=_described(plain.mutation.having("killed")),
         survivors=_described(plain.mutation.having("survived")),
         feedback="",
     )
@@ -184,4 +189,4 @@ def _subject(scope: TaskScope) -> str:
 
 
 def _described(trials: Iterable[Trial]) -> list[str]:
-    return [f"{one.path}:{one.line}: no test fails if {one.change}" for one in trials][:_MOST_TOLD]
+    return [f"{one.path}:{one.line}: {one.change}" for one in trials][:_MOST_TOLD]

@@ -1,6 +1,6 @@
 """The Validator: it folds the tests, runs the gates and the review, and has small faults mended."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from graphlemon.factory.benchmark_files import with_benchmark
@@ -8,7 +8,7 @@ from graphlemon.factory.commands.service_waits import rerun_on_resume
 from graphlemon.factory.concerns import Concern, Doubt, Kind
 from graphlemon.factory.doubts import of_caveats
 from graphlemon.factory.moved_lines import moved_commits, moved_line
-from graphlemon.factory.outputs import Coded, Merged, Validated
+from graphlemon.factory.outputs import Coded, Merged, Validated, Vote
 from graphlemon.factory.scope import TaskScope
 from graphlemon.factory.stations import folding, gates_and_review, mending
 from graphlemon.factory.stations.folding import Tested
@@ -48,8 +48,8 @@ def _distinct(texts: Iterable[str]) -> list[str]:
 
 
 async def _inherited(scope: TaskScope, commit: str) -> list[Doubt]:
-    """What the work that this one revises left open, and an earlier review of this one."""
-    found = []
+    """What is left open from the plan, from the work that this revises, and from a last review."""
+    found = [Doubt(kind=Kind.EARLIER, concern=Concern(reason=one)) for one in _dissent(scope)]
     if scope.task.revises and (left := scope.task.revises.doubts):
         changed = [change.path for change in await scope.sealed.changes(scope.base, commit)]
         has_tests = any(map(folding.is_test_file, changed))
@@ -61,6 +61,14 @@ async def _inherited(scope: TaskScope, commit: str) -> list[Doubt]:
         left = [one for one in passed.doubts if one.kind <= Kind.QUESTION]
         found += await _moved_doubts(scope, passed.commit, commit, left)
     return found
+
+
+def _dissent(scope: TaskScope) -> Iterator[str]:
+    """Each juror of a plan looks for another kind of fault, so one who is outvoted may be right."""
+    rows = (row for row in scope.rows("jury") if row.stamp and row.path.startswith("planner@"))
+    for vote in (Vote.model_validate(row.output) for row in rows):
+        against = [one for one in vote.judgments if one.category != vote.category == "pass"]
+        yield from (f"A juror objected to the plan: {one.detail}" for one in against)
 
 
 async def _mended(scope: TaskScope, tested: Tested, first: Validated) -> Validated | None:

@@ -77,7 +77,8 @@ nodes:
             Is this PRD true to the task and any BRD? It fails if it drops or contradicts something
             that they ask for, adds a feature that they do not, contradicts itself or the
             repository, or leaves the interface so open that a tester and a coder could reasonably
-            disagree. Run the task's example: the PRD fails too if it misstates what happens today,
+            disagree. It fails if meeting it would lose data or break a caller, and you can show how.
+            Run the task's example: the PRD fails too if it misstates what happens today,
             or marks as `unchanged` what is not so yet. What the task's author added later overrides
             both, and advice on how to write the code need not be in it.
           perspectives:

@@ -23,7 +23,9 @@ nodes:
       the_coders_files: inputs.changed
       held_back_files: inputs.benchmark.files
       their_command: inputs.benchmark.command
-      survivors: inputs.survivors
+      size: inputs.size
+      must_be_caught: inputs.killed
+      missed_by_the_held_back_tests: inputs.survivors
       feedback: inputs.feedback
 
   - node_id: review
