@@ -1,12 +1,16 @@
 """A task that is done already, and what a skipped acceptance test is worth."""
 
+import asyncio
+
 import pytest
 
 from graphlemon.factory.artifacts import Benchmark, Prd
+from graphlemon.factory.commands.coverage import with_ids
 from graphlemon.factory.gates.acceptance import unmet_by
 from graphlemon.factory.stations.benchmark_checks import result_objections
 from graphlemon.factory.stations.nothing_to_do import is_claimed, passes, suite_shows
 from graphlemon.project.testing.results import TestRun
+from graphlemon.workspace import Store
 from shop import PASS, PRD, RIGHT, TASK, TEST, benchmark, do, script, small, stations, votes
 
 STATUSES = {"p": "passed", "f": "failed", "s": "skipped"}
@@ -167,3 +171,15 @@ def test_a_proof_that_fails_goes_to_the_coder_who_may_find_it_done_after_all(lem
     after = ("--after", "t", "--base", "graphlemon/t")
     lemon("submit", TASK, "--id", "u", "--test", TEST, *after, *later)
     assert lemon("resume", "u", "--json")["status"] == "done"
+
+
+@pytest.mark.parametrize(
+    ("file", "shown"), [("test/run.js", True), ("test/left_out.js", False), ("test/no.js", False)]
+)
+def test_a_file_proves_its_requirement_under_a_runner_that_names_no_files(lemon, file, shown):
+    text = "describe('res', () => {{ it('{}', () => {{}}) }})"
+    lemon.repository({"test/run.js": text.format("clears"), "test/left_out.js": text.format("b")})
+    ran = TestRun(code=1, tests={"res clears": "passed", "res sends": "failed"})
+    claim = prd("existing_suite=", tests=[file])
+    named = asyncio.run(with_ids(claim, Store(lemon.folder / ".git"), "HEAD", ran))
+    assert suite_shows(named, ran) is shown

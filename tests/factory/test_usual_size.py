@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 from graphlemon.factory.usual_size import Size, compared_with_history, usual_tests
@@ -21,14 +23,14 @@ def test_only_tested_commits_of_a_like_size_count(history, code, usual):
     assert usual_tests(history, code) == usual
 
 
-async def test_a_change_is_compared_with_what_git_has(lemon):
+def test_a_change_is_compared_with_what_git_has(lemon):
     lemon.repository({})
     for number, tests in enumerate((3, 5, 7, 40)):
         files = {f"a\tü{number}.py": "x\n" * 2, f"tests/test_{number}.py": "x\n" * tests}
         write_files(lemon.folder, files | {f"{number}.md": "x\n" * 9, f"{number}.png": "\0"})
         lemon.git("add", "-A")
         lemon.git("commit", "-qm", "More")
-    assert await compared_with_history(Store(lemon.folder / ".git"), "HEAD~", "HEAD") == (
+    assert asyncio.run(compared_with_history(Store(lemon.folder / ".git"), "HEAD~", "HEAD")) == (
         "This change adds 2 lines of code and 40 lines of tests. With about as much code, the "
         "maintainers' median is 5 lines of tests."
     )

@@ -4,6 +4,7 @@ import re
 
 from graphlemon.factory.artifacts import Prd, Requirement
 from graphlemon.project.guard.file_roles import is_code, is_test_code
+from graphlemon.project.testing.ids_in_files import ids_in
 from graphlemon.project.testing.results import TestRun
 from graphlemon.text import listed
 from graphlemon.workspace import Store
@@ -43,6 +44,21 @@ async def files_like_tests(store: Store, commit: str) -> list[str]:
         for path in await holding(_HOLDS_TESTS)
         if is_code(path) or path.lower().endswith("makefile")
     ]
+
+
+async def with_ids(prd: Prd, store: Store, commit: str, run: TestRun) -> Prd:
+    """The PRD with each test file that `run` does not name replaced by the tests in it."""
+
+    async def ids(named: str) -> list[str]:
+        data = None if run.matching(named) else await store.read(commit, named)
+        text = (data or b"").decode(errors="replace")
+        return (text and ids_in(named, text, run.tests or (), whole_groups=False)) or [named]
+
+    requirements = [
+        one.model_copy(update={"tests": [id for named in one.tests for id in await ids(named)]})
+        for one in prd.requirements
+    ]
+    return prd.model_copy(update={"requirements": requirements})
 
 
 def unproved(prd: Prd, before: TestRun, run: TestRun) -> dict[str, str]:

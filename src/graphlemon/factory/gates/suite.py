@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from graphlemon.factory.command_results import SuiteRun
 from graphlemon.factory.commands import reruns, rewritten_files
-from graphlemon.factory.commands.coverage import files_like_tests, unproved
+from graphlemon.factory.commands.coverage import files_like_tests, unproved, with_ids
 from graphlemon.factory.commands.reruns import MOST_RERUNS, REGRESSIONS, RERUNS, Failing
 from graphlemon.factory.commands.running import NOT_STARTED, among, printed, run_check, run_tests
 from graphlemon.factory.commands.service_waits import run_tests_or_wait
@@ -54,7 +54,8 @@ async def check(scope: TaskScope, earlier: Results) -> GateResult:
     result.tests = len(run.having("passed")) if run.tests and unrun is None else None
     result.skipped, result.lost = len(run.having("skipped")), found.lost
     result.empty = unrun == [] and len(found.doubts) == 1
-    result.unproved = unproved(scope.prd, before, run)
+    prd = await with_ids(scope.prd, scope.mirror, scope.base, before)
+    result.unproved = unproved(prd, before, run)
     return result
 
 

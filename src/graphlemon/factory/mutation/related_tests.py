@@ -1,6 +1,5 @@
 """Which of the suite's tests bear on a changed file, and the lines that run only those."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Iterable
 from pathlib import PurePosixPath
@@ -9,17 +8,12 @@ from graphlemon.factory.commands.reruns import only
 from graphlemon.factory.scope import TaskScope
 from graphlemon.project.guard.file_roles import folder_of, is_test_code, name_of
 from graphlemon.project.testing.ids import apart
+from graphlemon.project.testing.ids_in_files import defined, ids_in
 from graphlemon.project.testing.results import TestRun
 from graphlemon.workspace.git import terminated
 
 _MOST_FILES = 20
 _MOST_COMMANDS = 4
-_DEFINITION = re.compile(
-    r"\b(?:def|class|module|struct|function|func(?: \(.*?\))?|fn|fun|void|Task)\s+(?:self\.)?(\w+)"
-    r"|^(?:export )?(?:const|let|var) (\w+)|^(\w+) = |^(?:\w[\w *]* \*?)?(\w+) ?\(.*[){]\s*$",
-    re.M,
-)
-_TITLE = re.compile(r"""\b(?:it|test|describe|specify)[\s(]+(["'`])(.+?)\1""")
 _NAMED_BY_FOLDER = ("__init__", "__main__", "index", "mod", "lib", "main")
 
 
@@ -43,13 +37,13 @@ class RelatedTests:
         file, store = PurePosixPath(path), self._scope.sealed
         stem = file.name.lstrip(".").partition(".")[0]
         module = (file.parent.name or stem) if stem in _NAMED_BY_FOLDER else stem
-        defined, changed, latest = set[str](), set[str](), list[str]()
+        known, changed, latest = set[str](), set[str](), list[str]()
         for number, line in enumerate(source.decode(errors="replace").split("\n"), 1):
-            if names := _defined(line[:300]):
-                defined.update(latest := names)
+            if names := defined(line[:300]):
+                known.update(latest := names)
             changed.update(latest if number in lines else ())
         scores: Counter[str] = Counter()
-        for weight, words in ((4, changed), (2, {module, file.name}), (1, defined)):
+        for weight, words in ((4, changed), (2, {module, file.name}), (1, known)):
             if wanted := terminated(sorted(x for x in words if x and not x.startswith("__")), "\n"):
                 search = ("grep", "-lzwIF", "-f", "-", self._commit, "--")
                 for record in await store.git.records(*search, stdin=wanted, ok=(0, 1)):
@@ -72,16 +66,8 @@ class RelatedTests:
         return found
 
     async def _named_in(self, path: str) -> list[str]:
-        """Some runners do not say which file a test is in."""
         text = (await self._scope.sealed.read(self._commit, path) or b"").decode(errors="replace")
-        names = {*_defined(text), PurePosixPath(path).stem}
-        titles = tuple(title for _, title in _TITLE.findall(text))
-        return [
-            name
-            for name in self._passed
-            if not re.match(r"\S+\.(py|rb|php|[cm]?[jt]sx?)(::| > )", own := apart(name)[1])
-            if own.startswith(titles) or own.endswith(titles) or names & {*re.split(r"[:./#]", own)}
-        ]
+        return ids_in(path, text, self._passed, whole_groups=True)
 
     def commands(self, tests: list[str]) -> list[str]:
         """Lines that run the first few hundred of these, but for any that cannot run alone."""
@@ -109,7 +95,3 @@ class RelatedTests:
 
         wanted = dict.fromkeys(files[x] if x in files and line([files[x]]) else x for x in tests)
         return lines([name for name in wanted if line([name])])[:_MOST_COMMANDS]
-
-
-def _defined(text: str) -> list[str]:
-    return ["".join(groups) for groups in _DEFINITION.findall(text)]

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from graphlemon.factory.artifacts import Benchmark, Prd
-from graphlemon.factory.commands.coverage import unproved
+from graphlemon.factory.commands.coverage import unproved, with_ids
 from graphlemon.factory.commands.running import run_tests
 from graphlemon.factory.commands.service_waits import run_tests_or_wait
 from graphlemon.factory.gates.acceptance import unmet_by
@@ -29,7 +29,8 @@ async def evidence(scope: TaskScope, plan: Planned) -> list[str]:
         return []
     scope = scope.child(":already").in_sealed(scope.base)
     if by_suite := [one.id for one in prd.proved_by("existing_suite")]:
-        if not (scope.commands.test and suite_shows(prd, scope.baseline)):
+        named = await with_ids(prd, scope.mirror, scope.base, scope.baseline)
+        if not (scope.commands.test and suite_shows(named, scope.baseline)):
             return []
         shown.append(_sentence(by_suite, f"`{scope.commands.test}`", scope.baseline))
     if tested := [one.id for one in prd.proved_by("test")]:
