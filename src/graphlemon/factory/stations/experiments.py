@@ -19,9 +19,9 @@ _WORDS = {
     Kind.EARLIER: "raised before this code was written: settle it if it does not hold now",
     Kind.CAVEAT: "a coder's caveat",
     Kind.UNSEEN: "not shown",
-    Kind.UNTESTED: "untested: only a mend closes it",
+    Kind.UNTESTED: "untested: it cannot be settled",
     Kind.SURVIVOR: "a surviving mutant",
-    Kind.UNTRIED: "not tried: nothing closes it",
+    Kind.UNTRIED: "not tried: it cannot be settled",
 }
 
 

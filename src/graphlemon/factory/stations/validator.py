@@ -65,7 +65,7 @@ async def _inherited(scope: TaskScope, commit: str) -> list[Doubt]:
 
 def _dissent(scope: TaskScope) -> Iterator[str]:
     """Each juror of a plan looks for another kind of fault, so one who is outvoted may be right."""
-    rows = (row for row in scope.rows("jury") if row.stamp and row.path.startswith("planner@"))
+    rows = (row for row in scope.rows("jury") if row.output and row.path.startswith("planner@"))
     for vote in (Vote.model_validate(row.output) for row in rows):
         against = [one for one in vote.judgments if one.category != vote.category == "pass"]
         yield from (f"A juror objected to the plan: {one.detail}" for one in against)

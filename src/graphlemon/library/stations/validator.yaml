@@ -68,7 +68,7 @@ nodes:
     agent: >
       Your working folder holds a change that has passed all its tests; `git diff` from the
       repository's `base` commit shows it. Its reviewer asks for these `mends`. Make them and nothing
-      else, with a test case for each that alters behaviour. The change's own tests are not locked.
+      else, with a test case for each that alters behaviour. Older tests are locked, and the change's own are not.
       You have this one turn: if your edits fail a gate, all of them are dropped. So leave out a
       mend that is wrong or is not small, and say why in `caveats`.
     inputs:
