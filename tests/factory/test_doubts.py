@@ -96,9 +96,10 @@ def test_the_gravest_concern_comes_first_and_an_outvoted_juror_is_heard():
         doubts=[{"path": "src/b.py", "reason": "Which unit?"}],
         mends=[{"path": "a.py", "line": 4, "reason": "Off by one."}],
     )
-    found = findings_of([asks, asks, review("fail")], doubts, CHANGED)
+    agrees = review(mends=[{"path": "src/a.py", "line": 4, "reason": "It skips one."}])
+    found = findings_of([asks, asks, agrees, review("fail")], doubts, CHANGED)
     assert [str(one.concern) for one in found.open] == [
-        *("src/a.py:4: Off by one.", "A juror voted to fail it: Seen."),
+        *("src/a.py:4: Off by one. Also: It skips one.", "A juror voted to fail it: Seen."),
         *("src/b.py: Which unit?", "CAVEAT", "SURVIVOR"),
     ]
 

@@ -160,6 +160,9 @@ def test_each_environment_of_tox_is_read(run, command, line, tests):
     assert (result.tests, result.cases) == (tests, dict.fromkeys(tests, 2))
     [(one, two)] = result.causes.values()
     assert (one.endswith(" one)"), two.endswith(" two)")) == (True, True)
+    (red,) = result.having("failed")
+    alone = narrowed(f"{command} -e one", [red], result.runners)
+    assert run(alone, VIRTUALENV_NO_SEED="1").tests == {red: "failed"}
 
 
 @pytest.mark.slow

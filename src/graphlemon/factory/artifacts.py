@@ -172,6 +172,10 @@ class Account(Artifact):
     )
 
 
+class Mend(Account):
+    command: str = Field(default="", description="Only if the one given no longer runs its tests.")
+
+
 class Fold(Artifact):
     summary: str = Field(description="What you moved, dropped and added, in a few sentences.")
     command: str = Field(

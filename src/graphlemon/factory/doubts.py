@@ -30,13 +30,12 @@ def findings_of(
 ) -> Findings:
     """One reviewer is enough to raise a doubt, and it takes them all to settle one."""
     found = Findings(commits=next((one.commits for one in reviews if one.commits), []))
-    for review in reviews:
-        mends = [_located(one, changed) for one in review.mends]
-        if review.category != "pass" and not mends:
-            mends = [Concern(reason=f"A juror voted to fail it: {review.detail}")]
-        found.open.extend(Doubt(kind=Kind.DEFECT, concern=one) for one in mends)
-        questions = (_located(one, changed) for one in review.doubts)
-        found.open.extend(Doubt(kind=Kind.QUESTION, concern=one) for one in questions)
+    mends = [_located(one, changed) for review in reviews for one in review.mends]
+    against = (one.detail for one in reviews if one.category != "pass" and not one.mends)
+    mends += [Concern(reason=f"A juror voted to fail it: {detail}") for detail in against]
+    questions = [_located(one, changed) for review in reviews for one in review.doubts]
+    for kind, concerns in ((Kind.DEFECT, mends), (Kind.QUESTION, questions)):
+        found.open.extend(Doubt(kind=kind, concern=one) for one in _by_line(concerns))
     answers = [{one.id: one.reason for one in review.settled} for review in reviews]
     for id, doubt in by_id(doubts).items():
         if not (answers and doubt.can_be_settled and all(id in one for one in answers)):
@@ -48,6 +47,16 @@ def findings_of(
             found.settled.append(doubt.concern.model_copy(update={"reason": reason}))
     found.open[:] = sorted(dict.fromkeys(found.open), key=lambda one: one.kind)
     return found
+
+
+def _by_line(concerns: Sequence[Concern]) -> Iterator[Concern]:
+    """Jurors who name one line have most likely found one fault."""
+    groups: dict[object, list[Concern]] = {}
+    for one in concerns:
+        groups.setdefault(one.place if one.line else one, []).append(one)
+    for group in groups.values():
+        reason = " Also: ".join(dict.fromkeys(one.reason for one in group))
+        yield group[0].model_copy(update={"reason": reason})
 
 
 def _located(finding: Finding, changed: Sequence[str]) -> Concern:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from graphlemon.factory.artifacts import Account, Prd
+from graphlemon.factory.artifacts import Mend, Prd
 from graphlemon.factory.commands.formatting import formatted
 from graphlemon.factory.commands.running import run_tests
 from graphlemon.factory.concerns import Concern, Kind
@@ -80,11 +80,11 @@ async def mend(scope: TaskScope, tested: Tested, passed: Validated) -> Mended | 
         "ids": [],
         "mutation": None,
     }
-    if command := tested.command:
+    answer = Mend.model_validate(result.output)
+    if command := answer.command.strip() or tested.command:
         place = scope.in_sealed(commit)
         run = await run_tests(place.child(":new_tests"), command, once=True)
         if passes(scope, run):
             changes["ids"] = new_ids(scope, run)
             changes["mutation"] = await mutate(place.child(":mutants"), command)
-    caveats = Account.model_validate(result.output).caveats
-    return Mended(scope, tested.model_copy(update=changes), caveats)
+    return Mended(scope, tested.model_copy(update=changes), answer.caveats)

@@ -96,7 +96,7 @@ WIRING = {
         answers={
             "fold_tests": artifacts.Fold,
             **dict.fromkeys(("review", "review_jury"), artifacts.Review),
-            "mender": artifacts.Account,
+            "mender": artifacts.Mend,
         },
         nodes=[
             *(

@@ -70,7 +70,9 @@ nodes:
       repository's `base` commit shows it. Its reviewer asks for these `mends`. Make them and nothing
       else, with a test case for each that alters behaviour. Older tests are locked, and the change's own are not.
       You have this one turn: if your edits fail a gate, all of them are dropped. So leave out a
-      mend that is wrong or is not small, and say why in `caveats`.
+      mend that is wrong or is not small, and say why in `caveats`. The engine runs
+      `command_for_the_new_tests` against alterations of the code, so give another `command` if that
+      would miss a test of yours.
     inputs:
       task: inputs.task
       repository: inputs.repository

@@ -245,6 +245,7 @@ def hook_environments(module: ModuleType) -> None:
             reports = {"GRAPHLEMON_REPORTS": HERE.rsplit("/", 2)[0]}
             reports.update(one for one in os.environ.items() if "GRAPHLEMON_ONLY_" in one[0])
             flags = "-o verbosity_assertions=2 " + env.get("PYTEST_ADDOPTS", "")
+            flags += " " + reports.get("GRAPHLEMON_ONLY_PYTEST", "")
             options["env"] = {**env, **reports, "PYTHONPATH": path, "PYTEST_ADDOPTS": flags}
         original(process, *args, **options)  # type: ignore[call-overload]
 

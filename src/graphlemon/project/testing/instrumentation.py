@@ -105,10 +105,11 @@ def narrowed(command: str, ids: Sequence[str], runners: Mapping[str, str]) -> st
     assignments = []
     for runner, way in ways.items():
         if runner in chosen:
-            variable = way.appends_to or all_runners()[runner].only_variable
-            kept = f'"${variable} "' if way.appends_to else ""
-            assignments.append(f"{variable}={kept}{shlex.quote(way.value(sorted(chosen[runner])))}")
-    settings = " ".join(assignments)
+            only = all_runners()[runner].only_variable
+            assignments.append(f"{only}={shlex.quote(way.value(sorted(chosen[runner])))}")
+            if way.appends_to:
+                assignments.append(f'{way.appends_to}="${way.appends_to} ${only}"')
+    settings = "; export ".join(assignments)
     if sum(map(len, chosen.values())) > _MOST_NAMED or len(settings) > _LONGEST_SETTING:
         return None
     return f"export {settings}; {command}" if chosen else None
