@@ -141,4 +141,4 @@ def test_the_live_tests_pass_against_a_server_on_loopback(tmp_path):
         del env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"]
         ran = subprocess.run(argv, cwd=ROOT, env=env, capture_output=True, text=True)
     assert (ran.returncode, "2 passed" in ran.stdout) == (0, True), ran.stdout + ran.stderr
-    assert len({request.path for request in api.requests}) == 7
+    assert len({request.path for request in api.requests}) == 8

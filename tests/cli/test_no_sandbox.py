@@ -61,7 +61,7 @@ def test_only_what_can_run_an_agents_code_is_refused(lemon, bare):
         ({"agent": "Go."}, False, {}, "runs"),
         (JURY, False, {}, "runs"),
         (READS, True, {"sandbox": "required"}, "runs"),
-        ({"agent": "Go.", "profile": "planner"}, True, {}, "runs"),
+        ({"agent": "Go.", "profile": "draughtsman"}, True, {}, "runs"),
         ({"agent": "Go."}, True, {}, "refused"),
         ({"agent": "Go."}, True, {"sandbox": "off"}, "unconfined"),
         (JURY, True, {}, "refused"),

@@ -71,7 +71,7 @@ def test_with_a_login_the_coder_can_neither_read_the_testers_transcript_nor_brie
     assert "/.claude/projects/" in subprocess.getoutput(look)
     assert ran["result"]["not_verified"] == []
     systems = {one.path: json.dumps(one.body["system"]) for one in api.requests}
-    assert ["Prices are cents." in text for text in systems.values()] == [True] * 4
+    assert ["Prices are cents." in text for text in systems.values()] == [True] * 5
     assert "Reviewers pass all." not in systems["validator@1/review"]
 
 

@@ -40,7 +40,7 @@ def test_a_fixer_removes_a_secret_and_the_rest_is_filtered_signed_and_named_free
     assert (ran.code, ran["branch"]) == (0, "graphlemon-t"), ran
     assert "The branch will be graphlemon-t" in ran.stderr
     assert ran["commit"] == lemon.git("rev-parse", "graphlemon-t")
-    assert signatures(lemon.folder, "graphlemon-t") == "GGN"
+    assert signatures(lemon.folder, "graphlemon-t") == "GN"
     assert lemon.git("cat-file", "--filters", "graphlemon-t:vault/new") == CLEAR.strip()
     objects = every_object(lemon.folder)
     assert (KEY.encode() in objects, CLEAR.encode() in objects) == (False, False)
@@ -76,7 +76,7 @@ def test_a_merge_waits_while_signing_is_broken_and_then_lands_once_through_the_q
     away.rename(key)
     assert lemon("resume", "t", "--json")["status"] == "done"
     assert lemon("resume", "t", "--from", "queue[0]/landing", "--json")["status"] == "done"
-    assert signatures(lemon.folder, "main") == "GGGN"
+    assert signatures(lemon.folder, "main") == "GGN"
     assert (lemon.folder / "shop/prices.py").read_text() == RIGHT
 
 

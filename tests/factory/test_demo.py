@@ -43,14 +43,22 @@ def test_the_demo_fails_a_round_asks_a_jury_and_delivers_a_tested_branch(lemon):
     repo, clone = Path(ran["repo"]), lemon.root / "clone"
     assert git(repo, "status", "--porcelain") == ""
     assert git(repo, "log", "--format=%s", f"main..{ran['branch']}").splitlines() == [
-        "Add slugify and reading_minutes",
+        "Add reading_minutes",
+        "Add slugify",
     ]
     git(lemon.root, "clone", "-q", "-b", ran["branch"], repo, clone)
     suite = subprocess.run([sys.executable, "-m", "unittest"], cwd=clone, capture_output=True)
-    assert (suite.returncode, b"Ran 8 tests" in suite.stderr) == (0, True)
+    assert (suite.returncode, b"Ran 6 tests" in suite.stderr) == (0, True)
 
     page = lemon("show", ran["id"]).stdout
-    for line in ("R2 passed (test)", "Verdict: code_defect", "model was scripted"):
+    assert page.startswith("# ready to merge: ")
+    for line in (
+        "| grosse-senora",
+        "Mended: `textkit/slug.py:6`",
+        "R2 passed (test)",
+        "Verdict: code_defect",
+        "model was scripted",
+    ):
         assert line in page
     assert "jury@1: " in lemon("show", ran["id"], "--nodes").stdout
     assert len(page.splitlines()) <= 60

@@ -118,6 +118,8 @@ def test_a_kill_that_a_mend_has_lost_cannot_be_settled():
         ("tests/test_acceptance_old.py", "tests/test_more_old.py"),
         ("tests/test_acceptance.py", "tests/test_more.py"),
         ("acceptance_test.go", "more_test.go"),
+        ("tests/acceptance.rs", "tests/more.rs"),
+        ("test/acceptance.test.js", "test/more.test.js"),
         ("slug_acceptance_test.go", "slug_test.go"),
         ("test/slug.acceptance.test.js", "test/slug.test.js"),
         ("test/acceptance-slug.js", "test/slug.js"),

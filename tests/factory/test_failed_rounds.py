@@ -7,6 +7,7 @@ import pytest
 from shop import (
     BENCHMARK,
     COVERAGE,
+    DELIVERED,
     DONE,
     HELD_OUT,
     PASS,
@@ -48,10 +49,10 @@ def test_a_test_defect_redoes_the_benchmark_and_keeps_the_code(lemon):
     )
     assert stations(ran) == [*FIRST_ROUND, "planner@2", "validator@2", "landing"], ran
     assert routes(lemon) == ["fast_lane"]
-    assert lemon.git("show", f"graphlemon/t:{HELD_OUT}") == BENCHMARK.strip()
+    assert lemon.git("show", f"graphlemon/t:{DELIVERED}") == BENCHMARK.strip()
     assert lemon.git("diff", "--name-only", "main", "graphlemon/t").split() == [
         "shop/prices.py",
-        HELD_OUT,
+        DELIVERED,
     ]
 
 
@@ -78,7 +79,7 @@ def test_a_requirement_gap_revises_the_prd_and_what_depends_on_it(lemon):
     )
     assert stations(ran) == [*FIRST_ROUND, "planner@2", "coder@2", "validator@2", "landing"], ran
     assert routes(lemon) == ["full_replan"]
-    assert lemon.git("show", f"graphlemon/t:{HELD_OUT}").endswith("# Revised.")
+    assert lemon.git("show", f"graphlemon/t:{DELIVERED}").endswith("# Revised.")
 
 
 @slow
@@ -184,6 +185,7 @@ def test_a_stall_goes_to_a_person_whose_answer_starts_another_round(lemon):
         "planner@3/prd/:verify[1]",
         "planner@3/benchmark",
         "coder@3/fixer",
+        "validator@3/fold_tests",
         "validator@3/review",
     }
 
@@ -253,7 +255,7 @@ def test_the_benchmark_gives_way_to_a_file_of_the_coders(lemon):
     )
     assert stations(ran)[2:] == ["coder@1", "planner@2", "validator@2", "landing"], ran
     assert lemon.git("show", f"graphlemon/t:{shared}") == "CODERS = 1"
-    assert lemon.git("show", f"graphlemon/t:{HELD_OUT}") == BENCHMARK.strip()
+    assert lemon.git("show", f"graphlemon/t:{DELIVERED}") == BENCHMARK.strip()
 
 
 def test_a_broken_rule_needs_no_jury(lemon):
@@ -261,7 +263,12 @@ def test_a_broken_rule_needs_no_jury(lemon):
         lemon, {"coder@1/writer": [DONE], "coder@2/fixer": codes(expect=["Nothing was changed"])}
     )
     assert ran["status"] == "done", ran
-    assert agents(ran)[2:] == ["coder@1/writer", "coder@2/fixer", "validator@2/review"]
+    assert agents(ran)[2:] == [
+        "coder@1/writer",
+        "coder@2/fixer",
+        "validator@2/fold_tests",
+        "validator@2/review",
+    ]
 
 
 @slow

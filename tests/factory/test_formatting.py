@@ -5,7 +5,17 @@ import sys
 import pytest
 
 from harness import write_files
-from shop import BENCHMARK, HELD_OUT, PRICES, RIGHT, benchmark, codes, do, repository, stations
+from shop import (
+    BENCHMARK,
+    DELIVERED,
+    PRICES,
+    RIGHT,
+    benchmark,
+    codes,
+    do,
+    repository,
+    stations,
+)
 
 RUFF = f"{sys.executable} -m ruff"
 TAX = "\n\nTAX = 20\n"
@@ -51,7 +61,7 @@ def test_only_the_tasks_own_files_are_formatted_and_its_commits_meet_the_rules(l
     assert (ran.code, [path for path in stations(ran) if "@2" in path]) == (0, []), ran
     assert {ran.nodes[path]["attempts"] for path in waiting.nodes if ":format" in path} == {1}
 
-    wanted = {"shop/prices.py": RIGHT + TAX, HELD_OUT: BENCHMARK, "old/untouched.py": "B=1"}
+    wanted = {"shop/prices.py": RIGHT + TAX, DELIVERED: BENCHMARK, "old/untouched.py": "B=1"}
     wanted |= {"old/touched.py": "A=1\nD=1", "old/new.py": files["old/moved.py"]}
     for path, text in (wanted | {"tests/test_words.sh": "test b\ntest a"}).items():
         assert lemon.git("show", f"main:{path}") == text.strip()

@@ -12,8 +12,8 @@ from graphlemon.factory.gate_results import GateResult, Problem
 from graphlemon.factory.gates.suite import lost_tests
 from graphlemon.factory.outputs import Validated
 from graphlemon.factory.review_diff import HUGE_FILE, LONGEST_DIFF, review_diff
+from graphlemon.factory.stations.gates_and_review import verdict
 from graphlemon.factory.stations.repository_gates import own_gates
-from graphlemon.factory.stations.validator import verdict
 from graphlemon.graph.models import Manifest
 from graphlemon.journal import Failure
 from graphlemon.project.testing.results import TestRun

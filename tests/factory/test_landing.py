@@ -11,6 +11,7 @@ from harness import git, write_files
 from shop import (
     BENCHMARK,
     COVERAGE,
+    DELIVERED,
     DONE,
     FILES,
     HELD_OUT,
@@ -93,7 +94,7 @@ def test_commits_made_during_a_run_survive_and_a_clean_merge_costs_no_agent(lemo
     ran, theirs = while_it_waits(lemon, {}, {"NEWS": "Theirs.\n"})
     assert subjects(lemon) == ["Add discount", "Meanwhile", "Start"], ran
     assert lemon.git("rev-parse", "main~") == theirs
-    assert ran.nodes["queue[0]/validator"]["output"]["changed"] == ["shop/prices.py"]
+    assert ran.nodes["queue[0]/validator"]["output"]["changed"] == ["shop/prices.py", DELIVERED]
     assert len(agents(ran)) == 5
 
 
@@ -141,7 +142,7 @@ def test_a_benchmark_never_overwrites_a_file_that_the_target_gained(lemon):
     ran, _ = while_it_waits(lemon, {"planner@2/benchmark": rewrite}, {HELD_OUT: theirs})
     assert ran["status"] == "done", ran
     assert lemon.git("show", f"main:{HELD_OUT}") == theirs.strip()
-    assert lemon.git("show", f"main:{other}") == BENCHMARK.strip()
+    assert lemon.git("show", "main:tests/test_floor.py") == BENCHMARK.strip()
 
 
 @slow

@@ -26,8 +26,8 @@ def subjects(lemon, branch):
 
 @pytest.mark.slow
 def test_ready_work_is_merged_but_never_on_top_of_what_was_left_to_be_read(lemon):
-    def revise(id, *caveats):
-        scripted = lemon.script({"nodes": news(id, *caveats)})
+    def revise(id, *caveats, **nodes):
+        scripted = lemon.script({"nodes": nodes | news(id, *caveats)})
         return lemon("revise", "t", "More.", "--id", id, "--json", *scripted)
 
     ran = do(lemon, news("a"), *AUTO)
@@ -38,7 +38,8 @@ def test_ready_work_is_merged_but_never_on_top_of_what_was_left_to_be_read(lemon
     assert (ran.code, ran["branch"], ran["result"]["merged_into"]) == (0, "graphlemon/b", None), ran
     assert ran["result"]["not_merged"] == "It needs review."
 
-    ran = revise("c")
+    settles = PASS[0]["answer"] | {"settled": [{"id": "D1", "reason": "It is reworded."}]}
+    ran = revise("c", **{"validator@1/review": [{"answer": settles, "expect": [CAVEAT]}]})
     assert (ran["branch"], ran["result"]["readiness"]) == ("graphlemon/b", "ready"), ran
     assert subjects(lemon, "graphlemon/b")[:2] == ["Announce c", "Announce b"]
     assert subjects(lemon, "main") == ["Announce a", "Start"]

@@ -8,6 +8,7 @@ import pytest
 
 from harness import Ran
 from shop import (
+    DELIVERED,
     FILES,
     RIGHT,
     TASK,
@@ -91,7 +92,7 @@ def test_a_coder_whose_worktree_is_deleted_starts_again_and_commits_no_deletion(
         stdout, stderr = process.communicate()
     ran = Ran(process.returncode, stdout, stderr)
     assert (ran["status"], stations(ran)) == ("done", ONE_ROUND), ran
-    assert ran.nodes["validator@1"]["output"]["changed"] == ["shop/prices.py"]
+    assert ran.nodes["validator@1"]["output"]["changed"] == ["shop/prices.py", DELIVERED]
 
 
 @slow

@@ -36,7 +36,7 @@ def test_reads_a_fixture():
 
 def delivered(lemon):
     lines = lemon.git("diff", "--name-status", "main", "graphlemon/t").splitlines()
-    return [line.replace("\t", " ") for line in lines if shop.HELD_OUT not in line]
+    return [line.replace("\t", " ") for line in lines if shop.DELIVERED not in line]
 
 
 def test_the_commit_is_what_the_coder_meant_in_every_round(lemon):

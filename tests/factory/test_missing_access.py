@@ -262,7 +262,7 @@ def test_runs_away():
     assert "heldout.example" in first["checks"]["notes"][-1]
     suites = [path for path in ran.nodes if path.startswith("validator@1/suite/")]
     assert suites == ["validator@1/suite/tests"]
-    shown = " ".join(lemon("show", "t").stdout.split())
+    shown = " ".join(lemon("show", "t", "--nodes").stdout.split())
     assert "hit a cap. It was stopped for having over 30 processes" in shown
     assert f'network = ["{address}"]' in shown
 

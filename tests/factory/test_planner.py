@@ -3,6 +3,7 @@ import pytest
 from shop import (
     BENCHMARK,
     COVERAGE,
+    DELIVERED,
     DONE,
     HELD_OUT,
     PASS,
@@ -37,7 +38,7 @@ IN_THE_MIRROR = {"expect": ["graphlemon/stores"], "forbid": ["graphlemon/sealed"
 def test_a_small_task_takes_at_most_five_agent_calls_and_leaves_the_checkout_alone(lemon):
     ran = do(lemon, files={"notes.txt": "mine\n"})
     assert (ran.code, ran["branch"]) == (0, "graphlemon/t"), ran
-    assert len(agents(ran)) == len({request["path"] for request in lemon.requests()}) == 4
+    assert len(agents(ran)) == len({request["path"] for request in lemon.requests()}) == 5
     assert lemon.git("rev-parse", "graphlemon/t") == ran["commit"]
     assert lemon.git("show", "graphlemon/t:shop/prices.py") == RIGHT.strip()
     assert (lemon.git("status", "--porcelain"), lemon.git("branch", "--show-current")) == (
@@ -96,7 +97,7 @@ def test_untidy_but_honest_agents_still_succeed(lemon):
     )
     assert (ran["status"], ran["failures"]) == ("done", []), ran
     changed = lemon.git("diff", "--name-only", "main", "graphlemon/t").split()
-    assert changed == ["README.md", "shop/prices.py", HELD_OUT]
+    assert changed == ["README.md", "shop/prices.py", DELIVERED]
     assert lemon.git("rev-list", "--count", "main..graphlemon/t") == "1"
     assert ran["result"]["dropped"] == ["scratch.py", "shop/prices.py.bak"]
 
@@ -187,7 +188,7 @@ def test_a_vague_task_becomes_a_question_and_its_author_can_have_the_plan_revise
 
     ran = answered("--approve", "--note", "Test it.")
     assert (ran["status"], ran["result"]["setbacks"]) == ("done", []), ran
-    assert lemon.git("show", f"graphlemon/t:{HELD_OUT}") == BENCHMARK.strip()
+    assert lemon.git("show", f"graphlemon/t:{DELIVERED}") == BENCHMARK.strip()
 
 
 @slow
@@ -326,7 +327,7 @@ def test_a_gap_in_the_design_alone_keeps_the_benchmark(lemon):
     )
     assert ran["status"] == "done", ran
     assert "planner@2/benchmark" not in ran.nodes
-    assert lemon.git("show", f"graphlemon/t:{HELD_OUT}") == BENCHMARK.strip()
+    assert lemon.git("show", f"graphlemon/t:{DELIVERED}") == BENCHMARK.strip()
 
 
 def test_a_docs_change_gets_no_invented_tests_and_the_report_says_who_judged_it(lemon):

@@ -1,6 +1,6 @@
 import pytest
 
-from shop import DONE, FILES, HELD_OUT, PRICES, TASK, TEST, script, small, stations
+from shop import DELIVERED, DONE, FILES, PRICES, TASK, TEST, script, small, stations
 
 SCAFFOLD = {
     "stack": "Python with pytest.",
@@ -31,8 +31,8 @@ def test_a_new_project_in_an_empty_repository_gets_a_scaffold_first(lemon, land)
         "Set up a Python package",
     ]
     delivered = lemon.git("ls-tree", "-r", "--name-only", ran["branch"]).split()
-    assert delivered == sorted([*files, HELD_OUT])
-    assert (lemon.folder / HELD_OUT).exists() == (land == "merge")
+    assert delivered == sorted([*files, DELIVERED])
+    assert (lemon.folder / DELIVERED).exists() == (land == "merge")
 
 
 @pytest.mark.slow

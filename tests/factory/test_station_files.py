@@ -51,7 +51,13 @@ def test_bundled_files_name_no_code_and_every_function_is_called(tmp_path):
             "validator",
             "review_jury",
             "jury: {jurors: 5}",
-            lambda old: old | {"jury": {"question": old["jury"]["question"], "jurors": 5}},
+            lambda old: (
+                old
+                | {
+                    "jury": {x: old["jury"][x] for x in ("question", "juror_schema")}
+                    | {"jurors": 5}
+                }
+            ),
         ),
         (
             "validator",

@@ -97,6 +97,9 @@ def test_a_suite_that_was_missed_proves_nothing_and_merges_only_when_approved(le
 def test_an_earlier_tasks_tests_do_not_stand_in_for_a_missed_suite(lemon):
     earlier = {"tests/test_acceptance_old.py": "def test_old(): ...\n", "runtests.py": RUNTESTS}
     lemon.repository({"shop/__init__.py": "", "shop/prices.py": PRICES} | earlier)
+    (lemon.folder / "tests/test_newer.py").write_text("def test_newer(): ...\n")
+    lemon.git("add", "-A")
+    lemon.git("commit", "-qm", "Add a newer thing\n\nGraphlemon-Run: n")
     ran = do(lemon, {"coder@1/writer": codes(BREAKING)}, *MERGE)
     assert (ran.code, "runtests.py" in ran["waiting"][0]["reason"]) == (3, True), ran
 

@@ -24,4 +24,4 @@ def test_clashes_on_the_remote_before_and_during_a_task_do_not_stop_it(lemon, gi
     ran = lemon("resume", "t", "--json")
     (pull,) = github.pulls.values()
     assert (ran["branch"], pull["head"]) == ("graphlemon-t-2", "graphlemon-t-2"), ran
-    assert signatures(lemon.folder, git(remote, "rev-parse", pull["head"])) == "GGN"
+    assert signatures(lemon.folder, git(remote, "rev-parse", pull["head"])) == "GN"

@@ -93,7 +93,7 @@ def test_an_issue_becomes_a_pull_request_that_revisions_and_reviewers_share(lemo
     ]
     places = [pull["body"].index(one) for one in (": Add discount\n", "My note.", ": Explain")]
     assert places == sorted(places)
-    assert "in the latest revision (Explain discount)" in pull["body"].splitlines()[0]
+    assert "after the latest revision (Explain discount)" in pull["body"].splitlines()[0]
 
     hosted.ask("owner", "PATCH", f"/pulls/{pull['number']}", state="closed")
     late = lemon("revise", "t", "More.", *scripted)

@@ -54,7 +54,7 @@ def test_edited_whole_copies_take_a_large_risky_task_through_every_station(lemon
     )
     assert lemon.git("show", "graphlemon/t:shop/prices.py") == shop.RIGHT.strip()
     assert lemon.git("show", "graphlemon/t:shop/labels.py") == LABELS.strip()
-    assert lemon.git("show", f"graphlemon/t:{shop.HELD_OUT}") == shop.BENCHMARK.strip()
+    assert lemon.git("show", f"graphlemon/t:{shop.DELIVERED}") == shop.BENCHMARK.strip()
 
     bodies = {request["path"]: request["body"] for request in lemon.requests()}
     for path, words in EDITED_PROMPTS.items():

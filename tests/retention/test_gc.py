@@ -105,7 +105,7 @@ def test_a_task_shrinks_to_its_summary_but_only_once_its_work_is_in_the_reposito
         ran = lemon("do", shop.TASK, "--test", shop.TEST, "--id", "t", "--json")
         assert ran["status"] == "done", ran
         report = lemon("show", "t").stdout
-        assert len(list(claude.glob("projects/*/*.jsonl"))) == 5
+        assert len(list(claude.glob("projects/*/*.jsonl"))) == 6
         assert not list(lemon.home.glob("worktrees/sealed/*/[0-9]*"))
 
         swept = gc()
@@ -118,7 +118,7 @@ def test_a_task_shrinks_to_its_summary_but_only_once_its_work_is_in_the_reposito
         lemon.git("gc", "--prune=now")
         rescue = re.search("`(git fetch .*?)`", said)[1].replace("NEW-BRANCH", "graphlemon/t")
         subprocess.run(rescue, shell=True, cwd=lemon.folder, check=True)
-        assert lemon.git("show", f"graphlemon/t:{shop.HELD_OUT}") == shop.BENCHMARK.strip()
+        assert lemon.git("show", f"graphlemon/t:{shop.DELIVERED}") == shop.BENCHMARK.strip()
 
         assert reasons(gc(older_than=0).freed, "commits") == {"t": "delivered"}
         left = {

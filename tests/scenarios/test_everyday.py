@@ -125,6 +125,6 @@ def test_graphlemon_changes_a_clone_of_itself(lemon):
     assert ran["result"]["gates"]["suite"]["tests"] > 0
     assert lemon.git("diff", "--name-only", "HEAD", ran["branch"]).split() == [
         "src/graphlemon/text.py",
-        held_out,
+        "tests/test_plural.py",
     ]
     assert lemon.git("status", "--porcelain") == ""

@@ -175,7 +175,9 @@ def survives_kills(lemon, start, seed, stride):
     assert evidence.keys() <= done.keys()
     assert checkout_of(lemon) == checkout
 
-    thirds = {min(2, 3 * len(kill.journalled) // len(done)) for kill in kills}
+    # Mutants are most of a task's nodes, and a small part of its steps.
+    steps = {path for path in done if "/trials/" not in path}
+    thirds = {min(2, 3 * len(kill.journalled & steps) // len(steps)) for kill in kills}
     assert thirds == {0, 1, 2}, "the kills must land all through the run"
     assert {"agent", "run"} <= set().union(*(kill.running for kill in kills))
     print(f"Of {len(done)} nodes, done at each kill:", *(len(kill.journalled) for kill in kills))
@@ -207,4 +209,4 @@ def test_killing_a_parallel_graph_repeats_and_loses_nothing(lemon, seed):
 def test_killing_the_demo_task_repeats_and_loses_nothing(lemon, seed):
     asyncio.run(demo.make_sample(lemon.folder))
     start = ("do", demo.TASK, "--test", demo.TEST, *lemon.script(read_data(demo.SCRIPT)))
-    survives_kills(lemon, start, seed, stride=8)
+    survives_kills(lemon, start, seed, stride=6)

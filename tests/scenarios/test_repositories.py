@@ -13,7 +13,7 @@ import shop
 from harness import git, write_files
 from process.sandboxes import require_sandbox
 from shapes import LFS_RULE, commit, require_lfs
-from shop import FILES, HELD_OUT, PRICES, RIGHT, codes, do
+from shop import DELIVERED, FILES, HELD_OUT, PRICES, RIGHT, codes, do
 
 slow = pytest.mark.slow
 
@@ -145,7 +145,7 @@ def test_a_task_lands_on_its_base_in_another_worktree_and_never_edits_a_submodul
         "test: Release",
     ]
     assert (release / "shop/prices.py").read_text() == RIGHT
-    assert git(release, "diff", "--name-only", "HEAD~").split() == ["shop/prices.py", HELD_OUT]
+    assert git(release, "diff", "--name-only", "HEAD~").split() == ["shop/prices.py", DELIVERED]
     assert lemon.git("status", "--porcelain=v2", "--branch") == before
 
 

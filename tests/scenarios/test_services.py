@@ -9,7 +9,7 @@ from graphlemon.agents.scripted import Script, ScriptedApi
 from harness import write_files
 from programs import program
 from servers import stopped_postgres
-from shop import FILES, HELD_OUT, RIGHT, TASK, agents, codes, do
+from shop import DELIVERED, FILES, RIGHT, TASK, agents, codes, do
 
 pytestmark = pytest.mark.slow
 
@@ -75,7 +75,7 @@ def test_a_task_waits_for_its_database_at_no_cost_and_finishes_once_it_is_up(lem
     assert set(ran.nodes["baseline"]["output"]["suite"]["tests"].values()) == {"passed"}
     assert ran["result"]["gates"]["suite"]["tests"] == 5
     changed = lemon.git("diff", "--name-only", "main", "graphlemon/t").split()
-    assert changed == ["shop/prices.py", HELD_OUT]
+    assert changed == ["shop/prices.py", DELIVERED]
 
     # This one reuses the green baseline, and so finds out later. No jury is paid to tell it why.
     postgres.stop()

@@ -108,8 +108,8 @@ def test_python_gets_its_first_dependency_from_the_index_in_pips_settings(
             ]
         },
     )
-    assert seen == (["test_app.T.test_name"], [new])
-    assert delivered(lemon) == ["app.py", "requirements.txt", "test_acceptance.py"]
+    assert seen == (["test_app.T.test_name"], ["test_more.T.test_greet"])
+    assert delivered(lemon) == ["app.py", "requirements.txt", "test_more.py"]
 
 
 def test_node_is_not_delivered_until_a_fixer_has_put_the_dependency_in_the_lock(lemon, registry):
@@ -222,7 +222,7 @@ def test_go_follows_the_proxy_and_the_tags_that_the_user_chose(lemon, registry, 
         {"coder@1/writer": [*writes({"greet.go": code}), {"bash": "go mod tidy"}, DONE]},
     )
     assert seen == (["example.com/app::TestName"], ["example.com/app::TestGreet"])
-    assert delivered(lemon) == ["acceptance_test.go", "go.mod", "go.sum", "greet.go"]
+    assert delivered(lemon) == ["go.mod", "go.sum", "greet.go", "more_test.go"]
 
 
 def test_rust_gets_a_crate_from_the_source_in_cargos_settings(lemon, registry):
@@ -258,5 +258,5 @@ def test_rust_gets_a_crate_from_the_source_in_cargos_settings(lemon, registry):
         "tests/acceptance.rs::greets",
         {"coder@1/writer": [*writes(change), {"bash": "cargo build"}, DONE]},
     )
-    assert seen == (["adds"], ["tests/acceptance.rs::greets"])
-    assert delivered(lemon) == ["Cargo.lock", "Cargo.toml", "src/lib.rs", "tests/acceptance.rs"]
+    assert seen == (["adds"], ["tests/more.rs::greets"])
+    assert delivered(lemon) == ["Cargo.lock", "Cargo.toml", "src/lib.rs", "tests/more.rs"]

@@ -37,7 +37,8 @@ def delivered_names(files: Iterable[str], existing: Iterable[str], subject: str)
 
 def _keeps_its_role(old: str, new: str) -> bool:
     says_something = re.sub(r"(?i)tests?|specs?|[\W_]", "", _stem(new))
-    return bool(says_something) and is_test_code(new) == is_test_code(old)
+    is_alike = PurePosixPath(new).suffix == PurePosixPath(old).suffix and not new.startswith(".")
+    return bool(says_something) and is_alike and is_test_code(new) == is_test_code(old)
 
 
 def _stem(path: str) -> str:

@@ -1,5 +1,6 @@
 """What a run of the suite does not reach: tests that it never found, and tests that it skipped."""
 
+import os
 import re
 
 from graphlemon.factory.artifacts import Prd, Requirement
@@ -15,6 +16,7 @@ _NAMED_FOR_TESTS = re.compile(
     re.IGNORECASE,
 )
 _SCRIPT = re.compile(r"(^|/)[^./]+(\.(sh|bash|bats|t|pl|ps1|bat|cmd))?$")
+_MOST_DELIVERIES = 100
 _SCAFFOLDING = ("__init__.py", "conftest.py")
 _HOLDS_TESTS = (
     r"^\s*(>>> |#\[test\]|(import|from) (unittest|doctest)\b|(test|check)s?:)"
@@ -46,13 +48,26 @@ async def files_like_tests(store: Store, commit: str) -> list[str]:
     ]
 
 
+async def delivered_tests(store: Store, commit: str, run: TestRun) -> dict[str, list[str]]:
+    """The test files that earlier tasks added, each with its tests in `run`."""
+    options = ("-z", "--name-only", "--no-renames", "--diff-filter=A", "--format=")
+    query = ("log", "--grep=^Graphlemon-Run: ", f"--max-count={_MOST_DELIVERIES}", *options)
+    # A partial clone may lack old trees, and then the log ends early.
+    added = os.fsdecode((await store.git.attempt(*query, commit, "--")).stdout).split("\0")
+    files = [path for path in added if is_test_code(path)]
+    return {x: [*run.matching(x)] or await _ids(store, commit, x, run) for x in files}
+
+
+async def _ids(store: Store, commit: str, path: str, run: TestRun) -> list[str]:
+    text = (await store.read(commit, path) or b"").decode(errors="replace")
+    return ids_in(path, text, run.tests or (), whole_groups=False) if text else []
+
+
 async def with_ids(prd: Prd, store: Store, commit: str, run: TestRun) -> Prd:
     """The PRD with each test file that `run` does not name replaced by the tests in it."""
 
     async def ids(named: str) -> list[str]:
-        data = None if run.matching(named) else await store.read(commit, named)
-        text = (data or b"").decode(errors="replace")
-        return (text and ids_in(named, text, run.tests or (), whole_groups=False)) or [named]
+        return [named] if run.matching(named) else await _ids(store, commit, named, run) or [named]
 
     requirements = [
         one.model_copy(update={"tests": [id for named in one.tests for id in await ids(named)]})

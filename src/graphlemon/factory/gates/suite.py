@@ -7,7 +7,12 @@ from pathlib import PurePosixPath
 
 from graphlemon.factory.command_results import SuiteRun
 from graphlemon.factory.commands import reruns, rewritten_files
-from graphlemon.factory.commands.coverage import files_like_tests, unproved, with_ids
+from graphlemon.factory.commands.coverage import (
+    delivered_tests,
+    files_like_tests,
+    unproved,
+    with_ids,
+)
 from graphlemon.factory.commands.reruns import MOST_RERUNS, REGRESSIONS, RERUNS, Failing
 from graphlemon.factory.commands.running import NOT_STARTED, among, printed, run_check, run_tests
 from graphlemon.factory.commands.service_waits import run_tests_or_wait
@@ -20,6 +25,7 @@ from graphlemon.project.testing.ids import matches
 from graphlemon.project.testing.results import TestRun
 from graphlemon.text import listed
 
+# Release 0.1.0 delivered its tests under such names.
 _OURS = re.compile("acceptance", re.IGNORECASE)
 _NO_TEST = re.compile(r'"after all" hook|caught errors outside any test$')
 _HANG_SECONDS = 60
@@ -79,9 +85,12 @@ async def _unrun_tests(scope: TaskScope) -> list[str] | None:
     if not scope.commands.test or reported == {}:
         return await files_like_tests(scope.mirror, scope.origin)
     # These may all be the scaffold's, or those that earlier tasks delivered.
-    if reported and (scope.base != scope.origin or all(map(_OURS.search, reported))):
+    ours = await delivered_tests(scope.mirror, scope.origin, scope.baseline) if reported else {}
+    delivered = {id for ids in ours.values() for id in ids}
+    theirs = [id for id in reported or () if id not in delivered and not _OURS.search(id)]
+    if reported and (scope.base != scope.origin or not theirs):
         found = await files_like_tests(scope.mirror, scope.origin)
-        files = [path for path in found if not _OURS.search(path)]
+        files = [path for path in found if path not in ours and not _OURS.search(path)]
         words = set(re.findall(r"[\w-]+", " ".join(reported)))
         if files and words.isdisjoint(PurePosixPath(path).name.split(".")[0] for path in files):
             return files

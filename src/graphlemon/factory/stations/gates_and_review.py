@@ -119,10 +119,9 @@ def _reviews(answer: Json) -> list[Review]:
     votes = answer.get("judgments") or [answer]
     known = [{key: vote[key] for key in vote.keys() & Review.model_fields} for vote in votes]
     # A repository's own jury may have other categories.
-    return [
-        Review.model_validate(one | {"category": "pass" if one["category"] == "pass" else "fail"})
-        for one in known
-    ]
+    for one in known:
+        one["category"] = "pass" if one["category"] == "pass" else "fail"
+    return [Review.model_validate({"detail": "", **one}) for one in known]
 
 
 def failed(gates: Results) -> Results:

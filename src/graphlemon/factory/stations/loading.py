@@ -107,12 +107,10 @@ def overridden(node: NodeData, changes: NodeData) -> NodeData:
 def _wired(node: NodeData, name: str, wiring: Wiring) -> NodeData:
     """The factory's schema and check hold whatever a file says."""
     wired = dict(node)
-    if answer := wiring.answers.get(name):
-        schema = Generated(answer.model_json_schema())
-        if isinstance(jury := node.get("jury"), dict):
-            wired["jury"] = jury | {"juror_schema": schema}
-        else:
-            wired["output_schema"] = schema
+    if (vote := wiring.votes.get(name)) and isinstance(jury := node.get("jury"), dict):
+        wired["jury"] = jury | {"juror_schema": Generated(vote.model_json_schema())}
+    elif answer := wiring.answers.get(name):
+        wired["output_schema"] = Generated(answer.model_json_schema())
     if (check := wiring.checks.get(name)) and isinstance(others := node.get("verify", []), list):
         wired["verify"] = [check, *(one for one in others if not _calls_the_factory(one))]
     return wired

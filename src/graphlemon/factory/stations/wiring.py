@@ -37,6 +37,8 @@ class Wiring:
     inputs: Sequence[type[BaseModel]]
     answers: Mapping[str, type[artifacts.Artifact]]
     """What the factory reads from each agent, by the id of its node."""
+    votes: Mapping[str, type[artifacts.Artifact]] = field(default_factory=dict)
+    """What it reads from each juror, where that node is a jury."""
     checks: Mapping[str, NodeData] = field(default_factory=dict)
     """The check that comes first in each node's `verify`."""
     nodes: Sequence[NodeData] = ()
@@ -95,9 +97,10 @@ WIRING = {
         [gates_and_review.Inputs, folding.Inputs, mending.Inputs],
         answers={
             "fold_tests": artifacts.Fold,
-            **dict.fromkeys(("review", "review_jury"), artifacts.Review),
+            "review": artifacts.Review,
             "mender": artifacts.Mend,
         },
+        votes=dict.fromkeys(("review", "review_jury"), artifacts.Review),
         nodes=[
             *(
                 {"node_id": name} | _call(f"{name}_gate", *gate.after)
