@@ -31,6 +31,7 @@ AGENTS_IN_TURN = {
     "planner@1/benchmark": 2,
     "coder@1/:draw": 1,
     "coder@1/add": 2,
+    "validator@1/fold_tests": 1,
     "validator@1/review": 1,
 }
 # The four modules' runs count as one, although few cores make them take turns.
@@ -87,6 +88,7 @@ def _script(delay):
         ],
         "planner@1/prd/:verify*": passes,
         "coder@1/:draw": answers(nodes=[drawn("module", name) for name in MODULES]),
+        "validator@1/fold_tests": answers(summary="They stay in a file of their own."),
         "validator@1/review": passes,
     }
     for name, (sign, _) in _SUMS.items():

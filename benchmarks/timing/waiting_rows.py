@@ -81,11 +81,15 @@ class Project:
         repository(self.folder, files | {".graphlemon/config.toml": config})
         return self
 
-    def do(self, name: str, *options: str, breaks_a_test: bool = False) -> None:
+    def do(self, name: str, *options: str, breaks_a_test: bool = False) -> list[str]:
+        """Gives the path of each agent that was called."""
         (script := self.folder.parent / f"{name}.json").write_text(_script(name, breaks_a_test))
         argv = [sys.executable, "-m", "graphlemon", "do", f"Add {name}.", "--id", name, "--json"]
         ran = json.loads(run([*argv, "--script", script, *options], self.folder))
         git(self.folder, "cat-file", "-e", f"{ran['branch']}:{name}.py")
+        result = ran["result"]
+        require((result["readiness"], result["why_unfolded"]) == ("ready", ""), f"{name}: {result}")
+        return [one["path"] for one in ran["nodes"] if one["kind"] == "agent" and one["attempts"]]
 
     def spans(self, kind: str) -> list[Span]:
         logs = self.folder.parent.glob("home/graphlemon/runs/*/logs/*")
@@ -109,6 +113,10 @@ def _script(name: str, breaks_a_test: bool) -> str:
         "coder@1/writer": [{"write": f"{name}.py", "content": "VALUE = 1\n"}, *slip, _DONE],
         "jury@*": [{"answer": {"category": "code_defect", "detail": "ZERO has changed."}}],
         "coder@2/fixer": [{"write": "sums.py", "content": "ZERO = 0\n"}, _DONE],
+        "validator@*/fold_tests": [
+            {"bash": f"mv {file} test_{name}.py"},
+            {"answer": {"summary": "It is a new module.", "command": f"{TEST} test_{name}.py"}},
+        ],
         "validator@*/review": _PASSES,
     }
     return json.dumps({"nodes": nodes})
@@ -124,7 +132,7 @@ def _over_the_path(work: str, seconds: float, path: float) -> Figure:
 def small(bench: Bench) -> Iterator[Figure]:
     with scratch() as folder:
         project = Project(folder, max(bench.seconds(10), 5), bench.seconds(3)).make()
-        seconds, _ = stopwatch(lambda: project.do("one"))
+        seconds, agents = stopwatch(lambda: project.do("one"))
         suites, set_ups = project.spans("suite"), project.spans("set-up")
         left = list(folder.parent.glob("home/graphlemon/worktrees/sealed/*/*/work"))
     # One that is over by the end of the baseline has held nothing up, unless it is the first.
@@ -133,10 +141,16 @@ def small(bench: Bench) -> Iterator[Figure]:
     work = f"A small task, with a {suite:g} s suite and a {set_up:g} s set-up"
     yield Figure(
         work,
-        f"**{waited} set-up** on its critical path, of {len(set_ups)}; {len(suites)} runs of the "
-        f"suite; {len(left)} worktrees of its own left",
+        f"**{waited} set-up** on its critical path, of {len(set_ups)}; "
+        f"{len(left)} worktrees of its own left",
         "one set-up on the path, and none left",
-        (waited, len(suites), left) == (1, 2, []),
+        (waited, left) == (1, []),
+    )
+    yield Figure(
+        "The same, with its mutants, fold and review",
+        f"**{len(agents)} agent calls**, and **{len(suites)} runs** of the whole suite",
+        "at most five and two",
+        len(agents) <= 5 and len(suites) <= 2,
     )
     yield _over_the_path("The same, in time", seconds, set_up + 2 * suite)
 
