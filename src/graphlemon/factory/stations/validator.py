@@ -89,7 +89,11 @@ async def _mended(scope: TaskScope, tested: Tested, first: Validated) -> Validat
         return None
     said = tuple(one.concern.reason for one in of_caveats(first.caveats, changed))
     settled = [one for one in first.settled if one.reason.startswith(said)]
+    assert first.review is not None
+    assert second.review is not None
+    detail = f"{first.review.detail} After the mends: {second.review.detail}"
     kept = {
+        "review": second.review.model_copy(update={"detail": detail}),
         "caveats": first.caveats + added,
         "settled": await _moved(scope, old, new, settled) + second.settled,
         "commits": second.commits or await moved_commits(scope.sealed, old, new, first.commits),

@@ -34,9 +34,9 @@ nodes:
     agent: |
       {% if inputs.mend_diff %}
       This change has passed a review, which asked for mends. A coder has since made the edits in
-      `mend_diff`, and the gates have passed again. Review those edits. Settle each mend among the
-      `open_doubts` that you see to be made. There is no further mend: whatever you leave open or
-      add goes to the owner.
+      `mend_diff`, and the gates have passed again. Review those edits. Among the `open_doubts`,
+      settle each mend that you see to be made, and each doubt that the mends have removed. There is
+      no further mend: whatever you leave open or add goes to the owner.
       {% else %}
       Review this change against its task and its PRD.
       {% endif %}
