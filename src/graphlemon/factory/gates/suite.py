@@ -27,7 +27,7 @@ from graphlemon.text import listed
 
 # Release 0.1.0 delivered its tests under such names.
 _OURS = re.compile("acceptance", re.IGNORECASE)
-_NO_TEST = re.compile(r'"after all" hook|caught errors outside any test$')
+_NO_TEST = re.compile(r'"after all" hook|caught errors outside any test$| > timeout!$')
 _HANG_SECONDS = 60
 
 

@@ -32,7 +32,9 @@ async def validate(scope: TaskScope) -> Validated:
     # The Coder's commit does not have a sealed problem by itself.
     if tested.is_folded and (suite.lost or any(one.sealed for one in validated.problems)):
         for problem in suite.problems[:1]:  # If it comes and goes, a second run would hide that.
-            concern = Concern(reason=f"With the tests folded, and not without: {problem.summary}")
+            concern = Concern(
+                reason=f"Seen once, with the new tests arranged otherwise: {problem.summary}"
+            )
             raised.append(Doubt(kind=Kind.QUESTION, concern=concern))
         tested = plain.model_copy(update={"why_unfolded": "The gates failed with them folded."})
         validated = await gates_and_review.run(scope.child("unfolded"), tested, raised)
