@@ -87,6 +87,7 @@ def test_a_test_that_ran_must_still_run(before, now, lost):
         ("test_a.B", "test_a.B.test_saves", False),
         ("a.test.js", "a.test.js > db > saves", False),
         ('db "after all" hook for "saves"', "db saves", False),
+        ("test/a.js > timeout!", "test/a.js > saves", False),
         ("vitest caught errors outside any test", "a.test.js > saves", False),
         ("test_a.B.test_loads", "test_a.B.test_saves", True),
         ("a.test.js > saves", "a.test.js > saves twice", True),

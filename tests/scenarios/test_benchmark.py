@@ -50,7 +50,7 @@ def test_no_tree_is_measured_twice_and_a_task_waits_for_one_set_up(rows_and_benc
 
     require_sandbox()
     *counts, _ = getattr(waiting_rows, row)(rows_and_bench[1])
-    assert counts and all(one.met for one in counts), counts
+    assert {one.met for one in counts} == {True}, counts
 
 
 def test_a_measurement_of_work_that_was_not_done_is_refused(rows_and_bench):
