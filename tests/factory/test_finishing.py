@@ -209,6 +209,7 @@ def test_a_fold_that_fails_in_the_suite_costs_no_round_and_a_mend_may_move_and_d
 
     assert shop.stations(ran) == ["baseline", "planner@1", "coder@1", "validator@1", "landing"]
     assert delivered(lemon) == {"shop/prices.py": RIGHT, FILE: FOLDED}
+    assert ran["result"]["why_unfolded"] == ""
     reasons = [one["reason"] for one in ran["result"]["concerns"] if not one["path"]]
     assert reasons == [f"Seen once, with the new tests arranged otherwise: {FILE}::test_no fails."]
     (mirror,) = (lemon.home / "stores").iterdir()

@@ -128,8 +128,9 @@ def test_mutants_take_one_line(mutation, line):
 
 def test_a_gate_with_something_to_say_is_not_among_the_good_news():
     visits = delivered(concerns=[{"reason": "It was missed."}])
+    missed = "It was missed."
     visits["validator@1"]["gates"] |= {
-        "suite": {"status": "unverified", "notes": ["It was missed.", "So was this."]},
+        "suite": {"status": "unverified", "notes": [missed, "It took long."], "doubts": [missed]},
         "checks": {"status": "passed", "empty": True, "notes": ["No checks are set."]},
         "mine": {"status": "passed", "notes": ["One is flaky."]},
     }
@@ -138,7 +139,7 @@ def test_a_gate_with_something_to_say_is_not_among_the_good_news():
         "- Gates: Passed: acceptance (9 passing), guard. None to run: checks.",
         "- Gates: The repository's suite: unverified.",
         "- Gates: mine: passed. One is flaky.",
-        "- Not verified: So was this.",
+        "- Not verified: It took long.",
     ]
 
 

@@ -31,6 +31,8 @@ class GateResult(BaseModel):
     problems: list[Problem] = []
     notes: list[str] = []
     """What a reader should know, though it fails nothing."""
+    doubts: list[str] = []
+    """Those of the notes that say what it could not see."""
     tests: int | None = None
     """How many tests passed."""
     skipped: int = 0
@@ -63,6 +65,7 @@ class GateResult(BaseModel):
             status="failed" if problems else "unverified" if doubts else "passed",
             problems=kept,
             notes=[*doubts, *notes],
+            doubts=[*doubts],
         )
 
     @classmethod

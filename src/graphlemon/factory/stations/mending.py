@@ -52,7 +52,7 @@ async def mend(scope: TaskScope, tested: Tested, passed: Validated) -> Mended | 
     result = await run_one(scope.in_sealed(tested.commit), "validator", "mender", inputs)
     if result.output is None or result.commit is None:
         return None
-    scope = scope.child("mended").after(result.stamp)
+    scope, coded = scope.child("mended").after(result.stamp), scope.code
     edited = {one.path for one in await scope.sealed.changes(tested.commit, result.commit)}
     # Any file that may hold those tests stays out of the mirror, from which a fixer may yet go on.
     held = {one.path for one in await scope.sealed.changes(scope.code, tested.commit)}
@@ -80,6 +80,9 @@ async def mend(scope: TaskScope, tested: Tested, passed: Validated) -> Mended | 
         "ids": [],
         "mutation": None,
     }
+    own_files = await scope.sealed.added(coded, tested.commit)
+    if not {*own_files}.intersection(await scope.sealed.added(scope.base, commit)):
+        changes["why_unfolded"] = ""  # The mend has folded them after all.
     answer = Mend.model_validate(result.output)
     if command := answer.command.strip() or tested.command:
         place = scope.in_sealed(commit)

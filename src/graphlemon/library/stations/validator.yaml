@@ -72,7 +72,7 @@ nodes:
       You have this one turn: if your edits fail a gate, all of them are dropped. So leave out a
       mend that is wrong or is not small, and say why in `caveats`. The engine runs
       `command_for_the_new_tests` against alterations of the code, so give another `command` if that
-      would miss a test of yours.
+      would miss a test of yours, or names one that is gone.
     inputs:
       task: inputs.task
       repository: inputs.repository
