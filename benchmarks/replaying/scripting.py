@@ -52,6 +52,7 @@ def script_for(task: str, division: Division, suite: str, folder: Path) -> Json:
             "planner@1/:draw": [{"answer": {"size": "small", "prd": prd}}],
             **({"planner@1/benchmark*": tester} if benchmark else {}),
             "coder@1/writer": coder,
+            "validator@*/fold_tests": [{"answer": {"summary": "Scripted: they stay as they are."}}],
             "validator@*/review*": [{"answer": review}],
             "jury@*": [{"answer": verdict}],
             "coder@*/fixer": [{"answer": stop}],

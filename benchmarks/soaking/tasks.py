@@ -90,6 +90,9 @@ class Task:
             "planner@1/:draw": [{"answer": {"size": "small", "prd": prd}}],
             "planner@1/benchmark": [{"write": test, "content": proof}, {"answer": benchmark}],
             "coder@1/writer": [{"write": command, "content": code}, *stray, DONE],
+            "validator@1/fold_tests": [
+                {"answer": {"summary": "They stay in a file of their own."}}
+            ],
             "validator@1/review": PASS,
         }
         return Script(nodes=nodes)

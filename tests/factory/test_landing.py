@@ -280,7 +280,7 @@ def test_a_revision_keeps_my_commit_and_makes_my_two_changes_on_the_same_branch(
         "planner@1/benchmark": [{"write": file, "content": held_out}, {"answer": coverage}],
         "coder@1/writer": [
             {
-                "write": HELD_OUT,
+                "write": DELIVERED,
                 "content": BENCHMARK.partition("\n\n\ndef test_heldout_stops")[0] + "\n",
             },
             *codes(revised),

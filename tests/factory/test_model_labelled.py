@@ -15,6 +15,9 @@ from graphlemon import tally
 from graphlemon.demo import SCRIPT, TASK, TEST, make_sample
 from graphlemon.factory.artifacts import Sdd
 from graphlemon.factory.drawn_graphs import CoderGraph, check_coder_graph
+from harness import write_files
+from process.sandboxes import for_this_machine
+from shop import PASS
 
 ANSWERS = Path(__file__).with_name("model_labelled")
 REPAIRS = json.loads((ANSWERS / "repairs.json").read_bytes())
@@ -33,14 +36,19 @@ def test_a_small_task_as_fresh_models_did_it_passes_in_one_round(lemon):
     script = lemon.script({"nodes": kept["nodes"]})
     ran = lemon("do", kept["task"], "--test", TEST, *script)
     assert (ran.code, "acceptance (51 passing)" in ran.stdout) == (0, True), ran
-    assert {request["path"] for request in lemon.requests()} == set(kept["nodes"])
+    assert {request["path"] for request in lemon.requests()} == {
+        *kept["nodes"],
+        "validator@1/fold_tests",
+    }
 
 
 @pytest.mark.slow
 def test_a_fresh_fixer_passes_the_demos_benchmark_that_it_never_saw(lemon):
     script = yaml.safe_load(SCRIPT.read_bytes())
     script["nodes"]["coder@2/fixer"] = REPAIRS["fixer"]
+    script["nodes"] |= {"validator@2/fold_tests": [{"error": 400}], "validator@2/review": PASS}
     asyncio.run(make_sample(lemon.folder))
+    write_files(lemon.home, {"config.toml": for_this_machine("mutation_seconds = 0\n")})
     ran = lemon("do", TASK, "--test", TEST, "--id", "t", *lemon.script(script))
     assert ran.code == 0, ran
     assert "PLAIN_LETTERS" in lemon.git("show", "graphlemon/t:textkit/slug.py")

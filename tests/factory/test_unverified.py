@@ -7,9 +7,9 @@ import pytest
 from programs import toolchain
 from shop import (
     BENCHMARK,
+    DELIVERED,
     DONE,
     FILES,
-    HELD_OUT,
     PRD,
     PRICES,
     RIGHT,
@@ -210,7 +210,7 @@ def test_a_red_linter_gets_no_new_complaint_from_the_coder_or_the_tester(lemon):
         "validator@3",
         "landing",
     ], ran
-    assert (lemon.folder / HELD_OUT).read_text() == BENCHMARK
+    assert (lemon.folder / DELIVERED).read_text() == BENCHMARK
     assert "no new complaints" in gate(ran, "checks", 3)["notes"][0]
 
 

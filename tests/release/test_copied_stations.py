@@ -68,7 +68,9 @@ def test_edited_whole_copies_take_a_large_risky_task_through_every_station(lemon
         assert ran.nodes[f"validator@{round}/gates_passed"]["output"] is passed
 
     # The copies name the factory's checks, which must not run again beside the factory's own.
-    gates = (f"validator@{round}/{gate}" for round in (1, 2) for gate in all_gates())
+    gates = (
+        f"validator@{round}/{gate}" for round in (1, 2) for gate in (*all_gates(), "experiments")
+    )
     assert runs_by_node(ran, "call") == dict.fromkeys([*CHECKED, "coder@1/together", *gates], 1)
     assert runs_by_node(ran, "run") == COMMANDS
     juries = ("planner@1/prd", "planner@1/sdd", "jury@1/root_cause", "validator@2/review_jury")

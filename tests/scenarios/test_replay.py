@@ -132,7 +132,7 @@ def test_the_difference_between_two_releases_becomes_a_tested_branch(replay):
     assert "Before: 1 failed, 4 passed." in ran.stderr
     assert f"On {branch}: 0 failed, 3 passed." in ran.stderr
     assert report["setbacks"] == []
-    assert report["acceptance_tests"] == ["tests/data/label.dat", "tests/test_tally_acceptance.py"]
+    assert report["acceptance_tests"] == ["tests/data/label.dat", "tests/test_tally_more.py"]
     assert report["unlocked"] == [
         *("tests/test_dropped.py", "tests/test_tally.py::test_label"),
         *("/.github/workflows/ci.yml", "/pytest.ini", "/tests/conftest.py"),
@@ -140,7 +140,7 @@ def test_the_difference_between_two_releases_becomes_a_tested_branch(replay):
 
     git(repository, "switch", "-q", branch)
     files = git(repository, "ls-files").splitlines()
-    assert {*files} ^ {*NEW} == {"src/tally.egg-info/SOURCES.txt", "tests/test_tally_acceptance.py"}
+    assert {*files} ^ {*NEW} == {"src/tally.egg-info/SOURCES.txt", "tests/test_tally_more.py"}
     for name in ("big.dat", "notes.txt", "new name.txt", "src/_version.py", "src/tally.py"):
         assert Path(repository, name).read_bytes() == NEW[name].encode()
     assert Path(repository, "latest").readlink() == NEW["latest"]

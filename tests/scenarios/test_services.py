@@ -82,7 +82,7 @@ def test_a_task_waits_for_its_database_at_no_cost_and_finishes_once_it_is_up(lem
     assert waits_for(do(lemon, NODES, "--id", "late"), postgres).startswith("validator@1/")
     postgres.start()
     ran = lemon("resume", "late", "--json")
-    assert (ran.code, len(agents(ran)), ran["result"]["setbacks"]) == (0, 4, []), ran
+    assert (ran.code, len(agents(ran)), ran["result"]["setbacks"]) == (0, 5, []), ran
 
 
 def test_a_change_that_looks_for_the_database_in_the_wrong_place_goes_to_the_jury(lemon, postgres):

@@ -147,7 +147,7 @@ class Validated(Output, station="validator"):
     why_unfolded: str = ""
     """Why the Benchmark's tests are delivered in files of their own, if they are."""
     tests: list[str] = []
-    """The test files that `commit` adds or changes."""
+    """The files of `commit` that hold the Benchmark's tests, or what was kept in their place."""
     mutation: Mutation | None = None
     demonstrations: list[Demonstrated] = []
     caveats: list[str] = []

@@ -91,13 +91,15 @@ async def run(
         review = Vote.model_validate(answer)
     seen = Experiments.model_validate(outputs.get("experiments") or {})
     changed = [change.path for change in changes]
+    tests = [x.path for x in await scope.sealed.changes(scope.code, commit) if x.status != "D"]
     findings = findings_of(_reviews(answer), seen.doubts, changed)
     return Validated(
         verdict=verdict(gates, approved=review is not None and review.category == "pass"),
         commit=commit,
         code=scope.code,
         changed=changed,
-        tests=[one.path for one in changes if one.status != "D" and is_test_file(one.path)],
+        tests=tests
+        or [one.path for one in changes if one.status != "D" and is_test_file(one.path)],
         why_unfolded=tested.why_unfolded,
         unread=diff.unread,
         gates=gates,
