@@ -10,7 +10,6 @@ from graphlemon.journal import Journal
 from harness import git, write_files
 from shop import (
     BENCHMARK,
-    COVERAGE,
     DELIVERED,
     DONE,
     FILES,
@@ -259,7 +258,7 @@ def test_a_revision_keeps_my_commit_and_makes_my_two_changes_on_the_same_branch(
     (drawn,) = small(
         title="Round discounts",
         requirements=requirements,
-        superseded_tests=COVERAGE["tests"][1]["ids"],
+        superseded_tests=[f"{DELIVERED}::test_heldout_stops_at_zero"],
     )
     coverage = {
         "files": [file],

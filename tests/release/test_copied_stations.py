@@ -31,6 +31,9 @@ COMMANDS = {
     "coder@1/labels": 1,
     "coder@1/together": 2,
     **{f"validator@{n}/{name}": 1 for n in (1, 2) for name in ("acceptance", "suite", "floor")},
+    # The gate takes up the Benchmark's run, and the experiments look twice at the suite's.
+    **{f"validator@{n}/:benchmark": 1 for n in (1, 2)},
+    "validator@2/experiments": 2,
 }
 
 
