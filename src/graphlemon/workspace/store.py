@@ -241,8 +241,7 @@ class Store(BareRepository):
             for edit in await trees.edits(self.git, onto, source)
             if not chosen.isdisjoint([edit.path, *parents(edit.path)])
         ]
-        tree = await trees.edited_tree(self.git, onto, wanted)
-        return await self._commit(tree, [onto], message, author, pin, source)
+        return await self.edited(onto, wanted, source, message=message, author=author, pin=pin)
 
     async def copy_from(
         self, other: "Store", onto: str, source: str, paths: Collection[str], *, pin: str
@@ -253,8 +252,8 @@ class Store(BareRepository):
             if edit.new.mode not in (trees.ABSENT, trees.GITLINK):
                 content = await other.git.output("cat-file", "blob", edit.new.object_id)
                 await self.git.write_blob(content)
-        tree = await trees.edited_tree(self.git, onto, wanted)
-        return await self._commit(tree, [onto], "Copy from another store", GRAPHLEMON, pin)
+        message = "Copy from another store"
+        return await self.edited(onto, wanted, message=message, author=GRAPHLEMON, pin=pin)
 
     async def moved(
         self, commit: str, moves: Mapping[str, str], edit: Callable[[bytes], bytes], *, pin: str
@@ -266,8 +265,7 @@ class Store(BareRepository):
             new = entry._replace(object_id=await self.git.write_blob(content))
             gone = trees.Entry(trees.ABSENT, "0" * len(entry.object_id))
             edits += [trees.Edit(path, entry, gone), trees.Edit(moves[path], gone, new)]
-        tree = await trees.edited_tree(self.git, commit, edits)
-        return await self._commit(tree, [commit], "Move files", GRAPHLEMON, pin)
+        return await self.edited(commit, edits, message="Move files", author=GRAPHLEMON, pin=pin)
 
     async def with_files(
         self, onto: str, files: Mapping[str, str], *, message: str, author: Identity, pin: str

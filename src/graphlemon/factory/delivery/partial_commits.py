@@ -45,7 +45,7 @@ async def working_commits(scope: TaskScope, validated: Validated) -> dict[int, s
     found, lasts = {}, list[SuiteRun]()
     for number in range(min(len(plan), MOST_COMMITS) - 1):
         edits = [edit for one in files for edit in await one.edits_until(store, number)]
-        pin = f"{scope.run.id}/{scope.path}/:partial/{number}"
+        pin = scope.pin(f":partial/{number}")
         commit = await store.edited(
             base, edits, whole, message="Take a part of the work", author=scope.author, pin=pin
         )

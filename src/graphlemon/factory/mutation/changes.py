@@ -64,10 +64,7 @@ async def commit_of(scope: TaskScope, mutant: Mutant, mode: str) -> str:
     assert scope.commit is not None
     store, blob = scope.sealed, await scope.sealed.git.write_blob(mutant.content)
     entry = trees.Entry(trees.ABSENT if mutant.removes_file else mode, blob)
-    edits, pin = (
-        [trees.Edit(mutant.path, entry, entry)],
-        f"{scope.run.id}/{scope.path}/{mutant.key}",
-    )
+    edits, pin = [trees.Edit(mutant.path, entry, entry)], scope.pin(mutant.key)
     return await store.edited(
         scope.commit, edits, message="Try a mutant", author=scope.author, pin=pin
     )
