@@ -55,6 +55,14 @@ class Ran:
         return f"exit {self.code}\n{self.stderr[-4000:]}\n{self.stdout[:1500]}"
 
 
+class _Process(subprocess.Popen):
+    def __exit__(self, error, *rest):
+        """A test that fails in the block would otherwise wait for a run that waits for the test."""
+        if error:
+            self.kill()
+        return super().__exit__(error, *rest)
+
+
 class Lemon:
     """`folder` is where commands run. Manifests and scripts are kept beside it, not in it."""
 
@@ -96,7 +104,7 @@ class Lemon:
     def start(self, *args, **options):
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         argv = [sys.executable, "-P", "-m", "graphlemon", *map(str, args)]
-        return subprocess.Popen(argv, **{"cwd": self.folder, "text": True, **pipes, **options})
+        return _Process(argv, **{"cwd": self.folder, "text": True, **pipes, **options})
 
     def __call__(self, *args, **options):
         python = next(self._preloaded, None)
@@ -104,10 +112,7 @@ class Lemon:
             ran = Ran(*python.run([*map(str, args)], self.folder))
         else:
             with self.start(*args, **options) as process:
-                try:
-                    stdout, stderr = process.communicate()
-                finally:
-                    process.kill()
+                stdout, stderr = process.communicate()
             ran = Ran(process.returncode, stdout, stderr)
         assert "graphlemon/cli/" not in ran.stderr, f"a traceback of ours:\n{ran.stderr}"
         return ran

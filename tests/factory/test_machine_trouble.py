@@ -42,6 +42,12 @@ def test_waits():
 """
 
 
+def delete_worktrees(lemon):
+    """Another node may be making its worktree just then, which would stop a plain deletion."""
+    gone = (lemon.home / "worktrees").rename(lemon.root / "deleted")
+    shutil.rmtree(gone, ignore_errors=True)
+
+
 @slow
 def test_a_gate_runs_again_after_a_deleted_worktree_a_kill_and_a_sleep(lemon):
     (signs := lemon.root / "signs").mkdir()
@@ -50,7 +56,7 @@ def test_a_gate_runs_again_after_a_deleted_worktree_a_kill_and_a_sleep(lemon):
     options = ("--test", TEST, "--id", "t", "--json", *lemon.script(script()))
 
     def delete(tree):
-        shutil.rmtree(lemon.home / "worktrees")
+        delete_worktrees(lemon)
 
     def kill(tree):
         for one in having(tree, lambda one: one.cmdline()[1:3] == ["-m", "pytest"]):
@@ -62,14 +68,11 @@ def test_a_gate_runs_again_after_a_deleted_worktree_a_kill_and_a_sleep(lemon):
         having(tree, psutil.Process.resume)
 
     with lemon.start("do", TASK, *options) as process:
-        try:
-            for number, trouble in enumerate([delete, kill, sleep, len]):
-                until(lambda: (signs / f"began{number}").exists() or process.poll() is not None)  # noqa: B023
-                trouble([psutil.Process(process.pid), *descendants(process)])
-                (signs / f"go{number}").touch()
-            stdout, stderr = process.communicate()
-        finally:
-            process.kill()
+        for number, trouble in enumerate([delete, kill, sleep, len]):
+            until(lambda: (signs / f"began{number}").exists() or process.poll() is not None)  # noqa: B023
+            trouble([psutil.Process(process.pid), *descendants(process)])
+            (signs / f"go{number}").touch()
+        stdout, stderr = process.communicate()
     ran = Ran(process.returncode, stdout, stderr)
     assert (ran["status"], stations(ran)) == ("done", ONE_ROUND), ran
     assert [path for path in ran.nodes if "/suite/" in path] == ["validator@1/suite/tests"]
@@ -87,7 +90,7 @@ def test_a_coder_whose_worktree_is_deleted_starts_again_and_commits_no_deletion(
     scripted = lemon.script(script({"coder@1/writer": [first, {"bash": waits}, answer]}))
     with lemon.start("do", TASK, "--test", TEST, "--id", "t", "--json", *scripted) as process:
         until((signs / "began").exists)
-        shutil.rmtree(lemon.home / "worktrees")
+        delete_worktrees(lemon)
         (signs / "go").touch()
         stdout, stderr = process.communicate()
     ran = Ran(process.returncode, stdout, stderr)

@@ -70,10 +70,7 @@ def test_the_way_back_saves_all_work_and_nothing_deletes_it_meanwhile(lemon):
 
     for command in (("gc",), ("events", "r"), ("resume", "r"), ("doctor",), SERVE):
         with lemon.start(*command, stderr=subprocess.STDOUT) as process:
-            try:
-                said = process.communicate(timeout=60)[0]
-            finally:
-                process.kill()
+            said = process.communicate(timeout=60)[0]
         assert (process.returncode > 0, "The journal is damaged" in said) == (True, True), said
     subprocess.run(said.splitlines()[-2], shell=True, check=True)
     assert len(list(lemon.home.glob("damaged-*/journal.db"))) == 1
