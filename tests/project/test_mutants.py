@@ -59,7 +59,9 @@ def test_each_python_line_that_acts_gets_up_to_three(made):
         "1: `False` becomes `True`",
         "2: `amount < 100 and not is_member` is flipped",
         "2: `<` becomes `<=` in `amount < 100`",
-        "2: `and` becomes `or` in `amount < 100 and not is_member`",
+        "2: `100` becomes `101` in `amount < 100`",
+        "2: `amount < 100` is dropped from `amount < 100 and not is_member`",
+        "2: `not is_member` is dropped from `amount < 100 and not is_member`",
         '3: `raise ValueError("Too little: " + str(amount))` is dropped',
         "5: `rate = rates[amount]` is dropped",
         "7: `pass` becomes `raise`",
@@ -105,9 +107,23 @@ SOURCES = {
 }
 COMPILERS = {
     "a.c": ["gcc", "-fsyntax-only"],
+    "a.cpp": ["g++", "-fsyntax-only"],
+    "A.java": ["javac"],
     "a.rb": ["ruby", "--disable-gems", "-c"],
     "a.php": ["php", "-n", "-l"],
 }
+
+
+def compile_all(path, mutants, folder):
+    name, *options = COMPILERS[path]
+    files = []
+    for number, one in enumerate(mutants):
+        (folder / f"m{number}").mkdir()
+        files.append(folder / f"m{number}" / path)
+        files[-1].write_bytes(b"package m%d; " % number * (name == "javac") + one.content)
+    for batch in [[one] for one in files] if name in ("ruby", "php") else [files]:
+        done = subprocess.run([program(name), *options, *batch], capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
 
 
 @pytest.mark.parametrize("path", SOURCES)
@@ -121,14 +137,50 @@ def test_every_line_that_acts_gets_a_mutant_in_every_grammar(made, path, tmp_pat
     ]
     assert {4, 5} <= {one.line for one in mutants if one.edit.kind is Kind.STATEMENT}
     assert all(one.parses() for one in mutants)
-    if compiler := COMPILERS.get(path):
-        for one in mutants:
-            (tmp_path / path).write_bytes(one.content)
-            subprocess.run(
-                [program(compiler[0]), *compiler[1:], tmp_path / path],
-                check=True,
-                capture_output=True,
-            )
+    if path in COMPILERS:
+        compile_all(path, mutants, tmp_path)
+
+
+@pytest.mark.parametrize("path", SOURCES)
+def test_each_operand_is_dropped_in_every_grammar(made, path, tmp_path):
+    source = SOURCES[path].replace("a < 10", "a < 10 && b > 1 && (a > 2 || b > 3)")
+    mutants = [one for one in made(path, None, source) if one.edit.kind is Kind.OPERAND]
+    dropped = [one.edit.change.partition(" is dropped from")[0] for one in mutants]
+    assert sorted(dropped) == ["`(a > 2 || b > 3)`", "`a < 10`", "`a > 2`", "`b > 1`", "`b > 3`"]
+    assert all(one.parses() for one in mutants)
+    if path in COMPILERS:
+        compile_all(path, mutants, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("cases", "survivors"),
+    [
+        ([(True, True, False), (False, True, False)], ["`paid or owner`", "`owner`"]),
+        ([(True, True, False), (False, True, False), (True, False, False)], ["`owner`"]),
+        (
+            [(True, True, False), (False, True, False), (True, False, False), (True, False, True)],
+            [],
+        ),
+    ],
+)
+def test_an_operand_survives_until_a_case_turns_on_it(made, cases, survivors):
+    def answers(source):
+        exec(source, names := {})
+        return [names["may"](*case) for case in cases]
+
+    source = "def may(known, paid, owner):\n    return known and (paid or owner)\n"
+    left = [
+        one for one in made("a.py", None, source)[1:] if answers(one.content) == answers(source)
+    ]
+    assert [one.edit.change.partition(" is dropped")[0] for one in left] == survivors
+
+
+@pytest.mark.parametrize(
+    ("path", "source"), [("a.py", "f(a or 0)\n"), ("a.js", "f(a || '');\n"), ("a.rb", "a or nil\n")]
+)
+def test_a_constant_default_is_not_dropped_since_false_may_do_as_well(made, path, source):
+    dropped = [one.edit for one in made(path, None, source) if one.edit.kind is Kind.OPERAND]
+    assert [source[one.start : one.end] for one in dropped] == ["a"]
 
 
 QUIET = [

@@ -1,4 +1,4 @@
-"""The mutants of one changed file: each hunk undone, and up to three for each changed line."""
+"""The mutants of one changed file: each hunk undone, and a few for each changed line."""
 
 import hashlib
 import re
@@ -201,6 +201,7 @@ def _chosen(edits: list[Edit]) -> list[Edit]:
         ranked.append((taken[edit.kind] * (edit.kind is not Kind.CONDITION), edit))
         taken[edit.kind] += 1
     ordered = [edit for _, edit in sorted(ranked)]
-    usual = [one for one in ordered if one.kind < Kind.ELEMENT][:_MOST_FOR_A_LINE]
+    usual = [one for one in ordered if one.kind < Kind.OPERAND][:_MOST_FOR_A_LINE]
+    usual += [one for one in ordered if one.kind is Kind.OPERAND]
     others = [one for one in ordered if Kind.ELEMENT <= one.kind < Kind.CRASH]
     return (usual or others[:1]) + [one for one in ordered if one.kind is Kind.CRASH][:1]

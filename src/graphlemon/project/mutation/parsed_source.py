@@ -103,6 +103,7 @@ _LIST = re.compile(r"array(_creation_expression)?|object|hash|literal_value|init
 _STRING = re.compile(r"(\w+_)?string(_literal)?")
 _CONSTANT = re.compile(r"(\w+_)?(number|integer|int|float|real|boolean)(_literal)?|true|false")
 _OPERATION = re.compile(r"binary(_expression)?|\w*assignment\w*")
+_AND, _OR = ("&&", "and"), ("||", "or")
 _LOOP = re.compile(r"(while|for|do)(_\w+)?")
 _CHOICE = re.compile(r"(ternary|conditional)(_expression)?")
 _BINDS_IN_CONDITION = re.compile(r"\blet\b|\binstanceof \w+ \w|\bis \w+ \w|\bout var\b|;")
@@ -148,6 +149,12 @@ def _parts(node: "Node") -> list["Node"]:
 def _callee_end(call: "Node") -> int:
     rest = (one for one in call.children if _ARGUMENTS.fullmatch(one.type) or "block" in one.type)
     return next((one.start_byte for one in rest), call.end_byte)
+
+
+def _connective(node: "Node") -> tuple[str, ...]:
+    """`_AND` or `_OR` if the node is such an operation, and otherwise nothing."""
+    signs = {one.type for one in node.children} if _OPERATION.fullmatch(node.type) else set()
+    return next((one for one in (_AND, _OR) if not signs.isdisjoint(one)), ())
 
 
 def _is_last(node: "Node") -> bool:
@@ -294,7 +301,9 @@ class _Reader:
             found.drop_element(*_span(node))
         if (condition := _field(node, "condition")) and not re.match("preproc|when_", kind):
             self._condition(node, condition)
-        if _OPERATION.fullmatch(kind) and node not in self._clamps:
+        if connective := _connective(node):
+            self._drop_operands(node, connective)
+        elif _OPERATION.fullmatch(kind) and node not in self._clamps:
             has_text = any(_STRING.fullmatch(one.type) for one in node.children)
             for operator in (one for one in node.children if not one.is_named):
                 if not (has_text and operator.type in ("+", "+=")):
@@ -310,6 +319,16 @@ class _Reader:
             found.drop_link(node.start_byte, end, node.end_byte)
             if re.search(r"\b[mM](in|ax)$", callee):
                 found.swap(end - 3, end, _span(node))
+
+    def _drop_operands(self, node: "Node", connective: tuple[str, ...]) -> None:
+        true, false = self.spelling.true, self.spelling.false
+        form = f"({true} || (%s))" if connective == _AND else f"({false} && (%s))"
+        for part in _parts(node):
+            text = self._text(part)
+            is_fixed = _PLAIN_VALUE.fullmatch(text) or _STRING.fullmatch(part.type)
+            is_chain = _connective(part) == connective  # Its own parts are dropped in turn.
+            if not (is_fixed or is_chain or _BINDS_IN_CONDITION.search(text)):
+                self.found.drop_operand(*_span(part), form, _span(node))
 
     def _is_result(self, node: "Node", parent: "Node") -> bool:
         """Whether it is the whole value of a short function, of a case or of a variable."""

@@ -12,7 +12,7 @@ from graphlemon.text import head
 INDENT = "\t"
 """It starts a token that only says how deep a statement lies."""
 BOUNDARIES = {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}
-_SWAPS = {"and": "or", "&&": "||", "==": "!=", "===": "!==", "+": "-", "+=": "-="}
+_SWAPS = {"==": "!=", "===": "!==", "+": "-", "+=": "-="}
 _SWAPS |= {new: old for old, new in _SWAPS.items()} | {"*": "/", "/": "*"}
 _EXTREMES = {"min": "max", "max": "min", "Min": "Max", "Max": "Min"}
 _TRUTHS = {"true": "false", "false": "true", "True": "False", "False": "True"}
@@ -53,6 +53,8 @@ class Kind(IntEnum):
     BOUNDARY = auto()
     OPERATOR = auto()
     CONSTANT = auto()
+    OPERAND = auto()
+    """One part of an `and` or an `or` stops counting. Each part needs a test of its own."""
     ELEMENT = auto()
     TEXT = auto()
     CRASH = auto()
@@ -135,9 +137,16 @@ class Reading:
             return
         else:
             kind = Kind.OPERATOR
+        self.edit(kind, start, end, new, f"becomes `{new}`{self._place('in', start, end, around)}")
+
+    def drop_operand(self, start: int, end: int, form: str, around: tuple[int, int]) -> None:
+        """The `form` skips the operand but keeps its text, so that its names are still used."""
+        how = f"is dropped{self._place('from', start, end, around)}"
+        self.wrap(Kind.OPERAND, start, end, form, how)
+
+    def _place(self, word: str, start: int, end: int, around: tuple[int, int]) -> str:
         is_alone = around == (start, end) or b"\n" in self.data[slice(*around)]
-        place = "" if is_alone else f" in {self.quoted(*around)}"
-        self.edit(kind, start, end, new, f"becomes `{new}`{place}")
+        return "" if is_alone else f" {word} {self.quoted(*around)}"
 
     def lengthen(self, start: int, end: int) -> None:
         """Changes a string, given with its quotes."""
