@@ -124,6 +124,17 @@ def repository(lemon, files=None, settings=None):
     lemon.repository(FILES | (files or {}) | {".graphlemon/config.toml": config})
 
 
+def news(text, *caveats):
+    """A task that changes no code, and so is ready unless its coder has a caveat."""
+    proof = {"id": "R1", "proof": "review", "text": "It is announced."}
+    answer = DONE["answer"] | ({"caveats": list(caveats)} if caveats else {})
+    return {
+        "planner@1/:draw": small(title=f"Announce {text}", requirements=[proof]),
+        "coder@1/writer": [{"bash": f"echo {text} >> NEWS.md"}, {"answer": answer}],
+        "*validator*/review*": PASS,
+    }
+
+
 def do(lemon, nodes=None, *options, files=None, settings=None, **more):
     """Makes the repository if there is none, and runs the task in it under the id `t`."""
     if not (lemon.folder / ".git").exists():

@@ -3,21 +3,10 @@
 import pytest
 
 from harness import write_files
-from shop import DONE, PASS, do, small
+from shop import PASS, do, news
 
 AUTO = ("--land", "auto")
 CAVEAT = "The date is a guess."
-
-
-def news(text, *caveats):
-    """A task that changes no code, and so is ready unless its coder has a caveat."""
-    proof = {"id": "R1", "proof": "review", "text": "It is announced."}
-    answer = DONE["answer"] | ({"caveats": list(caveats)} if caveats else {})
-    return {
-        "planner@1/:draw": small(title=f"Announce {text}", requirements=[proof]),
-        "coder@1/writer": [{"bash": f"echo {text} >> NEWS.md"}, {"answer": answer}],
-        "*validator*/review*": PASS,
-    }
 
 
 def subjects(lemon, branch):

@@ -140,6 +140,22 @@ def test_a_schedule_that_two_machines_keep_fires_once(lemon, fleet_of):
         assert (run.status, run.in_fleet) == ("queued", True)
 
 
+def test_land_auto_merges_what_is_ready_and_leaves_the_rest_in_the_exchange(lemon, fleet_of):
+    lemon.repository(shop.FILES)
+    with fleet_of() as fleet:
+        lemon.git("push", "-q", fleet.exchange, "main")
+        for id, caveats in {"sure": (), "unsure": ("The date is a guess.",)}.items():
+            script = lemon.save(shop.script(shop.news(id, *caveats)))
+            given = {"repo": lemon.folder, "test": shop.TEST, "script": script}
+            graphlemon.submit(shop.TASK, id=id, land="auto", **given)
+        fleet.hire(1)
+        for id in ("sure", "unsure"):
+            fleet.reaches(id, "done", 300)
+        assert fleet.git("show", "main:NEWS.md") == "sure"
+        assert fleet.git("show", "graphlemon/unsure:NEWS.md") == "unsure"
+        assert fleet.git("branch", "--list", "graphlemon/sure") == ""
+
+
 def test_what_a_fleet_cannot_do_is_refused_at_submit(lemon, fleet_of):
     lemon.repository(shop.FILES)
     with fleet_of() as fleet:

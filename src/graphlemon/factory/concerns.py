@@ -1,11 +1,14 @@
 """What a person should read before they merge."""
 
+import re
 from enum import IntEnum
 from typing import Literal
 
 from pydantic import BaseModel
 
 Readiness = Literal["ready", "needs_review", "nothing_to_do"]
+
+_PLACE = re.compile(r"[\s`]*([^\s:`]+)(?::(\d{1,9})(?:-\d+)?)?`?[\s:,—-]*(.+)", re.S)
 
 
 def words(readiness: Readiness | None) -> str:
@@ -29,6 +32,13 @@ class Concern(BaseModel, frozen=True):
 
     def __str__(self) -> str:
         return f"{self.place}: {self.reason}" if self.place else self.reason
+
+
+def placed(caveat: str) -> Concern:
+    """Reads the first word as a place, such as `a.py:12`. The caller checks that it is a file."""
+    if found := _PLACE.fullmatch(caveat):
+        return Concern(path=found[1], line=int(found[2] or 0) or None, reason=found[3])
+    return Concern(reason=caveat)
 
 
 class Kind(IntEnum):

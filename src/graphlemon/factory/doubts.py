@@ -1,15 +1,13 @@
 """From caveats, survivors and the reviewer's answer to the concerns that a person should read."""
 
-import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
 from graphlemon.factory.artifacts import Finding, PlannedCommit, Review
-from graphlemon.factory.concerns import Concern, Doubt, Kind
+from graphlemon.factory.concerns import Concern, Doubt, Kind, placed
 from graphlemon.factory.mutation_results import Mutation, Trial
 
-_PLACE = re.compile(r"[\s`]*([^\s:`]+)(?::(\d{1,9})(?:-\d+)?)?`?[\s:,—-]*(.+)", re.S)
 _MOST_CHANGES = 2
 
 
@@ -73,9 +71,9 @@ def _changed_file(named: str, changed: Sequence[str]) -> str | None:
 
 def of_caveats(caveats: Iterable[str], changed: Sequence[str]) -> Iterator[Doubt]:
     for caveat in caveats:
-        concern, found = Concern(reason=caveat), _PLACE.fullmatch(caveat)
-        if found and (path := _changed_file(found[1], changed)):
-            concern = Concern(path=path, line=int(found[2] or 0) or None, reason=found[3])
+        concern, found = Concern(reason=caveat), placed(caveat)
+        if found.path and (path := _changed_file(found.path, changed)):
+            concern = found.model_copy(update={"path": path})
         yield Doubt(kind=Kind.CAVEAT, concern=concern)
 
 

@@ -44,6 +44,16 @@ class GateResult(BaseModel):
     lost: list[str] = []
     """Tests that ran at the base commit, and no longer run."""
 
+    @property
+    def not_proved(self) -> list[str]:
+        return [f"{id} is not verified: {why}." for id, why in self.unproved.items()]
+
+    @property
+    def unseen(self) -> list[str]:
+        """What it should have shown and did not. A result of 0.1.0 has no `doubts`, only notes."""
+        has_missed = self.status == "unverified" and not self.empty
+        return (self.doubts or self.notes) * has_missed + self.not_proved
+
     @classmethod
     def of(
         cls, problems: Sequence[Problem], *, doubts: Sequence[str] = (), notes: Sequence[str] = ()

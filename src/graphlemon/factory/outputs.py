@@ -174,7 +174,7 @@ class Validated(Output, station="validator"):
         for gate in self.gates.values():
             if gate.status == "unverified" and not (only_grave and gate.empty):
                 found += gate.notes
-            found += [f"{id} is not verified: {why}." for id, why in gate.unproved.items()]
+            found += gate.not_proved
         unread = [one for one in self.unread if one.needs_a_reader or not only_grave]
         return found + sentences(unread)
 

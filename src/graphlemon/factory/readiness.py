@@ -31,11 +31,7 @@ def open_doubts(history: History) -> list[Doubt]:
     """The gravest comes first. What a gate could not see may be anywhere in the change."""
     if (validated := validation(history)) is None or validated.verdict != "passed":
         return []
-    gates = {
-        name: gate.model_copy(update={"notes": gate.doubts or gate.notes})
-        for name, gate in validated.gates.items()
-    }
-    unseen = validated.model_copy(update={"gates": gates, "unread": []}).not_shown(only_grave=True)
+    unseen = [one for gate in validated.gates.values() for one in gate.unseen]
     unread = [one for one in validated.unread if one.needs_a_reader]
     found = [
         *(Concern(reason=one) for one in unseen + [_UNTESTED] * (validated.mutation is None)),

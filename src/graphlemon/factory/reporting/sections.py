@@ -1,11 +1,10 @@
 """The words of the report, in full or in short, for any layout."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from graphlemon.factory.concerns import Concern, words
+from graphlemon.factory.concerns import Concern, placed, words
 from graphlemon.factory.gate_results import GateResult
 from graphlemon.factory.gates import gate_titles
 from graphlemon.factory.mutation_results import Mutation
@@ -16,7 +15,6 @@ from graphlemon.text import duration, first_line, head, listed
 _FIRST_CONCERNS = 6
 _SCRIPTED = "The model was scripted: this shows the machinery, not a model's skill."
 _READY = "The gates passed, the tests pin the change, all of it was reviewed, and no doubt is open."
-_PLACED = re.compile(r"`*([^\s:`]+)(?::[\d-]+)?`?[\s:,—-]*(.+)")
 _ALREADY_SO = "It is already so, and nothing was changed."
 
 
@@ -247,12 +245,10 @@ def _placed(concern: Concern, limit: int | None = None) -> Entry:
 
 def _is_said(text: str, said: Sequence[Concern]) -> bool:
     """A caveat that opens with its place has lost that on becoming a concern."""
-    text = _line(text)
-    place, rest = found.groups() if (found := _PLACED.fullmatch(text)) else ("", text)
-    return any(
-        text in _line(one.reason)
-        or (_file_name(place) == _file_name(one.path) and _line(one.reason).startswith(rest))
-        for one in said
+    found = placed(text := _line(text))
+    same_file = (one for one in said if _file_name(one.path) == _file_name(found.path))
+    return any(text in _line(one.reason) for one in said) or any(
+        _line(one.reason).startswith(found.reason) for one in same_file
     )
 
 
