@@ -79,6 +79,23 @@ def test_a_runner_is_read_behind_nested_scripts(run, script, tests):
     assert (result.code, result.tests, result.cases) == (1, tests, {})
 
 
+READS_ITS_ARGUMENTS = {
+    "test_a.py": """
+        import argparse, unittest
+        class T(unittest.TestCase):
+            def test_parses(self): argparse.ArgumentParser().parse_args()
+    """,
+    "a.test.js": 'it("parses", () => expect(process.argv.slice(2)).toEqual([]));',
+    "package.json": package(test="jest"),
+}
+
+
+@pytest.mark.parametrize("command", ["pytest", "python -m unittest", slow("npm test")])
+def test_a_test_that_reads_its_arguments_sees_none_of_ours(run, command):
+    result = run(command, READS_ITS_ARGUMENTS)
+    assert (result.code, [*result.tests.values()]) == (0, ["passed"]), result.output
+
+
 @pytest.mark.slow
 def test_equal_titles_in_two_workspaces_do_not_hide_each_other(run):
     files = {"package.json": '{"workspaces": ["a", "b"]}'}

@@ -57,8 +57,15 @@ function narrowing(runner, flag, theirs) {
 }
 const BY_NAME = /^(-t|--test-?[nN]ame-?[pP]attern)(=|$)/;
 
+// Jest reads its flags as its script loads. Tests that run in its process then get the project's own.
+function restoreArguments(own = [...argv]) {
+  const restore = () => (process.mainModule ? argv.splice(0, Infinity, ...own) : restoreArguments(own));
+  setImmediate(restore).unref();
+}
+
 function jest() {
   if (argv.some((word) => /^--(version|help|listTests|showConfig|clearCache)$/.test(word))) return;
+  restoreArguments();
   const theirs = /\0--output-?[fF]ile[=\0]([^\0]+)/.exec(argv.join("\0"));
   if (argv.includes("--json") && !theirs) return addFlags(["--bail=0"], /^(--bail|-b)(=|$)/);
   const json = theirs ? path.resolve(theirs[1]) : path.join(__dirname, `${process.pid}.json`);

@@ -83,10 +83,14 @@ class Plugin:
         self.complete = False
 
     def pytest_load_initial_conftests(self, args: list[str]) -> None:
-        """Takes out the flags that are meant for a pytest without this plugin."""
-        for at in reversed(range(len(args))):
-            if args[at].startswith("--junitxml=") and "/.pipe/" in args[at]:
-                del args[at : args.index("--junit-prefix=", at) + 1]
+        """Takes out the flags that are meant for a pytest without this plugin.
+
+        A test may parse `sys.argv`, so none of ours stays there.
+        """
+        for words, last in ((args, "--junit-prefix="), (sys.argv, "--maxfail=0")):
+            for at in reversed(range(len(words))):
+                if words[at].startswith("--junitxml=") and "/.pipe/" in words[at]:
+                    del words[at : words.index(last, at) + 1]
 
     def pytest_configure(self, config: pytest.Config) -> None:
         from copy import copy
@@ -167,6 +171,8 @@ def hook_unittest(module: ModuleType) -> None:
         if RUNNER in os.environ:
             return original(runner, test)
         report, stream = Report("unittest"), runner.stream
+        if sys.argv[1:2] == ["-vv"]:  # It is ours, and a test may parse `sys.argv`.
+            del sys.argv[1]
 
         class Copy:
             def __getattr__(self, name: str) -> object:

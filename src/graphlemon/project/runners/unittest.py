@@ -76,7 +76,7 @@ def _id(title: re.Match[str], account: str = "") -> str:
 RUNNER = Runner(
     name="unittest",
     recognises=lambda program, arguments: program == "unittest",
-    report_flags="-v",
+    report_flags="-vv",  # It means `-v`, and the hook can tell it from the project's own.
     fail_fast_flags=("-f", "--failfast"),
     hooks=(PYTHON_HOOK,),
     is_complete_unaided=lambda command: " -v" in command or " --verbos" in command,
