@@ -76,6 +76,15 @@ def test_doctor_names_each_thing_that_is_missing_and_its_fix(lemon):
     assert (ran["ready"], statuses(ran)["tests"], "pytset" in ran.stdout) == (False, "failed", True)
 
 
+def test_doctor_shows_the_last_words_of_tests_that_end_with_no_results(lemon):
+    script = {"suite.sh": "echo 'Could not find test/**/*.mjs' >&2; exit 1\n"}
+    lemon.repository(script | {".graphlemon/config.toml": 'test = "sh suite.sh"'})
+    with ScriptedApi(Script()) as api:
+        checks = lemon("doctor", "--json", env=logged_in(api))["checks"]
+    [tests] = [one for one in checks if one["name"] == "tests"]
+    assert (tests["status"], tests["detail"].count("Could not find test/")) == ("failed", 1), tests
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL], ids=["term", "kill"])
 def test_a_doctor_shows_its_progress_and_leaves_no_run_however_it_ends(lemon, number):

@@ -124,6 +124,8 @@ def _tests(project: Project, measured: Measured, short: str | None) -> Finding:
     if suite.tests:
         counts = [len(suite.having(status)) for status in ("passed", "failed", "skipped")]
         lines += ["{} passing, {} failing, {} skipped.".format(*counts), *_causes(suite)]
+    elif suite.code and suite.output and suite.output not in (short or ""):
+        lines.append(_last_lines(suite.output))
     if short and measured.verdict == "short":
         lines += [
             short,
