@@ -21,7 +21,10 @@ from graphlemon.agents.scripted import Script, ScriptedApi
 from graphlemon.api import retention
 from graphlemon.api.retention import is_due
 from graphlemon.jobs.caches import cache_folder
+from graphlemon.journal import Journal
 from graphlemon.process.temporary import held, temporary_root
+from graphlemon.retention import leftovers
+from graphlemon.retention.sweep import Sweep
 from graphlemon.workspace import Identity, Repository, Store, checkout
 from harness import contents, git, write_files
 from serving import configure
@@ -41,6 +44,13 @@ def gc(**options):
     swept = asyncio.run(retention.gc(**options))
     assert swept.problems == []
     return swept
+
+
+def is_collected(shared):
+    """The `gc` of another test's home may have been holding it, so this tries once more."""
+    if shared.exists():
+        gc()
+    return not shared.exists()
 
 
 def reasons(items, kind):
@@ -308,7 +318,8 @@ def test_the_least_recently_used_caches_go_first_and_so_does_what_kills_left(lem
             lemon.home / "runs/refused",
         )
         swept = gc()
-        assert (abandoned.exists(), busy.exists()) == (False, True)
+        until(lambda: is_collected(abandoned))
+        assert busy.exists()
         busy.rmdir()
     assert list(lemon.home.glob("caches/*")) == [cache]
     assert [path.parent.name for path in lemon.home.glob("worktrees/*/*/0")] == [mirror.name]
@@ -319,6 +330,21 @@ def test_the_least_recently_used_caches_go_first_and_so_does_what_kills_left(lem
     assert [name for name in litter if (mirror / name).exists()] == []
     assert [path.name for path in cache.glob("baselines/*")] == ["new.json"]
     assert {path.name for path in lemon.home.glob("runs/*")} == {"older", "newer"}
+
+
+def test_two_passes_that_meet_in_the_shared_temporary_folder_report_no_problem(lemon):
+    abandoned = Path(tempfile.mkdtemp(dir=temporary_root()))
+    write_files(abandoned, {f"data/{number}": "" for number in range(500)})
+    sweeps = [Sweep(lemon.home, DAY, dry_run=False, quick=True) for _ in range(2)]
+
+    async def problems():
+        with Journal(lemon.home) as journal:
+            age(abandoned)
+            await asyncio.gather(*(leftovers.remove(one, journal) for one in sweeps))
+        return [(await one.account()).problems for one in sweeps]
+
+    assert asyncio.run(problems()) == [[], []]
+    until(lambda: is_collected(abandoned))
 
 
 @slow

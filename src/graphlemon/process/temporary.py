@@ -4,7 +4,7 @@ import fcntl
 import os
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -29,12 +29,15 @@ def held_folder(*, ignore_cleanup_errors: bool = False) -> Iterator[Path]:
         yield Path(name)
 
 
-def is_abandoned(folder: Path) -> bool:
-    try:
-        with held(folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
-            return True
-    except OSError:
-        return False
+@contextmanager
+def abandoned(folder: Path) -> Iterator[bool]:
+    """Whether nobody holds it. The block then does, so that two sweeps never delete it at once."""
+    with ExitStack() as stack:
+        is_free = False
+        with suppress(OSError):
+            stack.enter_context(held(folder, fcntl.LOCK_EX | fcntl.LOCK_NB))
+            is_free = True
+        yield is_free
 
 
 def temporary_root() -> Path:

@@ -7,7 +7,7 @@ from pathlib import Path
 from graphlemon.agents.claude_code import leftover_files
 from graphlemon.jobs.caches import cache_folder
 from graphlemon.journal import Journal, Owned
-from graphlemon.process.temporary import is_abandoned, temporary_root
+from graphlemon.process.temporary import abandoned, temporary_root
 from graphlemon.retention.sweep import HOUR, Sweep, last_change
 from graphlemon.workspace import pins
 from graphlemon.workspace.layout import work_folder
@@ -16,9 +16,9 @@ from graphlemon.workspace.layout import work_folder
 async def remove(sweep: Sweep, journal: Journal, *others: Journal) -> None:
     journals = journal, *others
     for path in [*temporary_root().iterdir(), *leftover_files.call_folders()]:
-        if sweep.now - last_change([path]) > HOUR and is_abandoned(path):
-            with sweep.trying(path):
-                await sweep.delete("temporary files", path, "left by a kill", [path])
+        if sweep.now - last_change([path]) > HOUR:
+            with sweep.trying(path), abandoned(path) as is_free:
+                await sweep.delete("temporary files", path, "left by a kill", [path] * is_free)
     for kind, path in list(_unclaimed(sweep.home, journals)):
         if sweep.present([path]) and sweep.is_stale(path) and sweep.is_old(last_change([path])):
             with sweep.trying(path):

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from graphlemon.jobs.caches import COPIES, cache_folder
-from graphlemon.process.temporary import is_abandoned
+from graphlemon.process.temporary import abandoned
 from graphlemon.retention.sweep import Sweep, last_change, size_of
 from graphlemon.workspace import Store, disk, layout, pins
 from graphlemon.workspace.pool import save_stranded, slots_of, unsaved_in, vacant
@@ -23,9 +23,11 @@ async def evict(
     # A run deletes its own caches when it stops, unless it is killed.
     for cache in sweep.present(layout.work_folder(sweep.home).glob(f"{COPIES}/[!.]*")):
         # An empty one may be just about to be locked.
-        if ((cache / "all").exists() or sweep.is_stale(cache)) and is_abandoned(cache):
+        if (cache / "all").exists() or sweep.is_stale(cache):
             with sweep.trying(cache):
-                await sweep.delete(_KIND, cache, "left by a kill", sweep.set_aside([cache]))
+                with abandoned(cache) as is_free:
+                    moved = sweep.set_aside([cache] * is_free)
+                await sweep.delete(_KIND, cache, "left by a kill", moved)
     stores = [*pins.mirrors(sweep.home), *pins.sealed_stores(sweep.home)]
     used = {store: last_change(folders_of(sweep, store)) for store in stores}
     for store in sorted(stores, key=lambda store: -used[store]):
