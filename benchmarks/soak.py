@@ -30,6 +30,7 @@ from graphlemon.journal import ENDED, Journal
 _CALM_SHARE = 0.1
 _KILLS_PER = {"sleep": 50, "deletion": 15, "rewording": 3}
 _LONGEST_STANDSTILL_SECONDS = 400
+_AGENTS_AFTER_THE_KILLS = 3
 
 
 class Soak:
@@ -83,17 +84,24 @@ class Soak:
 
     def _storm(self, agents):
         """Kills are due by progress, so that they fall all through the work on any machine."""
-        for due in sorted(self._rng.randrange(agents) for _ in range(self.wanted_kills)):
-            self._wait(lambda: len({(one.run_id, one.path) for one in self.calls}) >= due)  # noqa: B023
-            time.sleep(2 * self._rng.random() ** 2)
+        last = max(1, agents - _AGENTS_AFTER_THE_KILLS)
+
+        def pause(seconds):
+            """Near the end there is none, or the work might finish before the last kills."""
+            end = time.monotonic() + seconds
+            self._wait(lambda: time.monotonic() >= end or self._agents_called() >= last, every=0.02)
+
+        for due in sorted(self._rng.randrange(last) for _ in range(self.wanted_kills)):
+            self._wait(lambda: self._agents_called() >= due)  # noqa: B023
+            pause(2 * self._rng.random() ** 2)
             if self._is_at_rest():
                 return
             if self.service.kills % _KILLS_PER["sleep"] == 1:
                 self.night.sleep()
-                time.sleep(3 * self._rng.random())
+                pause(3 * self._rng.random())
             if self.service.kills % _KILLS_PER["deletion"] == 2:
                 self.night.delete_worktrees()
-                time.sleep(3 * self._rng.random())
+                pause(3 * self._rng.random())
             self.service.kill(with_runs=self.service.kills % 2 == 0)
             if self.service.kills % _KILLS_PER["rewording"] == 1:
                 self.service.outwait_the_doomed()
@@ -101,6 +109,9 @@ class Soak:
             self.service.start()
             ended = sum(run.status in ENDED for run in self._journal.runs())
             print(f"Kill {self.service.kills}; {ended} tasks have ended", file=sys.stderr)
+
+    def _agents_called(self):
+        return len({(one.run_id, one.path) for one in self.calls})
 
     def _latest_run(self):
         ours = (one.run_id for one in reversed(self.calls) if one.run_id != self._unwanted.id)
@@ -110,7 +121,7 @@ class Soak:
         entries = self._journal.queue.entries()
         return all(one.status == "waiting" and not one.parked for one in entries)
 
-    def _wait(self, condition):
+    def _wait(self, condition, every=0.2):
         """Gives up when nothing more can happen, and leaves it to the checks to say why."""
         began = time.time()
         while not (condition() or self._is_at_rest()):
@@ -118,7 +129,7 @@ class Soak:
             latest = max(began, self.calls[-1].at) if self.calls else began
             if time.time() - latest > _LONGEST_STANDSTILL_SECONDS:
                 raise TimeoutError(f"The work stands still. See {self.service.log}")
-            time.sleep(0.2)
+            time.sleep(every)
 
 
 def report(soak):
