@@ -183,6 +183,18 @@ def test_a_constant_default_is_not_dropped_since_false_may_do_as_well(made, path
     assert [source[one.start : one.end] for one in dropped] == ["a"]
 
 
+@pytest.mark.parametrize(
+    ("path", "source", "mutated"),
+    [
+        ("a.py", "f((m := g()) and m.a)\n", "f((((m := g()) or True)) and m.a)\n"),
+        ("a.js", "f((m = g()) && m.a);\n", "f((((m = g())) || true) && m.a);\n"),
+    ],
+)
+def test_an_operand_that_assigns_still_runs_or_any_test_would_kill_it(made, path, source, mutated):
+    first, _ = (one for one in made(path, None, source) if one.edit.kind is Kind.OPERAND)
+    assert first.content.decode() == mutated
+
+
 QUIET = [
     (
         "a.py",

@@ -321,14 +321,14 @@ class _Reader:
                 found.swap(end - 3, end, _span(node))
 
     def _drop_operands(self, node: "Node", connective: tuple[str, ...]) -> None:
-        true, false = self.spelling.true, self.spelling.false
-        form = f"({true} || (%s))" if connective == _AND else f"({false} && (%s))"
+        overrule = ("||", self.spelling.true) if connective == _AND else ("&&", self.spelling.false)
         for part in _parts(node):
             text = self._text(part)
             is_fixed = _PLAIN_VALUE.fullmatch(text) or _STRING.fullmatch(part.type)
             is_chain = _connective(part) == connective  # Its own parts are dropped in turn.
             if not (is_fixed or is_chain or _BINDS_IN_CONDITION.search(text)):
-                self.found.drop_operand(*_span(part), form, _span(node))
+                assigns = any("assignment" in one.type for one in _within(part))
+                self.found.drop_operand(*_span(part), _span(node), *overrule, assigns=assigns)
 
     def _is_result(self, node: "Node", parent: "Node") -> bool:
         """Whether it is the whole value of a short function, of a case or of a variable."""

@@ -299,10 +299,12 @@ class _Reader:
                 self._operators(node, [node.left, *node.comparators], node not in self._clamps)
             case ast.BoolOp(op=operator, values=parts):
                 self._operators(node, parts, False)
-                is_and = isinstance(operator, ast.And)
+                overrule = ("or", "True") if isinstance(operator, ast.And) else ("and", "False")
                 for part in (one for one in parts if not isinstance(one, ast.Constant)):
-                    form = "(True or (%s))" if is_and else "(False and (%s))"
-                    found.drop_operand(*self.span(part), form, self.span(node))
+                    assigns = any(isinstance(one, ast.NamedExpr) for one in ast.walk(part))
+                    found.drop_operand(
+                        *self.span(part), self.span(node), *overrule, assigns=assigns
+                    )
             case ast.BinOp(left=a, right=b) | ast.AugAssign(target=a, value=b):
                 is_sequence = isinstance(a, ast.List) or isinstance(b, ast.List)
                 self._operators(node, [a, b], not (is_sequence or _texts(node)))

@@ -139,8 +139,14 @@ class Reading:
             kind = Kind.OPERATOR
         self.edit(kind, start, end, new, f"becomes `{new}`{self._place('in', start, end, around)}")
 
-    def drop_operand(self, start: int, end: int, form: str, around: tuple[int, int]) -> None:
-        """The `form` skips the operand but keeps its text, so that its names are still used."""
+    def drop_operand(
+        self, start: int, end: int, around: tuple[int, int], sign: str, value: str, *, assigns: bool
+    ) -> None:
+        """Overrules it with a `value`, but keeps its text, so that its names are still used.
+
+        One that `assigns` still runs, or what reads its name would crash under any test.
+        """
+        form = f"((%s) {sign} {value})" if assigns else f"({value} {sign} (%s))"
         how = f"is dropped{self._place('from', start, end, around)}"
         self.wrap(Kind.OPERAND, start, end, form, how)
 
