@@ -71,7 +71,7 @@ class Telling:
         if report.readiness == "ready":
             return [] if self.room else [Entry(_READY, "prose")]
         first = [
-            _placed(one, 400 if self.room and not self._holds_a_caveat(one) else None)
+            _entry_for(one, 400 if self.room and not self._holds_a_caveat(one) else None)
             for one in report.concerns[:_FIRST_CONCERNS]
         ]
         if more := len(report.concerns) - len(first):
@@ -87,7 +87,7 @@ class Telling:
             "Asked": [Entry(self._cut(task) if self.room else head(task, 600), "prose")],
             "Changed": self._changes(),
             "Shown": self._demonstrations([*concerns, *report.settled]),
-            "More concerns": map(_placed, concerns[_FIRST_CONCERNS:]),
+            "More concerns": map(_entry_for, concerns[_FIRST_CONCERNS:]),
             "Caveats": _unsaid(report.caveats, [*concerns, *report.settled]),
             "Mended": self._closed(report.mended),
             "Settled": self._closed(report.settled),
@@ -148,10 +148,10 @@ class Telling:
         others = 0
         for one in matters:
             if not self.room or self._holds_a_caveat(one):
-                yield _placed(one)
+                yield _entry_for(one)
             elif (others := others + 1) <= 2:
                 limit = max(self.room.characters - len(one.place) - 2, 40)
-                yield _placed(one, limit)
+                yield _entry_for(one, limit)
         if others > 2:
             yield Entry(f"And {others - 2:,} more.")
 
@@ -239,7 +239,7 @@ def _mutants(mutation: Mutation) -> str:
     return _line(f"{fared if tried else 'None was tried.'} {left} {mutation.why_untried}")
 
 
-def _placed(concern: Concern, limit: int | None = None) -> Entry:
+def _entry_for(concern: Concern, limit: int | None = None) -> Entry:
     return Entry(_line(concern.reason, limit), place=_line(concern.place))
 
 
