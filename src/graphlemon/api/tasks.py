@@ -14,12 +14,13 @@ from graphlemon.factory.stations.loading import load_stations
 from graphlemon.factory.task import MAX_TASK_CHARACTERS, MERGING, Delivered, Task, with_answers
 from graphlemon.graph.documents import measure
 from graphlemon.jobs.delivery import branch_of
-from graphlemon.journal import Journal, RunRecord, Status, Ticket
+from graphlemon.journal import Journal, Ticket
 from graphlemon.library import Library
 from graphlemon.limits import LIMITS, LimitKeywords, given_limits
 from graphlemon.process.orphans import supervising
 from graphlemon.project.learning.overrides import with_given
 from graphlemon.runs.current_settings import without_agents_edits
+from graphlemon.runs.deliveries import last_revision
 from graphlemon.runs.delivery_checks import name_branch, renamed
 from graphlemon.runs.deployment import deployment_of
 from graphlemon.runs.driver import Watcher
@@ -158,7 +159,7 @@ async def revise(
     require_task(text)
     _refuse_made_up_answers(script, flags)
     with Journal(home) as journal, supervising(home):
-        last = _last_revision(journal, id)
+        last = last_revision(journal, id)
         earlier, branch = Spec.model_validate(journal.spec(last.id)), last.branch
         assert earlier.task is not None
         assert last.commit is not None
@@ -262,28 +263,3 @@ async def _current_settings(
     kept = {name: line or None for name, line in lines.items()} | found | limits
     from_files = [name for name in today.model_dump() if name not in kept]
     return await without_agents_edits(root, from_files, earlier, today.overridden(kept))
-
-
-def _last_revision(journal: Journal, id: str) -> RunRecord:
-    """The run itself, or the newest that was delivered on top of it."""
-    last = journal.run(id)
-    if last.kind != "task" or last.status != Status.DONE:
-        raise BadInput(
-            f"Run {id} is not a delivered task, so there is nothing to revise. "
-            f"See: graphlemon show {id}"
-        )
-    while last.branch is None:  # It found nothing to do.
-        if not (revises := journal.spec(last.id)["task"].get("revises")):
-            raise BadInput(
-                f"Run {id} found nothing to do, so it has no branch to revise. Start a new task "
-                "with `graphlemon do`, and say what is not yet as you want it."
-            )
-        last = journal.run(revises["run_id"])
-    delivered = "task", Status.DONE, last.repo
-    for run in reversed(journal.runs()):
-        # With `auto`, a revision may be on another branch than the task.
-        is_later = run.branch and run.created_at >= last.created_at
-        if is_later and (run.kind, run.status, run.repo) == delivered:
-            revises = journal.spec(run.id)["task"].get("revises")
-            last = run if revises and revises["run_id"] == last.id else last
-    return last

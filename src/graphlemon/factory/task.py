@@ -28,6 +28,19 @@ class Delivered(BaseModel, frozen=True, extra="forbid"):
     """Those that are still on the branch, unread for all that we know."""
 
 
+class InBacklog(BaseModel, frozen=True, extra="forbid"):
+    """A task's place in a backlog. Its revisions keep it."""
+
+    backlog: str
+    """The id of the backlog's run."""
+    into: str | None
+    """The user's branch that all of the backlog is meant for. `target` may be a parent's."""
+    parents: list[str] = []
+    """The runs whose deliveries it stands on: a task, or its latest revision at the time."""
+    doubts: list[Doubt] = []
+    """What is open about the merge of its parents' work, on which it stands."""
+
+
 class Task(BaseModel, frozen=True, extra="forbid"):
     text: str
     stations: dict[str, Manifest]
@@ -48,6 +61,7 @@ class Task(BaseModel, frozen=True, extra="forbid"):
     """For `doctor`: the run ends with its baseline, and only "learn" lets an agent work on that."""
     project: Project | None = None
     """The repository's commands, each with its source. Without it, they are the settings'."""
+    in_backlog: InBacklog | None = None
 
     @property
     def moves_a_branch(self) -> bool:

@@ -56,7 +56,7 @@ async def wired(
         if spec.source:
             await held.enter_async_context(Store(spec.source.mirror).in_use())
         disk_space = DiskSpace(home, temporary_root(), others=[spec.folder])
-        agents = _LazyAgent(spec, run_folder(home, run_id), held)
+        agents = _LazyAgent(spec, run_id, run_folder(home, run_id), held)
         agent, deciding = None, asyncio.create_task(deployment.policy(home, spec))
         try:  # The sandbox is tried meanwhile.
             if spec.needs_agents and spec.script is None:
@@ -101,8 +101,9 @@ async def _instructions(spec: Spec) -> RepoInstructions:
 class _LazyAgent:
     """Opens the run's agent program when it is first needed."""
 
-    def __init__(self, spec: Spec, folder: Path, held: AsyncExitStack) -> None:
-        self._opening = partial(open_agent, spec.settings, spec.script, folder)
+    def __init__(self, spec: Spec, run_id: str, folder: Path, held: AsyncExitStack) -> None:
+        script = spec.script and spec.script.of_run(run_id)
+        self._opening = partial(open_agent, spec.settings, script, folder)
         self._held, self._lock = held, asyncio.Lock()
         self._made: Agent | None = None
 

@@ -1,12 +1,11 @@
 """Setting a run going: a new one at once or through the queue, or one that exists already."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from graphlemon.errors import BadInput
-from graphlemon.journal import Journal, NodeRecord, RunJournal, RunRecord, Status, Ticket
+from graphlemon.journal import Journal, NodeRecord, RunJournal, Status, Ticket
 from graphlemon.process.disk_space import resumable
 from graphlemon.redaction import secrets_of_run
 from graphlemon.runs.deployment import LOCAL, deployment_for_queue, deployment_of
@@ -16,7 +15,6 @@ from graphlemon.runs.preparation import require_functions, with_final_branch, wi
 from graphlemon.runs.sandboxing import unusable_paths
 from graphlemon.runs.spec import Spec, Submission
 from graphlemon.status.views import RunView, view_run
-from graphlemon.text import printable
 
 
 class NewRun(NamedTuple):
@@ -33,7 +31,7 @@ async def launch(
     if ticket:
         await enqueue(journal, new, ticket)
         return view_run(journal, new.id)
-    home, record = journal.home, _record(new.id, new.title, new.spec, Status.RUNNING)
+    home, record = journal.home, new.spec.record(new.id, new.title, Status.RUNNING)
     spec, found = await with_found_commands(journal, new.spec, record.repo)
     spec, remarks = await LOCAL.submit(home, record, spec)
     notices = [*new.submission.notices, *found, *remarks, *unusable_paths(spec)]
@@ -85,7 +83,7 @@ async def enqueue(journal: Journal, new: NewRun, ticket: Ticket | None) -> None:
     # Nobody would hear the refusal of a schedule's run or an issue's, so those wait in the queue.
     if not (ticket and ticket.origin):
         await deployment.require_sandbox(home, new.spec)
-    record = _record(new.id, new.title, new.spec, Status.QUEUED)
+    record = new.spec.record(new.id, new.title, Status.QUEUED)
     spec = new.spec.replaced(submission=new.submission)
     spec, remarks = await deployment.submit(home, record, spec)
     assert spec.submission is not None
@@ -95,16 +93,3 @@ async def enqueue(journal: Journal, new: NewRun, ticket: Ticket | None) -> None:
         if ticket:
             owned.note("run_queued", None, priority=ticket.priority, after=list(ticket.after))
             owned.flush()
-
-
-def _record(run_id: str, title: str, spec: Spec, status: Status) -> RunRecord:
-    return RunRecord(
-        id=run_id,
-        kind="task" if spec.task else "graph",
-        title=printable(title),
-        created_at=time.time(),
-        scripted=spec.script is not None,
-        has_agents=spec.needs_agents,
-        status=status,
-        repo=str(spec.folder) if spec.source else None,
-    )

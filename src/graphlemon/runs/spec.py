@@ -1,5 +1,6 @@
 """All that a run freezes at its start. This is a stored format."""
 
+import time
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -7,10 +8,13 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict
 
 from graphlemon.agents.scripted.script import Script
+from graphlemon.factory.backlog.backlog import Backlog
 from graphlemon.factory.task import Task
 from graphlemon.graph.models import STARTS_AGENTS, Manifest
+from graphlemon.journal import RunRecord, Status
 from graphlemon.library import Library
 from graphlemon.settings import Settings
+from graphlemon.text import printable
 from graphlemon.workspace import Identity, Repository
 from graphlemon.workspace.fleet_repository import FleetRepository
 from graphlemon.workspace.git_rules import GitRules
@@ -70,6 +74,7 @@ class Spec(_Stored):
     manifest: Manifest | None = None
     inputs: dict[str, Any] = {}
     task: Task | None = None
+    backlog: Backlog | None = None
     submission: Submission | None = None
     exchange: Exchange | None = None
     given_limits: tuple[str, ...] = ()
@@ -79,6 +84,23 @@ class Spec(_Stored):
         # Settings in full, so that a later release's defaults do not change a run under way.
         settings = self.settings.model_dump(mode="json")
         return self.model_dump(mode="json", exclude_unset=True) | {"settings": settings}
+
+    @property
+    def kind(self) -> str:
+        return "task" if self.task else "backlog" if self.backlog else "graph"
+
+    def record(self, run_id: str, title: str, status: Status) -> RunRecord:
+        """The journal's row for a new run of this spec."""
+        return RunRecord(
+            id=run_id,
+            kind=self.kind,
+            title=printable(title),
+            created_at=time.time(),
+            scripted=self.script is not None,
+            has_agents=self.needs_agents,
+            status=status,
+            repo=str(self.folder) if self.source else None,
+        )
 
     @property
     def repository(self) -> Repository:
@@ -99,5 +121,6 @@ class Spec(_Stored):
 
     @property
     def needs_agents(self) -> bool:
-        nodes = self.manifest.walk() if self.manifest else ()
-        return self.task is not None or any(any(map(node.has, STARTS_AGENTS)) for node in nodes)
+        if self.manifest is None:
+            return True
+        return any(any(map(node.has, STARTS_AGENTS)) for node in self.manifest.walk())

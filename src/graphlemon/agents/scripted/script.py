@@ -96,6 +96,7 @@ class Script(_Model):
 
     Args:
         nodes: Turns by path pattern. The order matters: the first match wins.
+        runs: Further `nodes`, by a pattern of the run's id. They come before the others.
         expect: Texts that a node's requests must hold, by path pattern.
         forbid: Texts that a node's requests must not hold, by path pattern.
         auto: Whether a node with no turns gets an answer made up from its schema.
@@ -104,11 +105,18 @@ class Script(_Model):
     """
 
     nodes: dict[str, tuple[Turn, ...]] = {}
+    runs: dict[str, dict[str, tuple[Turn, ...]]] = {}
     expect: dict[str, tuple[str, ...]] = {}
     forbid: dict[str, tuple[str, ...]] = {}
     auto: bool = False
     record: Path | None = None
     files: tuple[Path, ...] = ()
+
+    def of_run(self, run_id: str) -> "Script":
+        """The script as one run sees it. A backlog's tasks share theirs."""
+        own = next((nodes for name, nodes in self.runs.items() if matches(name, run_id)), {})
+        rest = {pattern: turns for pattern, turns in self.nodes.items() if pattern not in own}
+        return self.model_copy(update={"nodes": own | rest})
 
     def texts_for(self, path: str) -> tuple[list[str], list[str]]:
         """What this node's requests must hold, and what they must not."""
