@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 from urllib.parse import quote
 
 from graphlemon.errors import BadInput, GraphlemonError
+from graphlemon.forge.markdown import as_shown
 from graphlemon.forge.rest import Refused, Rest
 
 WRITING = ("write", "admin", "owner")
@@ -17,6 +18,11 @@ _PUSH_DELAYS = (0.5, 1, 2, 4, 8)
 
 class Unvouched(BadInput):
     """An issue's label does not stand for a writer's approval of its present text."""
+
+
+def why_not_taken(error: BadInput) -> str:
+    to_vouch = "To have it taken, a writer reads it, removes the label and sets it again."
+    return f"{error} {to_vouch}" if isinstance(error, Unvouched) else str(error)
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,13 @@ class Issue:
     """It has only those by people who may write to the repository."""
     left_out: int
     """How many other comments there are."""
+
+    @property
+    def words(self) -> str:
+        """What a task's agents are given of it."""
+        comments = (f"{one.author}, a maintainer, commented:\n{one.text}" for one in self.comments)
+        parts = (as_shown(part).strip() for part in (self.body, *comments))
+        return "\n\n".join(filter(None, (self.title, *parts)))
 
 
 @dataclass(frozen=True)
@@ -72,6 +85,10 @@ class Forge(ABC):
     @property
     def path(self) -> str:
         return f"/repos/{self.name}"
+
+    def origin_of(self, number: int) -> str:
+        """What the journal remembers an issue by, so that it is taken only once."""
+        return f"issue/{self.identity}/{number}"
 
     @abstractmethod
     async def find(self, branch: str, target: str) -> PullRequest | None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from graphlemon.api.queue import submit
 from graphlemon.errors import BadInput, Fault, GraphlemonError
 from graphlemon.factory.delivery.pull_requests import reach
-from graphlemon.forge.common import Unvouched
+from graphlemon.forge.common import why_not_taken
 from graphlemon.forge.rest import RateLimited
 from graphlemon.journal import Journal
 from graphlemon.settings import HomeSettings, Intake, load_settings
@@ -19,7 +19,6 @@ log = logging.getLogger(__name__)
 
 LOOK_SECONDS = 60
 _RECONSIDER_SECONDS = 900
-_TO_VOUCH = "To have it taken, a writer reads it, removes the label and sets it again."
 
 
 class _Refusal(NamedTuple):
@@ -43,7 +42,7 @@ class _Watch:
             issues = await forge.labelled(self.wanted.label)
         self.refusals = {number: one for number, one in self.refusals.items() if number in issues}
         for number, changed_at in issues.items():
-            origin, last = f"issue/{forge.identity}/{number}", self.refusals.get(number)
+            origin, last = forge.origin_of(number), self.refusals.get(number)
             stands = last and last.issue_changed_at == changed_at and time.time() < last.expires
             if stands or journal.run_from(origin):
                 continue
@@ -56,7 +55,7 @@ class _Watch:
                     **self.wanted.model_dump(exclude={"repo", "base"}),
                 )
             except BadInput as error:
-                why = f"{error} {_TO_VOUCH}" if isinstance(error, Unvouched) else str(error)
+                why = why_not_taken(error)
                 if not (last and last.why == why):
                     log.warning("Issue %s of %s is not taken: %s", number, self.wanted.repo, why)
                 self.refusals[number] = _Refusal(why, changed_at, time.time() + _RECONSIDER_SECONDS)

@@ -14,6 +14,8 @@ class Part(BaseModel, frozen=True, extra="forbid"):
     """An item of a list and an issue have one. Prose has none, and the Planner places it."""
     headings: list[str] = []
     """Those that it stands under, the outermost first."""
+    number: str | None = None
+    """As its author wrote it, such as `3.` or `(b)`, since other items may refer to it so."""
     issue: int | None = None
 
 

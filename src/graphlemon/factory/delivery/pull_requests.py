@@ -12,7 +12,7 @@ from graphlemon.factory.scope import TaskScope
 from graphlemon.forge.address import address_of
 from graphlemon.forge.common import Forge
 from graphlemon.forge.connection import connect
-from graphlemon.forge.markdown import as_shown, inert, with_report, with_status
+from graphlemon.forge.markdown import inert, with_report, with_status
 from graphlemon.jobs.delivery import branch_of
 from graphlemon.settings import Settings, home_folder
 from graphlemon.text import listed
@@ -45,9 +45,7 @@ async def read_issue(
         notices.append(f"The author of issue {number} is not a known writer.")
     if issue.left_out:
         notices.append(f"Comments left out, as not by a known writer: {issue.left_out}.")
-    comments = (f"{one.author}, a maintainer, commented:\n{one.text}" for one in issue.comments)
-    parts = (as_shown(part).strip() for part in (issue.body, *comments))
-    return "\n\n".join(filter(None, (issue.title, *parts))), notices
+    return issue.words, notices
 
 
 async def preflight(
