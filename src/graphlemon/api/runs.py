@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
 from pathlib import Path
-from typing import Unpack
+from typing import Unpack, cast
 
 from graphlemon import paths
 from graphlemon.api.manifests import Graph, examine
@@ -72,6 +72,8 @@ async def resume(
                     return view_run(journal, id)
                 spec, notices = await _edited_spec(journal, owned.run, flags, script, graph)
                 stale = [row for path in redone for row in _rows_to_redo(owned, path)]
+                if spec.backlog:
+                    await _resume_tasks(journal, owned.run, redone, script, flags)
                 if queued:
                     await deployment_of(journal, owned.run).require_sandbox(home, spec)
                     if spec.needs_agents:
@@ -87,7 +89,7 @@ async def resume(
 
 
 async def cancel(id: str) -> RunView:
-    """Ends a run, whoever has it. Its work is kept, and `resume` can still take it up.
+    """Ends a run, whoever has it, and a backlog's tasks with it. `resume` can still take it up.
 
     Args:
         id: The run's id.
@@ -109,6 +111,9 @@ async def cancel(id: str) -> RunView:
                 journal.decisions.cancel(run)
                 told = run.epoch
             await asyncio.sleep(0.05)
+        for task in journal.backlogs.tasks(id, Status.QUEUED, *UNFINISHED):
+            with suppress(BadInput):  # It has ended meanwhile.
+                await cancel(task)
         return view_run(journal, id)
 
 
@@ -146,6 +151,27 @@ def show(id: str) -> RunView:
         return view_run(journal, id)
 
 
+async def _resume_tasks(
+    journal: Journal,
+    backlog: RunRecord,
+    redone: Sequence[str],
+    script: str | Path | None,
+    flags: Mapping[str, object],
+) -> None:
+    """A backlog that has ended tries its ended tasks again, as a graph does its failed nodes."""
+    if redone:
+        raise BadInput(
+            "A backlog's tasks are runs of their own. Give --from to one of those, such as "
+            f"{backlog.id}-1, or change a delivered one with `graphlemon revise`."
+        )
+    # The budget is the backlog's, and any other limit is each task's.
+    limits = cast(LimitKeywords, {name: one for name, one in flags.items() if name != "budget"})
+    ended = (Status.FAILED, Status.CANCELLED) if backlog.status in ENDED else ()
+    for task in journal.backlogs.tasks(backlog.id, *ended):
+        with suppress(Owned):
+            await resume(task, script=script, queued=True, **limits)
+
+
 async def _edited_spec(
     journal: Journal,
     run: RunRecord,
@@ -157,7 +183,7 @@ async def _edited_spec(
     journal.history.require_whole(run.id)
     spec, deployment = Spec.model_validate(journal.spec(run.id)), deployment_of(journal, run)
     spec = spec.replaced(settings=spec.settings.overridden(flags))
-    if spec.task:
+    if spec.task_or_template:
         spec = spec.replaced(given_limits=tuple(dict.fromkeys([*spec.given_limits, *flags])))
     if script is not None:
         if spec.script is None:
@@ -166,8 +192,10 @@ async def _edited_spec(
         files = tuple(dict.fromkeys([*spec.script.files, *(new.files if new else ())]))
         spec = spec.replaced(script=new and new.model_copy(update={"files": files}))
     if graph is not None:
-        if spec.task:
-            raise BadInput("This run is a task, which draws its own graphs. Leave --graph out.")
+        if spec.manifest is None:
+            raise BadInput(
+                f"This run is a {spec.kind}, which draws its own graphs. Leave --graph out."
+            )
         manifest = examine(graph, spec.folder, spec.library).require()
         has_source = spec.source is not None
         if deployment.uses_worktrees(manifest, in_repository=has_source) != has_source:

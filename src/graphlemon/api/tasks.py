@@ -1,19 +1,17 @@
 """Starting a task, or a revision that takes a delivered one further."""
 
-from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Unpack, get_args
+from typing import Unpack
 
+from graphlemon.api.new_tasks import Given, prepare_task, refuse_made_up_answers, require_task
 from graphlemon.api.runs import resume
 from graphlemon.errors import BadInput
 from graphlemon.factory.history import History
 from graphlemon.factory.outputs import Landed, Planned
 from graphlemon.factory.readiness import open_doubts
 from graphlemon.factory.stations.loading import load_stations
-from graphlemon.factory.task import MAX_TASK_CHARACTERS, MERGING, Delivered, Task, with_answers
-from graphlemon.graph.documents import measure
-from graphlemon.jobs.delivery import branch_of
+from graphlemon.factory.task import Delivered, InBacklog, Task
 from graphlemon.journal import Journal, Ticket
 from graphlemon.library import Library
 from graphlemon.limits import LIMITS, LimitKeywords, given_limits
@@ -21,7 +19,6 @@ from graphlemon.process.orphans import supervising
 from graphlemon.project.learning.overrides import with_given
 from graphlemon.runs.current_settings import without_agents_edits
 from graphlemon.runs.deliveries import last_revision
-from graphlemon.runs.delivery_checks import name_branch, renamed
 from graphlemon.runs.deployment import deployment_of
 from graphlemon.runs.driver import Watcher
 from graphlemon.runs.launching import NewRun, enqueue, launch
@@ -31,7 +28,6 @@ from graphlemon.settings import Land, Settings, home_folder, load_settings
 from graphlemon.status.views import RunView
 from graphlemon.text import first_line
 from graphlemon.workspace import Repository
-from graphlemon.workspace.branch_names import alternatives
 
 
 async def run_task(
@@ -75,57 +71,12 @@ async def run_task(
     flags = given_limits(limits)
     if issue is None:
         require_task(task)
-    _refuse_clashes(land, base, dirty=dirty)
-    _refuse_made_up_answers(script, flags)
-    home, scripted = home_folder(), script_of(script)
-    with Journal(home) as journal, supervising(home):
+    refuse_made_up_answers(script, flags)
+    given = Given(setup, test, flags, base, land, approve_plan, dirty, id, script_of(script))
+    with Journal(home := home_folder()) as journal, supervising(home):
         repository = await Repository.find(Path(repo or Path.cwd()))
-        run_id, root = new_id(journal, id), repository.root
-        settings = load_settings(home, root, {"setup": setup, "test": test, **flags})
-        library, target = Library.load(root), await repository.branch_named(base)
-        earlier, refs = ticket.after if ticket and target is None else (), [f"refs/heads/{base}"]
-        if after := next((run for run in earlier if alternatives(branch_of(run), refs)), None):
-            target, base = base, "HEAD"  # That run delivers the branch before this one starts.
-        if target is None and land != "branch":
-            raise BadInput(
-                f"--land {land} needs a branch to land on, and {base} is not a local branch. "
-                "Check one out, or name one with --base."
-            )
-        remarks: list[str] = []
-        follows, branch = None if dirty else target, await name_branch(repository, run_id)
-        if issue is not None or land == "pr":
-            # The forges' HTTP client is slow to import.
-            from graphlemon.factory.delivery.pull_requests import preflight, read_issue
-
-            if issue is not None:
-                asked, remarks = await read_issue(repository, settings, issue, label)
-                task = with_answers(asked, [task] if task.strip() else [])
-                require_task(task)
-            if target and land == "pr":
-                branch, theirs, unlike = await preflight(repository, settings, run_id, target)
-                if label is None:
-                    remarks += unlike
-                else:  # Nobody is there to pull, or to hear that their commits would be published.
-                    base, follows = theirs, None
-        unborn = base == "HEAD" and await repository.head() is None
-        job = Task(
-            text=task,
-            stations=load_stations(root, library),
-            branch=target if target and land in MERGING else branch,
-            land=land,
-            target=target,
-            issue=issue,
-            approve_plan=approve_plan,
-            unborn=unborn and not dirty,
-        )
-        source, notices = await take_source(
-            home, repository, run_id, base=base, dirty=dirty, unborn=unborn, copied=settings.copied
-        )
-        notices += remarks if land == "merge" else renamed(run_id, branch) + remarks
-        spec = Spec(folder=root, settings=settings, library=library, script=scripted)
-        spec = spec.replaced(source=source, task=job, given_limits=tuple(flags))
-        submission = Submission(follows=follows, notices=notices, after=after)
-        new = NewRun(run_id, first_line(task), spec, submission)
+        after = ticket.after if ticket else ()
+        new = await prepare_task(journal, repository, given, task, issue, label, after)
         return await launch(journal, new, watcher, ticket)
 
 
@@ -157,7 +108,7 @@ async def revise(
     """
     flags, home = given_limits(limits), home_folder()
     require_task(text)
-    _refuse_made_up_answers(script, flags)
+    refuse_made_up_answers(script, flags)
     with Journal(home) as journal, supervising(home):
         last = last_revision(journal, id)
         earlier, branch = Spec.model_validate(journal.spec(last.id)), last.branch
@@ -200,6 +151,7 @@ async def revise(
             project=landed.project and with_given(landed.project, settings, ["check", "format"]),
             # What was left for a person to read must not be merged under a ready revision.
             land="branch" if landed.not_merged else earlier.task.land,
+            in_backlog=_place_of_revision(earlier.task),
             **earlier.task.model_dump(include={"target", "issue"}),
         )
         spec = Spec(folder=root, settings=settings, library=library, script=script_of(script))
@@ -212,37 +164,9 @@ async def revise(
     return await resume(run_id, watcher=watcher)
 
 
-def _refuse_clashes(land: Land, base: str, *, dirty: bool) -> None:
-    if land not in get_args(Land):
-        raise BadInput(f"--land cannot be {land!r}. Use one of: {', '.join(get_args(Land))}.")
-    if dirty and land != "branch":
-        raise BadInput(f"--land {land} would land your uncommitted changes too. Leave --dirty out.")
-    if dirty and base != "HEAD":
-        raise BadInput("--dirty takes your changes on top of HEAD, so it cannot go with --base.")
-
-
-def require_task(task: str) -> None:
-    if not task.strip():
-        raise BadInput("The task is empty. Say what you want changed.")
-    if len(task) > MAX_TASK_CHARACTERS:
-        raise too_long(f"The task has {len(task):,} characters")
-    measure(task, "the task")
-
-
-def too_long(found: str) -> BadInput:
-    return BadInput(
-        f"{found}, and the limit is {MAX_TASK_CHARACTERS:,} characters for a task. "
-        "Commit the long parts to the repository, and point to them."
-    )
-
-
-def _refuse_made_up_answers(script: str | Path | None, limits: Mapping[str, object]) -> None:
-    """With no budget no agent is asked, and a task only measures its baseline."""
-    if script == "auto" and limits.get("budget") != 0:
-        raise BadInput(
-            "--script auto makes up answers and writes no code, so no task can pass with it. "
-            "For a free trial run `graphlemon demo`, or give --script a file."
-        )
+def _place_of_revision(task: Task) -> InBacklog | None:
+    """The doubts about its parents' merge come along with the task's others."""
+    return task.in_backlog and task.in_backlog.model_copy(update={"doubts": []})
 
 
 async def _current_settings(

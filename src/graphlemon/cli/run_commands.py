@@ -189,7 +189,7 @@ def task_text(task: str | None, file: Path | None, issue: int | None) -> str:
             return decoded(read_stream(sys.stdin.buffer, MAX_FILE_BYTES) if sys.stdin else b"")
         return decoded(read_bytes(file, piped=True))
     except TooLarge:
-        from graphlemon.api.tasks import too_long
+        from graphlemon.api.new_tasks import too_long
 
         raise too_long(f"{file} has over {MAX_FILE_BYTES:,} bytes") from None
     except (OSError, ValueError) as error:

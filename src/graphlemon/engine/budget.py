@@ -1,4 +1,4 @@
-"""The ceilings on spending: a node's, a run's and the day's."""
+"""The ceilings on spending: a node's, a run's, a backlog's and the day's."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -94,6 +94,9 @@ class Seats:
         async with self._asking:
             while (granted := self._ask(path, wanted)) is Refusal.BUSY:
                 await asyncio.sleep(_SEAT_POLL_SECONDS)
+        if granted is Refusal.BACKLOG_SPENT:
+            why = "its backlog's budget is spent. Resume the backlog with a larger --budget."
+            raise Parked(why, Cause.BACKLOG)
         if isinstance(granted, Refusal):
             raise Parked(
                 f"today's budget of ${self._ceiling:g}, for all runs, is spent. Resume tomorrow, "

@@ -60,6 +60,10 @@ class Waiting(Stopped):
     """Only a person can move this on: with an answer, a login or a budget."""
 
 
+class Resting(Waiting):
+    """Other runs will move this one on, as its tasks do a backlog. It goes back to the queue."""
+
+
 def stopped_by(stops: Sequence[Stopped], tolerated: Iterable[Failure] = ()) -> Stopped:
     """One stop for several. Waiting wins, because the rest of a graph must finish first."""
     failures = [*failures_of(stops), *tolerated]

@@ -10,7 +10,7 @@ from graphlemon.engine.results import NodeFailed, Result
 from graphlemon.engine.scope import Scope
 from graphlemon.engine.steps import step
 from graphlemon.errors import BadInput
-from graphlemon.factory.delivery import landing, merge_queue
+from graphlemon.factory.delivery import carrying, landing, merge_queue
 from graphlemon.factory.history import History, Visit
 from graphlemon.factory.outputs import OUTPUTS, Landed, Output
 from graphlemon.factory.reporting.report import report_of
@@ -52,6 +52,7 @@ _ACTIONS: dict[Action, Callable[[TaskScope], Awaitable[Output]]] = {
     "land": landing.land,
     "leave_branch": landing.leave_branch,
     "merge": merge_queue.merge,
+    "recall": carrying.recall,
 }
 
 
@@ -78,7 +79,9 @@ async def run_task(
     has_tests = has_tests and not task.unborn
     async with AsyncExitStack() as turn:
         has_turn = False
-        while move := route(scope.history, has_tests=has_tests, land=task.land):
+        while move := route(
+            scope.history, has_tests=has_tests, land=task.land, carries=task.carries is not None
+        ):
             if task.only and move.action not in ("measure", task.only):
                 return Result(None, None)
             # A task keeps its turn in the queue until it has landed, or has failed a gate there.

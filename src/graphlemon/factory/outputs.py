@@ -157,6 +157,8 @@ class Validated(Output, station="validator"):
     """The caveats and survivors that the reviewer found harmless, each with the reason."""
     doubts: list[Doubt] = []
     """Those that are open after the review."""
+    unreviewed: list[Doubt] = []
+    """Those that this review could not settle, such as about the merge of the task's parents."""
     commits: list[PlannedCommit] = []
     """How the reviewer would commit `commit`. With none, it is one commit in the PRD's words."""
 
@@ -230,3 +232,5 @@ class Merged(Output, station="merge"):
     commit: str
     resolved: bool
     """Whether an agent resolved a conflict, so that nobody has reviewed part of the commit."""
+    over: str = ""
+    """Where parents are carried into a task, the tip of its own branch that was merged."""

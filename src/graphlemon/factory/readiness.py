@@ -37,4 +37,8 @@ def open_doubts(history: History) -> list[Doubt]:
         *(Concern(reason=one) for one in unseen + [_UNTESTED] * (validated.mutation is None)),
         *(Concern(path=one.path, reason=sentences([one])[0]) for one in unread),
     ]
-    return [*(Doubt(kind=Kind.UNSEEN, concern=one) for one in found), *validated.doubts]
+    return [
+        *(Doubt(kind=Kind.UNSEEN, concern=one) for one in found),
+        *validated.unreviewed,
+        *validated.doubts,
+    ]

@@ -18,7 +18,7 @@ MOST_ROUNDS = 3
 Preparing = Literal["scaffold", "learn", "measure", "measure_again"]
 Planning = Literal["plan", "replan", "finish_plan", "apply_notes", "mend_benchmark"]
 Building = Literal["build", "fix", "validate", "validate_again", "judge", "amend"]
-Delivering = Literal["hand_over", "ask_approval", "land", "merge", "leave_branch"]
+Delivering = Literal["hand_over", "ask_approval", "land", "merge", "leave_branch", "recall"]
 Action = Preparing | Planning | Building | Delivering
 
 
@@ -59,6 +59,9 @@ _LEAVE = Move(Stage.LEAVING, "landing", "leave_branch")
 _FIX = Move(Stage.FAST_LANE, "coder", "fix")
 _MEND = Move(Stage.FAST_LANE, "planner", "mend_benchmark")
 _FINISH_PLAN = Move(Stage.FULL_REPLAN, "planner", "finish_plan")
+_RECALLS = [
+    Move(Stage.PLANNING, name, "recall") for name in ("planner", "coder", "validator", "landing")
+]
 
 MOVES: dict[tuple[str, str], Move | None] = {
     ("scaffold", "laid"): _MEASURE,
@@ -103,14 +106,17 @@ MOVES: dict[tuple[str, str], Move | None] = {
 }
 
 
-def route(history: History, *, has_tests: bool, land: Land) -> Move | None:
+def route(history: History, *, has_tests: bool, land: Land, carries: bool = False) -> Move | None:
     """The task's next move, or None once it has landed or has found nothing to do.
 
     Args:
         history: The visits so far.
         has_tests: Whether the repository had a commit and tests at the start.
         land: How the task is delivered.
+        carries: Whether it only carries revised parents into a task, whose visits it recalls.
     """
+    if carries and len(history.visits) < len(_RECALLS):
+        return _RECALLS[len(history.visits)]
     if not history.visits:
         return _MEASURE if has_tests else _SCAFFOLD
     number, last = history.visits[-1]

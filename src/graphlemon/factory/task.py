@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from graphlemon.factory.artifacts import Prd
 from graphlemon.factory.concerns import Doubt
+from graphlemon.factory.outputs import Validated
 from graphlemon.graph.models import Manifest
 from graphlemon.project.steps import Project
 from graphlemon.settings import Land
@@ -37,8 +38,21 @@ class InBacklog(BaseModel, frozen=True, extra="forbid"):
     """The user's branch that all of the backlog is meant for. `target` may be a parent's."""
     parents: list[str] = []
     """The runs whose deliveries it stands on: a task, or its latest revision at the time."""
+    branches: list[str] = []
+    """The parents' branches that were not merged when it took their work."""
     doubts: list[Doubt] = []
     """What is open about the merge of its parents' work, on which it stands."""
+
+
+class Carry(BaseModel, frozen=True, extra="forbid"):
+    """What a revision needs in order to merge revised parents into a task, and gate it again."""
+
+    onto: str
+    """The commit that has the parents' work."""
+    validated: Validated
+    """How the task passed last time."""
+    account: str
+    """The Coder's, of the task's change."""
 
 
 class Task(BaseModel, frozen=True, extra="forbid"):
@@ -62,6 +76,7 @@ class Task(BaseModel, frozen=True, extra="forbid"):
     project: Project | None = None
     """The repository's commands, each with its source. Without it, they are the settings'."""
     in_backlog: InBacklog | None = None
+    carries: Carry | None = None
 
     @property
     def moves_a_branch(self) -> bool:

@@ -14,6 +14,7 @@ import sqlalchemy as sa
 from graphlemon.errors import BadInput, did_you_mean
 from graphlemon.graph.data import Json
 from graphlemon.journal import rows, tables
+from graphlemon.journal.backlogs import Backlogs
 from graphlemon.journal.browsing import Browsing
 from graphlemon.journal.database import Database, JournalError
 from graphlemon.journal.decisions import Decisions
@@ -60,6 +61,7 @@ class Journal:
         self.stored_secrets = StoredSecrets(self._database, home, in_fleet=self.fleet is not None)
         self.history = History(self._database, self.stored_secrets)
         self.browsing, self.decisions = Browsing(self._database), Decisions(self._database)
+        self.backlogs = Backlogs(self._database)
 
     def __enter__(self) -> Self:
         return self
@@ -139,12 +141,16 @@ class Journal:
             with self._database.transaction(write=True) as connection:
                 connection.execute(runs.insert(), asdict(run) | {"spec": stored})
                 self.stored_secrets.add_fingerprints(run.id, secrets.values)
-                if ticket and (origin := ticket.origin) is not None:
+                for origin in filter(None, (ticket.origin, *ticket.takes)) if ticket else ():
                     if taker := self.run_from(origin):
                         raise AlreadyTaken(f"{origin} has been taken already, as run {taker}.")
                     self.memos.set(f"origin/{origin}", run.id)
                 if ticket:
                     self.queue.add(run.id, ticket)
+                if ticket and ticket.backlog:
+                    self.backlogs.add(ticket.backlog, run.id, is_paid=True)
+                elif place := (spec.get("task") or {}).get("in_backlog"):
+                    self.backlogs.add(place["backlog"], run.id, is_paid=False)
             yield RunJournal(self._database, self.stored_secrets, run)
 
     def discard(self, run_id: str) -> None:
@@ -154,6 +160,7 @@ class Journal:
                 connection.execute(table.delete().filter_by(run_id=run_id))
             connection.execute(runs.delete().filter_by(id=run_id))
             self.stored_secrets.drop_fingerprints(run_id)
+            self.backlogs.forget(run_id)
         shutil.rmtree(run_folder(self.home, run_id) / "logs", ignore_errors=True)
 
     def require_unused(self, run_id: str) -> None:
@@ -176,8 +183,6 @@ class Journal:
                     abandoned = rows_of_run.filter_by(status=Status.RUNNING)
                     connection.execute(abandoned.values(status=Status.INTERRUPTED))
                 connection.execute(tables.seats.delete().filter_by(run_id=run_id))
-                entry = tables.queue.update().filter_by(run_id=run_id)
-                connection.execute(entry.values(answered=False))
             yield RunJournal(self._database, self.stored_secrets, self.run(run_id))
 
     def _runs(self, which: sa.ColumnElement[bool]) -> list[RunRecord]:

@@ -1,7 +1,7 @@
 """What all runs have spent today, and the seats of the agents that are at work now.
 
-A seat counts against the cap on agents, and reserves a part of the day's budget. The scripted
-model's made-up dollars have a day of their own.
+A seat counts against the cap on agents, and reserves a part of the day's budget and of its
+backlog's. The scripted model's made-up dollars have a day of their own.
 """
 
 from datetime import datetime, time
@@ -9,6 +9,7 @@ from enum import Enum, auto
 
 import sqlalchemy as sa
 
+from graphlemon.journal.backlogs import Backlogs
 from graphlemon.journal.database import Queries
 from graphlemon.journal.locks import Locks
 from graphlemon.journal.records import RunRecord
@@ -22,6 +23,7 @@ class Refusal(Enum):
     BUSY = auto()
     """Other agents hold all the seats, or all the money that is left."""
     SPENT = auto()
+    BACKLOG_SPENT = auto()
 
 
 def midnight() -> float:
@@ -50,6 +52,11 @@ class Ledger(Queries):
             if left < SMALLEST_SHARE:
                 return Refusal.SPENT
             free = left - sum(one.reserved_usd for one in taken if one.scripted == run.scripted)
+            if members := (backlogs := Backlogs(self._database)).paying_for(run.id):
+                if (left := members.budget - backlogs.spent(members)) < SMALLEST_SHARE:
+                    return Refusal.BACKLOG_SPENT
+                held = sum(one.reserved_usd for one in taken if one.run_id in members.paid)
+                free = min(free, left - held)
             if len(taken) >= cap or free < SMALLEST_SHARE:
                 return Refusal.BUSY
             share = min(wanted, max(free / min(cap - len(taken), _MOST_PARTS), SMALLEST_SHARE))

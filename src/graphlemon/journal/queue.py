@@ -19,6 +19,10 @@ class Ticket:
     """Runs that must be done first."""
     origin: str | None = None
     """Names what asked for the run, such as an issue. No origin ever makes a second run."""
+    takes: tuple[str, ...] = ()
+    """Further origins that the run answers for, as a backlog does for its issues."""
+    backlog: str | None = None
+    """The backlog from whose budget it spends."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,7 @@ class Entry:
     priority: int
     after: list[str]
     answered: bool
-    """Whether a question has been answered since the run last started."""
+    """Whether it has had an answer, or a backlog news of a task, since it last started."""
     status: str
     parked: str | None
     scripted: bool

@@ -37,6 +37,9 @@ class Cause(StrEnum):
     ACCOUNT = "account"
     OUTAGE = "outage"
     DAY = "daily_budget"
+    BACKLOG = "backlog_budget"
+    TASKS = "tasks"
+    """A backlog rests in the queue while its tasks work."""
 
 
 class Failure(NamedTuple):

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from graphlemon import paths
 from graphlemon.graph.data import Json
 from graphlemon.journal import rows, tables
+from graphlemon.journal.backlogs import Backlogs
 from graphlemon.journal.database import Database, JournalError
 from graphlemon.journal.decisions import ANSWERED, CANCEL_ASKED, Decisions
 from graphlemon.journal.memos import Memos
@@ -50,7 +51,7 @@ class RunJournal:
         self._run_changes: dict[str, Json] = {}
         self._events: list[Event] = []
         self._waiters: list[asyncio.Future[None]] = []
-        self._flush_due = False
+        self._flush_due = self._has_status = False
         self._broken: JournalError | None = None
 
     @property
@@ -190,6 +191,12 @@ class RunJournal:
         rows.require_owner(self._database, run)
         if self._run_changes:
             connection.execute(tables.runs.update().filter_by(id=run.id), self._run_changes)
+        if "status" in self._run_changes:
+            if not self._has_status:  # Had the claim done this, a kill just after would lose news.
+                entry = tables.queue.update().filter_by(run_id=run.id)
+                connection.execute(entry.values(answered=False))
+            self._has_status = True
+            Backlogs(self._database).note_status(run)
         for path in self._freed_seats:
             connection.execute(tables.seats.delete().filter_by(run_id=run.id, path=path))
         written = list(map(rows.node_values, self._changed.values()))

@@ -10,14 +10,24 @@ from functools import partial
 from graphlemon.engine.admission import Admission
 from graphlemon.engine.interpreter import run_node, supersede_unreached
 from graphlemon.engine.joins import journalled_merges
-from graphlemon.engine.results import Result, Stopped
+from graphlemon.engine.results import Resting, Result, Stopped
 from graphlemon.engine.scheduler import run_graph
 from graphlemon.engine.scope import Asker, Run, Scope
 from graphlemon.errors import Fault
+from graphlemon.factory.backlog.plan import Clarifier
 from graphlemon.graph.inputs import bind_inputs
 from graphlemon.jobs.configured_addresses import tests_at_once
 from graphlemon.jobs.delivery import branch_of, deliver
-from graphlemon.journal import ENDED, Event, Failure, Journal, JournalError, RunJournal, Status
+from graphlemon.journal import (
+    ENDED,
+    Cause,
+    Event,
+    Failure,
+    Journal,
+    JournalError,
+    RunJournal,
+    Status,
+)
 from graphlemon.process.disk_space import DiskFull
 from graphlemon.process.waiting import checking
 from graphlemon.retention import pools
@@ -38,11 +48,13 @@ class Watcher:
         on_event: Is called with each event, once that is on disk.
         ask: Answers `ask` nodes at once. Without it they wait in the journal.
         is_service: Whether the caller will take a parked run up again by itself.
+        clarify: Is given a backlog's plan, and gives back its questions with any answers.
     """
 
     on_event: Callable[[Event], None] | None = None
     ask: Asker | None = None
     is_service: bool = False
+    clarify: Clarifier | None = None
 
 
 class _Cancelled(Exception):
@@ -54,12 +66,14 @@ def conclude(
     status: Status,
     failures: Sequence[Failure] = (),
     waits: Sequence[Failure] = (),
+    *,
+    rests: bool = False,
 ) -> None:
-    """Records how a pass has ended."""
+    """Records how a pass has ended. A backlog that `rests` is queued until a task wakes it."""
     record = owned.run
     record.status, record.failures, record.waits = status, list(failures), list(waits)
     record.ended_at = time.time() if status in ENDED else None
-    record.parked = record.parked if status == Status.WAITING else None
+    record.parked = record.parked if status == Status.WAITING else Cause.TASKS if rests else None
     owned.save_run(f"run_{status}")
     owned.flush()
 
@@ -132,11 +146,18 @@ async def drive(
             checking(run.size.check, _LISTEN_SECONDS),
             wiring.disk_space.watched(),
         ):
-            result = await _work(Scope(run, spec.library, store=store, commit=base), spec)
+            root = Scope(run, spec.library, store=store, commit=base)
+            if spec.backlog:
+                from graphlemon.runs.backlog.passes import run_backlog
+
+                result = await run_backlog(root, journal, spec, watcher.clarify)
+            else:
+                result = await _work(root, spec)
         status, record.result = Status.DONE, result.output
         failures = list(dict.fromkeys(result.failures))
     except Stopped as stop:
         status = Status.WAITING if stop.waits else Status.FAILED
+        status = Status.QUEUED if isinstance(stop, Resting) else status
         failures, waits = stop.failures, stop.waits
     except _Cancelled:
         status = Status.CANCELLED
@@ -148,7 +169,7 @@ async def drive(
     finally:
         if status in (Status.DONE, Status.FAILED) and not first:
             supersede_unreached(run)
-        conclude(owned, status, failures, waits)
+        conclude(owned, status, failures, waits, rests=status is Status.QUEUED)
     if status is Status.DONE and spec.task and spec.source:
         await pools.free(journal.home, Store(spec.source.mirror).sealed_at(record.id))
 

@@ -1,6 +1,7 @@
 """Setting a run going: a new one at once or through the queue, or one that exists already."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -77,6 +78,15 @@ async def go_on(
 
 async def enqueue(journal: Journal, new: NewRun, ticket: Ticket | None) -> None:
     """Without a ticket the run joins no queue, and is the caller's to resume."""
+    async with queued_and_owned(journal, new, ticket):
+        pass
+
+
+@asynccontextmanager
+async def queued_and_owned(
+    journal: Journal, new: NewRun, ticket: Ticket | None
+) -> AsyncIterator[RunJournal]:
+    """No service can take the run before the end of the block."""
     home, deployment = journal.home, deployment_for_queue(journal)
     for earlier in ticket.after if ticket else ():
         journal.run(earlier)  # Raises if there is no such run.
@@ -93,3 +103,4 @@ async def enqueue(journal: Journal, new: NewRun, ticket: Ticket | None) -> None:
         if ticket:
             owned.note("run_queued", None, priority=ticket.priority, after=list(ticket.after))
             owned.flush()
+        yield owned

@@ -24,7 +24,7 @@ from graphlemon.workspace.git import GRAPHLEMON
 def new_id(journal: Journal, wanted: str | None) -> str:
     if wanted is None:
         return "".join(secrets.choice("abcdefghjkmnpqrstuvwxyz23456789") for _ in range(8))
-    if not _is_id(wanted):
+    if not is_id(wanted):
         raise BadInput(
             f"{wanted[:80]!r} cannot be a run's id, which becomes part of a branch name. "
             "Use up to 64 letters and digits, with '_', '-' or single dots between them."
@@ -41,7 +41,7 @@ def new_id(journal: Journal, wanted: str | None) -> str:
     return wanted
 
 
-def _is_id(text: str) -> bool:
+def is_id(text: str) -> bool:
     if not all(c in "._-\u200c\u200d" or unicodedata.category(c)[0] in "LMN" for c in text):
         return False
     fits = len(text) <= 64 and len(text.encode()) <= 200  # It names a file too.

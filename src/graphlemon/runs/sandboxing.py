@@ -78,7 +78,7 @@ async def problem_of(policy: Policy) -> str | None:
 
 async def untried_policy(home: Path, spec: Spec) -> Policy:
     checkouts = await checkouts_of(Repository(spec.folder)) if spec.source else ()
-    withheld = spec.script.files if spec.script and spec.task else ()
+    withheld = spec.script.files if spec.script and spec.task_or_template else ()
     sandboxed = spec.settings.sandbox != "off"
     return Policy(home, spec.settings, sandboxed, spec.folder, checkouts, withheld)
 

@@ -89,6 +89,11 @@ class Spec(_Stored):
     def kind(self) -> str:
         return "task" if self.task else "backlog" if self.backlog else "graph"
 
+    @property
+    def task_or_template(self) -> Task | None:
+        """How its work is to land: as the task says, or a backlog says for all of its own."""
+        return self.backlog.template if self.backlog and not self.backlog.dry_run else self.task
+
     def record(self, run_id: str, title: str, status: Status) -> RunRecord:
         """The journal's row for a new run of this spec."""
         return RunRecord(
@@ -117,10 +122,12 @@ class Spec(_Stored):
     @property
     def delivers(self) -> bool:
         writes = self.manifest is not None and self.manifest.writes_anywhere
-        return self.source is not None and (self.task is not None or writes)
+        return self.source is not None and (self.task_or_template is not None or writes)
 
     @property
     def needs_agents(self) -> bool:
+        if self.backlog and self.backlog.dry_run:
+            return self.backlog.contents.plan is None
         if self.manifest is None:
             return True
         return any(any(map(node.has, STARTS_AGENTS)) for node in self.manifest.walk())

@@ -32,7 +32,10 @@ async def base_of(home: Path, spec: Spec) -> TrustedBase:
 
 def _may_follow_a_run(spec: Spec) -> bool:
     task = spec.task
-    return task is not None and bool(task.revises or (task.target or "").startswith(branch_of("")))
+    if task is None:
+        return False
+    has_parents = task.in_backlog and task.in_backlog.branches
+    return bool(task.revises or has_parents or (task.target or "").startswith(branch_of("")))
 
 
 def _first_of(journal: Journal, spec: Spec, runs: list[RunRecord]) -> Spec | None:
@@ -40,11 +43,13 @@ def _first_of(journal: Journal, spec: Spec, runs: list[RunRecord]) -> Spec | Non
         return spec
     if revises := spec.task.revises:
         makers = [run for run in runs if run.id == revises.run_id]
+    elif place := spec.task.in_backlog:
+        makers = [run for run in runs if run.id in place.parents]
     else:
         ours = (run for run in runs if run.in_fleet or run.repo == str(spec.folder))
         makers = [run for run in ours if run.branch == spec.task.target]
     if not makers:  # A branch that no run is known to have made is the user's.
-        return None if revises else spec
+        return None if revises or spec.task.in_backlog else spec
     maker = min(makers, key=lambda run: run.created_at)
     others = [run for run in runs if run is not maker]
     return _first_of(journal, Spec.model_validate(journal.spec(maker.id)), others)

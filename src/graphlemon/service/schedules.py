@@ -12,8 +12,8 @@ from cronsim import CronSim
 from tzlocal import get_localzone
 
 from graphlemon.api.manifests import examine
+from graphlemon.api.new_tasks import require_task
 from graphlemon.api.queue import MOST_PRIORITY, submit
-from graphlemon.api.tasks import require_task
 from graphlemon.errors import BadInput, GraphlemonError
 from graphlemon.graph.inputs import bind_inputs
 from graphlemon.journal import ENDED, Journal

@@ -62,7 +62,7 @@ def _open_runs(journal: Journal, home: HomeStatus) -> tuple[list[str], list[str]
     for run in journal.runs_with(Status.QUEUED, *UNFINISHED):
         # This is the usual case, and needs no query for each run.
         stopped = run.status == Status.WAITING and not (run.parked or run.id in answered)
-        if stopped or home.of(run)[0].section == "needs_you":
+        if (stopped and run.kind != "backlog") or home.of(run)[0].section == "needs_you":
             needy.append(run.id)
         elif run.status == Status.QUEUED:
             queued.append(run.id)

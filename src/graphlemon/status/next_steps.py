@@ -7,6 +7,7 @@ from datetime import date, datetime, time, timedelta
 from functools import cached_property
 from typing import Literal
 
+from graphlemon.factory.backlog.graph import BUDGET_WAIT, TASKS_WAIT
 from graphlemon.factory.concerns import Readiness
 from graphlemon.graph.data import Json
 from graphlemon.journal import ENDED, Cause, Entry, Hold, Journal, RunRecord, Status
@@ -14,6 +15,7 @@ from graphlemon.journal.holds import LONGEST_PROBE_SECONDS
 from graphlemon.journal.ledger import SMALLEST_SHARE
 from graphlemon.redaction import secrets_of_home
 from graphlemon.settings import HomeSettings, load_home_settings
+from graphlemon.status.backlogs import in_brief, progress
 from graphlemon.status.queue_waits import Obstacles, is_paused, is_up
 from graphlemon.status.views import iso, readiness_of
 
@@ -114,7 +116,9 @@ class HomeStatus:
         yield replace(item, key=key, ended_at=ended_at, pull_request=result.get("pull_request"))
 
     def _unfinished(self, run: RunRecord) -> list[ReportItem]:
-        questions = [] if run.status == Status.QUEUED else self.journal.browsing.questions(run.id)
+        rests = run.parked == Cause.TASKS
+        is_new = run.status == Status.QUEUED and not rests
+        questions = [] if is_new else self.journal.browsing.questions(run.id)
         asks = []
         for path, attempt, status, words, wants_approval, answered in questions:
             if status == run.status == Status.RUNNING:
@@ -125,11 +129,15 @@ class HomeStatus:
                 how = ["--approve"] if wants_approval else ["--value", "JSON"]
                 item = _item(run, "needs_you", words, "answer", path, *how)
             asks.append(replace(item, key=f"{run.id}/{path}/{attempt}", path=path))
+        if rests:
+            return [*asks, self._idle(run)]
         if run.status == Status.WAITING:
             asked = {question.path for question in questions}
             reasons = {why: path for path, why in reversed(run.waits) if path not in asked}
             for why, path in reasons.items():
-                if (options := self._larger_budget(run, path)) or not run.parked:
+                if path == TASKS_WAIT:  # Those tasks say for themselves what they need.
+                    asks.append(_item(run, "queued", why, "show"))
+                elif (options := self._larger_budget(run, path)) or not run.parked:
                     item = _item(run, "needs_you", why[:1].upper() + why[1:], "resume", *options)
                     asks.append(replace(item, key=f"{run.id}/{why}", path=path or None))
             if run.parked:
@@ -138,6 +146,8 @@ class HomeStatus:
 
     def _larger_budget(self, run: RunRecord, path: str) -> list[str]:
         """Gives the options of `resume` that double the budget for which a node waits."""
+        if path == BUDGET_WAIT and (members := self.journal.backlogs.members(run.id)):
+            return ["--budget", f"{max(2 * members.budget, 1):g}"]
         event = self.journal.browsing.last_wait(run.id, path)
         if not event or event.data["kind"] != "agent":
             return []
@@ -168,6 +178,9 @@ class HomeStatus:
             if self.journal.decisions.is_stopped(run.id):
                 return _item(run, "needs_you", "It was stopped. No service takes it up.", "resume")
             return _item(run, "needs_you", "It was interrupted.", "resume")
+        if run.parked == Cause.TASKS:
+            item = _item(run, "in_progress", in_brief(progress(self.journal, run)), "show")
+            return self._needing_the_service(run, item)
         if (obstacle := self._obstacles.of(entry)) is None:
             return self._needing_the_service(run, _item(run, "queued", "", "show", "--follow"))
         item = _item(run, "parked", obstacle.reason, "resume")

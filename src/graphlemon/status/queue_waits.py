@@ -23,6 +23,11 @@ def is_paused(journal: Journal) -> bool:
     return journal.memos.get(PAUSED) is not None
 
 
+def is_spent(journal: Journal, backlog: str) -> bool:
+    members = journal.backlogs.members(backlog)
+    return members is not None and members.budget - journal.backlogs.spent(members) < SMALLEST_SHARE
+
+
 @dataclass(frozen=True)
 class Obstacle:
     reason: str
@@ -46,10 +51,13 @@ class Obstacles:
         holds = sorted(journal.holds.all(), key=lambda one: one.until)
         self._holds = {one.scripted: one for one in holds if one.cause != Cause.LIMIT}
         self.spent_today = cache(partial(journal.ledger.spent_since, midnight()))
+        self._is_spent = cache(partial(is_spent, journal))
 
     def of(self, entry: Entry) -> Obstacle | None:
-        if entry.status == Status.WAITING and entry.answered:
+        if entry.answered and (entry.status == Status.WAITING or entry.parked == Cause.TASKS):
             return None
+        if entry.parked == Cause.TASKS:
+            return Obstacle("Its tasks are under way.")
         if entry.status == Status.WAITING and not entry.parked:
             return Obstacle("It waits for you.", needs_a_person=True)
         for earlier in filter(self._journal.has, entry.after):
@@ -59,6 +67,9 @@ class Obstacles:
                 return Obstacle(reason, needs_a_person=stuck, after=earlier)
         if not (entry.has_agents or entry.parked):
             return None
+        backlog = entry.parked == Cause.BACKLOG and self._journal.backlogs.of(entry.run_id)
+        if backlog and self._is_spent(backlog):
+            return Obstacle(f"The budget of its backlog, {backlog}, is spent.", after=backlog)
         if entry.parked == Cause.LIMIT and (limit := self._limits.get(entry.run_id)):
             return Obstacle(f"{limit.name} holds its agents.", until=limit.until)
         if self._ceiling - self.spent_today(scripted=entry.scripted) < SMALLEST_SHARE:

@@ -8,6 +8,7 @@ from graphlemon.factory.concerns import Concern, Readiness
 from graphlemon.graph.data import Json
 from graphlemon.graph.models import KINDS
 from graphlemon.journal import RULING, Event, Journal, NodeRecord, RunRecord, Status
+from graphlemon.status.backlogs import progress
 from graphlemon.text import head
 
 
@@ -103,6 +104,8 @@ def view_run(journal: Journal, run_id: str) -> RunView:
             if node["node_id"] not in by_path:
                 kind = next(kind for kind in KINDS if kind in node)
                 nodes.append(NodeView(node["node_id"], kind, Status.PENDING.value))
+    if run.kind == "backlog":
+        run.result = progress(journal, run)
     return replace(summarise(run, sum(row.cost_usd for row in rows)), nodes=nodes)
 
 

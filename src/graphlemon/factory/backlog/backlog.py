@@ -38,4 +38,7 @@ class Backlog(BaseModel, frozen=True, extra="forbid"):
     """The branch from whose tip a task with no parents starts. Without it, the run's base."""
     dry_run: bool = False
     task_budget: float
-    """The dollars that one task may spend."""
+    """The dollars that one task may spend, unless the whole backlog was given more."""
+    priority: int = 0
+    after: tuple[str, ...] = ()
+    """These two are each task's, in the queue."""

@@ -1,12 +1,15 @@
 """A backlog's tasks and questions. Its JSON is what `--dry-run` prints, and what a person edits."""
 
+from collections.abc import Awaitable, Callable, Mapping
 from graphlib import CycleError, TopologicalSorter
+from os import PathLike
 from typing import Self
 
 from pydantic import BaseModel, Field
 
 from graphlemon.errors import BadInput, did_you_mean
 from graphlemon.factory.task import MAX_TASK_CHARACTERS, with_answers
+from graphlemon.graph.data import Json
 
 MAX_TASKS = 200
 
@@ -103,3 +106,10 @@ def _mistake(task: PlannedTask, titles: list[str]) -> str | None:
             fix = did_you_mean(name, titles) or " Give a task's title, or remove it."
             return f"comes after {name[:80]!r}, which is no task's title.{fix}"
     return None
+
+
+Clarifier = Callable[[BacklogPlan], Awaitable[list[Question]]]
+"""Puts a plan's questions to a person at once, and gives them back with any answers."""
+
+FileOrPlan = str | PathLike[str] | Mapping[str, Json]
+"""A backlog's file, or its plan as data."""

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from graphlemon.engine.results import Waiting
 from graphlemon.factory.commands.shared_baselines import share_validated
+from graphlemon.factory.delivery import carrying
 from graphlemon.factory.delivery.commits import tidy_commits
 from graphlemon.factory.outputs import Coded, Landed, Merged
 from graphlemon.factory.scope import TaskScope
@@ -18,7 +19,8 @@ from graphlemon.workspace import CannotCommit, Export, InTheWay, Store
 
 
 async def land(scope: TaskScope) -> Landed:
-    task, run_id, (commit, title) = scope.task, scope.run.id, await tidy_commits(scope)
+    task, run_id, expected = scope.task, scope.run.id, scope.first_parent
+    commit, title = ("", scope.prd.title) if task.carries else await tidy_commits(scope)
     export, branch = await _export(scope, scope.sealed), task.branch
     if task.land == "pr":
         from graphlemon.factory.delivery import pull_requests
@@ -27,10 +29,13 @@ async def land(scope: TaskScope) -> Landed:
             avoid = await pull_requests.remote_refs(scope) if task.land == "pr" else []
             branch, commit = await deliver(export, commit, run_id, branch, avoid)
         else:
-            commit = await exported(export, commit, run_id)
+            if task.carries:
+                commit, expected = await carrying.commit_of(scope)
+            else:
+                commit = await exported(export, commit, run_id)
             if task.land == "pr":
                 await pull_requests.catch_up_to_land(scope)
-            if not await scope.repository.advance(scope.sealed, commit, branch, scope.first_parent):
+            if not await scope.repository.advance(scope.sealed, commit, branch, expected):
                 return Landed(verdict="behind")
         await share_validated(scope)
         pull_request = None

@@ -5,6 +5,7 @@ from graphlemon.engine.joins import join
 from graphlemon.engine.results import NodeFailed
 from graphlemon.engine.steps import failure
 from graphlemon.factory.commands.formatting import formatted
+from graphlemon.factory.delivery import carrying
 from graphlemon.factory.delivery.landing import after_a_rewrite, set_aside
 from graphlemon.factory.outputs import Merged
 from graphlemon.factory.scope import TaskScope
@@ -16,6 +17,8 @@ class _CannotMerge(Exception):
 
 
 async def merge(scope: TaskScope) -> Merged:
+    if scope.task.carries:
+        return await carrying.merge(scope)
     try:
         return await _merge(scope)
     except _CannotMerge as error:

@@ -9,8 +9,9 @@ from graphlemon.factory.reporting.page import page, status_line
 from graphlemon.factory.reporting.report import Report, report_of
 from graphlemon.factory.reporting.sections import Telling
 from graphlemon.factory.scope import TaskScope
+from graphlemon.factory.task import Task
 from graphlemon.forge.address import address_of
-from graphlemon.forge.common import Forge
+from graphlemon.forge.common import Forge, PullRequest
 from graphlemon.forge.connection import connect
 from graphlemon.forge.markdown import inert, with_report, with_status
 from graphlemon.jobs.delivery import branch_of
@@ -151,11 +152,15 @@ async def publish(scope: TaskScope, branch: str, commit: str, title: str) -> str
             await scope.sealed.pin(commit, pin)
             telling = _telling(scope)
             status = status_line(telling, is_revision=task.revises is not None)
+            if stacked_on := await _still_open(forge, task):
+                numbers = listed([str(one.number) for one in stacked_on.values()])
+                status += f" It builds on pull request {numbers}, to be merged first."
             body = with_report(found.body if found else "", run_id, page(telling), task.issue)
             body = with_status(body, status)
             if found is None:
                 title = (await scope.commit_rules()).title(title, inert)
-                return (await forge.open(branch, task.target, title, body)).url
+                target = next(iter(stacked_on), task.in_backlog and task.in_backlog.into)
+                return (await forge.open(branch, target or task.target, title, body)).url
             if body != found.body:
                 await forge.describe(found.number, body)
             return found.url
@@ -164,6 +169,13 @@ async def publish(scope: TaskScope, branch: str, commit: str, title: str) -> str
             f"{error}\nThe tested work is on your branch {branch}. To finish its pull "
             f"request: graphlemon resume {run_id}"
         ) from error
+
+
+async def _still_open(forge: Forge, task: Task) -> dict[str, PullRequest]:
+    """The pull requests that a backlog's task builds on, unless they were merged meanwhile."""
+    place = task.in_backlog
+    found = {x: await forge.find(x, place.into or "") for x in place.branches} if place else {}
+    return {branch: one for branch, one in found.items() if one and one.is_open}
 
 
 async def _push(remote: Remote, commit: str, branch: str, replaceable: str | None) -> None:

@@ -1,7 +1,10 @@
 """The gate `guard`: old tests and their settings are intact, and the work may be committed."""
 
+from dataclasses import replace
+
 from graphlemon.factory.gate_results import GateResult, Problem
 from graphlemon.factory.gates import Gate, Results
+from graphlemon.factory.outputs import Merged
 from graphlemon.factory.protected_settings import RIGHTS, SETTINGS_FILE, differing
 from graphlemon.factory.scope import TaskScope
 from graphlemon.project.guard.inspection import tampering, violations
@@ -11,14 +14,18 @@ from graphlemon.workspace import Store
 
 async def objections(scope: TaskScope, store: Store, commit: str) -> list[str]:
     """What can be seen in the files, with no run."""
-    prd, change = scope.prd, (store, scope.base, commit)
+    base, export = scope.base, scope.export_of(store)
+    if scope.task.carries:  # Both sides were delivered, and may hold a person's own edits.
+        base = scope.history.last(Merged).commit
+        export = replace(export, start=base)
+    prd, change = scope.prd, (store, base, commit)
     steps = [*scope.project.having("test"), *scope.project.having("check")]
     commands = [line for step in steps for line in (step.from_root, *step.calls)]
     found = await violations(
         *change, superseded=prd.superseded_tests, may_change=prd.may_change, commands=commands
     )
     found += await tampering(*change, may_change=prd.may_change)
-    return found + await scope.export_of(store).objections(commit, prd.may_change)
+    return found + await export.objections(commit, prd.may_change)
 
 
 async def check(scope: TaskScope, earlier: Results) -> GateResult:

@@ -60,8 +60,9 @@ async def check(scope: TaskScope, earlier: Results) -> GateResult:
     result.tests = len(run.having("passed")) if run.tests and unrun is None else None
     result.skipped, result.lost = len(run.having("skipped")), found.lost
     result.empty = unrun == [] and len(found.doubts) == 1
-    prd = await with_ids(scope.prd, scope.mirror, scope.base, before)
-    result.unproved = unproved(prd, before, run)
+    # A carried task's requirements rest on its own tests, which its parents' work lacks.
+    commit, known = (scope.code, run) if scope.task.carries else (scope.base, before)
+    result.unproved = unproved(await with_ids(scope.prd, scope.mirror, commit, known), known, run)
     return result
 
 

@@ -11,6 +11,7 @@ from graphlemon.factory.artifacts import Benchmark, Prd, Review
 from graphlemon.factory.command_results import Effects
 from graphlemon.factory.commands.running import blocking
 from graphlemon.factory.concerns import Doubt
+from graphlemon.factory.delivery.carrying import unreviewed
 from graphlemon.factory.doubts import findings_of
 from graphlemon.factory.gate_results import GateResult, Problem
 from graphlemon.factory.gates import Results, all_gates
@@ -110,6 +111,7 @@ async def run(
         mended=findings.mended,
         settled=findings.settled,
         doubts=findings.open,
+        unreviewed=await unreviewed(scope, commit),
         commits=findings.commits,
     )
 

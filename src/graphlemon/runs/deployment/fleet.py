@@ -134,7 +134,7 @@ async def _push_start(url: str, run_id: str, spec: Spec) -> Spec:
     """Puts the run's starting commit in the exchange."""
     assert spec.submission is not None
     assert spec.source is not None
-    task, base = spec.task, spec.source.base
+    task, base = spec.task_or_template, spec.source.base
     repository, mirror, forge = Repository(spec.folder), Store(spec.source.mirror), None
     if spec.delivers and (names := list(await filters.named(repository.git, mirror.git, base))):
         raise BadInput(
