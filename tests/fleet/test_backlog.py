@@ -1,0 +1,17 @@
+import pytest
+
+from backlogs import pages, plan, submit, writes
+
+pytestmark = pytest.mark.fleet
+
+
+def test_workers_that_share_no_disk_take_a_backlog_to_its_end(lemon, fleet_of):
+    lemon.repository({"guide.txt": "A guide.\n"})
+    runs = {"b-1": writes("a"), "b-2": writes("b"), "b-3": writes("c", "cat a.md b.md > c.md")}
+    with fleet_of() as fleet:
+        submit(lemon, plan("a", "b", "c a b"), runs)
+        fleet.hire(2)
+        fleet.reaches("b", "done", 300)
+        assert pages(fleet.git, "graphlemon/b-3") == ["a.md", "b.md", "c.md"]
+        assert fleet.git("show", "graphlemon/b-3:c.md") == "a\nb"
+    assert lemon.git("branch", "--list", "graphlemon/*") == ""
