@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from graphlemon.graph.data import Json
 from graphlemon.journal.database import Queries
 from graphlemon.journal.decisions import ANSWERED
-from graphlemon.journal.records import UNFINISHED, Event, NodeRecord, Status
+from graphlemon.journal.records import UNFINISHED, Event, NodeRecord, RunRecord, Status
 from graphlemon.journal.rows import read_nodes
 from graphlemon.journal.tables import events, nodes, runs
 
@@ -30,6 +30,15 @@ class Span(NamedTuple):
 
 
 _READ_SPANS = f"SELECT {', '.join(Span._fields)} FROM {nodes.name} WHERE run_id = ?"
+
+
+class Delivery(NamedTuple):
+    """A run that delivered a branch, without its result."""
+
+    id: str
+    repo: str
+    branch: str
+    ended_at: float | None
 
 
 class Question(NamedTuple):
@@ -97,6 +106,24 @@ class Browsing(Queries):
         """The repositories of the latest runs, the most recent first."""
         query = sa.select(runs.c.repo).order_by(runs.c.created_at.desc()).limit(latest)
         return list(dict.fromkeys(repo for (repo,) in self._database.rows(query) if repo))
+
+    def deliveries(self, repo: str | None = None) -> list[Delivery]:
+        """The tasks and graph runs that are done and have a branch, the oldest first."""
+        query = sa.select(*(runs.c[name] for name in Delivery._fields))
+        query = query.where(runs.c.branch.is_not(None), runs.c.kind.in_(("task", "graph")))
+        query = query.filter_by(status=Status.DONE, **{"repo": repo} if repo else {})
+        return list(map(Delivery._make, self._database.rows(query.order_by(runs.c.created_at))))
+
+    def revisions(self, run: RunRecord, branch: str | None) -> list[str]:
+        """The later tasks that delivered, on `branch` if it is given, and whose specs name it."""
+        pair = json.dumps({"run_id": run.id}).strip("{}")
+        query = sa.select(runs.c.id).filter_by(kind="task", status=Status.DONE, repo=run.repo)
+        query = query.where(
+            runs.c.created_at >= run.created_at,
+            runs.c.branch == branch if branch else runs.c.branch.is_not(None),
+            sa.type_coerce(runs.c.spec, sa.Text).contains(pair, autoescape=True),
+        )
+        return [id for (id,) in self._database.rows(query.order_by(runs.c.created_at))]
 
     def spans(self, run_id: str) -> list[Span]:
         with self._database.transaction():

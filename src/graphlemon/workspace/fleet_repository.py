@@ -40,11 +40,22 @@ class FleetRepository(Repository):
         return repository, mirror
 
     async def branch_tip(self, branch: str) -> str | None:
-        remote, seen = exchange.Client(self.root, self.url), f"refs/seen/{layout.safe_name(branch)}"
+        remote, seen = exchange.Client(self.root, self.url), _seen(branch)
         if (tip := await remote.tip(branch)) and tip != layout.read_ref(self.root, seen):
             await remote.call(FETCH, stdin=terminated([tip], "\n"))
             await in_thread(layout.write_ref, self.root, seen, tip)
         return tip
+
+    async def tips(self, branches: Collection[str]) -> dict[str, str]:
+        remote = exchange.Client(self.root, self.url, delays=())
+        found = await remote.refs(f"{exchange.BRANCHES}*")
+        tips = {one: tip for one in branches if (tip := found.get(exchange.BRANCHES + one))}
+        seen = {_seen(branch): tip for branch, tip in tips.items()}
+        if new := {ref: tip for ref, tip in seen.items() if tip != layout.read_ref(self.root, ref)}:
+            await remote.call(FETCH, stdin=terminated(new.values(), "\n"))
+        for ref, tip in new.items():
+            await in_thread(layout.write_ref, self.root, ref, tip)
+        return tips
 
     async def refs(self, *patterns: str) -> list[str]:
         listing = await exchange.Client(self.root, self.url).call(BRANCHES_AND_TAGS, *patterns)
@@ -76,3 +87,7 @@ class FleetRepository(Repository):
                 if not delays:
                     raise
             await asyncio.sleep(delays.pop(0))
+
+
+def _seen(branch: str) -> str:
+    return f"refs/seen/{layout.safe_name(branch)}"

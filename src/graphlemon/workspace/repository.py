@@ -109,6 +109,15 @@ class Repository:
     async def branch_tip(self, branch: str) -> str | None:
         return await self._commit(f"refs/heads/{branch}")
 
+    async def tips(self, branches: Collection[str]) -> dict[str, str]:
+        """The commit of each of these branches that exists."""
+        found = await self.ref_tips("refs/heads")
+        return {one: tip for one in branches if (tip := found.get(f"refs/heads/{one}"))}
+
+    async def ref_tips(self, pattern: str) -> dict[str, str]:
+        listing = await self.git.text("for-each-ref", "--format=%(refname) %(objectname)", pattern)
+        return {ref: tip for ref, _, tip in (x.partition(" ") for x in listing.split("\n") if x)}
+
     async def _commit(self, ref: str) -> str | None:
         if "\0" in ref:
             return None

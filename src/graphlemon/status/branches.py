@@ -1,0 +1,217 @@
+"""A repository's delivered branches: which are merged, and in what order to merge the rest."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from graphlemon.factory.concerns import Readiness
+from graphlemon.journal import Journal, RunRecord
+from graphlemon.status.delivered_work import Deliveries, Work, is_ours
+from graphlemon.status.deliveries import Standing, standings, target_tips
+from graphlemon.workspace import Repository
+from graphlemon.workspace.conflict_forecast import Candidate, Clash, clashes
+from graphlemon.workspace.divergence import Divergence, Footprint
+from graphlemon.workspace.trial_store import trial_store
+
+_USUAL_TARGETS = ("main", "master")
+
+
+@dataclass(frozen=True)
+class Conflict:
+    id: str | None
+    """The other branch's, or None for the target."""
+    branch: str
+    paths: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Branch:
+    """A task with its revisions, or a graph run that delivered."""
+
+    id: str
+    """That of its first run."""
+    runs: tuple[RunRecord, ...]
+    """All that delivered on it, the oldest first."""
+    name: str
+    tip: str | None
+    """As it is now, with a person's own commits. None if the branch is gone."""
+    into: str | None
+    """The user's branch that it is meant for. For a run that named none, the one checked out."""
+    merged: bool
+    readiness: Readiness | None
+    contains: tuple[str, ...] = ()
+    """The waiting branches of which it has commits."""
+    unread: tuple[str, ...] = ()
+    """The unmerged branches, deleted ones too, of which it has commits that are not ready."""
+    conflicts: tuple[Conflict, ...] = ()
+
+    @property
+    def latest(self) -> RunRecord:
+        return self.runs[-1]
+
+    @property
+    def gone(self) -> bool:
+        return self.tip is None
+
+    @property
+    def waits(self) -> bool:
+        return not (self.merged or self.gone)
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether it waits, and may be merged unread."""
+        return self.waits and self.readiness == "ready" and not self.unread
+
+    @property
+    def pull_request(self) -> str | None:
+        result = self.latest.result if self.latest.kind == "task" else None
+        return result.get("pull_request") if result else None
+
+
+async def branches_of(journal: Journal, repo: str, *, since: float = 0) -> list[Branch]:
+    """Those that wait come first, in the order to merge them. Raises `Fault` if git cannot look.
+
+    Args:
+        repo: As a run's record has it: a repository's root, or a fleet's exchange.
+        since: Leaves out what no longer waits and was delivered before this moment.
+    """
+    return await branches_among(Deliveries(journal, journal.browsing.deliveries(repo)), since)
+
+
+async def branches_among(deliveries: Deliveries, since: float) -> list[Branch]:
+    names, journal = deliveries.by_branch, deliveries.journal
+    if not names:
+        return []
+    repository = await Work(journal, [journal.run(deliveries.rows[-1].id)]).repository()
+    tips = await repository.tips([name for name in names if is_ours(name)])
+    recent = {row.branch for row in deliveries.rows if (row.ended_at or 0) >= since}
+    works = list(deliveries.works_on((x for x in names if x in tips or x in recent), since))
+    own = [work for work in works if not work.merged_itself]
+    found = await _judged(deliveries, repository, own, tips) if own else []
+    for work in (work for work in works if work.merged_itself):
+        found.append(_branch(Standing(work, work.latest.commit, True), work.branch))
+    return [one for one in found if one.waits or (one.latest.ended_at or 0) >= since]
+
+
+def _branch(standing: Standing, into: str | None) -> Branch:
+    work, tip, merged = standing.work, standing.tip, standing.merged
+    return Branch(work.id, tuple(work.runs), work.branch, tip, into, merged, work.readiness)
+
+
+async def _judged(
+    deliveries: Deliveries, repository: Repository, works: list[Work], tips: dict[str, str]
+) -> list[Branch]:
+    named = {work.id: deliveries.into(work) for work in works}
+    checked_out = await repository.branch_named()
+    usual = [*([checked_out] if checked_out and not is_ours(checked_out) else []), *_USUAL_TARGETS]
+    tips = tips | await repository.tips({*filter(None, named.values()), *usual})
+    default = next((name for name in usual if name in tips), None)
+    groups: dict[str | None, list[Work]] = {}
+    for work in _in_plan_order(works):
+        groups.setdefault(named[work.id] or default, []).append(work)
+    found: list[Branch] = []
+    async with trial_store(repository, works[0].latest.commit or "") as store:
+        for into, group in groups.items():
+            # A target that is gone has most likely been merged in its turn.
+            local = tips.get(into or "") or tips.get(default or "")
+            targets = await target_tips(repository, into, local, group) if into else []
+            pairs = [(work, tips.get(work.branch)) for work in group]
+            divergence, judged = await standings(deliveries.journal, store, targets, pairs)
+            if deleted := _deleted_under(deliveries, divergence, works):
+                pairs += [(work, None) for work in deleted]
+                divergence, judged = await standings(deliveries.journal, store, targets, pairs)
+            found += await _ordered(divergence, judged, into, _makers(divergence, works + deleted))
+    return sorted(found, key=lambda one: not one.waits)
+
+
+def _deleted_under(deliveries: Deliveries, divergence: Divergence, known: list[Work]) -> list[Work]:
+    """Older works whose branches are gone, and whose commits are still in other branches."""
+    named = {run for commit in divergence.lacking.values() for run in commit.runs}
+    named -= {run.id for work in known for run in work.runs}
+    branches = {row.branch for row in deliveries.rows if row.id in named and is_ours(row.branch)}
+    return list(deliveries.works_on(branches))
+
+
+def _in_plan_order(works: list[Work]) -> list[Work]:
+    """A backlog's tasks are made as their parents finish, and are numbered as they were planned."""
+    began: dict[str, float] = {}
+    keys = {}
+    for work in sorted(works, key=lambda one: one.first.created_at):
+        place, number = work.spec["task"]["in_backlog"], work.id.rpartition("-")[2]
+        start = began.setdefault(place["backlog"] if place else work.id, work.first.created_at)
+        keys[work.id] = start, int(number) if place and number.isdecimal() else 0
+    return sorted(works, key=lambda work: keys[work.id])
+
+
+async def _ordered(
+    divergence: Divergence, judged: list[Standing], into: str | None, makers: Mapping[str, Work]
+) -> list[Branch]:
+    branches = {x.work.id: _branch(x, into) for x in judged}
+    waiting = {id: one for id, one in branches.items() if one.waits}
+    candidates = {}
+    for id, one in waiting.items():
+        commits = divergence.commits_of(one.tip or "")
+        borrowed = {
+            commit: maker
+            for commit in commits
+            if (maker := makers.get(commit)) and maker.id != id
+            if not (maker.id in branches and branches[maker.id].merged)
+        }
+        inside = {maker.id: maker for maker in borrowed.values()}
+        unread = sorted(x for x, work in inside.items() if work.readiness != "ready")
+        waiting[id] = replace(one, unread=tuple(unread))
+        contains = frozenset(inside.keys() & waiting.keys())
+        under = [commit for commit, maker in borrowed.items() if maker.id in contains]
+        under += commits.intersection(waiting[x].tip for x in contains)
+        own = (divergence.lacking[x] for x in commits - divergence.commits_of(*under))
+        candidates[id] = Candidate(id, one.tip or "", Footprint.of(own), contains)
+    turn = _contained_first(candidates)
+    found = await clashes(divergence, [candidates[id] for id in turn])
+    turn = _clean_first(turn, candidates, found)
+    listed = []
+    for id in turn:
+        inner = tuple(x for x in turn if x in candidates[id].contains)
+        conflicts = tuple(_conflicts_of(id, found, waiting, into))
+        listed.append(replace(waiting[id], contains=inner, conflicts=conflicts))
+    return listed + [one for one in branches.values() if not one.waits]
+
+
+def _makers(divergence: Divergence, works: list[Work]) -> dict[str, Work]:
+    """The work that each unmerged commit comes from. A rebased commit is known by its trailer."""
+    by_run = {run.id: work for work in works for run in work.runs}
+    makers = {
+        id: by_run[run]
+        for id, commit in divergence.lacking.items()
+        for run in commit.runs & by_run.keys()
+    }
+    return {run.commit: work for work in works for run in work.runs if run.commit} | makers
+
+
+def _contained_first(candidates: Mapping[str, Candidate]) -> list[str]:
+    """Otherwise they keep their order. Two that a person merged into each other do too."""
+    left, turn = dict(candidates), []
+    while left:
+        free = (id for id, one in left.items() if left.keys().isdisjoint(one.contains))
+        turn.append(left.pop(next(free, None) or next(iter(left))).id)
+    return turn
+
+
+def _clean_first(
+    turn: list[str], candidates: Mapping[str, Candidate], found: Sequence[Clash]
+) -> list[str]:
+    """Of two that conflict, the earlier merges cleanly."""
+    held_up = set[str]()
+    for id in turn:
+        is_blocked = any(x.id == id and x.earlier not in held_up for x in found)
+        if is_blocked or held_up & candidates[id].contains:
+            held_up.add(id)
+    return sorted(turn, key=lambda id: id in held_up)
+
+
+def _conflicts_of(
+    id: str, found: Sequence[Clash], waiting: Mapping[str, Branch], into: str | None
+) -> Iterable[Conflict]:
+    for clash in found:
+        if id in (clash.id, clash.earlier):
+            other = clash.earlier if clash.id == id else clash.id
+            name = waiting[other].name if other else into or ""
+            yield Conflict(other, name, tuple(sorted(clash.paths)))

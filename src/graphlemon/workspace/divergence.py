@@ -1,0 +1,114 @@
+"""How delivered branches differ from the branch that they are meant for."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from graphlemon.workspace.disk import parents
+from graphlemon.workspace.trial_store import Commit, Trial, TrialStore
+
+_MOST_SQUASHES_TRIED = 3
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """The files that some commits change, and the folders above those."""
+
+    files: frozenset[str]
+    folders: frozenset[str]
+
+    @classmethod
+    def of(cls, commits: Iterable[Commit]) -> "Footprint":
+        files = frozenset(path for commit in commits for path in commit.paths)
+        return cls(files, frozenset(folder for path in files for folder in parents(path)))
+
+    def meets(self, other: "Footprint") -> bool:
+        """Only changes that meet can conflict."""
+        pairs = (self.files, other.files), (self.files, other.folders), (self.folders, other.files)
+        return any(not ours.isdisjoint(theirs) for ours, theirs in pairs)
+
+
+@dataclass
+class Divergence:
+    store: TrialStore
+    targets: Sequence[str]
+    """The tips that count as the target. Merges are tried on the first."""
+    lacking: dict[str, Commit]
+    """The branches' commits that no target has."""
+    gained: dict[str, Commit]
+    """The targets' commits since the oldest of those branches left them, the newest first."""
+    _trials: dict[str, Trial] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._changed = Footprint.of(self.gained.values())
+        self._copies: dict[str, list[str]] = {}
+        for commit in self.gained.values():
+            for run in commit.runs:
+                self._copies.setdefault(run, []).append(commit.message)
+
+    @classmethod
+    async def read(
+        cls, store: TrialStore, targets: Sequence[str], tips: Collection[str]
+    ) -> "Divergence":
+        lacking = await store.log(tips, targets)
+        forks = {parent for one in lacking.values() for parent in one.parents} - lacking.keys()
+        query = ("merge-base", "--octopus", *forks)
+        oldest = (await store.git.text(*query, ok=(0, 1))).split() if forks else []
+        return cls(store, targets, lacking, await store.log(targets if lacking else (), oldest))
+
+    def commits_of(self, *tips: str) -> set[str]:
+        """Those in the history of `tips` that the target lacks."""
+        found, unseen = set[str](), list(tips)
+        while unseen:
+            if (id := unseen.pop()) in self.lacking and id not in found:
+                found.add(id)
+                unseen += self.lacking[id].parents
+        return found
+
+    async def holds(self, commit: str) -> bool:
+        if commit in self.gained or commit in self.targets:
+            return True
+        return any([await self.store.holds(target, commit) for target in self.targets])
+
+    def has_copies(self, tip: str, base: str) -> bool:
+        """Whether the target has each commit anew, with its trailer and its subject.
+
+        A person's commit has no trailer. It is passed over only if it is in the history of `base`.
+        """
+        older = self.commits_of(base)
+        commits = [self.lacking[id] for id in self.commits_of(tip)]
+        changing = [one for one in commits if one.paths and (one.runs or one.id not in older)]
+        return bool(changing) and all(map(self._has_copy, changing))
+
+    def _has_copy(self, commit: Commit) -> bool:
+        messages = (message for run in commit.runs for message in self._copies.get(run, ()))
+        return any(commit.subject in message for message in messages)
+
+    async def names_run(self, run_id: str) -> bool:
+        """Whether a trailer on the target names it. This may read the whole history."""
+        query = ("rev-list", "-1", "-E", f"--grep=^ *Graphlemon-Run: {run_id.replace('.', '[.]')}$")
+        return bool(self.targets and await self.store.git.text(*query, *self.targets))
+
+    async def has_content(self, tip: str) -> bool:
+        """Whether a merge of `tip` would change nothing, now or at the commit that squashed it."""
+        if (trial := await self.trial(tip)) is None:
+            return False
+        if not trial.conflicts:
+            return (now := self.gained.get(self.targets[0])) is not None and trial.tree == now.tree
+        # The same lines may have changed again since.
+        files, subject = self._footprint(tip).files, self.lacking[tip].subject
+        touching = [one for one in reversed(self.gained.values()) if one.paths & files]
+        touching.sort(key=lambda one: (subject not in one.message, len(one.paths ^ files)))
+        for commit in touching[:_MOST_SQUASHES_TRIED]:
+            then = await self.store.merge(commit.id, tip)
+            if then.tree == commit.tree and not then.conflicts:
+                return True
+        return False
+
+    async def trial(self, tip: str) -> Trial | None:
+        """A merge of `tip` into the target, or None if the two have changed no file in common."""
+        if tip not in self._trials and self._footprint(tip).meets(self._changed):
+            self._trials[tip] = await self.store.merge(self.targets[0], tip)
+        return self._trials.get(tip)
+
+    def _footprint(self, tip: str) -> Footprint:
+        return Footprint.of(self.lacking[id] for id in self.commits_of(tip))
