@@ -18,13 +18,13 @@ from graphlemon.limits import LIMITS, LimitKeywords, given_limits
 from graphlemon.process.orphans import supervising
 from graphlemon.project.learning.overrides import with_given
 from graphlemon.runs.current_settings import without_agents_edits
-from graphlemon.runs.deliveries import last_revision
 from graphlemon.runs.deployment import deployment_of
 from graphlemon.runs.driver import Watcher
 from graphlemon.runs.launching import NewRun, enqueue, launch
 from graphlemon.runs.preparation import identities_of, new_id, script_of, take_source
 from graphlemon.runs.spec import Spec, Submission
 from graphlemon.settings import Land, Settings, home_folder, load_settings
+from graphlemon.status.deliveries import last_revision
 from graphlemon.status.views import RunView
 from graphlemon.text import first_line
 from graphlemon.workspace import Repository

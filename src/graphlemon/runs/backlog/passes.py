@@ -10,9 +10,9 @@ from graphlemon.journal import Failure, Journal, NodeRecord
 from graphlemon.journal.ledger import SMALLEST_SHARE
 from graphlemon.runs.backlog.scope import BacklogScope
 from graphlemon.runs.backlog.tasks import FUNCTIONS, is_under_way
-from graphlemon.runs.deliveries import last_revision
 from graphlemon.runs.spec import Spec
 from graphlemon.status.backlogs import budget_of, progress
+from graphlemon.status.deliveries import last_revision
 from graphlemon.text import listed
 
 

@@ -10,7 +10,7 @@ from graphlemon.factory.delivery.merge_commits import merge_commit
 from graphlemon.factory.delivery.resolutions import reviewed_join
 from graphlemon.journal import RunRecord
 from graphlemon.runs.backlog.scope import BacklogScope
-from graphlemon.runs.deliveries import is_merged
+from graphlemon.status.deliveries import is_merged
 from graphlemon.text import listed
 from graphlemon.workspace import Export, Identity
 
@@ -63,7 +63,9 @@ async def _tip_of(scope: BacklogScope, parent: RunRecord) -> tuple[str, bool]:
     into, own = template.target, await repository.branch_tip(parent.branch)
     # A pull request is merged on the remote, and the local target may not have it yet.
     stays = template.land == "pr" and own
-    is_in = into and (parent.branch == into or await is_merged(repository, parent, into))
+    is_in = into and (
+        parent.branch == into or await is_merged(scope.journal, repository, parent, into)
+    )
     if into and is_in and not stays and (tip := await repository.branch_tip(into)):
         return tip, False
     if own is None:

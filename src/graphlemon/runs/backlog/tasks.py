@@ -17,9 +17,9 @@ from graphlemon.factory.task import MERGING, InBacklog, Task
 from graphlemon.journal import Failure, Journal, RunRecord, Status, Ticket
 from graphlemon.runs.backlog.scope import BacklogScope
 from graphlemon.runs.backlog.starts import Start, start_from
-from graphlemon.runs.deliveries import is_merged, last_revision
 from graphlemon.runs.delivery_checks import name_branch
 from graphlemon.runs.spec import Spec, Submission
+from graphlemon.status.deliveries import is_merged, last_revision
 from graphlemon.text import first_line, listed
 
 _LOOK_SECONDS = 0.25
@@ -84,7 +84,9 @@ async def _is_in(scope: BacklogScope, delivery: RunRecord) -> bool:
     into = scope.backlog.template.target
     if into is None:
         return False
-    return delivery.branch == into or await is_merged(scope.spec.repository, delivery, into)
+    return delivery.branch == into or await is_merged(
+        scope.journal, scope.spec.repository, delivery, into
+    )
 
 
 async def _queue_task(scope: BacklogScope, number: int, parents: list[str], note: str) -> None:
