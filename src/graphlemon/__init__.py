@@ -11,6 +11,7 @@ if TYPE_CHECKING:
         judge_root_cause_via_work_graph as judge_root_cause_via_work_graph,
     )
     from graphlemon.api.blocking import plan_graph as plan_graph
+    from graphlemon.api.blocking import report as report
     from graphlemon.api.blocking import resume as resume
     from graphlemon.api.blocking import revise as revise
     from graphlemon.api.blocking import run_graph as run_graph
@@ -38,7 +39,7 @@ else:
     _EXPORTS = {
         "api.blocking": (
             *("cancel", "plan_graph", "resume", "revise", "run_graph", "run_task", "submit"),
-            *("judge_root_cause", "judge_root_cause_via_work_graph"),
+            *("judge_root_cause", "judge_root_cause_via_work_graph", "report"),
         ),
         "api.manifests": ("check_graph", "load_graph", "topological_layers"),
         "api.runs": ("answer", "show"),

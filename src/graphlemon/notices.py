@@ -46,6 +46,7 @@ _WORDS = {
     "needs_you": "waits for you",
 }
 _COUNTED_AS = {
+    "landed": "done",
     "needs_you": "waiting for you",
     "needs_review": "in need of review",
     "nothing_to_do": "with nothing to do",

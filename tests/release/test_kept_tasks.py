@@ -113,7 +113,8 @@ def test_every_kept_task_opens_in_ls_show_report_and_the_dashboard(root):
     assert {run["id"]: run["status"] for run in lemon("ls", "--json").json} == statuses
     report = lemon("report", "--since", "2020-01-01")
     assert report.code == 0, report
-    assert {line.split()[0] for line in report.stdout.splitlines() if shop.TASK in line} == {*TASKS}
+    entries = (line.partition(shop.TASK) for line in report.stdout.splitlines())
+    assert {before.split()[-1] for before, task, _ in entries if task} == {*TASKS}
     # A service that was not paused would take the runs up.
     assert lemon("pause").code == 0
     with dashboard(lemon) as web:

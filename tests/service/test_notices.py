@@ -144,7 +144,7 @@ def test_a_dead_target_holds_up_no_other_and_gets_its_backlog_as_one(lemon, inbo
                 run_nodes(lemon, f"r{number}", VALUE)
         dead.broken = False
         run_nodes(lemon, "last", {"node_id": "a", "run": "false"})
-    assert dead.titles[0] in ("11 landed", "11 landed, 1 failed")
+    assert dead.titles[0] in ("11 done", "11 done, 1 failed")
     assert "r9 is done" in dead.notices[0]["message"]
 
 

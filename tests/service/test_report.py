@@ -11,6 +11,7 @@ import pytest
 import sqlalchemy as sa
 
 import graphlemon
+from delivered_branches import Project, edited
 from graphlemon.api.queue import pause
 from graphlemon.journal import Cause, Journal, NodeRecord, RunRecord, tables
 from graphlemon.service.dispatcher import Dispatcher
@@ -71,6 +72,78 @@ def test_every_run_is_in_its_place_with_the_command_that_moves_it_on(lemon):
     assert (set(later["needs_you"]), set(later["queued"])) == ({"poor", "stuck"}, {"next", "typed"})
 
 
+def test_merged_work_is_told_from_the_branches_that_wait(lemon):
+    project = Project(lemon)
+    project.deliver("long-merged", days_ago=9)
+    project.deliver("merged")
+    project.git("merge", "-q", "--no-edit", "graphlemon/long-merged", "graphlemon/merged")
+    tip, itself = project.tip("main"), {"land": "merge", "result": {"merged_into": "main"}}
+    project.record("direct", "main", tip, tip, **itself)
+    project.record("direct-again", "main", tip, tip, revises="direct", **itself)
+    project.deliver("old", {"shared.txt": edited(l3="old"), "a\n$ b": "1"}, days_ago=9)
+    project.deliver("rival", {"shared.txt": edited(l3="rival"), "a\n$ b": "2"})
+    project.deliver("unsure", readiness="needs_review")
+    project.deliver("child", on="graphlemon/unsure")
+    project.deliver("again", revises="child")
+    project.deliver("pull", land="pr", result={"pull_request": "https://forge.invalid/pull/1"})
+    for id, days_ago in {"dropped": 0, "long-dropped": 9}.items():
+        project.deliver(id, days_ago=days_ago)
+        project.git("branch", "-qD", f"graphlemon/{id}")
+    project.record("plan", None, None, tip, kind="backlog", spec={"backlog": {"dry_run": True}})
+    project.record("merging", "main", tip, tip, kind="merge")
+
+    parts = lemon("report").stdout.split("\n\n")
+    waiting, merged, done = ([x for x in part.splitlines() if "|" not in x] for part in parts[1:4])
+    assert waiting == [
+        f"Waiting to be merged in {project.root} (5)",
+        "  1. ready  old  Do old",
+        "    Branch graphlemon/old, for main",
+        "    Conflicts with rival (5) in a\\n$ b, shared.txt",
+        "  2. needs review  unsure  Do unsure",
+        "    Branch graphlemon/unsure, for main",
+        "    $ graphlemon show unsure",
+        "    $ graphlemon merge unsure",
+        "  3. ready  child  Do child",
+        "    Last revised by again",
+        "    Branch graphlemon/child, for main",
+        "    Contains unsure (2)",
+        "    Not to be merged unread: it has work of unsure (2), which is not ready",
+        "    $ graphlemon show again",
+        "    $ graphlemon merge child",
+        "  4. ready  pull  Do pull",
+        "    Branch graphlemon/pull, for main",
+        "    https://forge.invalid/pull/1",
+        "  5. ready  rival  Do rival",
+        "    Branch graphlemon/rival, for main",
+        "    Conflicts with old (1) in a\\n$ b, shared.txt",
+        "  To merge the 2 that are ready:",
+        "  $ graphlemon merge --ready",
+    ]
+    assert [x.split()[-1] for x in merged if "Do " in x] == ["direct", "merged"]
+    assert (merged[0], done[0]) == ("Merged (2)", "Done (2)")
+    assert "    Its branch, graphlemon/dropped, was deleted." in done
+
+    found = graphlemon.report("2020-01-01")
+    assert found == lemon("report", "--since", "2020-01-01", "--json").json
+    landed = {one["id"]: one for one in found["landed"]}
+    assert {id for id, one in landed.items() if one["merged"]} == {
+        *("long-merged", "merged", "direct", "direct-again")
+    }
+    keys = "first_run", "merged", "into", "order", "contains", "unread"
+    assert [landed["again"][key] for key in keys] == ["child", False, "main", 3, *[["unsure"]] * 2]
+    assert landed["rival"]["conflicts"] == [
+        {"id": "old", "branch": "graphlemon/old", "paths": ["a\n$ b", "shared.txt"]}
+    ]
+    assert (landed["merging"]["merged"], "plan" in landed) == (None, False)
+    assert set(sections(lemon, "0m")["landed"]) == {"old", "rival", "unsure", "again", "pull"}
+
+    lemon.folder.rename(lemon.root / "moved")
+    lost = graphlemon.report()
+    assert lost["unreadable"] == {project.root: "It was moved or deleted."}
+    assert {one["merged"] for one in lost["landed"]} == {None}
+    assert graphlemon.report("0m")["unreadable"] == {}
+
+
 def fill(lemon, count, *, days_ago=0, scripted=False):
     """Finished runs of five nodes that cost a cent each."""
     at, spec = time.time() - days_ago * 86400, {"prompts": "x" * 2000}
@@ -108,7 +181,7 @@ def test_holds_and_a_spent_day_park_runs_and_scripted_dollars_are_kept_apart(lem
 
 
 @pytest.mark.slow
-def test_ten_thousand_older_runs_add_no_work(lemon):
+def test_ten_thousand_older_runs_are_only_searched_for_branches(lemon):
     def steps():
         counted = []
         with Journal(lemon.home) as journal:
@@ -121,7 +194,8 @@ def test_ten_thousand_older_runs_add_no_work(lemon):
     fill(lemon, 20)
     before = steps()
     fill(lemon, 10_000, days_ago=2)
-    assert 0 < steps() < 2 * before
+    assert before > 0
+    assert (steps() - before) * 100 < 10 * 10_000  # A few of SQLite's steps pass over a row.
 
 
 def test_since_takes_a_span_or_a_local_date():

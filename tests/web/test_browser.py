@@ -120,7 +120,7 @@ def test_the_demo_is_followed_live_from_the_command_line(lemon, page):
             expect(page.locator('.station[data-status="running"]')).to_be_visible()
             expect(box(page, "planner@1/:draw")).to_have_attribute("data-status", "pending")
         expect(box(page, "validator@1")).to_have_attribute("data-status", "failed")
-        expect(page.locator(".status")).to_contain_text("landed")
+        expect(page.locator(".status")).to_contain_text("done")
         expect(page.locator(".route")).to_have_text("fast lane")
 
         box(page, "jury@1").click()
@@ -165,7 +165,7 @@ def test_the_demo_is_followed_live_from_the_command_line(lemon, page):
             expect(page.locator(".tab")).to_contain_text(re.compile(pattern))
             fits(page)
         click(page, "Board")
-        expect(page.locator(".headline")).to_contain_text("1 landed")
+        expect(page.locator(".headline")).to_contain_text("1 done")
         fits(page)
 
         # Until the service gets to it, what a redo has made stale is not shown as done.
@@ -222,11 +222,11 @@ def test_a_question_a_redo_and_a_restart_of_the_service(lemon, page):
     lemon.run("nodes: [{node_id: a, value: 1}]", "--id", "meanwhile")
 
     with dashboard(lemon, "--port", api.port) as api:
-        expect(page.locator(".headline")).to_contain_text("1 landed")
+        expect(page.locator(".headline")).to_contain_text("1 done")
         expect(page.locator(".connection")).to_have_text("Live")
         page.get_by_label("Channel").select_option("stable")
         click(page, "Answer", "button")
-        expect(page.locator(".headline")).to_contain_text("2 landed")
+        expect(page.locator(".headline")).to_contain_text("2 done")
         assert api.read("runs/r")["result"]["sure"] == {"approved": True, "note": "Very"}
         assert page.evaluate("window.unreloaded")
 
@@ -320,7 +320,7 @@ def test_a_task_from_the_form_keeps_hostile_text_as_text_also_when_shared(lemon,
         expect(page.locator(".paper")).to_contain_text("never below zero")
         click(page, "Approve", "button")
         reaches(lemon, "t", "done")
-        expect(page.locator(".status")).to_contain_text("landed")
+        expect(page.locator(".status")).to_contain_text("done")
         is_text_everywhere(page)
 
         click(page, "Pause", "button")
@@ -350,7 +350,7 @@ def test_lists_and_reports_open_with_the_readiness(lemon, page):
     states = ["needs review", "done", "ready", "nothing to do", "needs review"]
     with dashboard(lemon) as api:
         page.goto(api.address)
-        expect(page.locator(".headline")).to_contain_text("4 landed 2 of them to review 1 already")
+        expect(page.locator(".headline")).to_contain_text("4 done 2 of them to review 1 already")
         expect(page.get_by_role("button", name="Revise")).to_have_count(4)
         for name, mark in (("Board", ".headline"), ("Runs", ".toolbar")):
             click(page, name)

@@ -3,6 +3,7 @@
 from graphlemon.api.graphs import run_graph
 from graphlemon.api.planning import plan_graph
 from graphlemon.api.queue import submit
+from graphlemon.api.reports import report
 from graphlemon.api.root_cause import judge_root_cause, judge_root_cause_via_work_graph
 from graphlemon.api.runs import cancel, resume
 from graphlemon.api.tasks import revise, run_task
@@ -12,6 +13,7 @@ __all__ = [
     "judge_root_cause",
     "judge_root_cause_via_work_graph",
     "plan_graph",
+    "report",
     "resume",
     "revise",
     "run_graph",

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Coroutine
 from typing import Any, ParamSpec, TypeVar
 
-from graphlemon.api import graphs, planning, queue, root_cause, runs, tasks
+from graphlemon.api import graphs, planning, queue, reports, root_cause, runs, tasks
 from graphlemon.runs.interruption import wait_for
 
 P = ParamSpec("P")
@@ -25,6 +25,7 @@ revise = _blocking(tasks.revise)
 resume = _blocking(runs.resume)
 submit = _blocking(queue.submit)
 cancel = _blocking(runs.cancel)
+report = _blocking(reports.report)
 plan_graph = _blocking(planning.plan_graph)
 judge_root_cause = _blocking(root_cause.judge_root_cause)
 judge_root_cause_via_work_graph = _blocking(root_cause.judge_root_cause_via_work_graph)

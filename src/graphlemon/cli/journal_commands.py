@@ -3,7 +3,6 @@
 import codecs
 import time
 from collections.abc import Iterator
-from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,15 +11,12 @@ import click
 from graphlemon.cli.output import json_option, show, show_either, show_json, table, tell
 from graphlemon.errors import BadInput, did_you_mean
 from graphlemon.paths import is_within
-from graphlemon.text import brief, first_line
+from graphlemon.text import first_line
 
 if TYPE_CHECKING:
     from graphlemon.journal import Event, Journal
-    from graphlemon.status.morning_report import MorningReport
-    from graphlemon.status.next_steps import ReportItem
 
 _POLL_SECONDS = 0.2
-_MOST_ITEMS = 50
 
 follow_option = click.option("--follow", is_flag=True, help="Go on until the run stops.")
 
@@ -148,12 +144,13 @@ def logs(id: str, path: str | None, follow: bool, as_json: bool) -> None:
 )
 @json_option
 def report(since: str, as_json: bool) -> None:
-    """Say what landed, what failed, what waits for you, and the cost."""
+    """Say what is merged, what waits to be merged or for you, what failed, and the cost."""
+    from graphlemon.cli.morning_lines import morning_lines
     from graphlemon.status.morning_report import morning_report
 
     with open_journal() as journal:
         found = morning_report(journal, since)
-    show_either(as_json, found.as_json(), "\n".join(_report_lines(found)))
+    show_either(as_json, found.as_json(), "\n".join(morning_lines(found)))
 
 
 def open_journal() -> "Journal":
@@ -216,58 +213,3 @@ def _log_pieces(
     if path is not None and not found:
         hint = did_you_mean(path, {row.path for row in rows})
         raise BadInput(f"Run {id} has no node '{path}'.{hint} See: graphlemon show {id} --nodes")
-
-
-def _report_lines(report: "MorningReport") -> Iterator[str]:
-    ready, unsure, idle = report.readiness.values()
-    if ready or unsure or idle:
-        need = "needs" if unsure == 1 else "need"
-        yield f"{ready:,} ready, {unsure:,} {need} review, {idle:,} had nothing to do."
-    service = "The service is up" if report.service_is_up else "No service is up"
-    paused = ", and the queue is paused" if report.paused else ""
-    yield f"Since {_local(report.since)}. {service}{paused}."
-    if not any(report.sections.values()):
-        yield "\nNo run has ended, and none is open."
-    for heading, items in _groups(report):
-        if items:
-            yield f"\n{heading} ({len(items):,})"
-        for item in items[:_MOST_ITEMS]:
-            yield from _item_lines(item)
-        if len(items) > _MOST_ITEMS:
-            yield f"  And {len(items) - _MOST_ITEMS:,} more, which --json lists."
-    billed, scripted = report.billed, report.scripted
-    today = f"${billed.today_usd:,.2f} of today's ${report.daily_budget:,g}"
-    yield f"\nCost: ${billed.since_usd:,.2f} in this period; {today}."
-    if scripted.since_usd or scripted.today_usd:
-        today = f"${scripted.today_usd:,.2f} today"
-        yield f"Scripted, and not billed: ${scripted.since_usd:,.2f} in this period; {today}."
-
-
-def _groups(report: "MorningReport") -> Iterator[tuple[str, list["ReportItem"]]]:
-    for name, items in report.sections.items():
-        heading = "waiting for you" if name == "needs_you" else name.replace("_", " ")
-        # What needs review comes first, so that a long list is never cut before it.
-        items = sorted(items, key=lambda item: item.readiness != "needs_review")
-        yield heading.capitalize(), [one for one in items if one.readiness != "nothing_to_do"]
-        yield "Already so", [one for one in items if one.readiness == "nothing_to_do"]
-
-
-def _item_lines(item: "ReportItem") -> Iterator[str]:
-    from graphlemon.factory.concerns import words
-    from graphlemon.status.views import first_concerns
-
-    cost = "scripted" if item.scripted else f"${item.cost_usd:.2f}" if item.cost_usd else ""
-    facts = words(item.readiness), item.id, item.title, cost and f"({cost})"
-    yield "  " + "  ".join(filter(None, facts))
-    yield from (f"    ! {line}" for line in first_concerns(item.concerns, 1))
-    # The bar sets an agent's words apart, so that none can pass for the command below.
-    yield from (f"    | {line}".rstrip() for line in brief(item.detail, 8).splitlines())
-    if item.branch:
-        yield f"    {item.pull_request or f'Branch {item.branch} in {item.repo}'}"
-    if item.until:
-        yield f"    Until {_local(item.until)}"
-    yield f"    $ {item.command}"
-
-
-def _local(moment: str) -> str:
-    return datetime.fromisoformat(moment).astimezone().strftime("%a %Y-%m-%d %H:%M")

@@ -60,6 +60,17 @@ class ReportItem:
     """Only a task that is done has one."""
     concerns: tuple[Json, ...] = ()
     """Each is `{path, line, reason}`, and the gravest comes first."""
+    first_run: str | None = None
+    """The run that began its branch. This and what follows hold for the branch as a whole."""
+    merged: bool | None = None
+    """None without a branch, or if its repository cannot be read."""
+    into: str | None = None
+    order: int | None = None
+    """From 1 in each repository, among the branches that wait."""
+    contains: tuple[str, ...] = ()
+    unread: tuple[str, ...] = ()
+    conflicts: tuple[Json, ...] = ()
+    """Each is `{id, branch, paths}`. The target's has no `id`."""
 
 
 class HomeStatus:
@@ -109,6 +120,8 @@ class HomeStatus:
             readiness, concerns = readiness_of(run)
             lines = result.get("shown_by") or [result.get("summary")]
             lines = [*lines, (why := result.get("not_merged")) and f"Not merged: {why}"]
+            if run.kind == "backlog" and (so_far := progress(self.journal, run)):
+                lines.append(in_brief(so_far))
             lines += [f"Went on without {one}" for one in reasons]
             item = _item(run, "landed", "\n".join(filter(None, lines)), "show")
             item = replace(item, readiness=readiness, concerns=tuple(concerns))

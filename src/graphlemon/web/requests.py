@@ -68,6 +68,10 @@ class Since(Query):
     after: Count = 0
 
 
+class Period(Query):
+    since: str = "24h"
+
+
 class Following(Query):
     run: str | None = None
     after: Count | None = None

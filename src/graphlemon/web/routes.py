@@ -17,6 +17,7 @@ from graphlemon.errors import BadInput
 from graphlemon.graph.data import Json
 from graphlemon.journal import Journal, Ticket
 from graphlemon.status import board, changes, details, listing, screenshots, tree
+from graphlemon.status.morning_report import morning_report
 from graphlemon.status.queue_waits import is_paused
 from graphlemon.status.run_secrets import hidden
 from graphlemon.status.views import RunView
@@ -118,6 +119,7 @@ ROUTES = [
     _get("runs/{id}/node", requests.OneNode, _node),
     _get("runs/{id}/diff", requests.AnyNode, lambda j, id, q: changes.changes(j, id, q.path)),
     _get("runs/{id}/screenshot", requests.Screenshot, _screenshot),
+    _get("report", requests.Period, lambda j, _, q: morning_report(j, q.since).as_json()),
     _get("service", Query, lambda journal, *_: {"paused": is_paused(journal)}),
     _post("runs", requests.Submission, _submit, 201),
     _post("runs/{id}/revise", requests.Revision, _revise, 201),

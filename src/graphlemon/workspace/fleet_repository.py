@@ -14,6 +14,8 @@ from graphlemon.workspace.remote import BRANCHES_AND_TAGS, PUSH, listed_refs
 from graphlemon.workspace.repository import Repository
 from graphlemon.workspace.store import Store
 
+_LISTING_SECONDS = 20
+
 
 @dataclass(frozen=True)
 class FleetRepository(Repository):
@@ -48,7 +50,11 @@ class FleetRepository(Repository):
 
     async def tips(self, branches: Collection[str]) -> dict[str, str]:
         remote = exchange.Client(self.root, self.url, delays=())
-        found = await remote.refs(f"{exchange.BRANCHES}*")
+        try:
+            async with asyncio.timeout(_LISTING_SECONDS):
+                found = await remote.refs(f"{exchange.BRANCHES}*")
+        except TimeoutError:
+            raise Fault(f"{self.url} did not answer in {_LISTING_SECONDS} s.") from None
         tips = {one: tip for one in branches if (tip := found.get(exchange.BRANCHES + one))}
         seen = {_seen(branch): tip for branch, tip in tips.items()}
         if new := {ref: tip for ref, tip in seen.items() if tip != layout.read_ref(self.root, ref)}:

@@ -1,4 +1,4 @@
-// The board: what needs a person, what is at which station, what landed, and what it all cost.
+// The board: what needs a person, what is at which station, what is done, and what it all cost.
 
 import { newTask, runButtons, setPaused } from "./actions.js";
 import { h } from "./dom.js";
@@ -65,7 +65,7 @@ function headline({ landed, failed, needs_you: needy, at_work: working }, readin
     );
   return h(
     "h1.headline",
-    part("done", landed - idle, "landed"),
+    part("done", landed - idle, "done"),
     " ",
     unsure > 0 && [part("waiting", unsure, "of them to review"), " "],
     idle > 0 && [part("pending", idle, "already so"), " "],

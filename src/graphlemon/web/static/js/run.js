@@ -116,7 +116,7 @@ function heading({ run, nodes, root }) {
         "p.status",
         readinessBadge(run.readiness),
         run.readiness !== "nothing_to_do" &&
-          badge(run.status, run.status === "done" && run.kind === "task" ? "landed" : run.status),
+          badge(run.status),
         scriptedTag(run),
       ),
       h("h1", run.title),
