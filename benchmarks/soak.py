@@ -21,7 +21,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from soaking.checks import CHECKS
 from soaking.model import TroubledApi
 from soaking.night import Night
-from soaking.service import Service
+from soaking.service import Service, environment
 from soaking.tasks import Task
 
 from graphlemon.agents.scripted import server
@@ -51,7 +51,7 @@ class Soak:
         stormy, calm = self.tasks[: -self.calm_tasks], self.tasks[-self.calm_tasks :]
         with (
             self._api,
-            patch.dict(os.environ, self._environment(), clear=True),
+            patch.dict(os.environ, environment(self.root, self._api.url), clear=True),
             patch.object(server, "_stream", self._api.events),
             Journal(self.home) as self._journal,
         ):
@@ -69,18 +69,6 @@ class Soak:
                 self.readings.append(self.service.at_rest())
             finally:
                 self.exit_code = self.service.stop()
-
-    def _environment(self):
-        """No login, and no setting, of whoever runs this."""
-        (self.root / "home").mkdir()
-        return {name: os.environ[name] for name in ("PATH", "PYTHONPATH") if name in os.environ} | {
-            "HOME": str(self.root / "home"),
-            "CLAUDE_CONFIG_DIR": str(self.root / "home/.claude"),
-            "GRAPHLEMON_HOME": str(self.home),
-            "ANTHROPIC_BASE_URL": self._api.url,
-            "ANTHROPIC_API_KEY": "made-up",
-            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-        }
 
     def _storm(self, agents):
         """Kills are due by progress, so that they fall all through the work on any machine."""

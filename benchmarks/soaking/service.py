@@ -1,5 +1,6 @@
 """`graphlemon serve`, to be killed and started again, and what each death leaves behind."""
 
+import os
 import subprocess
 import sys
 import time
@@ -11,6 +12,19 @@ from serving import SERVE
 from watching import alive, descendants, until
 
 _SECONDS_TO_END = 30
+
+
+def environment(root, model):
+    """No login, and no setting, of whoever runs this. `model` is the address of the API."""
+    (root / "home").mkdir()
+    return {name: os.environ[name] for name in ("PATH", "PYTHONPATH") if name in os.environ} | {
+        "HOME": str(root / "home"),
+        "CLAUDE_CONFIG_DIR": str(root / "home/.claude"),
+        "GRAPHLEMON_HOME": str(root / "state"),
+        "ANTHROPIC_BASE_URL": model,
+        "ANTHROPIC_API_KEY": "made-up",
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    }
 
 
 class Service:

@@ -9,7 +9,7 @@ from harness import git, write_files
 from shop import DONE, PASS
 
 _TASKS_PER_REPOSITORY = 20
-_TEST = "sh run-tests.sh"
+TEST = "sh run-tests.sh"
 _RUNNER = """\
 echo "TAP version 13"
 for test in ${1:-tests/*.sh}; do
@@ -65,12 +65,12 @@ class Task:
         return self.repository
 
     def arguments(self):
-        return [self._text, "--id", self.id, "--test", _TEST]
+        return [self._text, "--id", self.id, "--test", TEST]
 
     def submit(self):
         land = "merge" if self.merges else "branch"
         graphlemon.submit(
-            self._text, repo=self.make_repository(), id=self.id, test=_TEST, land=land
+            self._text, repo=self.make_repository(), id=self.id, test=TEST, land=land
         )
 
     def script(self):
@@ -83,7 +83,7 @@ class Task:
             "risk": "low",
         }
         covered = [{"requirement": "R1", "ids": [test]}]
-        benchmark = {"files": [test], "command": f"{_TEST} {test}", "tests": covered}
+        benchmark = {"files": [test], "command": f"{TEST} {test}", "tests": covered}
         # As a Coder does that starts a server and forgets it.
         stray = [{"bash": "sh -c 'sleep 3000 &' >&- 2>&-"}] * (self.number % 4 == 1)
         nodes = {

@@ -55,7 +55,7 @@ def test_a_failure_and_a_question_hold_only_their_own_and_parents_are_merged_and
     for branch in ("graphlemon/b-3", "graphlemon/b-6"):
         assert lemon.git("show", f"{branch}:a.md") == "a\nmore"
     gated = {node.path: node for node in graphlemon.show("b-3-carry1").nodes}
-    assert gated["queue[0]/validator"].output["gates"]["suite"]["passed"]
+    assert gated["queue[0]/validator"].output["verdict"] == "passed"
     assert not [node for node in gated.values() if node.kind == "agent" and node.attempts]
     assert [one["path"] for one in view.failures] == ["task-4"]
     assert lemon.git("rev-list", "--count", "main") == "1"
@@ -103,11 +103,12 @@ def test_one_budget_holds_all_tasks_and_a_cancelled_backlog_can_be_resumed(lemon
 def test_an_empty_repository_becomes_one_project_on_main(lemon):
     lemon.git("init", "-q", "-b", "main")
     scaffold = {"stack": "Pages.", "title": "Set up", "setup_command": "", "test_command": ""}
-    laid = {"scaffold/writer": [{"bash": "echo Pages > README.md"}, {"answer": scaffold}]}
-    runs = {"b-1": writes("a") | laid, "b-2": writes("b") | laid, "b-3": writes("c") | laid}
-    submit(lemon, plan("a", "b", "c"), runs, land="auto", test=None)
+    runner = {"write": "test.sh", "content": "echo TAP version 13; echo ok - pages\n"}
+    first = writes("a") | {"scaffold/writer": [runner, {"answer": scaffold}]}
+    runs = {"b-1": first, "b-2": writes("b"), "b-3": writes("c")}
+    submit(lemon, plan("a", "b", "c"), runs, land="auto", test="sh test.sh")
     with service(lemon):
         at_rest(lemon, "done")
-    assert pages(lemon.git, "main") == ["README.md", "a.md", "b.md", "c.md"]
+    assert pages(lemon.git, "main") == ["a.md", "b.md", "c.md"]
     assert len(lemon.git("rev-list", "--max-parents=0", "main").split()) == 1
     assert (lemon.folder / "c.md").exists()
