@@ -68,7 +68,9 @@ def critical_path(runs):
     @cache
     def end_of(number):
         start = max(map(end_of, AFTER[number]), default=0)
-        return start + seconds(runs[f"b-{number}"]) + seconds(runs["b"]) * (number == RESOLVED_UNDER)
+        return (
+            start + seconds(runs[f"b-{number}"]) + seconds(runs["b"]) * (number == RESOLVED_UNDER)
+        )
 
     return max(end_of(number) for number in AFTER if number not in BLOCKED)
 

@@ -69,9 +69,7 @@ class Task:
 
     def submit(self):
         land = "merge" if self.merges else "branch"
-        graphlemon.submit(
-            self._text, repo=self.make_repository(), id=self.id, test=TEST, land=land
-        )
+        graphlemon.submit(self._text, repo=self.make_repository(), id=self.id, test=TEST, land=land)
 
     def script(self):
         (command, code), (test, proof) = self.files.items()
