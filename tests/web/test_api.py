@@ -160,6 +160,8 @@ def test_a_run_is_driven_and_followed_through_the_api(lemon, monkeypatch):
         assert [run["id"] for run in api.read("runs", status="cancelled")] == ["other"]
         assert [run["id"] for run in api.read("runs", search="OTH")] == ["other"]
         assert api.read("runs", search="%") == []
+        assert [one["id"] for one in api.read("report", since="1h")["landed"]] == ["größe"]
+        assert "cannot be 'soon'" in api.get("report?since=soon").json()["error"]
 
         def can_redo():
             return api.post("runs/größe/resume", json={"from_path": "count"}).is_success

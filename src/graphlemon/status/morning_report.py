@@ -20,6 +20,9 @@ from graphlemon.status.views import iso
 from graphlemon.text import seconds_in
 from graphlemon.workspace.remote import without_logins
 
+_Branches = dict[str, tuple[Branch, int | None]]
+"""By a run's id, its branch and that branch's place in the order."""
+
 
 @dataclass(frozen=True)
 class Spending:
@@ -98,14 +101,12 @@ def _is_a_finished_plan(journal: Journal, run: RunRecord) -> bool:
     return has_ended and bool(journal.spec(run.id)["backlog"].get("dry_run"))
 
 
-async def _branches(
-    journal: Journal, since: float
-) -> tuple[dict[str, tuple[Branch, int | None]], dict[str, str]]:
-    """Gives each run's branch with its place in the order, and the unreadable repositories."""
+async def _branches(journal: Journal, since: float) -> tuple[_Branches, dict[str, str]]:
+    """Also gives the repositories that cannot be read."""
     by_repository: dict[str, list[Delivery]] = {}
     for row in journal.browsing.deliveries():
         by_repository.setdefault(row.repo, []).append(row)
-    found, unreadable = {}, {}
+    found, unreadable = _Branches(), dict[str, str]()
     for repo, rows in by_repository.items():
         try:
             branches = await branches_among(Deliveries(journal, rows), since)
@@ -133,9 +134,7 @@ def _with_branch(item: ReportItem, branch: Branch, order: int | None) -> ReportI
     )
 
 
-def _entries(
-    done: list[ReportItem], branches: dict[str, tuple[Branch, int | None]], secrets: Secrets
-) -> list[ReportItem]:
+def _entries(done: list[ReportItem], branches: _Branches, secrets: Secrets) -> list[ReportItem]:
     costs, entries = {item.id: item.cost_usd for item in done}, []
     for item in done:
         if item.id not in branches:
