@@ -1,14 +1,21 @@
 """What a resolver may do, and the review of what it did."""
 
+import json
+import sys
+
 import pytest
 
+import programs
 from graphlemon.engine.call_functions import nesting
 from graphlemon.factory.delivery.resolutions import reviewed_join
 from graphlemon.workspace import Repository, Store
 from harness import write_files
+from process.sandboxes import OFF, path_without, require_sandbox
+from serving import configure
 
 RESOLVED = {"answer": {"resolved": True, "note": ""}}
 JOIN = {"isolate": True, "nodes": [{"node_id": "a", "call": "fns:joined"}]}
+NPM = "npm install --offline --no-audit --no-fund --no-update-notifier"
 
 
 def branch(engine, name, files):
@@ -60,3 +67,59 @@ def test_a_resolution_is_reviewed_and_a_review_that_fails_is_no_pass(engine):
     assert engine.starts()["a/:merge/:resolve[0]"] == 1
     tools = {tool["name"] for tool in engine.requests("a/:review[0]")[-1]["body"]["tools"]}
     assert tools.isdisjoint({"Bash", "Write", "Edit"})
+
+
+def conflicting(left, right):
+    sides = [{"node_id": "left", "run": left}, {"node_id": "right", "run": right}]
+    return {"nodes": [side | {"writes": ["*"]} for side in sides]}
+
+
+@pytest.mark.slow
+def test_a_resolver_regenerates_a_lock_file_though_set_up_fails_and_cannot_write_outside(engine):
+    require_sandbox()
+    programs.toolchain("npm")
+    libraries = {f"{x}/package.json": json.dumps({"name": x, "version": "1.0.0"}) for x in "ab"}
+    lock = {"name": "app", "lockfileVersion": 3, "packages": {"": {"name": "app"}}}
+    files = {"package.json": '{"name": "app"}', "package-lock.json": json.dumps(lock)}
+    engine.repository(libraries | files)
+    configure(engine.lemon, "setup = 'python -m json.tool package.json'")
+    both = {"name": "app", "dependencies": {"a": "file:a", "b": "file:b"}}
+    outside = [engine.lemon.root / "outside", engine.folder / "outside"]
+    turns = [
+        {"bash": f"touch {outside[0]} {outside[1]}", "may_fail": True, "expect": ["setup_failure"]},
+        {"write": "package.json", "content": json.dumps(both)},
+        {"bash": f"git show HEAD^1:package-lock.json > package-lock.json && {NPM}"},
+        RESOLVED,
+    ]
+    graph = conflicting(*(f"{NPM} --package-lock-only ./{name}" for name in "ab"))
+    view = engine.run(graph, script={"nodes": {"*:resolve[0]": turns}})
+    assert view.status == "done", view.failures
+    delivered = engine.files(view)
+    packages = json.loads(delivered["package-lock.json"])["packages"]
+    assert packages.keys() == {"", "a", "b", "node_modules/a", "node_modules/b"}
+    assert delivered.keys() == libraries.keys() | files.keys()
+    assert [path.exists() for path in outside] == [False, False]
+
+
+def test_a_resolver_may_change_what_both_sides_changed_and_nothing_else(engine):
+    engine.repository({"f": "base\n", "both": "1\n2\n3\n4\n5\n", "one": "base\n"})
+    graph = conflicting(
+        "echo left | tee f > one; sed s/1/a/ both > x; mv x both",
+        "echo right > f; sed s/5/e/ both > x; mv x both",
+    )
+    edits = [{"write": name, "content": "resolved"} for name in ("f", "both", "one")]
+    turns = {"*:resolve[0]": [*edits, RESOLVED], "*~2": [RESOLVED | {"expect": ["undone: one."]}]}
+    view = engine.run(graph, script={"nodes": turns})
+    assert engine.files(view) == {"f": "resolved", "both": "resolved", "one": "left"}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="macOS always has its sandbox")
+@pytest.mark.parametrize("setting", [OFF, 'sandbox = "auto"'])
+def test_with_no_sandbox_a_resolver_edits_files_and_has_no_shell(engine, monkeypatch, setting):
+    monkeypatch.setenv("PATH", path_without("bwrap", engine.lemon.root))
+    configure(engine.lemon, setting)
+    engine.repository({"f": "base\n"})
+    turns = [{"write": "f", "content": "both"}, RESOLVED]
+    view = engine.run(conflicting("echo a > f", "echo b > f"), script={"nodes": {"*": turns}})
+    assert engine.files(view) == {"f": "both"}
+    assert "Bash" not in {tool["name"] for tool in engine.requests()[-1]["body"]["tools"]}

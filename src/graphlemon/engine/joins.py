@@ -2,9 +2,11 @@
 
 import asyncio
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from graphlemon.agents.protocol import EDITING_TOOLS
 from graphlemon.engine import authorship
 from graphlemon.engine.generations import regenerating
 from graphlemon.engine.prompts import answer_schema, internal_agent, with_data
@@ -17,6 +19,7 @@ from graphlemon.text import listed
 from graphlemon.workspace import Store
 
 _KIND = "merge"
+_FILE_TOOLS = EDITING_TOOLS | {"Read", "Grep", "Glob"}
 
 
 def journalled_merges(journal: RunJournal) -> dict[frozenset[str], NodeRecord]:
@@ -76,10 +79,14 @@ async def _merge(scope: Scope, parents: list[str], row: NodeRecord) -> Result:
 
 
 async def _resolve(scope: Scope, store: Store, conflicts: list[str]) -> Result:
+    sides = (await store.git.text("rev-parse", f"{scope.commit}^@")).split()
+    # Git may merge a lock file line by line, though the manifest that it is made from conflicts.
+    merged_by_git = sorted(await _changed_by_both(store, sides) - set(conflicts))
+    allowed = [*conflicts, *merged_by_git]
     node = internal_agent(
         description="Resolve a merge conflict",
         profile="resolver",
-        writes=[f"/{{{{ conflicts[{index}] }}}}" for index in range(len(conflicts))],
+        writes=[f"/{{{{ conflicts[{index}] }}}}" for index in range(len(allowed))],
         output_schema=answer_schema(resolved={"type": "boolean"}, note={"type": "string"}),
     )
 
@@ -93,6 +100,23 @@ async def _resolve(scope: Scope, store: Store, conflicts: list[str]) -> Result:
         left = [path for path in conflicts if path in marked or path not in edited]
         return f"These files are still in conflict: {listed(left)}." if left else None
 
-    briefing = with_data("Resolve the merge conflicts in these files.", {"files": conflicts})
-    scope = scope.seeing(briefing=briefing, conflicts=conflicts, rejection=None)
-    return await regenerating(scope, node, judge)
+    given = {"files": conflicts, "merged_by_git": merged_by_git, "sides": sides}
+    briefing = with_data("Resolve the merge conflicts in these files.", given)
+    scope = scope.seeing(briefing=briefing, conflicts=allowed, rejection=None)
+    return await regenerating(await _equipped(scope), node, judge)
+
+
+async def _changed_by_both(store: Store, sides: list[str]) -> set[str]:
+    base = await store.git.text("merge-base", *sides)
+    ours, theirs = [{one.path for one in await store.changes(base, side)} for side in sides]
+    return ours & theirs
+
+
+async def _equipped(scope: Scope) -> Scope:
+    """No graph asks for a resolver, so it has a shell only where a sandbox holds that."""
+    if not await scope.run.can_confine():
+        given = scope.rights.tools
+        allowed = _FILE_TOOLS if given is None else _FILE_TOOLS & given
+        return scope.but(rights=replace(scope.rights, tools=allowed))
+    # A job survives the failure of a set-up that it names itself, and markers often break one.
+    return scope.but(setup=scope.setup or scope.run.admission.settings.setup)

@@ -39,6 +39,8 @@ class Run:
     admission: Admission
     base: str | None
     run_node: Interpreter
+    can_confine: Callable[[], Awaitable[bool]]
+    """Whether the sandbox is on and works. A graph of commands starts without a trial of it."""
     tests: asyncio.Semaphore
     """Each run of a test suite holds this, since it may need a database to itself."""
     asker: Asker | None = None

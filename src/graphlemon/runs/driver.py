@@ -130,6 +130,7 @@ async def drive(
         admission=Admission(journal, owned, spec.settings, shared, account, unattended=unattended),
         base=base or spec.head,
         run_node=run_node,
+        can_confine=wiring.can_confine,
         asker=watcher.ask,
         disk_space=wiring.disk_space,
         merges=journalled_merges(owned),

@@ -23,6 +23,7 @@ from graphlemon.process.disk_space import DiskSpace
 from graphlemon.process.temporary import temporary_root
 from graphlemon.redaction import Secrets, secrets_of_run
 from graphlemon.runs.deployment import LOCAL, Deployment
+from graphlemon.runs.sandboxing import can_confine
 from graphlemon.runs.spec import Spec
 from graphlemon.runs.trusted_commit import base_of, registry_settings
 from graphlemon.settings import HomeSettings, load_home_settings, run_folder
@@ -44,6 +45,7 @@ class Wiring:
     disk_space: DiskSpace
     agent: Callable[[], Awaitable[Agent]]
     secrets: Secrets
+    can_confine: Callable[[], Awaitable[bool]]
 
 
 @asynccontextmanager
@@ -84,8 +86,8 @@ async def wired(
             rules=await deployment.git_rules(spec),
             with_trailers=spec.task is not None,
         )
-        shared = load_home_settings(home)
-        yield Wiring(executor, billing, unconfined, shared, disk_space, agents.get, secrets)
+        shared, trial = load_home_settings(home), partial(can_confine, policy)
+        yield Wiring(executor, billing, unconfined, shared, disk_space, agents.get, secrets, trial)
 
 
 async def _instructions(spec: Spec) -> RepoInstructions:

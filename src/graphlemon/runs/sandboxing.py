@@ -76,6 +76,10 @@ async def problem_of(policy: Policy) -> str | None:
     return problem
 
 
+async def can_confine(policy: Policy) -> bool:
+    return policy.sandboxed and await problem_of(policy) is None
+
+
 async def untried_policy(home: Path, spec: Spec) -> Policy:
     checkouts = await checkouts_of(Repository(spec.folder)) if spec.source else ()
     withheld = spec.script.files if spec.script and spec.task_or_template else ()
