@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from graphlemon.api.blocking import (
         judge_root_cause_via_work_graph as judge_root_cause_via_work_graph,
     )
+    from graphlemon.api.blocking import merge as merge
     from graphlemon.api.blocking import plan_graph as plan_graph
     from graphlemon.api.blocking import report as report
     from graphlemon.api.blocking import resume as resume
@@ -39,7 +40,7 @@ else:
     _EXPORTS = {
         "api.blocking": (
             *("cancel", "plan_graph", "resume", "revise", "run_graph", "run_task", "submit"),
-            *("judge_root_cause", "judge_root_cause_via_work_graph", "report"),
+            *("judge_root_cause", "judge_root_cause_via_work_graph", "merge", "report"),
         ),
         "api.manifests": ("check_graph", "load_graph", "topological_layers"),
         "api.runs": ("answer", "show"),

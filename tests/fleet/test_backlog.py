@@ -14,4 +14,8 @@ def test_workers_that_share_no_disk_take_a_backlog_to_its_end(lemon, fleet_of):
         fleet.reaches("b", "done", 300)
         assert pages(fleet.git, "graphlemon/b-3") == ["a.md", "b.md", "c.md"]
         assert fleet.git("show", "graphlemon/b-3:c.md") == "a\nb"
+        lemon.git("push", "-q", fleet.exchange, "main")
+        merged = lemon("merge", "b")
+        assert (merged.code, pages(fleet.git, "main")) == (0, ["a.md", "b.md", "c.md"]), merged
+        assert fleet.git("log", "--merges", "main") == ""
     assert lemon.git("branch", "--list", "graphlemon/*") == ""

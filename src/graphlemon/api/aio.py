@@ -1,6 +1,7 @@
 """The API's long-running functions for programs that have an event loop."""
 
 from graphlemon.api.graphs import run_graph
+from graphlemon.api.merges import merge
 from graphlemon.api.planning import plan_graph
 from graphlemon.api.queue import submit
 from graphlemon.api.reports import report
@@ -12,6 +13,7 @@ __all__ = [
     "cancel",
     "judge_root_cause",
     "judge_root_cause_via_work_graph",
+    "merge",
     "plan_graph",
     "report",
     "resume",

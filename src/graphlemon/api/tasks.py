@@ -8,6 +8,7 @@ from graphlemon.api.new_tasks import Given, prepare_task, refuse_made_up_answers
 from graphlemon.api.runs import resume
 from graphlemon.errors import BadInput
 from graphlemon.factory.history import History
+from graphlemon.factory.merging.records import side_that_fails
 from graphlemon.factory.outputs import Landed, Planned
 from graphlemon.factory.readiness import open_doubts
 from graphlemon.factory.stations.loading import load_stations
@@ -17,7 +18,7 @@ from graphlemon.library import Library
 from graphlemon.limits import LIMITS, LimitKeywords, given_limits
 from graphlemon.process.orphans import supervising
 from graphlemon.project.learning.overrides import with_given
-from graphlemon.runs.current_settings import without_agents_edits
+from graphlemon.runs.current_settings import settings_after
 from graphlemon.runs.deployment import deployment_of
 from graphlemon.runs.driver import Watcher
 from graphlemon.runs.launching import NewRun, enqueue, launch
@@ -27,7 +28,7 @@ from graphlemon.settings import Land, Settings, home_folder, load_settings
 from graphlemon.status.deliveries import last_revision
 from graphlemon.status.views import RunView
 from graphlemon.text import first_line
-from graphlemon.workspace import Repository
+from graphlemon.workspace import Repository, Store
 
 
 async def run_task(
@@ -137,6 +138,11 @@ async def revise(
                 "new task with `graphlemon do`."
             )
         source, notices = await take_source(home, repository, run_id, base=tip)
+        if side := await _as_it_failed(journal, repository, branch, tip):
+            source, notices = await take_source(home, repository, run_id, base=side)
+            if not await repository.advance(Store(source.mirror), side, branch, tip):
+                raise BadInput(f"{branch} has just moved. Try again.")
+            notices.append(f"{branch} now also has the work with which it failed to merge.")
         source = source.replaced(**await identities_of(users))
         since = await repository.subjects(last.commit, source.base)
         left = [] if earlier.task.land == "merge" else open_doubts(history)
@@ -164,6 +170,15 @@ async def revise(
     return await resume(run_id, watcher=watcher)
 
 
+async def _as_it_failed(
+    journal: Journal, repository: Repository, branch: str, tip: str
+) -> str | None:
+    """The tip of a merge's side branch, since the branch alone would not show its failure."""
+    name = side_that_fails(journal.memos, branch, tip)
+    side = await repository.branch_tip(name) if name else None
+    return side if side and await repository.holds(side, tip) else None
+
+
 def _place_of_revision(task: Task) -> InBacklog | None:
     """The doubts about its parents' merge come along with the task's others."""
     return task.in_backlog and task.in_backlog.model_copy(update={"doubts": []})
@@ -179,11 +194,5 @@ async def _current_settings(
     lines = (
         earlier.model_dump(include={"setup", "test"}) if landed.project else dict(landed.commands)
     )
-    found = {
-        x: v
-        for x, v in earlier.model_dump(include={"services", "ci_env"}).items()
-        if getattr(today, x) is None
-    }
-    kept = {name: line or None for name, line in lines.items()} | found | limits
-    from_files = [name for name in today.model_dump() if name not in kept]
-    return await without_agents_edits(root, from_files, earlier, today.overridden(kept))
+    kept = {name: line or None for name, line in lines.items()} | limits
+    return await settings_after(root, earlier, today.overridden(kept))

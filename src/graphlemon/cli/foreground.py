@@ -57,6 +57,8 @@ def report_and_exit(view: RunView, *, as_json: bool) -> NoReturn:
         with suppress(GraphlemonError, OSError, KeyboardInterrupt):
             if freed := wait_for(lambda: retention.gc(quick=True)).freed_bytes:
                 tell(f"Retention has freed {decimal(freed)}. See: graphlemon gc --dry-run")
+    if view.kind == "merge" and view.result and not view.result["complete"]:
+        sys.exit(1)
     sys.exit(_EXIT_CODES.get(view.status, 1))
 
 

@@ -23,6 +23,7 @@ _NOTABLE = {
     "prompt_withdrawn": ("answered", "yellow"),
     "tool_denied": ("denied", "yellow"),
     "task_moved": ("route", "cyan"),
+    "merge_tried": ("tried", "cyan"),
 }
 _ROUTINE = {
     "node_start": "start",

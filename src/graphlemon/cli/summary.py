@@ -10,6 +10,7 @@ from datetime import datetime
 
 from graphlemon.cli import output
 from graphlemon.cli.output import MARKS, Line
+from graphlemon.status import merges
 from graphlemon.status.views import NodeView, RunView
 from graphlemon.text import duration, first_line
 
@@ -76,6 +77,8 @@ def _lines(view: RunView, columns: int | None, in_full: bool) -> Iterator[Line]:
 def _result(view: RunView) -> str:
     if view.result is None or isinstance(view.result, str):
         return view.result or ""
+    if view.kind == "merge":
+        return merges.in_full(view.result)
     if isinstance(view.result, dict) and isinstance(report := view.result.get("report"), str):
         return f"{report.rstrip()}\n\nThe whole result: graphlemon show {view.id} --json"
     return json.dumps(view.result, indent=2, ensure_ascii=False)

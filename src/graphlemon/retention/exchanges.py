@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections.abc import Sequence
 from contextlib import ExitStack
 
 from graphlemon.journal import Journal, RunRecord
@@ -13,7 +14,9 @@ _Refs = dict[str, str]
 
 
 def leaves_no_work(run: RunRecord) -> bool:
-    """Whether it is a task whose work is in a pull request, or that found nothing to do."""
+    """Whether it is a merge, or a task that has a pull request or found nothing to do."""
+    if run.kind == "merge":
+        return True
     result = run.result if run.kind == "task" and run.result else {}
     return bool(result.get("pull_request")) or result.get("readiness") == "nothing_to_do"
 
@@ -29,8 +32,13 @@ class Exchanges:
         self.held = ExitStack()
         """Whoever calls `stranded` closes this afterwards."""
 
-    async def stranded(self, run: RunRecord) -> tuple[str, str | None] | None:
-        """Why the refs of a run that is done must stay, if they must, and a command to fetch."""
+    async def stranded(
+        self, run: RunRecord, copies: Sequence[str]
+    ) -> tuple[str, str | None] | None:
+        """Why the refs of a run that is done must stay, if they must, and a command to fetch.
+
+        Each of `copies` is a commit that a merge made in place of the run's.
+        """
         if (refs := await self._refs(run, exchange.folder_of(run.id))) is None:
             return "its exchange does not answer", None
         if not refs or leaves_no_work(run):
@@ -39,7 +47,8 @@ class Exchanges:
         work = {run.commit} if run.commit else set(refs.values()) - taken
         if not (work := work - set((await self._refs(run, exchange.BRANCHES) or {}).values())):
             return None
-        if await (repository := await self._repository(run)).reaches(work):
+        repository = await self._repository(run)
+        if any([await repository.reaches(one) for one in (work, *([x] for x in copies))]):
             return None
         rescue = f"git fetch {shlex.quote(repository.url)} {min(work)}:refs/heads/NEW-BRANCH"
         return "its work is on no branch of the exchange", rescue

@@ -10,6 +10,7 @@ from pathlib import Path
 from graphlemon.agents.claude_code import leftover_files
 from graphlemon.agents.programs import SCRIPTED_FOLDER
 from graphlemon.errors import BadInput
+from graphlemon.factory.merging.records import copies
 from graphlemon.journal import ENDED, Journal, Owned, RunRecord, Status
 from graphlemon.retention import pools
 from graphlemon.retention.exchanges import Exchanges, leaves_no_work
@@ -42,7 +43,7 @@ class Runs:
         self, sweep: Sweep, journal: Journal, history_seconds: float, forget: Sequence[str]
     ) -> None:
         self._sweep, self._journal = sweep, journal
-        self._exchanges = Exchanges(sweep, journal)
+        self._exchanges, self._copies = Exchanges(sweep, journal), copies(journal.memos)
         # The day's budget is counted from the rows.
         self._history_seconds = max(history_seconds, sweep.keep_seconds, 2 * DAY)
         self._unwanted = {journal.run(run_id).id for run_id in forget}
@@ -105,11 +106,11 @@ class Runs:
             self._trim(run)
         forget = f"graphlemon gc --forget {shlex.quote(run.id)}"
         ancient = sweep.now - stopped >= self._history_seconds and run.id not in self._awaited
-        if run.status == Status.DONE and (stranded := await self._exchanges.stranded(run)):
+        if run.status == Status.DONE and (stranded := await self._stranded(run)):
             await self._drop_commits(commits, run.id, "the exchange has them")
             reason, fetch = stranded
             sweep.keep("run", run.id, reason, [], fetch and f"`{fetch}`, or `{forget}`")
-        elif run.status == Status.DONE and commits.paths and not await _is_delivered(run, commits):
+        elif run.status == Status.DONE and commits.paths and not await self._is_out(run, commits):
             store = shlex.quote(str([*commits.sealed, *commits.mirrored][0].store.path))
             fetch = f"git fetch {store} {run.commit or min(commits.work)}:refs/heads/NEW-BRANCH"
             keep("its work is not in your repository", f"`{fetch}`, or `{forget}`")
@@ -121,6 +122,20 @@ class Runs:
         else:
             resume = f"graphlemon resume {shlex.quote(run.id)}"
             keep(f"{run.status}, and can be resumed", f"`{resume}`, or `{forget}`")
+
+    async def _is_out(self, run: RunRecord, commits: _Commits) -> bool:
+        """Whether the run's work is kept elsewhere, if only as the copies that a merge made."""
+        if run.in_fleet or leaves_no_work(run):  # A fleet's exchange has every commit.
+            return True
+        forms = [{x} for x in self._forms(run)] or [commits.work]
+        repository = Repository(Path(run.repo)) if run.repo else None
+        return any([not x or (repository and await repository.reaches(x)) for x in forms])
+
+    async def _stranded(self, run: RunRecord) -> tuple[str, str | None] | None:
+        return await self._exchanges.stranded(run, self._forms(run)[1:])
+
+    def _forms(self, run: RunRecord) -> list[str]:
+        return [run.commit, *self._copies.get(run.commit, ())] if run.commit else []
 
     @contextmanager
     def _unchanged(self, run: RunRecord) -> Iterator[None]:
@@ -187,15 +202,6 @@ class Runs:
                 if not sweep.dry_run:
                     self._journal.discard(run.id)
             await sweep.delete("summaries", run.id, why, moved)
-
-
-async def _is_delivered(run: RunRecord, commits: _Commits) -> bool:
-    if run.in_fleet:  # The exchange has every commit.
-        return True
-    if leaves_no_work(run):
-        return True
-    work = {run.commit} if run.commit else commits.work
-    return not work or (run.repo is not None and await Repository(Path(run.repo)).reaches(work))
 
 
 def _has_ended_bare(run: RunRecord, commits: _Commits) -> bool:

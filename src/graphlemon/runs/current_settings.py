@@ -11,6 +11,7 @@ from graphlemon.factory.protected_settings import (
     differing,
 )
 from graphlemon.journal import Journal, RunRecord
+from graphlemon.limits import LIMITS
 from graphlemon.runs.deployment import Deployment
 from graphlemon.runs.spec import Spec
 from graphlemon.settings import Settings, load_settings, project_root
@@ -52,6 +53,16 @@ async def with_current_sandbox(
 def _needs_a_setting(journal: Journal, run_id: str, path: str) -> bool:
     questions = (row.inputs for row in journal.browsing.at(run_id, path) if row.kind == "ask")
     return path == SANDBOX_WAIT or any(one and one.get("needs_a_setting") for one in questions)
+
+
+async def settings_after(
+    root: Path, earlier: Settings, today: Settings
+) -> tuple[Settings, list[str]]:
+    """Today's settings for work on a task's delivery, with what was found for that task."""
+    found = earlier.model_dump(include={"services", "ci_env"})
+    kept = {name: value for name, value in found.items() if getattr(today, name) is None}
+    from_files = [x for x in today.model_dump() if x not in (*kept, *LIMITS, "setup", "test")]
+    return await without_agents_edits(root, from_files, earlier, today.overridden(kept))
 
 
 async def without_agents_edits(

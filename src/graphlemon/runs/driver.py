@@ -15,6 +15,7 @@ from graphlemon.engine.scheduler import run_graph
 from graphlemon.engine.scope import Asker, Run, Scope
 from graphlemon.errors import Fault
 from graphlemon.factory.backlog.plan import Clarifier
+from graphlemon.factory.merging.records import MergeResult
 from graphlemon.graph.inputs import bind_inputs
 from graphlemon.jobs.configured_addresses import tests_at_once
 from graphlemon.jobs.delivery import branch_of, deliver
@@ -28,6 +29,7 @@ from graphlemon.journal import (
     RunJournal,
     Status,
 )
+from graphlemon.journal.memos import Memos
 from graphlemon.process.disk_space import DiskFull
 from graphlemon.process.waiting import checking
 from graphlemon.retention import pools
@@ -115,7 +117,7 @@ async def drive(
         scripted=record.scripted,
         billing=wiring.billing,
         budget=spec.settings.budget,
-        merges=spec.manifest is not None and spec.manifest.writes_anywhere,
+        merges=spec.may_resolve,
         unconfined=wiring.unconfined,
         notices=list(notices),
     )
@@ -153,7 +155,7 @@ async def drive(
 
                 result = await run_backlog(root, journal, spec, watcher.clarify)
             else:
-                result = await _work(root, spec)
+                result = await _work(root, spec, journal.memos)
         status, record.result = Status.DONE, result.output
         failures = list(dict.fromkeys(result.failures))
     except Stopped as stop:
@@ -171,7 +173,7 @@ async def drive(
         if status in (Status.DONE, Status.FAILED) and not first:
             supersede_unreached(run)
         conclude(owned, status, failures, waits, rests=status is Status.QUEUED)
-    if status is Status.DONE and spec.task and spec.source:
+    if status is Status.DONE and (spec.task or spec.merge) and spec.source:
         await pools.free(journal.home, Store(spec.source.mirror).sealed_at(record.id))
 
 
@@ -183,7 +185,7 @@ def _listen(owned: RunJournal) -> None:
         raise _Cancelled
 
 
-async def _work(scope: Scope, spec: Spec) -> Result:
+async def _work(scope: Scope, spec: Spec, memos: Memos) -> Result:
     journal, repository = scope.run.journal, spec.repository
     record = journal.run
     try:
@@ -198,6 +200,15 @@ async def _work(scope: Scope, spec: Spec) -> Result:
         assert spec.source is not None
         author = Identity(*spec.source.author)
         return await run_task(scope, spec.task, spec.settings, repository, author)
+    if spec.merge:
+        if spec.source is None:
+            return Result(MergeResult.before(spec.merge).model_dump(), None)
+        from graphlemon.factory.merging.rounds import Rounds
+        from graphlemon.factory.merging.running import run_merge
+
+        rounds = Rounds(memos, spec.exchange.url if spec.exchange else None, spec.merge.named)
+        author = Identity(*spec.source.author)
+        return await run_merge(scope, spec.merge, rounds, spec.settings, repository, author)
     assert spec.manifest is not None
     result = await run_graph(scope, spec.manifest, bind_inputs(spec.manifest, spec.inputs))
     if spec.source and spec.delivers and result.commit:

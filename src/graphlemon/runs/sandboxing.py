@@ -33,7 +33,7 @@ class NoSandbox(BadInput):
 
 
 def why_unconfined(spec: Spec) -> str | None:
-    runs_others_code = spec.needs_agents or (spec.source and spec.settings.setup)
+    runs_others_code = spec.needs_agents or (spec.source and (spec.settings.setup or spec.merge))
     return OFF if spec.settings.sandbox == "off" and runs_others_code else None
 
 
@@ -90,7 +90,7 @@ async def untried_policy(home: Path, spec: Spec) -> Policy:
 def needs_sandbox(home: Path, spec: Spec) -> bool:
     """Whether it may not go without one: an agent could run code, or write some that is run."""
     settings = spec.settings
-    if settings.sandbox == "off" or is_demo(home, spec):
+    if settings.sandbox == "off" or is_demo(home, spec) or (spec.merge and not spec.source):
         return False
     if spec.manifest is None or (spec.needs_agents and settings.repository_hooks):
         return True

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict
 
 from graphlemon.agents.scripted.script import Script
 from graphlemon.factory.backlog.backlog import Backlog
+from graphlemon.factory.merging.records import Merge
 from graphlemon.factory.task import Task
 from graphlemon.graph.models import STARTS_AGENTS, Manifest
 from graphlemon.journal import RunRecord, Status
@@ -75,6 +76,7 @@ class Spec(_Stored):
     inputs: dict[str, Any] = {}
     task: Task | None = None
     backlog: Backlog | None = None
+    merge: Merge | None = None
     submission: Submission | None = None
     exchange: Exchange | None = None
     given_limits: tuple[str, ...] = ()
@@ -87,7 +89,7 @@ class Spec(_Stored):
 
     @property
     def kind(self) -> str:
-        return "task" if self.task else "backlog" if self.backlog else "graph"
+        return next((x for x in ("task", "backlog", "merge") if getattr(self, x)), "graph")
 
     @property
     def task_or_template(self) -> Task | None:
@@ -121,13 +123,19 @@ class Spec(_Stored):
 
     @property
     def delivers(self) -> bool:
-        writes = self.manifest is not None and self.manifest.writes_anywhere
-        return self.source is not None and (self.task_or_template is not None or writes)
+        return self.source is not None and (self.task_or_template is not None or self.may_resolve)
+
+    @property
+    def may_resolve(self) -> bool:
+        """Whether it may meet a conflict, which calls an agent even in a run that has no other."""
+        if self.merge:
+            return bool(self.merge.targets)
+        return self.manifest is not None and self.manifest.writes_anywhere
 
     @property
     def needs_agents(self) -> bool:
         if self.backlog and self.backlog.dry_run:
             return self.backlog.contents.plan is None
         if self.manifest is None:
-            return True
+            return self.merge is None
         return any(any(map(node.has, STARTS_AGENTS)) for node in self.manifest.walk())

@@ -9,18 +9,24 @@ from graphlemon.jobs.setup import TrustedBase
 from graphlemon.journal import Journal, RunRecord
 from graphlemon.project.steps import AGENT, Project
 from graphlemon.runs.spec import Spec
+from graphlemon.status.delivered_work import is_ours
 from graphlemon.workspace import Store
 
 
 async def base_of(home: Path, spec: Spec) -> TrustedBase:
     """A run that starts from another's work has the base of that run, if it is still known."""
     first: Spec | None = spec
-    if _may_follow_a_run(spec):
+    target = spec.merge.targets[0] if spec.merge and spec.merge.targets else None
+    if target or _may_follow_a_run(spec):
         with Journal(home) as journal:
-            first = _first_of(journal, spec, journal.runs())
+            # A merge's commands are its tasks', and a dependant's may come from an agent's files.
+            task = Spec.model_validate(journal.spec(target.queue[0].id)) if target else spec
+            first = _first_of(journal, task, journal.runs())
     if not (spec.source and first and first.source):
         return TrustedBase()
     commit, mirror = first.source.base, Store(spec.source.mirror)
+    if target and not is_ours(target.branch):
+        commit = spec.source.base
     if first is not spec and (await mirror.git.attempt("cat-file", "-e", commit)).code:
         return TrustedBase()  # The branch has been rebased since.
     project = (first.task and first.task.project) or Project.of(first.settings)

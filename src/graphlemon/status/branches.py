@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from graphlemon.factory.concerns import Readiness
+from graphlemon.factory.merging.records import SetAside, set_aside_at
 from graphlemon.journal import Journal, RunRecord
 from graphlemon.status.delivered_work import Deliveries, Work, is_ours
 from graphlemon.status.deliveries import Standing, standings, target_tips
@@ -43,6 +44,8 @@ class Branch:
     unread: tuple[str, ...] = ()
     """The unmerged branches, deleted ones too, of which it has commits that are not ready."""
     conflicts: tuple[Conflict, ...] = ()
+    set_aside: SetAside | None = None
+    """Why a merge did not take it, as long as its tip is the same."""
 
     @property
     def latest(self) -> RunRecord:
@@ -120,7 +123,16 @@ async def _judged(
                 pairs += [(work, None) for work in deleted]
                 divergence, judged = await standings(deliveries.journal, store, targets, pairs)
             found += await _ordered(divergence, judged, into, _makers(divergence, works + deleted))
-    return sorted(found, key=lambda one: not one.waits)
+    return sorted(_with_set_aside(deliveries.journal, found), key=lambda one: not one.waits)
+
+
+def _with_set_aside(journal: Journal, branches: list[Branch]) -> Iterable[Branch]:
+    """A branch that was set aside is not ready, and neither is one that contains it."""
+    aside = {x.id: set_aside_at(journal.memos, x.id, x.tip) for x in branches if x.waits}
+    for one in branches:
+        unread = sorted({*one.unread, *(id for id in one.contains if aside.get(id))})
+        readiness = "needs_review" if aside.get(one.id) else one.readiness
+        yield replace(one, set_aside=aside.get(one.id), readiness=readiness, unread=tuple(unread))
 
 
 def _deleted_under(deliveries: Deliveries, divergence: Divergence, known: list[Work]) -> list[Work]:

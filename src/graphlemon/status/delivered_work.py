@@ -14,9 +14,6 @@ from graphlemon.status.views import readiness_of
 from graphlemon.workspace import Repository
 from graphlemon.workspace.fleet_repository import FleetRepository
 
-MERGED = "merged/"
-"""The prefix of the memos in which `merge` notes a branch's `tip`, and the target's `commit`."""
-
 _OUR_PREFIXES = branch_of(""), branch_of("").replace("/", "-")
 
 

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from graphlemon.errors import BadInput
+from graphlemon.factory.merging.records import MERGED
 from graphlemon.journal import Journal, RunRecord, Status
-from graphlemon.status.delivered_work import MERGED, Deliveries, Work, revised_by
+from graphlemon.status.delivered_work import Deliveries, Work, revised_by
 from graphlemon.workspace import Repository
 from graphlemon.workspace.divergence import Divergence
 from graphlemon.workspace.trial_store import TrialStore, trial_store

@@ -10,7 +10,7 @@ from graphlemon.status.views import RunView, view_run
 def picture(journal: Journal, run_id: str) -> str:
     view = view_run(journal, run_id)
     mark = '  scripted>"The model is scripted"]\n' if view.scripted else ""
-    if view.kind == "task":
+    if view.kind in ("task", "merge"):
         return _stations(view) + mark
     manifest = Manifest.model_validate(journal.spec(run_id)["manifest"])
     return mermaid(manifest, {node.path: node.status for node in view.nodes}) + mark
@@ -18,8 +18,8 @@ def picture(journal: Journal, run_id: str) -> str:
 
 def _stations(view: RunView) -> str:
     """Draws a task as the stations that it went through, each with its agents."""
-    lines = ["flowchart TD"]
-    stations = [node for node in view.nodes if node.kind == "station"]
+    lines, kind = ["flowchart TD"], "station" if view.kind == "task" else "graph"
+    stations = [node for node in view.nodes if node.kind == kind]
     for number, station in enumerate(stations):
         lines.append(f'  subgraph s{number}["{escape(f"{station.path}, {station.status}")}"]')
         for index, node in enumerate(view.nodes):

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import get_args
 
 from graphlemon.errors import BadInput, Fault
-from graphlemon.factory.concerns import Readiness
+from graphlemon.factory.concerns import Concern, Readiness
 from graphlemon.journal import ENDED, UNFINISHED, Journal, RunRecord, Status
 from graphlemon.journal.browsing import Delivery
 from graphlemon.redaction import Secrets, secrets_of_home
@@ -122,6 +122,10 @@ async def _branches(journal: Journal, since: float) -> tuple[_Branches, dict[str
 
 
 def _with_branch(item: ReportItem, branch: Branch, order: int | None) -> ReportItem:
+    if (aside := branch.set_aside) and item.id == branch.latest.id:
+        concerns = Concern(reason=f"A merge set it aside. {aside.reason}").model_dump()
+        item = replace(item, concerns=(concerns, *item.concerns), command=aside.command)
+        item = replace(item, readiness=branch.readiness)
     return replace(
         item,
         first_run=branch.id,

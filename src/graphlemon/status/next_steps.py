@@ -15,6 +15,7 @@ from graphlemon.journal.holds import LONGEST_PROBE_SECONDS
 from graphlemon.journal.ledger import SMALLEST_SHARE
 from graphlemon.redaction import secrets_of_home
 from graphlemon.settings import HomeSettings, load_home_settings
+from graphlemon.status import merges
 from graphlemon.status.backlogs import in_brief, progress
 from graphlemon.status.queue_waits import Obstacles, is_paused, is_up
 from graphlemon.status.views import iso, readiness_of
@@ -122,6 +123,8 @@ class HomeStatus:
             lines = [*lines, (why := result.get("not_merged")) and f"Not merged: {why}"]
             if run.kind == "backlog" and (so_far := progress(self.journal, run)):
                 lines.append(in_brief(so_far))
+            if run.kind == "merge":
+                lines.append(merges.in_brief(run.result))
             lines += [f"Went on without {one}" for one in reasons]
             item = _item(run, "landed", "\n".join(filter(None, lines)), "show")
             item = replace(item, readiness=readiness, concerns=tuple(concerns))

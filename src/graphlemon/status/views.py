@@ -56,7 +56,7 @@ class RunView:
         repo: The repository that gets the work.
         branch: The branch that was delivered.
         commit: The commit that was delivered.
-        kind: `task` or `graph`.
+        kind: `task`, `graph`, `backlog` or `merge`.
         title: What `ls` shows.
         scripted: Whether the model is scripted.
         waiting: Each `{path, reason}` that it waits for.

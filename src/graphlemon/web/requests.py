@@ -128,6 +128,15 @@ class Revision(_RunOptions):
     approve_plan: bool = False
 
 
+class Merging(_RunOptions):
+    ids: list[Text] = []
+    ready: bool = False
+    repo: FullPath | None = None
+    id: Text | None = None
+    setup: Text | None = None
+    test: Text | None = None
+
+
 class Resumption(_RunOptions):
     from_path: Text | list[Text] = []
 

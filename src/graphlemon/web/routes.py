@@ -12,6 +12,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from graphlemon.api import queue, runs
+from graphlemon.api.merges import merge
 from graphlemon.api.tasks import revise
 from graphlemon.errors import BadInput
 from graphlemon.graph.data import Json
@@ -99,6 +100,13 @@ def _revise(id: str, body: requests.Revision) -> Json:
     return _shown(revise(id, ticket=Ticket(), **body.model_dump(exclude_unset=True)))
 
 
+def _merge(_: str, body: requests.Merging) -> Json:
+    if not (body.ids or body.repo):  # The service's own folder means nothing to a client.
+        raise BadInput("Give 'ids', or 'ready' with the 'repo' whose branches to merge.")
+    options = body.model_dump(exclude_unset=True, exclude={"ids"})
+    return _shown(merge(*body.ids, ticket=Ticket(), **options))
+
+
 def _resume(id: str, body: requests.Resumption) -> Json:
     return _shown(runs.resume(id, queued=True, **body.model_dump(exclude_unset=True)))
 
@@ -126,6 +134,7 @@ ROUTES = [
     _post("runs/{id}/resume", requests.Resumption, _resume),
     _post("runs/{id}/cancel", Body, lambda id, _: _shown(runs.cancel(id))),
     _post("runs/{id}/answer", requests.Answer, _answer),
+    _post("merge", requests.Merging, _merge, 201),
     _post("pause", requests.Pause, _pause),
     Route("/api/events", event_stream),
     # These are shaped for the dashboard's own pages, and change with them.

@@ -21,6 +21,8 @@ class Commit:
     committer: Identity
     date: int
     message: str
+    authored: str = ""
+    """The author's date in git's raw form, if it is not `date`."""
 
 
 async def write(repository: Repository, store: Store, commit: Commit, *, signed: bool) -> str:
@@ -62,4 +64,5 @@ def _commit_tree(git: Git, commit: Commit) -> tuple[Git, list[str], bytes]:
     parents = [word for parent in commit.parents for word in ("-p", parent)]
     args = ["-c", "i18n.commitEncoding=UTF-8", "commit-tree", *parents, commit.tree]
     git = git.committing(commit.author, commit.committer, commit.date)
+    git = git.using(GIT_AUTHOR_DATE=f"@{commit.authored}") if commit.authored else git
     return git, args, os.fsencode(commit.message)

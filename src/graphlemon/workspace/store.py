@@ -13,6 +13,9 @@ from graphlemon.workspace.git import GRAPHLEMON, BareRepository, Identity
 from graphlemon.workspace.repository import Repository
 from graphlemon.workspace.trees import Change
 
+# Work that began in an empty repository shares no commit with what else has reached it.
+_MERGE = ("merge-tree", "--allow-unrelated-histories")
+
 
 @dataclass(frozen=True)
 class Merged:
@@ -210,7 +213,7 @@ class Store(BareRepository):
         while rest and not conflicts:
             pair = [merged, rest.pop(0)]
             options = ("--write-tree", "-z", "--name-only", "--no-messages")
-            tree, *conflicts = await git.records("merge-tree", *options, *pair, ok=(0, 1))
+            tree, *conflicts = await git.records(*_MERGE, *options, *pair, ok=(0, 1))
             message = "Merge parallel work"
             merged = await trees.commit_tree(self.git, tree, pair, message, GRAPHLEMON, date)
         return Merged(await self.pin(merged, pin), conflicts, rest)

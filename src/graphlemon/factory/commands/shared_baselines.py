@@ -65,9 +65,12 @@ def share(file: Path, baseline: Baseline, measured_at: float) -> None:
 
 
 async def share_validated(scope: TaskScope) -> None:
+    await share_passed(scope, scope.history.last(Validated).commit)
+
+
+async def share_passed(scope: TaskScope, commit: str) -> None:
     """What has just passed its gates is the base of whichever task comes next."""
-    commit, command = scope.history.last(Validated).commit, scope.commands.test
-    scope = scope.in_sealed(commit)
+    scope, command = scope.in_sealed(commit), scope.commands.test
     wanted = [("tests", command), *(("check", check) for check in scope.checks)]
     found = [runs_of(scope, await key_of(scope, *one)) for one in wanted]
     if any(len({row.output["code"] for row in runs}) != 1 for runs in found):

@@ -24,7 +24,7 @@ async def land(scope: TaskScope) -> Landed:
     export, branch = await _export(scope, scope.sealed), task.branch
     if task.land == "pr":
         from graphlemon.factory.delivery import pull_requests
-    with _waiting_for_the_user(scope):
+    with waiting_for_the_user(scope):
         if not task.moves_a_branch:
             avoid = await pull_requests.remote_refs(scope) if task.land == "pr" else []
             branch, commit = await deliver(export, commit, run_id, branch, avoid)
@@ -51,7 +51,7 @@ async def leave_branch(scope: TaskScope) -> Landed:
     why = "It needs review."
     if merged := scope.history.since(Coded).latest(Merged):
         why = merged.problem or f"On the newer commits of {scope.task.branch}, it needs review."
-    with _waiting_for_the_user(scope):
+    with waiting_for_the_user(scope):
         export = await _export(scope, scope.sealed)
         branch, commit = await deliver(export, commit, run_id, branch_of(run_id))
         await share_validated(scope)
@@ -87,7 +87,7 @@ async def _landed(scope: TaskScope, branch: str, commit: str) -> Landed:
 async def set_aside(scope: TaskScope, suffix: str) -> str:
     """Delivers the validated work on a side branch, and gives its name. Newer work moves it."""
     commit, _ = await tidy_commits(scope)
-    with _waiting_for_the_user(scope):
+    with waiting_for_the_user(scope):
         return await deliver_aside(scope, scope.sealed, commit, suffix)
 
 
@@ -103,7 +103,7 @@ async def _export(scope: TaskScope, store: Store) -> Export:
 
 
 @contextmanager
-def _waiting_for_the_user(scope: TaskScope) -> Iterator[None]:
+def waiting_for_the_user(scope: TaskScope) -> Iterator[None]:
     try:
         yield
     except (InTheWay, CannotCommit) as error:

@@ -119,7 +119,7 @@ async def _by_test(scope: TaskScope, run: SuiteRun, accepted: bool) -> tuple[_Fi
         kinds = await reruns.explain(place, command, run, [x for x in failed if x not in own])
         flaky += [name for name in _of(kinds, Failing.FLAKY) if name not in flaky]
         lost = [name for name in lost_tests(before, run) if not among(name, prd.superseded_tests)]
-        hidden = await _hidden(scope, command, run)
+        hidden = await hidden_failures(scope, command, run)
         if own or set(kinds.values()) != {Failing.FLAKY} or not (lost or hidden):
             break
     broken = _of(kinds, *REGRESSIONS)
@@ -201,7 +201,7 @@ def lost_tests(before: TestRun, run: TestRun) -> list[str]:
     ]
 
 
-async def _hidden(scope: TaskScope, command: str, run: TestRun) -> str | None:
+async def hidden_failures(scope: TaskScope, command: str, run: TestRun) -> str | None:
     """What failures that the change is not blamed for keep from being seen."""
     if run.unloaded:
         return f"Tests did not run, because of an old failure in {listed(run.unloaded, 5)}."

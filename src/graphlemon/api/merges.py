@@ -1,0 +1,214 @@
+"""Merging delivered branches."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from os import PathLike
+from pathlib import Path
+from typing import Unpack
+
+from graphlemon.api.runs import resume
+from graphlemon.errors import BadInput, GraphlemonError
+from graphlemon.factory.merging.records import Merge, Target
+from graphlemon.journal import Journal, RunRecord, Ticket
+from graphlemon.library import Library
+from graphlemon.limits import LimitKeywords, given_limits
+from graphlemon.process.orphans import supervising
+from graphlemon.project.learning.overrides import given_roles, with_given
+from graphlemon.project.steps import Role
+from graphlemon.runs.current_settings import settings_after
+from graphlemon.runs.deployment import deployment_of
+from graphlemon.runs.deployment.fleet import exchange_url
+from graphlemon.runs.driver import Watcher
+from graphlemon.runs.launching import NewRun, enqueue, launch
+from graphlemon.runs.merges.selection import Selection, asked_for, select
+from graphlemon.runs.merges.targets import joining, target_of
+from graphlemon.runs.preparation import identities_of, new_id, script_of, take_source
+from graphlemon.runs.spec import Spec, Submission
+from graphlemon.settings import Settings, home_folder, load_settings
+from graphlemon.status.branches import Branch, branches_of
+from graphlemon.status.views import RunView
+from graphlemon.text import listed
+from graphlemon.workspace import Repository, Store
+
+
+async def merge(
+    *ids: str,
+    ready: bool = False,
+    repo: str | PathLike[str] | None = None,
+    setup: str | None = None,
+    test: str | None = None,
+    id: str | None = None,
+    script: str | Path | None = None,
+    watcher: Watcher | None = None,
+    ticket: Ticket | None = None,
+    **limits: Unpack[LimitKeywords],
+) -> RunView:
+    """Tests delivered branches together, and puts those that pass on their target.
+
+    The run is `done` even if it set some aside. Its `result["complete"]` says that it did not.
+
+    Args:
+        *ids: Tasks, revisions or backlogs. To name one is to say that it has been read.
+        ready: Takes only what is ready: of `ids`, or with none of the whole repository.
+        repo: The repository; by default that of `ids`, or else the current folder's.
+        setup: A shell line that prepares a worktree; by default the tasks' own.
+        test: A shell line that runs the test suite; by default the tasks' own.
+        id: The new run's id; by default a random one.
+        script: A file that scripts the model, which only a conflict calls.
+        watcher: Hears the run's events, and may answer its questions.
+        ticket: Only puts the run in the service's queue, as `submit` does.
+        **limits: Any limit of the settings, such as `budget`. See `graphlemon.limits.Limits`.
+    """
+    flags, home, scripted = given_limits(limits), home_folder(), script_of(script)
+    if not (ids or ready):
+        raise BadInput("Name the tasks to merge, or give --ready. See: graphlemon report")
+    with Journal(home) as journal, supervising(home):
+        named, run_id = [journal.run(one) for one in ids], new_id(journal, id)
+        users = await _repository(journal, named, repo)
+        lines = {"setup": setup, "test": test}
+        given = {name: line for name, line in lines.items() if line is not None}
+        settings = load_settings(home, users.root, flags | given)
+        known, chosen = await _choose(journal, users, settings, named, ready=ready)
+        library, notes = Library.load(users.root), chosen.notes
+        spec = Spec(folder=users.root, settings=settings, library=library, script=scripted)
+        if chosen.branches:
+            if ticket and journal.fleet and not chosen.branches[0].latest.in_fleet:
+                raise BadInput(
+                    f"These branches are in {users.root}, which the fleet cannot reach. Run "
+                    "`graphlemon merge` there."
+                )
+            spec, targets, remarks = await _prepared(journal, run_id, spec, chosen, known, given)
+        else:
+            targets, remarks = [], []
+        asked = Merge(targets=targets, left=chosen.left, notes=notes, named=not ready)
+        title = f"Merge {listed([one.id for one in chosen.branches], 4) or 'nothing'}"
+        submission = Submission(follows=None, notices=remarks)
+        new = NewRun(run_id, title, spec.replaced(merge=asked), submission)
+        if ticket or not any(one.latest.in_fleet for one in chosen.branches):
+            return await launch(journal, new, watcher, ticket if targets else None)
+        await enqueue(journal, new, None)
+    return await resume(run_id, watcher=watcher)
+
+
+async def _repository(
+    journal: Journal, named: Sequence[RunRecord], given: str | PathLike[str] | None
+) -> Repository:
+    if len(places := {run.repo for run in named if run.repo}) > 1:
+        raise BadInput(f"Those runs are in {listed(sorted(places))}. Merge each one's apart.")
+    folders = [Path(journal.spec(run.id)["folder"]) for run in named[:1]]
+    # A fleet's task may have been submitted on another machine.
+    usual = folders[0] if folders and (folders[0].is_dir() or not named[0].in_fleet) else Path.cwd()
+    found = await Repository.find(Path(given or usual))
+    if places.difference(_places(journal, found)):
+        raise BadInput(f"Run {named[0].id} belongs to {named[0].repo}, and not to {found.root}.")
+    return found
+
+
+def _places(journal: Journal, users: Repository) -> list[str]:
+    """Where its runs have delivered: in a fleet's exchange, or in the repository itself."""
+    shared = [exchange_url(journal.fleet, users.root)] if journal.fleet else []
+    return [*shared, str(users.root)]
+
+
+async def _choose(
+    journal: Journal,
+    users: Repository,
+    settings: Settings,
+    named: Sequence[RunRecord],
+    *,
+    ready: bool,
+) -> tuple[list[Branch], Selection]:
+    asked = asked_for(journal, named) if named else None
+    found = []
+    for place in [named[0].repo or ""] if named else _places(journal, users):
+        known = await branches_of(journal, place)
+        chosen = select(known, asked, await _open_requests(users, settings, known), ready=ready)
+        found.append((known, chosen))
+    (known, chosen), *others = sorted(found, key=lambda one: not one[1].branches)
+    for _, other in others:
+        chosen.left += other.left
+        if later := listed([one.id for one in other.branches]):
+            chosen.notes.append(f"Merge once more for those that are not the fleet's: {later}.")
+    return known, chosen
+
+
+async def _open_requests(
+    users: Repository, settings: Settings, known: Sequence[Branch]
+) -> dict[str, str]:
+    """A pull request counts as open unless its forge says otherwise."""
+    if not (requests := [one for one in known if one.waits and one.pull_request]):
+        return {}
+    # The forges' HTTP client is slow to import.
+    from graphlemon.factory.delivery.pull_requests import reach
+
+    found = {one.id: one.pull_request or "" for one in requests}
+    with suppress(GraphlemonError):
+        async with reach(users, settings) as (forge, _):
+            for one in requests:
+                if (now := await forge.find(one.name, one.into or "")) and not now.is_open:
+                    del found[one.id]
+    return found
+
+
+async def _prepared(
+    journal: Journal,
+    run_id: str,
+    spec: Spec,
+    chosen: Selection,
+    known: Sequence[Branch],
+    given: Mapping[str, str],
+) -> tuple[Spec, list[Target], list[str]]:
+    """The spec with its source and the tasks' settings, the queues, and notices."""
+    home, users, last = journal.home, Repository(spec.folder), chosen.branches[-1].latest
+    earlier = Spec.model_validate(journal.spec(last.id))
+    deployment = deployment_of(journal, last)
+    repository, _ = await deployment.delivered_to(home, earlier, spec.settings)
+    groups: dict[str, list[Branch]] = {}
+    for one in chosen.branches:
+        groups.setdefault(one.into or "", []).append(one)
+    base = await repository.branch_tip(next(iter(groups)))
+    source, _ = await take_source(home, repository, run_id, base=base or "", unborn=not base)
+    mirror, targets = Store(source.mirror), []
+    settings, notices = await settings_after(spec.folder, earlier.settings, spec.settings)
+    async with mirror.in_use():
+        for branches in groups.values():
+            for one in [*branches, *joining(branches, known)]:
+                await repository.branch_tip(one.name)  # A fleet's repository then fetches it.
+                await mirror.take(repository, one.tip or "", pin=f"{run_id}/:taken/{one.id}")
+            target = await target_of(journal, mirror, branches, known)
+            await _require_target(repository, users, target, earlier)
+            if not target.project.steps:  # Only graphs delivered these, and they ran no gate.
+                from graphlemon.runs.found_commands import find, memory_of, with_environment
+
+                recall, tip = memory_of(journal, last.repo or ""), target.queue[-1].tip
+                start = await repository.branch_tip(target.branch) or tip
+                await mirror.take(repository, start, pin=f"{run_id}/:taken/{start}")
+                project, environment = await find(spec.folder, settings, mirror, start, recall)
+                settings = with_environment(settings, environment)
+            else:
+                roles: list[Role] = [x for x in ("setup", "test") if x in given]
+                roles += given_roles(settings) & {"check"}
+                project = with_given(target.project, settings, roles)
+            targets.append(target.model_copy(update={"project": project}))
+    source = source.replaced(**await identities_of(users))
+    return spec.replaced(source=source, settings=settings), targets, notices
+
+
+async def _require_target(
+    repository: Repository, users: Repository, target: Target, earlier: Spec
+) -> None:
+    name, tip = target.branch, await repository.branch_tip(target.branch)
+    if earlier.exchange and (own := await users.branch_tip(name)):
+        for origin in target.origins:
+            if await users.holds(own, origin) and not (tip and await repository.holds(tip, origin)):
+                url = earlier.exchange.url
+                raise BadInput(
+                    f"A fleet merges into the {name} of {url}, which lacks your commits. "
+                    f"First run: {shlex.join(['git', 'push', url, name])}"
+                )
+    if tip is None and not target.unborn:
+        raise BadInput(
+            f"{target.queue[0].id} is meant for the branch {name}, which is gone. Make a branch "
+            "of that name where the work should go."
+        )

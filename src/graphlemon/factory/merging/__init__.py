@@ -1,0 +1,1 @@
+"""`graphlemon merge`: delivered branches, tested together and put on their target."""

@@ -1,0 +1,1 @@
+"""What a merge settles before it starts: its branches, and how to test them."""
