@@ -15,9 +15,10 @@ DOCS = Path(__file__).parents[2] / "docs"
 EXAMPLES = re.findall(r"```python\n(.*?)```", (DOCS / "python.md").read_text("utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize("number", range(3))
+@pytest.mark.parametrize("number", range(4))
 def test_the_examples_run(lemon, monkeypatch, number):
-    assert len(EXAMPLES) == 3
+    assert len(EXAMPLES) == 4
+    lemon.repository({})
     monkeypatch.chdir(lemon.folder)
     exec(compile(EXAMPLES[number], "python.md", "exec"), {})
 

@@ -80,6 +80,9 @@ def test_only_the_token_from_its_own_origin_and_host_gets_in(lemon):
             b'{"task": "x", "repo": "/a", "budget": -1}': "'budget'",
             b'{"graph": "review", "repo": "/a", "inputs": {"n": NaN}}': "'inputs'",
             b'{"graph": "review", "repo": "/a", "land": "pr"}': "'land' is for a task",
+            b'{"backlog": ["a"], "repo": "/a"}': "'backlog'",
+            b'{"backlog": {"tasks": [{"title": "a"}]}, "repo": "/a"}': "has no `text`",
+            b'{"backlog": "- a", "task": "x", "repo": "/a"}': "Submit one of these",
             b'\xef\xbb\xbf{"task": " ",\r\n"repo": "/a"}': "The task is empty",
         }
         for field in ("graph", "script", "repo"):

@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 import shop
+from backlogs import plan, writes
 from dashboard import chromium, dashboard
 from finished_tasks import CONCERNS, delivered, store, store_one_of_each
 from graphlemon.journal import Cause, Journal
@@ -386,3 +387,33 @@ def test_a_task_that_retention_has_trimmed_still_shows_its_report(lemon, page):
             expect(main).to_contain_text(shop.PRD["requirements"][0]["text"])
             open_tab(main, "Plan")
             expect(main).to_contain_text("Retention has kept only the summary")
+
+
+def test_a_backlog_from_the_api_shows_its_tasks_also_when_shared(lemon, page):
+    lemon.repository({"README.md": "A shop.\n"})
+    question = {"task": "help", "question": HOSTILE}
+    tasks = plan("cart", "coupons", "refunds coupons", "help", questions=[question])
+    tasks["tasks"][2]["title"] = HOSTILE
+    runs = {"b-1": writes("cart"), "b-2": {"*": [{"error": 400}]}}
+    script = lemon.script({"runs": runs, "nodes": {"planner@1/backlog": [{"answer": {}}]}})[1]
+    given = {"repo": str(lemon.folder), "script": script, "test": "true"}
+    with dashboard(lemon) as api:
+        (private := lemon.root / "private.md").write_text("- Not for a client")
+        dry = api.act("runs", id="dry", backlog=f"- {private}", dry_run=True, **given)
+        assert (dry["kind"], dry["status"], dry["result"]) == ("backlog", "queued", None)
+        assert len(api.act("runs", id="b", backlog=tasks, **given)["result"]["tasks"]) == 4
+        page.goto(f"{api.address}#run=b")
+        rows = page.get_by_role("list", name="Tasks").get_by_role("listitem")
+        expect(rows).to_contain_text(["graphlemon/b-1", "failed", HOSTILE, "waiting"])
+        reaches(lemon, "b", "waiting")
+        for tab in ("Graph", "Timeline", "Result", "Tasks"):
+            open_tab(page.locator("main"), tab)
+        click(page, "1. cart")
+        expect(page.get_by_role("heading", level=1)).to_have_text("cart")
+        [task] = api.read("runs/dry")["result"]["tasks"]
+        assert (task["text"], api.get("runs/dry-1").status_code) == (str(private), 404)
+        assert "dry" in {one["id"] for one in api.read("board")["finished"]}
+    shown = lemon("show", "b", "--follow", "--html", "page.html")
+    assert ("failed    b-2  coupons" in shown.stderr, "show b-2" in shown.stdout) == (True, True)
+    page.goto((lemon.folder / "page.html").as_uri())
+    expect(rows).to_contain_text(["ready", "failed", "blocked", "waiting"])

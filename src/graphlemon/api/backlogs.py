@@ -92,7 +92,10 @@ async def submit_backlog(
         spec = spec.replaced(task=None, backlog=frozen)
         new = NewRun(new.id, contents.title, spec, new.submission.replaced(follows=None))
         ticket = Ticket(ticket.priority, origin=ticket.origin, takes=() if dry_run else (*origins,))
-        is_settled = contents.plan and not (contents.plan.questions and watcher and watcher.clarify)
+        # An open question takes an answer only once a pass has asked it.
+        is_settled = contents.plan and not any(
+            one.is_open or (watcher and watcher.clarify) for one in contents.plan.questions
+        )
         if not plan_now or (is_settled and not dry_run):
             return await launch(journal, new, watcher, ticket)
         if dry_run:

@@ -179,6 +179,6 @@ _SOURCES: dict[str, Source] = {
     **dict.fromkeys(("id", "--after", "--forget"), _runs),
     **dict.fromkeys(("path", "--from"), _nodes),
     **dict.fromkeys(("graph", "--graph"), _graphs),
-    **dict.fromkeys(("--file", "--script", "-o"), _files),
+    **dict.fromkeys(("--file", "--backlog", "--script", "-o"), _files),
     "--repo": lambda _, typed: [CompletionItem(typed, "dir")],
 }

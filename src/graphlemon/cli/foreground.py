@@ -3,7 +3,6 @@
 import asyncio
 import json
 import sys
-import termios
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
@@ -15,8 +14,10 @@ from graphlemon.api import retention, runs
 from graphlemon.cli.output import INTERRUPTED, reserve_stdout, show_json, tell
 from graphlemon.cli.progress import Progress, showing_progress
 from graphlemon.cli.summary import show_summary
+from graphlemon.cli.typed_lines import NOBODY_THERE, discard_typed, typed_line
 from graphlemon.engine.results import Waiting
 from graphlemon.errors import GraphlemonError
+from graphlemon.factory.backlog.plan import BacklogPlan, Question
 from graphlemon.graph.data import Json
 from graphlemon.graph.schemas import mismatch
 from graphlemon.journal import Failure
@@ -39,7 +40,7 @@ def run_in_foreground(start: Start, /, *arguments: str, **options: object) -> Ru
         with showing_progress() as progress:
             present = all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
             ask = partial(_ask, progress, asyncio.Lock()) if present else None
-            watcher = Watcher(progress.show, ask)
+            watcher = Watcher(progress.show, ask, clarify=ask and partial(_clarify, progress))
             view = wait_for(lambda: start(*arguments, watcher=watcher, **options))
     except Interrupted as interrupted:
         tell(str(interrupted))
@@ -62,6 +63,14 @@ def report_and_exit(view: RunView, *, as_json: bool) -> NoReturn:
     sys.exit(_EXIT_CODES.get(view.status, 1))
 
 
+async def _clarify(progress: Progress, plan: BacklogPlan) -> list[Question]:
+    """For a backlog that was stopped before its questions were answered."""
+    from graphlemon.cli.plan_questions import answered  # Importing rich takes 20 ms.
+
+    with progress.paused():
+        return await answered(plan)
+
+
 async def _ask(progress: Progress, turn: asyncio.Lock, path: str, text: str, schema: Json) -> Json:
     run_id = DRIVEN.get()
     assert run_id is not None
@@ -70,10 +79,10 @@ async def _ask(progress: Progress, turn: asyncio.Lock, path: str, text: str, sch
         with progress.paused():
             try:
                 # What was typed for a prompt that has been withdrawn must not answer this one.
-                termios.tcflush(sys.stdin, termios.TCIFLUSH)
+                discard_typed()
                 tell(f"\n{path} asks:\n{question}")
                 return await (_approval() if schema is None else _value(schema))
-            except (EOFError, OSError, termios.error):
+            except NOBODY_THERE:
                 tell("")
                 raise Waiting(waits=[Failure(path, question)]) from None
             except asyncio.CancelledError:
@@ -82,14 +91,14 @@ async def _ask(progress: Progress, turn: asyncio.Lock, path: str, text: str, sch
 
 
 async def _approval() -> Json:
-    while (word := (await _line("Approve? [y/n]")).lower()) not in ("y", "yes", "n", "no"):
+    while (word := (await typed_line("Approve? [y/n]")).lower()) not in ("y", "yes", "n", "no"):
         pass
-    return {"approved": word.startswith("y"), "note": await _line("A note, or just Enter:")}
+    return {"approved": word.startswith("y"), "note": await typed_line("A note, or just Enter:")}
 
 
 async def _value(schema: Json) -> Json:
     while True:
-        value = text = await _line(f"Answer, as JSON that fits {json.dumps(schema)}:")
+        value = text = await typed_line(f"Answer, as JSON that fits {json.dumps(schema)}:")
         if mismatch(text, schema):
             with suppress(ValueError, RecursionError):
                 json.dumps(parsed := json.loads(text), allow_nan=False)
@@ -97,17 +106,3 @@ async def _value(schema: Json) -> Json:
         if not (why := mismatch(value, schema)):
             return value
         tell(why)
-
-
-async def _line(prompt: str) -> str:
-    """Reads a line while the other nodes go on."""
-    tell(prompt, end=" ")
-    loop, typed = asyncio.get_running_loop(), asyncio.Event()
-    loop.add_reader(sys.stdin, typed.set)
-    try:
-        await typed.wait()
-    finally:
-        loop.remove_reader(sys.stdin)
-    if not (line := sys.stdin.buffer.readline()):
-        raise EOFError
-    return line.decode(sys.stdin.encoding, errors="replace").strip()

@@ -55,7 +55,7 @@ def ls(as_json: bool) -> None:
 
 @click.command("show")
 @click.argument("id")
-@click.option("--nodes", is_flag=True, help="List a task's nodes too, and give its report in full.")
+@click.option("--nodes", is_flag=True, help="List its nodes too, and give a task's report in full.")
 @click.option(
     "--html",
     metavar="FILE",
@@ -65,13 +65,15 @@ def ls(as_json: bool) -> None:
 @follow_option
 @json_option
 def show_run(id: str, nodes: bool, html: Path | None, follow: bool, as_json: bool) -> None:
-    """Show a run: a task's report, or a graph's nodes and result."""
+    """Show a run: a task's report, a backlog's tasks, or a graph's nodes and result."""
     from graphlemon.cli.progress import showing_progress
     from graphlemon.cli.summary import node_table, show_summary
     from graphlemon.status.listing import shown
 
     with open_journal() as journal:
-        if follow:
+        if follow and journal.run(id).kind == "backlog":
+            _follow_tasks(journal, id)
+        elif follow:
             with showing_progress() as progress:
                 for event in _events(journal, id, follow=True):
                     progress.show(event)
@@ -84,7 +86,7 @@ def show_run(id: str, nodes: bool, html: Path | None, follow: bool, as_json: boo
     if as_json:
         show_json(view.as_json())
         return
-    if nodes or not (follow or view.kind == "task"):
+    if nodes or not (follow or view.kind in ("task", "backlog")):
         show(node_table(view) + "\n")
     show_summary(view, in_full=nodes)
 
@@ -173,6 +175,22 @@ def _goes_on(journal: "Journal", id: str) -> bool:
     if run.in_fleet and run.status == "interrupted":  # Another worker takes what is in the queue.
         return any(entry.run_id == id for entry in journal.queue.entries())
     return run.status in ("running", "queued")
+
+
+def _follow_tasks(journal: "Journal", id: str) -> None:
+    """A backlog's own events would tell of every task again each time that one ends."""
+    from graphlemon.cli.backlog_page import news
+    from graphlemon.status.backlogs import progress
+    from graphlemon.status.run_secrets import secrets_of
+
+    tell(f"Following the tasks of {id}.")
+    before, seen = None, None
+    for _ in _looks(journal, id, follow=True):
+        if seen != (seen := journal.browsing.last_seq()):
+            now = secrets_of(journal, id).hide_in(progress(journal, journal.run(id)))
+            for line in news(before, now):
+                tell(line)
+            before = now
 
 
 def _events(journal: "Journal", id: str, follow: bool) -> Iterator["Event"]:

@@ -48,6 +48,13 @@ def is_terminal(stream: TextIO | None) -> bool:
     return bool(stream and stream.isatty()) and os.environ.get("TERM", "") not in ("", "dumb")
 
 
+def is_in_foreground(stream: TextIO) -> bool:
+    """After `&` or `bg`, the terminal is the shell's."""
+    with suppress(OSError):  # It is not our controlling terminal, so it has no such jobs.
+        return os.tcgetpgrp(stream.fileno()) in (os.getpgrp(), 0)
+    return True
+
+
 def terminal_size(stream: TextIO) -> tuple[int, int]:
     """Gives columns and rows, or the usual ones for a terminal that has no size or has hung up."""
     columns = rows = 0

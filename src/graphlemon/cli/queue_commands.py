@@ -5,48 +5,86 @@ from typing import Any
 
 import click
 
+from graphlemon.bounded_reads import MAX_FILE_BYTES, TooLarge
 from graphlemon.cli.free_text import TakesText
 from graphlemon.cli.journal_commands import open_journal
-from graphlemon.cli.output import json_option, show_either, tell
-from graphlemon.cli.run_commands import input_option, input_pair, task_options, task_text
+from graphlemon.cli.output import json_option, show_either
+from graphlemon.cli.run_commands import (
+    input_option,
+    input_pair,
+    piped_text,
+    task_options,
+    task_text,
+)
 from graphlemon.errors import BadInput
 
 _FOR_TASKS = ("issue", "base", "setup", "test", "land", "approve_plan")
 
 
 @click.command(cls=TakesText)
+@click.option(
+    "--backlog",
+    metavar="FILE",
+    help="A list, a specification or a saved plan, to split into tasks; - is stdin.",
+)
+@click.option("--backlog-label", metavar="NAME", help="The forge's open issues with this label.")
+@click.option("--dry-run", is_flag=True, help="Print the plan and its questions; queue nothing.")
+@click.option("--no-questions", is_flag=True, help="Ask nothing here. The assumptions hold.")
 @click.option("--graph", metavar="FILE", help="A manifest or a recipe to run, instead of a task.")
 @input_option
 @click.option("--priority", default=0, metavar="N", help="The highest goes first (default 0).")
 @click.option("--after", multiple=True, metavar="ID", help="Start only once that run is done.")
 @task_options
 def submit(
-    task: str | None, file: Path | None, pairs: tuple[str, ...], as_json: bool, **options: Any
+    task: str | None,
+    file: Path | None,
+    pairs: tuple[str, ...],
+    no_questions: bool,
+    as_json: bool,
+    **options: Any,
 ) -> None:
-    """Add a task or a graph to the queue, whether or not the service is up."""
-    from graphlemon.api import queue
-    from graphlemon.runs.interruption import wait_for
-    from graphlemon.settings import home_folder, load_fleet
-    from graphlemon.status.queue_waits import is_up
-    from graphlemon.status.run_secrets import hidden
+    """Add a task, a backlog or a graph to the queue, whether or not the service is up."""
+    from graphlemon.cli.submitting import submit_backlog, submit_one
 
-    if options["graph"] is None:
-        if pairs:
-            raise BadInput("--input is for a graph. Add --graph FILE, or leave it out.")
-        text = task_text(task, file, options["issue"])
-    else:
-        if task is not None or file is not None:
-            raise BadInput("Submit either a task or a --graph, not both.")
+    sources = {
+        "a task": task if file is None else file,
+        "a --backlog": options["backlog"],
+        "a --backlog-label": options["backlog_label"],
+        "a --graph": options["graph"],
+    }
+    given = [name for name, source in sources.items() if source is not None]
+    if len(given) > 1:
+        raise BadInput(f"Submit either {given[0]} or {given[1]}, not both.")
+    if options["graph"] is not None:
         defaults = submit.make_context("submit", []).params
         for name in _FOR_TASKS:
             if options.pop(name) != defaults[name]:
                 raise BadInput(f"--{name.replace('_', '-')} is for tasks. Leave it out.")
-        text, options["input_texts"] = "", dict(map(input_pair, pairs))
-    view = wait_for(lambda: queue.submit(text, **options))
-    show_either(as_json, hidden(view).as_json(), view.id)
-    is_served = load_fleet(home_folder()) or is_up(home_folder())
-    absent = "" if is_served else " No service is up; start one with: graphlemon serve"
-    tell(f"Queued {view.id}.{absent}")
+        options["input_texts"] = dict(map(input_pair, pairs))
+        submit_one("", options, as_json=as_json, asks=False)
+        return
+    if pairs:
+        raise BadInput("--input is for a graph. Add --graph FILE, or leave it out.")
+    if given in ([], ["a task"]):
+        text = task_text(task, file, options["issue"])
+        submitting = submit_backlog if options["dry_run"] else submit_one
+        submitting(text, options, as_json=as_json, asks=not no_questions)
+        return
+    if options["issue"] is not None:
+        raise BadInput("--issue is for one task. For many issues, give only --backlog-label NAME.")
+    if options["backlog"] == "-":
+        options |= {"backlog": None, "backlog_text": _piped_backlog()}
+    submit_backlog("", options, as_json=as_json, asks=not no_questions)
+
+
+def _piped_backlog() -> str:
+    try:
+        return piped_text()
+    except TooLarge:
+        fix = "Submit it in parts."
+        raise BadInput(f"stdin is over the limit of {MAX_FILE_BYTES:,} bytes. {fix}") from None
+    except (OSError, ValueError) as error:
+        raise BadInput(f"stdin: {error}. A backlog is text in UTF-8.") from None
 
 
 @click.command()

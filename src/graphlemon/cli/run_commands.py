@@ -185,15 +185,17 @@ def task_text(task: str | None, file: Path | None, issue: int | None) -> str:
     if file is None:
         return task or ""
     try:
-        if str(file) == "-":
-            return decoded(read_stream(sys.stdin.buffer, MAX_FILE_BYTES) if sys.stdin else b"")
-        return decoded(read_bytes(file, piped=True))
+        return piped_text() if str(file) == "-" else decoded(read_bytes(file, piped=True))
     except TooLarge:
         from graphlemon.api.new_tasks import too_long
 
         raise too_long(f"{file} has over {MAX_FILE_BYTES:,} bytes") from None
     except (OSError, ValueError) as error:
         raise BadInput(f"{file}: {error}. --file takes a text file in UTF-8.") from None
+
+
+def piped_text() -> str:
+    return decoded(read_stream(sys.stdin.buffer, MAX_FILE_BYTES) if sys.stdin else b"")
 
 
 def input_pair(text: str) -> tuple[str, str]:

@@ -11,7 +11,7 @@ from rich.color import ColorSystem
 from rich.console import Console
 from rich.text import Text
 
-from graphlemon.cli.output import Line, Span
+from graphlemon.cli.output import Line, Span, is_in_foreground, is_terminal, tell, terminal_size
 from graphlemon.text import printable
 
 _CONSOLE = Console()
@@ -30,6 +30,14 @@ def wrapped(lines: Iterable[Line], width: int) -> Iterator[Text]:
         for row in [body] if line.prefix is None else body.wrap(_CONSOLE, max(width - indent, 2)):
             yield prefix + row
             prefix = Text(" " * indent)
+
+
+def tell_wrapped(lines: Iterable[Line]) -> None:
+    """For a person who is reading stderr."""
+    if is_terminal(sys.stderr):
+        Screen(sys.stderr).draw(list(wrapped(lines, terminal_size(sys.stderr)[0])), [])
+    else:
+        tell("\n".join(map(str, lines)))
 
 
 def painted(text: Text, encoding: str) -> str:
@@ -64,7 +72,7 @@ class Screen:
 
     def draw(self, lasting: Sequence[Text], frame: Sequence[Text]) -> None:
         """Adds `lasting` to the scrollback, and replaces the last frame with `frame`."""
-        encoding, ours = self.stream.encoding, self._in_foreground()
+        encoding, ours = self.stream.encoding, is_in_foreground(self.stream)
         text = "".join(painted(line, encoding) + "\n" for line in lasting)
         if self._drawn and ours and (text or not frame):
             text = _WIPE + text
@@ -93,12 +101,6 @@ class Screen:
             yield
         finally:
             signal.signal(signal.SIGTSTP, before)
-
-    def _in_foreground(self) -> bool:
-        """After `&` or `bg`, the terminal is the shell's."""
-        with suppress(OSError):  # It is not our controlling terminal, so it has no such jobs.
-            return os.tcgetpgrp(self.stream.fileno()) in (os.getpgrp(), 0)
-        return True
 
 
 @contextmanager

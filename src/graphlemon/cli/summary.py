@@ -4,12 +4,13 @@ import json
 import re
 import shlex
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import datetime
 
 from graphlemon.cli import output
 from graphlemon.cli.output import MARKS, Line
+from graphlemon.factory.backlog.graph import TASKS_WAIT
 from graphlemon.status import merges
 from graphlemon.status.views import NodeView, RunView
 from graphlemon.text import duration, first_line
@@ -24,13 +25,18 @@ _MOST_FAILURES = 10
 
 
 def show_summary(view: RunView, *, in_full: bool = False) -> None:
+    show_lines(lambda columns: _lines(view, columns, in_full))
+
+
+def show_lines(lines_for: Callable[[int | None], Iterator[Line]]) -> None:
+    """`lines_for` is given the columns, of which there are none if the output is not a terminal."""
     if not output.is_terminal(stream := output.results()):
-        output.show("\n".join(map(str, _lines(view, None, in_full))))
+        output.show("\n".join(map(str, lines_for(None))))
         return
     from graphlemon.cli.screen import painted, wrapped  # Importing rich takes 20 ms.
 
     width = min(output.terminal_size(stream)[0], _WIDEST)
-    rows = wrapped(_lines(view, width, in_full), width)
+    rows = wrapped(lines_for(width), width)
     output.show_painted("".join(painted(row, stream.encoding) + "\n" for row in rows))
 
 
@@ -47,8 +53,7 @@ def node_table(view: RunView) -> str:
 
 
 def _lines(view: RunView, columns: int | None, in_full: bool) -> Iterator[Line]:
-    """There are no columns if the output is not a terminal."""
-    on_terminal, more_command = columns is not None, ""
+    on_terminal, more_command, failures = columns is not None, "", view.failures
     if view.kind == "task":
         # A graph need not import the factory.
         from graphlemon.cli.report_page import report_lines, shortened
@@ -63,14 +68,20 @@ def _lines(view: RunView, columns: int | None, in_full: bool) -> Iterator[Line]:
             telling = replace(telling, in_full=more_command)
             telling = shortened(telling, columns or _WIDEST, _REPORT_ROWS)
         yield from (*report_lines(telling, on_terminal=on_terminal), Line())
+    elif view.kind == "backlog" and view.result:
+        from graphlemon.cli.backlog_page import progress_lines
+
+        yield from progress_lines(view)
+        # The table has said which tasks failed.
+        failures = [one for one in failures if in_full or not one["path"].startswith("task-")]
     elif result := _result(view):
         yield from (Line(result), Line())
-    most = _MOST_FAILURES if on_terminal else len(view.failures)
-    for failure in view.failures[:most]:
+    most = _MOST_FAILURES if on_terminal else len(failures)
+    for failure in failures[:most]:
         yield from _block(f"{failure['path'] or 'The graph'} failed:", "red", failure["error"])
-    if more := len(view.failures[most:]):
+    if more := len(failures[most:]):
         yield Line((f"{more:,} more failed.", "red"), f" All: graphlemon show {view.id} | less\n")
-    yield from _waits(view)
+    yield from waits(view)
     yield from _closing(view, more_command)
 
 
@@ -90,11 +101,14 @@ def _block(heading: str, style: str, text: str) -> Iterator[Line]:
     yield Line()
 
 
-def _waits(view: RunView) -> Iterator[Line]:
+def waits(view: RunView) -> Iterator[Line]:
     questions = {node.path for node in view.nodes if node.kind == "ask"}
     paths_by_reason: dict[str, list[str]] = {}
     for wait in view.waiting:
-        if (path := wait["path"]) in questions:
+        path = wait["path"]
+        if view.kind == "backlog" and path in (*questions, TASKS_WAIT):
+            continue  # Its page has these.
+        if path in questions:
             yield from _block(f"{path} asks:", "yellow", wait["reason"])
             command = f"graphlemon answer {view.id} {shlex.quote(path)}"
             yield Line("To answer: ", (command, "bold"), f" {_ANSWERS}\n")
@@ -106,7 +120,10 @@ def _waits(view: RunView) -> Iterator[Line]:
 
 
 def _closing(view: RunView, more_command: str) -> Iterator[Line]:
-    cost = f"${view.cost_usd:.2f}" + ", not billed: the model is scripted" * view.scripted
+    cost = f"${view.cost_usd:.2f}"
+    if view.kind == "backlog" and "budget" in (view.result or ()):
+        cost = f"${view.result['cost_usd']:.2f} of ${view.result['budget']:,g} with its tasks"
+    cost += ", not billed: the model is scripted" * view.scripted
     _, style = MARKS.get(view.status, ("", "cyan"))
     # The terminal may fold this line, but adds no break to it, so the command can be copied.
     more = f". In full: {more_command}" if more_command else ""
@@ -116,7 +133,9 @@ def _closing(view: RunView, more_command: str) -> Iterator[Line]:
         yield Line((view.obstacle, "yellow"))
     if view.branch and view.kind != "task":
         yield Line("Branch ", (view.branch, "bold"), f" in {view.repo}")
-    if view.status in ("waiting", "interrupted", "failed"):
+    # A backlog goes on by itself once its questions are answered and its tasks have ended.
+    is_stuck = view.status == "waiting" and (view.kind != "backlog" or any(waits(view)))
+    if is_stuck or view.status in ("interrupted", "failed"):
         yield Line("To go on: ", (f"graphlemon resume {view.id}", "bold"))
 
 

@@ -43,6 +43,7 @@ def progress(journal: Journal, run: RunRecord) -> Json:
             status, detail = own[-1].status, reasons[0].error if reasons else ""
         elif (asked := nodes.get(graph.question_node(number))) and asked.status != Status.DONE:
             status, detail = asked.status, asked.error or ""
+            detail = "It has an open question." if status == Status.WAITING else detail
         if node and node.status == Status.FAILED and status != Status.CANCELLED:
             status, detail = node.status, detail or node.error or ""
         elif node and node.status == Status.BLOCKED and status == Status.PENDING:
@@ -51,6 +52,7 @@ def progress(journal: Journal, run: RunRecord) -> Json:
         last = next(reversed([one for one in delivered if one.branch] or delivered), None)
         state = {
             "id": own[-1].id if own else run_id,
+            "has_run": bool(own),
             "status": str(status),
             "readiness": last and last.result.get("readiness"),
             "branch": last and last.branch,
@@ -72,7 +74,7 @@ def budget_of(spec: Json, tasks: int) -> float:
 
 def in_brief(result: Json) -> str:
     """Such as "Tasks: 3 done, 2 running, 5 pending." """
-    counts = Counter(task["status"] for task in result["tasks"])
+    counts = Counter(task.get("status", "planned in a dry run") for task in result["tasks"])
     return f"Tasks: {', '.join(f'{n} {status}' for status, n in counts.items()) or 'none'}."
 
 

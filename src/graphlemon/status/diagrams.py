@@ -12,8 +12,24 @@ def picture(journal: Journal, run_id: str) -> str:
     mark = '  scripted>"The model is scripted"]\n' if view.scripted else ""
     if view.kind in ("task", "merge"):
         return _stations(view) + mark
+    if view.kind == "backlog":
+        return _tasks(view) + mark
     manifest = Manifest.model_validate(journal.spec(run_id)["manifest"])
     return mermaid(manifest, {node.path: node.status for node in view.nodes}) + mark
+
+
+def _tasks(view: RunView) -> str:
+    """Draws a backlog as its tasks, each under those that it builds on."""
+    if view.result is None:
+        return f'flowchart TD\n  planner("{escape(f"No plan yet, {view.status}")}")\n'
+    tasks, lines = view.result["tasks"], ["flowchart TD"]
+    keys = {task["title"]: f"t{number}" for number, task in enumerate(tasks, 1)}
+    for task in tasks:
+        state = ", ".join(filter(None, [task.get("id"), task.get("status")]))
+        label = "<br/>".join(map(escape, filter(None, [task["title"], state])))
+        lines.append(f'  {keys[task["title"]]}["{label}"]')
+    lines += [f"  {keys[one]} --> {keys[task['title']]}" for task in tasks for one in task["after"]]
+    return "\n".join(lines) + "\n"
 
 
 def _stations(view: RunView) -> str:

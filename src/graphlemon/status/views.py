@@ -50,7 +50,7 @@ class RunView:
     Args:
         id: The run's id.
         status: `queued`, `running`, `interrupted`, `waiting`, `done`, `failed` or `cancelled`.
-        result: The graph's result or the task's report, once it is done.
+        result: The graph's result or the task's report, once it is done; or a backlog's plan.
         failures: Each `{path, error}`. A run that is done lists those that it went on from.
         cost_usd: An estimate, which counts redone nodes too.
         repo: The repository that gets the work.

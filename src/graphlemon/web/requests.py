@@ -119,6 +119,10 @@ class Submission(_RunOptions):
     test: Text | None = None
     land: Land = "branch"
     approve_plan: bool = False
+    backlog: str | dict[str, Data] | None = None
+    """Its text, or a plan. It is never a path, which would let a client read this machine."""
+    backlog_label: Text | None = None
+    dry_run: bool = False
     graph: AnyPath | None = None
     inputs: dict[str, Data] = {}
 

@@ -93,7 +93,9 @@ def _submit(_: str, body: requests.Submission) -> Json:
     for name in ("graph", "script"):  # The service's own folder means nothing to a client.
         if options.get(name) and (file := Path(body.repo, options[name])).is_file():
             options[name] = str(file)
-    return _shown(queue.submit(**options))
+    if isinstance(body.backlog, str):
+        options["backlog_text"] = options.pop("backlog")
+    return _shown(queue.submit(plan_now=False, **options))
 
 
 def _revise(id: str, body: requests.Revision) -> Json:

@@ -1,6 +1,7 @@
 // A run: its graphs, its timeline and its documents.
 
 import { runButtons } from "./actions.js";
+import { backlogTasks } from "./backlog.js";
 import { markdown, plan, report } from "./documents.js";
 import { h } from "./dom.js";
 import { ago, counted, dollars, duration, folderName, now, seconds } from "./format.js";
@@ -40,7 +41,10 @@ export function runPage(id) {
   // These are read again only when a node near the top has ended.
   const version = `${run.status} ${tree.root.children.flatMap((node) => (task ? [node, ...node.children] : node)).filter((node) => node.end).length}`;
   const documents = (draw) => () => loaded(read(runUrl(id, "documents"), {}, version), draw);
+  // A backlog's tasks move on while its own nodes stand still.
+  const tasks = () => loaded(read(runUrl(id, "documents")), (all) => backlogTasks(all.result));
   const views = {
+    Tasks: run.kind === "backlog" && tasks,
     Graph: () => graphs(tree),
     Timeline: () => timeline(tree),
     Plan: task && documents(plan),
@@ -49,7 +53,7 @@ export function runPage(id) {
     Changes: (task || run.branch) && (() => loaded(read(runUrl(id, "diff"), {}, version), diff)),
   };
   const names = Object.keys(views).filter((name) => views[name]);
-  const shown = names.find((name) => name.toLowerCase() === route().tab) ?? "Graph";
+  const shown = names.find((name) => name.toLowerCase() === route().tab) ?? names[0];
   const node = route().node && tree.byPath.get(route().node);
   const page = [
     outdated(answer),
