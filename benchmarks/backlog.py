@@ -37,7 +37,7 @@ TARGET = 1.2
 
 RESOLVER = {
     "*:resolve*": [
-        {"bash": r"sed -i '/^\(<<<<<<<\|=======\|>>>>>>>\)/d' *.md"},
+        {"bash": "sed -i '/^[<|=>]/d' *.md"},
         {"answer": {"resolved": True, "note": "Both lines stay."}},
     ],
     "*:review*": [{"answer": {"detail": "Both lines are there.", "concerns": []}}],

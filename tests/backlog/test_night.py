@@ -1,10 +1,14 @@
 """A backlog through the real service, with tasks that are runs of their own."""
 
+import asyncio
+
 import pytest
 
 import graphlemon
 import shop
 from backlogs import at_rest, pages, plan, states, submit, writes
+from graphlemon.api.retention import gc
+from graphlemon.errors import BadInput
 from graphlemon.journal import Journal, Ticket
 from graphlemon.status.morning_report import morning_report
 from serving import service
@@ -13,6 +17,14 @@ from shop import PASS
 pytestmark = pytest.mark.slow
 
 REFUSED = {"planner@1/:draw": [{"error": 400, "message": "Not this one"}]}
+CONCERN = {"path": "guide.txt", "line": 2, "reason": "The order may matter."}
+RESOLVED = {
+    "*:resolve*": [
+        {"bash": "sed -i '/^[<|=>]/d' guide.txt"},
+        {"answer": {"resolved": True, "note": "Both stay."}},
+    ],
+    "*:review*": [{"answer": {"detail": "Both are there.", "concerns": [CONCERN]}}],
+}
 
 
 def needs_you(lemon):
@@ -25,8 +37,9 @@ def test_a_failure_and_a_question_hold_only_their_own_and_parents_are_merged_and
     question = {"task": "asked", "question": "Which {{ colour }}?"}
     tasks = plan("a", "b", "both a b", "broken", "blocked broken", "asked a", questions=[question])
     runs = {
-        "b-1": writes("a"),
-        "b-2": writes("b"),
+        "b": RESOLVED,
+        "b-1": writes("a", "echo a | tee a.md >> guide.txt"),
+        "b-2": writes("b", "echo b | tee b.md >> guide.txt"),
         "b-3": writes("both", "cat a.md b.md > both.md"),
         "b-4": REFUSED,
         "b-6": writes("asked", expect=["Which {{ colour }}?", "Answer: Green."]),
@@ -43,6 +56,11 @@ def test_a_failure_and_a_question_hold_only_their_own_and_parents_are_merged_and
         parents = lemon.git("rev-parse", "graphlemon/b-3^^@").split()
         assert parents == lemon.git("rev-parse", "graphlemon/b-1", "graphlemon/b-2").split()
 
+        assert graphlemon.show("b-3").result["concerns"] == [CONCERN]
+
+        asyncio.run(gc(older_than=0))  # A carry must do without the detail of the task's run.
+        with pytest.raises(BadInput, match="Run b comes after b-1"):
+            asyncio.run(gc(forget=["b-1"]))
         before, script = lemon.git("rev-parse", "graphlemon/b-3"), writes("a", "echo more >> a.md")
         graphlemon.revise("b-1", "Say more.", script=lemon.save({"nodes": script}), ticket=Ticket())
         at_rest(lemon, "waiting")
@@ -50,13 +68,16 @@ def test_a_failure_and_a_question_hold_only_their_own_and_parents_are_merged_and
         view = at_rest(lemon, "failed")
 
     carried = view.result["tasks"][2]
-    assert (carried["id"], carried["readiness"]) == ("b-3-carry1", "ready")
+    assert (carried["id"], carried["readiness"]) == ("b-3-carry1", "needs_review")
+    assert graphlemon.show("b-3-carry1").result["concerns"] == [CONCERN]
+    assert lemon.git("show", "graphlemon/b-3:guide.txt") == "A guide.\na\nb"
     assert lemon.git("rev-parse", "graphlemon/b-3^") == before
     for branch in ("graphlemon/b-3", "graphlemon/b-6"):
         assert lemon.git("show", f"{branch}:a.md") == "a\nmore"
     gated = {node.path: node for node in graphlemon.show("b-3-carry1").nodes}
     assert gated["queue[0]/validator"].output["verdict"] == "passed"
     assert not [node for node in gated.values() if node.kind == "agent" and node.attempts]
+    assert sum(":resolve" in one["path"] for one in lemon.requests()) == 2  # Its turns, once.
     assert [one["path"] for one in view.failures] == ["task-4"]
     assert lemon.git("rev-list", "--count", "main") == "1"
 
@@ -98,6 +119,8 @@ def test_one_budget_holds_all_tasks_and_a_cancelled_backlog_can_be_resumed(lemon
         view = at_rest(lemon, "done")
     assert view.result["budget"] == 30 > view.result["cost_usd"] > 1
     assert pages(lemon.git, "graphlemon/b-2") == ["a.md", "b.md"]
+    asyncio.run(gc(older_than=0))
+    assert graphlemon.show("b").result == view.result
 
 
 def test_an_empty_repository_becomes_one_project_on_main(lemon):

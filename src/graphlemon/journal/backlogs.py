@@ -60,20 +60,24 @@ class Backlogs(Queries):
                 self._memos.set(_MEMBERS + backlog, asdict(found))
                 self._memos.set(_OF_RUN + run_id, backlog)
 
+    def close(self, backlog: str) -> None:
+        """From now on, nothing that happens to its tasks wakes it."""
+        self._memos.set(_MEMBERS + backlog, None)
+
     def forget(self, run_id: str) -> None:
-        for prefix in (_MEMBERS, _OF_RUN):
-            self._memos.set(prefix + run_id, None)
+        self.close(run_id)
+        self._memos.set(_OF_RUN + run_id, None)
 
     def note_status(self, run: RunRecord) -> None:
         """Shares a transaction with the run's new status, so that no kill loses the news."""
-        if not (backlog := self.of(run.id)):
+        if not ((backlog := self.of(run.id)) and (members := self.members(backlog))):
             return
         status = self._database.scalar(sa.select(runs.c.status).filter_by(id=backlog))
         entry = queue.c.run_id == backlog
         with self._database.transaction(write=True) as connection:
             if backlog == run.id:  # A task may have ended after this pass had looked at it.
                 is_news = bool(connection.scalar(sa.select(queue.c.answered).where(entry)))
-            elif self.paying_for(run.id):
+            elif run.id in members.paid:
                 has_stopped = run.status in (*ENDED, Status.WAITING)
                 is_news = has_stopped or status in (Status.WAITING, *_FINISHED)
             else:

@@ -52,6 +52,9 @@ class Runs:
         self._runs = [run for run in journal.runs() if run.in_fleet or journal.is_kept_here(run.id)]
         queued = journal.queue.entries()
         self._awaited = {one: entry.run_id for entry in queued for one in entry.after}
+        # A backlog that can go on would make a forgotten task again.
+        for run in (x for x in self._runs if x.kind == "backlog" and x.status != Status.DONE):
+            self._awaited |= dict.fromkeys(journal.backlogs.tasks(run.id, *Status), run.id)
         for run_id in self._unwanted & self._awaited.keys():
             if (later := self._awaited[run_id]) not in self._unwanted:
                 raise BadInput(f"Run {later} comes after {run_id}. Cancel or forget that one too.")
@@ -174,6 +177,7 @@ class Runs:
             slim["task"] = spec.get("task") and spec["task"] | {"stations": {}}
             size = history.detail_bytes(run.id) + len(json.dumps(spec)) - len(json.dumps(slim))
             if not self._sweep.dry_run:
+                self._journal.backlogs.close(run.id)
                 history.trim(run.id, slim)
         self._sweep.freed("journal detail", run.id, why, size)
 

@@ -23,13 +23,19 @@ class Start:
     doubts: list[Doubt] = field(default_factory=list)
 
 
-async def start_from(scope: BacklogScope, parents: Sequence[RunRecord], title: str) -> Start:
-    """Several parents are merged, with a resolver if they conflict."""
-    repository, mirror, tips = scope.spec.repository, scope.mirror, dict[str, RunRecord | None]()
+async def start_from(
+    scope: BacklogScope, parents: Sequence[RunRecord], title: str, kept: Sequence[str] = ()
+) -> Start:
+    """Several parents are merged. With an earlier merge `kept`, no conflict is resolved twice."""
+    repository, mirror, tips = (
+        scope.spec.repository,
+        scope.mirror,
+        dict[str, RunRecord | None].fromkeys(kept),
+    )
     for parent in parents:
         tip, is_own = await _tip_of(scope, parent)
         await mirror.take(repository, tip, pin=f"{scope.run.id}/:taken/{tip}")
-        tips.setdefault(tip, parent if is_own else None)
+        tips[tip] = tips.get(tip) or (parent if is_own else None)
     independent = (await mirror.git.text("merge-base", "--independent", *tips)).split()
     heads = [tip for tip in tips if tip in independent]
     # A pull request goes into the first of these, which must not be under another.

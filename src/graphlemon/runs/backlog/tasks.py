@@ -129,13 +129,30 @@ async def _queue_carry(
         raise failure(scope, why, retry=False)
     spec = Spec.model_validate(journal.spec(last.id))
     assert spec.task is not None
-    start = await start_from(scope, [*map(journal.run, parents)], last.title)
     await scope.mirror.take(repository, tip, pin=f"{run_id}/:base")
+    earlier = _start_of(journal, last.id)
+    kept = [earlier] if await repository.holds(tip, earlier) else []
+    start = await start_from(scope, [*map(journal.run, parents)], last.title, kept)
     await scope.mirror.pin(start.commit, f"{run_id}/:onto")
     revised = listed([one for one in parents if one not in _parents_of(journal, last.id)])
     task = carrying(spec.task, last, _histories(journal, last.id), start.commit, revised)
-    task = task.model_copy(update={"in_backlog": _place(scope, parents, start)})
-    await _queue(scope, run_id, last.title, spec.replaced(task=task), tip, last.branch)
+    # The task's own stations and prompts are not kept for long.
+    place, stations = _place(scope, parents, start), scope.backlog.template.stations
+    task = task.model_copy(update={"in_backlog": place, "stations": stations})
+    spec = spec.replaced(task=task, library=scope.spec.library, script=scope.spec.script)
+    await _queue(scope, run_id, last.title, spec, tip, last.branch)
+
+
+def _start_of(journal: Journal, run_id: str) -> str:
+    """The commit with its parents' work on which a task stands, as of this revision."""
+    spec = Spec.model_validate(journal.spec(run_id))
+    assert spec.task is not None
+    assert spec.source is not None
+    if spec.task.carries:
+        return spec.task.carries.onto
+    if (revises := spec.task.revises) and journal.has(revises.run_id):
+        return _start_of(journal, revises.run_id)
+    return spec.source.base
 
 
 def _histories(journal: Journal, run_id: str) -> list[History]:
