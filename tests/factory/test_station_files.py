@@ -3,6 +3,7 @@
 import pytest
 
 from graphlemon.errors import BadInput
+from graphlemon.factory.backlog import planning
 from graphlemon.factory.stations.loading import load_stations
 from graphlemon.factory.stations.wiring import FUNCTIONS
 from graphlemon.factory.task import function_named
@@ -24,7 +25,7 @@ def test_bundled_files_name_no_code_and_every_function_is_called(tmp_path):
     for (file,) in station_files(tmp_path).values():
         assert "call:" not in file.read_text()
     calls = {node.call for one in loaded(tmp_path).values() for node in one.walk() if node.call}
-    assert set(map(function_named, calls)) == FUNCTIONS.keys()
+    assert set(map(function_named, calls)) == {*FUNCTIONS, planning.CHECK}
 
 
 @pytest.mark.parametrize(

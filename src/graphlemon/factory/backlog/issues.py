@@ -46,7 +46,7 @@ async def read_labelled(
     if not parts:
         told = (f"{one.text}: {one.reason}" for one in left_out[-_MOST_REASONS:])
         raise BadInput("\n".join([f"{name} is on no issue that can be taken.", *told]))
-    require_short(sum(len(part.text) for part in parts), name)
+    require_short("\n".join(part.text for part in parts), name)
     title = first_line(f"The issues labelled {label}")
     return Contents(title=title, parts=parts, left_out=left_out), origins
 

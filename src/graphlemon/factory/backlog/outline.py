@@ -24,6 +24,8 @@ _RULE = re.compile(r"\s*+[-*_](?:\s*+[-*_]){2,}+\s*+")
 _STRUCK = re.compile(r"(?:~~(?:(?!~~).)++~~\W*?)+", re.DOTALL)
 _EMPHATIC = re.compile(r".*:[*_]*|\*\*[^*]+\*\*")
 _FRONT_MATTER = re.compile(r"---\n\w+:.*\n(?:.+\n)*?---(?=\n)")
+_MID_SENTENCE = re.compile(r"[^#].{60,}[\w,]$")
+_START = re.compile(r"[-*+]\s|[•\[]|\(?[1aAi]\b")
 _LONGEST_LABEL = 80
 _LABEL_LEVEL = 7
 _LISTS = ("bullet_list", "ordered_list")
@@ -46,7 +48,19 @@ def outline_of(text: str) -> Outline:
         outline.left_out.append(LeftOut(text=front[0], reason="It is the file's front matter."))
         text = text[front.end() :]
     _Reader(text.split("\n"), outline).read()
+    _take_title(outline)
     return outline
+
+
+def _take_title(outline: Outline) -> None:
+    """A heading over all the parts is the title. One that leads into them stays with them too."""
+    tops = {part.headings[0] if part.headings else "" for part in outline.parts}
+    if len(tops) == 1 and (top := tops.pop()):
+        outline.title = first_line(top.strip("*_:")) or None
+        if outline.title == top.strip("*_"):
+            outline.parts = [
+                part.model_copy(update={"headings": part.headings[1:]}) for part in outline.parts
+            ]
 
 
 def _marker(line: str) -> re.Match[str] | None:
@@ -57,16 +71,21 @@ def _marker(line: str) -> re.Match[str] | None:
 def _as_commonmark(lines: list[str]) -> Iterator[str]:
     """The same lines, with `-` for every marker and each list at the margin, to be parsed."""
     margin: int | None = None
+    is_ticked = False
     for before, line, after in zip(["", *lines], lines, [*lines[1:], ""], strict=False):
         words, marker = line.strip(), _marker(line)
         indent = len(line[: len(line) - len(line.lstrip())].expandtabs(4))
-        if marker:
+        if marker and margin is None and _MID_SENTENCE.match(before) and not _START.match(words):
+            words = "wrapped"  # A number or a dash has happened to fall at the start of a line.
+        elif marker:
             # Numbers may be aligned at their right, so one space more is no deeper level.
             margin = indent if margin is None or indent <= margin + 1 else margin
-            words = "- item"
+            words, is_ticked = "- item", marker["ticked"] is not None
         elif words and margin is not None and indent <= margin:
-            if _marker(after) and _is_emphatic(words) and not words.startswith("#"):
-                words = "###### label"  # Markdown would take it for the end of the item above.
+            # Markdown would take either of these for the end of the item above.
+            is_label = _marker(after) and _is_emphatic(words) and not words.startswith("#")
+            if is_label or (is_ticked and _marker(before) and words[0].isupper()):
+                words = "###### apart"
             if indent < margin or not before.strip() or words.startswith("#"):
                 margin = None
         yield " " * (indent - (margin or 0)) + words
@@ -95,17 +114,15 @@ class _Reader:
         blocks = self._blocks(root)
         for index, (node, span) in enumerate(blocks):
             text = self._text(span)
-            introduces = index + 1 < len(blocks) and blocks[index + 1][0].type == "list_item"
+            following = blocks[index + 1][0] if index + 1 < len(blocks) else None
             if node.type == "list_item":
                 self._item(node, span, [])
-            elif level := self._level(node, text, introduces=introduces):
+            elif level := self._level(node, text, following, is_first=index == 0):
                 self._close(level)
                 is_underlined = node.markup in ("=", "-")
                 words = self._text(span[:-1]) if is_underlined else text
                 words = re.sub(r"^#+(\s+|$)|\s#+$", "", words).strip()
                 self.headings.append(_Heading(level, words))
-                if index == 0 and level not in range(2, _LABEL_LEVEL):
-                    self.outline.title = first_line(words.strip("*_:"))
             elif text.startswith("<!--") and text.find("-->") == len(text) - 3:
                 self.outline.left_out.append(LeftOut(text=text, reason="It is a comment."))
             elif node.type != "hr":
@@ -127,12 +144,20 @@ class _Reader:
         is_open_item = node.type == "list_item" and not self._is_done(node)
         return node.type == "paragraph" or is_open_item
 
-    def _level(self, node: SyntaxTreeNode, text: str, *, introduces: bool) -> int | None:
-        """A short line above a list is a heading too, the lowest, unless it is a sentence."""
-        if node.type == "heading":
-            return int(node.tag[1]) if text.startswith("#") or "\n" in text else _LABEL_LEVEL
-        is_short = node.type == "paragraph" and "\n" not in text and len(text) <= _LONGEST_LABEL
-        return _LABEL_LEVEL if is_short and introduces and text[-1] not in ".?。" else None
+    def _level(
+        self, node: SyntaxTreeNode, text: str, following: SyntaxTreeNode | None, *, is_first: bool
+    ) -> int | None:
+        """A short line above a list is a heading too, unless it is a sentence."""
+        if node.type == "heading" and (text.startswith("#") or "\n" in text):
+            return int(node.tag[1])
+        is_text = node.type in ("paragraph", "heading")
+        is_short = is_text and "\n" not in text and len(text) <= _LONGEST_LABEL
+        if not (following and is_short) or text[-1] in ".?。":
+            return None
+        if is_first and not _is_emphatic(text):
+            heads = following.type in ("list_item", "heading")
+            return 1 if heads or _is_emphatic(self._text(_span(following))) else None
+        return _LABEL_LEVEL if following.type == "list_item" else None
 
     def _close(self, level: int) -> None:
         while self.headings and self.headings[-1].level >= level:

@@ -10,6 +10,7 @@ from pydantic_core import ErrorDetails
 from graphlemon.errors import BadInput, did_you_mean
 from graphlemon.factory.backlog.backlog import Contents
 from graphlemon.factory.backlog.plan import (
+    MAX_TASKS,
     BacklogPlan,
     LeftOut,
     PlannedTask,
@@ -20,12 +21,12 @@ from graphlemon.factory.task import MAX_TASK_CHARACTERS
 from graphlemon.graph.data import Json, describe, spell_location
 from graphlemon.text import first_line, printable, require_text
 
-MAX_BACKLOG_CHARACTERS = 400_000
-"""The Planner reads all of it at once, and needs room to read the repository too."""
-
+# The Planner reads all of it at once, and needs room to read the repository too.
+_MOST_CHARACTERS, _MOST_LINES = 400_000, 10_000
 _COMMIT_THEM = "Commit the long parts to the repository, and point to them."
 _SHAPE = '{"tasks": [{"title": "…", "text": "…", "after": []}]}'
-_LIKE_JSON = re.compile(r"""\s*+(\{\s*+(["'“}]|//|\w+\s*:|\Z)|\[\s*+[{"])""")
+_FENCED = re.compile(r"```\w*(\n(?:(?!```).*\n)*+)```")
+_LIKE_JSON = re.compile(r"""\s*+(//.*\s*+)*+(\{\s*+(["'“}]|//|\w+\s*:|\Z)|\[\s*+[{"])""")
 _ENTRIES: dict[str | int, type[BaseModel]] = {
     "tasks": PlannedTask,
     "questions": Question,
@@ -45,9 +46,10 @@ def read_backlog(text: str, name: str) -> Contents:
     if not text.strip():
         raise BadInput(f"{name} is empty. List the tasks, or describe what you want built.")
     _require_plain(text, name)
-    if _LIKE_JSON.match(text):
-        return read_plan(_parsed(text, name), name)
-    require_short(len(text), name)
+    bare = fenced[1] if (fenced := _FENCED.fullmatch(text.strip())) else text
+    if _LIKE_JSON.match(bare):
+        return read_plan(_parsed(bare, name), name)
+    require_short(text, name)
     # The Markdown parser is slow to import.
     from graphlemon.factory.backlog.outline import outline_of
 
@@ -78,11 +80,13 @@ def read_plan(data: Mapping[str, Json], name: str) -> Contents:
     return Contents(title=title_of([task.title for task in plan.tasks]), plan=plan)
 
 
-def require_short(characters: int, name: str) -> None:
-    if characters > MAX_BACKLOG_CHARACTERS:
+def require_short(text: str, name: str) -> None:
+    lines = text.rstrip().count("\n") + 1
+    if len(text) > _MOST_CHARACTERS or lines > _MOST_LINES:
         raise BadInput(
-            f"{name} has {characters:,} characters, and the limit is {MAX_BACKLOG_CHARACTERS:,} "
-            "for a backlog. Submit it in parts."
+            f"{name} has {len(text):,} characters in {lines:,} lines, and the limit for a backlog "
+            f"is {_MOST_CHARACTERS:,} characters, {_MOST_LINES:,} lines and {MAX_TASKS} tasks. "
+            "Submit it in parts."
         )
 
 
@@ -113,7 +117,7 @@ def _parsed(text: str, name: str) -> Json:
     except json.JSONDecodeError as error:
         raise BadInput(
             f"{name}:{error.lineno}:{error.colno}: this starts like a plan, but is not JSON "
-            f"({error.msg}). Look there for a missing or stray comma, quote or bracket."
+            f"({error.msg}). Look there for a comment, or a missing or stray comma or quote."
         ) from None
     except (RecursionError, ValueError):
         raise BadInput(f"{name} nests too deeply or has a huge number. Write {_SHAPE}.") from None

@@ -13,6 +13,7 @@ from pydantic import BaseModel, TypeAdapter
 
 from graphlemon.engine.call_functions import nesting
 from graphlemon.factory import artifacts, drawn_graphs
+from graphlemon.factory.backlog import division, planning
 from graphlemon.factory.gate_results import GateResult
 from graphlemon.factory.gates import Gate, all_gates
 from graphlemon.factory.scope import TaskScope
@@ -53,8 +54,9 @@ def _call(function: str, *nodes: str, **inputs: str) -> dict[str, object]:
 
 WIRING = {
     "planner": Wiring(
-        [planner.Inputs],
+        [planner.Inputs, division.Inputs],
         answers={
+            "backlog": division.Division,
             "scaffold": artifacts.Scaffold,
             "learner": artifacts.LearntCommands,
             "draw": drawn_graphs.PlannerGraph,
@@ -64,6 +66,7 @@ WIRING = {
             "benchmark": artifacts.Benchmark,
         },
         checks={
+            "backlog": _call(planning.CHECK),
             "scaffold": _call("check_scaffold"),
             "learner": _call("check_commands"),
             "draw": _call("check_planner_drawing"),

@@ -2,8 +2,8 @@ name: planner
 description: >
   Sizes the task and writes its artifacts. `scaffold` runs by itself, and only where there is no test
   runner, and `learner` where the commands that rules found fall short. Then `draw` runs; its drawing
-  picks from the other nodes, and gives each a brief. The factory adds the inputs, the output schemas
-  and its own checks.
+  picks from the other nodes, and gives each a brief. `backlog` divides a backlog into tasks, before
+  any of them starts. The factory adds the inputs, the output schemas and its own checks.
 nodes:
   - node_id: scaffold
     model: sonnet
@@ -203,4 +203,29 @@ nodes:
       prd: nodes.prd
       earlier_benchmark: inputs.earlier.benchmark
       feedback: inputs.feedback
+    regenerate: 2
+
+  - node_id: backlog
+    profile: planner
+    skills: [backlog-planning]
+    tools: [Read, Grep, Glob]
+    agent: |
+      {% if inputs.backlog.is_one_task %}
+      This backlog is one task, which stays whole. Read the code that it concerns, and answer with
+      `questions` alone, each `about` part 1. If it is clear enough to build, ask none.
+      {% else %}
+      Plan this backlog. Its parts are the author's task: they say what to build, and you build none
+      of it yourself.
+      {% if inputs.backlog.repository_is_empty %}
+
+      The repository is empty. List every task, starting with the one that founds the project, and
+      put all others after that one, directly or not. A project file and a test runner are laid for
+      it automatically, from the stack that its text names. So it must also deliver the first real
+      behaviour, with what the others share: the entry point, the core data and its storage. In
+      `conventions`, name the language, a common test runner, the package and its layout, keeping to
+      any that the author names. Choose a layout in which each later task adds files of its own, and
+      changes as few shared lines as can be.
+      {% endif %}
+      {% endif %}
+    inputs: {backlog: inputs.backlog}
     regenerate: 2
