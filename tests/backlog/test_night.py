@@ -80,6 +80,13 @@ def test_a_failure_and_a_question_hold_only_their_own_and_parents_are_merged_and
     assert sum(":resolve" in one["path"] for one in lemon.requests()) == 2  # Its turns, once.
     assert [one["path"] for one in view.failures] == ["task-4"]
     assert lemon.git("rev-list", "--count", "main") == "1"
+    waiting = {x["order"]: (x["first_run"], x["contains"]) for x in graphlemon.report()["landed"]}
+    assert waiting == {
+        1: ("b-1", []),
+        2: ("b-2", []),
+        3: ("b-3", ["b-1", "b-2"]),
+        4: ("b-6", ["b-1"]),
+    }
 
 
 def test_a_carried_parent_that_breaks_its_child_is_caught_by_the_gates_and_mended(lemon):

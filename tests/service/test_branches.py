@@ -10,6 +10,7 @@ from delivered_branches import Project, edited
 from graphlemon.journal import Journal
 from graphlemon.status.deliveries import is_merged, last_revision
 from graphlemon.workspace import Repository, conflict_forecast
+from harness import git
 
 A = "graphlemon/a"
 
@@ -156,6 +157,21 @@ def test_a_pull_request_is_merged_once_the_fetched_target_has_it(project):
     project.git("update-ref", "refs/remotes/origin/main", A)
     found = project.branches()
     assert (found["a"].merged, conflicts(found)["b"]) == (True, {"main": ("a.txt",)})
+
+
+def test_a_clone_without_old_trees_is_read_and_downloads_nothing(project):
+    project.deliver("a")
+    project.deliver("b")
+    STEPS["rewrite"](project)
+    STEPS["pick"](project)
+    project.git("config", "uploadpack.allowFilter", "true")
+    origin = project.lemon.folder.rename(project.lemon.root / "origin")
+    git(origin, "clone", "-q", "--filter=tree:0", origin.as_uri(), project.root)
+    for name in (A, "graphlemon/b"):
+        project.git("branch", name, f"origin/{name}")
+    before = set(project.lemon.folder.rglob("*"))
+    assert {id: one.merged for id, one in project.branches().items()} == {"a": True, "b": False}
+    assert set(project.lemon.folder.rglob("*")) == before
 
 
 def test_the_other_side_of_a_conflict_is_found_without_trying_every_pair(project, monkeypatch):

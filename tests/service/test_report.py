@@ -137,6 +137,7 @@ def test_merged_work_is_told_from_the_branches_that_wait(lemon):
     assert (landed["merging"]["merged"], "plan" in landed) == (None, False)
     assert set(sections(lemon, "0m")["landed"]) == {"old", "rival", "unsure", "again", "pull"}
 
+    assert f"merge --ready --repo {project.root}\n" in lemon("report", cwd=lemon.root).stdout
     lemon.folder.rename(lemon.root / "moved")
     lost = graphlemon.report()
     assert lost["unreadable"] == {project.root: "It was moved or deleted."}

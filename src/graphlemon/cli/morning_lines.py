@@ -4,6 +4,7 @@ import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from pathlib import Path
 
 from graphlemon.factory.concerns import words
 from graphlemon.status.morning_report import MorningReport
@@ -72,6 +73,10 @@ def _to_merge(repo: str, items: Sequence[ReportItem]) -> Iterator[str]:
     yield f"\nWaiting to be merged in {repo} ({len(items):,})"
     orders, ready = {item.first_run: item.order for item in items}, 0
 
+    # A fleet's `repo` is its exchange, which is no checkout.
+    is_elsewhere = Path(repo, ".git").exists() and not Path.cwd().is_relative_to(repo)
+    where = ["--repo", repo] if is_elsewhere else []
+
     def named(id: str) -> str:
         return f"{id} ({orders[id]})" if id in orders else id
 
@@ -100,7 +105,7 @@ def _to_merge(repo: str, items: Sequence[ReportItem]) -> Iterator[str]:
             yield f"    $ {shlex.join(['graphlemon', 'merge', item.first_run or ''])}"
     if ready:
         yield f"  To merge the {'one that is' if ready == 1 else f'{ready:,} that are'} ready:"
-        yield "  $ graphlemon merge --ready"
+        yield f"  $ {shlex.join(['graphlemon', 'merge', '--ready', *where])}"
 
 
 def _heading(item: ReportItem) -> str:

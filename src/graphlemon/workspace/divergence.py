@@ -76,7 +76,7 @@ class Divergence:
         """
         older = self.commits_of(base)
         commits = [self.lacking[id] for id in self.commits_of(tip)]
-        changing = [one for one in commits if one.paths and (one.runs or one.id not in older)]
+        changing = [x for x in commits if not x.only_joins and (x.runs or x.id not in older)]
         return bool(changing) and all(map(self._has_copy, changing))
 
     def _has_copy(self, commit: Commit) -> bool:
@@ -106,6 +106,7 @@ class Divergence:
 
     async def trial(self, tip: str) -> Trial | None:
         """A merge of `tip` into the target, or None if the two have changed no file in common."""
+        # Unknown paths meet none, and must not: git merges a missing tree as if it were empty.
         if tip not in self._trials and self._footprint(tip).meets(self._changed):
             self._trials[tip] = await self.store.merge(self.targets[0], tip)
         return self._trials.get(tip)

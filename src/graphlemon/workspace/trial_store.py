@@ -32,7 +32,11 @@ class Commit:
     runs: frozenset[str]
     """Those that its trailers name."""
     paths: frozenset[str]
-    """What it changes. For a merge, what differs from all of its parents."""
+    """What it changes. For a merge, what differs from all of its parents. Empty if unknown."""
+
+    @property
+    def only_joins(self) -> bool:
+        return len(self.parents) > 1 and not self.paths
 
     @property
     def subject(self) -> str:
@@ -61,9 +65,12 @@ class TrialStore:
             return {}
         # No path is empty, so two NULs in a row come only before a commit.
         form = "--format=%x00%x00%H %T %P%x00-%B"
-        options = ("-z", "-c", "--name-only", "--no-renames", "--stdin", "--ignore-missing")
+        query = ("log", form, "-z", "--stdin", "--ignore-missing")
         wanted = terminated([*tips, *(f"^{one}" for one in without)], "\n")
-        listing = await self.git.text("log", form, *options, stdin=wanted)
+        named = await self.git.attempt(*query, "-c", "--name-only", "--no-renames", stdin=wanted)
+        # A partial clone may lack trees, and still has every commit.
+        output = await self.git.output(*query, stdin=wanted) if named.code else named.stdout
+        listing = os.fsdecode(output)
         commits = {}
         for record in re.split(r"\0\0+(?=[0-9a-f]{40,64} [0-9a-f]{40,64} )", listing)[1:]:
             ids, message, *names = record.split("\0")
