@@ -88,6 +88,14 @@ def test_a_failure_and_a_question_hold_only_their_own_and_parents_are_merged_and
         4: ("b-6", ["b-1"]),
     }
 
+    lemon.git("commit", "-q", "--allow-empty", "-m", "Move on")
+    merged = graphlemon.merge("b").result
+    assert [one["id"] for one in merged["left"]] == ["b-4", "b-5"]
+    assert (merged["complete"], merged["suite_runs"]) == (False, 1)
+    assert pages(lemon.git, "main") == ["a.md", "asked.md", "b.md", "both.md"]
+    subjects = lemon.git("log", "--reverse", "--format=%s", "main").split("\n")[2:]
+    assert subjects == [f"Write {name}" for name in ("a", "a", "b", "both", "asked")]
+
 
 def test_a_carried_parent_that_breaks_its_child_is_caught_by_the_gates_and_mended(lemon):
     shop.repository(lemon)
@@ -111,6 +119,11 @@ def test_a_carried_parent_that_breaks_its_child_is_caught_by_the_gates_and_mende
     assert lemon.git("show", "graphlemon/b-2:shop/prices.py") == second.strip()
     assert lemon.git("show", "graphlemon/b-2:rate.txt") == "100 percent"
     assert "The merge alone did not pass." in lemon.git("log", "-1", "graphlemon/b-2")
+
+    lemon.git("commit", "-q", "--allow-empty", "-m", "Move on")
+    assert graphlemon.merge("b").result["complete"]
+    assert lemon.git("diff", "main", "graphlemon/b-2") == lemon.git("log", "--merges") == ""
+    assert "The merge alone did not pass." in lemon.git("log", "-1")
 
 
 def test_one_budget_holds_all_tasks_and_a_cancelled_backlog_can_be_resumed(lemon):

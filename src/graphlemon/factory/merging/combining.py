@@ -94,7 +94,7 @@ class Combiner:
         if under.commit is None:
             return None
         if self._merges is None:
-            tips = [*(one.tip for one in self._target.queue), *self._target.joins]
+            tips = self._target.tips
             self._merges = await self._listed("--merges", *tips, without=[self._root.commit])
         if not (self._merges and (files := await self._conflicting(under.commit, branch.tip))):
             return None

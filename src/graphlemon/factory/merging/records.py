@@ -39,6 +39,11 @@ class Target(BaseModel, frozen=True, extra="forbid"):
     brings_tests: bool = False
     """Whether the queue adds the test runner, so that the target alone may not run it."""
 
+    @property
+    def tips(self) -> list[str]:
+        """Those that the run must have at hand."""
+        return [*(one.tip for one in self.queue), *self.joins]
+
 
 class Left(BaseModel, frozen=True, extra="forbid"):
     """A task that never joined the queue."""
