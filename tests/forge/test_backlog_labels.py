@@ -83,7 +83,7 @@ def test_on_gitea_a_dry_run_takes_no_issue_and_a_backlog_takes_each_once(lemon, 
     script = lemon.script({"auto": True})[1]
     given = {"backlog_label": "Go", "repo": lemon.folder, "script": script, "test": "true"}
 
-    plan = graphlemon.submit(**given, dry_run=True).result
+    plan = lemon("submit", "--backlog-label", "Go", "--dry-run", "--json", "--script", script).json
     assert [(task["issue"], task["text"]) for task in plan["tasks"]] == [
         (ours, "Export\n\nAs CSV.")
     ]

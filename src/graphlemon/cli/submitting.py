@@ -14,6 +14,7 @@ from graphlemon.cli.typed_lines import NOBODY_THERE, is_anyone_there, typed_line
 from graphlemon.errors import GraphlemonError
 from graphlemon.factory.backlog.graph import CLARIFYING
 from graphlemon.factory.backlog.plan import BacklogPlan, Clarifier, Question
+from graphlemon.factory.task import with_answers
 from graphlemon.graph.data import Json
 from graphlemon.journal import Event, Journal
 from graphlemon.runs.driver import Watcher
@@ -179,9 +180,9 @@ def _with_answers(text: str, options: Options) -> str:
     plan = BacklogPlan.model_validate(view.result)
     if not plan.questions:
         tell("The Planner has no questions.")
-        return text
-    # The plan's own text has the issue in it, which `--issue` will add again.
-    return plan.words_of(plan.tasks[0].model_copy(update={"text": text}))
+    # Not the plan's own text, which has the issue in it. `--issue` puts that before these words.
+    notes = [one.note for one in plan.questions if not one.is_open]
+    return with_answers(text, notes) if text else "\n\n".join(notes)
 
 
 async def _accepts_the_offer() -> bool:
