@@ -188,6 +188,25 @@ def test_a_dependants_own_resolution_and_a_replayed_parent_need_no_agent(lemon, 
 
 
 @slow
+def test_an_early_commit_that_conflicts_keeps_its_branch_whole_even_with_no_shared_history(
+    lemon, queue
+):
+    queue.git("switch", "-q", "--orphan", "graphlemon/a")
+    write_files(lemon.folder, {"shared.txt": "mine\n"})
+    queue.git("add", "-A")
+    queue.git("commit", "-qm", "Begin")
+    tip = queue.commit("graphlemon/a", {"more": "x"})
+    queue.record("a", "graphlemon/a", tip, "0" * 40, target="main", unborn=True)
+    before = queue.tip("main")
+
+    ran = queue.merge("a", *resolves(lemon, edited(l1="mine")))
+
+    assert (ran.code, queue.git("rev-parse", "main^@").split()) == (0, [before, tip]), ran
+    assert "An agent resolved conflicts in:\n  shared.txt" in queue.git("log", "-1", "--format=%b")
+    assert (queue.read("shared.txt"), queue.read("more")) == (edited(l1="mine"), "x\n")
+
+
+@slow
 def test_a_conflict_with_no_resolver_stops_only_its_branch_and_dropped_commits_stay_out(
     lemon, queue
 ):

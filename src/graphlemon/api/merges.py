@@ -1,7 +1,6 @@
 """Merging delivered branches."""
 
-import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from os import PathLike
 from pathlib import Path
@@ -9,27 +8,23 @@ from typing import Unpack
 
 from graphlemon.api.runs import resume
 from graphlemon.errors import BadInput, GraphlemonError
-from graphlemon.factory.merging.records import Merge, Target
+from graphlemon.factory.merging.records import Merge
 from graphlemon.journal import Journal, RunRecord, Ticket
 from graphlemon.library import Library
 from graphlemon.limits import LimitKeywords, given_limits
 from graphlemon.process.orphans import supervising
-from graphlemon.project.learning.overrides import given_roles, with_given
-from graphlemon.project.steps import Role
-from graphlemon.runs.current_settings import settings_after
-from graphlemon.runs.deployment import deployment_of
 from graphlemon.runs.deployment.fleet import exchange_url
 from graphlemon.runs.driver import Watcher
 from graphlemon.runs.launching import NewRun, enqueue, launch
+from graphlemon.runs.merges.preparation import prepared
 from graphlemon.runs.merges.selection import Selection, asked_for, select
-from graphlemon.runs.merges.targets import joining, target_of
-from graphlemon.runs.preparation import identities_of, new_id, script_of, take_source
+from graphlemon.runs.preparation import new_id, script_of
 from graphlemon.runs.spec import Spec, Submission
 from graphlemon.settings import Settings, home_folder, load_settings
 from graphlemon.status.branches import Branch, branches_of
 from graphlemon.status.views import RunView
 from graphlemon.text import listed
-from graphlemon.workspace import Repository, Store
+from graphlemon.workspace import Repository
 
 
 async def merge(
@@ -70,7 +65,7 @@ async def merge(
         given = {name: line for name, line in lines.items() if line is not None}
         settings = load_settings(home, users.root, flags | given)
         known, chosen = await _choose(journal, users, settings, named, ready=ready)
-        library, notes = Library.load(users.root), chosen.notes
+        library = Library.load(users.root)
         spec = Spec(folder=users.root, settings=settings, library=library, script=scripted)
         if chosen.branches:
             if ticket and journal.fleet and not chosen.branches[0].latest.in_fleet:
@@ -78,10 +73,12 @@ async def merge(
                     f"These branches are in {users.root}, which the fleet cannot reach. Run "
                     "`graphlemon merge` there."
                 )
-            spec, targets, remarks = await _prepared(journal, run_id, spec, chosen, known, given)
+            spec, targets, remarks = await prepared(
+                journal, run_id, spec, chosen.branches, known, given
+            )
         else:
             targets, remarks = [], []
-        asked = Merge(targets=targets, left=chosen.left, notes=notes, named=not ready)
+        asked = Merge(targets=targets, left=chosen.left, notes=chosen.notes, named=not ready)
         title = f"Merge {listed([one.id for one in chosen.branches], 4) or 'nothing'}"
         submission = Submission(follows=None, notices=remarks)
         new = NewRun(run_id, title, spec.replaced(merge=asked), submission)
@@ -149,66 +146,3 @@ async def _open_requests(
                 if (now := await forge.find(one.name, one.into or "")) and not now.is_open:
                     del found[one.id]
     return found
-
-
-async def _prepared(
-    journal: Journal,
-    run_id: str,
-    spec: Spec,
-    chosen: Selection,
-    known: Sequence[Branch],
-    given: Mapping[str, str],
-) -> tuple[Spec, list[Target], list[str]]:
-    """The spec with its source and the tasks' settings, the queues, and notices."""
-    home, users, last = journal.home, Repository(spec.folder), chosen.branches[-1].latest
-    earlier = Spec.model_validate(journal.spec(last.id))
-    deployment = deployment_of(journal, last)
-    repository, _ = await deployment.delivered_to(home, earlier, spec.settings)
-    groups: dict[str, list[Branch]] = {}
-    for one in chosen.branches:
-        groups.setdefault(one.into or "", []).append(one)
-    base = await repository.branch_tip(next(iter(groups)))
-    source, _ = await take_source(home, repository, run_id, base=base or "", unborn=not base)
-    mirror, targets = Store(source.mirror), []
-    settings, notices = await settings_after(spec.folder, earlier.settings, spec.settings)
-    async with mirror.in_use():
-        for branches in groups.values():
-            for one in [*branches, *joining(branches, known)]:
-                await repository.branch_tip(one.name)  # A fleet's repository then fetches it.
-                await mirror.take(repository, one.tip or "", pin=f"{run_id}/:taken/{one.id}")
-            target = await target_of(journal, mirror, branches, known)
-            await _require_target(repository, users, target, earlier)
-            if not target.project.steps:  # Only graphs delivered these, and they ran no gate.
-                from graphlemon.runs.found_commands import find, memory_of, with_environment
-
-                recall, tip = memory_of(journal, last.repo or ""), target.queue[-1].tip
-                start = await repository.branch_tip(target.branch) or tip
-                await mirror.take(repository, start, pin=f"{run_id}/:taken/{start}")
-                project, environment = await find(spec.folder, settings, mirror, start, recall)
-                settings = with_environment(settings, environment)
-            else:
-                roles: list[Role] = [x for x in ("setup", "test") if x in given]
-                roles += given_roles(settings) & {"check"}
-                project = with_given(target.project, settings, roles)
-            targets.append(target.model_copy(update={"project": project}))
-    source = source.replaced(**await identities_of(users))
-    return spec.replaced(source=source, settings=settings), targets, notices
-
-
-async def _require_target(
-    repository: Repository, users: Repository, target: Target, earlier: Spec
-) -> None:
-    name, tip = target.branch, await repository.branch_tip(target.branch)
-    if earlier.exchange and (own := await users.branch_tip(name)):
-        for origin in target.origins:
-            if await users.holds(own, origin) and not (tip and await repository.holds(tip, origin)):
-                url = earlier.exchange.url
-                raise BadInput(
-                    f"A fleet merges into the {name} of {url}, which lacks your commits. "
-                    f"First run: {shlex.join(['git', 'push', url, name])}"
-                )
-    if tip is None and not target.unborn:
-        raise BadInput(
-            f"{target.queue[0].id} is meant for the branch {name}, which is gone. Make a branch "
-            "of that name where the work should go."
-        )

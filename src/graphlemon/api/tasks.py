@@ -8,7 +8,6 @@ from graphlemon.api.new_tasks import Given, prepare_task, refuse_made_up_answers
 from graphlemon.api.runs import resume
 from graphlemon.errors import BadInput
 from graphlemon.factory.history import History
-from graphlemon.factory.merging.records import side_that_fails
 from graphlemon.factory.outputs import Landed, Planned
 from graphlemon.factory.readiness import open_doubts
 from graphlemon.factory.stations.loading import load_stations
@@ -22,13 +21,14 @@ from graphlemon.runs.current_settings import settings_after
 from graphlemon.runs.deployment import deployment_of
 from graphlemon.runs.driver import Watcher
 from graphlemon.runs.launching import NewRun, enqueue, launch
+from graphlemon.runs.merges.side_branches import as_it_failed
 from graphlemon.runs.preparation import identities_of, new_id, script_of, take_source
 from graphlemon.runs.spec import Spec, Submission
 from graphlemon.settings import Land, Settings, home_folder, load_settings
 from graphlemon.status.deliveries import last_revision
 from graphlemon.status.views import RunView
 from graphlemon.text import first_line
-from graphlemon.workspace import Repository, Store
+from graphlemon.workspace import Repository
 
 
 async def run_task(
@@ -137,12 +137,8 @@ async def revise(
                 f"{last.repo} no longer has the branch {branch}. If it was merged, start a "
                 "new task with `graphlemon do`."
             )
+        tip, caught_up = await as_it_failed(journal, repository, branch, tip, run_id)
         source, notices = await take_source(home, repository, run_id, base=tip)
-        if side := await _as_it_failed(journal, repository, branch, tip):
-            source, notices = await take_source(home, repository, run_id, base=side)
-            if not await repository.advance(Store(source.mirror), side, branch, tip):
-                raise BadInput(f"{branch} has just moved. Try again.")
-            notices.append(f"{branch} now also has the work with which it failed to merge.")
         source = source.replaced(**await identities_of(users))
         since = await repository.subjects(last.commit, source.base)
         left = [] if earlier.task.land == "merge" else open_doubts(history)
@@ -162,21 +158,12 @@ async def revise(
         )
         spec = Spec(folder=root, settings=settings, library=library, script=script_of(script))
         spec = spec.replaced(source=source, task=task, given_limits=given)
-        submission = Submission(follows=None, notices=notices + remarks)
+        submission = Submission(follows=None, notices=notices + caught_up + remarks)
         new = NewRun(run_id, first_line(text), spec, submission)
         if ticket or deployment.works_in_foreground:
             return await launch(journal, new, watcher, ticket)
         await enqueue(journal, new, None)
     return await resume(run_id, watcher=watcher)
-
-
-async def _as_it_failed(
-    journal: Journal, repository: Repository, branch: str, tip: str
-) -> str | None:
-    """The tip of a merge's side branch, since the branch alone would not show its failure."""
-    name = side_that_fails(journal.memos, branch, tip)
-    side = await repository.branch_tip(name) if name else None
-    return side if side and await repository.holds(side, tip) else None
 
 
 def _place_of_revision(task: Task) -> InBacklog | None:

@@ -107,7 +107,7 @@ async def _resolve(scope: Scope, store: Store, conflicts: list[str]) -> Result:
 
 
 async def _changed_by_both(store: Store, sides: list[str]) -> set[str]:
-    base = await store.git.text("merge-base", *sides)
+    base = await store.ancestor(sides)
     ours, theirs = [{one.path for one in await store.changes(base, side)} for side in sides]
     return ours & theirs
 

@@ -9,7 +9,7 @@ from graphlemon.workspace import layout
 from graphlemon.workspace.store import Store
 
 # These hold the user's own commits, and so are nobody's work.
-_TAKEN = re.compile(r"(base|dirty|reviewed)-[0-9a-f]{12}(\.was-\w+)?")
+_TAKEN = re.compile(r"(base|dirty|reviewed|taken-[0-9a-f]+)-[0-9a-f]{12}(\.was-\w+)?")
 
 
 @dataclass(frozen=True)

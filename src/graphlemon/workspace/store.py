@@ -218,6 +218,10 @@ class Store(BareRepository):
             merged = await trees.commit_tree(self.git, tree, pair, message, GRAPHLEMON, date)
         return Merged(await self.pin(merged, pin), conflicts, rest)
 
+    async def ancestor(self, commits: Sequence[str]) -> str:
+        """The merge base of two commits, or the empty tree if they have none."""
+        return await self.git.text("merge-base", *commits, ok=(0, 1)) or await self.git.empty_tree()
+
     async def mend_merge(self, conflicted: str, resolved: str, *, pin: str) -> str:
         """A merge of the same parents as `conflicted`, with the files of `resolved`."""
         pair = (await self.git.text("rev-parse", conflicted + "^@")).split()

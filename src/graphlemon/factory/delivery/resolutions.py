@@ -58,7 +58,7 @@ async def _review(
 ) -> list[Concern]:
     assert scope.commit is not None
     resolution = await review_diff(store, by_git.commit, scope.commit)
-    base = await store.git.text("merge-base", *sides, ok=(0, 1)) or await store.git.empty_tree()
+    base = await store.ancestor(sides)
     diffs = [await store.diff(base, side, by_git.conflicts) for side in sides]
     evidence = {
         "purposes": about,

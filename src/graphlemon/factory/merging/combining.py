@@ -91,7 +91,8 @@ class Combiner:
         self, under: Link, branch: Queued, kept: Sequence[Queued]
     ) -> str | None:
         """A dependant's merge commit that settles this branch's conflict, and adds nothing else."""
-        if under.commit is None:
+        made = self._made.get((under.commit or "", branch.tip))
+        if under.commit is None or (made and not made.resolution):
             return None
         if self._merges is None:
             tips = self._target.tips

@@ -109,14 +109,6 @@ def set_aside_at(memos: Memos, id: str, tip: str | None) -> SetAside | None:
     return SetAside.model_validate(memo) if memo and memo["tip"] == tip else None
 
 
-def side_that_fails(memos: Memos, branch: str, tip: str) -> str | None:
-    """The side branch on which this branch failed its tests, unless it has moved since."""
-    known = map(SetAside.model_validate, memos.under(SET_ASIDE).values())
-    return next(
-        (x.side_branch for x in known if x.fails and (x.branch, x.tip) == (branch, tip)), None
-    )
-
-
 def copies(memos: Memos) -> dict[str, list[str]]:
     """For each commit that was replayed, the commits made for a target that have its work.
 
