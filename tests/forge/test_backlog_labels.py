@@ -92,3 +92,15 @@ def test_on_gitea_a_dry_run_takes_no_issue_and_a_backlog_takes_each_once(lemon, 
     assert "Unvouched" not in json.dumps(lemon.requests())
     with pytest.raises(BadInput, match=f"Issue {ours}: The run night has taken it"):
         graphlemon.submit(**given)
+    with pytest.raises(BadInput, match=f"issue {ours}, which the run night has taken"):
+        graphlemon.submit(backlog=plan, repo=lemon.folder, script=script)
+
+
+def test_a_saved_plan_takes_its_issues_until_it_is_cancelled_with_no_task_made(lemon, labelled):
+    plan = {"tasks": [{"title": "Export", "text": "As CSV.", "issue": labelled("Export")}]}
+    given = {"repo": lemon.folder, "script": lemon.script({"auto": True})[1]}
+    graphlemon.submit(backlog=plan, id="first", **given)
+    with pytest.raises(BadInput, match="The run first has taken it"):
+        graphlemon.submit(backlog_label="Go", **given)
+    graphlemon.cancel("first")
+    assert graphlemon.submit(backlog=plan, **given).status == "queued"

@@ -67,14 +67,19 @@ async def submit_backlog(
         new = await prepare_task(journal, repository, given, task, issue, backlog_label, ())
         spec, template = new.spec, new.spec.task
         assert template is not None
+        at_forge = repository, spec.settings
         if not dry_run:
             await _require_free_ids(journal, repository, new.id)
         if backlog_label is not None:
             # The forges' HTTP client is slow to import.
             from graphlemon.factory.backlog.issues import read_labelled
 
-            contents, origins = await read_labelled(
-                repository, spec.settings, backlog_label, journal.run_from
+            contents, origins = await read_labelled(*at_forge, backlog_label, journal.holder_of)
+        elif contents and contents.plan and any(one.issue for one in contents.plan.tasks):
+            from graphlemon.factory.backlog.issues import origins_of
+
+            origins = (
+                [] if dry_run else await origins_of(*at_forge, contents.plan, journal.holder_of)
             )
         if contents is None:
             require_task(template.text)
@@ -113,7 +118,7 @@ async def _plan_here(journal: Journal, new: NewRun, ticket: Ticket, watcher: Wat
         try:
             await in_foreground(journal, owned, go_on(journal, owned, spec, watcher))
         except BadInput:  # There is no login, say, and nothing has been spent.
-            journal.discard(new.id)
+            journal.discard(new.id, ticket.takes)
             raise
     return view_run(journal, new.id)
 

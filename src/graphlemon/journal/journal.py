@@ -126,6 +126,15 @@ class Journal:
         found: str | None = self.memos.get(f"origin/{origin}")
         return found
 
+    def holder_of(self, origin: str) -> str | None:
+        """As `run_from`, but a backlog that ended with no task made has let go of its issues."""
+        taker = self.run_from(origin)
+        for run in self.runs_called([taker] if taker else []):
+            has_given_up = run.kind == "backlog" and run.status in (Status.FAILED, Status.CANCELLED)
+            if has_given_up and not self.backlogs.tasks(run.id, *Status):
+                return None
+        return taker
+
     @contextmanager
     def create(
         self, run: RunRecord, spec: Json, ticket: Ticket | None = None, known: Sequence[str] = ()
@@ -142,7 +151,7 @@ class Journal:
                 connection.execute(runs.insert(), asdict(run) | {"spec": stored})
                 self.stored_secrets.add_fingerprints(run.id, secrets.values)
                 for origin in filter(None, (ticket.origin, *ticket.takes)) if ticket else ():
-                    if taker := self.run_from(origin):
+                    if taker := self.holder_of(origin):
                         raise AlreadyTaken(f"{origin} has been taken already, as run {taker}.")
                     self.memos.set(f"origin/{origin}", run.id)
                 if ticket:
@@ -153,9 +162,11 @@ class Journal:
                     self.backlogs.add(place["backlog"], run.id, is_paid=False)
             yield RunJournal(self._database, self.stored_secrets, run)
 
-    def discard(self, run_id: str) -> None:
-        """Forgets a run that was refused before it spent anything, so that its id is free."""
+    def discard(self, run_id: str, origins: Sequence[str] = ()) -> None:
+        """Forgets a run that was refused before it spent anything, freeing its id and origins."""
         with self._database.transaction(write=True) as connection:
+            for origin in origins:
+                self.memos.set(f"origin/{origin}", None)
             for table in (one for one in tables.metadata.sorted_tables if "run_id" in one.c):
                 connection.execute(table.delete().filter_by(run_id=run_id))
             connection.execute(runs.delete().filter_by(id=run_id))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from graphlemon.errors import BadInput
 from graphlemon.factory.backlog.backlog import Contents, Part
-from graphlemon.factory.backlog.plan import LeftOut, require_few
+from graphlemon.factory.backlog.plan import BacklogPlan, LeftOut, require_few
 from graphlemon.factory.backlog.reading import require_short
 from graphlemon.factory.delivery.pull_requests import reach
 from graphlemon.factory.task import MAX_TASK_CHARACTERS
@@ -49,6 +49,24 @@ async def read_labelled(
     require_short("\n".join(part.text for part in parts), name)
     title = first_line(f"The issues labelled {label}")
     return Contents(title=title, parts=parts, left_out=left_out), origins
+
+
+async def origins_of(
+    repository: Repository,
+    settings: Settings,
+    plan: BacklogPlan,
+    is_taken: Callable[[str], str | None],
+) -> list[str]:
+    """Those of a saved plan's issues, so that intake does not take them a second time."""
+    async with reach(repository, settings) as (forge, _):
+        origins = {one.issue: forge.origin_of(one.issue) for one in plan.tasks if one.issue}
+    for number, origin in origins.items():
+        if run_id := is_taken(origin):
+            raise BadInput(
+                f"The plan has issue {number}, which the run {run_id} has taken. Take that task "
+                "out of the plan, or remove its `issue`."
+            )
+    return list(origins.values())
 
 
 async def _part_of(forge: Forge, number: int, label: str) -> Part:
