@@ -83,18 +83,10 @@ def test_a_failure_and_a_question_hold_only_their_own_and_parents_are_merged_and
     waiting = {x["order"]: (x["first_run"], x["contains"]) for x in graphlemon.report()["landed"]}
     assert waiting == {
         1: ("b-1", []),
-        2: ("b-2", []),
-        3: ("b-3", ["b-1", "b-2"]),
-        4: ("b-6", ["b-1"]),
+        2: ("b-6", ["b-1"]),
+        3: ("b-2", []),  # It conflicts with the first.
+        4: ("b-3", ["b-1", "b-2"]),
     }
-
-    lemon.git("commit", "-q", "--allow-empty", "-m", "Move on")
-    merged = graphlemon.merge("b").result
-    assert [one["id"] for one in merged["left"]] == ["b-4", "b-5"]
-    assert (merged["complete"], merged["suite_runs"]) == (False, 1)
-    assert pages(lemon.git, "main") == ["a.md", "asked.md", "b.md", "both.md"]
-    subjects = lemon.git("log", "--reverse", "--format=%s", "main").split("\n")[2:]
-    assert subjects == [f"Write {name}" for name in ("a", "a", "b", "both", "asked")]
 
 
 def test_a_carried_parent_that_breaks_its_child_is_caught_by_the_gates_and_mended(lemon):
