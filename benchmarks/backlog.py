@@ -117,7 +117,7 @@ def measure(root, seconds, kills, seed):
     wanted = ["failed" if n == FAILS else "blocked" if n in BLOCKED else "done" for n in AFTER]
     yield "Tasks", json.dumps(Counter(states)), states == wanted
     with Journal(lemon.home) as journal:
-        rows = [row for run in journal.runs() for row in journal.nodes(run.id)]
+        rows = [row for run in journal.runs() for row in journal.nodes(run.id) if row.attempt]
     done = Counter((x.run_id, x.path) for x in rows if x.kind == "agent" and x.status == "done")
     twice = sum(count > 1 for count in done.values())
     yield "Agents", f"{len(done)} finished, {twice} of them twice", not twice
