@@ -44,7 +44,7 @@ async def run_merge(
         if target is merge.targets[0] and result.merged:
             journal.run.commit = commit
     suites = {target.project.test for target in merge.targets}
-    ran = (row.inputs for row in journal.rows() if row.kind == "run" and row.inputs)
+    ran = (row.inputs for row in journal.rows() if row.kind == "run" and row.stamp)
     result.suite_runs = sum("key" in one and one["command"] in suites for one in ran)
     result.complete &= not result.set_aside
     return Result(result.model_dump(), journal.run.commit)
