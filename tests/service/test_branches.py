@@ -142,6 +142,8 @@ def test_work_that_needs_review_holds_its_dependants_until_it_is_merged(project)
     assert project.branches(since=lately)["b"].is_ready
     with Journal(project.lemon.home) as journal:
         assert last_revision(journal, "a").id == "again"
+        project.record("beside", A, tip, tip, revises="a")  # It began before the other had landed.
+        assert last_revision(journal, "a").id == "beside"
 
 
 def test_a_backlog_keeps_the_order_of_its_plan(project):

@@ -100,10 +100,11 @@ def last_revision(journal: Journal, id: str) -> RunRecord:
                 "with `graphlemon do`, and say what is not yet as you want it."
             )
         last = journal.run(revised)
-    while True:
+    # Revisions that ran side by side name the same run, and the last to land has them all.
+    found = [last]
+    for one in found:
         # With `auto`, a revision may be on another branch than the task.
-        may_move = journal.spec(last.id)["task"].get("land") == "auto"
-        named = journal.browsing.revisions(last, None if may_move else last.branch)
-        if not (later := next((x for x in named if revised_by(journal, x) == last.id), None)):
-            return last
-        last = journal.run(later)
+        may_move = journal.spec(one.id)["task"].get("land") == "auto"
+        named = journal.browsing.revisions(one, None if may_move else one.branch)
+        found += [journal.run(x) for x in named if revised_by(journal, x) == one.id]
+    return max(found[1:], key=lambda one: one.ended_at or 0, default=last)
