@@ -78,7 +78,7 @@ class Backlogs(Queries):
             if backlog == run.id:  # A task may have ended after this pass had looked at it.
                 is_news = bool(connection.scalar(sa.select(queue.c.answered).where(entry)))
             elif run.id in members.paid:
-                has_stopped = run.status in (*ENDED, Status.WAITING)
+                has_stopped = run.status in (*ENDED, Status.WAITING, Status.INTERRUPTED)
                 is_news = has_stopped or status in (Status.WAITING, *_FINISHED)
             else:
                 is_news = run.status == Status.DONE

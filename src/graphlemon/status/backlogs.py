@@ -44,7 +44,7 @@ def progress(journal: Journal, run: RunRecord) -> Json:
         elif (asked := nodes.get(graph.question_node(number))) and asked.status != Status.DONE:
             status, detail = asked.status, asked.error or ""
             detail = "It has an open question." if status == Status.WAITING else detail
-        if node and node.status == Status.FAILED and status != Status.CANCELLED:
+        if node and node.status == Status.FAILED and status in (Status.PENDING, Status.DONE):
             status, detail = node.status, detail or node.error or ""
         elif node and node.status == Status.BLOCKED and status == Status.PENDING:
             status, detail = node.status, node.error or ""

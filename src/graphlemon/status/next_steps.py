@@ -152,7 +152,7 @@ class HomeStatus:
             reasons = {why: path for path, why in reversed(run.waits) if path not in asked}
             for why, path in reasons.items():
                 if path == TASKS_WAIT:  # Those tasks say for themselves what they need.
-                    asks.append(_item(run, "queued", why, "show"))
+                    asks.append(self._needing_the_service(run, _item(run, "queued", why, "show")))
                 elif (options := self._larger_budget(run, path)) or not run.parked:
                     item = _item(run, "needs_you", why[:1].upper() + why[1:], "resume", *options)
                     asks.append(replace(item, key=f"{run.id}/{why}", path=path or None))

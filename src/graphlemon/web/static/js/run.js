@@ -139,10 +139,16 @@ function heading({ run, nodes, root }) {
     h(
       "dl.figures",
       figure("Time", end && root.start && duration(end - root.start)),
-      figure("Cost", dollars(run.cost_usd)),
+      figure("Cost", dollars(costOf(run))),
     ),
     h(".buttons", runButtons(run)),
   );
+}
+
+/** A backlog's includes that of its tasks. */
+function costOf(run) {
+  const plan = run.kind === "backlog" && read(runUrl(run.id, "documents")).data?.result;
+  return plan?.cost_usd ?? run.cost_usd;
 }
 
 function graphs(tree) {
