@@ -73,6 +73,7 @@ async def resume(
                 spec, notices = await _edited_spec(journal, owned.run, flags, script, graph)
                 stale = [row for path in redone for row in _rows_to_redo(owned, path)]
                 if spec.backlog:
+                    stale = _to_try_again(owned)
                     await _resume_tasks(journal, owned.run, redone, script, flags)
                 if queued:
                     await deployment_of(journal, owned.run).require_sandbox(home, spec)
@@ -111,7 +112,8 @@ async def cancel(id: str) -> RunView:
                 journal.decisions.cancel(run)
                 told = run.epoch
             await asyncio.sleep(0.05)
-        for task in journal.backlogs.tasks(id, Status.QUEUED, *UNFINISHED):
+        # The last in the queue go first, or the service would start them in the freed slots.
+        for task in reversed(journal.backlogs.tasks(id, Status.QUEUED, *UNFINISHED)):
             with suppress(BadInput):  # It has ended meanwhile.
                 await cancel(task)
         return view_run(journal, id)
@@ -170,6 +172,12 @@ async def _resume_tasks(
     for task in journal.backlogs.tasks(backlog.id, *ended):
         with suppress(Owned):
             await resume(task, script=script, queued=True, **limits)
+
+
+def _to_try_again(backlog: RunJournal) -> list[NodeRecord]:
+    """A task that was dropped by its question comes back only when cancelled ones do."""
+    kinds = ("merge", "ask") if backlog.run.status in ENDED else ("merge",)
+    return [row for row in backlog.rows() if row.status == Status.FAILED and row.kind in kinds]
 
 
 async def _edited_spec(

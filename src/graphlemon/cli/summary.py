@@ -10,7 +10,7 @@ from datetime import datetime
 
 from graphlemon.cli import output
 from graphlemon.cli.output import MARKS, Line
-from graphlemon.factory.backlog.graph import TASKS_WAIT
+from graphlemon.factory.backlog.graph import TASKS_WAIT, task_node
 from graphlemon.status import merges
 from graphlemon.status.views import NodeView, RunView
 from graphlemon.text import duration, first_line
@@ -72,8 +72,9 @@ def _lines(view: RunView, columns: int | None, in_full: bool) -> Iterator[Line]:
         from graphlemon.cli.backlog_page import progress_lines
 
         yield from progress_lines(view)
-        # The table has said which tasks failed.
-        failures = [one for one in failures if in_full or not one["path"].startswith("task-")]
+        # The table has said which tasks' runs failed.
+        told = {task_node(n) for n, one in enumerate(view.result["tasks"], 1) if one.get("has_run")}
+        failures = [one for one in failures if in_full or one["path"] not in told]
     elif result := _result(view):
         yield from (Line(result), Line())
     most = _MOST_FAILURES if on_terminal else len(failures)

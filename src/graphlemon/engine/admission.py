@@ -37,9 +37,14 @@ class Admission:
         self._announced: set[Hold] = set()
         self._parked_by: dict[str, Hold] = {}
         self._parked: tuple[str, Cause] | None = None
-        self._budget = Budget(settings.budget, sum(r.cost_usd for r in run.rows()), settings.jobs)
+        self.set_budget(settings.budget)
         self._seats = Seats(journal, run, shared, settings.jobs)
         self._called = {row.path for row in run.rows() if row.model or row.conversation}
+
+    def set_budget(self, ceiling: float) -> None:
+        """Only while no agent is at work."""
+        spent = sum(row.cost_usd for row in self._run.rows())
+        self._budget = Budget(ceiling, spent, self.settings.jobs)
 
     def park(self, cause: Cause, reason: str) -> None:
         """Lets no more agents start in this pass."""

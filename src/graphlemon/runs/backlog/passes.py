@@ -1,12 +1,12 @@
 """One pass over a backlog. It holds no process while its tasks work: each one's end wakes it."""
 
-from graphlemon.engine.results import Resting, Result, Stopped, Waiting
+from graphlemon.engine.results import NodeFailed, Resting, Result, Stopped, Waiting
 from graphlemon.engine.scheduler import run_graph
 from graphlemon.engine.scope import Scope
 from graphlemon.engine.steps import step
 from graphlemon.factory.backlog import graph, planning
 from graphlemon.factory.backlog.plan import BacklogPlan, Clarifier
-from graphlemon.journal import Failure, Journal, NodeRecord
+from graphlemon.journal import Failure, Journal, NodeRecord, Status
 from graphlemon.journal.ledger import SMALLEST_SHARE
 from graphlemon.runs.backlog.scope import BacklogScope
 from graphlemon.runs.backlog.tasks import FUNCTIONS, is_under_way
@@ -24,12 +24,14 @@ async def run_backlog(
     plan = await _plan(root, spec, clarify)
     if spec.backlog.dry_run:
         return Result(plan.model_dump(), None)
-    journal.backlogs.set_budget(backlog_id, budget_of(spec.frozen(), len(plan.tasks)))
+    journal.backlogs.set_budget(backlog_id, budget := budget_of(spec.frozen(), len(plan.tasks)))
+    root.run.admission.set_budget(budget)  # Its resolvers work for all of its tasks.
     journal.queue.add(backlog_id)
     # From here on no hold on agents keeps it from its tasks' news, and no prompt does either.
     owned.run.has_agents, root.run.asker = False, None
     scope = BacklogScope(**vars(root), journal=journal, spec=spec, plan=plan, functions=FUNCTIONS)
     _forget_revised(scope)
+    _keep_failures(scope)
     try:
         if plan.tasks:
             await run_graph(scope, graph.manifest_of(plan), graph.inputs_of(plan))
@@ -71,6 +73,20 @@ def _forget_revised(scope: BacklogScope) -> None:
         has_branch = journal.has(run_id) and journal.run(run_id).branch
         if row and row.stamp and has_branch and row.output != [last_revision(journal, run_id).id]:
             owned.supersede([row])
+
+
+def _keep_failures(scope: BacklogScope) -> None:
+    """A pass tries failed nodes again, as a resume should. But each task's end brings a pass."""
+    run = scope.run
+    for row in run.journal.rows():
+        if row.status != Status.FAILED or row.superseded:
+            continue
+        if row.kind == "ask":
+            row.status = Status.WAITING  # The same attempt goes on, and finds its refusal.
+        elif row.kind == "merge":
+            why = Failure(row.path, row.error or "")
+            run.unmerged[frozenset(row.inputs)] = NodeFailed([why], retry=False)
+            run.visited.add(row.path)
 
 
 def _stop_of(scope: BacklogScope, stop: Stopped) -> Stopped:

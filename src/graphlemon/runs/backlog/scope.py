@@ -1,5 +1,6 @@
 """A backlog under way, as the nodes of its tasks see it."""
 
+import asyncio
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
@@ -21,6 +22,8 @@ class BacklogScope(Scope):
     functions: Mapping[str, Callable[..., object]]
     awaited: dict[str, str] = field(default_factory=dict)
     """For each node that this pass has left waiting for a run, that run's id."""
+    queueing: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Keeps the tasks in their order, which decides what a short night leaves undone."""
 
     @property
     def backlog(self) -> Backlog:

@@ -48,9 +48,12 @@ async def start_from(
     try:
         joined = await reviewed_join(scope.child(":parents").on(None), heads, about)
     except NodeFailed as stop:
+        into = scope.backlog.template.target
+        branches = {one.branch if one in unmerged else into for one in parents}
         why = (
-            f"It builds on {names}, and {stop.failures[0].error}.\nMerge one of their branches "
-            f"into another, then: graphlemon resume {scope.run.id}"
+            f"It builds on {names}, and {stop.failures[0].error}.\nMerge one of "
+            f"{listed(sorted(filter(None, branches)))} into another, then: "
+            f"graphlemon resume {scope.run.id}"
         )
         raise failure(scope, why, retry=False) from None
     export = Export(repository, mirror, heads[0], scope.run.journal.secrets)

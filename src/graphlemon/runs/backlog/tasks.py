@@ -33,7 +33,11 @@ async def deliver(
     journal, run_id = scope.journal, graph.run_of(scope.run.id, number)
     wanted = list(dict.fromkeys(id for ids in parents for id in ids))
     if not journal.has(run_id):
-        await _queue_task(scope, number, wanted, note)
+        start, title = Start(scope.source.base, []), scope.plan.tasks[number - 1].title
+        if wanted:
+            start = await start_from(scope, [*map(journal.run, wanted)], title)
+        async with scope.queueing:
+            await _queue_task(scope, number, wanted, start, note)
     elif journal.backlogs.of(run_id) != scope.run.id:
         why = f"Another run has taken the id {run_id}. Free it: graphlemon gc --forget {run_id}"
         raise failure(scope, why, retry=False)
@@ -89,12 +93,12 @@ async def _is_in(scope: BacklogScope, delivery: RunRecord) -> bool:
     )
 
 
-async def _queue_task(scope: BacklogScope, number: int, parents: list[str], note: str) -> None:
+async def _queue_task(
+    scope: BacklogScope, number: int, parents: list[str], start: Start, note: str
+) -> None:
     planned, template = scope.plan.tasks[number - 1], scope.backlog.template
     run_id, follows = graph.run_of(scope.run.id, number), scope.backlog.follows
-    start = Start(scope.source.base, [])
     if parents:
-        start = await start_from(scope, [*map(scope.journal.run, parents)], planned.title)
         follows = None if start.unmerged else template.target
     # Work that waits to be read must not be merged under a task that builds on it.
     land = "branch" if start.unmerged and template.land in MERGING else template.land
