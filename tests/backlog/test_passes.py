@@ -41,3 +41,18 @@ def test_a_refusal_and_an_unresolved_conflict_stand_until_a_person_resumes(lemon
     project.commit("graphlemon/b-2", {"shared.txt": edited(l1="b-1")})
     graphlemon.cancel("b")
     assert states(graphlemon.resume("b")).items() >= {"both": "queued", "asked": "waiting"}.items()
+
+
+def test_a_dependant_has_a_parent_that_was_merged_on_the_remote_and_is_made_only_once(lemon):
+    project, place = Project(lemon), {"backlog": "b", "into": "main"}
+    submit(lemon, plan("a", "b a"), {})
+    with Journal(lemon.home) as journal:
+        journal.backlogs.set_budget("b", 1)
+        project.deliver("b-1", in_backlog=place, land="pr")
+        lemon.git("update-ref", "refs/remotes/origin/main", merged := project.tip("graphlemon/b-1"))
+        lemon.git("branch", "-qD", "graphlemon/b-1")
+        graphlemon.resume("b")
+        spec = journal.spec("b-2")
+        assert (spec["source"]["base"], spec["submission"]["follows"]) == (merged, None)
+        journal.discard("b-2")  # As `gc --forget` does.
+        assert (graphlemon.resume("b").status, journal.has("b-2")) == ("done", False)

@@ -43,6 +43,10 @@ class Backlogs(Queries):
         query = sa.select(runs.c.id).where(runs.c.id.in_(made), runs.c.status.in_(statuses))
         return [row.id for row in self._database.rows(query.order_by(runs.c.created_at))]
 
+    def has_made(self, backlog: str, run_id: str) -> bool:
+        """It stays true once that run is forgotten."""
+        return (members := self.members(backlog)) is not None and run_id in members.paid
+
     def spent(self, members: Members) -> float:
         query = sa.select(sa.func.sum(nodes.c.cost_usd)).where(nodes.c.run_id.in_(members.paid))
         return self._database.scalar(query) or 0.0

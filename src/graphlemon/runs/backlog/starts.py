@@ -10,7 +10,8 @@ from graphlemon.factory.delivery.merge_commits import merge_commit
 from graphlemon.factory.delivery.resolutions import reviewed_join
 from graphlemon.journal import RunRecord
 from graphlemon.runs.backlog.scope import BacklogScope
-from graphlemon.status.deliveries import is_merged
+from graphlemon.status.delivered_work import Work
+from graphlemon.status.deliveries import is_merged, target_tips
 from graphlemon.text import listed
 from graphlemon.workspace import Export, Identity
 
@@ -75,8 +76,10 @@ async def _tip_of(scope: BacklogScope, parent: RunRecord) -> tuple[str, bool]:
     is_in = into and (
         parent.branch == into or await is_merged(scope.journal, repository, parent, into)
     )
-    if into and is_in and not stays and (tip := await repository.branch_tip(into)):
-        return tip, False
+    if into and is_in and not stays:
+        local, work = await repository.branch_tip(into), Work(scope.journal, [parent])
+        if tips := await target_tips(repository, into, local, [work]):
+            return tips[0], False
     if own is None:
         why = (
             f"It builds on {parent.id}, whose branch {parent.branch} is gone. Put that back, at "

@@ -33,6 +33,8 @@ async def deliver(
     journal, run_id = scope.journal, graph.run_of(scope.run.id, number)
     wanted = list(dict.fromkeys(id for ids in parents for id in ids))
     if not journal.has(run_id):
+        if journal.backlogs.has_made(scope.run.id, run_id):  # The person has given it up.
+            return wanted
         start, title = Start(scope.source.base, []), scope.plan.tasks[number - 1].title
         if wanted:
             start = await start_from(scope, [*map(journal.run, wanted)], title)
@@ -98,10 +100,10 @@ async def _queue_task(
 ) -> None:
     planned, template = scope.plan.tasks[number - 1], scope.backlog.template
     run_id, follows = graph.run_of(scope.run.id, number), scope.backlog.follows
-    if parents:
-        follows = None if start.unmerged else template.target
     # Work that waits to be read must not be merged under a task that builds on it.
     land = "branch" if start.unmerged and template.land in MERGING else template.land
+    if parents:
+        follows = template.target if land in MERGING else None
     own_branch = await name_branch(scope.spec.repository, run_id)
     changes = {
         "text": graph.words_for(scope.plan, planned, note),
