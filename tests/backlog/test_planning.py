@@ -62,7 +62,7 @@ def test_a_list_needs_entries_only_for_what_differs_and_a_duplicate_loses_no_det
     plan = planned(LIST, tasks=tasks, questions=[question])
     assert order(plan) == [("Add export",), ("Fix login",), ("Add import", "Add export")]
     assert plan.tasks[0].text.endswith("- Export\n  with a header")
-    assert plan.tasks[2].text.endswith("do not build that.\n\n- Fix login")
+    assert plan.tasks[2].text.endswith("so build none.\n\n- Fix login")
     ticked, repeated = plan.left_out
     assert (ticked.text, repeated.text) == ("Old", "Export\nwith a header")
     assert "duplicate of 'Add export'" in repeated.reason
@@ -73,8 +73,9 @@ def test_each_task_of_a_specification_stands_alone_and_knows_what_is_not_its_own
     plan = planned(SPECIFICATION, **DIVIDED)
     assert order(plan) == [("Add notes",), ("List notes", "Add notes")]
     said = [
-        "List notes\n\nOnly for `list`.",
-        "asks for all of this:\n\n## Commands\n\n2. `list` shows them\n   - newest first",
+        "List notes\n\nThe author asks for all of this:\n\n## Commands\n\n2. `list` shows them",
+        "   - newest first\n\nFrom the plan of the backlog",
+        "Only for `list`.",
         "Other tasks build the rest: 'Add notes'.\n\n## Commands\n\nBoth take `--json`.",
         "The package is `notes`.",
         "A tool for notes, in {{ Python }}.",
@@ -179,3 +180,11 @@ def test_a_made_up_answer_gives_a_task_for_each_item_of_an_empty_repository(lemo
     result = dry_run(lemon, "- a\n- b\n", script)
     assert [(task["text"], task["after"]) for task in result["tasks"]] == [("a", []), ("b", ["a"])]
     assert (result["questions"], result["left_out"]) == ([], [])
+
+
+@pytest.mark.slow
+def test_tasks_are_told_to_leave_a_list_alone_that_the_repository_holds(lemon):
+    lemon.repository({"docs/TODO.md": "- a\n- b\n"})
+    file = lemon.folder / "docs/TODO.md"
+    plan = graphlemon.submit(backlog=file, repo=lemon.folder, script="auto", dry_run=True).result
+    assert [task["text"].endswith("as it is: docs/TODO.md") for task in plan["tasks"]] == [True] * 2

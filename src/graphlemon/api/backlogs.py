@@ -1,5 +1,6 @@
 """Starting a backlog: its text is read here, and its run plans it and queues its tasks."""
 
+import os
 import re
 from collections.abc import Mapping
 from os import PathLike
@@ -25,7 +26,7 @@ from graphlemon.runs.spec import Spec
 from graphlemon.settings import Land, home_folder, load_settings
 from graphlemon.status.views import RunView, view_run
 from graphlemon.text import first_line
-from graphlemon.workspace import Repository
+from graphlemon.workspace import Repository, Store
 
 
 async def submit_backlog(
@@ -85,6 +86,8 @@ async def submit_backlog(
             require_task(template.text)
             part = Part(text=template.text, title=first_line(template.text), issue=issue)
             contents = Contents(title=new.title, parts=[part], is_one_task=True)
+        if isinstance(backlog, str | PathLike):
+            contents = contents.model_copy(update={"file": await _committed(spec, Path(backlog))})
         frozen = Backlog(
             contents=contents,
             template=template.model_copy(update={"text": "", "issue": None}),
@@ -136,6 +139,13 @@ def _read(given: FileOrPlan | None, text: str | None) -> Contents | None:
     except (OSError, ValueError) as error:
         raise BadInput(f"{given}: {error}. A backlog is a text file in UTF-8.") from None
     return read_backlog(text, str(given))
+
+
+async def _committed(spec: Spec, file: Path) -> str | None:
+    """The file's path in the commit that the tasks start from, if it is there."""
+    assert spec.source is not None
+    path = Path(os.path.relpath(file.resolve(), spec.folder)).as_posix()
+    return path if path in await Store(spec.source.mirror).files(spec.source.base) else None
 
 
 async def _require_free_ids(journal: Journal, repository: Repository, backlog_id: str) -> None:

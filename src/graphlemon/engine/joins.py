@@ -1,7 +1,7 @@
 """Where edges meet: merging the commits that flow along them, and resolving conflicts."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -81,7 +81,7 @@ async def _merge(scope: Scope, parents: list[str], row: NodeRecord) -> Result:
 async def _resolve(scope: Scope, store: Store, conflicts: list[str]) -> Result:
     sides = (await store.git.text("rev-parse", f"{scope.commit}^@")).split()
     # Git may merge a lock file line by line, though the manifest that it is made from conflicts.
-    merged_by_git = sorted(await _changed_by_both(store, sides) - set(conflicts))
+    merged_by_git = sorted(await changed_by_both(store, sides) - set(conflicts))
     allowed = [*conflicts, *merged_by_git]
     node = internal_agent(
         description="Resolve a merge conflict",
@@ -106,7 +106,7 @@ async def _resolve(scope: Scope, store: Store, conflicts: list[str]) -> Result:
     return await regenerating(await _equipped(scope), node, judge)
 
 
-async def _changed_by_both(store: Store, sides: list[str]) -> set[str]:
+async def changed_by_both(store: Store, sides: Sequence[str]) -> set[str]:
     base = await store.ancestor(sides)
     ours, theirs = [{one.path for one in await store.changes(base, side)} for side in sides]
     return ours & theirs

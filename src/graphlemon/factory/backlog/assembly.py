@@ -69,7 +69,8 @@ def _misplaced(contents: Contents, division: Division) -> Iterator[str]:
     if missing := unplaced if prose & built.keys() else unplaced & prose:
         yield (
             f"Part {_numbers(missing)} has no place. Put each in a task's `parts`, in `for_all` or "
-            "in `left_out`. Only for prose is a task's `context` enough."
+            "in `left_out`. Only for prose is a task's `context` enough. Once a task builds prose, "
+            "no item becomes a task by itself."
         )
     for index, task in enumerate(tasks, 1):
         name, is_divided = f"Entry {index} of `tasks`", any(built[n] > 1 for n in task.parts)

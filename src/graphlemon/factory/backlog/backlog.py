@@ -25,6 +25,8 @@ class Contents(BaseModel, frozen=True, extra="forbid"):
     title: str
     parts: list[Part] = []
     left_out: list[LeftOut] = []
+    file: str | None = None
+    """Its path, if the repository holds it. Tasks that each ticked a line there would conflict."""
     plan: BacklogPlan | None = None
     is_one_task: bool = False
     """Whether its only part must stay whole, so that the Planner only looks for questions."""

@@ -19,18 +19,19 @@ def text_of(
     divided = {number for number in task.parts if len(builders[number]) > 1}
     others = [repr(one) for n in sorted(divided) for one in builders[n] if one != task.title]
     background = {*task.context, *division.for_all} - {*task.parts, *task.duplicates}
+    brief = "From the plan of the backlog that this task is part of:\n", task.brief
     if _is_one_item(task, contents, builders):
         item = contents.parts[task.parts[0] - 1]
         sections = [
             ("", item.text),
             ("The author listed this under: ", " > ".join(item.headings)),
-            ("From the plan of the backlog that this task is part of:\n", task.brief),
+            brief,
         ]
     else:
         sections = [
             ("", task.title),
-            ("", task.brief),
             ("The author asks for all of this:\n\n", quoted({*task.parts} - divided)),
+            brief,
             (
                 "Of the following, this task is asked only for the share that is described above. "
                 f"Other tasks build the rest: {listed([*dict.fromkeys(others)])}.\n\n",
@@ -40,9 +41,10 @@ def text_of(
     sections += [
         ("The author also asked for it in these words:\n\n", quoted(task.duplicates)),
         ("All the tasks of this backlog keep to the following.\n", division.conventions),
+        ("Other tasks come from the same file, so leave it as it is: ", contents.file or ""),
         (
-            "What follows is background, from the same author. Keep to it where it bears on this "
-            "task. Whatever else it asks for belongs to other tasks, so do not build that.\n\n",
+            "What follows is background, from the same author. Its rules bind this task too. The "
+            "features that it describes exist already or are other tasks', so build none.\n\n",
             quoted(background),
         ),
     ]
@@ -62,7 +64,9 @@ def _with_headings(parts: list[Part]) -> Iterator[str]:
     last: list[str] = []
     for part in parts:
         if part.headings != last:
-            yield f"## {' > '.join(part.headings) or 'Under no heading'}"
+            labels = [one for one in part.headings[-1:] if one.endswith(":")]
+            titles = part.headings[: len(part.headings) - len(labels)]
+            yield from [f"## {' > '.join(titles) or 'Under no heading'}", *labels]
         last = part.headings
         if part.title is None or part.issue:
             yield part.text

@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import Field
 
 from graphlemon import paths
-from graphlemon.engine.joins import join
+from graphlemon.engine.joins import changed_by_both, join
 from graphlemon.engine.prompts import run_agent, with_data
 from graphlemon.engine.results import NodeFailed
 from graphlemon.engine.scope import Scope
@@ -63,6 +63,7 @@ async def _review(
     evidence = {
         "purposes": about,
         "conflicts": by_git.conflicts,
+        "merged_by_git": sorted(await changed_by_both(store, sides) - set(by_git.conflicts)),
         "sides": "\n".join(
             f"Side {number}:\n{head(diff, _LONGEST_SIDE)}" for number, diff in enumerate(diffs, 1)
         ),

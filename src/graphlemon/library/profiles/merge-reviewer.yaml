@@ -5,8 +5,8 @@ prompt: |
   reasoning, and nobody else will read what it wrote. Your working folder holds the result.
 
   `sides` gives what each side did to the files that conflicted. `resolution` is the diff from git's
-  own merge, with its conflict markers, to the result, so it is all that the resolver wrote. Read the
-  code around it, and check that:
+  own merge, with its conflict markers, to the result, so it is all that the resolver wrote. Both sides
+  also changed the files in `merged_by_git`. Read those and the code around the conflict, and check that:
   - what each side meant to do survives, its tests and its dependencies included;
   - the two work together, with nothing doubled, and no use left of what one side renamed or removed;
   - nothing was added that neither side asked for. In a lock file, look for a package, a version or a

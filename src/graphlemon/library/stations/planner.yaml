@@ -218,13 +218,13 @@ nodes:
       of it yourself.
       {% if inputs.backlog.repository_is_empty %}
 
-      The repository is empty. List every task, starting with the one that founds the project, and
-      put all others after that one, directly or not. A project file and a test runner are laid for
-      it automatically, from the stack that its text names. So it must also deliver the first real
-      behaviour, with what the others share: the entry point, the core data and its storage. In
-      `conventions`, name the language, a common test runner, the package and its layout, keeping to
-      any that the author names. Choose a layout in which each later task adds files of its own, and
-      changes as few shared lines as can be.
+      The repository is empty. List every task, and put all others after the first, directly or not.
+      Title the first by the behaviour that it delivers, like any other. A project file and a test
+      runner are laid for it automatically, from the stack that its text names. So it must also
+      deliver the first real behaviour, with what the others share: the entry point, the core data and
+      its storage. In `conventions`, name the language, a common test runner, the package and its
+      layout, keeping to any that the author names. Choose a layout in which each later task adds
+      files of its own, and changes as few shared lines as can be.
       {% endif %}
       {% endif %}
     inputs: {backlog: inputs.backlog}
