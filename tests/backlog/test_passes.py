@@ -9,6 +9,7 @@ from backlogs import plan, states, submit
 from delivered_branches import Project, edited
 from graphlemon.journal import Journal, Status
 from graphlemon.service.passes import make_pass
+from serving import configure
 
 
 def woken():
@@ -21,6 +22,7 @@ def test_a_refusal_and_an_unresolved_conflict_stand_until_a_person_resumes(lemon
     monkeypatch.chdir(lemon.root)  # A pass changes to the repository.
     project, question = Project(lemon), {"task": "asked", "question": "Which?"}
     tasks = plan("a", "b", "both a b", "asked", *"uvwxyz", questions=[question])
+    configure(lemon, "budget = 0.01\njobs = 1\n")  # A resolver costs more than one task may.
     gives_up = {"*:resolve*": [{"answer": {"resolved": False, "note": "They disagree."}}]}
     submit(lemon, tasks, {"b": gives_up}, plan_now=False)
     with Journal(lemon.home) as journal:

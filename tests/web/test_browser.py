@@ -406,6 +406,8 @@ def test_a_backlog_from_the_api_shows_its_tasks_also_when_shared(lemon, page):
         rows = page.get_by_role("list", name="Tasks").get_by_role("listitem")
         expect(rows).to_contain_text(["graphlemon/b-1", "failed", HOSTILE, "waiting"])
         reaches(lemon, "b", "waiting")
+        with_tasks = api.read("runs/b")["result"]["cost_usd"]
+        expect(page.locator("dl.figures")).to_contain_text(f"${with_tasks:.2f}")
         for tab in ("Graph", "Timeline", "Result", "Tasks"):
             open_tab(page.locator("main"), tab)
         click(page, "1. cart")
