@@ -188,6 +188,37 @@ def test_a_dependants_own_resolution_and_a_replayed_parent_need_no_agent(lemon, 
 
 
 @slow
+def test_what_a_person_did_to_a_parent_is_neither_undone_nor_lost_nor_merged_unread(queue):
+    queue.deliver("a", {"a": "a", "password": "hunter2"})
+    queue.deliver("unsure", readiness="needs_review")
+    for id, on in {"on-a": "a", "low": "", "mid": "low", "top": "mid", "b": "", "c": "b"}.items():
+        queue.deliver(id, on=f"graphlemon/{on}" if on else "main")
+    for command in (
+        "switch graphlemon/a",
+        "rm password",
+        "commit --amend --no-edit",
+        "switch graphlemon/b",
+        "merge --no-edit graphlemon/unsure",
+        "rebase --onto main graphlemon/low graphlemon/mid",
+        "switch main",
+        "merge graphlemon/mid",
+    ):
+        queue.git(*command.split())
+    before = queue.tip("main")
+
+    ran = queue.merge("--ready")
+
+    assert (ran.code, ids(ran, "left")) == (0, ["unsure", "b", "c"]), ran
+    assert queue.git("diff", "--name-only", before).split() == [
+        "a",
+        "low.txt",
+        "on-a.txt",
+        "top.txt",
+    ]
+    assert "password" not in queue.git("log", "--name-only")
+
+
+@slow
 def test_an_early_commit_that_conflicts_keeps_its_branch_whole_even_with_no_shared_history(
     lemon, queue
 ):

@@ -146,6 +146,15 @@ def test_work_that_needs_review_holds_its_dependants_until_it_is_merged(project)
         assert last_revision(journal, "a").id == "beside"
 
 
+def test_a_dependant_does_not_conflict_with_the_copy_of_its_parent(project):
+    project.deliver("a", {"shared.txt": edited(l3="a")})
+    project.deliver("b", {"shared.txt": edited(l3="b")}, on=A)
+    project.deliver("c", {"shared.txt": edited(l3="a", l20="c")}, on=A)
+    project.commit("main", {"shared.txt": edited(l20="twenty")})
+    STEPS["pick"](project)
+    assert conflicts(project.branches()) == {"b": {}, "c": {"main": ("shared.txt",)}, "a": {}}
+
+
 def test_a_backlog_keeps_the_order_of_its_plan(project):
     place = {"backlog": "night", "into": "main"}
     for id in ("night-10", "alone", "night-2"):

@@ -52,6 +52,11 @@ class Branch:
         return self.runs[-1]
 
     @property
+    def ends(self) -> set[str]:
+        """Its tip, and those that its runs delivered."""
+        return set(filter(None, (self.tip, *(run.commit for run in self.runs))))
+
+    @property
     def gone(self) -> bool:
         return self.tip is None
 
@@ -123,7 +128,9 @@ async def _judged(
                 pairs += [(work, None) for work in deleted]
                 divergence, judged = await standings(deliveries.journal, store, targets, pairs)
             found += await _ordered(divergence, judged, into, _makers(divergence, works + deleted))
-    return sorted(_with_set_aside(deliveries.journal, found), key=lambda one: not one.waits)
+    return sorted(
+        _with_all_under(_with_set_aside(deliveries.journal, found)), key=lambda one: not one.waits
+    )
 
 
 def _with_set_aside(journal: Journal, branches: list[Branch]) -> Iterable[Branch]:
@@ -133,6 +140,19 @@ def _with_set_aside(journal: Journal, branches: list[Branch]) -> Iterable[Branch
         unread = sorted({*one.unread, *(id for id in one.contains if aside.get(id))})
         readiness = "needs_review" if aside.get(one.id) else one.readiness
         yield replace(one, set_aside=aside.get(one.id), readiness=readiness, unread=tuple(unread))
+
+
+def _with_all_under(branches: Iterable[Branch]) -> Iterable[Branch]:
+    """A contained branch is merged as it is now, so what it has gained since counts too."""
+    by_id = {one.id: one for one in branches}
+    for one in by_id.values():
+        inner, unseen = {one.id}, [one]
+        for each in unseen:
+            unseen += [by_id[id] for id in each.contains if id not in inner]
+            inner.update(each.contains)
+        unread = {id for each in unseen for id in each.unread} - {one.id}
+        contains = tuple(id for id in by_id if id in inner and id != one.id)
+        yield replace(one, contains=contains, unread=tuple(sorted(unread)))
 
 
 def _deleted_under(deliveries: Deliveries, divergence: Divergence, known: list[Work]) -> list[Work]:
@@ -177,7 +197,9 @@ async def _ordered(
         own = (divergence.lacking[x] for x in commits - divergence.commits_of(*under))
         candidates[id] = Candidate(id, one.tip or "", Footprint.of(own), contains)
     turn = _contained_first(candidates)
-    found = await clashes(divergence, [candidates[id] for id in turn])
+    ends = {end for one in branches.values() if one.merged for end in one.ends}
+    settled = ends & divergence.commits_of(*(one.tip for one in candidates.values()))
+    found = await clashes(await divergence.having(settled), [candidates[id] for id in turn])
     turn = _clean_first(turn, candidates, found)
     listed = []
     for id in turn:

@@ -1,5 +1,6 @@
 """How delivered branches differ from the branch that they are meant for."""
 
+import time
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -63,6 +64,15 @@ class Divergence:
                 found.add(id)
                 unseen += self.lacking[id].parents
         return found
+
+    async def having(self, settled: Collection[str]) -> "Divergence":
+        """For trials in which these commits count as merged, though the target has only copies."""
+        if not (settled and self.targets):
+            return self
+        top, now = self.targets[0], int(time.time())
+        for commit in settled:
+            top = await self.store.commit(f"{top}^{{tree}}", top, commit, now)
+        return Divergence(self.store, [top], self.lacking, self.gained)
 
     async def holds(self, commit: str) -> bool:
         if commit in self.gained or commit in self.targets:

@@ -4,7 +4,7 @@ These merges are never delivered. Having the original commits, they find the rig
 where the target has only copies.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from pydantic import BaseModel
@@ -61,10 +61,17 @@ class Combination:
 
 
 class Combiner:
-    def __init__(self, scope: TaskScope, target: Target, root: Link, lost: Sequence[str]) -> None:
-        """`lost` are the origins that the target no longer has."""
+    def __init__(
+        self,
+        scope: TaskScope,
+        target: Target,
+        root: Link,
+        lost: Sequence[str] = (),
+        settled: Collection[str] = (),
+    ) -> None:
+        """`lost` and `settled` are the target's `origins` and `settled` that its tip lacks."""
         self._scope, self._store, self._target = scope, scope.mirror, target
-        self._root, self._lost, self._conflicts = root, lost, 0
+        self._root, self._lost, self._settled, self._conflicts = root, lost, settled, 0
         self._made: dict[tuple[str, str], Link] = {}
         self._merges: list[str] | None = None
 
@@ -74,7 +81,7 @@ class Combiner:
         for branch in branches:
             if branch not in kept:
                 continue
-            link, files = found.top, list[str]()
+            link, files = await self._with_settled(found.top, branch), list[str]()
             join = await self._earlier_resolution(link, branch, kept)
             for head in filter(None, [join, branch.tip]):
                 if not _is_open(link):
@@ -86,6 +93,18 @@ class Combiner:
                 found.links[branch.id] = found.top = link
                 found.resolved[branch.id] = files
         return found
+
+    async def _with_settled(self, under: Link, branch: Queued) -> Link:
+        """Keeps a branch from bringing an old form of its parent's work.
+
+        This cannot be done once for all, since a settled commit may stand on a branch that waits.
+        """
+        if under.commit is None or not self._settled:
+            return under
+        brought = await self._listed(branch.tip, without=[under.commit])
+        if not (old := [one for one in brought if one in self._settled]):
+            return under
+        return Link(await self.commit(under.commit, [under.commit, *old]), under, under.commit)
 
     async def _earlier_resolution(
         self, under: Link, branch: Queued, kept: Sequence[Queued]

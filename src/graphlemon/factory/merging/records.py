@@ -32,7 +32,7 @@ class Target(BaseModel, frozen=True, extra="forbid"):
     origins: list[str] = []
     """The user's commits that the tasks started from. One that the target has lost stays lost."""
     settled: list[str] = []
-    """Commits in the queue whose work the target has in another form, as after a squash."""
+    """Commits in the queue whose work has another form by now, as after a squash or an amend."""
     joins: list[str] = []
     """Tips of other ready branches, whose merge commits may resolve a conflict in the queue."""
     unborn: bool = False

@@ -101,19 +101,20 @@ class Rounds:
     async def _combiner(self, scope: TaskScope, target: Target, tip: str | None) -> Combiner:
         """Its first link has the tip's files, and every commit that must not be brought again."""
         if tip is None:
-            return Combiner(scope, target, Link(None), [])
+            return Combiner(scope, target, Link(None), settled=target.settled)
         tips = [one.tip for one in target.queue]
         own = set((await scope.mirror.git.text("rev-list", *tips, f"^{tip}")).split())
         lost, settled = [x for x in target.origins if x in own], own.intersection(target.settled)
         copies = {x: some for x, some in records.copies(self.memos).items() if x in own}
+        known = set(lost)
         for made in {commit for some in copies.values() for commit in some}:
             if await scope.repository.holds(tip, made):
-                settled |= {x for x in copies if made in copies[x]}
-        plain = Combiner(scope, target, Link(tip), lost)
-        if not (known := sorted({*lost, *settled})):
+                known |= {x for x in copies if made in copies[x]}
+        plain = Combiner(scope, target, Link(tip), lost, settled)
+        if not known:
             return plain
-        heads = (await scope.mirror.git.text("merge-base", "--independent", *known)).split()
-        return Combiner(scope, target, Link(await plain.commit(tip, [tip, *heads])), lost)
+        heads = (await scope.mirror.git.text("merge-base", "--independent", *sorted(known))).split()
+        return Combiner(scope, target, Link(await plain.commit(tip, [tip, *heads])), lost, settled)
 
     async def _written(
         self,

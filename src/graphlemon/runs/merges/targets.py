@@ -30,17 +30,18 @@ async def target_of(
         for place, (one, tip) in enumerate(zip(chosen, tips, strict=True))
     ]
     origins, steps, unborn, brings_tests = list[str](), dict[tuple[str, str], Step](), False, False
-    for one in chosen:
+    history, ends = set[str](), set[str]()
+    for one, tip in zip(chosen, tips, strict=True):
+        history |= (own := set((await mirror.git.text("rev-list", tip)).split()))
+        ends |= one.ends - own  # A person has rewritten these.
         spec, first = Spec.model_validate(journal.spec(one.id)), History.of(journal.nodes(one.id))
         unborn |= bool(spec.task and spec.task.unborn)
         brings_tests |= first.latest(Scaffolded) is not None
         if not (one.contains or one.unread):
-            origins += await _origin(mirror, spec, first)
+            origins += own.intersection(await _origin(mirror, spec, first))
         if not any(one.id in other.contains for other in chosen):  # Else that one's are newer.
             steps |= {(x.role, x.from_root): x for x in _project(journal, one).steps}
-    history = set((await mirror.git.text("rev-list", *tips)).split())
-    merged = [one for one in known if one.merged and one.into == into]
-    ends = {commit for one in merged for commit in (one.tip, *(run.commit for run in one.runs))}
+    ends.update(*(one.ends for one in known if one.merged and one.into == into))
     return Target(
         branch=into,
         queue=queue,
