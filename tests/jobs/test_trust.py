@@ -6,7 +6,6 @@ from graphlemon.factory.task import Delivered, Task
 from graphlemon.jobs.setup import TrustedBase
 from graphlemon.journal import Journal, Status
 from graphlemon.library import Library
-from graphlemon.runs.launching import _record
 from graphlemon.runs.preparation import take_source
 from graphlemon.runs.spec import Spec
 from graphlemon.runs.trusted_commit import base_of
@@ -30,7 +29,7 @@ def test_revisions_and_dependent_tasks_go_back_to_the_users_own_commit(lemon):
         spec = Spec(
             folder=lemon.folder, settings=settings, library=library, source=source, task=task
         )
-        record = _record(id, id, spec, Status.DONE)
+        record = spec.record(id, id, Status.DONE)
         record.branch = branch
         with Journal(lemon.home) as journal, journal.create(record, spec.frozen()):
             pass
