@@ -17,7 +17,7 @@ from graphlemon.runs.deployment.fleet import exchange_url
 from graphlemon.runs.driver import Watcher
 from graphlemon.runs.launching import NewRun, enqueue, launch
 from graphlemon.runs.merges.preparation import prepared
-from graphlemon.runs.merges.selection import Selection, asked_for, select
+from graphlemon.runs.merges.selection import RequestState, Selection, asked_for, select
 from graphlemon.runs.preparation import new_id, script_of
 from graphlemon.runs.spec import Spec, Submission
 from graphlemon.settings import Settings, home_folder, load_settings
@@ -120,7 +120,7 @@ async def _choose(
     found = []
     for place in [named[0].repo or ""] if named else _places(journal, users):
         known = await branches_of(journal, place)
-        chosen = select(known, asked, await _open_requests(users, settings, known), ready=ready)
+        chosen = select(known, asked, await _requests(users, settings, known), ready=ready)
         found.append((known, chosen))
     (known, chosen), *others = sorted(found, key=lambda one: not one[1].branches)
     for _, other in others:
@@ -130,19 +130,19 @@ async def _choose(
     return known, chosen
 
 
-async def _open_requests(
+async def _requests(
     users: Repository, settings: Settings, known: Sequence[Branch]
-) -> dict[str, str]:
+) -> dict[str, RequestState]:
     """A pull request counts as open unless its forge says otherwise."""
     if not (requests := [one for one in known if one.waits and one.pull_request]):
         return {}
     # The forges' HTTP client is slow to import.
     from graphlemon.factory.delivery.pull_requests import reach
 
-    found = {one.id: one.pull_request or "" for one in requests}
+    found: dict[str, RequestState] = {one.id: "open" for one in requests}
     with suppress(GraphlemonError):
         async with reach(users, settings) as (forge, _):
             for one in requests:
                 if (now := await forge.find(one.name, one.into or "")) and not now.is_open:
-                    del found[one.id]
+                    found[one.id] = "merged" if now.is_merged else "closed"
     return found

@@ -56,10 +56,12 @@ class PullRequest:
     url: str
     body: str
     is_open: bool
+    is_merged: bool
 
     @classmethod
     def of(cls, data: Any) -> "PullRequest":
-        return cls(data["number"], data["html_url"], data["body"] or "", data["state"] == "open")
+        state = data["state"] == "open", bool(data.get("merged_at"))
+        return cls(data["number"], data["html_url"], data["body"] or "", *state)
 
 
 class Event(NamedTuple):

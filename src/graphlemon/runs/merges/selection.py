@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 from graphlemon.errors import BadInput
 from graphlemon.factory.merging.records import Left
@@ -12,6 +13,14 @@ from graphlemon.status.branches import Branch
 from graphlemon.status.delivered_work import revised_by
 from graphlemon.status.deliveries import last_revision
 from graphlemon.text import listed
+
+RequestState = Literal["open", "merged", "closed"]
+
+_BECAUSE_OF_A_REQUEST: dict[RequestState, str] = {
+    "open": "is open, so merge it on the forge: {url}",
+    "merged": "is merged on the forge, so pull: {url}",
+    "closed": "was closed. To merge it all the same: graphlemon merge {ids}",
+}
 
 
 @dataclass
@@ -60,22 +69,24 @@ def _delivery(journal: Journal, run: RunRecord) -> str:
 def select(
     branches: Sequence[Branch],
     asked: Asked | None,
-    open_requests: Mapping[str, str],
+    requests: Mapping[str, RequestState],
     *,
     ready: bool,
 ) -> Selection:
-    """Keeps the order of `branches`. `open_requests` has the URL of each open pull request."""
+    """Keeps the order of `branches`. `requests` has the state of each one's pull request."""
     found, by_id = Selection(left=[*asked.left] if asked else []), {x.id: x for x in branches}
     wanted = {one.id: False for one in branches if one.waits}
     if asked:
         runs = ((one.id, run.id) for one in branches for run in one.runs)
         wanted = {id: asked.runs[run] for id, run in runs if run in asked.runs}
+    # To close a pull request is to refuse its work, until the person names it.
+    requests = {id: x for id, x in requests.items() if x != "closed" or ready or not wanted.get(id)}
     taken = set[str]()
     for one in (by_id[id] for id in wanted):
         under = [by_id[id] for id in one.contains]
         if one.merged:
             found.notes.append(f"{one.id} is in {one.into} already.")
-        elif why := _obstacle(one, open_requests) or (ready and _why_not_ready(one)):
+        elif why := _obstacle(one, under, requests) or (ready and _why_not_ready(one)):
             if wanted[one.id] and not ready:
                 raise BadInput(f"{one.id} cannot be merged. {why}")
             found.left.append(Left(id=one.id, reason=why))
@@ -93,10 +104,13 @@ def select(
     return found
 
 
-def _obstacle(one: Branch, open_requests: Mapping[str, str]) -> str | None:
-    if urls := [open_requests[id] for id in (one.id, *one.contains) if id in open_requests]:
-        whose = "It has" if one.id in open_requests else "A branch that it contains has"
-        return f"{whose} an open pull request, so merge it on the forge: {urls[0]}"
+def _obstacle(
+    one: Branch, under: Sequence[Branch], requests: Mapping[str, RequestState]
+) -> str | None:
+    if held := next((x for x in (one, *under) if x.id in requests), None):
+        whose = "Its pull request" if held is one else f"It contains {held.id}, whose pull request"
+        why, ids = _BECAUSE_OF_A_REQUEST[requests[held.id]], dict.fromkeys([held.id, one.id])
+        return f"{whose} {why.format(url=held.pull_request, ids=shlex.join(ids))}"
     if one.gone:
         restore = shlex.join(["git", "branch", one.name, one.latest.commit or ""])
         return f"Its branch is gone. To put it back: {restore}"
