@@ -57,7 +57,8 @@ class Queue(Project):
             task=task,
         )
         super().record(id, branch, commit, base, **facts)
-        measured = {"suite": {"code": 0}, "checks": [], "recent_commits": []}
+        suite = {"code": 0, "tests": {"tests/calm.sh": "passed"}}
+        measured = {"suite": suite, "checks": [], "recent_commits": []}
         visits = {
             "baseline": {"verdict": "measured", "project": project.model_dump(), **measured},
             "landing": {"verdict": "landed"},

@@ -120,7 +120,12 @@ def test_old_and_flaky_failures_blame_nobody_and_a_clash_or_a_check_blames_the_l
 
 
 @slow
-def test_ready_branches_are_not_merged_where_an_old_failure_hides_the_tests(lemon, queue):
+def test_ready_branches_are_not_merged_where_they_or_an_old_failure_hide_the_tests(lemon, queue):
+    queue.deliver("quiet")
+    queue.commit("graphlemon/quiet", {"suite.sh": "exit 0\n"})
+    [aside] = queue.merge("--ready")["result"]["set_aside"]
+    assert aside["reason"].endswith("ran on main, and no longer do: tests/calm.sh.")
+
     queue.deliver("a")
     queue.commit("main", {"suite.sh": "exit 1\n"})
     ran = queue.merge("--ready")

@@ -4,6 +4,7 @@ The gates rerun each failure before they believe it. Here the runs of a bisectio
 """
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from graphlemon import paths
@@ -12,7 +13,7 @@ from graphlemon.engine.steps import step
 from graphlemon.factory.command_results import CheckRun, CommandRun, SuiteRun
 from graphlemon.factory.commands import reruns, rewritten_files, shared_baselines
 from graphlemon.factory.commands.reruns import MOST_RERUNS, RERUNS, Failing
-from graphlemon.factory.commands.running import run_check, run_tests
+from graphlemon.factory.commands.running import among, run_check, run_tests
 from graphlemon.factory.commands.service_waits import run_tests_or_wait
 from graphlemon.factory.commands.shortfalls import why_no_start
 from graphlemon.factory.gate_results import GateResult
@@ -39,8 +40,9 @@ class _Trial:
 
 
 class Judge:
-    def __init__(self, scope: TaskScope, target: Target) -> None:
+    def __init__(self, scope: TaskScope, target: Target, *, named: bool) -> None:
         self._scope, self._target, self._command = scope, target, scope.commands.test
+        self._named = named
         self._trials: dict[str, _Trial] = {}
         self._failed: Counter[str] = Counter()
         """How often each test has failed since a branch was last blamed."""
@@ -62,7 +64,8 @@ class Judge:
         notes, doubts = [*trial.rest.notes], [*trial.rest.doubts]
         notes += ["There is no test command, so no test was run."] * (not self._command)
         notes += [f"Flaky: {listed(sorted(self._flaky), 5)}."] if self._flaky else []
-        for run in (one for one in trial.runs[-1:] if one.code or one.having("failed")):
+        doubts += (sentence for run in trial.runs[-1:] for sentence in self._lost(run))
+        for run in filter(_fails, trial.runs[-1:]):
             scope, command = self._at(trial), self._command
             kinds = await reruns.explain(scope, command, run, run.having("failed"))
             excused = (Failing.AS_BEFORE, Failing.FLAKY)
@@ -70,8 +73,6 @@ class Judge:
                 notes.append(f"Failed on {self._target.branch} too: {old}.")
             if other := listed([x for x in kinds if kinds[x] not in excused], 5):
                 doubts.append(f"Failed on {self._target.branch} too, but in another way: {other}.")
-            if lost := listed(suite.lost_tests(scope.baseline, run), 5):
-                doubts.append(f"These ran on {self._target.branch}, and no longer do: {lost}.")
             doubts += filter(None, [await suite.hidden_failures(scope, command, run)])
         await shared_baselines.share_passed(self._at(trial), trial.commit)
         return GateResult.of([], doubts=doubts, notes=[x for x in notes if x not in doubts])
@@ -102,7 +103,17 @@ class Judge:
                 return [self._sentence(steady or new, runs[-1])]
             again = self._at(trial).child(paths.item("again", len(runs) - 1))
             self._count(trial, await run_tests(again, command))
-        return []
+        # In a red run, an old failure may be what hides them.
+        return self._lost(runs[-1]) if runs and not (self._named or _fails(runs[-1])) else []
+
+    def _lost(self, run: SuiteRun) -> list[str]:
+        """A sentence, if tests of the target's no longer run."""
+        gone = suite.lost_tests(self._scope.baseline, run) if self._is_measured else []
+        lost = listed(self._unexcused(gone), 5)
+        return [f"These ran on {self._target.branch}, and no longer do: {lost}."] if lost else []
+
+    def _unexcused(self, lost: Iterable[str]) -> list[str]:
+        return [name for name in lost if not among(name, self._target.superseded)]
 
     def _count(self, trial: _Trial, run: SuiteRun) -> None:
         new, passed = self._new_failures(run), set(run.having("passed"))
@@ -150,8 +161,10 @@ class Judge:
 
     async def _needs_a_baseline(self, run: CommandRun) -> bool:
         """If anything is amiss with this run, the target has been measured by the time it says."""
-        fails = bool(run.code or (isinstance(run, SuiteRun) and run.having("failed")))
-        is_amiss = fails or bool(run.rewritten or run.set_up_rewritten)
+        fails, missing = _fails(run), set[str]()
+        if isinstance(run, SuiteRun):
+            missing = set(self._target.passed_before).difference(run.having("passed"))
+        is_amiss = fails or bool(run.rewritten or run.set_up_rewritten or self._unexcused(missing))
         if is_amiss and not self._is_measured:
             measured = await self._measure(afresh=fails)
             self._scope = self._scope.but(history=self._scope.history.then(Visit(1, measured)))
@@ -174,3 +187,7 @@ class Judge:
             return Result(empty.stored(), None)
 
         return Measured.model_validate((await step(scope, "graph", "baseline", work)).output)
+
+
+def _fails(run: CommandRun) -> bool:
+    return bool(run.code or (isinstance(run, SuiteRun) and run.having("failed")))

@@ -38,6 +38,10 @@ class Target(BaseModel, frozen=True, extra="forbid"):
     unborn: bool = False
     brings_tests: bool = False
     """Whether the queue adds the test runner, so that the target alone may not run it."""
+    passed_before: list[str] = []
+    """The tests that passed where the tasks began. A green run that lacks one is looked into."""
+    superseded: list[str] = []
+    """The tests that the tasks' plans allow to go."""
 
     @property
     def tips(self) -> list[str]:

@@ -70,7 +70,8 @@ class Rounds:
 
     async def _test(self, scope: TaskScope, target: Target, _: NodeRecord) -> Result:
         tip, scope = await _on_the_tip(scope, target)
-        combiner, judge = await self._combiner(scope, target, tip), Judge(scope, target)
+        combiner = await self._combiner(scope, target, tip)
+        judge = Judge(scope, target, named=self.named)
         objections: dict[str, list[str]] = {}
 
         async def passes(branches: Sequence[Queued], /, *, to_blame: bool = False) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from graphlemon.factory.history import History
 from graphlemon.factory.merging.records import Queued, Target
-from graphlemon.factory.outputs import Landed, Measured, Merged, Scaffolded
+from graphlemon.factory.outputs import Landed, Measured, Merged, Planned, Scaffolded
 from graphlemon.journal import Journal
 from graphlemon.project.steps import Project, Step
 from graphlemon.runs.spec import Spec
@@ -30,13 +30,16 @@ async def target_of(
         for place, (one, tip) in enumerate(zip(chosen, tips, strict=True))
     ]
     origins, steps, unborn, brings_tests = list[str](), dict[tuple[str, str], Step](), False, False
-    history, ends = set[str](), set[str]()
+    history, ends, passed, superseded = (set[str]() for _ in range(4))
     for one, tip in zip(chosen, tips, strict=True):
         history |= (own := set((await mirror.git.text("rev-list", tip)).split()))
         ends |= one.ends - own  # A person has rewritten these.
         spec, first = Spec.model_validate(journal.spec(one.id)), History.of(journal.nodes(one.id))
         unborn |= bool(spec.task and spec.task.unborn)
         brings_tests |= first.latest(Scaffolded) is not None
+        for past in (first, *(History.of(journal.nodes(run.id)) for run in one.runs[1:])):
+            passed.update(*(x.suite.having("passed") for x in past.all(Measured)[-1:]))
+            superseded.update(*(x.prd.superseded_tests for x in past.all(Planned)[-1:] if x.prd))
         if not (one.contains or one.unread):
             origins += own.intersection(await _origin(mirror, spec, first))
         if not any(one.id in other.contains for other in chosen):  # Else that one's are newer.
@@ -51,6 +54,8 @@ async def target_of(
         joins=[one.tip or "" for one in joining(chosen, known)],
         unborn=unborn,
         brings_tests=brings_tests or unborn,
+        passed_before=sorted(passed),
+        superseded=sorted(superseded),
     )
 
 
