@@ -127,6 +127,8 @@ async def _choose(
         chosen.left += other.left
         if later := listed([one.id for one in other.branches]):
             chosen.notes.append(f"Merge once more for those that are not the fleet's: {later}.")
+    if not (chosen.branches or chosen.left or chosen.notes):
+        chosen.notes.append(f"No task that began in {users.root} waits. See: graphlemon report")
     return known, chosen
 
 
