@@ -10,6 +10,8 @@ import keys
 import shop
 from dashboard import dashboard
 from delivered_branches import edited
+from graphlemon.agents.claude_code import login
+from graphlemon.agents.protocol import NoLogin
 from graphlemon.journal import Journal
 from graphlemon.status import details, diagrams, tree
 from harness import write_files
@@ -88,11 +90,6 @@ def test_one_bad_branch_of_ten_is_set_aside_within_eight_runs(lemon, queue, bad)
     [aside] = ran["result"]["set_aside"]
     assert aside["reason"] == "Together with main, tests/calm.sh fails."
     assert queue.tip(f"graphlemon/t{bad}") == tip
-    assert f"$ graphlemon revise t{bad} " in lemon("report").stdout
-    later = graphlemon.merge(ready=True, repo=lemon.folder)
-    assert [one["id"] for one in later.result["left"]] == [f"t{bad}"]
-    queue.commit(f"graphlemon/t{bad}", {"tests/calm.sh": "true"})
-    assert queue.branches()[f"t{bad}"].is_ready
 
 
 @slow
@@ -125,7 +122,13 @@ def test_ready_branches_are_not_merged_where_they_or_an_old_failure_hide_the_tes
     queue.commit("graphlemon/quiet", {"suite.sh": "exit 0\n"})
     [aside] = queue.merge("--ready")["result"]["set_aside"]
     assert aside["reason"].endswith("ran on main, and no longer do: tests/calm.sh.")
+    assert "$ graphlemon revise quiet " in lemon("report").stdout
+    later = graphlemon.merge(ready=True, repo=lemon.folder)
+    assert [one["id"] for one in later.result["left"]] == ["quiet"]
+    queue.commit("graphlemon/quiet", {"suite.sh": queue.files["suite.sh"]})
+    assert queue.branches()["quiet"].is_ready
 
+    queue.git("branch", "-D", "graphlemon/quiet")
     queue.deliver("a")
     queue.commit("main", {"suite.sh": "exit 1\n"})
     ran = queue.merge("--ready")
@@ -196,7 +199,9 @@ def test_a_dependants_own_resolution_and_a_replayed_parent_need_no_agent(lemon, 
 def test_what_a_person_did_to_a_parent_is_neither_undone_nor_lost_nor_merged_unread(queue):
     queue.deliver("a", {"a": "a", "password": "hunter2"})
     queue.deliver("unsure", readiness="needs_review")
-    for id, on in {"on-a": "a", "low": "", "mid": "low", "top": "mid", "b": "", "c": "b"}.items():
+    edits = {"password": "conflicts"}, {"password": "hunter2", "on-a.txt": "x"}
+    queue.deliver("on-a", *edits, on="graphlemon/a")
+    for id, on in {"low": "", "mid": "low", "top": "mid", "b": "", "c": "b"}.items():
         queue.deliver(id, on=f"graphlemon/{on}" if on else "main")
     for command in (
         "switch graphlemon/a",
@@ -308,6 +313,18 @@ def test_the_service_merges_what_a_client_with_the_token_asks_for(lemon, queue):
         assert "a.txt" in api.read("runs/m/diff")["patch"]
         assert "Merged: a." in str(api.read("board"))
     assert (lemon.folder / "a.txt").read_text() == "a"
+
+
+def test_with_no_login_only_the_branch_that_conflicts_is_set_aside(lemon, queue, monkeypatch):
+    async def none(binary):
+        raise NoLogin("Not logged in.")
+
+    monkeypatch.setattr(login, "user_login", none)
+    for id in "ab":
+        queue.deliver(id, {"shared.txt": edited(l3=id)})
+    [aside] = graphlemon.merge("a", "b").result["set_aside"]
+    assert (aside["id"], queue.read("shared.txt")) == ("b", edited(l3="a"))
+    assert "Not logged in." in aside["reason"]
 
 
 def test_what_cannot_be_merged_is_refused_with_the_way_on(lemon, queue):

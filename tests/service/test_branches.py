@@ -65,36 +65,32 @@ STEPS = {
 
 
 @pytest.mark.parametrize(
-    ("steps", "merged"),
+    "steps",
     [
-        ("merge delete", True),
-        ("merge revise", False),
-        ("pick rewrite", True),
-        ("pick delete prune", True),
-        ("pick amend", False),
-        ("pick add", False),
-        ("pick_one", False),
-        ("add pick rewrite", True),
-        ("squash", True),
-        ("squash rewrite", True),
-        ("rewrite", False),
-        ("note", True),
-        ("note reset", False),
-        ("note add", False),
-        ("add note delete", True),
-        ("delete prune", False),
+        "merge revise:waits merge delete:merged",
+        "pick rewrite:merged delete prune:merged",
+        "pick_one:waits reset pick amend:waits",
+        "pick add:waits",
+        "add pick rewrite:merged",
+        "squash:merged rewrite:merged",
+        "rewrite:waits delete prune:unmerged",
+        "note:merged reset:waits note add:waits reset note delete:merged",
     ],
 )
-def test_a_branch_is_merged_once_its_target_has_all_of_it(project, steps, merged):
+def test_a_branch_is_merged_once_its_target_has_all_of_it(project, steps):
     project.deliver("a", {"shared.txt": edited(l3="three")}, {"a.txt": "a"})
     project.commit("main", {"shared.txt": edited(l20="twenty")})
-    for step in steps.split():
+    is_gone = False
+    for step, _, state in (one.partition(":") for one in steps.split()):
         STEPS[step](project)
-    (branch,) = project.branches().values()
-    assert (branch.merged, branch.gone) == (merged, "delete" in steps)
-    with Journal(project.lemon.home) as journal:
-        asking = is_merged(journal, Repository(Path(project.root)), journal.run("a"), "main")
-        assert asyncio.run(asking) == merged
+        is_gone |= step == "delete"
+        if not state:
+            continue
+        (branch,) = project.branches().values()
+        assert (branch.merged, branch.gone) == (state == "merged", is_gone), step
+        with Journal(project.lemon.home) as journal:
+            asking = is_merged(journal, Repository(Path(project.root)), journal.run("a"), "main")
+            assert asyncio.run(asking) == branch.merged
 
 
 def test_the_order_puts_what_is_contained_first_and_conflicts_last(project):

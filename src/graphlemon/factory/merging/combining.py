@@ -171,7 +171,7 @@ class Combiner:
     async def _anew(
         self, scope: TaskScope, new: Resolution, head: str, branch: Queued
     ) -> Resolution:
-        if lost := await self.lost_under(head):
+        if lost := await self._lost_under(head):
             # A resolver could bring back the very lines that the rewrite was meant to remove.
             return new.model_copy(update={"rewritten": lost})
         parents, git = [new.under, head], self._store.git
@@ -190,10 +190,15 @@ class Combiner:
             return new.model_copy(update={"error": scope.hide(str(error))})
         return new.model_copy(update={"commit": made, "concerns": joined.concerns})
 
-    async def lost_under(self, head: str) -> str | None:
+    async def _lost_under(self, head: str) -> str | None:
         """The newest commit in the history of `head` that was dropped from the target."""
         history = await self._listed(head, without=[self._scope.base]) if self._lost else []
         return next((one for one in reversed(history) if one in self._lost), None)
+
+    async def was_rewritten_under(self, head: str) -> bool:
+        """Whether its history has commits that a person has replaced or dropped."""
+        history = await self._listed(head, without=[self._scope.base])
+        return not {*self._lost, *self._settled}.isdisjoint(history)
 
     async def commit(self, files: str, parents: Sequence[str]) -> str:
         """One with the tree of the commit `files`. A redo gives the same."""

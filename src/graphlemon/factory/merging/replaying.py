@@ -55,7 +55,7 @@ class Replayer:
         if is_ahead and len(await self._read(link.head, onto)) == len(commits):
             return link.head
         if (copies := await self._copies(link, link.before.commit, commits)) is None:
-            if await self._combiner.lost_under(link.head):  # A merge would bring those back.
+            if await self._combiner.was_rewritten_under(link.head):  # A merge would undo that.
                 own = [one.message for one in commits.values() if len(one.parents) < 2]
                 first, tree = next(iter(commits.values())), await self._tree(link)
                 copies = [replace(first, tree=tree, message="\n".join(own) or first.message)]

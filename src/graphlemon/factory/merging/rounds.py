@@ -111,6 +111,7 @@ class Rounds:
         for made in {commit for some in copies.values() for commit in some}:
             if await scope.repository.holds(tip, made):
                 known |= {x for x in copies if made in copies[x]}
+        settled -= known
         plain = Combiner(scope, target, Link(tip), lost, settled)
         if not known:
             return plain
