@@ -12,6 +12,7 @@ import threading
 import time
 
 from graphlemon.errors import GraphlemonError
+from graphlemon.process.garbage_collection import collect_less_often
 
 HELD_UP = os.EX_TEMPFAIL
 """The exit code for a trouble that is not the run's own, such as a full disk."""
@@ -23,6 +24,7 @@ def main(run_id: str, *, by_force: bool) -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=_stop_when_closed, args=(pipe,), daemon=True).start()
+    collect_less_often()
     # These are slow to import, and a stop must be heard meanwhile.
     from graphlemon.runs.interruption import wait_for
     from graphlemon.service.passes import make_pass
