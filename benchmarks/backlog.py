@@ -1,6 +1,6 @@
 """A backlog of 30 through `submit --backlog`, `serve` under kills, `report` and `merge`.
 
-    .venv/bin/python benchmarks/backlog.py [--seconds 15] [--kills 4] [--seed 0]
+    .venv/bin/python benchmarks/backlog.py [--seconds 30] [--kills 4] [--seed 0]
 
 It prints a Markdown table, and exits with 1 if a check fails. The model is scripted.
 """
@@ -100,7 +100,8 @@ def measure(root, seconds, kills, seed):
     lemon.folder = Task(0, root).make_repository()
     lemon.home.mkdir()
     (lemon.home / "config.toml").write_text("max_tasks = 16\nmax_agents = 16\n")
-    runs = {f"b-{n}": slowed(turns_of(n, root), seconds) for n in AFTER}
+    # Claude Code meets a refusal with many further requests, so those are answered at once.
+    runs = {f"b-{n}": slowed(turns_of(n, root), seconds * (n != FAILS)) for n in AFTER}
     runs["b"] = slowed(RESOLVER, seconds)
     tasks = [
         {"title": f"Add {n}", "text": f"Add {n}.", "after": [f"Add {one}" for one in after]}
@@ -144,7 +145,7 @@ def _waits(item):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--seconds", type=float, default=15, help="for each reply of the model")
+    parser.add_argument("--seconds", type=float, default=30, help="for each reply of the model")
     parser.add_argument("--kills", type=int, default=4)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()

@@ -106,7 +106,5 @@ def test_a_task_whose_agents_repeat_a_copied_secret(lemon):
     page, logs, report = (lemon(*line.split()).stdout for line in ("show t", "logs t", "report"))
     assert ("The key is [hidden]." in page, "PAY_KEY=[hidden]" in logs) == (True, True)
     assert "0123456789" not in page + logs + ran.stderr
-    assert (
-        f"Prices can be lowered by a percentage.\n    Branch graphlemon/t in {ran['repo']}"
-        in report
-    )
+    assert f"Waiting to be merged in {ran['repo']}" in report
+    assert "Prices can be lowered by a percentage.\n    Branch graphlemon/t, for main" in report
