@@ -1,0 +1,1 @@
+"""Lessons: what people's corrections have taught about a repository."""
