@@ -183,6 +183,12 @@ class Settings(_Table, Limits):
 
     remote: str | None = None
     """The git remote for `--land pr` and `--issue`. By default it is origin, or the only one."""
+    tend: bool = True
+    """Whether the service [follows](tending.md) pull requests, revising and replying in public."""
+    tend_revisions: int = Field(default=5, ge=0)
+    """How many revisions it may make of one pull request before it asks you."""
+    tend_budget: float = Field(default=30.0, ge=0, allow_inf_nan=False)
+    """The dollars that it may spend on one pull request before it asks you."""
     forges: dict[str, ForgeHost] = {}
     """The `kind` and `api` address of each forge, by host. Only the home's file may set this."""
 

@@ -16,6 +16,7 @@ from graphlemon.settings import Land
 MAX_TASK_CHARACTERS = 100_000
 MERGING: tuple[Land, ...] = ("merge", "auto")
 """The ways of landing that may move the branch that the task started from."""
+AskedBy = Literal["person", "review", "ci", "base"]
 
 
 class Delivered(BaseModel, frozen=True, extra="forbid"):
@@ -71,6 +72,8 @@ class Task(BaseModel, frozen=True, extra="forbid"):
     unborn: bool = False
     """Whether the repository has no commit, so that the task starts from an empty one of ours."""
     revises: Delivered | None = None
+    asked_by: AskedBy = "person"
+    """Where a revision's `text` comes from: `revise`, or what happened on its pull request."""
     only: Literal["measure", "learn"] | None = None
     """For `doctor`: the run ends with its baseline, and only "learn" lets an agent work on that."""
     project: Project | None = None

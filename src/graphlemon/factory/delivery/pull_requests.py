@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager, suppress
 
 from graphlemon import paths
 from graphlemon.errors import BadInput, Fault, GraphlemonError
+from graphlemon.factory import tended
 from graphlemon.factory.reporting.page import page, status_line
 from graphlemon.factory.reporting.report import Report, report_of
 from graphlemon.factory.reporting.sections import Telling
@@ -158,6 +159,8 @@ async def publish(scope: TaskScope, branch: str, commit: str, title: str) -> str
             body = with_report(found.body if found else "", run_id, page(telling), task.issue)
             body = with_status(body, status)
             if found is None:
+                if scope.settings.tend:
+                    tended.mark(scope.run.journal.memos, run_id)
                 title = (await scope.commit_rules()).title(title, inert)
                 target = next(iter(stacked_on), task.in_backlog and task.in_backlog.into)
                 return (await forge.open(branch, target or task.target, title, body)).url
