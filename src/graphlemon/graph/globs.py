@@ -75,6 +75,10 @@ def matches(path: str, globs: Iterable[str]) -> bool:
     return covered
 
 
+def is_readable(glob: str) -> bool:
+    return _parse(glob) is not None
+
+
 def shared(ours: Sequence[str], theirs: Sequence[str]) -> str | None:
     """A glob of either list that covers a path which both lists cover."""
     for text in (*ours, *theirs):

@@ -1,5 +1,7 @@
 """Small facts of a home that belong to no one run, such as that the service is paused."""
 
+from contextlib import AbstractContextManager
+
 import sqlalchemy as sa
 
 from graphlemon.graph.data import Json
@@ -22,3 +24,7 @@ class Memos(Queries):
             connection.execute(memos.delete().filter_by(key=key))
             if value is not None:
                 connection.execute(memos.insert(), {"key": key, "value": value})
+
+    def together(self) -> AbstractContextManager[object]:
+        """What is read and set inside is one change. Other writers wait, so never await there."""
+        return self._database.transaction(write=True)
