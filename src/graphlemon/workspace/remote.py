@@ -62,14 +62,26 @@ class Remote:
     name: str
     url: str
     token: str = field(repr=False)
+    upstream: "Remote | None" = None
+    """The project that takes the pull requests, if this is a fork of it."""
+
+    @property
+    def base(self) -> "Remote":
+        """The remote whose branches pull requests go into."""
+        return self.upstream or self
 
     async def fetch(self, branch: str) -> str | None:
         """The tip of its branch, if it has one. The commits are brought here, and no ref moves."""
         ref = f"refs/heads/{branch}"
         tip = listed_refs(await self._git(("ls-remote",), ref)).get(ref)
-        if tip and not await self.repository.holds(tip, tip):
-            await self._git((*FETCH, "--refmap="), stdin=terminated([tip], "\n"))
+        if tip:
+            await self.obtain(tip)
         return tip
+
+    async def obtain(self, commit: str) -> None:
+        """Brings a commit here, with its history. No ref moves."""
+        if not await self.repository.holds(commit, commit):
+            await self._git((*FETCH, "--refmap="), stdin=terminated([commit], "\n"))
 
     async def refs(self) -> list[str]:
         return list(listed_refs(await self._git(BRANCHES_AND_TAGS)))
