@@ -109,6 +109,26 @@ class Hosted:
     def comment(self, user, number, body):
         self.ask(user, "POST", f"/issues/{number}/comments", body=body)
 
+    def review(self, user, number, body, event="COMMENT", comments=()):
+        """`event` is also APPROVED, REQUEST_CHANGES or PENDING. A removed line is negative."""
+        placed = [
+            {"path": path, "new_position" if line > 0 else "old_position": abs(line), "body": text}
+            for path, line, text in comments
+        ]
+        path = f"/pulls/{number}/reviews"
+        return self.ask(user, "POST", path, body=body, event=event, comments=placed)["id"]
+
+    def status(self, commit, context, state, description="", **more):
+        fields = {"context": context, "state": state, "description": description}
+        self.ask("owner", "POST", f"/statuses/{commit}", **fields, **more)
+
+    def comments(self, number):
+        """Those in the conversation and on lines, oldest first. Only the latter have a `path`."""
+        found = self.ask("owner", "GET", f"/issues/{number}/comments")
+        for review in self.ask("owner", "GET", f"/pulls/{number}/reviews"):
+            found += self.ask("owner", "GET", f"/pulls/{number}/reviews/{review['id']}/comments")
+        return sorted(found, key=lambda one: one["id"])
+
     def pulls(self):
         return self.ask("owner", "GET", "/pulls?state=all")
 

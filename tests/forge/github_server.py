@@ -19,6 +19,11 @@ def user(login):
     return login and {"login": login}
 
 
+def as_pull(pull):
+    head, base = {"ref": pull["head"], "sha": "0" * 40}, {"ref": pull.get("base", "main")}
+    return pull | {"head": head, "base": base}
+
+
 class GitHub:
     def __init__(self):
         self.url = None
@@ -91,14 +96,14 @@ class GitHub:
             case "GET", "pulls":
                 owner, _, branch = query["head"].rpartition(":")
                 found = [one for one in self.pulls.values() if not owner or one["head"] == branch]
-                return self._page(request, found)
+                return self._page(request, list(map(as_pull, found)))
             case "POST" | "PATCH", "pulls", *_ if len(request.fields.get("body", "")) > 65_536:
                 return invalid("body is too long (maximum is 65536 characters)")
             case "POST", "pulls":
                 return self._open(request.fields)
             case "PATCH", "pulls", number:
                 self.pulls[number] |= request.fields
-                return 200, self.pulls[number]
+                return 200, as_pull(self.pulls[number])
         return NOT_FOUND
 
     def _open(self, fields):
@@ -111,7 +116,7 @@ class GitHub:
         number = self.issue("writer", fields["title"], pull_request={"url": "a pull request"})
         url = f"{self.url}/acme/shop/pull/{number}"
         self.pulls[number] = fields | {"number": number, "html_url": url, "state": "open"}
-        return 201, self.pulls[number]
+        return 201, as_pull(self.pulls[number])
 
     def history(self, number):
         edits = self.edits[number]

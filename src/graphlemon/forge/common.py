@@ -9,8 +9,11 @@ from typing import Any, ClassVar, Literal, NamedTuple
 from urllib.parse import quote
 
 from graphlemon.errors import BadInput, GraphlemonError
+from graphlemon.forge.checks import Check, one_of_each_name
 from graphlemon.forge.markdown import as_shown
+from graphlemon.forge.remarks import InConversation, Remark
 from graphlemon.forge.rest import Refused, Rest
+from graphlemon.forge.shapes import each
 
 WRITING = ("write", "admin", "owner")
 _PUSH_DELAYS = (0.5, 1, 2, 4, 8)
@@ -57,11 +60,29 @@ class PullRequest:
     body: str
     is_open: bool
     is_merged: bool
+    head: str = ""
+    """Its commit."""
+    base: str = ""
+    """The branch that it goes into now."""
+    merge_commit: str | None = None
+    may_conflict: bool = False
+    """Gitea also says so of a draft, and while it checks. Only git can tell for sure."""
 
     @classmethod
     def of(cls, data: Any) -> "PullRequest":
-        state = data["state"] == "open", bool(data.get("merged_at"))
-        return cls(data["number"], data["html_url"], data["body"] or "", *state)
+        is_open, is_merged = data["state"] == "open", bool(data.get("merged_at"))
+        return cls(
+            number=data["number"],
+            url=data["html_url"],
+            body=data["body"] or "",
+            is_open=is_open,
+            is_merged=is_merged,
+            head=data["head"]["sha"],
+            base=data["base"]["ref"],
+            # Until the merge, GitHub gives a trial's commit here.
+            merge_commit=data.get("merge_commit_sha") if is_merged else None,
+            may_conflict=is_open and data.get("mergeable") is False,
+        )
 
 
 class Event(NamedTuple):
@@ -103,6 +124,49 @@ class Forge(ABC):
     @abstractmethod
     async def _require_same_body(self, issue: Any, since: datetime) -> None:
         """Raises Unvouched unless only writers can have edited it."""
+
+    @abstractmethod
+    async def log_of(self, check: Check) -> str:
+        """The end of its job's log, or failing that whatever the check says of itself."""
+
+    @abstractmethod
+    async def _checks(self, commit: str) -> list[Check]:
+        """Without those that a re-run has replaced."""
+
+    @abstractmethod
+    async def _reviewed(self, number: int) -> list[Remark]:
+        """The bodies of submitted reviews, and their comments on lines."""
+
+    @abstractmethod
+    async def _reply_in_thread(self, number: int, remark: Remark, text: str) -> bool:
+        """Gives False, and posts nothing, if the thread cannot take a reply now."""
+
+    async def pull(self, number: int) -> PullRequest:
+        return PullRequest.of(await self.rest.get(f"{self.path}/pulls/{number}"))
+
+    async def checks(self, commit: str) -> list[Check]:
+        """The latest of each name, of those that the token may read."""
+        return one_of_each_name(await self._checks(commit))
+
+    async def remarks(self, number: int) -> list[Remark]:
+        """The oldest comes first."""
+        said = await self.rest.pages(f"{self.path}/issues/{number}/comments", per_page=100)
+        found = [one.remark() for one in each(InConversation, said)] + await self._reviewed(number)
+        remarks = {}  # By id, since a list that grows while it is read repeats an item.
+        for one in sorted(found, key=lambda one: one.at):
+            by_a_writer = one.by_a_writer and bool(await self._may_write(one.author))
+            remarks[one.id] = one.model_copy(update={"by_a_writer": by_a_writer})
+        return list(remarks.values())
+
+    async def reply(self, number: int, remark: Remark, text: str) -> None:
+        """Posts in the remark's thread if it is on a line, and otherwise in the conversation."""
+        if remark.path is None:
+            await self.comment(number, text)
+        elif not await self._reply_in_thread(number, remark, text):
+            await self.comment(number, f"In reply to {remark.url}\n\n{text}")
+
+    async def comment(self, number: int, text: str) -> None:
+        await self.rest.send("POST", f"{self.path}/issues/{number}/comments", body=text)
 
     async def issue(self, number: int, label: str | None = None) -> Issue:
         """With a `label`, raises Unvouched unless a writer set it and no outsider edited since."""

@@ -10,6 +10,7 @@ from graphlemon.forge.address import Address, how_to_name
 from graphlemon.forge.common import Forge
 from graphlemon.forge.gitea import Gitea
 from graphlemon.forge.github import GitHub
+from graphlemon.forge.reply_cache import ReplyCache
 from graphlemon.forge.rest import Refused, Rest
 
 _HEADERS = {
@@ -19,7 +20,7 @@ _HEADERS = {
 
 
 @asynccontextmanager
-async def connect(address: Address) -> AsyncIterator[Forge]:
+async def connect(address: Address, cache: ReplyCache | None = None) -> AsyncIterator[Forge]:
     token, headers = address.token(), {"User-Agent": "graphlemon", **_HEADERS[address.kind]}
     try:
         client = httpx.AsyncClient(headers=headers, timeout=30)
@@ -32,7 +33,7 @@ async def connect(address: Address) -> AsyncIterator[Forge]:
     async with client:
         if address.guessed:
             await _require_gitea(Rest(client, address.api), address.host)
-        rest = Rest(client, address.api, token)
+        rest = Rest(client, address.api, token, cache=cache)
         try:
             found = await rest.get(f"/repos/{address.repository}")
         except Refused as refusal:

@@ -6,7 +6,10 @@ from typing import Any
 from urllib.parse import quote
 
 from graphlemon.errors import BadInput
+from graphlemon.forge import gitea_checks, gitea_remarks
+from graphlemon.forge.checks import Check
 from graphlemon.forge.common import WRITING, Event, Forge, PullRequest, Unvouched, best_of, login_of
+from graphlemon.forge.remarks import Remark
 from graphlemon.forge.rest import Refused, Rest
 
 
@@ -37,6 +40,18 @@ class Gitea(Forge):
             )
         # It counts as empty, and answers 404, until a queue has dealt with its first push.
         await self._probe_pull_requests(*([404] if repository["empty"] else []))
+
+    async def log_of(self, check: Check) -> str:
+        return await gitea_checks.log_of(self.rest, self.name, check)
+
+    async def _checks(self, commit: str) -> list[Check]:
+        return await gitea_checks.checks(self.rest, self.name, commit)
+
+    async def _reviewed(self, number: int) -> list[Remark]:
+        return await gitea_remarks.reviewed(self.rest, self.name, number)
+
+    async def _reply_in_thread(self, number: int, remark: Remark, text: str) -> bool:
+        return await gitea_remarks.reply_in_thread(self.rest, self.name, number, remark, text)
 
     async def _events(self, number: int) -> list[Event]:
         events = []

@@ -1,12 +1,12 @@
 """What is particular to GitHub."""
 
-from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from graphlemon.errors import Fault
+from graphlemon.forge import github_checks, github_remarks, graphql
+from graphlemon.forge.checks import Check
 from graphlemon.forge.common import Event, Forge, PullRequest, Unvouched, best_of, login_of
-from graphlemon.text import head, printable
+from graphlemon.forge.remarks import Remark
 
 # An app has no login here, so it is never taken for the user of the same name.
 _EDITS = """
@@ -36,6 +36,18 @@ class GitHub(Forge):
         found = await self.rest.pages(f"{self.path}/pulls", head=source, state="all", per_page=100)
         return best_of(found)
 
+    async def log_of(self, check: Check) -> str:
+        return await github_checks.log_of(self.rest, self.name, check)
+
+    async def _checks(self, commit: str) -> list[Check]:
+        return await github_checks.checks(self.rest, self.name, commit)
+
+    async def _reviewed(self, number: int) -> list[Remark]:
+        return await github_remarks.reviewed(self.rest, self.name, number)
+
+    async def _reply_in_thread(self, number: int, remark: Remark, text: str) -> bool:
+        return await github_remarks.reply_in_thread(self.rest, self.name, number, remark, text)
+
     async def _events(self, number: int) -> list[Event]:
         events = []
         for one in await self.rest.pages(f"{self.path}/issues/{number}/events", per_page=100):
@@ -61,14 +73,9 @@ class GitHub(Forge):
             await self._require_writer(login_of(edit["editor"]), deed)
 
     async def _history(self, number: int) -> Any:
-        """Only GraphQL tells of edits, and it reports its errors with status 200."""
-        graphql = replace(self.rest, root=self.rest.root.removesuffix("/v3"))
-        variables = {"owner": self.owner, "name": self.name.partition("/")[2], "number": number}
-        answer = await graphql.send("POST", "/graphql", query=_EDITS, variables=variables)
-        if errors := answer.get("errors"):
-            said = printable(head(errors[0]["message"], 400))
-            raise Fault(f"{graphql.root} did not tell who edited issue {number} ({said}).")
-        return answer["data"]["repository"]["issue"]
+        """Only GraphQL tells of edits."""
+        what = f"who edited issue {number}"
+        return (await graphql.ask(self.rest, self.name, _EDITS, what, number=number))["issue"]
 
     async def _ask_rights(self, login: str) -> bool | None:
         # A comment's `author_association` will not do: a MEMBER may have no right to write.

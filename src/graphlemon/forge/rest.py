@@ -3,14 +3,16 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 import httpx
 from socksio import SOCKSError
 
-from graphlemon.bounded_reads import MB
+from graphlemon.bounded_reads import MB, decoded
 from graphlemon.errors import BadInput, Fault
+from graphlemon.forge.reply_cache import Kept, ReplyCache
 from graphlemon.text import duration, head, printable
 
 MOST_WAITING = 180.0
@@ -18,6 +20,7 @@ MOST_WAITING = 180.0
 MOST_PAGES = 50
 MOST_REPLY_BYTES = 32 * MB
 MOST_REPLY_SECONDS = 120.0
+MOST_LOG_BYTES = MB // 4
 _MOST_TRIES = 4
 _MOST_REDIRECTS = 3
 
@@ -42,34 +45,82 @@ class Rest:
     root: str
     token: str = field(default="", repr=False)
     sleep: Callable[[float], Awaitable[None]] = asyncio.sleep
+    cache: ReplyCache | None = None
 
     async def get(self, path: str, **query: str | int) -> Any:
-        return self._data(await self._ask("GET", httpx.URL(self.root + path, params=query)))
+        return self._data(await self._read(httpx.URL(self.root + path, params=query)))
 
     async def send(self, method: str, path: str, **fields: object) -> Any:
         return self._data(await self._ask(method, httpx.URL(self.root + path), fields))
 
-    async def pages(self, path: str, **query: str | int) -> list[Any]:
+    async def pages(self, path: str, within: str = "", **query: str | int) -> list[Any]:
+        """`within` is the key of the list, if each page is an object."""
         url, items = httpx.URL(self.root + path, params=query), []
-        for _ in range(MOST_PAGES):
-            response = await self._ask("GET", url)
-            items += self._data(response)
-            if "next" not in response.links:
+        for number in range(1, MOST_PAGES + 1):
+            response = await self._read(url)
+            items += (page := self._data(response)[within] if within else self._data(response))
+            if "next" in response.links:
+                # Behind a proxy, a forge may call itself by another name than ours for it.
+                url = url.copy_with(raw_path=url.join(response.links["next"]["url"]).raw_path)
+            elif self.cache and len(page) == query.get("per_page"):
+                # A full page keeps its ETag when it gains a successor.
+                url = url.copy_set_param("page", number + 1)
+            else:
                 return items
-            # Behind a proxy, a forge may call itself by another name than ours for it.
-            url = url.copy_with(raw_path=url.join(response.links["next"]["url"]).raw_path)
         raise BadInput(f"{self.root}{path} has more than {MOST_PAGES} pages, which is the limit.")
 
-    async def _ask(self, method: str, url: httpx.URL, body: Any = None) -> httpx.Response:
+    async def tail(self, path: str) -> str:
+        """The end of a text of any length, or nothing if it cannot be had."""
+        self._spare_the_reserve()
+        url = httpx.URL(self.root + path)
+        with suppress(httpx.HTTPError, SOCKSError, TimeoutError):
+            async with asyncio.timeout(MOST_REPLY_SECONDS):
+                for _ in range(_MOST_REDIRECTS + 1):
+                    headers = self._authorization if self._is_ours(url) else {}
+                    async with self.client.stream("GET", url, headers=headers) as coming:
+                        if coming.is_success:
+                            return self._hidden(await _end_of(coming))
+                        if not coming.next_request:
+                            if (wait := _rate_limit(await _whole(coming), 0)) is not None:
+                                raise RateLimited(self.root, wait)
+                            break
+                    url = coming.next_request.url
+        return ""
+
+    async def _read(self, url: httpx.URL) -> httpx.Response:
+        if not self.cache:
+            return await self._ask("GET", url)
+        kept = self.cache.find(self.token, str(url))
+        if kept and kept.refused_until:
+            raise Refused(403, kept.content.decode())
+        try:
+            response = await self._ask("GET", url, etag=kept.version if kept else "")
+        except Refused as refusal:
+            if refusal.status == 403:
+                self.cache.keep_refusal(self.token, str(url), str(refusal))
+            raise
+        if kept and response.status_code == 304:
+            link, asked = {"link": kept.link}, response.request
+            return httpx.Response(200, headers=link, content=kept.content, request=asked)
+        etag, links = response.headers.get("etag", ""), response.headers.get("link", "")
+        self.cache.keep(self.token, str(url), Kept(etag, response.content, links))
+        return response
+
+    async def _ask(
+        self, method: str, url: httpx.URL, body: object = None, etag: str = ""
+    ) -> httpx.Response:
         """Only a read is tried again after a fault: a write may have happened all the same."""
+        self._spare_the_reserve()
         waited = 0.0
         for tries in range(_MOST_TRIES):
             try:
-                response = await self._follow(method, url, body)
+                response = await self._follow(method, url, body, etag)
             except (httpx.HTTPError, SOCKSError) as error:  # httpx lets a proxy's bad reply pass.
                 cause, wait = self._quoted(str(error) or type(error).__name__), None
             else:
-                if response.is_success:
+                if self.cache:
+                    self.cache.note_limit(self.token, self.root, response.headers)
+                if response.is_success or (etag and response.status_code == 304):
                     return response
                 cause, wait = self._complaint(response), _rate_limit(response, tries)
                 if wait is None and not response.is_server_error:
@@ -85,10 +136,10 @@ class Rest:
             await self.sleep(wait)
         raise Fault(f"{self.root} is not answering ({cause}). Try again when it is back.")
 
-    async def _follow(self, method: str, url: httpx.URL, body: Any) -> httpx.Response:
-        headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
+    async def _follow(self, method: str, url: httpx.URL, body: object, etag: str) -> httpx.Response:
+        headers = self._authorization | ({"If-None-Match": etag} if etag else {})
         for _ in range(_MOST_REDIRECTS + 1):
-            if _origin(url) != _origin(httpx.URL(self.root)):
+            if not self._is_ours(url):
                 raise BadInput(
                     f"{self.root} points to another server, {_origin(url)}, which will not be "
                     "given your token. If the forge has moved, change the remote's URL."
@@ -99,6 +150,17 @@ class Rest:
                 break
             url = response.next_request.url
         return response
+
+    @property
+    def _authorization(self) -> dict[str, str]:
+        return {"Authorization": f"Bearer {self.token}"} if self.token else {}
+
+    def _is_ours(self, url: httpx.URL) -> bool:
+        return _origin(url) == _origin(httpx.URL(self.root))
+
+    def _spare_the_reserve(self) -> None:
+        if self.cache and (wait := self.cache.wait(self.token, self.root)):
+            raise RateLimited(self.root, wait)
 
     def _data(self, response: httpx.Response) -> Any:
         try:
@@ -121,7 +183,21 @@ class Rest:
         return f"{response.status_code}: {self._quoted(words or response.reason_phrase)}"
 
     def _quoted(self, words: str) -> str:
-        return printable(head(words.replace(self.token, "[hidden]") if self.token else words, 400))
+        return printable(head(self._hidden(words), 400))
+
+    def _hidden(self, words: str) -> str:
+        return words.replace(self.token, "[hidden]") if self.token else words
+
+
+async def _end_of(coming: httpx.Response) -> str:
+    end, size = bytearray(), 0
+    async for piece in coming.aiter_bytes():
+        end += piece
+        size += len(piece)
+        del end[:-MOST_LOG_BYTES]
+    # Half a line could hold half a secret, which nothing would recognise.
+    whole_lines = end[end.find(b"\n", 0, -1) + 1 :] if size > len(end) else end
+    return decoded(bytes(whole_lines), "replace")
 
 
 async def _whole(coming: httpx.Response) -> httpx.Response:

@@ -15,6 +15,7 @@ from graphlemon.forge.address import address_of
 from graphlemon.forge.common import Forge, PullRequest
 from graphlemon.forge.connection import connect
 from graphlemon.forge.markdown import inert, with_report, with_status
+from graphlemon.forge.reply_cache import ReplyCache
 from graphlemon.jobs.delivery import branch_of
 from graphlemon.settings import Settings, home_folder
 from graphlemon.text import listed
@@ -24,13 +25,15 @@ from graphlemon.workspace.remote import Remote, find_remote
 
 
 @asynccontextmanager
-async def reach(repository: Repository, settings: Settings) -> AsyncIterator[tuple[Forge, Remote]]:
+async def reach(
+    repository: Repository, settings: Settings, cache: ReplyCache | None = None
+) -> AsyncIterator[tuple[Forge, Remote]]:
     name, url = await find_remote(repository, settings.remote)
     try:
         address = address_of(url, settings.forges)
     except BadInput as error:
         raise BadInput(f"The remote {name}: {error}") from None
-    async with connect(address) as forge:
+    async with connect(address, cache) as forge:
         yield forge, Remote(repository, name, address.clone_url, address.token())
 
 
