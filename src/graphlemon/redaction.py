@@ -41,6 +41,9 @@ _ASSIGNMENT = re.compile(
 )
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s]+)@")
 _PRIVATE_KEY = re.compile(r"PRIVATE KEY-----(.*?)-----END", re.DOTALL)
+_TOKEN = re.compile(
+    r"\b(?:gh[opusr]_|github_pat_|glpat-|npm_(?![a-z]+_)|pypi-Ag|sk-|xox[abps]-|AKIA|eyJ)[\w.-]{16,}"
+)
 _HOST = re.compile(r"[a-z0-9-]+(\.[a-z0-9-]+)+")
 _REFERENCE = re.compile(r"\{\{|^\$|\$[{(]")  # It only says where a value comes from.
 _INPUT = re.compile(r"\{\{\s*inputs\.(\w+)\s*\}\}")
@@ -184,6 +187,11 @@ def secrets_at_hand(
     values = [*_of_home(home), *_of_variables([*passed, *(login or {}).items()])]
     values += (value for text in copied_texts(settings, folder) for value in _of_file(text))
     return Secrets(values)
+
+
+def secrets_in(text: str) -> Secrets:
+    """What another machine's output gives away as a secret, by its name or by its shape."""
+    return Secrets([*_of_file(text), *_TOKEN.findall(text)])
 
 
 def secrets_of_spec(spec: Mapping[str, Any]) -> Secrets:

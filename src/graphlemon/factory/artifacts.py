@@ -58,6 +58,17 @@ class LearntCommands(Artifact):
     reason: str = Field(description="What was wrong, and what you ran, in two or three sentences.")
 
 
+class PickedJob(Artifact):
+    job: str = Field(description="The failed job's name, as it was given.")
+    file: str = Field(description="The file that holds the commands, or the script, from the root.")
+    folder: str = Field(default="", description="Where they run, from the root. The root is empty.")
+    commands: list[str] = Field(min_length=1, max_length=20)
+
+
+class PickedJobs(Artifact):
+    jobs: list[PickedJob]
+
+
 class Brd(Artifact):
     why: str
     for_whom: str

@@ -23,6 +23,7 @@ from graphlemon.factory.stations import (
     learning,
     person,
     planner,
+    reproducing,
     scaffold,
     validator,
 )
@@ -35,6 +36,7 @@ from graphlemon.workspace import Identity, Repository, Store
 _ACTIONS: dict[Action, Callable[[TaskScope], Awaitable[Output]]] = {
     "scaffold": scaffold.create,
     "learn": learning.learn,
+    "reproduce": reproducing.reproduce,
     "measure": baseline.measure,
     "measure_again": baseline.measure_again,
     "plan": planner.plan,
@@ -80,7 +82,11 @@ async def run_task(
     async with AsyncExitStack() as turn:
         has_turn = False
         while move := route(
-            scope.history, has_tests=has_tests, land=task.land, carries=task.carries is not None
+            scope.history,
+            has_tests=has_tests,
+            land=task.land,
+            carries=task.carries is not None,
+            is_red=scope.red_ci is not None,
         ):
             if task.only and move.action not in ("measure", task.only):
                 return Result(None, None)

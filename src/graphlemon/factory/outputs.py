@@ -10,6 +10,7 @@ from graphlemon.factory.concerns import Concern, Doubt
 from graphlemon.factory.demonstration_results import Demonstrated
 from graphlemon.factory.gate_results import GateResult, Problem
 from graphlemon.factory.mutation_results import Mutation
+from graphlemon.factory.red_jobs import Reproduced
 from graphlemon.factory.review_diff import Unread, sentences
 from graphlemon.project.steps import Project
 
@@ -76,6 +77,7 @@ class Measured(Output, Baseline, station="baseline"):
 class Learnt(Output, station="learning"):
     verdict: Literal["learnt", "no_tests"]
     project: Project
+    red_jobs: list[Reproduced] = []
 
 
 class Plan(Frozen):

@@ -15,7 +15,7 @@ from graphlemon.settings import Land
 
 MOST_ROUNDS = 3
 
-Preparing = Literal["scaffold", "learn", "measure", "measure_again"]
+Preparing = Literal["scaffold", "learn", "reproduce", "measure", "measure_again"]
 Planning = Literal["plan", "replan", "finish_plan", "apply_notes", "mend_benchmark"]
 Building = Literal["build", "fix", "validate", "validate_again", "judge", "amend"]
 Delivering = Literal["hand_over", "ask_approval", "land", "merge", "leave_branch", "recall"]
@@ -52,6 +52,7 @@ class Move:
 
 _SCAFFOLD = Move(Stage.PLANNING, "scaffold", "scaffold")
 _MEASURE = Move(Stage.PLANNING, "baseline", "measure")
+_REPRODUCE = Move(Stage.PLANNING, "learning", "reproduce")
 _VALIDATE = Move(Stage.VALIDATING, "validator", "validate")
 _JUDGE = Move(Stage.JUDGING, "jury", "judge")
 _LAND = Move(Stage.LANDING, "landing", "land")
@@ -106,7 +107,9 @@ MOVES: dict[tuple[str, str], Move | None] = {
 }
 
 
-def route(history: History, *, has_tests: bool, land: Land, carries: bool = False) -> Move | None:
+def route(
+    history: History, *, has_tests: bool, land: Land, carries: bool = False, is_red: bool = False
+) -> Move | None:
     """The task's next move, or None once it has landed or has found nothing to do.
 
     Args:
@@ -114,11 +117,12 @@ def route(history: History, *, has_tests: bool, land: Land, carries: bool = Fals
         has_tests: Whether the repository had a commit and tests at the start.
         land: How the task is delivered.
         carries: Whether it only carries revised parents into a task, whose visits it recalls.
+        is_red: Whether it mends what fails in CI.
     """
     if carries and len(history.visits) < len(_RECALLS):
         return _RECALLS[len(history.visits)]
     if not history.visits:
-        return _MEASURE if has_tests else _SCAFFOLD
+        return _REPRODUCE if is_red else _MEASURE if has_tests else _SCAFFOLD
     number, last = history.visits[-1]
     # A person's answer lets the move go ahead that it was asked about.
     answered = isinstance(last, outputs.Answered)

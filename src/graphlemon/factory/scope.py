@@ -18,6 +18,7 @@ from graphlemon.factory.outputs import (
     Scaffolded,
     Validated,
 )
+from graphlemon.factory.red_jobs import RedCi, Reproduced, briefing
 from graphlemon.factory.task import Task, function_named, with_answers
 from graphlemon.journal import NodeRecord
 from graphlemon.project.commit_rules import CommitRules
@@ -133,9 +134,23 @@ class TaskScope(Scope):
         return self.plan.benchmark
 
     @property
-    def text(self) -> str:
+    def words(self) -> str:
         """The task, and all that its author has said since."""
         return with_answers(self.task.words, self.history.notes)
+
+    @property
+    def text(self) -> str:
+        """The task as agents are given it. Unlike `words`, no later revision inherits this."""
+        red = self.red_ci
+        return f"{self.words}\n\n{briefing(red, self.red_jobs)}" if red else self.words
+
+    @property
+    def red_ci(self) -> RedCi | None:
+        return self.task.revises.red_ci if self.task.revises else None
+
+    @property
+    def red_jobs(self) -> list[Reproduced]:
+        return [job for learnt in self.history.all(Learnt) for job in learnt.red_jobs]
 
     @property
     def repository_facts(self) -> RepositoryFacts:

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from graphlemon.factory.artifacts import Prd
 from graphlemon.factory.concerns import Doubt
 from graphlemon.factory.outputs import Validated
+from graphlemon.factory.red_jobs import RedCi
 from graphlemon.graph.models import Manifest
 from graphlemon.project.steps import Project
 from graphlemon.settings import Land
@@ -28,6 +29,8 @@ class Delivered(BaseModel, frozen=True, extra="forbid"):
     commits_since: list[str]
     doubts: list[Doubt] = []
     """Those that are still on the branch, unread for all that we know."""
+    red_ci: RedCi | None = None
+    """How its CI has failed, if that is why it is revised."""
 
 
 class InBacklog(BaseModel, frozen=True, extra="forbid"):

@@ -62,3 +62,7 @@ def passed(settings: Settings) -> dict[str, str]:
         for name, given, value in entries
         if given or name in os.environ
     }
+
+
+def path_of_jobs(root: Path, settings: Settings) -> str:
+    return (inherited([root], sandboxed=True) | passed(settings))["PATH"]

@@ -1,16 +1,18 @@
 """A repository's commands, services and variables: the user's, and else what can be learnt."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from graphlemon.engine.results import digest
+from graphlemon.factory.remembered_checks import LearntCheck, remembered, with_learnt
 from graphlemon.factory.remembered_commands import recalled
 from graphlemon.jobs import variables
 from graphlemon.journal import Journal
 from graphlemon.project.ci.services import Environment, find_environment
+from graphlemon.project.learning.failed_jobs import FROM_RED_CI
 from graphlemon.project.learning.overrides import given_roles, overridden
 from graphlemon.project.learning.rules import learn
 from graphlemon.project.stacks import Tree
@@ -34,11 +36,15 @@ class Found(NamedTuple):
 
 
 async def find(
-    root: Path, settings: Settings, store: Store, commit: str, recall: Callable[[Project], Project]
+    root: Path,
+    settings: Settings,
+    store: Store,
+    commit: str,
+    recall: Callable[[Project], Project],
+    learnt: Sequence[LearntCheck] = (),
 ) -> Found:
     """No model is asked, and no code of the repository's is run. `recall` adds an agent's steps."""
-    tree = await Tree.at(store, commit)
-    path = (variables.inherited([root], sandboxed=True) | variables.passed(settings))["PATH"]
+    tree, path = await Tree.at(store, commit), variables.path_of_jobs(root, settings)
     project, jobs = await learn(tree, path)
     environment = await find_environment(tree, jobs)
     if jobs:  # Tools then neither watch files nor mend lock files.
@@ -51,7 +57,8 @@ async def find(
     project = project.model_copy(update={"fingerprint": fingerprint, "not_run": not_run})
     if not given_roles(settings) & {"setup", "test"}:
         project = recall(project)
-    return Found(await overridden(project, settings, tree, path), environment)
+    project = await overridden(project, settings, tree, path)
+    return Found(await with_learnt(project, learnt, settings, tree, path), environment)
 
 
 def memory_of(
@@ -68,14 +75,32 @@ async def with_project(journal: Journal, spec: Spec, repo: str | None) -> tuple[
     store, base, given = Store(spec.source.mirror), spec.source.base, spec.settings
     scripted = spec.script is not None and not spec.task.only
     recall = memory_of(journal, repo or "", scripted=scripted)
+    learnt = remembered(journal.memos, repo or "", scripted=scripted)
     afresh = spec.task.only == "learn"
     project, environment = await find(
-        spec.folder, given, store, base, (lambda x: x) if afresh else recall
+        spec.folder, given, store, base, (lambda x: x) if afresh else recall, learnt
     )
     task = spec.task.model_copy(update={"project": project})
     return spec.replaced(settings=with_environment(given, environment), task=task), _notices(
         project
     )
+
+
+async def with_learnt_checks(
+    journal: Journal, spec: Spec, repo: str | None
+) -> tuple[Spec, list[str]]:
+    """A revision's spec with the checks that red CI has taught since its task began."""
+    task, source = spec.task, spec.source
+    if not (task and task.project and source):
+        return spec, []
+    learnt = remembered(journal.memos, repo or "", scripted=spec.script is not None)
+    # With another set-up than its task's, a revision would lose the user's registry logins.
+    if not (learnt := [one for one in learnt if not one.installs]):
+        return spec, _taught(task.project)
+    tree = await Tree.at(Store(source.mirror), source.base)
+    path = variables.path_of_jobs(spec.folder, spec.settings)
+    project = await with_learnt(task.project, learnt, spec.settings, tree, path)
+    return spec.replaced(task=task.model_copy(update={"project": project})), _taught(project)
 
 
 def with_environment(settings: Settings, found: Environment) -> Settings:
@@ -91,4 +116,9 @@ def _notices(project: Project) -> list[str]:
         f"{label}: {head(lines[role], 400)}"
         for role, label in _LABELS.items()
         if lines[role] and not project.is_from(SETTINGS, role)
-    ]
+    ] + _taught(project)
+
+
+def _taught(project: Project) -> list[str]:
+    checks = (one for one in project.having("check") if one.source.endswith(FROM_RED_CI))
+    return [f"Check: {head(one.from_root, 200)} (from {one.source})" for one in checks]

@@ -138,11 +138,13 @@ async def with_found_commands(
     journal: Journal, spec: Spec, repo: str | None
 ) -> tuple[Spec, list[str]]:
     """The spec with the commands that a new task has learnt, and notices of those."""
-    if not (spec.task and spec.source) or spec.task.revises:
+    if not (spec.task and spec.source):
         return spec, []
     # Graphs need none of the readers of CI, which are slow to import.
-    from graphlemon.runs.found_commands import with_project
+    from graphlemon.runs.found_commands import with_learnt_checks, with_project
 
+    if spec.task.revises:
+        return await with_learnt_checks(journal, spec, repo)
     unseen = await left_behind(
         spec.folder, spec.settings, Store(spec.source.mirror), spec.source.base
     )

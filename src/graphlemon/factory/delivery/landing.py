@@ -77,7 +77,7 @@ async def _landed(scope: TaskScope, branch: str, commit: str) -> Landed:
         verdict="landed",
         branch=branch,
         commit=commit,
-        words=scope.text,
+        words=scope.words,
         commands=scope.commands,
         project=scope.whole_project,
         skills_branch=await _offer_skills(scope),

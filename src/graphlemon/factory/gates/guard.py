@@ -8,8 +8,14 @@ from graphlemon.factory.outputs import Merged
 from graphlemon.factory.protected_settings import RIGHTS, SETTINGS_FILE, differing
 from graphlemon.factory.scope import TaskScope
 from graphlemon.project.guard.inspection import tampering, violations
+from graphlemon.project.steps import Project
 from graphlemon.text import listed
 from graphlemon.workspace import Store
+
+
+def guarded_commands(project: Project) -> list[str]:
+    steps = [*project.having("test"), *project.having("check")]
+    return [line for step in steps for line in (step.from_root, *step.calls)]
 
 
 async def objections(scope: TaskScope, store: Store, commit: str) -> list[str]:
@@ -19,8 +25,7 @@ async def objections(scope: TaskScope, store: Store, commit: str) -> list[str]:
         base = scope.history.last(Merged).commit
         export = replace(export, start=base)
     prd, change = scope.prd, (store, base, commit)
-    steps = [*scope.project.having("test"), *scope.project.having("check")]
-    commands = [line for step in steps for line in (step.from_root, *step.calls)]
+    commands = guarded_commands(scope.project)
     found = await violations(
         *change, superseded=prd.superseded_tests, may_change=prd.may_change, commands=commands
     )

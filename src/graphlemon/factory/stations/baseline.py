@@ -27,6 +27,7 @@ from graphlemon.factory.commands.set_up_ahead import can_overlap, setting_up
 from graphlemon.factory.commands.shortfalls import NOT_FOUND, shortfall, why_left_out, why_no_start
 from graphlemon.factory.outputs import Baseline, Measured, Planned
 from graphlemon.factory.protected_settings import SETTINGS_FILE
+from graphlemon.factory.red_jobs import lines_of
 from graphlemon.factory.scope import TaskScope
 from graphlemon.jobs import variables
 from graphlemon.process.child import TIMED_OUT
@@ -149,7 +150,8 @@ async def _run_all(
         ran = await run_check(scope.child(f"check{again}[{index}]"), line)
         if step.source != SETTINGS:
             files = await scope.mirror.files(scope.base) if ran.code else []
-            if why := why_left_out(ran, files):
+            # What CI failed on is known to fail here, and is judged against an earlier commit.
+            if line not in lines_of(scope.red_jobs) and (why := why_left_out(ran, files)):
                 left_out[line] = scope.hide(why)
                 continue
         elif not waits(ran):
@@ -200,7 +202,7 @@ async def _not_working(scope: TaskScope, what: str, cause: str, setting: str) ->
 def only_ours(settings: Settings, root: Path, cause: str) -> str | None:
     """The missing program or module, if the user's own PATH would have found it with us."""
     programs = Path(sys.prefix, "bin").resolve()
-    given = (variables.inherited([root], sandboxed=True) | variables.passed(settings))["PATH"]
+    given = variables.path_of_jobs(root, settings)
     users, tests = (map(os.path.realpath, os.get_exec_path(one)) for one in (None, {"PATH": given}))
     if str(programs) not in set(users) - set(tests):
         return None

@@ -27,6 +27,8 @@ async def evidence(scope: TaskScope, plan: Planned) -> list[str]:
     prd, shown = plan.prd, []
     if not (prd and is_claimed(prd)) or await scope.mirror.changes(scope.base, scope.code):
         return []
+    if any(job.lines for job in scope.red_jobs):  # CI's failure has been seen here too.
+        return []
     scope = scope.child(":already").in_sealed(scope.base)
     if by_suite := [one.id for one in prd.proved_by("existing_suite")]:
         named = await with_ids(prd, scope.mirror, scope.base, scope.baseline)
@@ -44,7 +46,7 @@ async def evidence(scope: TaskScope, plan: Planned) -> list[str]:
         if not passes(run):
             return []
         shown.append(_sentence([one.id], f"`{one.command}`", run))
-    return shown
+    return shown + [job.unseen for job in scope.red_jobs]
 
 
 def passes(run: TestRun) -> bool:

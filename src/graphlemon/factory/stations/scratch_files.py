@@ -53,7 +53,7 @@ async def tidied(scope: TaskScope, commit: str) -> tuple[str, list[str]]:
 
 
 async def _scratch(scope: TaskScope, commit: str, forced: Collection[str]) -> list[str]:
-    wanted = f"{scope.text} {scope.plan.model_dump(include={'prd', 'sdd'})}"
+    wanted = f"{scope.words} {scope.plan.model_dump(include={'prd', 'sdd'})}"
     added = await scope.mirror.added(scope.base, commit)
     named_so = [path for path in added if globs.matches(path, _SCRATCH) and path not in forced]
     return await _unmentioned(scope, commit, [path for path in named_so if path not in wanted])
@@ -105,7 +105,7 @@ def _kind(path: str) -> tuple[PurePosixPath, str]:
 def _plan_text(scope: TaskScope) -> str:
     """Leaves out its commands, which name what they make."""
     prd, modules = scope.prd, scope.plan.sdd.modules if scope.plan.sdd else []
-    parts = [scope.text, prd.summary, prd.interface, *(one.text for one in prd.requirements)]
+    parts = [scope.words, prd.summary, prd.interface, *(one.text for one in prd.requirements)]
     return "\n".join([*parts, *prd.may_change, *(glob for one in modules for glob in one.writes)])
 
 

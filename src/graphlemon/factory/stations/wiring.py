@@ -27,6 +27,7 @@ from graphlemon.factory.stations import (
     learning,
     mending,
     planner,
+    reproducing,
     scaffold,
 )
 
@@ -59,6 +60,7 @@ WIRING = {
             "backlog": division.Division,
             "scaffold": artifacts.Scaffold,
             "learner": artifacts.LearntCommands,
+            "check_finder": artifacts.PickedJobs,
             "draw": drawn_graphs.PlannerGraph,
             "brd": artifacts.Brd,
             "prd": artifacts.Prd,
@@ -69,6 +71,7 @@ WIRING = {
             "backlog": _call(planning.CHECK),
             "scaffold": _call("check_scaffold"),
             "learner": _call("check_commands"),
+            "check_finder": _call("check_picked_jobs"),
             "draw": _call("check_planner_drawing"),
             "prd": _call("check_prd"),
             "sdd": _call("check_sdd"),
@@ -160,6 +163,7 @@ async def _gates_passed(scope: TaskScope, **outputs: object) -> bool:
 FUNCTIONS = {
     "check_scaffold": _typed(scaffold.check_scaffold),
     "check_commands": _typed(learning.check_commands),
+    "check_picked_jobs": _typed(reproducing.check_picked_jobs),
     "check_planner_drawing": _typed(drawn_graphs.check_planner_graph),
     "check_prd": _typed(artifacts.check_prd),
     "check_sdd": _typed(artifacts.check_sdd),

@@ -1,9 +1,10 @@
 name: planner
 description: >
   Sizes the task and writes its artifacts. `scaffold` runs by itself, and only where there is no test
-  runner, and `learner` where the commands that rules found fall short. Then `draw` runs; its drawing
-  picks from the other nodes, and gives each a brief. `backlog` divides a backlog into tasks, before
-  any of them starts. The factory adds the inputs, the output schemas and its own checks.
+  runner, and `learner` where the commands that rules found fall short. `check_finder` looks for the
+  commands of a job that has failed in CI. Then `draw` runs; its drawing picks from the other nodes,
+  and gives each a brief. `backlog` divides a backlog into tasks, before any of them starts. The
+  factory adds the inputs, the output schemas and its own checks.
 nodes:
   - node_id: scaffold
     model: sonnet
@@ -64,9 +65,9 @@ nodes:
       The earlier PRD has been built, and the author wants more. Size only what they now ask. The new
       PRD amends the earlier one: keep each requirement that still holds, with its id and the proof
       `existing_suite` and its `tests`, and number new ones after them. Mark none of the kept ones
-      `unchanged`. The earlier acceptance tests are ordinary locked tests now, so list those that
-      must change in `superseded_tests`. Give `title`, `summary` and `demonstrations` for the new
-      commit alone.
+      `unchanged`, unless there is nothing to do. The earlier acceptance tests are ordinary locked
+      tests now, so list those that must change in `superseded_tests`. Give `title`, `summary` and
+      `demonstrations` for the new commit alone.
       {% endif %}
     inputs: {task: inputs.task, repository: inputs.repository, earlier_prd: inputs.earlier.prd}
     verify:
@@ -228,4 +229,27 @@ nodes:
       {% endif %}
       {% endif %}
     inputs: {backlog: inputs.backlog}
+    regenerate: 2
+
+  - node_id: check_finder
+    model: sonnet
+    tools: [Read, Grep, Glob, Bash]
+    agent: |
+      This branch passed our tests and checks, and then failed in its CI. For each of the
+      `failed_jobs`, find the commands that show its failure here. Read the repository's CI files,
+      and try things in your shell. Mend nothing: your edits are thrown away.
+
+      You choose commands and write none. `file` must exist at the commit `base`, and each of
+      `commands` must be one of these, in the order in which they run:
+      - for a CI file, a whole command of it, exactly as it stands there. Include one that installs
+        a tool that is missing here;
+      - for a Makefile, a justfile or a package.json in `folder`: `make TARGET`, `just RECIPE` or
+        `npm run SCRIPT`;
+      - for a script: `./PATH`, or `sh`, `bash`, `python3`, `node` or `ruby` and its path, with no
+        arguments.
+
+      They are run from scratch, and accepted only if one fails on this branch and does not fail in
+      that way at `base`. Every later task is then held to it. Leave a job out if its failure needs
+      another system, a secret or a service, or comes and goes.
+    inputs: {logs: inputs.task, repository: inputs.repository}
     regenerate: 2

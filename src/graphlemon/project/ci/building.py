@@ -49,6 +49,7 @@ class JobBuilder:
     steps: list[CiStep] = field(default_factory=list)
     exported: dict[str, str | Unknown] = field(default_factory=dict)
     """What earlier steps have set for later ones."""
+    title: str = ""
 
     def add(self, script: str, name: str, folder: str, own: Variables, problem: str = "") -> None:
         env = {**self.env, **self.exported, **own}
@@ -74,7 +75,8 @@ class JobBuilder:
     def build(self) -> Ci:
         missing = tuple(key for key, value in self.env.items() if isinstance(value, Unknown))
         steps, containers = tuple(self.steps), tuple(self.containers)
-        job = CiJob(self.source, steps, plain(self.env), missing, containers, self.versions)
+        env = plain(self.env)
+        job = CiJob(self.source, steps, env, missing, containers, self.versions, self.title)
         return Ci((job,) if steps else ())
 
 

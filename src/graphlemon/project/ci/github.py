@@ -204,7 +204,7 @@ class _Workflow:
         container = resolve(job.get("container"), context)
         versions = image_versions(as_text(table(container).get("image", container)))
         env = variables(table(job, "container").get("env"), context) | env
-        builder = JobBuilder(source, env, versions, containers)
+        builder = JobBuilder(source, env, versions, containers, title=as_text(job.get("name")))
         reader = StepReader(self.tree, builder, self.budget, _borrowed(job, context, choice))
         defaults = table(self.data, "defaults", "run") | table(job, "defaults", "run")
         await reader.read(job.get("steps"), context, defaults, {})

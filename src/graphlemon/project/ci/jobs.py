@@ -50,6 +50,8 @@ class CiJob:
     containers: tuple[Container, ...] = ()
     versions: Mapping[str, str] = field(default_factory=dict)
     """The tools that it sets up, as in {"python": "3.12", "pnpm": "9"}. A version may be empty."""
+    title: str = field(default="", compare=False)
+    """The name that its file gives it for people, if any. Its expressions are not filled in."""
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from graphlemon.project.guard.file_roles import is_sample, is_test_code, languag
 from graphlemon.project.runners import any_runners, section
 from graphlemon.project.scripts import make_entries, package_scripts
 
-_PIPELINES = re.compile(
+PIPELINES = re.compile(
     r"\.(graphlemon|circleci|buildkite|woodpecker)/|\.(github|gitea|forgejo)/(workflows|actions)/"
     r"|\.gitlab/ci/|(\.gitlab-ci|\.travis|\.drone|\.woodpecker|\.?appveyor|\w+-pipelines)\.ya?ml$"
     r"|Jenkinsfile$"
@@ -77,7 +77,7 @@ def is_read_by_key(path: str, inputs: CommandInputs) -> bool:
 def file_violation(path: str, verb: str, inputs: CommandInputs) -> str | None:
     """The objection to a change of this file, if it is a setting from first line to last."""
     name, tools = name_of(path), inputs.programs & _TOOL_FILES.keys()
-    if _PIPELINES.match(path):
+    if PIPELINES.match(path):
         what = "is a setting of CI or of graphlemon"
     elif is_read_by_key(path, inputs):
         return None

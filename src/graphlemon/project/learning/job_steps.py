@@ -90,9 +90,19 @@ class _Shell:
         return " && ".join(map(grouped, kept)) if kept[1:] else "".join(kept)
 
 
-async def steps_of(tree: Tree, job: CiJob, python: str, *, in_ci: bool = True) -> JobSteps:
-    """`python` is the version that set-up will use."""
+async def steps_of(
+    tree: Tree, job: CiJob, python: str, *, in_ci: bool = True, has_failed: bool = False
+) -> JobSteps:
+    """`python` is the version that set-up will use.
+
+    A job that `has_failed` gives a verdict, so its unknown programs count as checks.
+    """
     scripts = await calls_of(tree, job, python)
+    for _, calls in scripts if has_failed and not job.secret_variables else ():
+        calls[:] = (
+            replace(one, role=Purpose.CHECK) if one.purpose is Purpose.UNKNOWN else one
+            for one in calls
+        )
     reader = _Reader(tree, JobSteps(job), in_ci, [call for _, calls in scripts for call in calls])
     for step, calls in scripts:
         await reader.read(step, calls)

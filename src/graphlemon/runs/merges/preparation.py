@@ -46,10 +46,12 @@ async def prepared(
             await _require_target(repository, users, target, earlier)
             project = with_given(target.project, settings, roles)
             if not any(one.latest.kind == "task" for one in branches):  # A graph learns none.
+                from graphlemon.factory.remembered_checks import remembered
                 from graphlemon.runs.found_commands import find, memory_of, with_environment
 
-                recall = memory_of(journal, last.repo or "")
-                project, found = await find(spec.folder, settings, mirror, source.base, recall)
+                repo = last.repo or ""
+                known_of = memory_of(journal, repo), remembered(journal.memos, repo)
+                project, found = await find(spec.folder, settings, mirror, source.base, *known_of)
                 settings = with_environment(settings, found)
             targets.append(target.model_copy(update={"project": project}))
     return spec.replaced(source=source, settings=settings), targets, notices
