@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Awaitable, Iterable
+from datetime import datetime
 from functools import cache
 from typing import Literal, TypeVar
 
@@ -30,6 +31,8 @@ class Check(BaseModel, frozen=True):
     source: Literal["status", "check_run", "actions"] = "status"
     id: int = 0
     """A re-run has a new one."""
+    at: datetime | None = None
+    """When it got its verdict."""
 
 
 def summary_of(*parts: str) -> str:

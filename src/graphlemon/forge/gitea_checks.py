@@ -1,6 +1,7 @@
 """Commit statuses and the logs of Actions on Gitea."""
 
 import re
+from datetime import datetime
 
 from pydantic import BaseModel
 
@@ -28,6 +29,7 @@ class _Status(BaseModel):
     description: Text = ""
     target_url: Text = ""
     creator: Account | None = None
+    created_at: datetime | None = None
 
     @property
     def is_of_actions(self) -> bool:
@@ -48,6 +50,7 @@ async def checks(rest: Rest, name: str, commit: str) -> list[Check]:
             commit=commit,
             source="actions" if one.is_of_actions else "status",
             id=one.id,
+            at=one.created_at,
         )
         for one in latest.values()
         if one.status in _STATES and not (one.is_of_actions and one.description in _NO_VERDICT)

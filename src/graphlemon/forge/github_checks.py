@@ -1,5 +1,7 @@
 """Commit statuses, check runs and the logs of Actions on GitHub."""
 
+from datetime import datetime
+
 from pydantic import BaseModel
 
 from graphlemon.forge.checks import Check, State, if_allowed, summary_of
@@ -28,6 +30,7 @@ class _Status(BaseModel):
     state: str
     description: Text = ""
     target_url: Text = ""
+    created_at: datetime | None = None
 
 
 class _Output(BaseModel):
@@ -52,6 +55,7 @@ class _Job(BaseModel):
     status: str
     conclusion: str | None
     html_url: Text = ""
+    completed_at: datetime | None = None
     output: _Output = _Output()
     app: _App | None = _App(slug=_ACTIONS)
     check_suite: _Suite | None = None
@@ -81,6 +85,7 @@ async def checks(rest: Rest, name: str, commit: str) -> list[Check]:
             summary=summary_of(one.description),
             commit=commit,
             id=one.id,
+            at=one.created_at,
         )
         for one in each(_Status, await if_allowed(reading, f"the commit statuses of {name}"))
         if one.state in _STATES
@@ -94,6 +99,7 @@ async def checks(rest: Rest, name: str, commit: str) -> list[Check]:
             commit=commit,
             source="actions" if one.app and one.app.slug == _ACTIONS else "check_run",
             id=one.id,
+            at=one.completed_at,
         )
         for one in await _latest_jobs(rest, name, commit)
         if (state := _STATES.get(one.conclusion or one.status))
