@@ -72,7 +72,7 @@ async def prepare_task(
             f"--land {land} needs a branch to land on, and {base} is not a local branch. "
             "Check one out, or name one with --base."
         )
-    remarks: list[str] = []
+    remarks, unpushed = list[str](), list[str]()
     follows, branch = None if dirty else target, await name_branch(repository, run_id)
     if issue is not None or land == "pr":
         # The forges' HTTP client is slow to import.
@@ -86,6 +86,7 @@ async def prepare_task(
             branch, theirs, unlike = await preflight(repository, settings, run_id, target)
             if label is None:
                 remarks += unlike
+                unpushed = await repository.commits(theirs, f"refs/heads/{target}")
             else:  # Nobody is there to pull, or to hear that their commits would be published.
                 base, follows = theirs, None
     unborn = base == "HEAD" and await repository.head() is None
@@ -95,6 +96,7 @@ async def prepare_task(
         branch=target if target and land in MERGING else branch,
         land=land,
         target=target,
+        unpushed=unpushed,
         issue=issue,
         approve_plan=given.approve_plan,
         unborn=unborn and not dirty,

@@ -49,10 +49,14 @@ class InBacklog(BaseModel, frozen=True, extra="forbid"):
 
 
 class Carry(BaseModel, frozen=True, extra="forbid"):
-    """What a revision needs in order to merge revised parents into a task, and gate it again."""
+    """What a revision needs in order to merge the work under a task into it, and gate it again."""
 
     onto: str
-    """The commit that has the parents' work."""
+    """The commit that has that work: the revised parents', or the tip of a pull request's base."""
+    base: str = ""
+    """The name of that base."""
+    squashed: list[str] = []
+    """Commits of the task's branch that the base has taken in as copies, with their history."""
     validated: Validated
     """How the task passed last time."""
     account: str
@@ -70,6 +74,8 @@ class Task(BaseModel, frozen=True, extra="forbid"):
     land: Land = "branch"
     target: str | None = None
     """The user's branch that the task started from."""
+    unpushed: list[str] = []
+    """The commits of that branch which its pull request was said to publish."""
     issue: int | None = None
     approve_plan: bool = False
     unborn: bool = False

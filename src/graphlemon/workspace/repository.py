@@ -101,6 +101,10 @@ class Repository:
         git = self.git.using(GIT_NO_LAZY_FETCH="1")
         return self.root.is_dir() and await git.reaches("--all", commits)
 
+    async def commits(self, old: str, new: str) -> list[str]:
+        """Those in the history of `new` that `old` lacks."""
+        return (await self.git.text("rev-list", new, f"^{old}", "--")).split()
+
     async def subjects(self, old: str, new: str, most: int = 20) -> list[str]:
         options = ("-z", "--format=%s", f"--max-count={most}", "--ignore-missing")
         log = await self.git.output("log", *options, new, f"^{old}", "--")

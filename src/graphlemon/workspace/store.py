@@ -228,6 +228,11 @@ class Store(BareRepository):
         message = "Merge parallel work, resolving its conflicts"
         return await self._commit(resolved + "^{tree}", pair, message, GRAPHLEMON, pin, conflicted)
 
+    async def as_if_merged(self, commit: str, others: Sequence[str], *, pin: str) -> str:
+        """A commit with the files of `commit`, from which a merge takes `others` for known."""
+        message = "Count copied commits as merged"
+        return await self._commit(commit + "^{tree}", [commit, *others], message, GRAPHLEMON, pin)
+
     async def added(self, old: str, new: str) -> list[str]:
         return [one.path for one in await self.changes(old, new) if one.status == "A"]
 

@@ -31,6 +31,8 @@ async def land(scope: TaskScope) -> Landed:
         else:
             if task.carries:
                 commit, expected = await carrying.commit_of(scope)
+                if task.carries.base:
+                    await pull_requests.require_same_base(scope, task.carries)
             else:
                 commit = await exported(export, commit, run_id)
             if task.land == "pr":

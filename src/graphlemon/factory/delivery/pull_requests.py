@@ -4,13 +4,15 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 from graphlemon import paths
+from graphlemon.engine.steps import failure
 from graphlemon.errors import BadInput, Fault, GraphlemonError
 from graphlemon.factory import tended
+from graphlemon.factory.delivery.carrying import base_merged_by
 from graphlemon.factory.reporting.page import page, status_line
 from graphlemon.factory.reporting.report import Report, report_of
 from graphlemon.factory.reporting.sections import Telling
 from graphlemon.factory.scope import TaskScope
-from graphlemon.factory.task import Task
+from graphlemon.factory.task import Carry, Task
 from graphlemon.forge.address import address_of
 from graphlemon.forge.common import Forge, PullRequest
 from graphlemon.forge.connection import connect
@@ -135,6 +137,18 @@ async def catch_up_to_land(scope: TaskScope) -> None:
         await catch_up(scope.repository, scope.settings, task.branch, task.target, scope.run.id)
 
 
+async def require_same_base(scope: TaskScope, carry: Carry) -> None:
+    """The merge must not bring back what the base has dropped since the run took its tip."""
+    async with reach(scope.repository, scope.settings) as (_, remote):
+        tip = await remote.base.fetch(carry.base)
+    if tip and not await scope.repository.holds(tip, carry.onto):
+        why = (
+            f"{carry.base} was force-pushed during the run, so this merge would bring back the "
+            f"commits that it dropped. Rebase {scope.task.branch} onto it yourself."
+        )
+        raise failure(scope, why, retry=False)
+
+
 async def publish(scope: TaskScope, branch: str, commit: str, title: str) -> str:
     """Pushes the delivered branch, and gives the URL of its one pull request.
 
@@ -155,7 +169,9 @@ async def publish(scope: TaskScope, branch: str, commit: str, title: str) -> str
             await _push(remote, commit, branch, None if task.revises else pushed)
             await scope.sealed.pin(commit, pin)
             telling = _telling(scope)
-            status = status_line(telling, is_revision=task.revises is not None)
+            status = status_line(
+                telling, is_revision=bool(task.revises), merged=base_merged_by(task)
+            )
             if stacked_on := await _still_open(forge, task):
                 numbers = listed([str(one.number) for one in stacked_on.values()])
                 status += f" It builds on pull request {numbers}, to be merged first."

@@ -20,11 +20,16 @@ def page(telling: Telling) -> str:
     return "\n\n".join(["\n".join(top), *parts])
 
 
-def status_line(telling: Telling, *, is_revision: bool) -> str:
-    """What a pull request opens with, above the reports of all the runs that have made it."""
+def status_line(telling: Telling, *, is_revision: bool, merged: str = "") -> str:
+    """What a pull request opens with, above the reports of all the runs that have made it.
+
+    `merged` is the name of its base, if the latest run has only merged that.
+    """
     (readiness, title), concerns = telling.headline, telling.report.concerns
     line = f"**{readiness}**"
-    if is_revision:
+    if merged:
+        line += f" after a merge of {merged}, whose report is the last below"
+    elif is_revision:
         line += f" after the latest revision ({title}), whose report is the last below"
     if concerns:
         count = "1 concern" if len(concerns) == 1 else f"{len(concerns):,} concerns"

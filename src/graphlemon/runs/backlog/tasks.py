@@ -12,8 +12,7 @@ from graphlemon.engine.results import Waiting
 from graphlemon.engine.steps import failure
 from graphlemon.factory.backlog import graph
 from graphlemon.factory.delivery.carrying import carrying
-from graphlemon.factory.history import History
-from graphlemon.factory.task import MERGING, InBacklog, Task
+from graphlemon.factory.task import MERGING, InBacklog
 from graphlemon.journal import Failure, Journal, RunRecord, Status, Ticket
 from graphlemon.runs.backlog.scope import BacklogScope
 from graphlemon.runs.backlog.starts import Start, start_from
@@ -141,10 +140,11 @@ async def _queue_carry(
     start = await start_from(scope, [*map(journal.run, parents)], last.title, kept)
     await scope.mirror.pin(start.commit, f"{run_id}/:onto")
     revised = listed([one for one in parents if one not in _parents_of(journal, last.id)])
-    task = carrying(spec.task, last, _histories(journal, last.id), start.commit, revised)
+    text = f"Keep all of that working on the revised work under it ({revised})."
+    task = carrying(journal, spec.task, last, start.commit)
     # The task's own stations and prompts are not kept for long.
     place, stations = _place(scope, parents, start), scope.backlog.template.stations
-    task = task.model_copy(update={"in_backlog": place, "stations": stations})
+    task = task.model_copy(update={"text": text, "in_backlog": place, "stations": stations})
     spec = spec.replaced(task=task, library=scope.spec.library, script=scope.spec.script)
     await _queue(scope, run_id, last.title, spec, tip, last.branch)
 
@@ -154,18 +154,11 @@ def _start_of(journal: Journal, run_id: str) -> str:
     spec = Spec.model_validate(journal.spec(run_id))
     assert spec.task is not None
     assert spec.source is not None
-    if spec.task.carries:
+    if spec.task.carries and not spec.task.carries.base:
         return spec.task.carries.onto
     if (revises := spec.task.revises) and journal.has(revises.run_id):
         return _start_of(journal, revises.run_id)
     return spec.source.base
-
-
-def _histories(journal: Journal, run_id: str) -> list[History]:
-    """Those of a task and of its revisions up to this one, the latest last."""
-    revises = Task.model_validate(journal.spec(run_id)["task"]).revises
-    earlier = _histories(journal, revises.run_id) if revises and journal.has(revises.run_id) else []
-    return [*earlier, History.of(journal.nodes(run_id))]
 
 
 def _place(scope: BacklogScope, parents: Sequence[str], start: Start) -> InBacklog:

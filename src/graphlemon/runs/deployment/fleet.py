@@ -154,7 +154,8 @@ async def _push_start(url: str, run_id: str, spec: Spec) -> Spec:
                     f"First run: git push {url} {task.branch}"
                 )
         await client.send(f"{run_id}/:base", base)
-        for tip in (x for one in spec.merge.targets for x in one.tips) if spec.merge else ():
+        taken = [x for one in spec.merge.targets for x in one.tips] if spec.merge else []
+        for tip in [task.carries.onto] if task and task.carries else taken:
             await client.send(f"{run_id}/:taken/{tip}", tip)
     except Fault as fault:
         raise BadInput(f"{fault}\nCheck `exchange` under [fleet] in config.toml.") from None
