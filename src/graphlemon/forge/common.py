@@ -2,6 +2,7 @@
 
 import asyncio
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
@@ -97,6 +98,7 @@ class Forge(ABC):
     """One repository on a forge."""
 
     token_that_may_ask: ClassVar[str]
+    issues_query: ClassVar[Mapping[str, str | int]]
 
     rest: Rest
     name: str
@@ -194,10 +196,9 @@ class Forge(ABC):
 
     async def labelled(self, label: str) -> dict[int, str]:
         """When each open issue with the label last changed, by number, oldest first."""
-        # Each forge ignores the other's parameters, and Gitea a label that it does not know.
-        found = await self.rest.pages(
-            f"{self.path}/issues", labels=label, state="open", type="issues", per_page=100, limit=50
-        )
+        query = {"labels": label, "state": "open", **self.issues_query}
+        # Gitea ignores a label that it does not know.
+        found = await self.rest.pages(f"{self.path}/issues", **query)
         return {
             one["number"]: one["updated_at"]
             for one in sorted(found, key=lambda one: one["number"])

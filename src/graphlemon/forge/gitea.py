@@ -15,6 +15,7 @@ from graphlemon.forge.rest import Refused, Rest
 
 class Gitea(Forge):
     token_that_may_ask = "a token with read:organization, of an owner of the organisation"
+    issues_query = {"type": "issues", "limit": 50}
 
     async def find(self, branch: str, target: str) -> PullRequest | None:
         # The list has no filter for a branch, and the look-up misses one that was aimed elsewhere.

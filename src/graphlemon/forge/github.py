@@ -25,6 +25,8 @@ query($owner: String!, $name: String!, $number: Int!) {
 
 class GitHub(Forge):
     token_that_may_ask = "the token of an account that may write to the repository"
+    # Its `type` is not Gitea's: it would keep only issues of a type that is named "issues".
+    issues_query = {"per_page": 100}
 
     @property
     def owner(self) -> str:

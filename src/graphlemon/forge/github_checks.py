@@ -76,7 +76,7 @@ class _Annotation(BaseModel):
 
 async def checks(rest: Rest, name: str, commit: str) -> list[Check]:
     path = f"/repos/{name}/commits/{commit}/status"
-    reading = rest.pages(path, within="statuses", per_page=100)
+    reading = rest.pages(path, "statuses", per_page=100)
     found = [
         Check(
             name=one.context,
@@ -122,7 +122,7 @@ async def log_of(rest: Rest, name: str, check: Check) -> str:
 
 async def _latest_jobs(rest: Rest, name: str, commit: str) -> list[_Job]:
     path = f"/repos/{name}/commits/{commit}/check-runs"
-    reading = rest.pages(path, within="check_runs", per_page=100)
+    reading = rest.pages(path, "check_runs", per_page=100)
     listed = await if_allowed(reading, f"the check runs of {name}, so only Actions is looked at")
     if listed is None:
         return await _jobs_of_actions(rest, name, commit)
@@ -147,11 +147,11 @@ async def _jobs_of_actions(rest: Rest, name: str, commit: str) -> list[_Job]:
     jobs = []
     for run in {(one.workflow_id, one.event): one for one in runs}.values():
         path = f"/repos/{name}/actions/runs/{run.id}/jobs"
-        jobs += each(_Job, await rest.pages(path, within="jobs", per_page=100))
+        jobs += each(_Job, await rest.pages(path, "jobs", per_page=100))
     return jobs
 
 
 async def _workflow_runs(rest: Rest, name: str, commit: str) -> list[_WorkflowRun]:
     path = f"/repos/{name}/actions/runs"
-    reading = rest.pages(path, within="workflow_runs", head_sha=commit, per_page=100)
+    reading = rest.pages(path, "workflow_runs", head_sha=commit, per_page=100)
     return each(_WorkflowRun, await if_allowed(reading, f"the Actions of {name}"))

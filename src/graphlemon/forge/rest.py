@@ -53,7 +53,7 @@ class Rest:
     async def send(self, method: str, path: str, **fields: object) -> Any:
         return self._data(await self._ask(method, httpx.URL(self.root + path), fields))
 
-    async def pages(self, path: str, within: str = "", **query: str | int) -> list[Any]:
+    async def pages(self, path: str, within: str = "", /, **query: str | int) -> list[Any]:
         """`within` is the key of the list, if each page is an object."""
         url, items = httpx.URL(self.root + path, params=query), []
         for number in range(1, MOST_PAGES + 1):
