@@ -13,9 +13,15 @@ TOOLS = Path(__file__).parents[1] / ".tools"
 def program(name):
     """Its path. Skips the test if it is missing, but not in CI, which must never go without."""
     found = next(iter(sorted(TOOLS.glob(f"*/bin/{name}"))), None) or shutil.which(name)
-    if not found:
-        (pytest.fail if IN_CI else pytest.skip)(f"{name} is not installed: see .ci/run")
-    return Path(found)
+    return Path(found or _go_without(name))
+
+
+def tool_file(path):
+    return TOOLS / path if (TOOLS / path).exists() else _go_without(path)
+
+
+def _go_without(name):
+    (pytest.fail if IN_CI else pytest.skip)(f"{name} is not installed: see .ci/run")
 
 
 def toolchain(name):

@@ -9,8 +9,7 @@ import pytest
 import graphlemon
 import shop
 from fleets import new_database
-from forge.github_server import TOKEN, GitHub
-from forge.loopback import serving
+from forge.github_server import TOKEN, running_github
 from graphlemon.api.retention import gc
 from graphlemon.api.tasks import revise
 from graphlemon.journal import Journal, Ticket
@@ -38,8 +37,7 @@ def github(lemon, monkeypatch):
     monkeypatch.setenv("GIT_SSH_COMMAND", f"sh {lemon.root}/ssh")
     monkeypatch.setenv("GIT_SSH_VARIANT", "simple")
     monkeypatch.setenv("GH_TOKEN", TOKEN)
-    server = GitHub()
-    with serving(server.respond) as server.url:
+    with running_github() as server:
         yield server
 
 

@@ -1,8 +1,7 @@
 import pytest
 
 from forge.gitea_server import running_gitea
-from forge.github_server import TOKEN, GitHub
-from forge.loopback import serving
+from forge.github_server import TOKEN, running_github
 from serving import configure
 
 
@@ -21,8 +20,7 @@ def gitea(gitea_server, clean_environment, monkeypatch):
 @pytest.fixture
 def github(lemon, monkeypatch):
     """As GitHub Enterprise, so that the home's settings can lead to it."""
-    server = GitHub()
     monkeypatch.setenv("GH_TOKEN", TOKEN)
-    with serving(server.respond) as server.url:
+    with running_github() as server:
         configure(lemon, f'forges."127.0.0.1" = {{kind = "github", api = "{server.url}/api/v3"}}\n')
         yield server

@@ -1,11 +1,25 @@
-"""A stand-in for GitHub, written from its documentation. It has one repository, acme/shop."""
+"""A stand-in for GitHub, with one repository, acme/shop.
 
+Each request and reply is held to GitHub's OpenAPI description. A route gives only the fields
+that matter, and the other required ones are filled in with blanks.
+"""
+
+import json
 import re
+import time
 from collections import defaultdict
+from contextlib import contextmanager
+from hashlib import sha256
 from itertools import count
+
+from forge.github_ci import Ci
+from forge.github_description import Departure, description
+from forge.github_reviews import Reviews, user
+from forge.loopback import serving
 
 TOKEN = "ghp_madeUpForThisTest0123456789abcdefghij"
 PAGE = 2
+HOURLY_LIMIT = 5000
 # As the API gives them: `maintain` is reported as write, and `triage` as read.
 RIGHTS = {"owner": "admin", "writer": "write", "triager": "read", "reader": "read"}
 NOT_FOUND = 404, {"message": "Not Found"}
@@ -15,13 +29,20 @@ def invalid(message):
     return 422, {"message": "Validation Failed", "errors": [{"code": "custom", "message": message}]}
 
 
-def user(login):
-    return login and {"login": login}
+def as_pull(pull, *, listed=False):
+    """It is kept as it was asked for, with its branches' names. A test may add its `sha`."""
+    head = {"ref": pull["head"], "sha": pull.get("sha", "0" * 40)}
+    hidden = ("sha", "mergeable", "maintainer_can_modify") if listed else ("sha",)
+    shown = {key: value for key, value in pull.items() if key not in hidden}
+    return shown | {"head": head, "base": {"ref": pull.get("base", "main")}}
 
 
-def as_pull(pull):
-    head, base = {"ref": pull["head"], "sha": "0" * 40}, {"ref": pull.get("base", "main")}
-    return pull | {"head": head, "base": base}
+@contextmanager
+def running_github():
+    github = GitHub()
+    with serving(github.respond) as github.url, serving(github.ci.store) as github.ci.store_url:
+        yield github
+    assert not github.departures, "\n".join(github.departures)
 
 
 class GitHub:
@@ -32,7 +53,13 @@ class GitHub:
         self.may_write = True
         self.interruptions = []
         """Answers that are given first, one for each request."""
-        self._numbers, self._seconds = count(1), count()
+        self.departures = []
+        """From the description, by either side."""
+        self.remaining = HOURLY_LIMIT
+        self.reviews, self.ci = Reviews(self.now), Ci()
+        self.review, self.status = self.reviews.review, self.ci.status
+        self._numbers, self._seconds, self._ids = count(1), count(), count(1)
+        self._description = description()
 
     def now(self):
         return "2026-01-01T00:{:02}:{:02}Z".format(*divmod(next(self._seconds), 60))
@@ -44,14 +71,21 @@ class GitHub:
         self.issues[number] |= more
         return number
 
-    def comment(self, who, number, body):
-        self.comments[number].append({"user": user(who), "body": body})
-        self.issues[number]["updated_at"] = self.now()
+    def comment(self, who, number, body, **more):
+        self.issues[number]["updated_at"] = when = self.now()
+        url = f"{self.url}/acme/shop/issues/{number}#issuecomment-{(id := next(self._ids))}"
+        made = {"id": id, "user": user(who), "body": body, "created_at": when, "html_url": url}
+        self.comments[number].append(made | more)
+        return made
+
+    def pull(self, branch="topic", **more):
+        """An open pull request's number."""
+        return self._open({"head": branch, "base": "main", "title": "Title"} | more)[1]["number"]
 
     def happen(self, who, number, event, **details):
         self.issues[number]["updated_at"] = when = self.now()
         self.events[number].append(
-            {"actor": user(who), "event": event, "created_at": when, **details}
+            {"actor": user(who or "ghost"), "event": event, "created_at": when, **details}
         )
 
     def label(self, who, number, name):
@@ -60,7 +94,7 @@ class GitHub:
 
     def edit(self, who, number, body):
         self.issues[number] |= {"body": body, "updated_at": (when := self.now())}
-        self.edits[number].insert(0, {"editedAt": when, "editor": user(who)})
+        self.edits[number].insert(0, {"editedAt": when, "editor": {"login": who}})
 
     def respond(self, request):
         self.requests.append(request)
@@ -68,8 +102,45 @@ class GitHub:
             return self.interruptions.pop(0)
         if request.headers.get("authorization") != f"Bearer {TOKEN}":
             return 401, {"message": "Bad credentials"}
-        if request.url.path == "/api/graphql":
+        if request.url.path == "/api/graphql":  # The description does not cover it.
+            if "reviewThreads" in request.fields["query"]:
+                return self.reviews.threads(request.fields["variables"], PAGE)
             return self.history(request.fields["variables"]["number"])
+        try:
+            return self._counted(request, *self._described(request))
+        except Departure as departure:
+            self.departures.append(f"{request.method} {request.url}: {departure}")
+            return 418, {"message": self.departures[-1]}
+
+    def _described(self, request):
+        # GitHub's links name a repository by its id, which the description leaves out.
+        path = request.url.path.removeprefix("/api/v3").replace("repositories/7", "repos/acme/shop")
+        # We learn whether we may open a pull request by asking for one that cannot be opened.
+        is_probe = request.method == "POST" and path.endswith("/pulls") and request.fields == {}
+        operation = self._description.check_request(
+            request.method, path, request.url.params, request.fields, whole=not is_probe
+        )
+        status, data, *headers = self._route(request)
+        return status, self._description.completed_reply(operation, status, data), dict(*headers)
+
+    def _counted(self, request, status, data, headers):
+        """A 304 is free, and repeats no Link. An ETag is of the body alone."""
+        if (request.method, status) == ("GET", 200):
+            # But a client cannot know that a page is full if PAGE has cut it short.
+            is_short = int(request.url.params.get("per_page", 30)) > PAGE
+            digest = sha256(json.dumps([data, is_short and "Link" in headers]).encode())
+            headers["ETag"] = f'W/"{digest.hexdigest()}"'
+            if request.headers.get("if-none-match") == headers["ETag"]:
+                status, data, headers = 304, None, {"ETag": headers["ETag"]}
+        self.remaining -= status != 304
+        limit = {
+            "limit": HOURLY_LIMIT,
+            "remaining": self.remaining,
+            "reset": int(time.time()) + 1800,
+        }
+        return status, data, headers | {f"x-ratelimit-{key}": str(limit[key]) for key in limit}
+
+    def _route(self, request):
         here = re.fullmatch("/api/v3/(?:repos/acme/shop|repositories/7)(.*)", request.url.path)
         parts = [int(one) if one.isdecimal() else one for one in here[1].split("/")] if here else []
         query = request.url.params
@@ -81,6 +152,7 @@ class GitHub:
                     one
                     for one in reversed(self.issues.values())
                     if one["state"] == query["state"]
+                    and query.get("type") in (None, one.get("type", {}).get("name"))
                     and query["labels"].lower()
                     in [label["name"].lower() for label in one["labels"]]
                 ]
@@ -89,6 +161,17 @@ class GitHub:
                 return 200, self.issues[number]
             case "GET", "issues", number, "comments" | "events" as kind:
                 return self._page(request, getattr(self, kind)[number])
+            case "POST", "issues", number, "comments":
+                return 201, self.comment("writer", number, request.fields["body"])
+            case "GET", "pulls", number if number in self.pulls:
+                return 200, as_pull(self.pulls[number])
+            case "GET", "pulls", number, "reviews" | "comments" as kind:
+                return self._page(request, getattr(self.reviews, kind)[number])
+            case "POST", "pulls", number, "comments", first, "replies":
+                made = self.reviews.reply("writer", number, first, request.fields["body"])
+                return (201, made) if made else NOT_FOUND
+            case "GET", "commits" | "check-runs" | "actions", *_:
+                return self.ci.route(request, self._page) or NOT_FOUND
             case ("POST", "pulls") | ("GET", "collaborators", _, _) if not self.may_write:
                 return 403, {"message": "Resource not accessible by personal access token"}
             case "GET", "collaborators", login, "permission" if login in RIGHTS:
@@ -96,7 +179,7 @@ class GitHub:
             case "GET", "pulls":
                 owner, _, branch = query["head"].rpartition(":")
                 found = [one for one in self.pulls.values() if not owner or one["head"] == branch]
-                return self._page(request, list(map(as_pull, found)))
+                return self._page(request, [as_pull(one, listed=True) for one in found])
             case "POST" | "PATCH", "pulls", *_ if len(request.fields.get("body", "")) > 65_536:
                 return invalid("body is too long (maximum is 65536 characters)")
             case "POST", "pulls":
@@ -129,9 +212,11 @@ class GitHub:
         }
         return 200, {"data": {"repository": {"issue": issue}}}
 
-    def _page(self, request, items):
+    def _page(self, request, items, within=None):
         page = int(request.url.params.get("page", 1))
+        size = min(PAGE, int(request.url.params.get("per_page", 30)))
         following = str(request.url.copy_set_param("page", page + 1))
         link = f'<{following.replace("repos/acme/shop", "repositories/7")}>; rel="next"'
-        headers = {"Link": link} if len(items) > page * PAGE else {}
-        return 200, items[(page - 1) * PAGE : page * PAGE], headers
+        headers = {"Link": link} if len(items) > page * size else {}
+        shown = items[(page - 1) * size : page * size]
+        return 200, {"total_count": len(items), within: shown} if within else shown, headers

@@ -2,6 +2,7 @@
 
 import json
 import threading
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -19,7 +20,10 @@ class Request:
 
 @contextmanager
 def serving(respond):
-    """`respond` gives (status, data) and perhaps headers, or None to hang up."""
+    """`respond` gives (status, data) and perhaps headers, or None to hang up.
+
+    The data is sent as JSON, unless it is None or an iterator of bytes.
+    """
 
     class Handler(BaseHTTPRequestHandler):
         def handle_any(self):
@@ -33,7 +37,10 @@ def serving(respond):
                 for header in dict(*more).items():
                     self.send_header(*header)
                 self.end_headers()
-                self.wfile.write(json.dumps(data).encode())
+                if isinstance(data, Iterator):
+                    self.wfile.writelines(data)
+                elif data is not None:
+                    self.wfile.write(json.dumps(data).encode())
 
         do_GET = do_POST = do_PATCH = handle_any
 
