@@ -183,6 +183,8 @@ class Settings(_Table, Limits):
 
     remote: str | None = None
     """The git remote for `--land pr` and `--issue`. By default it is origin, or the only one."""
+    upstream: str | None = None
+    """The remote that has the issues and takes pull requests, if `remote` is a fork of it."""
     tend: bool = True
     """Whether the service [follows](tending.md) pull requests, revising and replying in public."""
     tend_revisions: int = Field(default=5, ge=0)
@@ -205,6 +207,12 @@ class Settings(_Table, Limits):
         places = [self, *(self.parts or ())]
         lines = [x for one in places for x in (one.setup, one.test, *(one.checks or ()))]
         return [*filter(None, lines), *(self.format or ())]
+
+    def with_remotes_of(self, earlier: "Settings") -> "Settings":
+        """For work on an earlier task, whose pull request stays where it is, fork or none."""
+        if not (self.upstream or earlier.upstream):
+            return self
+        return self.model_copy(update={"remote": earlier.remote, "upstream": earlier.upstream})
 
     def overridden(self, flags: Mapping[str, object]) -> "Settings":
         """These settings with the flags that were given (not None) on top."""

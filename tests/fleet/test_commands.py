@@ -29,10 +29,12 @@ pytestmark = pytest.mark.fleet
 
 @pytest.fixture
 def github(lemon, monkeypatch):
-    """The shop's remote is on it, and is reached by a stand-in for ssh."""
+    """The shop and the user's fork are on it, and are reached by a stand-in for ssh."""
     lemon.repository(shop.FILES)
     git(lemon.root, "clone", "-q", "--bare", lemon.folder, "acme/shop.git")
+    git(lemon.root, "clone", "-q", "--bare", lemon.folder, "reader/shop.git")
     lemon.git("remote", "add", "upstream", "git@127.0.0.1:acme/shop.git")
+    lemon.git("remote", "add", "origin", "git@127.0.0.1:reader/shop.git")
     write_files(lemon.root, {"ssh": f'cd "{lemon.root}" && eval "$2"\n'})
     monkeypatch.setenv("GIT_SSH_COMMAND", f"sh {lemon.root}/ssh")
     monkeypatch.setenv("GIT_SSH_VARIANT", "simple")
@@ -55,7 +57,8 @@ def test_a_pull_request_of_a_fleets_can_be_read_and_revised(lemon, fleet_of, git
         fleet.reaches("t", "done", 300)
         worker.stop()
         delivered, [pull] = journal.run("t").commit, github.pulls.values()
-        assert git(lemon.root / "acme/shop.git", "rev-parse", pull["head"]) == delivered
+        assert pull["head"] == "reader:graphlemon/t"
+        assert git(lemon.root / "reader/shop.git", "rev-parse", "graphlemon/t") == delivered
 
         assert "+def discount" in changes.changes(journal, "t", "coder@1/writer")["patch"]
         assert shop.DELIVERED in changes.changes(journal, "t")["patch"]

@@ -60,6 +60,14 @@ class Reviews:
         pull = {"reviewThreads": {"pageInfo": page, "nodes": nodes}}
         return 200, {"data": {"repository": {"pullRequest": pull}}}
 
+    def reviewers(self, number, writers):
+        logins = [one["user"] and one["user"]["login"] for one in self.reviews[number]]
+        nodes = [
+            {"authorCanPushToRepository": login in writers, "author": login and {"login": login}}
+            for login in logins
+        ]
+        return 200, {"data": {"repository": {"pullRequest": {"reviews": {"nodes": nodes}}}}}
+
     def _comment(self, who, number, review, text, place):
         id = next(self._comment_ids)
         made = place | {"id": id, "node_id": f"PRRC_{id}", "pull_request_review_id": review}

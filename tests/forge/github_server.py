@@ -1,4 +1,4 @@
-"""A stand-in for GitHub, with one repository, acme/shop.
+"""A stand-in for GitHub, with one repository, acme/shop, and bare forks of it.
 
 Each request and reply is held to GitHub's OpenAPI description. A route gives only the fields
 that matter, and the other required ones are filled in with blanks.
@@ -22,6 +22,7 @@ PAGE = 2
 HOURLY_LIMIT = 5000
 # As the API gives them: `maintain` is reported as write, and `triage` as read.
 RIGHTS = {"owner": "admin", "writer": "write", "triager": "read", "reader": "read"}
+IDS = {"acme/shop": 7, "reader/shop": 8, "triager/shop": 9, "acme/copy": 10}
 NOT_FOUND = 404, {"message": "Not Found"}
 
 
@@ -29,10 +30,17 @@ def invalid(message):
     return 422, {"message": "Validation Failed", "errors": [{"code": "custom", "message": message}]}
 
 
+def source_of(pull):
+    """Its repository and its branch there."""
+    owner, _, branch = pull["head"].rpartition(":")
+    return pull.get("head_repo", f"{owner or 'acme'}/shop"), branch
+
+
 def as_pull(pull, *, listed=False):
     """It is kept as it was asked for, with its branches' names. A test may add its `sha`."""
-    head = {"ref": pull["head"], "sha": pull.get("sha", "0" * 40)}
-    hidden = ("sha", "mergeable", "maintainer_can_modify") if listed else ("sha",)
+    name, branch = source_of(pull)
+    head = {"ref": branch, "sha": pull.get("sha", "0" * 40), "repo": {"id": IDS[name]}}
+    hidden = ("sha", "head_repo", *(("mergeable", "maintainer_can_modify") if listed else ()))
     shown = {key: value for key, value in pull.items() if key not in hidden}
     return shown | {"head": head, "base": {"ref": pull.get("base", "main")}}
 
@@ -51,6 +59,8 @@ class GitHub:
         self.issues, self.pulls, self.requests = {}, {}, []
         self.comments, self.events, self.edits = (defaultdict(list) for _ in range(3))
         self.may_write = True
+        self.contributor = None
+        """The token's account, if that may write only to its own fork."""
         self.interruptions = []
         """Answers that are given first, one for each request."""
         self.departures = []
@@ -105,6 +115,9 @@ class GitHub:
         if request.url.path == "/api/graphql":  # The description does not cover it.
             if "reviewThreads" in request.fields["query"]:
                 return self.reviews.threads(request.fields["variables"], PAGE)
+            if "authorCanPushToRepository" in request.fields["query"]:
+                writers = [login for login in RIGHTS if RIGHTS[login] != "read"]
+                return self.reviews.reviewers(request.fields["variables"]["number"], writers)
             return self.history(request.fields["variables"]["number"])
         try:
             return self._counted(request, *self._described(request))
@@ -140,13 +153,23 @@ class GitHub:
         }
         return status, data, headers | {f"x-ratelimit-{key}": str(limit[key]) for key in limit}
 
+    def _repository(self, name):
+        push = self.contributor in (None, name.partition("/")[0])
+        found = {"id": IDS[name], "full_name": name, "default_branch": "main"}
+        found["permissions"] = {"admin": False, "pull": True, "push": push}
+        return found if name == "acme/shop" else found | {"parent": {"id": 7}}
+
     def _route(self, request):
+        there = re.fullmatch("/api/v3/repos/([^/]+/[^/]+)(.*)", request.url.path)
+        if there and there[1] in IDS.keys() - {"acme/shop"}:
+            answers = {"": (200, self._repository(there[1])), "/pulls": (200, [])}
+            return answers.get(there[2], NOT_FOUND)
         here = re.fullmatch("/api/v3/(?:repos/acme/shop|repositories/7)(.*)", request.url.path)
         parts = [int(one) if one.isdecimal() else one for one in here[1].split("/")] if here else []
         query = request.url.params
         match request.method, *parts[1:]:
             case ["GET"] if here:
-                return 200, {"id": 7, "full_name": "acme/shop", "default_branch": "main"}
+                return 200, self._repository("acme/shop")
             case "GET", "issues":
                 found = [
                     one
@@ -174,11 +197,18 @@ class GitHub:
                 return self.ci.route(request, self._page) or NOT_FOUND
             case ("POST", "pulls") | ("GET", "collaborators", _, _) if not self.may_write:
                 return 403, {"message": "Resource not accessible by personal access token"}
+            case "GET", "collaborators", _, _ if self.contributor:
+                return 403, {"message": "Must have push access to view collaborator permission."}
             case "GET", "collaborators", login, "permission" if login in RIGHTS:
                 return 200, {"permission": RIGHTS[login]}
             case "GET", "pulls":
                 owner, _, branch = query["head"].rpartition(":")
-                found = [one for one in self.pulls.values() if not owner or one["head"] == branch]
+                found = [
+                    one
+                    for one in self.pulls.values()
+                    if not owner
+                    or (source_of(one)[0].startswith(f"{owner}/") and source_of(one)[1] == branch)
+                ]
                 return self._page(request, [as_pull(one, listed=True) for one in found])
             case "POST" | "PATCH", "pulls", *_ if len(request.fields.get("body", "")) > 65_536:
                 return invalid("body is too long (maximum is 65536 characters)")
@@ -193,7 +223,8 @@ class GitHub:
         if "head" not in fields:
             return 422, {"message": 'Invalid request.\n\n"base", "head" weren\'t supplied.'}
         if any(
-            (one["head"], one["state"]) == (fields["head"], "open") for one in self.pulls.values()
+            (source_of(one), one["state"]) == (source_of(fields), "open")
+            for one in self.pulls.values()
         ):
             return invalid(f"A pull request already exists for acme:{fields['head']}.")
         number = self.issue("writer", fields["title"], pull_request={"url": "a pull request"})

@@ -65,7 +65,12 @@ async def submit_backlog(
         for earlier in ticket.after:
             journal.run(earlier)  # Raises if there is no such run.
         repository = await Repository.find(Path(repo or Path.cwd()))
-        new = await prepare_task(journal, repository, given, task, issue, backlog_label, ())
+        planned = contents.plan.tasks if contents and contents.plan and not dry_run else ()
+        new = await prepare_task(
+            *(journal, repository, given, task, issue, backlog_label, ()),
+            is_attended=not ticket.origin,
+            reads_issues=backlog_label is not None or any(one.issue for one in planned),
+        )
         spec, template = new.spec, new.spec.task
         assert template is not None
         at_forge = repository, spec.settings
@@ -76,12 +81,10 @@ async def submit_backlog(
             from graphlemon.factory.backlog.issues import read_labelled
 
             contents, origins = await read_labelled(*at_forge, backlog_label, journal.holder_of)
-        elif contents and contents.plan and any(one.issue for one in contents.plan.tasks):
+        elif contents and contents.plan and any(one.issue for one in planned):
             from graphlemon.factory.backlog.issues import origins_of
 
-            origins = (
-                [] if dry_run else await origins_of(*at_forge, contents.plan, journal.holder_of)
-            )
+            origins = await origins_of(*at_forge, contents.plan, journal.holder_of)
         if contents is None:
             require_task(template.text)
             part = Part(text=template.text, title=first_line(template.text), issue=issue)

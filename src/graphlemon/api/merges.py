@@ -120,7 +120,7 @@ async def _choose(
     found = []
     for place in [named[0].repo or ""] if named else _places(journal, users):
         known = await branches_of(journal, place)
-        chosen = select(known, asked, await _requests(users, settings, known), ready=ready)
+        chosen = select(known, asked, await _requests(journal, users, settings, known), ready=ready)
         found.append((known, chosen))
     (known, chosen), *others = sorted(found, key=lambda one: not one[1].branches)
     for _, other in others:
@@ -133,7 +133,7 @@ async def _choose(
 
 
 async def _requests(
-    users: Repository, settings: Settings, known: Sequence[Branch]
+    journal: Journal, users: Repository, settings: Settings, known: Sequence[Branch]
 ) -> dict[str, RequestState]:
     """A pull request counts as open unless its forge says otherwise."""
     if not (requests := [one for one in known if one.waits and one.pull_request]):
@@ -142,9 +142,15 @@ async def _requests(
     from graphlemon.factory.delivery.pull_requests import reach
 
     found: dict[str, RequestState] = {one.id: "open" for one in requests}
-    with suppress(GraphlemonError):
-        async with reach(users, settings) as (forge, _):
-            for one in requests:
-                if (now := await forge.find(one.name, one.into or "")) and not now.is_open:
-                    found[one.id] = "merged" if now.is_merged else "closed"
+    places: dict[tuple[str | None, str | None], list[Branch]] = {}
+    for one in requests:
+        its = settings.with_remotes_of(Settings.model_validate(journal.spec(one.id)["settings"]))
+        places.setdefault((its.remote, its.upstream), []).append(one)
+    for (remote, upstream), there in places.items():
+        reaching = settings.model_copy(update={"remote": remote, "upstream": upstream})
+        with suppress(GraphlemonError):
+            async with reach(users, reaching) as (forge, _):
+                for one in there:
+                    if (now := await forge.find(one.name, one.into or "")) and not now.is_open:
+                        found[one.id] = "merged" if now.is_merged else "closed"
     return found

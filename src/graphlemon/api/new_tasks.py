@@ -59,7 +59,11 @@ async def prepare_task(
     issue: int | None,
     label: str | None,
     waits_for: Sequence[str],
+    *,
+    is_attended: bool,
+    reads_issues: bool = False,
 ) -> NewRun:
+    """`reads_issues` is for a backlog that takes its tasks from the forge."""
     home, base, land, dirty = journal.home, given.base, given.land, given.dirty
     run_id, root = new_id(journal, given.id), repository.root
     settings = load_settings(home, root, {"setup": given.setup, "test": given.test, **given.limits})
@@ -74,12 +78,16 @@ async def prepare_task(
         )
     remarks, unpushed = list[str](), list[str]()
     follows, branch = None if dirty else target, await name_branch(repository, run_id)
-    if issue is not None or land == "pr":
+    if issue is not None or land == "pr" or reads_issues:
         # The forges' HTTP client is slow to import.
+        from graphlemon.factory.delivery.forks import with_fork
         from graphlemon.factory.delivery.pull_requests import preflight, read_issue
 
+        into = target if land == "pr" else None
+        settings, remarks = await with_fork(repository, settings, into, is_attended=is_attended)
         if issue is not None:
-            asked, remarks = await read_issue(repository, settings, issue, label)
+            asked, about = await read_issue(repository, settings, issue, label)
+            remarks += about
             task = with_answers(asked, [task] if task.strip() else [])
             require_task(task)
         if target and land == "pr":

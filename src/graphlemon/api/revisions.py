@@ -106,4 +106,4 @@ async def _current_settings(
         earlier.model_dump(include={"setup", "test"}) if landed.project else dict(landed.commands)
     )
     kept = {name: line or None for name, line in lines.items()} | limits
-    return await settings_after(root, earlier, today.overridden(kept))
+    return await settings_after(root, earlier, today.overridden(kept).with_remotes_of(earlier))

@@ -66,7 +66,10 @@ async def run_task(
     with Journal(home := home_folder()) as journal, supervising(home):
         repository = await Repository.find(Path(repo or Path.cwd()))
         after = ticket.after if ticket else ()
-        new = await prepare_task(journal, repository, given, task, issue, label, after)
+        is_attended = not (ticket and ticket.origin)
+        new = await prepare_task(
+            journal, repository, given, task, issue, label, after, is_attended=is_attended
+        )
         return await launch(journal, new, watcher, ticket)
 
 

@@ -20,6 +20,7 @@ from graphlemon.journal import Event, Journal
 from graphlemon.runs.driver import Watcher
 from graphlemon.runs.interruption import Interrupted, wait_for
 from graphlemon.runs.preparation import new_id
+from graphlemon.runs.spec import Spec
 from graphlemon.settings import home_folder, load_fleet
 from graphlemon.status.queue_waits import is_up
 from graphlemon.status.run_secrets import hidden
@@ -207,4 +208,9 @@ def _outlive_the_terminal() -> None:
 def _tell_queued(view: RunView) -> None:
     is_served = load_fleet(home_folder()) or is_up(home_folder())
     absent = "" if is_served else " No service is up; start one with: graphlemon serve"
+    with Journal(home_folder()) as journal:
+        spec = Spec.model_validate(journal.spec(view.id))
+    task, upstream = spec.task_or_template, spec.settings.upstream
+    if task and task.land == "pr" and upstream:
+        tell(f"Its pull request{'s' * bool(spec.backlog)} will go to the remote {upstream}.")
     tell(f"Queued {view.id}.{absent}")

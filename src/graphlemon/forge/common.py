@@ -9,10 +9,13 @@ from functools import partial
 from typing import Any, ClassVar, Literal, NamedTuple
 from urllib.parse import quote
 
+import httpx
+
 from graphlemon.errors import BadInput, GraphlemonError
 from graphlemon.forge.checks import Check, one_of_each_name
 from graphlemon.forge.markdown import as_shown
 from graphlemon.forge.remarks import InConversation, Remark
+from graphlemon.forge.repositories import Hosted
 from graphlemon.forge.rest import Refused, Rest
 from graphlemon.forge.shapes import each
 
@@ -101,11 +104,23 @@ class Forge(ABC):
     issues_query: ClassVar[Mapping[str, str | int]]
 
     rest: Rest
-    name: str
-    identity: str
-    """It stays the same if the repository is renamed or handed over."""
-    default_branch: str
+    hosted: Hosted
+    fork: "Forge | None" = None
+    """The repository that has our branches, if this one only takes their pull requests."""
     _rights: dict[str, bool | None] = field(default_factory=dict, init=False)
+
+    @property
+    def name(self) -> str:
+        return self.hosted.full_name
+
+    @property
+    def owner(self) -> str:
+        return self.name.partition("/")[0]
+
+    @property
+    def source(self) -> "Forge":
+        """The repository that has our branches."""
+        return self.fork or self
 
     @property
     def path(self) -> str:
@@ -113,7 +128,8 @@ class Forge(ABC):
 
     def origin_of(self, number: int) -> str:
         """What the journal remembers an issue by, so that it is taken only once."""
-        return f"issue/{self.identity}/{number}"
+        # The id stays the same if the repository is renamed or handed over.
+        return f"issue/{httpx.URL(self.rest.root).netloc.decode()}/{self.hosted.id}/{number}"
 
     @abstractmethod
     async def find(self, branch: str, target: str) -> PullRequest | None:
@@ -143,6 +159,24 @@ class Forge(ABC):
     async def _reply_in_thread(self, number: int, remark: Remark, text: str) -> bool:
         """Gives False, and posts nothing, if the thread cannot take a reply now."""
 
+    @abstractmethod
+    async def _shown_to_write(self, number: int, version: str) -> set[str]:
+        """Reviewers whom the forge marks as writers. The answer may stand while `version` does."""
+
+    @abstractmethod
+    def _head(self, branch: str) -> dict[str, str]:
+        """The fields that name our branch in a new pull request."""
+
+    async def is_used_by_itself(self) -> bool:
+        """Whether a fork is a place of work, and more than a way to send pull requests."""
+        try:
+            pulls = await self.rest.get(f"{self.path}/pulls", state="all")
+        except Refused as refusal:
+            if refusal.status != 404:  # It takes none.
+                raise
+            pulls = []
+        return bool(pulls or self.hosted.open_issues_count)
+
     async def pull(self, number: int) -> PullRequest:
         return PullRequest.of(await self.rest.get(f"{self.path}/pulls/{number}"))
 
@@ -155,10 +189,25 @@ class Forge(ABC):
         said = await self.rest.pages(f"{self.path}/issues/{number}/comments", per_page=100)
         found = [one.remark() for one in each(InConversation, said)] + await self._reviewed(number)
         remarks = {}  # By id, since a list that grows while it is read repeats an item.
+        heard = await self._heard(number, found)
         for one in sorted(found, key=lambda one: one.at):
-            by_a_writer = one.by_a_writer and bool(await self._may_write(one.author))
+            by_a_writer = one.by_a_writer and one.author in heard
             remarks[one.id] = one.model_copy(update={"by_a_writer": by_a_writer})
         return list(remarks.values())
+
+    async def _heard(self, number: int, remarks: list[Remark]) -> set[str]:
+        """Those who may write here, or to the fork, where they could change the branch anyway."""
+        heard, unknown = set[str](), set[str]()
+        for login in dict.fromkeys(one.author for one in remarks if one.by_a_writer):
+            may = await self._may_write(login)
+            if may or await self.source._may_write(login):
+                heard.add(login)
+            elif may is None:
+                unknown.add(login)
+        if unknown:  # A contributor's token may not ask about rights.
+            version = " ".join(one.id for one in remarks)
+            heard |= unknown & await self._shown_to_write(number, version)
+        return heard
 
     async def reply(self, number: int, remark: Remark, text: str) -> None:
         """Posts in the remark's thread if it is on a line, and otherwise in the conversation."""
@@ -210,6 +259,11 @@ class Forge(ABC):
         await self._probe_pull_requests()
 
     async def _probe_pull_requests(self, *harmless: int) -> None:
+        if self.fork and not self.fork.hosted.is_fork_of(self.hosted):
+            raise BadInput(
+                f"{self.fork.name} is not a fork of {self.name}, so no pull request can go from "
+                "it to there. Check the settings `remote` and `upstream`."
+            )
         # No endpoint tells a token's rights. They are checked before a request's fields are, and
         # a request with no fields can open nothing.
         try:
@@ -223,7 +277,7 @@ class Forge(ABC):
 
     async def open(self, branch: str, target: str, title: str, body: str) -> PullRequest:
         """A new pull request, or else the one that the branch turns out to have."""
-        fields = {"head": branch, "base": target, "title": title, "body": body}
+        fields = {**self._head(branch), "base": target, "title": title, "body": body}
         send = partial(self.rest.send, "POST", f"{self.path}/pulls", **fields)
         try:
             for delay in _PUSH_DELAYS:

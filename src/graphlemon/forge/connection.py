@@ -11,6 +11,7 @@ from graphlemon.forge.common import Forge
 from graphlemon.forge.gitea import Gitea
 from graphlemon.forge.github import GitHub
 from graphlemon.forge.reply_cache import ReplyCache
+from graphlemon.forge.repositories import Hosted, look_up
 from graphlemon.forge.rest import Refused, Rest
 
 _HEADERS = {
@@ -20,7 +21,10 @@ _HEADERS = {
 
 
 @asynccontextmanager
-async def connect(address: Address, cache: ReplyCache | None = None) -> AsyncIterator[Forge]:
+async def connect(
+    address: Address, cache: ReplyCache | None = None, fork: str | None = None
+) -> AsyncIterator[Forge]:
+    """`fork` names the repository there that has our branches, if that is another."""
     token, headers = address.token(), {"User-Agent": "graphlemon", **_HEADERS[address.kind]}
     try:
         client = httpx.AsyncClient(headers=headers, timeout=30)
@@ -34,17 +38,20 @@ async def connect(address: Address, cache: ReplyCache | None = None) -> AsyncIte
         if address.guessed:
             await _require_gitea(Rest(client, address.api), address.host)
         rest = Rest(client, address.api, token, cache=cache)
-        try:
-            found = await rest.get(f"/repos/{address.repository}")
-        except Refused as refusal:
-            raise BadInput(
-                f"{refusal} Check that the token in {address.variable} is still valid, and may "
-                f"see {address.repository}."
-            ) from None
-        # The name that it has now, which after a rename is not the remote's.
         host = GitHub if address.kind == "github" else Gitea
-        identity = f"{httpx.URL(address.api).netloc.decode()}/{found['id']}"
-        yield host(rest, found["full_name"], identity, found["default_branch"])
+        project = await _hosted(rest, address, address.repository)
+        ours = await _hosted(rest, address, fork) if fork else project
+        yield host(rest, project, None if ours.id == project.id else host(rest, ours))
+
+
+async def _hosted(rest: Rest, address: Address, name: str) -> Hosted:
+    try:
+        return await look_up(rest, name)
+    except Refused as refusal:
+        raise BadInput(
+            f"{refusal} Check that the token in {address.variable} is still valid, and may "
+            f"see {name}."
+        ) from None
 
 
 async def _require_gitea(anonymous: Rest, host: str) -> None:

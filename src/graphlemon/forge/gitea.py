@@ -21,23 +21,35 @@ class Gitea(Forge):
         # The list has no filter for a branch, and the look-up misses one that was aimed elsewhere.
         query: dict[str, str | int] = {"state": "all", "sort": "recentupdate", "limit": 50}
         recent = await self.rest.get(f"{self.path}/pulls", **query)
-        if found := best_of([one for one in recent if one and _is_from(one, branch)]):
+        if found := best_of([one for one in recent if one and self._is_from(one, branch)]):
             return found
         try:
-            path = f"{self.path}/pulls/{quote(target, safe='')}/{quote(branch)}"
+            head = f"{self.fork.name}:{branch}" if self.fork else branch
+            path = f"{self.path}/pulls/{quote(target, safe='')}/{quote(head)}"
             return PullRequest.of(await self.rest.get(path))
         except Refused as refusal:
             if refusal.status == 404:
                 return None
             raise
 
+    def _is_from(self, pull: Any, branch: str) -> bool:
+        """Compares `label`, since Gitea changes `ref` once the branch is deleted."""
+        head = pull["head"]
+        return bool(head["label"] == branch and head["repo_id"] == self.source.hosted.id)
+
+    def _head(self, branch: str) -> dict[str, str]:
+        return {"head": f"{self.fork.owner}:{branch}" if self.fork else branch}
+
+    async def _shown_to_write(self, number: int, version: str) -> set[str]:
+        return await gitea_remarks.official_reviewers(self.rest, self.name, number)
+
     async def require_pull_requests(self) -> None:
-        repository = await self.rest.get(self.path)
+        repository = await self.rest.get(self.source.path)
         # A reader passes both the probe and a rehearsed push, since Gitea takes their proposals.
         if not repository["permissions"]["push"]:
             raise BadInput(
-                f"The token's account may not write to {self.name}. Get it that right, or use "
-                "--land branch."
+                f"The token's account may not write to {self.source.name}. Get it that right, add "
+                "a fork of yours as a remote, or use --land branch."
             )
         # It counts as empty, and answers 404, until a queue has dealt with its first push.
         await self._probe_pull_requests(*([404] if repository["empty"] else []))
@@ -112,9 +124,3 @@ class Gitea(Forge):
                 else:
                     return True
         return direct
-
-
-def _is_from(pull: Any, branch: str) -> bool:
-    """Compares `label`, since Gitea changes `ref` once the branch is deleted."""
-    head = pull["head"]
-    return bool(head["label"] == branch and head["repo_id"] == pull["base"]["repo_id"])

@@ -19,6 +19,7 @@ _SUBMITTED: dict[str, Verdict] = {
 class _Review(Said):
     state: str
     dismissed: bool
+    official: bool
     comments_count: int
     submitted_at: AwareDatetime
 
@@ -74,6 +75,13 @@ async def reviewed(rest: Rest, name: str, number: int) -> list[Remark]:
             }
             remarks.append(one.unplaced("line", one.created_at).model_copy(update=place))
     return remarks
+
+
+async def official_reviewers(rest: Rest, name: str, number: int) -> set[str]:
+    """Those whose verdict counts: writers, or whom a branch's protection names as approvers."""
+    reviews = await _reviews(rest, f"/repos/{name}/pulls/{number}/reviews")
+    # A request for a review is also official if whoever asked for it is.
+    return {x.user.login for x in reviews if x.user and x.official and _SUBMITTED.get(x.state)}
 
 
 async def reply_in_thread(rest: Rest, name: str, number: int, remark: Remark, text: str) -> bool:

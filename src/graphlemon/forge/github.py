@@ -28,15 +28,22 @@ class GitHub(Forge):
     # Its `type` is not Gitea's: it would keep only issues of a type that is named "issues".
     issues_query = {"per_page": 100}
 
-    @property
-    def owner(self) -> str:
-        return self.name.partition("/")[0]
-
     async def find(self, branch: str, target: str) -> PullRequest | None:
         # Without the owner, `head` is ignored and every pull request is listed.
-        source = f"{self.owner}:{branch}"
+        source = f"{self.source.owner}:{branch}"
         found = await self.rest.pages(f"{self.path}/pulls", head=source, state="all", per_page=100)
-        return best_of(found)
+        # An organisation may own both a repository and forks of it.
+        ids = (None, self.source.hosted.id)
+        return best_of([one for one in found if (one["head"]["repo"] or {}).get("id") in ids])
+
+    def _head(self, branch: str) -> dict[str, str]:
+        if self.fork is None:
+            return {"head": branch}
+        which = {"head_repo": self.fork.name} if self.fork.owner == self.owner else {}
+        return {"head": f"{self.fork.owner}:{branch}", **which}
+
+    async def _shown_to_write(self, number: int, version: str) -> set[str]:
+        return await github_remarks.reviewers_who_push(self.rest, self.name, number, version)
 
     async def log_of(self, check: Check) -> str:
         return await github_checks.log_of(self.rest, self.name, check)

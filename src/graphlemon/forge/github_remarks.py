@@ -2,7 +2,7 @@
 
 from hashlib import sha256
 
-from pydantic import AwareDatetime, BaseModel, Field
+from pydantic import AliasPath, AwareDatetime, BaseModel, Field
 
 from graphlemon.errors import BadInput
 from graphlemon.forge.graphql import ask
@@ -22,6 +22,24 @@ query($owner: String!, $name: String!, $number: Int!, $after: String) {
     }
   }
 }"""
+# An app has no login here, so it is never taken for the user of the same name.
+_REVIEWERS = """
+query($owner: String!, $name: String!, $number: Int!) {
+  repository(owner: $owner, name: $name) {
+    pullRequest(number: $number) {
+      reviews(last: 100) { nodes { authorCanPushToRepository author { ... on User { login } } } }
+    }
+  }
+}"""
+
+
+class _Reviewer(BaseModel):
+    login: str = Field("", validation_alias=AliasPath("author", "login"))
+    can_push: bool = Field(alias="authorCanPushToRepository")
+
+
+class _Reviewers(BaseModel):
+    nodes: list[_Reviewer] = Field(validation_alias=AliasPath("pullRequest", "reviews", "nodes"))
 
 
 class _Review(Said):
@@ -103,6 +121,13 @@ async def reviewed(rest: Rest, name: str, number: int) -> list[Remark]:
             at = max(one.created_at, submitted[part_of]) if part_of else one.created_at
             remarks.append(one.unplaced("line", at).model_copy(update=place))
     return remarks
+
+
+async def reviewers_who_push(rest: Rest, name: str, number: int, version: str) -> set[str]:
+    """GraphQL tells this to anyone who may read the pull request."""
+    what = f"which reviewers of #{number} have write access"
+    answer = await ask(rest, name, _REVIEWERS, what, version, number=number)
+    return {one.login for one in parsed(_Reviewers, answer).nodes if one.can_push}
 
 
 async def reply_in_thread(rest: Rest, name: str, number: int, remark: Remark, text: str) -> bool:

@@ -58,7 +58,9 @@ class Exchange(_Stored):
     rules: GitRules = GitRules()
     """Those of the git on the machine that submitted the run."""
     forge: str | None = None
-    """The remote that takes its pull request."""
+    """The remote that takes the branch of its pull request."""
+    upstream: str | None = None
+    """The remote that takes the pull request itself, if that one is a fork."""
     signed: bool = False
     """Whether the user's git signs its commits."""
 

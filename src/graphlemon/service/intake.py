@@ -51,7 +51,7 @@ class _Watch:
                     repo=repository.root,
                     issue=number,
                     origin=origin,
-                    base=self.wanted.base or forge.default_branch,
+                    base=self.wanted.base or forge.hosted.default_branch,
                     **self.wanted.model_dump(exclude={"repo", "base"}),
                 )
             except BadInput as error:

@@ -37,7 +37,7 @@ class Work:
         # Thousands are held at once, and most of a spec is prompts.
         return {
             "task": {key: task.get(key) for key in ("land", "target", "in_backlog")},
-            "remote": spec["settings"].get("remote"),
+            "remote": spec["settings"].get("upstream") or spec["settings"].get("remote"),
             **{key: spec.get(key) or {} for key in ("source", "exchange")},
         }
 

@@ -27,7 +27,7 @@ class FleetRepository(Repository):
 
     @classmethod
     async def made(
-        cls, home: Path, url: str, forge: str | None, *, like: str
+        cls, home: Path, url: str, forge: str | None, *, like: str, upstream: str | None = None
     ) -> tuple["FleetRepository", Store]:
         """Makes it and its mirror. `like` is a commit id, whose length tells the hash function."""
         name = layout.safe_name(basename(url), key=f"{url} {forge}", length=16)
@@ -39,6 +39,9 @@ class FleetRepository(Repository):
             await in_thread(exchange.join, mirror.path, url)
             if forge:
                 await repository.git.output("config", "--", "remote.origin.url", forge)
+            if upstream:
+                key = f"remote.{upstream_name(upstream)}.url"
+                await repository.git.output("config", "--", key, upstream)
         return repository, mirror
 
     async def branch_tip(self, branch: str) -> str | None:
@@ -93,6 +96,11 @@ class FleetRepository(Repository):
                 if not delays:
                     raise
             await asyncio.sleep(delays.pop(0))
+
+
+def upstream_name(url: str) -> str:
+    """Tasks that share a fork may differ in the project that takes their pull requests."""
+    return layout.safe_name("upstream", key=url)
 
 
 def _seen(branch: str) -> str:

@@ -40,18 +40,31 @@ def listed_refs(listing: str) -> dict[str, str]:
     return {ref: commit for commit, _, ref in (line.partition("\t") for line in lines)}
 
 
-async def find_remote(repository: Repository, wanted: str | None) -> tuple[str, str]:
-    """The name and URL of the wanted remote, or else of `origin` or the only one."""
-    names = (await repository.git.text("remote")).splitlines()
+async def remote_names(repository: Repository) -> list[str]:
+    return (await repository.git.text("remote")).splitlines()
+
+
+async def choose_remote(repository: Repository, wanted: str | None, setting: str = "remote") -> str:
+    """The wanted remote, or else `origin` or the only one."""
+    names = await remote_names(repository)
     name = wanted or (names[0] if len(names) == 1 else "origin")
     if name not in names:
         fix = (
-            f"Set `remote` to one of: {listed(names)}."
+            f"Set `{setting}` to one of: {listed(names)}."
             if names
             else "Run: git remote add origin URL"
         )
         raise BadInput(f"{repository.root} has no remote named {name!r}. {fix}")
-    return name, await repository.git.text("remote", "get-url", "--push", "--", name)
+    return name
+
+
+async def url_of(repository: Repository, name: str, *, push: bool = True) -> str:
+    return await repository.git.text("remote", "get-url", *["--push"] * push, "--", name)
+
+
+async def upstream_of(repository: Repository, remote: str, wanted: str | None) -> str | None:
+    """The remote of which `remote` is said to be a fork."""
+    return None if wanted in (None, remote) else await choose_remote(repository, wanted, "upstream")
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from graphlemon.factory.reporting.report import Report, report_of
 from graphlemon.factory.reporting.sections import Telling
 from graphlemon.factory.scope import TaskScope
 from graphlemon.factory.task import Carry, Task
-from graphlemon.forge.address import address_of
+from graphlemon.forge.address import Address, address_of
 from graphlemon.forge.common import Forge, PullRequest
 from graphlemon.forge.connection import connect
 from graphlemon.forge.markdown import inert, with_report, with_status
@@ -23,20 +23,36 @@ from graphlemon.settings import Settings, home_folder
 from graphlemon.text import listed
 from graphlemon.workspace import Repository, Store, lfs
 from graphlemon.workspace.branch_names import free_name
-from graphlemon.workspace.remote import Remote, find_remote
+from graphlemon.workspace.remote import Remote, choose_remote, upstream_of, url_of
 
 
 @asynccontextmanager
 async def reach(
     repository: Repository, settings: Settings, cache: ReplyCache | None = None
 ) -> AsyncIterator[tuple[Forge, Remote]]:
-    name, url = await find_remote(repository, settings.remote)
+    """The repository that has the issues and pull requests, and the remote for our branches."""
+    name = await choose_remote(repository, settings.remote)
+    project = ours = await address_of_remote(repository, settings, name)
+    base = None
+    if upstream := await upstream_of(repository, name, settings.upstream):
+        project = await address_of_remote(repository, settings, upstream, push=False)
+        if project.api != ours.api:
+            raise BadInput(
+                f"The remotes {name} and {upstream} are on different forges, so one is no fork of "
+                "the other. Check the settings `remote` and `upstream`."
+            )
+        base = Remote(repository, upstream, project.clone_url, project.token())
+    async with connect(project, cache, ours.repository if base else None) as forge:
+        yield forge, Remote(repository, name, ours.clone_url, ours.token(), base)
+
+
+async def address_of_remote(
+    repository: Repository, settings: Settings, name: str, *, push: bool = True
+) -> Address:
     try:
-        address = address_of(url, settings.forges)
+        return address_of(await url_of(repository, name, push=push), settings.forges)
     except BadInput as error:
         raise BadInput(f"The remote {name}: {error}") from None
-    async with connect(address, cache) as forge:
-        yield forge, Remote(repository, name, address.clone_url, address.token())
 
 
 async def read_issue(
@@ -47,7 +63,9 @@ async def read_issue(
         raise BadInput(f"--issue cannot be {number}. Give an issue's number.")
     async with reach(repository, settings) as (forge, _):
         issue = await forge.issue(number, label)
-    notices = [] if issue.is_open else [f"Issue {number} is closed."]
+    notices = [f"Issue {number} is that of {forge.name}."] if forge.fork else []
+    if not issue.is_open:
+        notices.append(f"Issue {number} is closed.")
     if not issue.by_a_writer:
         notices.append(f"The author of issue {number} is not a known writer.")
     if issue.left_out:
@@ -66,10 +84,10 @@ async def preflight(
     start = await repository.resolve(f"refs/heads/{target}")
     async with reach(repository, settings) as (forge, remote):
         await forge.require_pull_requests()
-        tip = await remote.fetch(target)
+        tip = await remote.base.fetch(target)
         if tip is None:
             raise BadInput(
-                f"{remote.name} has no branch {target} for a pull request to go into. "
+                f"{remote.base.name} has no branch {target} for a pull request to go into. "
                 "Push it, or start from another with --base."
             )
         taken, branch = await remote.refs(), branch_of(run_id)
@@ -83,15 +101,18 @@ async def preflight(
         try:
             await remote.rehearse(start, branch)
         except Fault as fault:
-            raise BadInput(f"{fault}\nGet the right to push there, or use --land branch.") from None
-    notices = []
+            fix = "Get the right to push there, add a fork as a remote, or use --land branch."
+            raise BadInput(f"{fault}\n{fix}") from None
+    theirs, notices = remote.base.name, []
+    if forge.fork:
+        notices.append(f"The pull request will go to {forge.name}, from {forge.fork.name}.")
     if unpushed := await repository.subjects(tip, start):
         notices.append(
-            f"{target} has commits that {remote.name} lacks, and the pull request will publish "
+            f"{target} has commits that {theirs} lacks, and the pull request will publish "
             f"them: {listed(unpushed, 5)}"
         )
     if not await repository.holds(start, tip):
-        notices.append(f"{target} is behind {remote.name}: the task is tested without what is new.")
+        notices.append(f"{target} is behind {theirs}: the task is tested without what is new.")
     return branch, tip, notices
 
 
@@ -181,7 +202,9 @@ async def publish(scope: TaskScope, branch: str, commit: str, title: str) -> str
                 if scope.settings.tend:
                     tended.mark(scope.run.journal.memos, run_id)
                 title = (await scope.commit_rules()).title(title, inert)
-                target = next(iter(stacked_on), task.in_backlog and task.in_backlog.into)
+                # No pull request of the project's can go into a fork's branch.
+                parents = () if forge.fork else stacked_on
+                target = next(iter(parents), task.in_backlog and task.in_backlog.into)
                 return (await forge.open(branch, target or task.target, title, body)).url
             if body != found.body:
                 await forge.describe(found.number, body)

@@ -23,9 +23,9 @@ from graphlemon.settings import Fleet, Settings, run_folder
 from graphlemon.text import listed
 from graphlemon.workspace import Repository, Store, exchange, filters
 from graphlemon.workspace.files_of_commit import expand
-from graphlemon.workspace.fleet_repository import FleetRepository
+from graphlemon.workspace.fleet_repository import FleetRepository, upstream_name
 from graphlemon.workspace.git_rules import GitRules, read_rules
-from graphlemon.workspace.remote import find_remote
+from graphlemon.workspace.remote import choose_remote, upstream_of, url_of
 
 
 def exchange_url(fleet: Fleet, repository: Path) -> str:
@@ -95,7 +95,8 @@ class FleetDeployment:
         if submission is None:
             return ReadyRun(spec, here, [])
         here, notices = await with_found_commands(journal, here, journal.run(run_id).repo)
-        settings = here.settings.model_copy(update={"remote": spec.settings.remote})
+        remotes = spec.settings.model_dump(include={"remote", "upstream"})
+        settings = here.settings.model_copy(update=remotes)
         spec = spec.replaced(settings=settings, task=here.task)
         return ReadyRun(spec, here, submission.notices + notices)
 
@@ -125,9 +126,27 @@ class FleetDeployment:
     ) -> tuple[Repository, Settings]:
         assert spec.source is not None
         assert spec.exchange is not None
-        url, forge = spec.exchange.url, spec.exchange.forge
-        repository, _ = await FleetRepository.made(home, url, forge, like=spec.source.base)
-        return repository, settings.model_copy(update={"remote": None})
+        repository, _ = await _made(home, spec.exchange, spec.source.base)
+        return repository, _with_remotes(settings, spec.exchange)
+
+
+async def _made(home: Path, way: Exchange, like: str) -> tuple[FleetRepository, Store]:
+    return await FleetRepository.made(home, way.url, way.forge, like=like, upstream=way.upstream)
+
+
+def _with_remotes(settings: Settings, way: Exchange) -> Settings:
+    """With the names that the remotes have in the repository that `_made` gives."""
+    upstream = way.upstream and upstream_name(way.upstream)
+    return settings.model_copy(update={"remote": None, "upstream": upstream})
+
+
+async def _remotes(repository: Repository, settings: Settings) -> dict[str, str]:
+    """The `forge` and `upstream` of an `Exchange`, without any login."""
+    name = await choose_remote(repository, settings.remote)
+    urls = {"forge": await url_of(repository, name)}
+    if upstream := await upstream_of(repository, name, settings.upstream):
+        urls["upstream"] = await url_of(repository, upstream, push=False)
+    return {key: re.sub(r"^(https?://)[^/]*@", r"\1", url) for key, url in urls.items()}
 
 
 async def _push_start(url: str, run_id: str, spec: Spec) -> Spec:
@@ -135,7 +154,7 @@ async def _push_start(url: str, run_id: str, spec: Spec) -> Spec:
     assert spec.submission is not None
     assert spec.source is not None
     task, base = spec.task_or_template, spec.source.base
-    repository, mirror, forge = Repository(spec.folder), Store(spec.source.mirror), None
+    repository, mirror = Repository(spec.folder), Store(spec.source.mirror)
     if spec.delivers and (names := list(await filters.named(repository.git, mirror.git, base))):
         raise BadInput(
             f"{spec.folder} uses the git filter {listed(names)}, which workers cannot run, so its "
@@ -159,12 +178,11 @@ async def _push_start(url: str, run_id: str, spec: Spec) -> Spec:
             await client.send(f"{run_id}/:taken/{tip}", tip)
     except Fault as fault:
         raise BadInput(f"{fault}\nCheck `exchange` under [fleet] in config.toml.") from None
-    if task and task.land == "pr":
-        _, forge = await find_remote(repository, spec.settings.remote)
-        forge = re.sub(r"^(https?://)[^/]*@", r"\1", forge)
     follows, rules = spec.submission.follows, await read_rules(repository.git)
     awaited = follows is not None and not await repository.branch_tip(follows)
-    reached = Exchange(url=url, rules=rules, forge=forge, signed=await repository.signs())
+    reached = Exchange(url=url, rules=rules, signed=await repository.signs())
+    if task and task.land == "pr":
+        reached = reached.replaced(**await _remotes(repository, spec.settings))
     return spec.replaced(exchange=reached, submission=spec.submission.replaced(awaited=awaited))
 
 
@@ -174,12 +192,12 @@ async def on_this_machine(home: Path, run_id: str, spec: Spec) -> Spec:
         (folder := run_folder(home, run_id) / "folder").mkdir(parents=True, exist_ok=True)
         return spec.replaced(folder=folder)
     url, base = spec.exchange.url, spec.source.base
-    repository, mirror = await FleetRepository.made(home, url, spec.exchange.forge, like=base)
+    repository, mirror = await _made(home, spec.exchange, base)
     exchange.withhold(run_id, secrets_of_run(home, spec.settings, repository.root))
     async with mirror.in_use():
         await exchange.Client(mirror.path, url).obtain(run_id, [base])
     source = spec.source.replaced(mirror=mirror.path)
-    settings = spec.settings.model_copy(update={"remote": None})
+    settings = _with_remotes(spec.settings, spec.exchange)
     return spec.replaced(folder=repository.root, source=source, settings=settings)
 
 

@@ -85,7 +85,7 @@ class LocalDeployment:
     async def delivered_to(
         self, home: Path, spec: Spec, settings: Settings
     ) -> tuple[Repository, Settings]:
-        return await Repository.find(spec.folder), settings
+        return await Repository.find(spec.folder), settings.with_remotes_of(spec.settings)
 
 
 async def _at_tip(home: Path, run_id: str, spec: Spec, branch: str | None) -> Spec:
