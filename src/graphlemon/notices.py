@@ -24,7 +24,7 @@ from graphlemon.redaction import secrets_of_home
 from graphlemon.settings import HomeSettings, load_home_settings
 from graphlemon.status.next_steps import HomeStatus, ReportItem
 from graphlemon.status.queue_waits import is_up
-from graphlemon.status.views import first_concerns
+from graphlemon.status.views import first_concerns, is_no_news
 from graphlemon.text import brief, first_line
 from graphlemon.workspace.disk import try_lock
 
@@ -234,7 +234,7 @@ def _deserves_a_notice(journal: Journal, run: RunRecord) -> bool:
     # A run with no budget, such as the doctor's, was meant to stop at its first agent.
     if run.has_agents and journal.spec(run.id)["settings"]["budget"] == 0:
         return False
-    return run.status not in (Status.CANCELLED, Status.QUEUED)
+    return run.status not in (Status.CANCELLED, Status.QUEUED) and not is_no_news(journal, run)
 
 
 def _notices_of(items: list[ReportItem]) -> list[Notice]:

@@ -49,7 +49,7 @@ async def prepare_revision(
     root, landed, prd = users.root, history.last(Landed), history.last(Planned).prd
     assert prd is not None
     given = tuple(dict.fromkeys([*earlier.given_limits, *flags]))
-    kept = earlier.settings.overridden(flags)
+    kept = earlier.settings.overridden({"budget": earlier.usual_budget, **flags})
     settings, remarks = await _current_settings(home, root, kept, given, landed)
     run_id, library = new_id(journal, revision_id), Library.load(root)
     deployment = deployment_of(journal, last)

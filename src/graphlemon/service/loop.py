@@ -22,6 +22,7 @@ from graphlemon.service.dispatcher import Dispatcher
 from graphlemon.service.intake import LOOK_SECONDS, IssueIntake
 from graphlemon.service.passes import release_waiting, warn_if_bare
 from graphlemon.service.schedules import SCHEDULE_SECONDS, require_schedules, submit_due
+from graphlemon.service.tending.polling import TICK_SECONDS, Tending
 from graphlemon.settings import load_home_settings
 from graphlemon.status.queue_waits import SERVICE_LOCK
 from graphlemon.text import tail
@@ -36,7 +37,7 @@ _DISPATCH_SECONDS = 0.2
 async def serving(home: Path) -> AsyncIterator[None]:
     """Works through the queue for the length of a block. Runs are stopped cleanly at its end."""
     settings = partial(load_home_settings, home)  # Read each time, so an edit needs no restart.
-    at_start, intake = settings(), IssueIntake()
+    at_start, intake, tending = settings(), IssueIntake(), Tending()
     with Journal(home) as journal, sole_service(home), supervising(home):
         journal.require_sound()
         await require_schedules(home, at_start)
@@ -47,6 +48,7 @@ async def serving(home: Path) -> AsyncIterator[None]:
             async with repeating(
                 ("The queue", _DISPATCH_SECONDS, dispatcher.tick),
                 ("Intake", LOOK_SECONDS, lambda: intake(journal, settings())),
+                ("Tending", TICK_SECONDS, lambda: tending(journal)),
                 ("Schedules", SCHEDULE_SECONDS, lambda: submit_due(journal, settings())),
                 ("The sandbox", 3, lambda: release_waiting(journal)),
                 ("Retention", 60, lambda: retain(home)),

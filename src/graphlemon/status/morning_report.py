@@ -10,13 +10,13 @@ from typing import get_args
 
 from graphlemon.errors import BadInput, Fault
 from graphlemon.factory.concerns import Concern, Readiness
-from graphlemon.journal import ENDED, UNFINISHED, Journal, RunRecord, Status
+from graphlemon.journal import UNFINISHED, Journal, Status
 from graphlemon.journal.browsing import Delivery
 from graphlemon.redaction import Secrets, secrets_of_home
 from graphlemon.status.branches import Branch, branches_among
 from graphlemon.status.delivered_work import Deliveries
 from graphlemon.status.next_steps import HomeStatus, ReportItem, Section
-from graphlemon.status.views import iso
+from graphlemon.status.views import is_no_news, iso
 from graphlemon.text import seconds_in
 from graphlemon.workspace.remote import without_logins
 
@@ -65,7 +65,7 @@ def morning_report(journal: Journal, since: str = "24h") -> MorningReport:
     home, costs = HomeStatus(journal), journal.browsing.costs_since(moment)
     # Ended runs are read last, so that a run that ends meanwhile is not missed.
     found = [*journal.runs_with(Status.QUEUED, *UNFINISHED), *journal.runs_ended_since(moment)]
-    runs = {run.id: run for run in found if not _is_a_finished_plan(journal, run)}
+    runs = {run.id: run for run in found if not is_no_news(journal, run)}
     branches, unreadable = asyncio.run(_branches(journal, moment))
     older = {x.latest.id: x.latest for x, _ in branches.values() if x.latest.id not in runs}
     runs, costs = runs | older, costs | journal.browsing.costs(list(older))
@@ -94,11 +94,6 @@ def morning_report(journal: Journal, since: str = "24h") -> MorningReport:
         unreadable=unreadable,
         entries=_entries(sections["landed"], branches, secrets_of_home(journal.home)),
     )
-
-
-def _is_a_finished_plan(journal: Journal, run: RunRecord) -> bool:
-    has_ended = run.kind == "backlog" and run.status in ENDED
-    return has_ended and bool(journal.spec(run.id)["backlog"].get("dry_run"))
 
 
 async def _branches(journal: Journal, since: float) -> tuple[_Branches, dict[str, str]]:

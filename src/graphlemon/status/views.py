@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from graphlemon.factory.concerns import Concern, Readiness
 from graphlemon.graph.data import Json
 from graphlemon.graph.models import KINDS
-from graphlemon.journal import RULING, Event, Journal, NodeRecord, RunRecord, Status
+from graphlemon.journal import ENDED, RULING, Event, Journal, NodeRecord, RunRecord, Status
 from graphlemon.status.backlogs import progress
 from graphlemon.text import head
 
@@ -127,6 +127,14 @@ def summarise(run: RunRecord, cost: float) -> RunView:
         ended_at=iso(run.ended_at) if run.ended_at else None,
         parked=run.parked,
     )
+
+
+def is_no_news(journal: Journal, run: RunRecord) -> bool:
+    """A plan was read when it was made, and a step of tending shows on its pull request."""
+    if run.kind == "backlog" and run.status in ENDED:
+        return bool(journal.spec(run.id)["backlog"].get("dry_run"))
+    is_over = run.kind == "graph" and run.status in (Status.DONE, Status.CANCELLED)
+    return is_over and "tends" in journal.spec(run.id)
 
 
 def readiness_of(run: RunRecord | RunView) -> tuple[Readiness | None, list[Json]]:

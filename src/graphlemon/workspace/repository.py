@@ -212,6 +212,15 @@ class Repository:
         tip = await self.branch_tip(branch)
         return tip is not None and await self.holds(tip, commit)
 
+    async def reset(self, store: BareRepository, commit: str, branch: str, expected: str) -> None:
+        """Moves `branch` to a commit that does not follow from `expected`, but no checkout."""
+        if checkout := await self._checkout_of(branch):
+            raise BadInput(
+                f"{branch} was rewritten on the remote, and is checked out in {checkout}. "
+                "Bring it up to date there, or check out another branch."
+            )
+        await self.deliver(store, commit, branch, expected=expected)
+
     async def _checkout_of(self, branch: str) -> Path | None:
         folder = self.root
         for record in await self.git.records("worktree", "list", "--porcelain", "-z"):
