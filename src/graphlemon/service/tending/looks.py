@@ -66,7 +66,7 @@ async def _trouble_with_head(pull: Pull) -> tuple[Round, str] | None:
     if (key := f"red/{head}") in handled:
         return None
     red = await red_ci.find(pull.forge, pull.remote, request)
-    return red and (Round(head=head, red=red), key)
+    return (Round(head=head, red=red), key) if red else None
 
 
 def _is_being_revised(pull: Pull) -> bool:
