@@ -40,10 +40,12 @@ _ASSIGNMENT = re.compile(
     r"""(?<![\w.-])([\w.-]+)["']?[ \t]*[=:][ \t]*(?:"([^"]*)"|'([^']*)'|(?:Bearer |Basic )?(\S+))"""
 )
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s]+)@")
-_PRIVATE_KEY = re.compile(r"PRIVATE KEY-----(.*?)-----END", re.DOTALL)
+_PRIVATE_KEY = re.compile(r"PRIVATE KEY-----((?:(?!-----).)*+)-----END", re.DOTALL)
 _TOKEN = re.compile(
     r"\b(?:gh[opusr]_|github_pat_|glpat-|npm_(?![a-z]+_)|pypi-Ag|sk-|xox[abps]-|AKIA|eyJ)[\w.-]{16,}"
 )
+# As in `test_token.py::test_expiry`, which assigns nothing.
+_PLACE = re.compile(r"(?<=\w)::|(?<=\w):(?=\d+:)")
 _HOST = re.compile(r"[a-z0-9-]+(\.[a-z0-9-]+)+")
 _REFERENCE = re.compile(r"\{\{|^\$|\$[{(]")  # It only says where a value comes from.
 _INPUT = re.compile(r"\{\{\s*inputs\.(\w+)\s*\}\}")
@@ -191,7 +193,7 @@ def secrets_at_hand(
 
 def secrets_in(text: str) -> Secrets:
     """What another machine's output gives away as a secret, by its name or by its shape."""
-    return Secrets([*_of_file(text), *_TOKEN.findall(text)])
+    return Secrets([*_of_file(_PLACE.sub(" ", text)), *_TOKEN.findall(text)])
 
 
 def secrets_of_spec(spec: Mapping[str, Any]) -> Secrets:

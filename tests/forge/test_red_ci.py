@@ -60,7 +60,7 @@ def test_a_log_is_cut_to_its_failure_without_colours_times_or_secrets():
         *(f"Downloading package {n}" for n in range(3000)),
         "\x1b[31ma.py:3: error: wrong type\x1b[0m",
         *(f"Checking file {n}" for n in range(3000)),
-        "10%\r50%\rdone",
+        "10%\r50%\rtest_token.py::test_it_expires",
         f"our-own-\x1b[1msecret-value {theirs} DB_PASSWORD=of-the-database " + "x" * 9000,
         "##[error]Process completed with exit code 1.",
         *["Post job cleanup."] * 500,
@@ -69,7 +69,7 @@ def test_a_log_is_cut_to_its_failure_without_colours_times_or_secrets():
     found = excerpt(f"\ufeff{log}", 2000, Secrets([ours]))
     assert len(found) <= 2000
     assert "\nDownloading package 2999\na.py:3: error: wrong type\nChecking file 0\n" in found
-    assert "\nChecking file 2999\ndone\n[hidden] [hidden] DB_PASSWORD=[hidden] xxx" in found
+    assert "\ntest_token.py::test_it_expires\n[hidden] [hidden] DB_PASSWORD=[hidden] xxx" in found
     assert found.endswith("x…\n##[error]Process completed with exit code 1.")
     assert excerpt("", 2000, Secrets()) == ""
 
@@ -99,7 +99,8 @@ jobs:
     steps:
       - run: sh install.sh
       - run: same-news
-      - run: cmp -s -- NEWS.md stops.py
+      - run: cmp -s -- NEWS.md stops.py  # It fails at the base too, and names no place.
+      - run: same-news old  # It has one complaint, on both sides.
   installer:
     runs-on: windows-latest
     steps: [{run: make installer}]
@@ -108,7 +109,7 @@ jobs:
     "stops.py": "raise SystemExit(not open('NEWS.md').read().endswith('.\\n'))\n",
     "install.sh": 'mkdir -p "$GRAPHLEMON_TOOLS/bin"\ncp tool "$GRAPHLEMON_TOOLS/bin/same-news"\n'
     'chmod +x "$GRAPHLEMON_TOOLS/bin/same-news"\n',
-    "tool": "#!/bin/sh\ncmp NEWS.md docs/NEWS.md\n",
+    "tool": "#!/bin/sh\n[ $1 ] && echo NEWS.md:1: old && exit 1\ncmp NEWS.md docs/NEWS.md\n",
     "NEWS.md": "Opened.\n",
     "docs/NEWS.md": "Opened.\n",
 }

@@ -16,6 +16,8 @@ from graphlemon.settings import Settings
 class LearntCheck(BaseModel, frozen=True):
     origin: Origin
     line: str
+    job: str = ""
+    """What the forge called the job that failed."""
     installs: bool = False
     """Whether it needs what its job installs."""
 

@@ -11,7 +11,7 @@ from graphlemon.factory.artifacts import PickedJob, PickedJobs, as_check
 from graphlemon.factory.commands.red_trials import keeps_the_tests, tried
 from graphlemon.factory.outputs import Learnt
 from graphlemon.factory.red_jobs import RedCi, Reproduced, with_logs
-from graphlemon.factory.remembered_checks import LearntCheck, remember
+from graphlemon.factory.remembered_checks import LearntCheck, remember, remembered
 from graphlemon.factory.scope import TaskScope
 from graphlemon.factory.stations.running_nodes import run_one
 from graphlemon.jobs import variables
@@ -67,9 +67,16 @@ class _Search:
     def _place(self) -> TaskScope:
         return self.scope.child(f"try[{next(self._numbers)}]")
 
+    def origins(self, job: str) -> list[Origin]:
+        """What an agent has picked for this job before spares asking one again."""
+        journal = self.scope.run.journal
+        known = remembered(journal.memos, str(journal.run.repo), scripted=journal.run.scripted)
+        picked = (one.origin for one in known if one.job == job)
+        return [*dict.fromkeys([*self.files.origins(job), *picked])]
+
     async def by_the_gates(self, job: str, why_no_other: str) -> Reproduced:
         """With several jobs, a command stands only for the one that it was learnt from."""
-        sources, is_alone = [x.source for x in self.files.origins(job)], not self.red.jobs[1:]
+        sources, is_alone = [x.source for x in self.origins(job)], not self.red.jobs[1:]
         steps = [*self.project.having("check"), *self.project.having("test")]
         own = (x for x in steps if is_alone or x.source.removesuffix(FROM_RED_CI) in sources)
         lines = [step.from_root for step in own]
@@ -87,7 +94,7 @@ class _Search:
             for check in offer.checks:
                 line = check.from_root
                 if line not in self._why_not:
-                    self._why_not[line] = await self._learn(origin, offer, check)
+                    self._why_not[line] = await self._learn(job, origin, offer, check)
                 if why := self._why_not[line]:
                     reasons.append(f"`{head(' '.join(line.split()), 80)}` {why}")
                 else:
@@ -95,7 +102,7 @@ class _Search:
         why = self.files.out_of_reach(job) or "; ".join([*dict.fromkeys(reasons)][:3]) or _UNREAD
         return Reproduced(job=job, lines=shown, why_not="" if shown else self.scope.hide(why))
 
-    async def _learn(self, origin: Origin, offer: Offer, check: Step) -> str:
+    async def _learn(self, job: str, origin: Origin, offer: Offer, check: Step) -> str:
         """Adds the check if it shows the failure, and else says why not."""
         line, project = check.from_root, with_check(self.project, check, [])
         if line in project.lines("test"):  # The gates have seen it pass on this commit.
@@ -111,11 +118,12 @@ class _Search:
                 return "needs installs that break the tests"
         if not trial.why_not and project != self.project:
             self.project = project
-            self.learnt.append(LearntCheck(origin=origin, line=line, installs=installs))
+            self.learnt.append(LearntCheck(origin=origin, line=line, job=job, installs=installs))
         return trial.why_not
 
     async def needs_an_agent(self, job: str) -> bool:
-        offers = [await self.files.offer(one) for one in self.files.origins(job)]
+        offers = [await self.files.offer(one) for one in self.origins(job)]
+        offers = [one for one in offers if one.checks or one.not_run]
         is_open = not offers or any(has_another_way(x) for one in offers for x in one.not_run)
         return is_open and not self.files.out_of_reach(job)
 
@@ -126,7 +134,7 @@ async def reproduce(scope: TaskScope) -> Learnt:
     if why := _why_nothing_is_learnt(scope, search.red):
         found = {job: await search.by_the_gates(job, why) for job in names}
     else:
-        found = {job: await search.by_its_files(job, search.files.origins(job)) for job in names}
+        found = {job: await search.by_its_files(job, search.origins(job)) for job in names}
         unseen = [one for one in found.values() if one.why_not]
         short = [one for one in unseen if await search.needs_an_agent(one.job)]
         for pick in await _picked(scope, search.red, short) if short else []:

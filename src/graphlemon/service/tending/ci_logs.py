@@ -5,7 +5,7 @@ import re
 from graphlemon.redaction import Secrets, secrets_in
 from graphlemon.text import head, printable
 
-_MOST_READ = 2_000_000
+_MOST_READ = 1_000_000
 _LONGEST_LINE = 400
 _BEFORE, _AFTER, _LAST = 2, 6, 25
 _TERMINAL_CODE = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)|\(B)")
@@ -24,7 +24,15 @@ _TROUBLE = re.compile(
 
 def excerpt(log: str, limit: int, known: Secrets) -> str:
     """At most `limit` characters: the failing step's end, and around its first signs of trouble."""
-    lines = _plain(log, known)
+    if len(log) > _MOST_READ:
+        log = log[-_MOST_READ:].partition("\n")[2]
+    # Colours may split a secret, and the line that gives one away may be left out.
+    text = known.hide(_TIME.sub("", _TERMINAL_CODE.sub("", log)))
+    # Each "…" is searched for the stump of a secret, so only our own cuts may have one.
+    return secrets_in(text).hide(_chosen(_lines(text.replace("…", "...")), limit))
+
+
+def _chosen(lines: list[str], limit: int) -> str:
     end = next((at + 1 for at, line in enumerate(lines) if _STEP_FAILED.search(line)), len(lines))
     lines = lines[:end]
     last = [*range(end)][::-1]
@@ -41,12 +49,7 @@ def excerpt(log: str, limit: int, known: Secrets) -> str:
     return "\n".join("…\n" * (at > 0 and at - 1 not in kept) + lines[at] for at in sorted(kept))
 
 
-def _plain(log: str, known: Secrets) -> list[str]:
-    """Secrets are hidden before lines are cut, and after the colours that may split them go."""
-    if len(log) > _MOST_READ:
-        log = log[-_MOST_READ:].partition("\n")[2]
-    text = _TIME.sub("", _TERMINAL_CODE.sub("", log))
-    text = secrets_in(text).hide(known.hide(text))
+def _lines(text: str) -> list[str]:
     # A progress bar draws itself again after each carriage return.
     lines = (line.rstrip().rpartition("\r")[2] for line in text.split("\n"))
     shown = (printable(_GROUP.sub("", line[: 2 * _LONGEST_LINE])) for line in lines)

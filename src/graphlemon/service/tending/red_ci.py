@@ -11,12 +11,14 @@ from graphlemon.forge.checks import Check
 from graphlemon.forge.common import Forge, PullRequest
 from graphlemon.journal import Journal
 from graphlemon.redaction import Secrets, secrets_at_hand, secrets_of_home
+from graphlemon.runs.deployment import deployment_of
 from graphlemon.runs.launching import NewRun
 from graphlemon.runs.spec import Spec
 from graphlemon.service.tending.ci_logs import excerpt
 from graphlemon.settings import home_folder
 from graphlemon.status.deliveries import last_revision
 from graphlemon.text import first_line, head, listed
+from graphlemon.workspace import Store
 from graphlemon.workspace.remote import Remote
 
 __all__ = ["RedCi", "find", "prepare"]
@@ -95,10 +97,10 @@ async def _with_logs(forge: Forge, remote: Remote, red: Sequence[Check]) -> list
 async def prepare(journal: Journal, task_id: str, run_id: str, red: RedCi) -> NewRun:
     """The revision that mends `red`. Raises `BadInput` if its branch is at another commit."""
     last = last_revision(journal, task_id)
-    script = Spec.model_validate(journal.spec(last.id)).script
+    earlier = Spec.model_validate(journal.spec(last.id))
     text = f"Mend what fails in CI at {red.commit[:12]}: {listed([f'`{x}`' for x in red.names])}."
     new = await prepare_revision(
-        journal, task_id, text, revision_id=run_id, script=script, flags={}, asked_by="ci"
+        journal, task_id, text, revision_id=run_id, script=earlier.script, flags={}, asked_by="ci"
     )
     spec, task = new.spec, new.spec.task
     assert spec.source is not None
@@ -109,6 +111,11 @@ async def prepare(journal: Journal, task_id: str, run_id: str, red: RedCi) -> Ne
             f"CI failed at {red.commit[:12]}, and {task.branch} has newer commits. Push those, "
             "or take them off the branch."
         )
+    repository, _ = await deployment_of(journal, last).delivered_to(
+        journal.home, earlier, spec.settings
+    )
+    # The commit is in the mirror already, but its submodules and large files may not be.
+    await Store(spec.source.mirror).take(repository, red.base, pin=f"{run_id}/:taken/{red.base}")
     jobs = secrets_at_hand(journal.home, spec.settings, spec.folder).hide_in(red.model_dump())
     red = RedCi.model_validate(jobs | {"gated": red.commit == last.commit})
     task = task.model_copy(update={"revises": task.revises.model_copy(update={"red_ci": red})})
