@@ -7,6 +7,7 @@ import subprocess
 import uuid
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 import httpx
 
@@ -40,8 +41,9 @@ MAX_RESPONSE_ITEMS = 2
 ISSUE_INDEXER_TYPE = db
 [oauth2]
 ENABLED = false
-[actions]
-ENABLED = false
+[repository]
+; Actions is off in a repository until `Runner` turns it on.
+DEFAULT_REPO_UNITS = repo.code,repo.releases,repo.issues,repo.pulls,repo.wiki,repo.projects
 [cron.update_checker]
 ENABLED = false
 [log]
@@ -129,8 +131,41 @@ class Hosted:
             found += self.ask("owner", "GET", f"/pulls/{number}/reviews/{review['id']}/comments")
         return sorted(found, key=lambda one: one["id"])
 
+    def resolve(self, user, comment):
+        """Resolves the thread that begins with this comment, which only the page can do."""
+        with httpx.Client(base_url=self.gitea.url, trust_env=False, timeout=60) as browser:
+
+            def post(path, **form):
+                browser.get("/user/login")
+                return browser.post(path, data=form | {"_csrf": browser.cookies["_csrf"]})
+
+            post("/user/login", user_name=user, password=PASSWORD)
+            path = f"/{self.name}/issues/resolve_conversation"
+            post(path, origin="diff", action="Resolve", comment_id=comment).raise_for_status()
+
     def pulls(self):
         return self.ask("owner", "GET", "/pulls?state=all")
+
+
+class Runner:
+    """Takes a repository's jobs as a runner of Actions does, and reports what it is told to."""
+
+    def __init__(self, hosted):
+        self._url, self._headers = f"{hosted.gitea.url}/api/actions/runner.v1.RunnerService", {}
+        hosted.ask("owner", "PATCH", "", has_actions=True)
+        token = hosted.ask("owner", "POST", "/actions/runners/registration-token")["token"]
+        made = self._call("Register", name="runner", token=token, labels=["any"])["runner"]
+        self._headers = {"x-runner-uuid": made["uuid"], "x-runner-token": made["token"]}
+
+    def finish_next(self, result, log):
+        id = until(lambda: self._call("FetchTask").get("task"), 120, every=0.1)["id"]
+        now = datetime.now(UTC).isoformat()
+        self._call("UpdateLog", taskId=id, rows=[{"time": now, "content": log}], noMore=True)
+        self._call("UpdateTask", state={"id": id, "result": f"RESULT_{result}", "stoppedAt": now})
+
+    def _call(self, method, **fields):
+        options = {"headers": self._headers, "trust_env": False, "timeout": 60}
+        return httpx.post(f"{self._url}/{method}", json=fields, **options).raise_for_status().json()
 
 
 @contextmanager

@@ -17,16 +17,16 @@ def clone_of(lemon, hosted, files=None):
     until(lambda: not hosted.ask("owner", "GET", "")["empty"], 120, every=0.1)
 
 
-def on_forge(url, action, kind="gitea"):
+def on_forge(url, action, kind="gitea", cache=None):
     async def act():
-        async with connect(address_of(url, {"127.0.0.1": ForgeHost(kind=kind)})) as forge:
+        async with connect(address_of(url, {"127.0.0.1": ForgeHost(kind=kind)}), cache) as forge:
             return await action(forge)
 
     return asyncio.run(act())
 
 
-def on_github(github, action):
-    return on_forge(f"{github.url}/acme/shop.git", action, "github")
+def on_github(github, action, cache=None):
+    return on_forge(f"{github.url}/acme/shop.git", action, "github", cache)
 
 
 def files_holding(secret, *folders):

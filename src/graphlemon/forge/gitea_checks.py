@@ -17,9 +17,9 @@ _STATES: dict[str, State] = {
     "error": "failed",
     "pending": "pending",
 }
-# Actions reports the first as a failure, and the second as pending while it waits for approval.
-_NO_VERDICT = ("Has been cancelled",)
-_EVENT = re.compile(r" \(\w+\)$")
+# Actions reports the first as a failure. The second waits for approval, or for a pending job.
+_NO_VERDICT = ("Has been cancelled", "Blocked by required conditions")
+_JOB_PAGE = re.compile(r"(/actions/runs/[0-9]+)/jobs/[0-9]+\Z")
 
 
 class _Status(BaseModel):
@@ -33,7 +33,12 @@ class _Status(BaseModel):
 
     @property
     def is_of_actions(self) -> bool:
-        return self.creator is None or self.creator.id < 0
+        return self.creator is None and bool(_JOB_PAGE.search(self.target_url))
+
+
+class _RunOrJob(BaseModel):
+    id: int
+    html_url: str
 
 
 async def checks(rest: Rest, name: str, commit: str) -> list[Check]:
@@ -42,8 +47,7 @@ async def checks(rest: Rest, name: str, commit: str) -> list[Check]:
     latest = {one.context: one for one in sorted(statuses, key=lambda one: one.id)}
     return [
         Check(
-            # Without the event, a job has the same name on a pull request as on its base.
-            name=_EVENT.sub("", one.context) if one.is_of_actions else one.context,
+            name=one.context,
             state=_STATES[one.status],
             url=one.target_url,
             summary=summary_of(one.description),
@@ -58,4 +62,15 @@ async def checks(rest: Rest, name: str, commit: str) -> list[Check]:
 
 
 async def log_of(rest: Rest, name: str, check: Check) -> str:
-    return check.summary
+    if not (check.source == "actions" and (page := _JOB_PAGE.search(check.url))):
+        return check.summary
+    path = f"/repos/{name}/actions"
+    # A status numbers its job as the pages do. Only an owner may list runs, to learn their ids.
+    reading = rest.pages(f"{path}/runs", "workflow_runs", head_sha=check.commit)
+    runs = each(_RunOrJob, await if_allowed(reading, f"the private logs of Actions on {name}"))
+    for run in (one for one in runs if one.html_url.endswith(page[1])):
+        for job in each(_RunOrJob, await rest.pages(f"{path}/runs/{run.id}/jobs", "jobs")):
+            if job.html_url.endswith(page[0]):
+                return await rest.tail(f"{path}/jobs/{job.id}/logs") or check.summary
+    public = Rest(rest.client, rest.root.removesuffix("/api/v1"))
+    return await public.tail(f"/{name}{page[0]}/logs") or check.summary

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from pydantic import BaseModel
 
-from graphlemon.forge.checks import Check, State, if_allowed, summary_of
+from graphlemon.forge.checks import Check, State, if_allowed, summary_of, warn_once
 from graphlemon.forge.rest import Rest
 from graphlemon.forge.shapes import Text, each
 
@@ -43,10 +43,6 @@ class _App(BaseModel):
     slug: str = ""
 
 
-class _Suite(BaseModel):
-    id: int
-
-
 class _Job(BaseModel):
     """A job of Actions is also a check run, with the same id."""
 
@@ -58,14 +54,16 @@ class _Job(BaseModel):
     completed_at: datetime | None = None
     output: _Output = _Output()
     app: _App | None = _App(slug=_ACTIONS)
-    check_suite: _Suite | None = None
+
+    @property
+    def is_of_actions(self) -> bool:
+        return self.app is not None and self.app.slug == _ACTIONS
 
 
 class _WorkflowRun(BaseModel):
     id: int
     workflow_id: int
     event: str
-    check_suite_id: int = 0
 
 
 class _Annotation(BaseModel):
@@ -97,7 +95,7 @@ async def checks(rest: Rest, name: str, commit: str) -> list[Check]:
             url=one.html_url,
             summary=summary_of(one.output.title, one.output.summary, one.output.text),
             commit=commit,
-            source="actions" if one.app and one.app.slug == _ACTIONS else "check_run",
+            source="actions" if one.is_of_actions else "check_run",
             id=one.id,
             at=one.completed_at,
         )
@@ -108,12 +106,12 @@ async def checks(rest: Rest, name: str, commit: str) -> list[Check]:
 
 async def log_of(rest: Rest, name: str, check: Check) -> str:
     path = f"/repos/{name}"
-    if check.source == "actions" and (
-        log := await rest.tail(f"{path}/actions/jobs/{check.id}/logs")
-    ):
-        return log
     if check.source == "status":
         return check.summary
+    if check.source == "actions":
+        if log := await rest.tail(f"{path}/actions/jobs/{check.id}/logs"):
+            return log
+        warn_once(f"A log of Actions on {name} could not be read. The token may lack that right.")
     reading = rest.get(f"{path}/check-runs/{check.id}/annotations", per_page=50)
     notes = each(_Annotation, await if_allowed(reading, f"the check runs of {name}"))
     lines = (summary_of(f"{one.path}:{one.start_line}: {one.message}") for one in notes)
@@ -124,34 +122,21 @@ async def _latest_jobs(rest: Rest, name: str, commit: str) -> list[_Job]:
     path = f"/repos/{name}/commits/{commit}/check-runs"
     reading = rest.pages(path, "check_runs", per_page=100)
     listed = await if_allowed(reading, f"the check runs of {name}, so only Actions is looked at")
-    if listed is None:
-        return await _jobs_of_actions(rest, name, commit)
-    jobs = sorted(each(_Job, listed), key=lambda one: one.id)
-    # Each run of a workflow is a suite of its own, and only Actions knows which replaces which.
-    is_plain = len({one.name for one in jobs}) == len(jobs)
-    runs = [] if is_plain else await _workflow_runs(rest, name, commit)
-    workflows = {one.check_suite_id: (one.workflow_id, one.event) for one in runs}
-    latest = {
-        (
-            one.app and one.app.slug,
-            one.check_suite and workflows.get(one.check_suite.id),
-            one.name,
-        ): one
-        for one in jobs
-    }
-    return list(latest.values())
+    found = sorted(each(_Job, listed), key=lambda one: one.id)
+    latest = list({(one.is_of_actions, one.name): one for one in found}.values())
+    if listed is not None and len(latest) == len(found):
+        return latest
+    # Only Actions knows whether two jobs of one name are two jobs, or one that ran again.
+    jobs = await if_allowed(_jobs_of_actions(rest, name, commit), f"the Actions of {name}") or []
+    names = {one.name for one in jobs}
+    return jobs + [one for one in latest if not (one.is_of_actions and one.name in names)]
 
 
 async def _jobs_of_actions(rest: Rest, name: str, commit: str) -> list[_Job]:
-    runs = sorted(await _workflow_runs(rest, name, commit), key=lambda one: one.id)
+    path = f"/repos/{name}/actions/runs"
+    listed = await rest.pages(path, "workflow_runs", head_sha=commit, per_page=100)
+    runs = sorted(each(_WorkflowRun, listed), key=lambda one: one.id)
     jobs = []
     for run in {(one.workflow_id, one.event): one for one in runs}.values():
-        path = f"/repos/{name}/actions/runs/{run.id}/jobs"
-        jobs += each(_Job, await rest.pages(path, "jobs", per_page=100))
+        jobs += each(_Job, await rest.pages(f"{path}/{run.id}/jobs", "jobs", per_page=100))
     return jobs
-
-
-async def _workflow_runs(rest: Rest, name: str, commit: str) -> list[_WorkflowRun]:
-    path = f"/repos/{name}/actions/runs"
-    reading = rest.pages(path, "workflow_runs", head_sha=commit, per_page=100)
-    return each(_WorkflowRun, await if_allowed(reading, f"the Actions of {name}"))

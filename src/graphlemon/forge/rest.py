@@ -78,14 +78,26 @@ class Rest:
                 for _ in range(_MOST_REDIRECTS + 1):
                     headers = self._authorization if self._is_ours(url) else {}
                     async with self.client.stream("GET", url, headers=headers) as coming:
-                        if coming.is_success:
-                            return self._hidden(await _end_of(coming))
                         if not coming.next_request:
-                            if (wait := _rate_limit(await _whole(coming), 0)) is not None:
-                                raise RateLimited(self.root, wait)
-                            break
+                            return await self._end_of(coming)
                     url = coming.next_request.url
         return ""
+
+    async def _end_of(self, coming: httpx.Response) -> str:
+        if not coming.is_success:
+            if self._is_ours(coming.url) and (wait := _rate_limit(await _whole(coming), 0)):
+                raise RateLimited(self.root, wait)
+            return ""
+        if "html" in coming.headers.get("content-type", ""):  # It asks us to sign in.
+            return ""
+        end, size = bytearray(), 0
+        async for piece in coming.aiter_bytes():
+            end += piece
+            size += len(piece)
+            del end[:-MOST_LOG_BYTES]
+        # Half a line could hold half a secret, which nothing would recognise.
+        whole_lines = end[end.find(b"\n", 0, -1) + 1 :] if size > len(end) else end
+        return self._hidden(decoded(bytes(whole_lines), "replace"))
 
     async def _read(self, url: httpx.URL) -> httpx.Response:
         if not self.cache:
@@ -187,17 +199,6 @@ class Rest:
 
     def _hidden(self, words: str) -> str:
         return words.replace(self.token, "[hidden]") if self.token else words
-
-
-async def _end_of(coming: httpx.Response) -> str:
-    end, size = bytearray(), 0
-    async for piece in coming.aiter_bytes():
-        end += piece
-        size += len(piece)
-        del end[:-MOST_LOG_BYTES]
-    # Half a line could hold half a secret, which nothing would recognise.
-    whole_lines = end[end.find(b"\n", 0, -1) + 1 :] if size > len(end) else end
-    return decoded(bytes(whole_lines), "replace")
 
 
 async def _whole(coming: httpx.Response) -> httpx.Response:
