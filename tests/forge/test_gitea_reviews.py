@@ -30,7 +30,7 @@ def write(hosted, path, text, old=None, **where):
     return hosted.ask("owner", "PUT" if old else "POST", f"/contents/{path}", **fields, **where)
 
 
-def test_reviews_are_read_answered_and_settled(gitea):
+def test_reviews_are_read_answered_and_settled(gitea, monkeypatch):
     hosted, cache = gitea.repository(), ReplyCache()
     first = write(hosted, "a.py", "1\n2\n3\n4\n5\n", branch="main")
     until(lambda: not hosted.ask("owner", "GET", "")["empty"], 120, every=0.1)
@@ -71,6 +71,12 @@ def test_reviews_are_read_answered_and_settled(gitea):
         assert seen[f"re {text}"].thread == seen[text].thread
     assert seen["re asks"].path is None
     assert threads_on_the_page(hosted) >= {(number(seen["changed"]), number(seen["re changed"]))}
+
+    with monkeypatch.context() as patch:
+        patch.setenv("GITEA_TOKEN", gitea.new_token("writer", "read:issue", "write:repository"))
+        reply(seen["plain"], "with the least rights")
+        seen = look()
+    assert seen["with the least rights"].id.startswith("review-")
 
     # The token's owner has begun a review, which a reply on a line would publish.
     hosted.review("writer", 1, "my draft", "PENDING", [("a.py", 2, "my draft line")])

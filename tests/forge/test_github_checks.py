@@ -1,11 +1,14 @@
 """Checks and their logs on GitHub, against the stand-in."""
 
+import threading
+
 import pytest
 
 from forge.github_server import TOKEN
 from forge.loopback import serving
 from forge.steps import on_github
 from graphlemon.forge.checks import warn_once
+from graphlemon.forge.reply_cache import ReplyCache
 from graphlemon.forge.rest import MOST_LOG_BYTES, RateLimited
 
 
@@ -88,6 +91,26 @@ def test_a_log_that_cannot_be_had_leaves_the_checks_own_words(github, answer):
     github.ci.annotations[job].append({"path": "a.py", "start_line": 3, "message": "Unused"})
     with serving(lambda _: answer) as github.ci.store_url:
         assert logs(github) == {"test": "a.py:3: Unused"}
+
+
+def test_so_does_one_that_stalls(github, monkeypatch):
+    github.ci.job("c", "test", "failure", "The log")
+    over = threading.Event()
+
+    def stall(_):
+        over.wait(60)
+        return 200, iter([b"Too late"])
+
+    async def read(forge):
+        (check,) = await forge.checks("c")
+        monkeypatch.setattr("graphlemon.forge.rest.MOST_REPLY_SECONDS", 0.3)
+        return await forge.log_of(check.model_copy(update={"summary": "It broke"}))
+
+    github.ci.denied = ["checks"]
+    with serving(stall) as github.ci.store_url:
+        log = on_github(github, read, ReplyCache())
+        over.set()
+    assert log == "It broke"
 
 
 def test_but_a_rate_limit_is_not_taken_for_a_missing_log(github):

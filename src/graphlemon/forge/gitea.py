@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
@@ -53,6 +54,15 @@ class Gitea(Forge):
             )
         # It counts as empty, and answers 404, until a queue has dealt with its first push.
         await self._probe_pull_requests(*([404] if repository["empty"] else []))
+
+    async def comment(self, number: int, text: str) -> None:
+        """A comment needs write:issue. A review needs only what opened the pull request."""
+        try:
+            await super().comment(number, text)
+        except Refused as refusal:
+            review = partial(gitea_remarks.post_review, self.rest, self.name, number, body=text)
+            if not ("write:issue" in str(refusal) and await review()):
+                raise
 
     async def log_of(self, check: Check) -> str:
         return await gitea_checks.log_of(self.rest, self.name, check)

@@ -86,13 +86,17 @@ async def official_reviewers(rest: Rest, name: str, number: int) -> set[str]:
 
 async def reply_in_thread(rest: Rest, name: str, number: int, remark: Remark, text: str) -> bool:
     """The API has no replies. A review with one comment on the same line shows as one."""
-    path = f"/repos/{name}/pulls/{number}/reviews"
-    # Gitea would submit the pending review of the token's owner along with ours.
-    if not remark.line or any(one.state == "PENDING" for one in await _reviews(rest, path)):
-        return False
     side = remark.thread.partition("-")[0]
     comment = {"path": remark.path, f"{side}_position": remark.line, "body": text}
-    await rest.send("POST", path, event="COMMENT", comments=[comment])
+    return bool(remark.line) and await post_review(rest, name, number, comments=[comment])
+
+
+async def post_review(rest: Rest, name: str, number: int, **fields: object) -> bool:
+    """Posts nothing while the token's owner has a pending one, which Gitea would submit too."""
+    path = f"/repos/{name}/pulls/{number}/reviews"
+    if any(one.state == "PENDING" for one in await _reviews(rest, path)):
+        return False
+    await rest.send("POST", path, event="COMMENT", **fields)
     return True
 
 
