@@ -69,7 +69,7 @@ STEPS = {
     [
         "merge revise:waits merge delete:merged",
         "pick rewrite:merged delete prune:merged",
-        "pick_one:waits reset pick amend:waits",
+        "pick_one:merged reset:waits pick amend:waits",
         "pick add:waits",
         "add pick rewrite:merged",
         "squash:merged rewrite:merged",
@@ -77,7 +77,7 @@ STEPS = {
         "note:merged reset:waits note add:waits reset note delete:merged",
     ],
 )
-def test_a_branch_is_merged_once_its_target_has_all_of_it(project, steps):
+def test_a_branch_is_merged_once_its_target_has_taken_it(project, steps):
     project.deliver("a", {"shared.txt": edited(l3="three")}, {"a.txt": "a"})
     project.commit("main", {"shared.txt": edited(l20="twenty")})
     is_gone = False

@@ -37,6 +37,7 @@ from graphlemon.runs.launching import go_on
 from graphlemon.runs.preparation import script_of
 from graphlemon.runs.spec import Spec
 from graphlemon.settings import home_folder
+from graphlemon.status.looks import look_at, look_now
 from graphlemon.status.run_secrets import secrets_of
 from graphlemon.status.views import RunView, view_run
 
@@ -69,7 +70,7 @@ async def resume(
         async with nullcontext() if queued else deployment_for_queue(journal).notifying(journal):
             with journal.claim(id) as owned:
                 if owned.run.status == Status.DONE and not redone and graph is None:
-                    return view_run(journal, id)
+                    return await look_at(journal, id)
                 spec, notices = await _edited_spec(journal, owned.run, flags, script, graph)
                 stale = [row for path in redone for row in _rows_to_redo(owned, path)]
                 if spec.backlog:
@@ -86,7 +87,7 @@ async def resume(
                 else:
                     work = go_on(journal, owned, spec, watcher or Watcher(), stale, notices)
                     await in_foreground(journal, owned, work)
-        return view_run(journal, id)
+        return await look_at(journal, id)
 
 
 async def cancel(id: str) -> RunView:
@@ -150,7 +151,7 @@ def show(id: str) -> RunView:
         id: The run's id.
     """
     with Journal(home_folder()) as journal:
-        return view_run(journal, id)
+        return look_now(journal, id)
 
 
 async def _resume_tasks(

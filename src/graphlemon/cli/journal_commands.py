@@ -66,6 +66,7 @@ def ls(as_json: bool) -> None:
 @json_option
 def show_run(id: str, nodes: bool, html: Path | None, follow: bool, as_json: bool) -> None:
     """Show a run: a task's report, a backlog's tasks, or a graph's nodes and result."""
+    from graphlemon.cli.outcome_lines import outcome_in_words
     from graphlemon.cli.progress import showing_progress
     from graphlemon.cli.summary import node_table, show_summary
     from graphlemon.status.listing import shown
@@ -88,7 +89,7 @@ def show_run(id: str, nodes: bool, html: Path | None, follow: bool, as_json: boo
         return
     if nodes or not (follow or view.kind in ("task", "backlog")):
         show(node_table(view) + "\n")
-    show_summary(view, in_full=nodes)
+    show_summary(view, in_full=nodes, outcome=outcome_in_words(view) if view.outcome else "")
 
 
 @click.command()

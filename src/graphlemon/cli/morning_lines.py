@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 
+from graphlemon.cli.outcome_lines import track_record_lines
 from graphlemon.factory.concerns import words
 from graphlemon.status.morning_report import MorningReport
 from graphlemon.status.next_steps import ReportItem
@@ -41,6 +42,9 @@ def morning_lines(report: MorningReport) -> Iterator[str]:
     for repo, why in report.unreadable.items():
         yield f"\nCannot tell what is merged in {repo}:"
         yield from _quoted(why)
+    for record in report.outcomes:
+        yield from track_record_lines(record)
+    yield from (f"\nIn {repo}: {note}" for repo, note in report.outcome_notes.items())
     billed, scripted = report.billed, report.scripted
     today = f"${billed.today_usd:,.2f} of today's ${report.daily_budget:,g}"
     yield f"\nCost: ${billed.since_usd:,.2f} in this period; {today}."
@@ -57,7 +61,11 @@ def _section(heading: str, items: Sequence[ReportItem]) -> Iterator[str]:
         yield f"  {_heading(item)}"
         yield from _account(item)
         if item.merged:
-            yield f"    {item.pull_request or f'On {item.into} in {item.repo}'}"
+            how = [*["edited"] * (item.outcome == "edited"), *["reverted"] * item.reverted]
+            since = f" ({', then '.join(how)})" if how else ""
+            yield f"    {item.pull_request or f'On {item.into} in {item.repo}'}{since}"
+        elif item.merged is False and item.branch == item.into:
+            yield f"    It was merged, and {item.into} no longer has it."
         elif item.merged is False:
             yield f"    Its branch, {item.branch}, was deleted."
         elif item.branch:

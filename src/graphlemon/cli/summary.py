@@ -24,8 +24,8 @@ _MOST_FAILURES = 10
 """On a terminal, more would scroll the result out of sight."""
 
 
-def show_summary(view: RunView, *, in_full: bool = False) -> None:
-    show_lines(lambda columns: _lines(view, columns, in_full))
+def show_summary(view: RunView, *, in_full: bool = False, outcome: str = "") -> None:
+    show_lines(lambda columns: _lines(view, columns, in_full, outcome))
 
 
 def show_lines(lines_for: Callable[[int | None], Iterator[Line]]) -> None:
@@ -52,7 +52,7 @@ def node_table(view: RunView) -> str:
     return output.table(rows)
 
 
-def _lines(view: RunView, columns: int | None, in_full: bool) -> Iterator[Line]:
+def _lines(view: RunView, columns: int | None, in_full: bool, outcome: str) -> Iterator[Line]:
     on_terminal, more_command, failures = columns is not None, "", view.failures
     if view.kind == "task":
         # A graph need not import the factory.
@@ -66,7 +66,7 @@ def _lines(view: RunView, columns: int | None, in_full: bool) -> Iterator[Line]:
         if telling.report.readiness and not in_full:
             more_command = f"graphlemon show {view.id} --nodes"
             telling = replace(telling, in_full=more_command)
-            telling = shortened(telling, columns or _WIDEST, _REPORT_ROWS)
+            telling = shortened(telling, columns or _WIDEST, _REPORT_ROWS - bool(outcome))
         yield from (*report_lines(telling, on_terminal=on_terminal), Line())
     elif view.kind == "backlog" and view.result:
         from graphlemon.cli.backlog_page import progress_lines
@@ -83,6 +83,8 @@ def _lines(view: RunView, columns: int | None, in_full: bool) -> Iterator[Line]:
     if more := len(failures[most:]):
         yield Line((f"{more:,} more failed.", "red"), f" All: graphlemon show {view.id} | less\n")
     yield from waits(view)
+    if outcome:
+        yield Line(outcome)
     yield from _closing(view, more_command)
 
 

@@ -12,7 +12,7 @@ from graphlemon.journal.database import Queries
 from graphlemon.journal.decisions import ANSWERED
 from graphlemon.journal.records import UNFINISHED, Event, NodeRecord, RunRecord, Status
 from graphlemon.journal.rows import read_nodes
-from graphlemon.journal.tables import events, nodes, runs
+from graphlemon.journal.tables import PAID, events, nodes, runs
 
 
 class Span(NamedTuple):
@@ -113,6 +113,22 @@ class Browsing(Queries):
         query = query.where(runs.c.branch.is_not(None), runs.c.kind.in_(("task", "graph")))
         query = query.filter_by(status=Status.DONE, **{"repo": repo} if repo else {})
         return list(map(Delivery._make, self._database.rows(query.order_by(runs.c.created_at))))
+
+    def revising(self, repo: str) -> set[str]:
+        """The ids of the repository's deliveries that revise another."""
+        names = sa.type_coerce(runs.c.spec, sa.Text).contains('"revises": {', autoescape=True)
+        query = sa.select(runs.c.id).filter_by(kind="task", status=Status.DONE, repo=repo)
+        return {id for (id,) in self._database.rows(query.where(names))}
+
+    def spent_on_tasks(self, others: Collection[str]) -> list[tuple[str, str | None, bool, float]]:
+        """The id, repository, `scripted` and cost of each paid run but graphs, and of `others`."""
+        paid = sa.select(nodes.c.run_id, sa.func.sum(nodes.c.cost_usd).label("cost"))
+        costs = paid.where(PAID).group_by(nodes.c.run_id).subquery()
+        query = sa.select(*runs.c["id", "repo", "scripted", "kind"], costs.c.cost)
+        rows = self._database.rows(query.join(costs, costs.c.run_id == runs.c.id))
+        return [
+            (x.id, x.repo, x.scripted, x.cost) for x in rows if x.kind != "graph" or x.id in others
+        ]
 
     def revisions(self, run: RunRecord, branch: str | None) -> list[str]:
         """The later tasks that delivered, on `branch` if it is given, and whose specs name it."""

@@ -16,6 +16,8 @@ from graphlemon.retention import pools
 from graphlemon.retention.exchanges import Exchanges, leaves_no_work
 from graphlemon.retention.sweep import DAY, Sweep
 from graphlemon.settings import run_folder
+from graphlemon.status.judging import records as outcome_memos
+from graphlemon.status.judging.pieces import keep_pieces
 from graphlemon.workspace import Repository, Store, pins
 from graphlemon.workspace.compaction import untidy_mark
 from graphlemon.workspace.pins import Pins
@@ -118,6 +120,8 @@ class Runs:
             fetch = f"git fetch {store} {run.commit or min(commits.work)}:refs/heads/NEW-BRANCH"
             keep("its work is not in your repository", f"`{fetch}`, or `{forget}`")
         elif run.status == Status.DONE and not ancient:
+            if commits.paths and run.branch and not sweep.dry_run:
+                await keep_pieces(self._journal, run)
             await self._drop_commits(commits, run.id, "delivered")
             await self._exchanges.release(run, "delivered")
         elif ancient and (run.status == Status.DONE or _has_ended_bare(run, commits)):
@@ -204,6 +208,7 @@ class Runs:
             with self._unchanged(run):
                 moved = sweep.set_aside([run_folder(sweep.home, run.id)])
                 if not sweep.dry_run:
+                    outcome_memos.forget(self._journal.memos, run.id)
                     self._journal.discard(run.id)
             await sweep.delete("summaries", run.id, why, moved)
 

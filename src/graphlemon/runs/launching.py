@@ -15,6 +15,7 @@ from graphlemon.runs.executor_setup import wired
 from graphlemon.runs.preparation import require_functions, with_final_branch, with_found_commands
 from graphlemon.runs.sandboxing import unusable_paths
 from graphlemon.runs.spec import Spec, Submission
+from graphlemon.status.looks import look_at
 from graphlemon.status.views import RunView, view_run
 
 
@@ -46,7 +47,7 @@ async def launch(
             except BadInput:  # The task's baseline refused it, before any agent ran.
                 journal.discard(new.id)
                 raise
-    return view_run(journal, new.id)
+    return await look_at(journal, new.id)
 
 
 async def go_on(

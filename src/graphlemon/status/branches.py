@@ -7,13 +7,10 @@ from graphlemon.factory.concerns import Readiness
 from graphlemon.factory.merging.records import SetAside, set_aside_at
 from graphlemon.journal import Journal, RunRecord
 from graphlemon.status.delivered_work import Deliveries, Work, is_ours
-from graphlemon.status.deliveries import Standing, standings, target_tips
-from graphlemon.workspace import Repository
+from graphlemon.status.deliveries import Judge, judge_of
+from graphlemon.status.judging.records import Judgement
 from graphlemon.workspace.conflict_forecast import Candidate, Clash, clashes
 from graphlemon.workspace.divergence import Divergence, Footprint
-from graphlemon.workspace.trial_store import trial_store
-
-_USUAL_TARGETS = ("main", "master")
 
 
 @dataclass(frozen=True)
@@ -39,6 +36,7 @@ class Branch:
     """The user's branch that it is meant for. For a run that named none, the one checked out."""
     merged: bool
     readiness: Readiness | None
+    pull_request: str | None = None
     contains: tuple[str, ...] = ()
     """The waiting branches of which it has commits."""
     unread: tuple[str, ...] = ()
@@ -46,6 +44,8 @@ class Branch:
     conflicts: tuple[Conflict, ...] = ()
     set_aside: SetAside | None = None
     """Why a merge did not take it, as long as its tip is the same."""
+    is_partial: bool = False
+    """Whether a person has merged it without some of its commits."""
 
     @property
     def latest(self) -> RunRecord:
@@ -69,11 +69,6 @@ class Branch:
         """Whether it waits, and may be merged unread."""
         return self.waits and self.readiness == "ready" and not self.unread
 
-    @property
-    def pull_request(self) -> str | None:
-        result = self.latest.result if self.latest.kind == "task" else None
-        return result.get("pull_request") if result else None
-
 
 async def branches_of(journal: Journal, repo: str, *, since: float = 0) -> list[Branch]:
     """Those that wait come first, in the order to merge them. Raises `Fault` if git cannot look.
@@ -82,55 +77,44 @@ async def branches_of(journal: Journal, repo: str, *, since: float = 0) -> list[
         repo: As a run's record has it: a repository's root, or a fleet's exchange.
         since: Leaves out what no longer waits and was delivered before this moment.
     """
-    return await branches_among(Deliveries(journal, journal.browsing.deliveries(repo)), since)
-
-
-async def branches_among(deliveries: Deliveries, since: float) -> list[Branch]:
-    names, journal = deliveries.by_branch, deliveries.journal
-    if not names:
+    if not (deliveries := Deliveries.of(journal, repo)).rows:
         return []
-    repository = await Work(journal, [journal.run(deliveries.rows[-1].id)]).repository()
-    tips = await repository.tips([name for name in names if is_ours(name)])
+    async with judge_of(deliveries) as judge:
+        judged = await judge.judge(list(deliveries.works_on(deliveries.by_branch)))
+        return await branches_among(judge, since, judged)
+
+
+async def branches_among(
+    judge: Judge, since: float, judged: Mapping[str, Judgement]
+) -> list[Branch]:
+    """`judged` has every work of the repository."""
+    deliveries, names = judge.deliveries, judge.deliveries.by_branch
+    tips = await judge.repository.tips([name for name in names if is_ours(name)])
     recent = {row.branch for row in deliveries.rows if (row.ended_at or 0) >= since}
-    works = list(deliveries.works_on((x for x in names if x in tips or x in recent), since))
-    own = [work for work in works if not work.merged_itself]
-    found = await _judged(deliveries, repository, own, tips) if own else []
-    for work in (work for work in works if work.merged_itself):
-        found.append(_branch(Standing(work, work.latest.commit, True), work.branch))
+    works = list(deliveries.works_on(x for x in names if x in tips or x in recent))
+    own = _in_plan_order([work for work in works if not work.merged_itself])
+    groups: dict[str | None, list[Work]] = {}
+    for work in own:
+        groups.setdefault(judged[work.id].into, []).append(work)
+    found: list[Branch] = []
+    for into, group in groups.items():
+        branches = [_branch(x, tips.get(x.branch), judged[x.id]) for x in group]
+        waiting = [one for one in branches if one.waits]
+        targets = await judge.targets_of(into, group) if waiting else []
+        divergence = await Divergence.read(judge.store, targets, [x.tip or "" for x in waiting])
+        if deleted := _deleted_under(deliveries, divergence, works):
+            branches += [_branch(work, None, judged[work.id]) for work in deleted]
+        found += await _ordered(divergence, branches, into, _makers(divergence, own + deleted))
+    marked = _with_all_under(_with_set_aside(deliveries.journal, found))
+    found = sorted(marked, key=lambda one: not one.waits)
+    found += [_branch(work, None, judged[work.id]) for work in works if work.merged_itself]
     return [one for one in found if one.waits or (one.latest.ended_at or 0) >= since]
 
 
-def _branch(standing: Standing, into: str | None) -> Branch:
-    work, tip, merged = standing.work, standing.tip, standing.merged
-    return Branch(work.id, tuple(work.runs), work.branch, tip, into, merged, work.readiness)
-
-
-async def _judged(
-    deliveries: Deliveries, repository: Repository, works: list[Work], tips: dict[str, str]
-) -> list[Branch]:
-    named = {work.id: deliveries.into(work) for work in works}
-    checked_out = await repository.branch_named()
-    usual = [*([checked_out] if checked_out and not is_ours(checked_out) else []), *_USUAL_TARGETS]
-    tips = tips | await repository.tips({*filter(None, named.values()), *usual})
-    default = next((name for name in usual if name in tips), None)
-    groups: dict[str | None, list[Work]] = {}
-    for work in _in_plan_order(works):
-        groups.setdefault(named[work.id] or default, []).append(work)
-    found: list[Branch] = []
-    async with trial_store(repository, works[0].latest.commit or "") as store:
-        for into, group in groups.items():
-            # A target that is gone has most likely been merged in its turn.
-            local = tips.get(into or "") or tips.get(default or "")
-            targets = await target_tips(repository, into, local, group) if into else []
-            pairs = [(work, tips.get(work.branch)) for work in group]
-            divergence, judged = await standings(deliveries.journal, store, targets, pairs)
-            if deleted := _deleted_under(deliveries, divergence, works):
-                pairs += [(work, None) for work in deleted]
-                divergence, judged = await standings(deliveries.journal, store, targets, pairs)
-            found += await _ordered(divergence, judged, into, _makers(divergence, works + deleted))
-    return sorted(
-        _with_all_under(_with_set_aside(deliveries.journal, found)), key=lambda one: not one.waits
-    )
+def _branch(work: Work, tip: str | None, judged: Judgement) -> Branch:
+    runs, into, merged = tuple(work.runs), judged.into, judged.merged
+    found = Branch(work.id, runs, work.branch, tip, into, merged, work.readiness, work.pull_request)
+    return replace(found, is_partial=bool(judged.landing and judged.landing.is_partial))
 
 
 def _with_set_aside(journal: Journal, branches: list[Branch]) -> Iterable[Branch]:
@@ -175,9 +159,9 @@ def _in_plan_order(works: list[Work]) -> list[Work]:
 
 
 async def _ordered(
-    divergence: Divergence, judged: list[Standing], into: str | None, makers: Mapping[str, Work]
+    divergence: Divergence, judged: list[Branch], into: str | None, makers: Mapping[str, Work]
 ) -> list[Branch]:
-    branches = {x.work.id: _branch(x, into) for x in judged}
+    branches = {one.id: one for one in judged}
     waiting = {id: one for id, one in branches.items() if one.waits}
     candidates = {}
     for id, one in waiting.items():

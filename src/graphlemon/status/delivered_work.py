@@ -1,7 +1,7 @@
 """What the journal says of a branch: the runs that delivered it, and where it is meant to go."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from graphlemon.workspace import Repository
 from graphlemon.workspace.fleet_repository import FleetRepository
 
 _OUR_PREFIXES = branch_of(""), branch_of("").replace("/", "-")
+_RUNS_IN_A_QUERY = 5000
 
 
 def is_ours(branch: str) -> bool:
@@ -37,6 +38,7 @@ class Work:
         # Thousands are held at once, and most of a spec is prompts.
         return {
             "task": {key: task.get(key) for key in ("land", "target", "in_backlog")},
+            "revises": (task.get("revises") or {}).get("run_id"),
             "remote": spec["settings"].get("upstream") or spec["settings"].get("remote"),
             **{key: spec.get(key) or {} for key in ("source", "exchange")},
         }
@@ -53,6 +55,16 @@ class Work:
         return target
 
     @property
+    def base(self) -> str:
+        """The commit that its first run started from."""
+        return str(self.spec["source"].get("base", ""))
+
+    @property
+    def pull_request(self) -> str | None:
+        result = self.latest.result if self.latest.kind == "task" else None
+        return result.get("pull_request") if result else None
+
+    @property
     def is_pull_request(self) -> bool:
         return bool(self.spec["task"]["land"] == "pr")
 
@@ -62,6 +74,12 @@ class Work:
         revised = {revised_by(self._journal, run.id) for run in self.runs[1:]}
         found = [readiness_of(run)[0] for run in self.runs if run.id not in revised]
         return "needs_review" if "needs_review" in found else found[-1]
+
+    @property
+    def was_sent_back(self) -> bool:
+        """A merge of its base or of a revised parent finds no fault with it, unlike a revision."""
+        specs = (self._journal.spec(run.id) for run in self.runs[1:])
+        return any(not (spec.get("task") or {}).get("carries") for spec in specs)
 
     async def repository(self) -> Repository:
         """A fleet's branches are in its exchange."""
@@ -83,6 +101,13 @@ class Deliveries:
 
     journal: Journal
     rows: Sequence[Delivery]
+    _runs: dict[str, RunRecord] = field(default_factory=dict)
+    _works: dict[tuple[str, ...], Work] = field(default_factory=dict)
+    _under: dict[str, set[str]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, journal: Journal, repo: str | None) -> "Deliveries":
+        return cls(journal, journal.browsing.deliveries(repo))
 
     @cached_property
     def by_branch(self) -> dict[str, list[Delivery]]:
@@ -91,30 +116,67 @@ class Deliveries:
             found.setdefault(row.branch, []).append(row)
         return found
 
-    def works_on(self, branches: Iterable[str], since: float = 0) -> Iterator[Work]:
-        """On a branch of the user's each task is a work, unless it ended before `since`."""
+    @cached_property
+    def revising(self) -> dict[str, str | None]:
+        """For each revision, the id of the run that it revises."""
+        ids = self.journal.browsing.revising(self.rows[0].repo) if self.rows else ()
+        return {id: revised_by(self.journal, id) for id in ids}
+
+    def works_on(self, branches: Iterable[str]) -> Iterator[Work]:
+        """On a branch of the user's each task is a work."""
+        branches = list(branches)
+        self._read([row.id for branch in branches for row in self.by_branch[branch]])
         for branch in branches:
-            rows = self.by_branch[branch]
-            recent = {row.id for row in rows if (row.ended_at or 0) >= since}
-            if is_ours(branch) and not (work := self._work(row.id for row in rows)).merged_itself:
+            ids = [row.id for row in self.by_branch[branch] if row.id in self._runs]
+            if ids and is_ours(branch) and not (work := self._work(ids)).merged_itself:
                 yield work
                 continue
             chains: dict[str | None, list[str]] = {}
-            for id in (row.id for row in rows if row.id in recent):
-                chains[id] = chains.get(revised_by(self.journal, id), [])
+            for id in ids:
+                chains[id] = chains.get(self.revising.get(id), [])
                 chains[id].append(id)
             yield from (self._work(ids) for id, ids in chains.items() if ids[0] == id)
 
+    def work_of(self, run_id: str) -> Work | None:
+        works = self.works_on({row.branch for row in self.rows if row.id == run_id})
+        return next((x for x in works if any(run.id == run_id for run in x.runs)), None)
+
     def into(self, work: Work) -> str | None:
         """Its target, followed through other runs' branches to one of the user's own."""
+        if work.merged_itself:
+            return work.branch
         seen = set[str]()
         while (target := work.target) and is_ours(target) and target not in seen:
             seen.add(target)
-            if target not in self.by_branch:
-                break
-            if (work := self._work([self.by_branch[target][0].id])).merged_itself:
+            if (under := self._first_on(target)) is None or (work := under).merged_itself:
                 break
         return target
 
-    def _work(self, ids: Iterable[str]) -> Work:
-        return Work(self.journal, self.journal.runs_called(list(ids))[::-1])
+    def under(self, run_id: str) -> set[str]:
+        """The branches of ours that a run's work builds on, however deep."""
+        if run_id not in self._under:
+            found, unseen = set[str](), [self._work([run_id])] if self._read([run_id]) else []
+            for work in unseen:
+                parents = (work.spec["task"]["in_backlog"] or {}).get("branches", ())
+                names = {x for x in (work.spec["task"]["target"], *parents) if x and is_ours(x)}
+                unseen += filter(None, map(self._first_on, names - found))
+                found |= names
+            self._under[run_id] = found
+        return self._under[run_id]
+
+    def _first_on(self, branch: str) -> Work | None:
+        ids = [row.id for row in self.by_branch.get(branch, ())[:1]]
+        return self._work(ids) if self._read(ids) else None
+
+    def _read(self, ids: Sequence[str]) -> bool:
+        """Gives whether there is one. Retention may forget a run at any time."""
+        unread = [id for id in ids if id not in self._runs]
+        for at in range(0, len(unread), _RUNS_IN_A_QUERY):
+            some = self.journal.runs_called(unread[at : at + _RUNS_IN_A_QUERY])
+            self._runs.update((run.id, run) for run in some)
+        return any(id in self._runs for id in ids)
+
+    def _work(self, ids: Sequence[str]) -> Work:
+        if (key := tuple(ids)) not in self._works:
+            self._works[key] = Work(self.journal, [self._runs[id] for id in ids])
+        return self._works[key]

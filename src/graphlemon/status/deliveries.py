@@ -1,41 +1,149 @@
 """Where a task's work stands now: its latest delivery, and whether that has been merged."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Collection, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
 
 from graphlemon.errors import BadInput
-from graphlemon.factory.merging.records import MERGED
 from graphlemon.journal import Journal, RunRecord, Status
-from graphlemon.status.delivered_work import Deliveries, Work, revised_by
+from graphlemon.journal.database import JournalError
+from graphlemon.redaction import secrets_of_home
+from graphlemon.status.delivered_work import Deliveries, Work, is_ours, revised_by
+from graphlemon.status.judging.records import JUDGEMENTS, Judgement, Pull, pull_of
+from graphlemon.status.judging.targets import Target
 from graphlemon.workspace import Repository
-from graphlemon.workspace.divergence import Divergence
 from graphlemon.workspace.trial_store import TrialStore, trial_store
 
+_USUAL_TARGETS = ("main", "master")
 
-@dataclass(frozen=True)
-class Standing:
-    work: Work
-    tip: str | None
-    """None if the branch is gone."""
-    merged: bool
+
+@dataclass
+class Judge:
+    """The one judge of what is merged, for `show`, `report`, `merge` and backlogs."""
+
+    deliveries: Deliveries
+    repository: Repository
+    store: TrialStore
+    fetched: dict[str, str] = field(default_factory=dict)
+    """By a work's id, the tip of its pull request's base, which `store` has from the forge."""
+    pulls: dict[str, Pull] = field(default_factory=dict)
+    """By a work's id, what the forge has just said."""
+    _tips: dict[str, str] = field(default_factory=dict)
+    _default: str | None = None
+
+    async def judge(self, works: Sequence[Work], into: str | None = None) -> dict[str, Judgement]:
+        """By their ids. `into` overrules their own targets. Raises `Fault` if git cannot look."""
+        journal = self.deliveries.journal
+        memos = journal.memos.under(JUDGEMENTS).items()
+        earlier = {key.removeprefix(JUDGEMENTS): Judgement.model_validate(x) for key, x in memos}
+        named = {work.id: into for work in works}
+        found = await self._judge(works, earlier, named)
+        # What looks like a person's change may be another work that the same commit took.
+        if any(_edit_of(one) not in (None, _edit_of(earlier.get(id))) for id, one in found.items()):
+            everything = list(self.deliveries.works_on(self.deliveries.by_branch))
+            if others := [x for x in everything if x.id not in found and _may_share(earlier, x)]:
+                found = await self._judge([*works, *others], earlier, named)
+        if news := {id: one for id, one in found.items() if one != earlier.get(id)}:
+            secrets = secrets_of_home(journal.home)
+            # A look must work on a full disk too, and the next one will find the same.
+            with suppress(JournalError), journal.memos.together():
+                for id, one in news.items():
+                    journal.memos.set(JUDGEMENTS + id, one.hiding(secrets).model_dump())
+        return found
+
+    async def _judge(
+        self, works: Sequence[Work], earlier: dict[str, Judgement], into: dict[str, str | None]
+    ) -> dict[str, Judgement]:
+        deliveries, repository = self.deliveries, self.repository
+        named = {work.id: into.get(work.id) or deliveries.into(work) for work in works}
+        usual = await _usual_targets(repository)
+        branches = {*filter(None, named.values()), *usual, *(work.branch for work in works)}
+        self._tips |= (tips := await repository.tips(branches))
+        self._default = default = next((name for name in usual if name in tips), None)
+        groups: dict[tuple[str | None, bool, str | None], list[Work]] = {}
+        for work in works:
+            key = named[work.id] or default, work.is_pull_request, self.fetched.get(work.id)
+            groups.setdefault(key, []).append(work)
+        found: dict[str, Judgement] = {}
+        for (name, is_pull_request, fetched), group in groups.items():
+            targets = await self.targets_of(name, group)
+            is_ahead = bool(fetched) and not await self._holds(targets, fetched or "")
+            targets = [fetched, *targets] if fetched and is_ahead else targets
+            pushed = await _pushed(repository) if is_pull_request else ()
+            facts = {}
+            for work in group:
+                tip, then = tips.get(work.branch), earlier.get(work.id)
+                tip = None if work.merged_itself else tip
+                is_seen = then and then.ours == work.latest.commit
+                facts[work.id] = Judgement(
+                    ours=work.latest.commit or "",
+                    into=name,
+                    targets=tuple(targets),
+                    is_ahead=is_ahead,
+                    tip=tip or (then.tip if then and is_seen else None),
+                    is_gone=tip is None and work.branch not in pushed,
+                    pull=self.pulls.get(work.id) or pull_of(deliveries.journal.memos, work),
+                )
+            target = Target(deliveries, repository, self.store, name, tuple(targets), earlier)
+            found |= await target.judge(group, facts)
+        return found
+
+    async def targets_of(self, into: str | None, works: Sequence[Work]) -> list[str]:
+        """The tips that count as the target of works that have been judged."""
+        # A target that is gone has most likely been merged in its turn.
+        local = self._tips.get(into or "") or self._tips.get(self._default or "")
+        return await target_tips(self.repository, into, local, works) if into else []
+
+    async def _holds(self, tips: Sequence[str], commit: str) -> bool:
+        return any([await self.store.holds(tip, commit) for tip in tips])
+
+    async def target_has(self, work: Work, into: str) -> bool:
+        """A merge on the forge counts only once it is fetched."""
+        found = (await self.judge([work], into))[work.id]
+        if not (found.merged and found.landing):
+            return False
+        return await self._holds(await self.targets_of(into, [work]), found.landing.commit)
+
+
+@asynccontextmanager
+async def judge_of(deliveries: Deliveries) -> AsyncIterator[Judge]:
+    """There must be a delivery."""
+    journal = deliveries.journal
+    repository = await Work(journal, [last := journal.run(deliveries.rows[-1].id)]).repository()
+    async with trial_store(repository, last.commit or "") as store:
+        yield Judge(deliveries, repository, store)
+
+
+def _edit_of(judgement: Judgement | None) -> str | None:
+    edit = judgement and judgement.landing and judgement.landing.edit
+    return edit.commit if edit else None
+
+
+def _may_share(earlier: dict[str, Judgement], work: Work) -> bool:
+    return not (work.merged_itself or ((then := earlier.get(work.id)) and then.landing))
+
+
+async def _usual_targets(repository: Repository) -> list[str]:
+    checked_out = await repository.branch_named()
+    return [*([checked_out] if checked_out and not is_ours(checked_out) else []), *_USUAL_TARGETS]
+
+
+async def _pushed(repository: Repository) -> Collection[str]:
+    """The branches that a remote had at the last fetch."""
+    return {ref.split("/", 3)[-1] for ref in await repository.ref_tips("refs/remotes")}
 
 
 async def is_merged(
     journal: Journal, repository: Repository, delivery: RunRecord, into: str
 ) -> bool:
-    """Whether `into` has all that the delivery's branch has now, or had when it was deleted."""
-    assert delivery.branch is not None
+    """Whether `into` has taken the delivery's branch as it is now, or was when it was deleted."""
     assert delivery.commit is not None
-    deliveries = Deliveries(journal, journal.browsing.deliveries(delivery.repo))
-    works = [] if delivery.branch == into else deliveries.works_on([delivery.branch])
-    work = next((one for one in works if not one.merged_itself), None)
-    tips = {name: await repository.branch_tip(name) for name in {into, delivery.branch}}
-    if work is None:
-        return (tip := tips[into]) is not None and await repository.holds(tip, delivery.commit)
+    deliveries = Deliveries.of(journal, delivery.repo)
+    if delivery.branch == into or (work := deliveries.work_of(delivery.id)) is None:
+        tip = await repository.branch_tip(into)
+        return tip is not None and await repository.holds(tip, delivery.commit)
     async with trial_store(repository, delivery.commit) as store:
-        targets = await target_tips(repository, into, tips[into], [work])
-        _, (found,) = await standings(journal, store, targets, [(work, tips[delivery.branch])])
-    return found.merged
+        return await Judge(deliveries, repository, store).target_has(work, into)
 
 
 async def target_tips(
@@ -49,40 +157,6 @@ async def target_tips(
             is_ahead = not tips or await repository.holds(tip, tips[0])
             tips.insert(0 if is_ahead else len(tips), tip)
     return list(dict.fromkeys(tips))
-
-
-async def standings(
-    journal: Journal,
-    store: TrialStore,
-    targets: Sequence[str],
-    branches: Sequence[tuple[Work, str | None]],
-) -> tuple[Divergence, list[Standing]]:
-    """Judges branches with one target. Each is given with its tip."""
-    ends = [tip or work.latest.commit or "" for work, tip in branches]
-    present = await store.present(ends)
-    divergence = await Divergence.read(store, targets, present)
-
-    async def is_in(work: Work, end: str) -> bool:
-        if end in present and end not in divergence.lacking:
-            return True
-        memo = journal.memos.get(MERGED + work.id)
-        is_noted = memo and (end == memo["tip"] or await store.holds(memo["tip"], end))
-        if is_noted and await divergence.holds(memo["commit"]):
-            return True
-        if end not in present:  # The branch was deleted, and git has dropped its commits.
-            return await divergence.names_run(work.latest.id)
-        # A commit that a person has amended keeps its trailer.
-        base = work.spec["source"].get("base", "")
-        if end == work.latest.commit and divergence.has_copies(end, base):
-            return True
-        return await divergence.has_content(end)
-
-    pairs = zip(branches, ends, strict=True)
-    merged = [end for (work, _), end in pairs if await is_in(work, end)]
-    # A squash of one branch takes along those that it contains.
-    taken = divergence.commits_of(*merged).union(merged)
-    pairs = zip(branches, ends, strict=True)
-    return divergence, [Standing(work, tip, end in taken) for (work, tip), end in pairs]
 
 
 def last_revision(journal: Journal, id: str) -> RunRecord:

@@ -9,14 +9,15 @@ from graphlemon.journal import Event, Journal, RunRecord, Status
 from graphlemon.journal.browsing import RunFilter
 from graphlemon.redaction import secrets_of_home
 from graphlemon.status import views
+from graphlemon.status.looks import look_now
 from graphlemon.status.next_steps import HomeStatus
 from graphlemon.status.run_secrets import hidden, secrets_in_list, secrets_of
-from graphlemon.status.views import RunView
+from graphlemon.status.views import OUTCOME_KEYS, RunView
 
 
 def shown(journal: Journal, run_id: str) -> RunView:
     obstacles = _obstacles_of(journal, [journal.run(run_id)])
-    view = replace(views.view_run(journal, run_id), obstacle=obstacles.get(run_id))
+    view = replace(look_now(journal, run_id), obstacle=obstacles.get(run_id))
     return hidden(view, secrets_of(journal, run_id))
 
 
@@ -45,7 +46,9 @@ def listed(
 def listed_rows(journal: Journal, runs: list[RunRecord], costs: dict[str, float]) -> Iterator[Json]:
     of_home, obstacles = secrets_of_home(journal.home), _obstacles_of(journal, runs)
     for run in runs:
-        row = without(views.summarise(run, costs.get(run.id, 0)).as_json(), ["nodes"])
+        row = without(
+            views.summarise(run, costs.get(run.id, 0)).as_json(), ["nodes", *OUTCOME_KEYS]
+        )
         row["obstacle"] = obstacles.get(run.id)
         yield secrets_in_list(journal, run.id, of_home).hide_in(row)
 

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import Counter
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import get_args
@@ -15,7 +15,11 @@ from graphlemon.journal.browsing import Delivery
 from graphlemon.redaction import Secrets, secrets_of_home
 from graphlemon.status.branches import Branch, branches_among
 from graphlemon.status.delivered_work import Deliveries
+from graphlemon.status.deliveries import judge_of
+from graphlemon.status.judging.records import Judgement
 from graphlemon.status.next_steps import HomeStatus, ReportItem, Section
+from graphlemon.status.outcomes import outcomes_among
+from graphlemon.status.track_record import Spent, TrackRecord, spent_by_repository, track_records
 from graphlemon.status.views import is_no_news, iso
 from graphlemon.text import seconds_in
 from graphlemon.workspace.remote import without_logins
@@ -44,6 +48,10 @@ class MorningReport:
     sections: dict[Section, list[ReportItem]]
     unreadable: dict[str, str]
     """The repositories whose branches could not be looked at, each with the reason."""
+    outcomes: list[TrackRecord]
+    """They do not depend on `since`."""
+    outcome_notes: dict[str, str]
+    """The repositories whose forges could not be asked, each with the reason."""
     entries: list[ReportItem]
     """The runs that are done, as a person reads them: a task and its revisions are one."""
 
@@ -66,7 +74,8 @@ def morning_report(journal: Journal, since: str = "24h") -> MorningReport:
     # Ended runs are read last, so that a run that ends meanwhile is not missed.
     found = [*journal.runs_with(Status.QUEUED, *UNFINISHED), *journal.runs_ended_since(moment)]
     runs = {run.id: run for run in found if not is_no_news(journal, run)}
-    branches, unreadable = asyncio.run(_branches(journal, moment))
+    repositories = asyncio.run(_Repositories.read(journal, moment))
+    branches = repositories.branches
     older = {x.latest.id: x.latest for x, _ in branches.values() if x.latest.id not in runs}
     runs, costs = runs | older, costs | journal.browsing.costs(list(older))
     sections: dict[Section, list[ReportItem]] = {name: [] for name in get_args(Section)}
@@ -77,6 +86,9 @@ def morning_report(journal: Journal, since: str = "24h") -> MorningReport:
         for item in home.of(run):
             paid = replace(item, cost_usd=round(costs.get(run.id, 0.0), 6))
             told = _with_branch(paid, *branches[run.id]) if run.id in branches else paid
+            if judged := repositories.judged.get(run.id):
+                is_reverted = bool(judged.landing and judged.landing.revert)
+                told = replace(told, outcome=judged.outcome, reverted=is_reverted)
             sections[item.section].append(told)
 
     def spending(*, scripted: bool) -> Spending:
@@ -91,29 +103,61 @@ def morning_report(journal: Journal, since: str = "24h") -> MorningReport:
         billed=spending(scripted=False),
         scripted=spending(scripted=True),
         sections=sections,
-        unreadable=unreadable,
+        unreadable=repositories.unreadable,
+        outcomes=repositories.records,
+        outcome_notes=repositories.notes,
         entries=_entries(sections["landed"], branches, secrets_of_home(journal.home)),
     )
 
 
-async def _branches(journal: Journal, since: float) -> tuple[_Branches, dict[str, str]]:
-    """Also gives the repositories that cannot be read."""
-    by_repository: dict[str, list[Delivery]] = {}
-    for row in journal.browsing.deliveries():
-        by_repository.setdefault(row.repo, []).append(row)
-    found, unreadable = _Branches(), dict[str, str]()
-    for repo, rows in by_repository.items():
-        try:
-            branches = await branches_among(Deliveries(journal, rows), since)
-        except Fault as fault:
-            was_removed = not (journal.run(rows[-1].id).in_fleet or Path(repo, ".git").exists())
-            if not was_removed or any((row.ended_at or 0) >= since for row in rows):
-                why = "It was moved or deleted." if was_removed else without_logins(str(fault))
-                unreadable[repo] = secrets_of_home(journal.home).hide(why)
-            continue
+@dataclass
+class _Repositories:
+    """What git and the forges say of all that has been delivered."""
+
+    branches: _Branches = field(default_factory=dict)
+    judged: dict[str, Judgement] = field(default_factory=dict)
+    """By the id of each run."""
+    records: list[TrackRecord] = field(default_factory=list)
+    notes: dict[str, str] = field(default_factory=dict)
+    unreadable: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    async def read(cls, journal: Journal, since: float) -> "_Repositories":
+        by_repository: dict[str, list[Delivery]] = {}
+        for row in journal.browsing.deliveries():
+            by_repository.setdefault(row.repo, []).append(row)
+        found, hide = cls(), secrets_of_home(journal.home).hide
+        spent = spent_by_repository(journal) if by_repository else {}
+        for repo, rows in by_repository.items():
+            try:
+                note = await found._add(Deliveries(journal, rows), since, spent)
+                found.notes |= {repo: hide(note)} if note else {}
+            except Fault as fault:
+                was_removed = not (journal.run(rows[-1].id).in_fleet or Path(repo, ".git").exists())
+                if not was_removed or any((row.ended_at or 0) >= since for row in rows):
+                    why = "It was moved or deleted." if was_removed else without_logins(str(fault))
+                    found.unreadable[repo] = hide(why)
+        return found
+
+    async def _add(self, deliveries: Deliveries, since: float, spent: Spent) -> str | None:
+        """Gives a note if the forge was needed, and did not answer."""
+        works, note = list(deliveries.works_on(deliveries.by_branch)), None
+        async with judge_of(deliveries) as judge:
+            judged = await judge.judge(works)
+            if asked := [x for x in works if x.pull_request and judged[x.id].awaits_the_forge]:
+                # The forges' HTTP client is slow to import.
+                from graphlemon.status.forge_news import ask
+
+                note = await ask(judge, asked)
+                judged |= await judge.judge(asked)
+            branches = await branches_among(judge, since, judged)
         for number, branch in enumerate(branches, 1):
-            found |= {run.id: (branch, number if branch.waits else None) for run in branch.runs}
-    return found, unreadable
+            place = branch, number if branch.waits else None
+            self.branches |= {run.id: place for run in branch.runs}
+        tasks = outcomes_among(deliveries, works, judged)
+        self.judged |= {run.id: tasks[work.id] for work in works for run in work.runs}
+        self.records += track_records(deliveries, works, tasks, spent)
+        return note
 
 
 def _with_branch(item: ReportItem, branch: Branch, order: int | None) -> ReportItem:

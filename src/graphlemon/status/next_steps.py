@@ -65,6 +65,8 @@ class ReportItem:
     """The run that began its branch. This and what follows hold for the branch as a whole."""
     merged: bool | None = None
     """None without a branch, or if its repository cannot be read."""
+    outcome: str | None = None
+    reverted: bool = False
     into: str | None = None
     order: int | None = None
     """From 1 in each repository, among the branches that wait."""

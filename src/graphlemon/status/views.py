@@ -65,6 +65,12 @@ class RunView:
         parked: The account's trouble or the daily budget, if that is what it waits for.
         nodes: Its nodes, in the order of their starts.
         obstacle: Why a queued or parked run does not go. Only `ls` and `show` fill this in.
+        outcome: `open`, `merged`, `edited` or `rejected`, or None if it delivered no branch.
+        merge_commit: The first commit of the target to have the work.
+        edited_files: The files in which a person changed the work that they merged.
+        reverted_by: The commit that took the merged work out again.
+        outcome_source: `git`, `forge`, or `memo` if the repository cannot be read.
+        outcome_note: What could not be asked or read about the outcome.
     """
 
     id: str
@@ -84,12 +90,25 @@ class RunView:
     parked: str | None
     nodes: list[NodeView] = field(default_factory=list)
     obstacle: str | None = None
+    outcome: str | None = None
+    merge_commit: str | None = None
+    edited_files: list[str] = field(default_factory=list)
+    reverted_by: str | None = None
+    outcome_source: str | None = None
+    outcome_note: str | None = None
 
     def node(self, path: str) -> NodeView:
         return {node.path: node for node in self.nodes}[path]
 
     def as_json(self) -> dict[str, Json]:
         return vars(self) | {"nodes": [vars(node) for node in self.nodes]}
+
+
+OUTCOME_KEYS = (
+    *("outcome", "merge_commit", "edited_files", "reverted_by"),
+    *("outcome_source", "outcome_note"),
+)
+"""Those that take a look at git, which a list of runs does not."""
 
 
 def view_run(journal: Journal, run_id: str) -> RunView:

@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 from graphlemon.workspace.disk import parents
 from graphlemon.workspace.trial_store import Commit, Trial, TrialStore
 
-_MOST_SQUASHES_TRIED = 3
-
 
 @dataclass(frozen=True)
 class Footprint:
@@ -41,10 +39,6 @@ class Divergence:
 
     def __post_init__(self) -> None:
         self._changed = Footprint.of(self.gained.values())
-        self._copies: dict[str, list[str]] = {}
-        for commit in self.gained.values():
-            for run in commit.runs:
-                self._copies.setdefault(run, []).append(commit.message)
 
     @classmethod
     async def read(
@@ -73,46 +67,6 @@ class Divergence:
         for commit in settled:
             top = await self.store.commit(f"{top}^{{tree}}", top, commit, now)
         return Divergence(self.store, [top], self.lacking, self.gained)
-
-    async def holds(self, commit: str) -> bool:
-        if commit in self.gained or commit in self.targets:
-            return True
-        return any([await self.store.holds(target, commit) for target in self.targets])
-
-    def has_copies(self, tip: str, base: str) -> bool:
-        """Whether the target has each commit anew, with its trailer and its subject.
-
-        A person's commit has no trailer. It is passed over only if it is in the history of `base`.
-        """
-        older = self.commits_of(base)
-        commits = [self.lacking[id] for id in self.commits_of(tip)]
-        changing = [x for x in commits if not x.only_joins and (x.runs or x.id not in older)]
-        return bool(changing) and all(map(self._has_copy, changing))
-
-    def _has_copy(self, commit: Commit) -> bool:
-        messages = (message for run in commit.runs for message in self._copies.get(run, ()))
-        return any(commit.subject in message for message in messages)
-
-    async def names_run(self, run_id: str) -> bool:
-        """Whether a trailer on the target names it. This may read the whole history."""
-        query = ("rev-list", "-1", "-E", f"--grep=^ *Graphlemon-Run: {run_id.replace('.', '[.]')}$")
-        return bool(self.targets and await self.store.git.text(*query, *self.targets))
-
-    async def has_content(self, tip: str) -> bool:
-        """Whether a merge of `tip` would change nothing, now or at the commit that squashed it."""
-        if (trial := await self.trial(tip)) is None:
-            return False
-        if not trial.conflicts:
-            return (now := self.gained.get(self.targets[0])) is not None and trial.tree == now.tree
-        # The same lines may have changed again since.
-        files, subject = self._footprint(tip).files, self.lacking[tip].subject
-        touching = [one for one in reversed(self.gained.values()) if one.paths & files]
-        touching.sort(key=lambda one: (subject not in one.message, len(one.paths ^ files)))
-        for commit in touching[:_MOST_SQUASHES_TRIED]:
-            then = await self.store.merge(commit.id, tip)
-            if then.tree == commit.tree and not then.conflicts:
-                return True
-        return False
 
     async def trial(self, tip: str) -> Trial | None:
         """A merge of `tip` into the target, or None if the two have changed no file in common."""

@@ -23,20 +23,17 @@ _RUN_TRAILER = re.compile(r"^[ \t]*Graphlemon-Run: (\S+)", re.MULTILINE)
 _UNSYNCED = ("-c", "core.fsync=none")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Commit:
     id: str
     tree: str
     parents: tuple[str, ...]
+    author: str
     message: str
     runs: frozenset[str]
     """Those that its trailers name."""
     paths: frozenset[str]
     """What it changes. For a merge, what differs from all of its parents. Empty if unknown."""
-
-    @property
-    def only_joins(self) -> bool:
-        return len(self.parents) > 1 and not self.paths
 
     @property
     def subject(self) -> str:
@@ -59,13 +56,21 @@ class TrialStore:
         lines = (await self.git.text(*query, stdin=terminated(commits, "\n"))).split("\n")
         return {line.split()[0] for line in lines if line.endswith(" commit")}
 
-    async def log(self, tips: Collection[str], without: Iterable[str]) -> dict[str, Commit]:
+    def borrow(self, *stores: Path) -> None:
+        """Lets it read the objects of those stores that exist."""
+        lenders = (layout.quoted(x / "objects") for x in stores if (x / "objects").is_dir())
+        with (self.git.folder / "objects/info/alternates").open("ab") as file:
+            file.write(terminated(lenders, "\n"))
+
+    async def log(
+        self, tips: Collection[str], without: Iterable[str], *, walk: bool = True
+    ) -> dict[str, Commit]:
         """The commits of `tips` that are in the history of none of `without`, the newest first."""
         if not tips:
             return {}
         # No path is empty, so two NULs in a row come only before a commit.
-        form = "--format=%x00%x00%H %T %P%x00-%B"
-        query = ("log", form, "-z", "--stdin", "--ignore-missing")
+        form = "--format=%x00%x00%H %T %P%x00-%an%n%B"
+        query = ("log", form, "-z", "--ignore-missing", "--stdin", *["--no-walk"] * (not walk))
         wanted = terminated([*tips, *(f"^{one}" for one in without)], "\n")
         named = await self.git.attempt(*query, "-c", "--name-only", "--no-renames", stdin=wanted)
         # A partial clone may lack trees, and still has every commit.
@@ -74,10 +79,11 @@ class TrialStore:
         commits = {}
         for record in re.split(r"\0\0+(?=[0-9a-f]{40,64} [0-9a-f]{40,64} )", listing)[1:]:
             ids, message, *names = record.split("\0")
-            (id, tree, *parents), message = ids.split(), message.removeprefix("-")
+            id, tree, *parents = ids.split()
+            author, _, message = message.removeprefix("-").partition("\n")
             paths = frozenset(name.removeprefix("\n") for name in names) - {""}
             runs = frozenset(_RUN_TRAILER.findall(message))
-            commits[id] = Commit(id, tree, tuple(parents), message, runs, paths)
+            commits[id] = Commit(id, tree, tuple(parents), author, message, runs, paths)
         return commits
 
     async def holds(self, tip: str, commit: str) -> bool:
@@ -105,8 +111,7 @@ async def trial_store(repository: Repository, like: str) -> AsyncIterator[TrialS
     theirs = await repository.git.common_folder()
     with as_fault(), tempfile.TemporaryDirectory(prefix="graphlemon-trial-") as name:
         layout.create_mirror(folder := Path(name), like)
-        lender = layout.quoted(theirs / "objects")
-        (folder / "objects/info/alternates").write_bytes(os.fsencode(f"{lender}\n"))
+        (store := TrialStore(Git.of_store(folder))).borrow(theirs)
         if (theirs / "shallow").exists():
             shutil.copyfile(theirs / "shallow", folder / "shallow")
-        yield TrialStore(Git.of_store(folder))
+        yield store

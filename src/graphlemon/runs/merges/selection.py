@@ -84,7 +84,10 @@ def select(
     taken = set[str]()
     for one in (by_id[id] for id in wanted):
         under = [by_id[id] for id in one.contains]
-        if one.merged:
+        if one.merged and one.is_partial and one.tip:
+            rest = shlex.join(["git", "merge", one.name])
+            found.notes.append(f"You have merged a part of {one.id}. To take the rest: {rest}")
+        elif one.merged:
             found.notes.append(f"{one.id} is in {one.into} already.")
         elif why := _obstacle(one, under, requests) or (ready and _why_not_ready(one)):
             if wanted[one.id] and not ready:

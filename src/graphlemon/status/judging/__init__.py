@@ -1,0 +1,1 @@
+"""Reading from git what became of delivered work. `status/deliveries.py` is the way in."""

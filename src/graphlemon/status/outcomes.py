@@ -1,0 +1,131 @@
+"""What became of delivered work: open, merged, edited or rejected."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from graphlemon.errors import Fault
+from graphlemon.journal import Journal
+from graphlemon.status.delivered_work import Deliveries, Work
+from graphlemon.status.deliveries import Judge, judge_of, last_revision
+from graphlemon.status.judging.records import JUDGEMENTS, Judgement, pull_of
+from graphlemon.status.run_secrets import secrets_of
+from graphlemon.status.views import RunView
+from graphlemon.text import first_line
+from graphlemon.workspace import Repository
+from graphlemon.workspace.remote import Remote, without_logins
+from graphlemon.workspace.trial_store import trial_store
+
+if TYPE_CHECKING:
+    from graphlemon.forge.common import PullRequest
+
+
+@dataclass(frozen=True)
+class Edit:
+    """A person's own changes to a work that they merged, or the commit that reverted it."""
+
+    run: str
+    commit: str
+    author: str
+    paths: tuple[str, ...]
+    diff: str
+    messages: tuple[str, ...]
+    reverted: bool = False
+
+
+async def with_outcome(journal: Journal, view: RunView, *, ask_forge: bool = False) -> RunView:
+    """A repository or a forge that cannot be read leaves what was last known, and a note."""
+    deliveries = Deliveries.of(journal, view.repo)
+    if (own := deliveries.work_of(view.id)) is None:
+        return view
+    # With `--land auto`, a revision may be on another branch than the task.
+    latest = last_revision(journal, view.id).id if own.merged_itself else view.id
+    work, note, source = deliveries.work_of(latest) or own, None, "git"
+    try:
+        async with judge_of(deliveries) as judge:
+            if ask_forge and work.pull_request:
+                # The forges' HTTP client is slow to import.
+                from graphlemon.status.forge_news import ask
+
+                note = await ask(judge, [work])
+            part = earlier_part(deliveries, work)
+            judged = await judge.judge([part, work] if part else [work])
+            found = outcomes_among(deliveries, [work], judged)[work.id]
+    except Fault as fault:
+        why = first_line(without_logins(str(fault)), 300)
+        note, source = f"This is as it was last seen, since git cannot look: {why}", "memo"
+        found = remembered(journal, work)
+    landing = found.landing
+    if landing and not landing.is_compared:
+        unsure = "Git lacks the commits that would show a person's changes."
+        note = f"{note} {unsure}" if note else unsure
+    return replace(
+        view,
+        outcome=found.outcome,
+        merge_commit=landing.commit if landing else None,
+        edited_files=list(landing.edit.paths) if landing and landing.edit else [],
+        reverted_by=landing.revert.commit if landing and landing.revert else None,
+        outcome_source="forge" if source == "git" and found.pull else source,
+        outcome_note=note,
+    )
+
+
+def earlier_part(deliveries: Deliveries, work: Work) -> Work | None:
+    """The work that this one revises, as when `--land auto` leaves a revision for review."""
+    return deliveries.work_of(revised) if (revised := work.spec["revises"]) else None
+
+
+def outcomes_among(
+    deliveries: Deliveries, works: Sequence[Work], judged: Mapping[str, Judgement]
+) -> dict[str, Judgement]:
+    """Gives both works of a task on two branches the one outcome that they would have on one."""
+    found = dict(judged)
+    for work in works:
+        if part := earlier_part(deliveries, work):
+            earlier, later = judged[part.id], judged[work.id]
+            is_in_part = later.outcome == "rejected" and earlier.landing
+            found[part.id] = found[work.id] = earlier.without(later) if is_in_part else later
+    return found
+
+
+def remembered(journal: Journal, work: Work) -> Judgement:
+    ours, memo = work.latest.commit or "", journal.memos.get(JUDGEMENTS + work.id)
+    if memo and memo["ours"] == ours:
+        return Judgement.model_validate(memo)
+    landing = {"commit": ours} if work.merged_itself else None
+    facts = {"ours": ours, "into": None, "pull": pull_of(journal.memos, work), "landing": landing}
+    return Judgement.model_validate(facts)
+
+
+async def note_pull_request(
+    journal: Journal, repository: Repository, remote: Remote, task_id: str, pull: "PullRequest"
+) -> None:
+    """Keeps what the forge says of a task's pull request, and what a person did to the work."""
+    from graphlemon.status.forge_news import take_in
+
+    deliveries = Deliveries.of(journal, journal.run(task_id).repo)
+    if work := deliveries.work_of(task_id):
+        async with trial_store(repository, work.latest.commit or "") as store:
+            await take_in(judge := Judge(deliveries, repository, store), remote, [(work, pull)])
+            await judge.judge([work])
+
+
+async def edits_of(journal: Journal, repo: str, skip: Collection[str]) -> list[Edit]:
+    """One for each task that a person has changed and merged, or reverted. It asks no forge.
+
+    Args:
+        skip: The ids of first runs to leave out.
+    """
+    deliveries = Deliveries.of(journal, repo)
+    works = [x for x in deliveries.works_on(deliveries.by_branch) if x.id not in skip]
+    if not (works := [work for work in works if work.first.kind == "task"]):
+        return []
+    async with judge_of(deliveries) as judge:
+        judged = await judge.judge(works)
+    found = []
+    for work in works:
+        landing = judged[work.id].landing
+        if landing and (altered := landing.revert or landing.edit) and altered.diff:
+            hidden = altered.hiding(secrets_of(journal, work.id))
+            found.append(Edit(work.id, **dict(hidden), reverted=landing.revert is not None))
+    return found
