@@ -193,8 +193,15 @@ def test_the_report_says_how_far_each_readiness_held_and_what_a_merged_change_co
 
     real, scripted = graphlemon.report("0m")["outcomes"]
     assert real["by_readiness"]["ready"] == {
-        "delivered": 5, "open": 1, "decided": 4, "merged_unedited": 2, "edited": 0,
-        "reverted": 1, "rejected": 1, "revised_first": 1, "share_merged_unedited": 0.5,
+        "delivered": 5,
+        "open": 1,
+        "decided": 4,
+        "merged_unedited": 2,
+        "edited": 0,
+        "reverted": 1,
+        "rejected": 1,
+        "revised_first": 1,
+        "share_merged_unedited": 0.5,
     }
     assert (real["merged"], real["cost_per_merged_usd"], scripted["spent_usd"]) == (6, 3, 0.5)
     assert lemon("report").stdout.split("\n\nOutcomes of all ", 1)[1].splitlines()[:10] == [
