@@ -11,15 +11,18 @@ PAGE = Path(__file__).with_name("commands.md")
 MARK = "<!-- `python docs/update_commands.py` writes all that follows. -->\n"
 
 
-def sections() -> Iterator[str]:
-    for name, command in main.commands.items():
+def sections(group: click.Group = main, *before: str) -> Iterator[str]:
+    for name, command in group.commands.items():
         context = click.Context(command)
-        usage = " ".join([name, *command.collect_usage_pieces(context)[1:]])
+        pieces = click.Command.collect_usage_pieces(command, context)[1:]
+        usage = " ".join([*before, name, *pieces])
         yield f"\n### `graphlemon {usage}`\n\n{command.help}\n"
         options = [one for one in command.params if isinstance(one, click.Option)]
         records = [one.get_help_record(context) for one in options]
         if rows := [f"| `{flag}` | {text} |\n" for flag, text in filter(None, records)]:
             yield "\n| Option | Meaning |\n|---|---|\n" + "".join(rows)
+        if isinstance(command, click.Group):
+            yield from sections(command, name)
 
 
 def current() -> str:

@@ -5,11 +5,15 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from graphlemon.api import aio as aio
+    from graphlemon.api.blocking import add_lesson as add_lesson
     from graphlemon.api.blocking import cancel as cancel
+    from graphlemon.api.blocking import export_lessons as export_lessons
+    from graphlemon.api.blocking import forget_lesson as forget_lesson
     from graphlemon.api.blocking import judge_root_cause as judge_root_cause
     from graphlemon.api.blocking import (
         judge_root_cause_via_work_graph as judge_root_cause_via_work_graph,
     )
+    from graphlemon.api.blocking import lessons as lessons
     from graphlemon.api.blocking import merge as merge
     from graphlemon.api.blocking import plan_graph as plan_graph
     from graphlemon.api.blocking import report as report
@@ -26,6 +30,7 @@ if TYPE_CHECKING:
     from graphlemon.errors import BadInput as BadInput
     from graphlemon.errors import Fault as Fault
     from graphlemon.errors import GraphlemonError as GraphlemonError
+    from graphlemon.factory.lessons.lesson import Lesson as Lesson
     from graphlemon.graph.loader import InvalidGraph as InvalidGraph
     from graphlemon.graph.loader import Problem as Problem
     from graphlemon.graph.models import Manifest as Manifest
@@ -41,10 +46,12 @@ else:
         "api.blocking": (
             *("cancel", "plan_graph", "resume", "revise", "run_graph", "run_task", "submit"),
             *("judge_root_cause", "judge_root_cause_via_work_graph", "merge", "report"),
+            *("lessons", "add_lesson", "forget_lesson", "export_lessons"),
         ),
         "api.manifests": ("check_graph", "load_graph", "topological_layers"),
         "api.runs": ("answer", "show"),
         "errors": ("BadInput", "Fault", "GraphlemonError"),
+        "factory.lessons.lesson": ("Lesson",),
         "graph.loader": ("InvalidGraph", "Problem"),
         "graph.models": ("Manifest",),
         "graph.tally": ("Undecided", "tally"),

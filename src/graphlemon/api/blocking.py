@@ -5,6 +5,7 @@ from collections.abc import Callable, Coroutine
 from typing import Any, ParamSpec, TypeVar
 
 from graphlemon.api import graphs, merges, planning, queue, reports, root_cause, runs, tasks
+from graphlemon.api import lessons as _lessons
 from graphlemon.runs.interruption import wait_for
 
 P = ParamSpec("P")
@@ -27,6 +28,10 @@ resume = _blocking(runs.resume)
 submit = _blocking(queue.submit)
 cancel = _blocking(runs.cancel)
 report = _blocking(reports.report)
+add_lesson = _blocking(_lessons.add_lesson)
+export_lessons = _blocking(_lessons.export_lessons)
+forget_lesson = _blocking(_lessons.forget_lesson)
+lessons = _blocking(_lessons.lessons)
 plan_graph = _blocking(planning.plan_graph)
 judge_root_cause = _blocking(root_cause.judge_root_cause)
 judge_root_cause_via_work_graph = _blocking(root_cause.judge_root_cause_via_work_graph)

@@ -13,7 +13,7 @@ from graphlemon.journal import Journal, RunRecord, Ticket
 from graphlemon.library import Library
 from graphlemon.limits import LimitKeywords, given_limits
 from graphlemon.process.orphans import supervising
-from graphlemon.runs.deployment.fleet import exchange_url
+from graphlemon.runs.deployment.fleet import places_of
 from graphlemon.runs.driver import Watcher
 from graphlemon.runs.launching import NewRun, enqueue, launch
 from graphlemon.runs.merges.preparation import prepared
@@ -97,15 +97,9 @@ async def _repository(
     # A fleet's task may have been submitted on another machine.
     usual = folders[0] if folders and (folders[0].is_dir() or not named[0].in_fleet) else Path.cwd()
     found = await Repository.find(Path(given or usual))
-    if places.difference(_places(journal, found)):
+    if places.difference(places_of(journal, found)):
         raise BadInput(f"Run {named[0].id} belongs to {named[0].repo}, and not to {found.root}.")
     return found
-
-
-def _places(journal: Journal, users: Repository) -> list[str]:
-    """Where its runs have delivered: in a fleet's exchange, or in the repository itself."""
-    shared = [exchange_url(journal.fleet, users.root)] if journal.fleet else []
-    return [*shared, str(users.root)]
 
 
 async def _choose(
@@ -118,7 +112,7 @@ async def _choose(
 ) -> tuple[list[Branch], Selection]:
     asked = asked_for(journal, named) if named else None
     found = []
-    for place in [named[0].repo or ""] if named else _places(journal, users):
+    for place in [named[0].repo or ""] if named else places_of(journal, users):
         known = await branches_of(journal, place)
         chosen = select(known, asked, await _requests(journal, users, settings, known), ready=ready)
         found.append((known, chosen))

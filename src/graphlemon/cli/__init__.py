@@ -11,6 +11,7 @@ from graphlemon.cli import (
     gc_command,
     graph_commands,
     journal_commands,
+    lesson_commands,
     merge_command,
     queue_commands,
     run_commands,
@@ -64,8 +65,8 @@ def main() -> None:
 
 # `--help` lists the commands in the order of these modules, and then as they are written.
 _FOR_RUNS = run_commands, merge_command, journal_commands, queue_commands
-for _module in (*_FOR_RUNS, gc_command, graph_commands, first_use_commands):
-    for _command in vars(_module).values():
-        if isinstance(_command, click.Command):
+for _module in (*_FOR_RUNS, lesson_commands, gc_command, graph_commands, first_use_commands):
+    for _name, _command in vars(_module).items():
+        if isinstance(_command, click.Command) and not _name.startswith("_"):
             main.add_command(_command)
 add_completion(main)

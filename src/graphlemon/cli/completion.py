@@ -16,6 +16,7 @@ from click import shell_completion
 from click.shell_completion import CompletionItem, add_completion_class, split_arg_string
 
 from graphlemon.cli.output import show
+from graphlemon.factory.lessons.keys import key_of
 from graphlemon.text import first_line, printable
 
 Offers = list[CompletionItem]
@@ -97,7 +98,8 @@ def completion(context: click.Context, shell: str) -> None:
 def add_completion(main: click.Group) -> None:
     """A parameter's name says what it takes, in every command."""
     main.add_command(completion)
-    for command in main.commands.values():
+    groups = [main, *(one for one in main.commands.values() if isinstance(one, click.Group))]
+    for command in (one for group in groups for one in group.commands.values()):
         for parameter in command.params:
             option = isinstance(parameter, click.Option)
             if source := _SOURCES.get(parameter.opts[0] if option else parameter.name or ""):
@@ -157,11 +159,26 @@ def _nodes(context: click.Context, typed: str) -> Offers:
     return [CompletionItem(path, help=kind) for path, kind in rows]
 
 
+def _lessons(context: click.Context, typed: str) -> Offers:
+    project = str(_project(Path(context.params.get("repo") or ".").resolve()))
+    rows = _query(
+        "SELECT json_extract(one.value, '$.id'), json_extract(one.value, '$.text') "
+        "FROM memo, json_each(memo.value) AS one "
+        "WHERE memo.key IN (?, ?) AND json_extract(one.value, '$.state') != 'forgotten'",
+        *(key_of(project, scripted=scripted) for scripted in (False, True)),
+    )
+    texts = {id: text for id, text in rows if id.startswith(typed)}
+    return [CompletionItem(id, help=printable(first_line(x, 60))) for id, x in texts.items()]
+
+
+def _project(folder: Path) -> Path:
+    return next((one for one in (folder, *folder.parents) if (one / ".git").exists()), folder)
+
+
 def _graphs(context: click.Context, typed: str) -> Offers:
     """Offers recipes, this folder's manifests and, for `draw`, runs. Failing those, any file."""
     here = Path.cwd()
-    project = next((one for one in (here, *here.parents) if (one / ".git").exists()), here)
-    libraries = Path(__file__).parents[1] / "library", project / ".graphlemon"
+    libraries = Path(__file__).parents[1] / "library", _project(here) / ".graphlemon"
     named = {file.stem: "recipe" for one in libraries for file in one.glob("recipes/*.y*ml")}
     named |= {file.name: "manifest" for file in here.glob("[!.]*.y*ml")}
     fitting = sorted(name for name in named if name.startswith(typed))
@@ -179,6 +196,7 @@ _SOURCES: dict[str, Source] = {
     **dict.fromkeys(("id", "--after", "--forget"), _runs),
     **dict.fromkeys(("path", "--from"), _nodes),
     **dict.fromkeys(("graph", "--graph"), _graphs),
-    **dict.fromkeys(("--file", "--backlog", "--script", "-o"), _files),
+    **dict.fromkeys(("--file", "--backlog", "--script", "--path", "-o"), _files),
+    "lesson": _lessons,
     "--repo": lambda _, typed: [CompletionItem(typed, "dir")],
 }

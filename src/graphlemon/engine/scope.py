@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol, Self
+from typing import NamedTuple, Protocol, Self
 
 from graphlemon import paths
 from graphlemon.engine.admission import Admission
@@ -71,6 +71,13 @@ class Rights:
     """Files that running the tests changes. Outside `writes` that is undone, and is no fault."""
 
 
+class Advice(NamedTuple):
+    """What an agent is told after its node's own prompt and inputs."""
+
+    words: str
+    inputs: dict[str, Json]
+
+
 @dataclass(frozen=True)
 class Scope:
     run: Run
@@ -94,6 +101,8 @@ class Scope:
     priority: Priority = ()
     depth: int = 0
     """How many graphs are around this place."""
+    adviser: Callable[["Scope"], Advice | None] | None = None
+    """It is asked for each agent. Its answer is in no fingerprint, so must follow from those."""
 
     def but(self, **changes: object) -> Self:
         """`dataclasses.replace`, at a fifth of its cost. Every node makes several of these."""

@@ -12,6 +12,7 @@ from graphlemon.engine.steps import step
 from graphlemon.errors import BadInput
 from graphlemon.factory.delivery import carrying, landing, merge_queue
 from graphlemon.factory.history import History, Visit
+from graphlemon.factory.lessons.advice import advised
 from graphlemon.factory.outputs import OUTPUTS, Landed, Output
 from graphlemon.factory.reporting.report import report_of
 from graphlemon.factory.routes import Action, Move, Stage, new_round_after, path_of, route
@@ -117,7 +118,7 @@ async def _visit(scope: TaskScope, move: Move) -> TaskScope:
     async def work(row: NodeRecord) -> Result:
         row.inputs = {"station": move.station, "round": move.round}
         action = partial(person.hand_over, why=move.why) if move.why else _ACTIONS[move.action]
-        output = await action(here)
+        output = await action(await advised(here, move.station))
         if stage := new_round_after(output):
             journal.note("task_moved", path, move=f"{output.verdict} -> {stage}", route=stage)
         return Result(output.stored(), getattr(output, "commit", None))

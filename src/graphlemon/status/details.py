@@ -14,7 +14,7 @@ from graphlemon.status.backlogs import progress
 from graphlemon.status.run_secrets import secrets_of
 from graphlemon.status.views import outcome_of
 
-_WORDED = ("Caveats", "Mutants", "Not verified", "Left to CI")
+_WORDED = ("Caveats", "Mutants", "Not verified", "Left to CI", "Lessons")
 
 
 class NotFound(BadInput):

@@ -170,6 +170,9 @@ def _prompt(scope: Scope, node: Node, row: NodeRecord) -> str:
     prompt = with_data(render(node.agent, scope.names), contracts.checked_inputs(scope, node, row))
     if not prompt:
         raise BadInput("its prompt is empty. Give the agent something to do.")
+    if advice := scope.adviser and scope.adviser(scope):
+        prompt = with_data(f"{prompt}\n\n{advice.words}", advice.inputs)
+        row.inputs = (row.inputs or {}) | advice.inputs
     if reasons := scope.names.get("rejection"):
         earlier = {"rejected_answer": scope.names.get("rejected_output"), "reasons": reasons}
         prompt = with_data(f"{prompt}\n\n{_REJECTED}", earlier)

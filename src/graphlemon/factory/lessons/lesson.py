@@ -35,19 +35,32 @@ class Source(BaseModel, frozen=True):
 
 
 class Lesson(BaseModel, frozen=True):
+    """What later tasks in a repository should do.
+
+    Args:
+        id: Eight characters, which stay when it is reworded.
+        text: One line.
+        paths: Those whose change brings it to mind, as lines of a .gitignore.
+        needs: Files or folders without any one of which it makes no sense.
+        sources: The corrections that taught it, oldest first.
+        state: Tasks get only an `active` one.
+        why: Why it has lapsed.
+        scripted: Whether a scripted answer made or changed it. Then only scripted tasks get it.
+    """
+
     id: str
     text: str
     paths: tuple[str, ...]
-    """The paths whose change brings it to mind, as lines of a .gitignore."""
     needs: tuple[str, ...] = ()
-    """Files or folders without any one of which it makes no sense."""
     sources: tuple[Source, ...]
-    """The oldest first."""
     state: Literal["active", "lapsed", "forgotten"] = "active"
     why: str = ""
-    """Why it has lapsed."""
     scripted: bool = False
-    """Whether a scripted answer made or changed it. Then only scripted tasks get it."""
+
+    @property
+    def taken_in(self) -> list[str]:
+        """Its paths, but for those that only leave files out."""
+        return [path for path in self.paths if not path.startswith("!")]
 
     @property
     def backing(self) -> tuple[bool, int, float]:

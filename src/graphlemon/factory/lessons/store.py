@@ -1,10 +1,10 @@
 """One repository's lessons, in a memo. Each change is one transaction, so none is lost."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 from graphlemon.errors import BadInput, did_you_mean
+from graphlemon.factory.lessons.keys import key_of, main_checkout
 from graphlemon.factory.lessons.lesson import (
     EVERYWHERE,
     Lesson,
@@ -18,23 +18,13 @@ from graphlemon.journal.memos import Memos
 from graphlemon.redaction import Secrets
 from graphlemon.text import head, printable
 
-__all__ = ["Lesson", "Lessons", "Source", "main_checkout"]
+__all__ = ["Lesson", "Lessons", "Source", "main_checkout", "no_such_lesson"]
 
 MOST_ACTIVE = 200
 MOST_INACTIVE = 200
 MOST_SOURCES = 20
 
 _ById = dict[str, Lesson]
-
-
-def main_checkout(repo: str) -> str:
-    """One name for a repository and its linked worktrees. `repo` is as runs' records name it."""
-    with suppress(OSError, ValueError):  # Only a linked worktree has both of these files.
-        link = Path(repo, ".git").read_text().removeprefix("gitdir:").strip()
-        own = Path(repo, link)
-        common = (own / (own / "commondir").read_text().strip()).resolve()
-        return str(common.parent if common.name == ".git" else common)
-    return repo
 
 
 class Lessons:
@@ -178,10 +168,14 @@ class Lessons:
 
     def _seen(self) -> _ById:
         real = self._read(scripted=False)
-        return real | self._read(scripted=True) if self._scripted else real
+        # What a script made of a lesson gives way to a real source that came later.
+        own = self._read(scripted=True).items() if self._scripted else ()
+        return real | {id: one for id, one in own if not _is_later(real.get(id), one)}
 
     def _read(self, *, scripted: bool) -> _ById:
-        lessons = map(Lesson.model_validate, self._memos.get(self._key(scripted=scripted)) or ())
+        lessons = map(
+            Lesson.model_validate, self._memos.get(key_of(self._repo, scripted=scripted)) or ()
+        )
         return {lesson.id: lesson for lesson in lessons}
 
     def _write(self, lessons: _ById, *, scripted: bool) -> None:
@@ -190,14 +184,15 @@ class Lessons:
         inactive.sort(key=lambda one: (one.state == "forgotten", one.sources[-1].at))
         dropped = {one.id for one in inactive[:-MOST_INACTIVE]}
         kept = [one.model_dump(mode="json") for one in lessons.values() if one.id not in dropped]
-        self._memos.set(self._key(scripted=scripted), kept or None)
-
-    def _key(self, *, scripted: bool) -> str:
-        return f"{'scripted-' * scripted}lessons/{self._repo}"
+        self._memos.set(key_of(self._repo, scripted=scripted), kept or None)
 
 
 def _is_added(sources: Sequence[Source]) -> bool:
     return any(source.kind == "added" for source in sources)
+
+
+def _is_later(lesson: Lesson | None, other: Lesson) -> bool:
+    return lesson is not None and lesson.sources[-1].at > other.sources[-1].at
 
 
 def _is_news(sources: Sequence[Source], lessons: Sequence[Lesson]) -> bool:
@@ -207,8 +202,12 @@ def _is_news(sources: Sequence[Source], lessons: Sequence[Lesson]) -> bool:
 
 def _called(id: str, lessons: _ById) -> Lesson:
     if id not in lessons:
-        raise BadInput(
-            f"This repository has no lesson '{printable(head(id, 40))}'."
-            f"{did_you_mean(id[:40], lessons)} `graphlemon lessons` lists their ids."
-        )
+        raise no_such_lesson(id, lessons)
     return lessons[id]
+
+
+def no_such_lesson(id: str, known: Iterable[str]) -> BadInput:
+    return BadInput(
+        f"This repository has no lesson '{printable(head(id, 40))}'."
+        f"{did_you_mean(id[:40], known)} `graphlemon lessons` lists their ids."
+    )

@@ -12,6 +12,8 @@ from graphlemon.factory.concerns import Concern, Readiness
 from graphlemon.factory.demonstration_results import Demonstrated
 from graphlemon.factory.gate_results import GateResult
 from graphlemon.factory.history import History
+from graphlemon.factory.lessons.advice import used
+from graphlemon.factory.lessons.lesson import Source
 from graphlemon.factory.mutation_results import Mutation
 from graphlemon.factory.readiness import concerns, readiness, validation
 from graphlemon.factory.routes import new_round_after
@@ -34,6 +36,13 @@ class FailedRound(Sparse):
     root_cause_category: str = ""
     root_cause_detail: str = ""
     judgments: list[outputs.Judgment] = []
+
+
+class UsedLesson(BaseModel):
+    id: str
+    text: str
+    paths: list[str]
+    sources: list[Source]
 
 
 class Spending(BaseModel):
@@ -75,6 +84,8 @@ class Report(BaseModel):
     not_verified: list[str] = ["The latest work has not been through the gates."]
     not_run: list[str] = []
     """What the repository's CI runs, and no gate did."""
+    lessons: list[UsedLesson] = []
+    """Those that any of its agents was given."""
     skills_branch: str | None = None
     merged_into: str | None = None
     not_merged: str | None = None
@@ -94,6 +105,7 @@ def report_of(task: str, standing: Iterable[NodeRecord]) -> Report:
         task=task,
         dropped=[path for coded in history.all(outputs.Coded) for path in coded.dropped],
         setbacks=list(_failed_rounds(history)),
+        lessons=[UsedLesson.model_validate(one.model_dump()) for one in used(rows)],
         stations=[_spending(row, rows) for row in visits.values()],
     )
     validated = validation(history)

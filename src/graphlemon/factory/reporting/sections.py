@@ -1,5 +1,6 @@
 """The words of the report, in full or in short, for any layout."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -13,6 +14,9 @@ from graphlemon.factory.reporting.report import FailedRound, Report, Spending
 from graphlemon.text import duration, first_line, head, listed
 
 _FIRST_CONCERNS = 6
+_LOCAL_PATH = re.compile(
+    r"(?<![\w.])(~|/(home|Users|root|tmp|var|private|mnt|Volumes))/[^\s`'\")]+"
+)
 _SCRIPTED = "The model was scripted: this shows the machinery, not a model's skill."
 _READY = "The gates passed, the tests pin the change, all of it was reviewed, and no doubt is open."
 _ALREADY_SO = "It is already so, and nothing was changed."
@@ -96,6 +100,7 @@ class Telling:
             "Gates": self._gates(),
             "Review": self._review(),
             "Assumed": (Entry(_line(one, 200)) for one in report.assumptions),
+            "Lessons": self._lessons(),
             "Failed rounds": (entry for one in report.setbacks for entry in self._round(one)),
             "Not verified": _unsaid(report.not_verified + [_SCRIPTED] * self.scripted, concerns),
             "Left to CI": self._left_to_ci(),
@@ -189,6 +194,16 @@ class Telling:
             text = f"{review.category}{part}. {_line(review.detail, 600)}"
             # The doubts of a review by release 0.1.0 are in its words alone, not among concerns.
             yield Entry(self._cut(text, 700) if report.mutation else text, outcome=review.category)
+
+    def _lessons(self) -> Iterator[Entry]:
+        """In short, the first are told and the others named."""
+        lessons = self.report.lessons
+        told = lessons[:2] if self.room else lessons
+        for one in told:
+            text = one.text if self.is_local else _LOCAL_PATH.sub("(a local path)", one.text)
+            yield Entry(self._cut(f"{one.id}: {text}"))
+        if others := [one.id for one in lessons[len(told) :]]:
+            yield Entry(f"And {listed(others, 5)}")
 
     def _round(self, failed: FailedRound) -> Iterator[Entry]:
         problems, cause = _line(" ".join(failed.problems), 400), failed.root_cause_category

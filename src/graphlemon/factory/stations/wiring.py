@@ -16,6 +16,7 @@ from graphlemon.factory import artifacts, drawn_graphs
 from graphlemon.factory.backlog import division, planning
 from graphlemon.factory.gate_results import GateResult
 from graphlemon.factory.gates import Gate, all_gates
+from graphlemon.factory.lessons import advice
 from graphlemon.factory.scope import TaskScope
 from graphlemon.factory.stations import (
     benchmark_checks,
@@ -143,6 +144,19 @@ def _typed(function: Callable[..., object]) -> Callable[..., Awaitable[object]]:
     return call
 
 
+def _of_plan(check: Callable[..., bool | str]) -> Callable[..., Awaitable[object]]:
+    """The check of a part of the plan, which also sends it back for the lessons of its files."""
+    typed = _typed(check)
+
+    @wraps(typed)
+    async def call(scope: TaskScope, **inputs: object) -> object:
+        verdict = await typed(scope, **inputs)
+        own = [verdict] if isinstance(verdict, str) else []
+        return artifacts.as_check([*own, *advice.objections(scope)])
+
+    return call
+
+
 def _of_gate(gate: Gate) -> Callable[..., Awaitable[object]]:
     @nesting
     async def call(scope: TaskScope, **inputs: object) -> object:
@@ -164,9 +178,9 @@ FUNCTIONS = {
     "check_scaffold": _typed(scaffold.check_scaffold),
     "check_commands": _typed(learning.check_commands),
     "check_picked_jobs": _typed(reproducing.check_picked_jobs),
-    "check_planner_drawing": _typed(drawn_graphs.check_planner_graph),
-    "check_prd": _typed(artifacts.check_prd),
-    "check_sdd": _typed(artifacts.check_sdd),
+    "check_planner_drawing": _of_plan(drawn_graphs.check_planner_graph),
+    "check_prd": _of_plan(artifacts.check_prd),
+    "check_sdd": _of_plan(artifacts.check_sdd),
     "check_benchmark": _typed(benchmark_checks.check_benchmark),
     "check_coder_drawing": _typed(drawn_graphs.check_coder_graph),
     "check_module": _typed(coder.check_module),

@@ -32,6 +32,12 @@ def exchange_url(fleet: Fleet, repository: Path) -> str:
     return fleet.exchange.replace("{repo}", repository.name)
 
 
+def places_of(journal: Journal, users: Repository) -> list[str]:
+    """How its runs' records name a repository: by a fleet's exchange, or by its own folder."""
+    shared = [exchange_url(journal.fleet, users.root)] if journal.fleet else []
+    return [*shared, str(users.root)]
+
+
 class FleetDeployment:
     works_in_foreground = False  # Its branches are in the exchange, so workers do its jobs.
     most_agents: int | None = sys.maxsize  # The workers' slots are the cap.

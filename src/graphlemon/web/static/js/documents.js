@@ -175,6 +175,7 @@ export function report(tree, data, wording) {
       part("Not merged", prose(data.not_merged)),
       part("Pull request", data.pull_request && outside(data.pull_request, data.pull_request)),
       part("Assumed", bullets(data.assumptions)),
+      part("Lessons that its agents were given", bullets(wording.Lessons)),
       part("The new tests are in files of their own", prose(data.why_unfolded)),
       part("Stack", prose(data.stack)),
       part("Old tests and settings that the plan unlocked", files(data.unlocked)),
