@@ -158,6 +158,11 @@ class Secrets:
         return data
 
 
+def secrets_written_in(text: str) -> Secrets:
+    """Those that a text gives away itself: private keys, passwords in URLs, and `token=...`."""
+    return Secrets(value for value in _of_file(text) if not _REFERENCE.search(value))
+
+
 def secrets_of_home(home: Path) -> Secrets:
     """The secrets in this process's variables and in the `notify` setting."""
     return Secrets(_of_home(home))

@@ -158,6 +158,8 @@ class Settings(_Table, Limits):
     """Variables for agents and tests: "NAME" passes yours on, and "NAME=value" sets one."""
     risky_paths: list[str] = []
     """Paths, as in .gitignore, where a change is reviewed by a jury."""
+    read_corrections: bool = True
+    """Whether a task first has an agent read people's new corrections for [lessons](lessons.md)."""
 
     idle_timeout: float = Field(default=600.0, gt=0, allow_inf_nan=False)
     """Seconds of silence, with no tool at work, after which an agent is restarted."""

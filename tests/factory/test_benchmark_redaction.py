@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from graphlemon.factory.stations.feedback import redact
+from graphlemon.factory.sealed_text import redact
 
 BENCHMARK = {
     "tests/test_acceptance_slug.py": """\

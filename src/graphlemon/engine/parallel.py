@@ -1,7 +1,8 @@
 """Running children at once, with a bound on how many are in progress however they nest."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
+from contextlib import asynccontextmanager
 from typing import TypeVar
 
 from graphlemon.engine.results import Result, Stopped
@@ -23,6 +24,18 @@ def has_capacity() -> bool:
 def start(group: asyncio.TaskGroup, work: Coroutine[None, None, None]) -> None:
     _in_progress.add(task := group.create_task(work))
     task.add_done_callback(_in_progress.discard)
+
+
+@asynccontextmanager
+async def beside(work: Coroutine[None, None, None]) -> AsyncIterator[None]:
+    """The block ends when `work` has. If the block raises, `work` is stopped."""
+    task = asyncio.create_task(work)
+    try:
+        yield
+        await task
+    finally:
+        task.cancel()
+        await asyncio.gather(task, return_exceptions=True)
 
 
 async def run_children(

@@ -1,11 +1,12 @@
 """Runs a task through the Org Graph. A resume is this same loop, finding visits already made."""
 
-from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import AsyncExitStack, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from graphlemon.engine.parallel import beside
 from graphlemon.engine.results import NodeFailed, Result
 from graphlemon.engine.scope import Scope
 from graphlemon.engine.steps import step
@@ -34,6 +35,8 @@ from graphlemon.journal import NodeRecord, Status
 from graphlemon.settings import Settings
 from graphlemon.workspace import Identity, Repository, Store
 
+_SideWork = Callable[[TaskScope], Coroutine[None, None, None]]
+
 _ACTIONS: dict[Action, Callable[[TaskScope], Awaitable[Output]]] = {
     "scaffold": scaffold.create,
     "learn": learning.learn,
@@ -60,7 +63,12 @@ _ACTIONS: dict[Action, Callable[[TaskScope], Awaitable[Output]]] = {
 
 
 async def run_task(
-    root: Scope, task: Task, settings: Settings, repository: Repository, author: Identity
+    root: Scope,
+    task: Task,
+    settings: Settings,
+    repository: Repository,
+    author: Identity,
+    beside_baseline: _SideWork,
 ) -> Result:
     """Gives the report, and any delivered commit. The run's record gets its branch."""
     assert root.store is not None
@@ -98,7 +106,7 @@ async def run_task(
             elif not had_turn:
                 queue = root.run.admission.turn(journal.run.repo, task.branch)
                 await turn.enter_async_context(queue)
-            scope = await _visit(scope, move)
+            scope = await _visit(scope, move, beside_baseline)
     juries = (row for row in scope.rows("jury") if row.status == Status.DONE)
     absent_jurors = tuple(failure for row in juries for failure in row.failures)
     journal.run.branch = journal.run.commit = None
@@ -108,7 +116,7 @@ async def run_task(
     return Result(report, journal.run.commit, absent_jurors)
 
 
-async def _visit(scope: TaskScope, move: Move) -> TaskScope:
+async def _visit(scope: TaskScope, move: Move, beside_baseline: _SideWork) -> TaskScope:
     """Makes the visit, or recalls it. Gives the scope of the next, which follows from this one."""
     history, journal = scope.history, scope.run.journal
     path = path_of(move, history)
@@ -118,7 +126,8 @@ async def _visit(scope: TaskScope, move: Move) -> TaskScope:
     async def work(row: NodeRecord) -> Result:
         row.inputs = {"station": move.station, "round": move.round}
         action = partial(person.hand_over, why=move.why) if move.why else _ACTIONS[move.action]
-        output = await action(await advised(here, move.station))
+        async with beside(beside_baseline(here)) if path == "baseline" else nullcontext():
+            output = await action(await advised(here, move.station))
         if stage := new_round_after(output):
             journal.note("task_moved", path, move=f"{output.verdict} -> {stage}", route=stage)
         return Result(output.stored(), getattr(output, "commit", None))
@@ -126,8 +135,9 @@ async def _visit(scope: TaskScope, move: Move) -> TaskScope:
     try:
         result = await step(here, "station", move.station, work)
     except NodeFailed as stop:
-        # Nothing has been spent, so a new run is refused outright rather than left to be resumed.
-        if move.station == "baseline" and not history.visits and not journal.run.epoch:
+        # A new run that has spent nothing is refused outright rather than left to be resumed.
+        is_new = not (history.visits or journal.run.epoch or any(x.cost_usd for x in scope.rows()))
+        if move.station == "baseline" and is_new:
             raise BadInput(stop.failures[0].error) from None
         raise
     visit = Visit(move.round, OUTPUTS[move.station].model_validate(result.output))

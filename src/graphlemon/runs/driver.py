@@ -29,7 +29,6 @@ from graphlemon.journal import (
     RunJournal,
     Status,
 )
-from graphlemon.journal.memos import Memos
 from graphlemon.process.disk_space import DiskFull
 from graphlemon.process.waiting import checking
 from graphlemon.retention import pools
@@ -155,7 +154,7 @@ async def drive(
 
                 result = await run_backlog(root, journal, spec, watcher.clarify)
             else:
-                result = await _work(root, spec, journal.memos)
+                result = await _work(root, spec, journal)
         status, record.result = Status.DONE, result.output
         failures = list(dict.fromkeys(result.failures))
     except Stopped as stop:
@@ -185,7 +184,7 @@ def _listen(owned: RunJournal) -> None:
         raise _Cancelled
 
 
-async def _work(scope: Scope, spec: Spec, memos: Memos) -> Result:
+async def _work(scope: Scope, spec: Spec, home: Journal) -> Result:
     journal, repository = scope.run.journal, spec.repository
     record = journal.run
     try:
@@ -196,17 +195,19 @@ async def _work(scope: Scope, spec: Spec, memos: Memos) -> Result:
         raise _waiting(scope, error) from None
     if spec.task:
         from graphlemon.factory.org import run_task
+        from graphlemon.runs.corrections import take_lessons
 
         assert spec.source is not None
         author = Identity(*spec.source.author)
-        return await run_task(scope, spec.task, spec.settings, repository, author)
+        lessons = partial(take_lessons, home, spec.script)
+        return await run_task(scope, spec.task, spec.settings, repository, author, lessons)
     if spec.merge:
         if spec.source is None:
             return Result(MergeResult.before(spec.merge).model_dump(), None)
         from graphlemon.factory.merging.rounds import Rounds
         from graphlemon.factory.merging.running import run_merge
 
-        rounds = Rounds(memos, spec.exchange.url if spec.exchange else None, spec.merge.named)
+        rounds = Rounds(home.memos, spec.exchange.url if spec.exchange else None, spec.merge.named)
         author = Identity(*spec.source.author)
         return await run_merge(scope, spec.merge, rounds, spec.settings, repository, author)
     assert spec.manifest is not None

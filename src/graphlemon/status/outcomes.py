@@ -30,6 +30,7 @@ class Edit:
     paths: tuple[str, ...]
     diff: str
     messages: tuple[str, ...]
+    authors: tuple[str, ...] = ()
     reverted: bool = False
 
 

@@ -1,9 +1,9 @@
 """A task works in two stores, and each needs its own set-up. One goes on beside other work."""
 
-import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
+from graphlemon.engine.parallel import beside
 from graphlemon.engine.results import Stopped
 from graphlemon.factory.commands.running import run_check
 from graphlemon.factory.scope import TaskScope
@@ -32,10 +32,5 @@ async def setting_up(
             if can_overlap(scope, with_tests=beside_tests):
                 await run_check(scope.child(":set_up").in_store(store, scope.base), "true")
 
-    task = asyncio.create_task(set_up())
-    try:
+    async with beside(set_up()):
         yield
-        await task
-    finally:
-        task.cancel()
-        await asyncio.gather(task, return_exceptions=True)

@@ -5,8 +5,8 @@ import logging
 from collections.abc import Sequence
 
 from graphlemon.factory.lessons.corrections import Correction, add_correction
+from graphlemon.factory.lessons.own_words import own_words
 from graphlemon.factory.tended import TENDED
-from graphlemon.forge.markdown import as_shown
 from graphlemon.forge.remarks import Remark
 from graphlemon.forge.rest import Refused
 from graphlemon.journal import Status
@@ -27,7 +27,7 @@ async def look(pull: Pull) -> None:
         return None
     remarks = await pull.forge.remarks(request.number)
     threads = reviews.unheard(remarks, set(state.handled))
-    _keep_for_lessons(pull, threads)
+    _keep_for_lessons(pull, threads, remarks)
     state.number, state.is_closed = request.number, not request.is_open
     if not request.is_open:
         return await _close(pull)
@@ -79,13 +79,14 @@ def _is_being_revised(pull: Pull) -> bool:
     return False
 
 
-def _keep_for_lessons(pull: Pull, threads: Sequence[Thread]) -> None:
+def _keep_for_lessons(pull: Pull, threads: Sequence[Thread], remarks: Sequence[Remark]) -> None:
+    outsiders = [one for one in remarks if not one.by_a_writer]
     for one in (remark for thread in threads for remark in thread.new):
         correction = Correction(
             key=f"review/{pull.request.url}/{one.id}",
             kind="review",
             cites=one.url,
-            text=as_shown(one.text),
+            text=own_words(one.text, (x.text for x in outsiders if x.at <= one.at)),
             run=pull.task.id,
             at=one.at.timestamp(),
             **one.model_dump(include={"path", "line", "hunk"}),

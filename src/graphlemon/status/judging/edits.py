@@ -57,14 +57,15 @@ async def edit_in(case: Case, arrival: Arrival, sharers: Sequence[Sharer]) -> Al
     if not found:
         return None
     on_the_branch = (x for x in case.branch_at(case.facts.tip) if len(x.parents) < 2)
-    said = (x.message.strip() for x in (*(y.commit for y in found), *on_the_branch) if not x.runs)
+    others = [x for x in (*(y.commit for y in found), *on_the_branch) if not x.runs]
     diffs = [await diff_of(history.store, x.old, x.commit.id, x.paths) for x in found]
     return Alteration(
         commit=found[-1].commit.id,
         author=found[-1].commit.author,
         paths=tuple(sorted({path for one in found for path in one.paths})),
         diff="".join(dict.fromkeys(diffs))[:_LONGEST_DIFF],
-        messages=tuple(dict.fromkeys(said)),
+        messages=tuple(dict.fromkeys(one.message.strip() for one in others)),
+        authors=tuple(sorted({x.author for x in (*(y.commit for y in found), *others)})),
     )
 
 

@@ -36,6 +36,8 @@ class Alteration(BaseModel, frozen=True):
     paths: tuple[str, ...] = ()
     diff: str = ""
     messages: tuple[str, ...] = ()
+    authors: tuple[str, ...] = ()
+    """Of all the commits that `diff` and `messages` come from, where there may be several."""
 
     def hiding(self, secrets: Secrets) -> Self:
         messages = tuple(map(secrets.hide, self.messages))
