@@ -198,6 +198,9 @@ def test_red_statuses_become_one_revision_whose_checks_gate_it_and_later_tasks(l
         "CI's job `ci / installer` could not be made to fail here: it runs only on Windows. "
         "So nothing shows that it is mended."
     ]
+    assert mended["result"]["not_run"][-1].startswith(
+        "`cmp -s -- NEWS.md stops.py`, `same-news old`"
+    )
     (pull,) = hosted.pulls()
     assert pull["head"]["sha"] == mended["commit"]
     assert lemon.git("show", "graphlemon/t:docs/NEWS.md") == "Opened.\nSale."

@@ -116,7 +116,7 @@ class _Search:
             project, trial = whole, await tried(self._place(), whole, line, self.red.base)
             if not (trial.why_not or await keeps_the_tests(self._place(), self.project, whole)):
                 return "needs installs that break the tests"
-        if not trial.why_not and project != self.project:
+        if not trial.why_not and project.steps != self.project.steps:
             self.project = project
             self.learnt.append(LearntCheck(origin=origin, line=line, job=job, installs=installs))
         return trial.why_not

@@ -16,7 +16,7 @@ from graphlemon.project.learning.job_steps import WHY_NOT, exports, steps_of
 from graphlemon.project.learning.purposes import Purpose
 from graphlemon.project.learning.written_commands import commands_in
 from graphlemon.project.stacks import Tree
-from graphlemon.project.statements import grouped
+from graphlemon.project.statements import grouped, statements
 from graphlemon.project.steps import NotRun, Project, Step
 
 FROM_RED_CI = ", learnt from red CI"
@@ -95,7 +95,18 @@ def has_another_way(left: NotRun) -> bool:
 def with_check(project: Project, check: Step, installs: list[Step]) -> Project:
     """It takes nothing away, and adds nothing twice."""
     new = [one for one in (*installs, check) if one.from_root not in project.lines(one.role)]
-    return project.model_copy(update={"steps": (*project.steps, *new)})
+    left = (_without(one, check) for one in project.not_run)
+    not_run = tuple(one for one in left if one.what)
+    return project.model_copy(update={"steps": (*project.steps, *new), "not_run": not_run})
+
+
+def _without(left: NotRun, check: Step) -> NotRun:
+    """What is left to CI of one job is a list of commands, of which the check may be one."""
+    if left.source != check.source.removesuffix(FROM_RED_CI):
+        return left
+    own = NotRun.of(statements(check.line)[-1], "", "").what
+    others = (one for one in re.split(r"(?<=`), (?=`)", left.what) if one != own)
+    return left.model_copy(update={"what": ", ".join(others)})
 
 
 def _as_check(step: Step, variables: list[str]) -> Step:
