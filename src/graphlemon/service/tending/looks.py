@@ -14,6 +14,7 @@ from graphlemon.redaction import secrets_of_run
 from graphlemon.service.tending import base_conflicts, red_ci, replies, reviews, rounds
 from graphlemon.service.tending.pull import Pull
 from graphlemon.service.tending.state import Round, Thread
+from graphlemon.status.outcomes import note_pull_request
 
 log = logging.getLogger(__name__)
 
@@ -98,6 +99,7 @@ def _keep_for_lessons(pull: Pull, threads: Sequence[Thread], remarks: Sequence[R
 async def _close(pull: Pull) -> None:
     """One that was closed unmerged is still looked at now and then, since it can be reopened."""
     await pull.runs.cancel()
+    await note_pull_request(pull.journal, pull.repository, pull.remote, pull.task.id, pull.request)
     if pull.request.is_merged:
         pull.journal.memos.set(TENDED + pull.task.id, None)
     else:
