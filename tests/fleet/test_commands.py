@@ -73,7 +73,9 @@ def test_a_pull_request_of_a_fleets_can_be_read_and_revised(lemon, fleet_of, git
         write_shared_page(journal, "t", page := lemon.root / "t.html")
         assert "+def discount" in page.read_text()
         assert page.read_text().count("data:image/png;base64,iVBOR") == 2
+        asked = len(github.requests)
         [told] = morning_report(journal).sections["landed"]
+        assert github.requests[asked:][-1].url.path.endswith("/acme/shop/pulls/1")
         assert (told.pull_request, told.merged, told.order) == (pull["html_url"], False, 1)
 
         graphlemon.submit("More.", id="u", after="t", base="graphlemon/t", **given)

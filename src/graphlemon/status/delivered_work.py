@@ -86,7 +86,8 @@ class Work:
         if not (way := self.spec["exchange"]):
             return Repository(Path(self.first.repo or ""))
         home, base = self._journal.home, self.spec["source"]["base"]
-        return (await FleetRepository.made(home, way["url"], way.get("forge"), like=base))[0]
+        url, forge, upstream = way["url"], way.get("forge"), way.get("upstream")
+        return (await FleetRepository.made(home, url, forge, like=base, upstream=upstream))[0]
 
 
 def revised_by(journal: Journal, run_id: str) -> str | None:

@@ -16,6 +16,7 @@ from graphlemon.status.deliveries import Judge
 from graphlemon.status.judging.records import PULLS, Pull, pull_of
 from graphlemon.text import first_line
 from graphlemon.workspace import Repository
+from graphlemon.workspace.fleet_repository import remotes_in_fleet
 from graphlemon.workspace.git import Git
 from graphlemon.workspace.remote import Remote, without_logins
 
@@ -37,7 +38,17 @@ class _FetchingElsewhere(Repository):
 
 async def ask(judge: Judge, works: Sequence[Work]) -> str | None:
     """Takes in the state of each one's pull request. Gives a note if the forge did not tell all."""
+    places: dict[str | None, list[Work]] = {}
+    for work in works:  # Some may have gone to a fork's parent, and others stayed in the fork.
+        places.setdefault(work.spec["remote"], []).append(work)
+    notes = [await _ask_one_place(judge, there) for there in places.values()]
+    return next(filter(None, notes), None)
+
+
+async def _ask_one_place(judge: Judge, works: Sequence[Work]) -> str | None:
     settings = Settings.model_validate(judge.deliveries.journal.spec(works[-1].id)["settings"])
+    if way := works[-1].spec["exchange"]:
+        settings = settings.model_copy(update=remotes_in_fleet(way.get("upstream")))
     answers: list[tuple[Work, PullRequest]] = []
     why, remote = None, None
     async with AsyncExitStack() as stack:

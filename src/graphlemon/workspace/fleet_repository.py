@@ -40,7 +40,7 @@ class FleetRepository(Repository):
             if forge:
                 await repository.git.output("config", "--", "remote.origin.url", forge)
             if upstream:
-                key = f"remote.{upstream_name(upstream)}.url"
+                key = f"remote.{_upstream_name(upstream)}.url"
                 await repository.git.output("config", "--", key, upstream)
         return repository, mirror
 
@@ -98,7 +98,12 @@ class FleetRepository(Repository):
             await asyncio.sleep(delays.pop(0))
 
 
-def upstream_name(url: str) -> str:
+def remotes_in_fleet(upstream: str | None) -> dict[str, str | None]:
+    """The settings that name the remotes of a repository that `made` gives."""
+    return {"remote": None, "upstream": upstream and _upstream_name(upstream)}
+
+
+def _upstream_name(url: str) -> str:
     """Tasks that share a fork may differ in the project that takes their pull requests."""
     return layout.safe_name("upstream", key=url)
 

@@ -23,7 +23,7 @@ from graphlemon.settings import Fleet, Settings, run_folder
 from graphlemon.text import listed
 from graphlemon.workspace import Repository, Store, exchange, filters
 from graphlemon.workspace.files_of_commit import expand
-from graphlemon.workspace.fleet_repository import FleetRepository, upstream_name
+from graphlemon.workspace.fleet_repository import FleetRepository, remotes_in_fleet
 from graphlemon.workspace.git_rules import GitRules, read_rules
 from graphlemon.workspace.remote import choose_remote, upstream_of, url_of
 
@@ -133,17 +133,11 @@ class FleetDeployment:
         assert spec.source is not None
         assert spec.exchange is not None
         repository, _ = await _made(home, spec.exchange, spec.source.base)
-        return repository, _with_remotes(settings, spec.exchange)
+        return repository, settings.model_copy(update=remotes_in_fleet(spec.exchange.upstream))
 
 
 async def _made(home: Path, way: Exchange, like: str) -> tuple[FleetRepository, Store]:
     return await FleetRepository.made(home, way.url, way.forge, like=like, upstream=way.upstream)
-
-
-def _with_remotes(settings: Settings, way: Exchange) -> Settings:
-    """With the names that the remotes have in the repository that `_made` gives."""
-    upstream = way.upstream and upstream_name(way.upstream)
-    return settings.model_copy(update={"remote": None, "upstream": upstream})
 
 
 async def _remotes(repository: Repository, settings: Settings) -> dict[str, str]:
@@ -203,7 +197,7 @@ async def on_this_machine(home: Path, run_id: str, spec: Spec) -> Spec:
     async with mirror.in_use():
         await exchange.Client(mirror.path, url).obtain(run_id, [base])
     source = spec.source.replaced(mirror=mirror.path)
-    settings = _with_remotes(spec.settings, spec.exchange)
+    settings = spec.settings.model_copy(update=remotes_in_fleet(spec.exchange.upstream))
     return spec.replaced(folder=repository.root, source=source, settings=settings)
 
 
