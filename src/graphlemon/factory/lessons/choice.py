@@ -56,7 +56,7 @@ class Paths:
         return next(filter(None, modules), [word])
 
     def _ending_in(self, end: str) -> list[str]:
-        named = self._by_name.get(end.rpartition("/")[2], ())
+        named = (path for path in self._by_name.get(end.rpartition("/")[2], ()) if end in path)
         ends = {path: (f"/{path}".rstrip("/"), f"/{_stem(path)}") for path in named}
         exact = [path for path, forms in ends.items() if f"/{end}" in forms]
         found = exact or [
