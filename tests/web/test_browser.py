@@ -290,6 +290,7 @@ def is_text_everywhere(page):
 
 def test_a_task_from_the_form_keeps_hostile_text_as_text_also_when_shared(lemon, page):
     lemon.repository(shop.FILES)
+    lesson = lemon("lessons", "add", HOSTILE, "--json")
     done = {"answer": {"status": "done", "summary": HOSTILE}}
     write = {"write": "shop/prices.py", "content": f"{shop.RIGHT}# {HOSTILE}\n"}
     turns = {
@@ -323,6 +324,8 @@ def test_a_task_from_the_form_keeps_hostile_text_as_text_also_when_shared(lemon,
         reaches(lemon, "t", "done")
         expect(page.locator(".status")).to_contain_text("done")
         is_text_everywhere(page)
+        click(page, "Report")
+        expect(page.get_by_text(f"{lesson['id']}: {lesson['text']}")).to_be_visible()
 
         click(page, "Pause", "button")
         expect(page.get_by_role("button", name="Paused")).to_be_visible()
