@@ -7,8 +7,9 @@ import pytest
 import graphlemon
 import shop
 from graphlemon.factory.reporting.page import page
-from graphlemon.factory.reporting.report import Report
+from graphlemon.factory.reporting.report import Report, report_of
 from graphlemon.factory.reporting.sections import Telling
+from graphlemon.journal import Journal
 
 LESSONS = {
     "everywhere": ("*", "Write British English, as in ~/notes/style.md."),
@@ -78,6 +79,10 @@ def test_each_agent_gets_the_lessons_of_the_paths_known_by_then(lemon):
     public = page(Telling(report, is_local=False))
     assert f"## Lessons\n- {report.lessons[0].id}: Write British English, as in (a local" in public
     assert "~/notes" not in public
+
+    with Journal(lemon.home) as journal:
+        journal.history.trim("t", journal.spec("t"))
+        assert report_of(shop.TASK, journal.nodes("t")).lessons == report.lessons
 
 
 @pytest.mark.slow

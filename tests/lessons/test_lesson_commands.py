@@ -24,6 +24,9 @@ def test_lessons_are_added_listed_exported_and_forgotten(lemon, monkeypatch):
     assert "No lessons" in lemon("lessons").stdout
     assert (lemon("lessons", "export").stdout, lemon("lessons", "--json").json) == ("", [])
     id = lemon("lessons", "add", CHANGELOG, "--path", "src/", "--json")["id"]
+    misspelt = lemon("lessons", "add", "Oops.", "--path", "scr/", "--path", "src", "--json")
+    assert "No file matches scr/ yet" in misspelt.stderr
+    graphlemon.forget_lesson(misspelt["id"], repo=lemon.folder)
     monkeypatch.setenv("SHOP_TOKEN", TOKEN)
     odd = lemon("lessons", "add", f"- Never print \x1b[2J[bold]{TOKEN} in {lemon.folder}/log.")
     assert "- Never print \\x1b[2J[bold][hidden] in log.\n" in odd.stdout, odd
@@ -38,7 +41,7 @@ def test_lessons_are_added_listed_exported_and_forgotten(lemon, monkeypatch):
     assert f"{id}  {CHANGELOG}\n          Paths: src/\n          Sources: added by" in listed.stdout
     assert "Sources: the revision t-r1\n          Scripted: only" in listed.stdout
     assert "Leave it." not in listed.stdout
-    assert "Lapsed or forgotten: 1." in listed.stderr
+    assert "Lapsed or forgotten: 2." in listed.stderr
     assert "Lapsed: Its code is gone: old/." in lemon("lessons", "--lapsed").stdout
 
     exported = lemon("lessons", "export").stdout

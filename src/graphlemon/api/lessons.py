@@ -7,6 +7,7 @@ from pathlib import Path
 
 from graphlemon.errors import BadInput
 from graphlemon.factory.lessons import gone_code
+from graphlemon.factory.lessons.choice import covered
 from graphlemon.factory.lessons.lesson import EVERYWHERE, Lesson, Source
 from graphlemon.factory.lessons.store import Lessons, no_such_lesson
 from graphlemon.journal import Journal
@@ -55,6 +56,12 @@ async def add_lesson(text: str, paths: str | Sequence[str] = (), *, repo: _Folde
         kept = [store.add(text.replace(f"{root}/", ""), patterns, [source]) for store in stores]
     assert kept[0] is not None, "what a person adds is always kept"
     return kept[0]
+
+
+async def unmatched(lesson: Lesson, repo: _Folder) -> list[str]:
+    """Its paths that cover no tracked file, and so may be misspelt."""
+    files = await (await _repository(repo)).git.records("ls-files", "-z")
+    return [path for path in lesson.taken_in if not any(covered(path, files))]
 
 
 async def forget_lesson(id: str, *, repo: _Folder = None) -> Lesson:

@@ -59,6 +59,8 @@ def _add(text: str, paths: tuple[str, ...], repo: Path | None, as_json: bool) ->
 
     lesson = wait_for(lambda: api.add_lesson(text, paths, repo=repo))
     show_either(as_json, lesson.model_dump(mode="json"), "\n".join(_lines(lesson)))
+    if absent := wait_for(lambda: api.unmatched(lesson, repo)):
+        tell(f"No file matches {listed(absent)} yet. Paths are read from the repository's root.")
 
 
 @lessons.command("forget")
@@ -66,7 +68,7 @@ def _add(text: str, paths: tuple[str, ...], repo: Path | None, as_json: bool) ->
 @_repo_option
 @json_option
 def _forget(lesson: str, repo: Path | None, as_json: bool) -> None:
-    """Give a lesson to no later task, and do not draw it again from the same sources."""
+    """Give a lesson to no later task."""
     from graphlemon.api import lessons as api
     from graphlemon.runs.interruption import wait_for
 

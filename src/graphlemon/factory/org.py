@@ -126,8 +126,11 @@ async def _visit(scope: TaskScope, move: Move, beside_baseline: _SideWork) -> Ta
     async def work(row: NodeRecord) -> Result:
         row.inputs = {"station": move.station, "round": move.round}
         action = partial(person.hand_over, why=move.why) if move.why else _ACTIONS[move.action]
-        async with beside(beside_baseline(here)) if path == "baseline" else nullcontext():
-            output = await action(await advised(here, move.station))
+        async with (
+            beside(beside_baseline(here)) if path == "baseline" else nullcontext(),
+            advised(here, move.station, row) as with_lessons,
+        ):
+            output = await action(with_lessons)
         if stage := new_round_after(output):
             journal.note("task_moved", path, move=f"{output.verdict} -> {stage}", route=stage)
         return Result(output.stored(), getattr(output, "commit", None))

@@ -4,7 +4,8 @@ The repository's lessons are journalled before the Planner starts. What each age
 that row and from the task's own results, so a resume or a later lesson repeats nobody's work.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 
 from graphlemon import paths
@@ -73,8 +74,23 @@ class Adviser:
         return chosen(self.lessons, self.touched | self.files.named_in(texts))
 
 
-async def advised(scope: TaskScope, station: str) -> TaskScope:
-    """The scope of a visit, with the lessons for its agents. With none, it is as it was."""
+@asynccontextmanager
+async def advised(scope: TaskScope, station: str, visit: NodeRecord) -> AsyncIterator[TaskScope]:
+    """The scope of a visit, with the lessons for its agents. With none, it is as it was.
+
+    The visit's row notes those that were given, since retention empties the agents' own rows.
+    """
+    scope = await _with_adviser(scope, station)
+    try:
+        yield scope
+    finally:
+        if isinstance(adviser := scope.adviser, Adviser) and (
+            given := _given(scope, adviser.lessons)
+        ):
+            visit.inputs |= {"lessons": [one.model_dump(mode="json") for one in given]}
+
+
+async def _with_adviser(scope: TaskScope, station: str) -> TaskScope:
     if station not in _HOW:
         return scope
     if station == "planner" and not scope.history.all(Planned):
@@ -103,12 +119,18 @@ def objections(scope: Scope) -> Iterator[str]:
             )
 
 
-def used(rows: Sequence[NodeRecord]) -> list[Lesson]:
+def used(rows: Iterable[NodeRecord]) -> list[Lesson]:
     """The lessons that any of a task's agents was given."""
-    known = {lesson.id: lesson for lesson in _known(rows)}
-    inputs = (row.inputs for row in rows if known and row.kind == "agent" and row.inputs)
-    ids = dict.fromkeys(one["id"] for each in inputs for one in each.get(_INPUT, ()))
-    return [known[id] for id in ids if id in known]
+    visits = (row.inputs for row in rows if row.kind == "station" and row.inputs)
+    found = {one.id: one for inputs in visits for one in _read(inputs.get("lessons", ()))}
+    return list(found.values())
+
+
+def _given(scope: TaskScope, lessons: Sequence[Lesson]) -> list[Lesson]:
+    rows = (row for row in scope.rows("agent") if paths.is_within(row.path, scope.path))
+    ids = (one["id"] for row in rows for one in (row.inputs or {}).get(_INPUT, ()))
+    known = {lesson.id: lesson for lesson in lessons}
+    return [known[id] for id in dict.fromkeys(ids) if id in known]
 
 
 async def _journalled(scope: TaskScope) -> Result | None:

@@ -124,7 +124,7 @@ class Lessons:
             id=twin.id,
             text=twin.text if _is_added(twin.sources) and not _is_added(new.sources) else new.text,
             paths=joined_paths(twin.paths, new.paths) if stands else new.paths,
-            needs=new.needs or (() if _is_added(new.sources) else twin.needs),
+            needs=() if _is_added([*twin.sources, *new.sources]) else new.needs or twin.needs,
             sources=self._joined(twin.sources, new.sources),
         )
         return self._keep(lessons, merged)
@@ -137,7 +137,7 @@ class Lessons:
             least = min(active, key=lambda one: one.backing)
             if _is_added(least.sources):
                 raise BadInput(
-                    f"{self._repo} has {MOST_ACTIVE} lessons that people added, which is the most. "
+                    f"This repository has {MOST_ACTIVE} lessons that people added, the most. "
                     "Run `graphlemon lessons forget ID` for one, or export some to AGENTS.md first."
                 )
             why = f"{MOST_ACTIVE} others have more backing."
