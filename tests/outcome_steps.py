@@ -209,6 +209,9 @@ class Shop(Project):
     def delete(self):
         self.git("branch", "-qD", A)
 
+    def rename_branch(self):
+        self.git("branch", "-m", A, "mine")
+
     def stored(self):
         """As a run's own store has its commits."""
         git(self.lemon.root, "clone", "-q", "--bare", self.root, str(self.store))

@@ -39,3 +39,7 @@ def test_an_earlier_releases_runs_resume_and_repeat_nothing(lemon, monkeypatch, 
     assert graphlemon.show("killed").result == ["lemon!", "柠檬!"]
     assert {one["path"].split("@")[0] for one in lemon.requests()} == {"coder", "validator"}
     assert "def discount" in lemon.git("show", "graphlemon/t:shop/prices.py")
+    assert graphlemon.show("t").outcome == "open"
+    lemon.git("merge", "-q", "--squash", "graphlemon/t")
+    lemon.git("commit", "-qm", "In other words")
+    assert graphlemon.show("t").outcome == "merged"

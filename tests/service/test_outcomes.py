@@ -1,5 +1,7 @@
 """What became of a delivered branch, as real git shows it."""
 
+import os
+
 import pytest
 
 import graphlemon
@@ -77,6 +79,7 @@ STORIES = [
     "clash conflict_squash blend finish:edited,shared.txt",
     # Rejections, reverts and resets.
     "stored elsewhere clash delete:rejected prune:rejected",
+    "rename_branch:open",
     "delete:rejected elsewhere:rejected redo:merged",
     "merge:merged revert_merge:merged,reverted elsewhere:merged,reverted",
     "squash revert:merged,reverted revert:merged revert:merged,reverted reset:merged",
@@ -118,6 +121,21 @@ def test_works_in_one_squash_are_no_edits_of_each_other_and_a_rival_is_not_merge
     assert {id for id, one in shop.branches().items() if one.waits} == {"rival", "twin"}
 
 
+def test_odd_files_are_told_apart_and_a_merge_outlives_its_target(shop):
+    odd = os.fsdecode(b"caf\xe9 \n*.bin")
+    shop.git("branch", "topic")
+    shop.deliver("b", {odd: "\0one", "empty": "", "b.py": CODE}, on="topic")
+    shop.git("switch", "-q", "topic")
+    shop.git("merge", "-q", "--squash", "graphlemon/b")
+    (shop.lemon.folder / odd).write_text("\0two")
+    (shop.lemon.folder / "b.py").chmod(0o755)
+    shop.do("finish")
+    shop.git("switch", "-q", "main")
+    assert shop.look("b").edited_files == ["b.py", odd]
+    shop.git("branch", "-qD", "topic", "graphlemon/b")
+    assert shop.look("b").edited_files == ["b.py", odd]
+
+
 def test_edits_hold_only_what_the_person_changed(shop):
     shop.do("nearby update add elsewhere begin_merge add_file finish overwrite")
     shop.deliver("b", {"b.py": "value = 'of b'\n"})
@@ -150,6 +168,8 @@ def test_show_gives_a_task_and_its_revisions_one_outcome_and_changes_nothing(sho
     assert (shown["outcome"], shown["edited_files"]) == ("edited", ["a.py"])
     assert (shown["merge_commit"], shown["outcome_source"]) == (shop.tip("main"), "git")
     assert (graphlemon.show("again").outcome, graphlemon.show("idle").outcome) == ("edited", None)
+    listed = {one["id"]: one["outcome"] for one in lemon("ls", "--json").json}
+    assert listed == {"a": "edited", "again": "edited", "idle": None}
     assert files() == before
 
 

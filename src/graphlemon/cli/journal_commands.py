@@ -33,7 +33,7 @@ def ls(as_json: bool) -> None:
         runs, costs = journal.runs(), journal.browsing.costs()
         # The table needs no more of an ended run than its title, which was hidden when saved.
         wanted = [run for run in runs if as_json or run.ended_at is None]
-        listed = list(listed_rows(journal, wanted, costs))
+        listed = list(listed_rows(journal, wanted, costs, outcomes=as_json))
     if as_json:
         show_json(listed)
     elif not runs:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from graphlemon.agents.claude_code import leftover_files
 from graphlemon.agents.programs import SCRIPTED_FOLDER
-from graphlemon.errors import BadInput
+from graphlemon.errors import BadInput, Fault
 from graphlemon.factory.merging.records import copies
 from graphlemon.journal import ENDED, Journal, Owned, RunRecord, Status
 from graphlemon.retention import pools
@@ -121,7 +121,8 @@ class Runs:
             keep("its work is not in your repository", f"`{fetch}`, or `{forget}`")
         elif run.status == Status.DONE and not ancient:
             if commits.paths and run.branch and not sweep.dry_run:
-                await keep_pieces(self._journal, run)
+                with suppress(Fault):  # A full disk must not keep the commits from going.
+                    await keep_pieces(self._journal, run)
             await self._drop_commits(commits, run.id, "delivered")
             await self._exchanges.release(run, "delivered")
         elif ancient and (run.status == Status.DONE or _has_ended_bare(run, commits)):

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from graphlemon.factory.concerns import Readiness
+from graphlemon.factory.merging.records import MERGED
 from graphlemon.graph.data import Json
 from graphlemon.jobs.delivery import branch_of
 from graphlemon.journal import Journal, RunRecord
@@ -104,6 +105,7 @@ class Deliveries:
     rows: Sequence[Delivery]
     _runs: dict[str, RunRecord] = field(default_factory=dict)
     _works: dict[tuple[str, ...], Work] = field(default_factory=dict)
+    _work_by_run: dict[str, Work] = field(default_factory=dict)
     _under: dict[str, set[str]] = field(default_factory=dict)
 
     @classmethod
@@ -123,6 +125,12 @@ class Deliveries:
         ids = self.journal.browsing.revising(self.rows[0].repo) if self.rows else ()
         return {id: revised_by(self.journal, id) for id in ids}
 
+    @cached_property
+    def merges(self) -> dict[str, Json]:
+        """By a work's id, the `tip` that `graphlemon merge` took, and the target's `commit`."""
+        memos = self.journal.memos.under(MERGED)
+        return {key.removeprefix(MERGED): memo for key, memo in memos.items()}
+
     def works_on(self, branches: Iterable[str]) -> Iterator[Work]:
         """On a branch of the user's each task is a work."""
         branches = list(branches)
@@ -139,8 +147,27 @@ class Deliveries:
             yield from (self._work(ids) for id, ids in chains.items() if ids[0] == id)
 
     def work_of(self, run_id: str) -> Work | None:
-        works = self.works_on({row.branch for row in self.rows if row.id == run_id})
-        return next((x for x in works if any(run.id == run_id for run in x.runs)), None)
+        if run_id not in self._work_by_run and (branch := self._branch_by_run.get(run_id)):
+            for work in self.works_on([branch]):
+                self._work_by_run.update((run.id, work) for run in work.runs)
+        return self._work_by_run.get(run_id)
+
+    @cached_property
+    def _branch_by_run(self) -> dict[str, str]:
+        return {row.id: row.branch for row in self.rows}
+
+    def earlier_part(self, work: Work) -> Work | None:
+        """The work that this one revises, as when `--land auto` leaves a revision for review."""
+        return self.work_of(revised) if (revised := work.spec["revises"]) else None
+
+    def later_part(self, work: Work) -> Work | None:
+        """The newest work that has this one as its earlier part."""
+        if not work.merged_itself:
+            return None
+        own = {run.id for run in work.runs}
+        later = {id for id, revised in self.revising.items() if revised in own} - own
+        works = filter(None, map(self.work_of, later))
+        return max(works, key=lambda one: one.latest.created_at, default=None)
 
     def into(self, work: Work) -> str | None:
         """Its target, followed through other runs' branches to one of the user's own."""

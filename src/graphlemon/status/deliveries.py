@@ -1,6 +1,6 @@
 """Where a task's work stands now: its latest delivery, and whether that has been merged."""
 
-from collections.abc import AsyncIterator, Collection, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 
@@ -58,35 +58,46 @@ class Judge:
         named = {work.id: into.get(work.id) or deliveries.into(work) for work in works}
         usual = await _usual_targets(repository)
         branches = {*filter(None, named.values()), *usual, *(work.branch for work in works)}
-        self._tips |= (tips := await repository.tips(branches))
+        self._tips = tips = await repository.tips({*branches, *self._tips})
         self._default = default = next((name for name in usual if name in tips), None)
         groups: dict[tuple[str | None, bool, str | None], list[Work]] = {}
         for work in works:
             key = named[work.id] or default, work.is_pull_request, self.fetched.get(work.id)
             groups.setdefault(key, []).append(work)
         found: dict[str, Judgement] = {}
-        for (name, is_pull_request, fetched), group in groups.items():
+        for (name, _, fetched), group in groups.items():
             targets = await self.targets_of(name, group)
-            is_ahead = bool(fetched) and not await self._holds(targets, fetched or "")
+            is_ahead = fetched is not None and not await self._holds(targets, fetched)
             targets = [fetched, *targets] if fetched and is_ahead else targets
-            pushed = await _pushed(repository) if is_pull_request else ()
-            facts = {}
-            for work in group:
-                tip, then = tips.get(work.branch), earlier.get(work.id)
-                tip = None if work.merged_itself else tip
-                is_seen = then and then.ours == work.latest.commit
-                facts[work.id] = Judgement(
-                    ours=work.latest.commit or "",
-                    into=name,
-                    targets=tuple(targets),
-                    is_ahead=is_ahead,
-                    tip=tip or (then.tip if then and is_seen else None),
-                    is_gone=tip is None and work.branch not in pushed,
-                    pull=self.pulls.get(work.id) or pull_of(deliveries.journal.memos, work),
-                )
-            target = Target(deliveries, repository, self.store, name, tuple(targets), earlier)
-            found |= await target.judge(group, facts)
-        return found
+            place = Judgement(ours="", into=name, targets=tuple(targets), is_ahead=is_ahead)
+            facts = {x.id: self._facts(x, place, earlier.get(x.id)) for x in group}
+            for work in group if name not in tips else ():
+                # To delete a target, as after its own squash, undoes no merge into it.
+                then = earlier.get(work.id)
+                if then and then.merged and (then.ours, then.into) == (work.latest.commit, name):
+                    found[work.id] = then
+            target = Target(deliveries, repository, self.store, name, place.targets, earlier)
+            found |= await target.judge([x for x in group if x.id not in found], facts)
+        gone = [x for x in works if found[x.id].is_gone and not found[x.id].landing]
+        kept = await self._kept_elsewhere([work for work in gone if not work.merged_itself])
+        return found | {x.id: found[x.id].model_copy(update={"is_kept": x in kept}) for x in gone}
+
+    def _facts(self, work: Work, place: Judgement, then: Judgement | None) -> Judgement:
+        tip = None if work.merged_itself else self._tips.get(work.branch)
+        seen = then.tip if then and then.ours == work.latest.commit else None
+        pull = self.pulls.get(work.id) or pull_of(self.deliveries.journal.memos, work)
+        facts = {"ours": work.latest.commit or "", "tip": tip or seen, "is_gone": tip is None}
+        return place.model_copy(update=facts | {"pull": pull})
+
+    async def _kept_elsewhere(self, works: Sequence[Work]) -> set[Work]:
+        """A branch that was renamed, or pushed and then deleted here, is not rejected."""
+        if not works:
+            return set()
+        pushed = {ref.split("/", 3)[-1] for ref in await self.repository.ref_tips("refs/remotes")}
+        heads = (await self.repository.ref_tips("refs/heads")).items()
+        theirs = [tip for ref, tip in heads if not is_ours(ref.removeprefix("refs/heads/"))]
+        lost = await self.store.not_held({work.latest.commit or "" for work in works}, theirs)
+        return {x for x in works if x.branch in pushed or x.latest.commit not in lost}
 
     async def targets_of(self, into: str | None, works: Sequence[Work]) -> list[str]:
         """The tips that count as the target of works that have been judged."""
@@ -126,11 +137,6 @@ def _may_share(earlier: dict[str, Judgement], work: Work) -> bool:
 async def _usual_targets(repository: Repository) -> list[str]:
     checked_out = await repository.branch_named()
     return [*([checked_out] if checked_out and not is_ours(checked_out) else []), *_USUAL_TARGETS]
-
-
-async def _pushed(repository: Repository) -> Collection[str]:
-    """The branches that a remote had at the last fetch."""
-    return {ref.split("/", 3)[-1] for ref in await repository.ref_tips("refs/remotes")}
 
 
 async def is_merged(

@@ -46,8 +46,8 @@ async def ask(judge: Judge, works: Sequence[Work]) -> str | None:
 
 
 async def _ask_one_place(judge: Judge, works: Sequence[Work]) -> str | None:
-    settings = Settings.model_validate(judge.deliveries.journal.spec(works[-1].id)["settings"])
-    if way := works[-1].spec["exchange"]:
+    settings = Settings.model_validate(judge.deliveries.journal.spec(works[0].id)["settings"])
+    if way := works[0].spec["exchange"]:
         settings = settings.model_copy(update=remotes_in_fleet(way.get("upstream")))
     answers: list[tuple[Work, PullRequest]] = []
     why, remote = None, None

@@ -9,10 +9,10 @@ from graphlemon.journal import Event, Journal, RunRecord, Status
 from graphlemon.journal.browsing import RunFilter
 from graphlemon.redaction import secrets_of_home
 from graphlemon.status import views
-from graphlemon.status.looks import look_now
+from graphlemon.status.looks import look_now, looked_at
 from graphlemon.status.next_steps import HomeStatus
 from graphlemon.status.run_secrets import hidden, secrets_in_list, secrets_of
-from graphlemon.status.views import OUTCOME_KEYS, RunView
+from graphlemon.status.views import RunView
 
 
 def shown(journal: Journal, run_id: str) -> RunView:
@@ -28,7 +28,13 @@ def shown_events(journal: Journal, events: Sequence[Event]) -> list[Json]:
 
 
 def listed(
-    journal: Journal, status: str | None, search: str, limit: int, offset: int
+    journal: Journal,
+    status: str | None,
+    search: str,
+    limit: int,
+    offset: int,
+    *,
+    outcomes: bool = False,
 ) -> tuple[list[Json], int]:
     """Gives a page of runs, the newest first, and how many match in all."""
     if status in (Status.RUNNING, Status.INTERRUPTED):  # Only a run's lock tells these apart.
@@ -40,17 +46,19 @@ def listed(
         which = RunFilter([status] if status else (), search)
         runs = journal.runs_called(journal.browsing.ids(which, limit, offset))
         total = journal.browsing.count(which)
-    return list(listed_rows(journal, runs, journal.browsing.costs([run.id for run in runs]))), total
+    costs = journal.browsing.costs([run.id for run in runs])
+    return list(listed_rows(journal, runs, costs, outcomes=outcomes)), total
 
 
-def listed_rows(journal: Journal, runs: list[RunRecord], costs: dict[str, float]) -> Iterator[Json]:
+def listed_rows(
+    journal: Journal, runs: list[RunRecord], costs: dict[str, float], *, outcomes: bool = False
+) -> Iterator[Json]:
+    """The dashboard asks too often to wait for git, and shows no outcomes."""
     of_home, obstacles = secrets_of_home(journal.home), _obstacles_of(journal, runs)
-    for run in runs:
-        row = without(
-            views.summarise(run, costs.get(run.id, 0)).as_json(), ["nodes", *OUTCOME_KEYS]
-        )
-        row["obstacle"] = obstacles.get(run.id)
-        yield secrets_in_list(journal, run.id, of_home).hide_in(row)
+    found = [views.summarise(run, costs.get(run.id, 0)) for run in runs]
+    for view in looked_at(journal, found, ask_forge=False) if outcomes else found:
+        row = without(view.as_json(), ["nodes"]) | {"obstacle": obstacles.get(view.id)}
+        yield secrets_in_list(journal, view.id, of_home).hide_in(row)
 
 
 def brief_row(row: Json) -> Json:

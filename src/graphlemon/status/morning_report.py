@@ -148,6 +148,8 @@ class _Repositories:
                 # The forges' HTTP client is slow to import.
                 from graphlemon.status.forge_news import ask
 
+                # There may not be time for all, and those that git cannot tell matter most.
+                asked.sort(key=lambda x: (bool(judged[x.id].landing), -x.latest.created_at))
                 note = await ask(judge, asked)
                 judged |= await judge.judge(asked)
             branches = await branches_among(judge, since, judged)

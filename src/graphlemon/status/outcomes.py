@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from graphlemon.errors import Fault
 from graphlemon.journal import Journal
 from graphlemon.status.delivered_work import Deliveries, Work
-from graphlemon.status.deliveries import Judge, judge_of, last_revision
+from graphlemon.status.deliveries import Judge, judge_of
 from graphlemon.status.judging.records import JUDGEMENTS, Judgement, pull_of
 from graphlemon.status.run_secrets import secrets_of
 from graphlemon.status.views import RunView
@@ -34,30 +34,39 @@ class Edit:
     reverted: bool = False
 
 
-async def with_outcome(journal: Journal, view: RunView, *, ask_forge: bool = False) -> RunView:
-    """A repository or a forge that cannot be read leaves what was last known, and a note."""
-    deliveries = Deliveries.of(journal, view.repo)
-    if (own := deliveries.work_of(view.id)) is None:
-        return view
-    # With `--land auto`, a revision may be on another branch than the task.
-    latest = last_revision(journal, view.id).id if own.merged_itself else view.id
-    work, note, source = deliveries.work_of(latest) or own, None, "git"
+async def with_outcomes(
+    journal: Journal, views: Sequence[RunView], *, ask_forge: bool = False
+) -> list[RunView]:
+    """For runs of one repository. If it cannot be read, they get what was last known."""
+    deliveries, works = Deliveries.of(journal, views[0].repo), dict[str, Work]()
+    for view in views:
+        if own := deliveries.work_of(view.id):
+            works[view.id] = deliveries.later_part(own) or own
+    if not (wanted := list(dict.fromkeys(works.values()))):
+        return list(views)
+    note, is_readable = None, True
     try:
         async with judge_of(deliveries) as judge:
-            if ask_forge and work.pull_request:
+            if ask_forge and (asked := [work for work in wanted if work.pull_request]):
                 # The forges' HTTP client is slow to import.
                 from graphlemon.status.forge_news import ask
 
-                note = await ask(judge, [work])
-            part = earlier_part(deliveries, work)
-            judged = await judge.judge([part, work] if part else [work])
-            found = outcomes_among(deliveries, [work], judged)[work.id]
+                note = await ask(judge, asked)
+            parts = filter(None, map(deliveries.earlier_part, wanted))
+            judged = await judge.judge(list(dict.fromkeys([*parts, *wanted])))
+        found = outcomes_among(deliveries, wanted, judged)
     except Fault as fault:
         why = first_line(without_logins(str(fault)), 300)
-        note, source = f"This is as it was last seen, since git cannot look: {why}", "memo"
-        found = remembered(journal, work)
-    landing = found.landing
-    if landing and not landing.is_compared:
+        note, is_readable = f"This is as it was last seen, since git cannot look: {why}", False
+        found = {work.id: _remembered(journal, work) for work in wanted}
+    return [
+        _told(view, found[works[view.id].id], note, is_readable) if view.id in works else view
+        for view in views
+    ]
+
+
+def _told(view: RunView, found: Judgement, note: str | None, is_readable: bool) -> RunView:
+    if (landing := found.landing) and not landing.is_compared:
         unsure = "Git lacks the commits that would show a person's changes."
         note = f"{note} {unsure}" if note else unsure
     return replace(
@@ -66,14 +75,9 @@ async def with_outcome(journal: Journal, view: RunView, *, ask_forge: bool = Fal
         merge_commit=landing.commit if landing else None,
         edited_files=list(landing.edit.paths) if landing and landing.edit else [],
         reverted_by=landing.revert.commit if landing and landing.revert else None,
-        outcome_source="forge" if source == "git" and found.pull else source,
+        outcome_source="memo" if not is_readable else "forge" if found.pull else "git",
         outcome_note=note,
     )
-
-
-def earlier_part(deliveries: Deliveries, work: Work) -> Work | None:
-    """The work that this one revises, as when `--land auto` leaves a revision for review."""
-    return deliveries.work_of(revised) if (revised := work.spec["revises"]) else None
 
 
 def outcomes_among(
@@ -82,14 +86,14 @@ def outcomes_among(
     """Gives both works of a task on two branches the one outcome that they would have on one."""
     found = dict(judged)
     for work in works:
-        if part := earlier_part(deliveries, work):
+        if part := deliveries.earlier_part(work):
             earlier, later = judged[part.id], judged[work.id]
             is_in_part = later.outcome == "rejected" and earlier.landing
             found[part.id] = found[work.id] = earlier.without(later) if is_in_part else later
     return found
 
 
-def remembered(journal: Journal, work: Work) -> Judgement:
+def _remembered(journal: Journal, work: Work) -> Judgement:
     ours, memo = work.latest.commit or "", journal.memos.get(JUDGEMENTS + work.id)
     if memo and memo["ours"] == ours:
         return Judgement.model_validate(memo)

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from graphlemon.journal import Journal
 from graphlemon.status.delivered_work import Deliveries, Work
 from graphlemon.status.judging.records import Judgement
-from graphlemon.status.outcomes import earlier_part
 
 _TENDING = "origin/tending/"
 _ROWS = ("ready", "needs_review", "unrated", "merged_itself")
@@ -66,7 +65,7 @@ def track_records(
 ) -> Iterator[TrackRecord]:
     """One for a model's tasks and one for scripted ones, if the repository has such."""
     works, repo = [x for x in works if x.first.kind == "task"], deliveries.rows[0].repo
-    parts = {work.id: earlier_part(deliveries, work) for work in works}
+    parts = {work.id: deliveries.earlier_part(work) for work in works}
     superseded = {part.id for part in parts.values() if part}
     counts = {(x, row): Counter[str]() for x in (False, True) for row in _ROWS}
     for work in (work for work in works if work.id not in superseded):

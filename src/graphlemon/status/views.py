@@ -104,13 +104,6 @@ class RunView:
         return vars(self) | {"nodes": [vars(node) for node in self.nodes]}
 
 
-OUTCOME_KEYS = (
-    *("outcome", "merge_commit", "edited_files", "reverted_by"),
-    *("outcome_source", "outcome_note"),
-)
-"""Those that take a look at git, which a list of runs does not."""
-
-
 def view_run(journal: Journal, run_id: str) -> RunView:
     run, rows = journal.run(run_id), journal.nodes(run_id)
     by_path: dict[str, list[NodeRecord]] = {}

@@ -59,7 +59,8 @@ def _post(path: str, model: type[B], act: Callable[[str, B], Json], status: int 
 
 
 def _runs(journal: Journal, _: str, query: requests.Listing) -> Response:
-    runs, total = listing.listed(journal, query.status, query.search, query.limit, query.offset)
+    page = query.status, query.search, query.limit, query.offset
+    runs, total = listing.listed(journal, *page, outcomes=True)
     return reply(runs, headers={"X-Total-Count": str(total)})
 
 

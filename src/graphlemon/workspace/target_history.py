@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections import Counter
+from bisect import bisect
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from graphlemon.workspace.git import terminated
@@ -84,14 +84,18 @@ class TargetHistory:
 
         With `most`, only those that change over half of them.
         """
-        counts = Counter(id for path in paths for id in self._by_path.get(path, ()))
-        return self.in_order(
-            self.commits[id]
-            for id, count in counts.items()
-            if self.places[id] > after
-            if 2 * count > len(paths)
-            or (not most and 2 * count >= min(len(paths), len(self.commits[id].paths)))
-        )
+        lists = sorted((self._by_path.get(path, []) for path in paths), key=len)
+        # A commit with most of the files has one of the rarer half, which spares a changelog's.
+        lists = lists[: (len(lists) + 1) // 2] if most else lists
+        later = {
+            id for ids in lists for id in ids[bisect(ids, after, key=self.places.__getitem__) :]
+        }
+        found, wanted = [], frozenset(paths)
+        for commit in (self.commits[id] for id in later):
+            twice = 2 * len(commit.paths & wanted)
+            if twice > len(wanted) or (not most and twice >= min(len(wanted), len(commit.paths))):
+                found.append(commit)
+        return self.in_order(found)
 
     async def with_new_names(self, paths: Iterable[str]) -> set[str]:
         """These files, and what the target has renamed them to."""

@@ -89,6 +89,15 @@ class TrialStore:
     async def holds(self, tip: str, commit: str) -> bool:
         return (await self.git.attempt("merge-base", "--is-ancestor", commit, tip)).code == 0
 
+    async def not_held(self, commits: Collection[str], tips: Iterable[str]) -> set[str]:
+        """Those that are in the history of none of `tips`."""
+        if not commits:
+            return set()
+        present = await self.present(commits)
+        wanted = terminated([*present, *(f"^{tip}" for tip in tips)], "\n")
+        lacking = (await self.git.text("rev-list", "--stdin", stdin=wanted)).split()
+        return {*commits} - present.difference(lacking)
+
     async def merge(self, ours: str, theirs: str) -> Trial:
         options = ("--write-tree", "-z", "--name-only", "--no-messages")
         command = (*_UNSYNCED, "merge-tree", *options, "--allow-unrelated-histories")

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import takewhile
 
-from graphlemon.factory.merging.records import MERGED
 from graphlemon.status.delivered_work import Deliveries, Work
 from graphlemon.status.judging.pieces import Piece, pieces_of
 from graphlemon.status.judging.records import Judgement
@@ -44,7 +44,7 @@ class Case:
     facts: Judgement
     pieces: Sequence[Piece]
 
-    @property
+    @cached_property
     def search(self) -> Search:
         after = self.history.place_of(self.work.base)
         return Search(self.history, self.pieces, after, self.facts.is_gone, self._may_hold_it)
@@ -98,11 +98,13 @@ class Case:
 
     async def _by_our_merge(self, copies: list[Commit]) -> Arrival | None:
         """What `graphlemon merge` makes of a branch is no person's doing, so its tip is judged."""
-        history, memo = self.history, self.deliveries.journal.memos.get(MERGED + self.work.id)
+        history, memo = self.history, self.deliveries.merges.get(self.work.id)
         if not (memo and memo["commit"] in history.places):
             return None
         tip, ours = memo["tip"], self.facts.ours
         if tip != ours and await history.store.holds(ours, tip):  # It was revised since.
+            return None
+        if tip != ours and tip not in history.commits and copies:
             return None
         landed = history.in_order([*copies, history.commits[memo["commit"]]])
         line = self.branch_at(tip, copies)
@@ -202,6 +204,8 @@ class Case:
         return any(there.is_nearer(one, now) for one in before)
 
     async def is_partial(self, arrival: Arrival) -> bool:
+        if not 0 < len(arrival.versions) < len(self.pieces):
+            return False
         there = await self.history.changes.of(arrival.versions)
         total = self.search.total
         lacks = (x.change.essence & total.essence for x in self.pieces)

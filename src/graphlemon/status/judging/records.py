@@ -68,6 +68,8 @@ class Judgement(BaseModel, frozen=True):
     tip: str | None = None
     is_gone: bool = False
     """If so, `tip` is the last that was seen."""
+    is_kept: bool = False
+    """Whether the branch is gone, but lives on under another name or on a remote."""
     pull: Pull | None = None
     paths: tuple[str, ...] = ()
     landing: Landing | None = None
@@ -78,7 +80,8 @@ class Judgement(BaseModel, frozen=True):
     def outcome(self) -> Outcome:
         if self.landing:
             return "edited" if self.landing.edit else "merged"
-        is_refused = self.pull.state == "closed" if self.pull else self.is_gone
+        is_dropped = self.is_gone and not self.is_kept
+        is_refused = self.pull.state == "closed" if self.pull else is_dropped
         return "rejected" if is_refused else "open"
 
     @property
@@ -89,9 +92,8 @@ class Judgement(BaseModel, frozen=True):
     @property
     def awaits_the_forge(self) -> bool:
         """Whether a pull request may have ended in a way that neither git nor a memo knows."""
-        if self.landing:
-            return not self.landing.is_compared
-        return self.pull is None or self.pull.state == "open"
+        is_unsure = self.landing is not None and not self.landing.is_compared
+        return is_unsure or self.pull is None or self.pull.state == "open"
 
     def without(self, dropped: "Judgement") -> "Judgement":
         """This merged work, as part of a task whose revision was rejected."""

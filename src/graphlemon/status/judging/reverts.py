@@ -95,9 +95,10 @@ class Reverts:
 
 
 def _makes(change: Change, wanted: frozenset[int], paths: tuple[str, ...]) -> bool:
-    """Whether it makes those changes of lines. A rewrite or a move to another file does not."""
+    """Whether it makes those changes of lines. A rewrite, a move or a wider cut does not."""
     moved = {mark for mark in wanted if -mark in change.marks}
     marks = change.within(paths).marks
     added = {mark for mark in marks if mark > 0}
     is_little_else = weight(added - wanted) <= (1 - _NEARLY_ALL) * weight(wanted)
+    is_little_else &= weight(marks - wanted) <= weight(wanted)
     return is_little_else and weight(wanted & marks - moved) >= _NEARLY_ALL * weight(wanted)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from graphlemon.status.judging.pieces import Piece
 from graphlemon.workspace.line_changes import Change, weight
@@ -31,11 +32,11 @@ class Search:
     may_hold_it: Callable[[Commit], bool]
     """False for another task's commit, which may well make the same change."""
 
-    @property
+    @cached_property
     def total(self) -> Change:
         return Change.sum(one.change for one in self.pieces)
 
-    @property
+    @cached_property
     def paths(self) -> set[str]:
         return {path for one in self.pieces for path in one.change.files}
 

@@ -1,9 +1,8 @@
 """Judging the works that are meant for one target, with as little of git as their memos allow."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from graphlemon.factory.merging.records import MERGED
 from graphlemon.status.delivered_work import Deliveries, Work
 from graphlemon.status.judging.arrivals import Arrival, Case
 from graphlemon.status.judging.edits import Sharer, edit_in
@@ -11,7 +10,6 @@ from graphlemon.status.judging.pieces import borrow_dropped, kept_pieces, own_co
 from graphlemon.status.judging.records import Alteration, Judgement, Landing
 from graphlemon.status.judging.reverts import Reverts
 from graphlemon.workspace import Repository
-from graphlemon.workspace.git import terminated
 from graphlemon.workspace.target_history import Reflog, TargetHistory
 from graphlemon.workspace.trial_store import TrialStore
 
@@ -49,7 +47,8 @@ class Target:
         """The earlier judgements that the target's new commits leave standing."""
         moved = [work for work in works if self.earlier[work.id].targets != self.tips]
         since = {tip for work in moved for tip in self.earlier[work.id].targets}
-        lost, found, behind = await self._not_held(since), _Judgements(), _Judgements()
+        lost = await self.store.not_held(since, self.tips)
+        found, behind = _Judgements(), _Judgements()
         for work in works:
             then, now = self.earlier[work.id], facts[work.id]
             changes = {"is_gone": now.is_gone, "has_more": then.has_more and not now.is_gone}
@@ -68,24 +67,16 @@ class Target:
                 del behind[work.id]
         return found | await Reverts(history).noted_in(behind)
 
-    async def _not_held(self, commits: Collection[str]) -> set[str]:
-        if not commits:
-            return set()
-        present = await self.store.present(commits)
-        wanted = terminated([*present, *(f"^{tip}" for tip in self.tips)], "\n")
-        lacking = (await self.store.git.text("rev-list", "--stdin", stdin=wanted)).split()
-        return {*commits} - present.difference(lacking)
-
     def _may_have_more_of(self, history: TargetHistory, work: Work, then: Judgement) -> bool:
         landing = then.landing
         if landing and landing.is_compared and not (landing.is_partial or then.has_more):
             return False
-        if landing or not then.paths or history.naming(run.id for run in work.runs):
+        if not then.paths or history.naming(run.id for run in work.runs):
             return True
         after = min(history.places.get(tip, -1) for tip in self.earlier[work.id].targets)
         # A person's version of the branch, or a file's new name, has other paths than ours.
         is_unusual = then.tip not in (None, then.ours) or then.pull is not None
-        is_noted = self.deliveries.journal.memos.get(MERGED + work.id) is not None
+        is_noted = work.id in self.deliveries.merges
         return is_unusual or is_noted or history.has_changed(then.paths, after)
 
     async def _afresh(
@@ -127,7 +118,7 @@ class Target:
         await borrow_dropped(journal, self.store, runs)
         tips = [run.commit for run in runs]
         for work in works:
-            now, merged = facts[work.id], journal.memos.get(MERGED + work.id)
+            now, merged = facts[work.id], self.deliveries.merges.get(work.id)
             tips += [now.tip, now.pull.head if now.pull else None, merged and merged["tip"]]
         bases = [work.base for work in works]
         # A base that git has dropped bounds nothing, so the whole history is read.
@@ -183,7 +174,7 @@ class Target:
 
     def _merged_tip(self, case: Case) -> str | None:
         """The branch's tip when `graphlemon merge` or the forge merged it."""
-        memo, pull = self.deliveries.journal.memos.get(MERGED + case.work.id), case.facts.pull
+        memo, pull = self.deliveries.merges.get(case.work.id), case.facts.pull
         if memo and memo["commit"] in case.history.places:
             return str(memo["tip"])
         return pull.head if pull and pull.state == "merged" else None
