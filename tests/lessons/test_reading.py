@@ -115,7 +115,10 @@ def test_a_failed_reading_fails_no_task_and_some_tasks_try_none(lemon):
     assert readings(lemon) == []
 
     lemon.git("checkout", settings)
-    ran = lemon(*announce(lemon, "failing", {READER: [{"error": 400}]}))
+    parked = lemon(*announce(lemon, "failing", {READER: [{"error": 402}]}))
+    assert (parked.code, parked["parked"]) == (3, "credit"), parked
+    script = lemon.script({"nodes": shop.news("failing") | {READER: [{"error": 400}]}})
+    ran = lemon("resume", "failing", "--json", *script)
     assert (ran.code, ran["result"]["readiness"], ran["failures"]) == (0, "ready", []), ran
     assert READER in output(lemon, "failing")["failed"]
     assert [one.failures for one in state(lemon)[1]] == [1]

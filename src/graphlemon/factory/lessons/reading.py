@@ -6,7 +6,8 @@ from functools import partial
 from graphlemon.engine.kinds.agent import READING
 from graphlemon.engine.prompts import run_agent
 from graphlemon.engine.results import NodeFailed, Result, Waiting
-from graphlemon.engine.steps import failure, step
+from graphlemon.engine.steps import rule_failed, step
+from graphlemon.errors import Fault
 from graphlemon.factory.lessons.briefing import briefing, described, source_of
 from graphlemon.factory.lessons.conclusions import Conclusions, Kept, keep, why_unfit
 from graphlemon.factory.lessons.corrections import Correction, Corrections
@@ -110,8 +111,7 @@ async def _ask(scope: TaskScope, told: str) -> Result:
     stopped = [row for row in scope.run.journal.at(scope.path) if row.attempt and row.error]
     last = scope.run.journal.last_attempt(scope.path)
     if len(stopped) >= _MOST_ATTEMPTS and not (last and last.stamp):
-        scope.run.visited.add(scope.path)
-        raise failure(scope, f"it has stopped {len(stopped)} times with no answer.")
+        raise rule_failed(scope, "agent", Fault(f"it stopped {len(stopped)} times with no answer."))
     return await run_agent(
         scope,
         told,
