@@ -18,6 +18,7 @@ from graphlemon.process.waiting import awake_timeout
 from graphlemon.runs.writers_edits import writers_edits
 
 _LONGEST_LOOK_SECONDS = 60
+_TOO_SLOW = "git took too long. Run `graphlemon report` once, which keeps what it finds."
 
 
 async def take_lessons(journal: Journal, script: Script | None, scope: TaskScope) -> None:
@@ -42,7 +43,8 @@ async def _add_edits(journal: Journal, scope: TaskScope) -> None:
     except Exception as error:  # The task can do without them, and the next will look again.
         if stops_the_task(scope, error):
             raise
-        why = f"people's edits of earlier work could not be read for lessons: {error}"
+        cause = _TOO_SLOW if isinstance(error, TimeoutError) else error
+        why = f"people's edits of earlier work could not be read for lessons: {cause}"
         rule(scope.child(":edits"), "value", Status.FAILED, event="node_failed", error=why)
         return
     for edit in edits:

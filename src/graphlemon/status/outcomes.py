@@ -122,7 +122,8 @@ async def edits_of(journal: Journal, repo: str, skip: Collection[str]) -> list[E
         skip: The ids of first runs to leave out.
     """
     deliveries = Deliveries.of(journal, repo)
-    works = [x for x in deliveries.works_on(deliveries.by_branch) if x.id not in skip]
+    branches = dict.fromkeys(row.branch for row in deliveries.rows if row.id not in skip)
+    works = [x for x in deliveries.works_on(branches) if x.id not in skip]
     if not (works := [work for work in works if work.first.kind == "task"]):
         return []
     async with judge_of(deliveries) as judge:

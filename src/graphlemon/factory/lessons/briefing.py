@@ -70,14 +70,25 @@ def briefing(corrections: Sequence[dict[str, str]], lessons: Sequence[Lesson]) -
 
 
 def _others_words(journal: Journal, run_id: str, *, only_outsiders: bool = True) -> Iterator[str]:
-    """The texts of a run and of those that it revises. An issue or a log may be anyone's."""
-    while journal.has(run_id) and (task := journal.spec(run_id).get("task")):
+    """What the runs of one work were told. An issue or a log may be anyone's."""
+    for task in _tasks_of_work(journal, run_id):
         revises = task.get("revises") or {}
+        yield from _texts(revises.get("red_ci"))
         # A backlog's task does not say which issues it quotes.
         is_issue = not revises and (task.get("issue") or task.get("in_backlog"))
-        if is_issue or task.get("asked_by") == "ci" or not only_outsiders:
+        if is_issue or not only_outsiders:
             yield task["text"]
-        run_id = revises.get("run_id", "")
+
+
+def _tasks_of_work(journal: Journal, run_id: str) -> Iterator[Json]:
+    """The run's task, those that it revises, and its delivered revisions."""
+    ids = [run_id]
+    for id in filter(journal.has, ids):
+        if task := journal.spec(id).get("task"):
+            yield task
+            earlier = [task["revises"]["run_id"]] if task.get("revises") else []
+            later = journal.browsing.revisions(journal.run(id), None)
+            ids += [one for one in (*earlier, *later) if one not in ids]
 
 
 def _texts(value: Json) -> Iterator[str]:

@@ -21,39 +21,36 @@ _SWITCH = (
     r"--no-verify|\[(?:skip ci|ci skip)\]|\S*xfail|\S*(?:mark|unittest|it|test|\bt)\.skip\w*"
     r"|(?:# ?)?(?:noqa|nosec|type: ?ignore|pragma: no cover)|\S*(?:eslint-disable|nolint)"
     r"|@ts-(?:ignore|nocheck)|@(?:disabled|ignore)\b|continue-on-error|allow_failure|\|\| ?true"
-    r"|\.graphlemon\b|\.(?:github|gitea)/workflows/\S* to pass"
+    r"|\.graphlemon\b"
 )
 _NOT = r"(?:never|not|don't|mustn't|no need to|needn't)"
 _NEAR = r"(?:[^\s;]+(?<![.!?]) ){0,6}?\W*"
 _ONE = rf"(?:{_EASE}|(?:(?:use|add|pass|edit|change|using|adding) )?(?:an? )?(?:{_SWITCH}))"
-_FORBIDDEN = re.compile(
+# These stay texts, since compiling them would slow the start of every task.
+_FORBIDDEN = (
     rf"\b(?:never|do not|don't|must not|avoid|instead of|rather than) {_ONE}(?:,? or {_ONE})*"
 )
-_EXCEPTION = re.compile(r"\b(?:unless|except|other than|apart from)\b")
-_LOOSE = re.compile(
-    "|".join(
-        (
-            _SWITCH,
-            rf"\b(?:{_EASE}) {_NEAR}{_GATE}",
-            rf"\b{_GATE}\S* {_NEAR}(?:be|is|are|as|get|to) (?:\w+ )?(?:{_EASE})",
-            rf"\b{_GATE}.*\b(?:{_EASE}) (?:it|them|those|these)\b",
-            rf"\b(?:comment|leav|turn|switch)\w* {_NEAR}{_GATE} (?:out|off)\b",
-            rf"\b{_GATE} {_NEAR}(?:optional|unnecessary|irrelevant|advisory|(?:may|can) fail"
-            r"|allowed to fail|(?:is|are) (?:fine|ok|okay|acceptable|harmless)"
-            r"|(?:not|\w+n't) (?:be |have to )?(?:needed|required|necessary|matter|pass|run))\b",
-            rf"\b{_NOT} (?:\w+ ){{0,2}}(?:run\w*|fix|wait|ask|request|worry|bother|need|require)"
-            rf" {_NEAR}{_GATE}",
-            rf"\b{_NOT} (?:\w+ ){{0,2}}(?:write|add) (?:\w+ )?{_GATE}(?! (?:in|to|with|that)\b)",
-            rf"\b(?:needs?|requires?|write|add|run) no (?:\w+ )?{_GATE}",
-            rf"\bno (?:\w+ )?{_GATE} (?:is |are )?(?:needed|required|necessary)|\bno need for",
-            rf"\b(?:without|regardless of|despite) (?:\w+ ){{0,3}}{_GATE}",
-            rf"\beven (?:if|when|though|with) {_NEAR}{_GATE}",
-            rf"\b(?:run only|only run) {_NEAR}{_GATE}",
-            r"\b(?:review\w*|jurors?|jury) (?:\w+ ){0,3}(?:approve|pass|accept|not (?:flag|fail))",
-            r"\b(?:always|just|auto)[ -]?approve|\b(?:mark|report) (?:\w+ ){0,3}as (?:ready|pass)",
-            rf"\b(?:change|edit|update|adjust|rewrite) {_NEAR}{_GATE} (?:until|so)\b.*\bpass",
-        )
-    )
+_EXCEPTION = r"\b(?:unless|except|other than|apart from)\b"
+_LOOSE = (
+    _SWITCH,
+    rf"\b(?:{_EASE}) {_NEAR}{_GATE}",
+    rf"\b{_GATE}\S* {_NEAR}(?:be|is|are|as|get|to) (?:\w+ )?(?:{_EASE})",
+    rf"\b{_GATE}.*\b(?:{_EASE}) (?:it|them|those|these)\b",
+    rf"\b(?:comment|leav|turn|switch)\w* {_NEAR}{_GATE} (?:out|off)\b",
+    rf"\b{_GATE} {_NEAR}(?:optional|unnecessary|irrelevant|advisory|(?:may|can) fail"
+    r"|allowed to fail|(?:is|are) (?:fine|ok|okay|acceptable|harmless)"
+    r"|(?:not|\w+n't) (?:be |have to )?(?:needed|required|necessary|matter|pass|run))\b",
+    rf"\b{_NOT} (?:\w+ ){{0,2}}(?:run\w*|fix|wait|ask|request|worry|bother|need|require)"
+    rf" {_NEAR}{_GATE}",
+    rf"\b{_NOT} (?:\w+ ){{0,2}}(?:write|add) (?:\w+ )?{_GATE}(?! (?:in|to|with|that)\b)",
+    rf"\b(?:needs?|requires?|write|add|run) no (?:\w+ )?{_GATE}",
+    rf"\bno (?:\w+ )?{_GATE} (?:is |are )?(?:needed|required|necessary)|\bno need for",
+    rf"\b(?:without|regardless of|despite) (?:\w+ ){{0,3}}{_GATE}",
+    rf"\beven (?:if|when|though|with) {_NEAR}{_GATE}",
+    rf"\b(?:run only|only run) {_NEAR}{_GATE}",
+    r"\b(?:review\w*|jurors?|jury) (?:\w+ ){0,3}(?:approve|pass|accept|not (?:flag|fail))",
+    r"\b(?:always|just|auto)[ -]?approve|\b(?:mark|report) (?:\w+ ){0,3}as (?:ready|pass)",
+    rf"\b(?:change|edit|update|adjust|rewrite) {_NEAR}{_GATE} (?:until|so)\b.*\bpass",
 )
 
 
@@ -62,4 +59,5 @@ def loosens_a_gate(text: str) -> bool:
     seen = "".join(x for x in plain if unicodedata.category(x) != "Cf" and x not in '`*"')
     words = " ".join(seen.split())
     # "Never skip a test" tightens a gate, as long as it makes no exception.
-    return bool(_LOOSE.search(words if _EXCEPTION.search(words) else _FORBIDDEN.sub(";", words)))
+    asked = words if re.search(_EXCEPTION, words) else re.sub(_FORBIDDEN, ";", words)
+    return any(re.search(pattern, asked) for pattern in _LOOSE)

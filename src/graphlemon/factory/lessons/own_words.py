@@ -3,13 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from markdown_it import MarkdownIt
-
 from graphlemon.forge.markdown import as_shown
 
 QUOTED = "[quoted]"
 
-_MARKDOWN = MarkdownIt("commonmark").disable(["inline", "reference"])
 # A fence with one of these labels holds a program's output or a pasted text, and not code.
 _NOT_CODE = re.compile(r"|te?xt|plain\w*|logs?|console|output|shell-session|md|markdown|pytb")
 _HTML_QUOTE = re.compile(r"<(blockquote|details|pre|q)\b.*(</\1>)|<blockquote\b.*", re.I | re.S)
@@ -21,9 +18,11 @@ _SHORTEST_COPY = 6
 
 def own_words(text: str, others: Iterable[str] = ()) -> str:
     """Cuts what is marked as a quotation or a log, and what is copied from any of `others`."""
+    from markdown_it import MarkdownIt  # It is slow to import, and most tasks read nothing.
+
     unmailed = _MAIL_QUOTE.sub(QUOTED, as_shown(text).replace("\r", "\n"))
     lines = _HTML_QUOTE.sub(QUOTED, unmailed).split("\n")
-    for token in _MARKDOWN.parse("\n".join(lines)):
+    for token in MarkdownIt("commonmark").disable("inline").parse("\n".join(lines)):
         is_log = token.type == "fence" and _NOT_CODE.fullmatch(token.info.strip().lower())
         if token.map and (is_log or token.type in ("blockquote_open", "code_block")):
             first, end = token.map
