@@ -369,6 +369,9 @@ def test_a_real_task_that_was_set_aside_is_revised_as_advised_merged_and_expired
     assert (ran.code, (lemon.folder / "NEWS.md").read_text()) == (0, "Offer\n"), ran
     assert not lemon.git("log", "--merges")
     lemon.git("branch", "-D", "graphlemon/t", aside["side_branch"])
-    assert "not in your repository" not in lemon("gc", "--older-than", "0").stdout
+    swept = lemon("gc", "--older-than", "0s")
+    assert (swept.code, "not in your repository" in swept.stdout) == (0, False), swept
+    with Journal(lemon.home) as journal:
+        assert journal.memos.get("delivered-change/r")["pieces"]
     assert lemon("show", "t", "--json")["outcome"] == "merged"
     assert "\nOutcome: merged, at " in lemon("show", "r").stdout

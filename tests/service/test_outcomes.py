@@ -136,6 +136,15 @@ def test_odd_files_are_told_apart_and_a_merge_outlives_its_target(shop):
     assert shop.look("b").edited_files == ["b.py", odd]
 
 
+@pytest.mark.parametrize("how", ["--no-ff", "--squash"])
+def test_a_graphs_parallel_work_is_one_delivery(shop, lemon, how):
+    nodes = [{"node_id": x, "run": f"echo {x} > {x}.txt", "writes": [f"{x}.txt"]} for x in "xy"]
+    assert lemon("run", lemon.save({"nodes": nodes}), "--id", "g", "--json")["outcome"] == "open"
+    shop.git("merge", "-q", "--no-commit", how, "graphlemon/g")
+    shop.do("finish")
+    assert (in_brief(view := shop.look("g")), view.merge_commit) == ("merged", shop.tip("main"))
+
+
 def test_edits_hold_only_what_the_person_changed(shop):
     shop.do("nearby update add elsewhere begin_merge add_file finish overwrite")
     shop.deliver("b", {"b.py": "value = 'of b'\n"})

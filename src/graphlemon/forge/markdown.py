@@ -44,9 +44,13 @@ def inert(text: str) -> str:
     return _LIVE.sub("\\g<0>\u2060", printable(text))
 
 
+def start_of_report(run_id: str) -> str:
+    return f"<!-- graphlemon {run_id} -->"
+
+
 def with_report(body: str, run_id: str, report: str, closes: int | None) -> str:
     """`body` with this run's report added or renewed. What people and other runs wrote stays."""
-    start, end = f"<!-- graphlemon {run_id} -->", f"<!-- /graphlemon {run_id} -->"
+    start, end = start_of_report(run_id), f"<!-- /graphlemon {run_id} -->"
     before, _, rest = body.partition(start)
     after = rest.partition(end)[2].strip()
     before = before.strip() if body else f"Closes #{closes}" if closes else ""

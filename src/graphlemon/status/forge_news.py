@@ -9,6 +9,7 @@ from pathlib import Path
 from graphlemon.errors import BadInput, Fault, GraphlemonError
 from graphlemon.factory.delivery.pull_requests import reach
 from graphlemon.forge.common import Forge, PullRequest
+from graphlemon.forge.markdown import start_of_report
 from graphlemon.journal.database import JournalError
 from graphlemon.settings import Settings
 from graphlemon.status.delivered_work import Work
@@ -80,7 +81,7 @@ async def _pull_request(forge: Forge, work: Work) -> PullRequest:
     if (number := url.rpartition("/")[2]).isdecimal():
         found = await forge.pull(int(number))
         # A renamed repository has a new address, and another one has the same numbers.
-        if found.url == url or work.id in found.body:
+        if found.url == url or start_of_report(work.id) in found.body:
             return found
     raise BadInput(f"{url} is no pull request of {forge.name}, which the remote names now.")
 

@@ -86,6 +86,9 @@ class Case:
             return None
         if self.work.merged_itself:
             return Arrival(taken[-1].id, taken, taken)
+        versions, ours = taken, self.facts.ours
+        if ours in self.history.places:  # It may be a merge, which is no piece.
+            taken = self.history.in_order([*taken, self.history.commits[ours]])
         line, merge = self._as_merged(taken)
         line = line or await self._with_copies(taken)
         under = self.branch_at(self.facts.ours, taken)
@@ -93,8 +96,13 @@ class Case:
         # A rebase has copied a person's earlier commits, which count only once.
         subjects = {one.subject for one in line}
         added = [*(one for one in under if one.subject not in subjects), *line]
-        added = [one for one in added if not one.runs and one not in taken]
-        return Arrival((merge or landed[-1]).id, landed, taken, added, merge, found.is_a_guess)
+        added, commit = self._persons(added, taken), (merge or landed[-1]).id
+        return Arrival(commit, landed, versions, added, merge, found.is_a_guess)
+
+    def _persons(self, commits: Iterable[Commit], ours: Sequence[Commit]) -> list[Commit]:
+        if self.work.latest.kind == "graph":  # Its own merges have no trailer.
+            ours = [*ours, *self.branch_at(self.facts.ours, ours)]
+        return [one for one in commits if not one.runs and one not in ours]
 
     async def _by_our_merge(self, copies: list[Commit]) -> Arrival | None:
         """What `graphlemon merge` makes of a branch is no person's doing, so its tip is judged."""
@@ -109,8 +117,7 @@ class Case:
         landed = history.in_order([*copies, history.commits[memo["commit"]]])
         line = self.branch_at(tip, copies)
         versions = _changing(filter(self._is_ours, line)) or _changing(line)
-        added = [one for one in line if not one.runs and one not in versions]
-        return Arrival(memo["commit"], landed, versions, added)
+        return Arrival(memo["commit"], landed, versions, self._persons(line, versions))
 
     async def _as_rewritten(self) -> Found | None:
         """A person may have changed a commit past knowing, message and all, and merged that."""

@@ -26,12 +26,15 @@ class Piece:
 _PIECES = TypeAdapter(list[Piece])
 
 
-def own_commits(commits: Mapping[str, Commit], run: RunRecord, base: str = "") -> list[Commit]:
+def own_commits(commits: Mapping[str, Commit], run: RunRecord, base: str) -> list[Commit]:
     """Those that the run made, the oldest first. Its merges are left out."""
     found: dict[str, Commit] = {}
     unseen = [run.commit or ""]
     for id in unseen:
-        if (one := commits.get(id)) and run.id in one.runs and id != base and id not in found:
+        if (one := commits.get(id)) is None or id == base or id in found:
+            continue
+        # The merges of a graph's parallel work have no trailer.
+        if run.id in one.runs or (run.kind == "graph" and len(one.parents) > 1):
             found[id] = one
             unseen += one.parents
     return [one for one in reversed(found.values()) if len(one.parents) < 2]
@@ -56,7 +59,7 @@ async def keep_pieces(journal: Journal, run: RunRecord) -> None:
         return
     async with trial_store(Repository(Path(run.repo)), run.commit) as store:
         await borrow_dropped(journal, store, [run])
-        commits = own_commits(await store.log([run.commit], [base]), run)
+        commits = own_commits(await store.log([run.commit], [base]), run, base)
         if pieces := await pieces_of(Changes(store.git), commits, run.id):
             memo = {"commit": run.commit, "pieces": _PIECES.dump_python(pieces)}
             journal.memos.set(PIECES + run.id, memo)
