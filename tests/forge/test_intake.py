@@ -10,7 +10,7 @@ import pytest
 from forge.steps import clone_of, files_holding, on_forge
 from graphlemon.agents.scripted import Script, ScriptedApi
 from graphlemon.errors import BadInput, Fault
-from graphlemon.forge.common import Unvouched
+from graphlemon.forge.issues import Unvouched
 from graphlemon.journal import Journal
 from graphlemon.service.intake import IssueIntake
 from graphlemon.settings import load_home_settings

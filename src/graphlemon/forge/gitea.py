@@ -9,9 +9,12 @@ from urllib.parse import quote
 from graphlemon.errors import BadInput
 from graphlemon.forge import gitea_checks, gitea_remarks
 from graphlemon.forge.checks import Check
-from graphlemon.forge.common import WRITING, Event, Forge, PullRequest, Unvouched, best_of, login_of
+from graphlemon.forge.common import Forge
+from graphlemon.forge.issues import Event, Unvouched
+from graphlemon.forge.pulls import PullRequest, best_of
 from graphlemon.forge.remarks import Remark
 from graphlemon.forge.rest import Refused, Rest
+from graphlemon.forge.rights import WRITING, login_of
 
 
 class Gitea(Forge):

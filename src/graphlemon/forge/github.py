@@ -5,8 +5,11 @@ from typing import Any
 
 from graphlemon.forge import github_checks, github_remarks, graphql
 from graphlemon.forge.checks import Check
-from graphlemon.forge.common import Event, Forge, PullRequest, Unvouched, best_of, login_of
+from graphlemon.forge.common import Forge
+from graphlemon.forge.issues import Event, Unvouched
+from graphlemon.forge.pulls import PullRequest, best_of
 from graphlemon.forge.remarks import Remark
+from graphlemon.forge.rights import login_of
 
 # An app has no login here, so it is never taken for the user of the same name.
 _EDITS = """

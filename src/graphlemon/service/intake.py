@@ -9,7 +9,7 @@ from typing import NamedTuple
 from graphlemon.api.queue import submit
 from graphlemon.errors import BadInput, Fault, GraphlemonError
 from graphlemon.factory.delivery.pull_requests import reach
-from graphlemon.forge.common import why_not_taken
+from graphlemon.forge.issues import why_not_taken
 from graphlemon.forge.rest import RateLimited
 from graphlemon.journal import Journal
 from graphlemon.settings import HomeSettings, Intake, load_settings

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from graphlemon.errors import BadInput, Fault, GraphlemonError
 from graphlemon.factory.delivery.pull_requests import reach
-from graphlemon.forge.common import Forge, PullRequest
+from graphlemon.forge.common import Forge
 from graphlemon.forge.markdown import start_of_report
+from graphlemon.forge.pulls import PullRequest
 from graphlemon.journal.database import JournalError
 from graphlemon.settings import Settings
 from graphlemon.status.delivered_work import Work

@@ -17,7 +17,7 @@ from graphlemon.workspace.remote import Remote, without_logins
 from graphlemon.workspace.trial_store import trial_store
 
 if TYPE_CHECKING:
-    from graphlemon.forge.common import PullRequest
+    from graphlemon.forge.pulls import PullRequest
 
 
 @dataclass(frozen=True)

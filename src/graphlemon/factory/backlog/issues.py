@@ -8,7 +8,8 @@ from graphlemon.factory.backlog.plan import BacklogPlan, LeftOut, require_few
 from graphlemon.factory.backlog.reading import require_short
 from graphlemon.factory.delivery.pull_requests import reach
 from graphlemon.factory.task import MAX_TASK_CHARACTERS
-from graphlemon.forge.common import Forge, why_not_taken
+from graphlemon.forge.common import Forge
+from graphlemon.forge.issues import why_not_taken
 from graphlemon.settings import Settings
 from graphlemon.text import first_line
 from graphlemon.workspace import Repository

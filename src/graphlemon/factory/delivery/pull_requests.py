@@ -14,9 +14,10 @@ from graphlemon.factory.reporting.sections import Telling
 from graphlemon.factory.scope import TaskScope
 from graphlemon.factory.task import Carry, Task
 from graphlemon.forge.address import Address, address_of
-from graphlemon.forge.common import Forge, PullRequest
+from graphlemon.forge.common import Forge
 from graphlemon.forge.connection import connect
 from graphlemon.forge.markdown import inert, with_report, with_status
+from graphlemon.forge.pulls import PullRequest
 from graphlemon.forge.reply_cache import ReplyCache
 from graphlemon.jobs.delivery import branch_of
 from graphlemon.settings import Settings, home_folder

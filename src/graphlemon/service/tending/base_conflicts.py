@@ -7,7 +7,8 @@ from graphlemon.errors import BadInput
 from graphlemon.factory.delivery.carrying import carrying, revisions_up_to
 from graphlemon.factory.delivery.pull_requests import reach
 from graphlemon.factory.task import Task
-from graphlemon.forge.common import Forge, PullRequest
+from graphlemon.forge.common import Forge
+from graphlemon.forge.pulls import PullRequest
 from graphlemon.journal import Journal
 from graphlemon.runs.deployment import deployment_of
 from graphlemon.runs.launching import NewRun

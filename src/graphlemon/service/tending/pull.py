@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from graphlemon.errors import BadInput
 from graphlemon.factory.tended import TENDED
-from graphlemon.forge.common import Forge, PullRequest
+from graphlemon.forge.common import Forge
+from graphlemon.forge.pulls import PullRequest
 from graphlemon.journal import Journal, RunRecord
 from graphlemon.runs.spec import Spec
 from graphlemon.service.tending.runs import Runs

@@ -8,7 +8,8 @@ from graphlemon.api.revisions import prepare_revision
 from graphlemon.errors import BadInput
 from graphlemon.factory.red_jobs import RedCi, RedJob
 from graphlemon.forge.checks import Check
-from graphlemon.forge.common import Forge, PullRequest
+from graphlemon.forge.common import Forge
+from graphlemon.forge.pulls import PullRequest
 from graphlemon.journal import Journal
 from graphlemon.redaction import Secrets, secrets_at_hand, secrets_of_home
 from graphlemon.runs.deployment import deployment_of
