@@ -106,7 +106,10 @@ def test_a_mended_teardown_is_no_lost_test(failed, passed, lost):
         (["tests/test_db.py"], "it rests on tests that were skipped: tests/test_db.py::test_saves"),
         (["tests/test_a.py::test_old"], "it rests on tests that fail: tests/test_a.py::test_old"),
         (["tests/test_gone.py"], "the suite did not run tests/test_gone.py"),
-        (["tests/test_new.py"], "the suite did not run tests/test_new.py"),
+        (
+            ["tests/test_new.py"],
+            "it rests on tests that this change adds or moves: tests/test_new.py",
+        ),
         (["tests/test_a.py::test_adds"], None),
     ],
 )

@@ -88,8 +88,10 @@ def _gap(requirement: Requirement, before: TestRun, run: TestRun) -> str | None:
     if not run.tests:
         return None  # The gate as a whole says what an exit code is worth.
     old = {name for name in run.tests if name in (before.tests or {})}
-    if absent := [id for id in requirement.tests if old.isdisjoint(run.matching(id))]:
+    if absent := [id for id in requirement.tests if not run.matching(id)]:
         return f"the suite did not run {listed(absent, 3)}"
+    if new := [id for id in requirement.tests if old.isdisjoint(run.matching(id))]:
+        return f"it rests on tests that this change adds or moves: {listed(new, 3)}"
     named = {name for id in requirement.tests for name in run.matching(id)}
     # Which tests a requirement is about cannot be told unless it says, so then it needs them all.
     statuses = {name: status for name, status in run.tests.items() if name in (named or old)}
