@@ -212,6 +212,9 @@ class Shop(Project):
     def rename_branch(self):
         self.git("branch", "-m", A, "mine")
 
+    def empty_branch(self):
+        self.git("branch", "-f", A, "main")
+
     def stored(self):
         """As a run's own store has its commits."""
         git(self.lemon.root, "clone", "-q", "--bare", self.root, str(self.store))

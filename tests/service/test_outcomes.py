@@ -49,6 +49,7 @@ STORIES = [
     "add forward elsewhere:edited,a.py delete:edited,a.py",
     "add nearby rebase delete:edited,a.py",
     "add nearby pick:edited,a.py",
+    "nearby update add forward delete:edited,a.py",
     "stored add squash:edited,a.py delete prune:edited,a.py",
     "amend nearby merge:edited,a.py",
     "amend_reworded forward:edited,a.py",
@@ -80,6 +81,7 @@ STORIES = [
     # Rejections, reverts and resets.
     "stored elsewhere clash delete:rejected prune:rejected",
     "rename_branch:open",
+    "nearby empty_branch:open",
     "delete:rejected elsewhere:rejected redo:merged",
     "merge:merged revert_merge:merged,reverted elsewhere:merged,reverted",
     "squash revert:merged,reverted revert:merged revert:merged,reverted reset:merged",

@@ -116,16 +116,16 @@ class Reflog:
     """Where a local target has stood. Nothing else tells a fast-forward from later commits."""
 
     def __init__(self, history: TargetHistory, entries: Iterable[str]) -> None:
-        self.stops: list[int] = []
-        """The places at which it stood, without those that a reset has undone."""
+        self._history, self._stops = history, list[tuple[int, str]]()
+        """The commits at which it stood, after their places. A reset undoes some."""
         self._merges: dict[str, list[Commit]] = {}
         for id, _, message in (entry.partition(" ") for entry in entries):
             place = history.places.get(id, -1)
             if place < 0 and not message.startswith("reset"):
                 continue
-            while self.stops and self.stops[-1] >= place:
-                self.stops.pop()
-            self.stops.append(place)
+            while self._stops and self._stops[-1][0] >= place:
+                self._stops.pop()
+            self._stops.append((place, id))
             if place >= 0 and (merged := re.match(r"(?:merge|pull) (.*?): ", message)):
                 for name in re.findall(r"graphlemon[/-]\S+", merged[1]):
                     self._merges.setdefault(name, []).append(history.commits[id])
@@ -135,6 +135,14 @@ class Reflog:
         query = ("log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs")
         done = await repository.git.attempt(*query, f"refs/heads/{branch}", "--")
         return cls(history, reversed(os.fsdecode(done.stdout).split("\n")))
+
+    def first_stop_with(self, commit: str) -> int | None:
+        """The place at which the target first stood with this commit."""
+        history, stops = self._history, self._stops
+        # One on another side line is a tip of the target's that the branch has merged.
+        lines = None, history.merged_by.get(commit)
+        later = stops[bisect(stops, (history.places[commit], "")) :]
+        return next((place for place, id in later if history.merged_by.get(id) in lines), None)
 
     def merges_of(self, branch: str) -> list[Commit]:
         """Where each `git merge` of that branch left the target."""

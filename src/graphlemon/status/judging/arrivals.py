@@ -129,8 +129,12 @@ class Case:
         merges = [x.parents[-1] if x.parents[1:] else x.id for x in self._logged_merges]
         for tip in (x for x in [*merges, self.facts.tip or ""] if x in history.places):
             commit = history.commits[tip]
-            if history.places[tip] > search.after and commit.paths & search.paths:
-                return None if commit.runs else Found([commit], is_a_guess=True)
+            if commit.runs or history.places[tip] <= search.after:
+                continue
+            # A branch that was only reset to the target has its tip there too.
+            change = (await history.changes.of([commit])).within(search.paths)
+            if change.files and (tip in merges or change.marks & search.total.marks):
+                return Found([commit], is_a_guess=True)
         return None
 
     def _by_the_forges_word(self) -> Found | None:
@@ -155,12 +159,13 @@ class Case:
         history, pull, last = self.history, self.facts.pull, taken[-1]
         place, merge = history.places[last.id], history.merged_by.get(last.id)
         # What follows a place at which the target stood was done on the target.
-        limit = next((one for one in self.reflog.stops if one >= place), len(history.places))
+        stop = self.reflog.first_stop_with(last.id)
+        limit = len(history.places) if stop is None else stop
         # The target's own line is on the side of a merge of the target into another branch.
         source = re.escape(self.facts.into or "")
         if merge and re.match(rf"Merge (\S+ )?(branch )?'?(\S*/)?{source}\b'?( |$)", merge.subject):
             merge = None
-        if merge and limit < history.places[merge.id] and limit in self.reflog.stops:
+        if merge and limit < history.places[merge.id]:
             merge = None
         logged = self._logged_merges
         is_named = merge and (merge in logged or self.work.branch in merge.message)
