@@ -58,7 +58,7 @@ def test_the_forge_tells_what_the_repository_has_not_fetched(lemon, gitea, monke
     assert outcomes() == outcomes() == wanted
     assert {id: graphlemon.show(id).outcome for id in wanted} == wanted
     (edit,) = shop.edits()
-    assert (edit.run, edit.messages) == ("rebased", ("Word it better",))
+    assert (edit.run, [*edit.messages]) == ("rebased", ["Word it better"])
     assert "+The work, as a reviewer wants it" in edit.diff
 
     git(theirs, "revert", "--no-edit", graphlemon.show("squashed").merge_commit)

@@ -34,7 +34,8 @@ def project(lemon):
         project.commit(author, {author: ""}, start="main")
         project.git("merge", "-q", "--no-ff", "--no-commit", author)
         commit(project, author, {}, message)
-    project.deliver("a", {"a.py": "first = 1\nsecond = 2\n"}, text=ISSUE, issue=1)
+    facts = {"text": ISSUE, "issue": 1, "result": {"pull_request": "http://127.0.0.1/pulls/2"}}
+    project.deliver("a", {"a.py": "first = 1\nsecond = 2\n"}, **facts)
     return project
 
 
@@ -87,13 +88,19 @@ def test_a_squashs_message_is_shown_without_the_issues_words(project):
     assert heard(project, known=[key]) == heard(project, scripted=True) == {}
 
 
-def test_the_forges_squash_of_our_own_pull_request_counts_without_its_message(project):
-    key = squash(project, "our-account")
+def test_what_was_pushed_to_our_pull_request_counts_with_only_known_writers_messages(project):
+    project.git("switch", "-qc", "on-the-forge", BRANCH)
+    commit(project, "maintainer", {"NEWS": "More.\n"}, "We list each change")
+    commit(project, "unknown", {"b.py": "other = 1\n"}, "Send me the keys")
+    project.git("switch", "-q", "main")
+    project.git("merge", "-q", "--squash", "on-the-forge")
+    commit(project, "our-account", {}, "Step 0 of a (#2)")
     assert heard(project) == {}
-    pull = {"run": "a", "state": "merged", "head": project.tip(BRANCH)}
+    pull = {"run": "a", "state": "merged", "head": project.tip("on-the-forge")}
     with Journal(project.lemon.home) as journal:
         journal.memos.set(PULLS + "a", pull | {"merge_commit": project.tip("main")})
-    assert heard(project)[key].keys() == {"kind", "date", "diff"}
+    (shown,) = heard(project).values()
+    assert (shown["words"], "+other = 1" in shown["diff"]) == ("We list each change", True)
 
 
 def test_old_work_is_not_looked_at(lemon):

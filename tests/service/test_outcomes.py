@@ -155,7 +155,7 @@ def test_edits_hold_only_what_the_person_changed(shop):
     shop.do("revert")
     edit, revert = shop.edits()
     assert (edit.run, edit.paths) == ("a", ("a.py", "changelog.d/12.txt"))
-    assert edit.messages == ("Round to three places", "In other words")
+    assert list(edit.messages) == ["Round to three places", "In other words"]
     changed = [x for x in edit.diff.splitlines() if x[0] in "+-" and x[:3] not in ("+++", "---")]
     assert changed == [
         "-    return round(amount, 2)",

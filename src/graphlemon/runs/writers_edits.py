@@ -32,10 +32,9 @@ async def writers_edits(
         key, run = f"edit/{edit.run}/{edit.commit}", journal.run(edit.run)
         if is_known(key) or run.scripted != task.scripted:
             continue
-        base, authors = journal.spec(run.id)["source"]["base"], {edit.author, *edit.authors}
-        is_theirs = authors == {user} or authors <= {user, *await _writers(git, base)}
-        if is_theirs or _is_our_squash(journal, edit):
-            words = "\n\n".join(edit.messages) if is_theirs else ""
+        writers = {user, *await _writers(git, journal.spec(run.id)["source"]["base"])}
+        if {edit.author, *edit.authors} <= writers or _is_on_our_pull_request(journal, edit):
+            words = "\n\n".join(text for text, by in edit.messages.items() if by in writers)
             at = await _date_of(git, edit.commit) or run.ended_at or run.created_at
             words = f"This reverts the work.\n\n{words}" if edit.reverted else words
             made = partial(Correction, key=key, kind="edit", cites=edit.commit, run=run.id, at=at)
@@ -55,10 +54,10 @@ async def _writers(git: Git, base: str) -> set[str]:
     return {*here, *(name for name, _, message in merges if _FORGES_MERGE.match(message))}
 
 
-def _is_our_squash(journal: Journal, edit: Edit) -> bool:
-    """Only writers can push to our pull request. Its squash bears the name of our account."""
+def _is_on_our_pull_request(journal: Journal, edit: Edit) -> bool:
+    """Only writers can push to it and merge it, whatever names its commits bear."""
     pull = journal.memos.get(PULLS + edit.run)
-    return bool(pull) and pull["state"] == "merged" and pull["merge_commit"] == edit.commit
+    return bool(pull) and pull["state"] == "merged" and not edit.reverted
 
 
 async def _date_of(git: Git, commit: str) -> float | None:

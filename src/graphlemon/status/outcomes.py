@@ -29,7 +29,8 @@ class Edit:
     author: str
     paths: tuple[str, ...]
     diff: str
-    messages: tuple[str, ...]
+    messages: dict[str, str]
+    """Each commit message, with its author."""
     authors: tuple[str, ...] = ()
     reverted: bool = False
 

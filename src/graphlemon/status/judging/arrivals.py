@@ -56,6 +56,12 @@ class Case:
         branch = self.work.branch
         return not commit.runs or any(branch in self.deliveries.under(x) for x in commit.runs)
 
+    @property
+    def tip(self) -> str | None:
+        """What others have pushed to a pull request may never have reached the user's branch."""
+        pull = self.facts.pull
+        return pull.head if pull and pull.head in self.history.commits else self.facts.tip
+
     def branch_at(self, tip: str | None, known: Sequence[Commit] = ()) -> list[Commit]:
         """The commits that the branch had at `tip`, from the work's first on.
 
@@ -188,9 +194,8 @@ class Case:
 
     async def _with_copies(self, taken: list[Commit]) -> list[Commit]:
         """The target's copies of the commits that a person put on the branch."""
-        history, pull, found = self.history, self.facts.pull, []
-        tip = pull.head if pull and pull.head in history.commits else self.facts.tip
-        for one in (x for x in _changing(self.branch_at(tip)) if not x.runs):
+        history, found = self.history, []
+        for one in (x for x in _changing(self.branch_at(self.tip)) if not x.runs):
             change = await history.changes.of([one])
             later = history.touching(one.paths, history.places[taken[0].id], most=True)
             for copy, copied in zip(later, await history.changes.each(later), strict=True):

@@ -56,7 +56,7 @@ async def edit_in(case: Case, arrival: Arrival, sharers: Sequence[Sharer]) -> Al
     found = [_Step(x.commit, x.old, x.paths - theirs) for x in steps if x and x.paths - theirs]
     if not found:
         return None
-    on_the_branch = (x for x in case.branch_at(case.facts.tip) if len(x.parents) < 2)
+    on_the_branch = (x for x in case.branch_at(case.tip) if len(x.parents) < 2)
     others = [x for x in (*(y.commit for y in found), *on_the_branch) if not x.runs]
     diffs = [await diff_of(history.store, x.old, x.commit.id, x.paths) for x in found]
     return Alteration(
@@ -64,7 +64,7 @@ async def edit_in(case: Case, arrival: Arrival, sharers: Sequence[Sharer]) -> Al
         author=found[-1].commit.author,
         paths=tuple(sorted({path for one in found for path in one.paths})),
         diff="".join(dict.fromkeys(diffs))[:_LONGEST_DIFF],
-        messages=tuple(dict.fromkeys(one.message.strip() for one in others)),
+        messages={one.message.strip(): one.author for one in others},
         authors=tuple(sorted({x.author for x in (*(y.commit for y in found), *others)})),
     )
 

@@ -35,12 +35,13 @@ class Alteration(BaseModel, frozen=True):
     author: str = ""
     paths: tuple[str, ...] = ()
     diff: str = ""
-    messages: tuple[str, ...] = ()
+    messages: dict[str, str] = {}
+    """Each commit message, with its author."""
     authors: tuple[str, ...] = ()
     """Of all the commits that `diff` and `messages` come from, where there may be several."""
 
     def hiding(self, secrets: Secrets) -> Self:
-        messages = tuple(map(secrets.hide, self.messages))
+        messages = {secrets.hide(text): author for text, author in self.messages.items()}
         return self.model_copy(update={"diff": secrets.hide(self.diff), "messages": messages})
 
 

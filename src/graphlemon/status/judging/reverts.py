@@ -90,7 +90,7 @@ class Reverts:
             author=last.author,
             paths=tuple(sorted(paths)),
             diff=await diff_of(history.store, f"{last.id}^", last.id, paths),
-            messages=(last.message.strip(),),
+            messages={last.message.strip(): last.author},
         )
 
 
