@@ -29,6 +29,8 @@ async def look(pull: Pull) -> None:
     remarks = await pull.forge.remarks(request.number)
     threads = reviews.unheard(remarks, set(state.handled))
     _keep_for_lessons(pull, threads, remarks)
+    if state.is_closed and request.is_open:
+        await note_pull_request(pull.journal, pull.repository, pull.remote, pull.task.id, request)
     state.number, state.is_closed = request.number, not request.is_open
     if not request.is_open:
         return await _close(pull)

@@ -149,8 +149,10 @@ class Target:
         # The branch may have told more then than git can now.
         is_final = landing and landing.is_compared and not landing.is_partial
         if landing and landing.commit in history.places and (is_final or not arrival):
-            is_news = arrival and now.pull and then and now.pull != then.pull and not landing.edit
-            landing = None if is_news else landing.model_copy(update={"revert": None})
+            update = {"revert": None, "edit": landing.edit}
+            if arrival and now.pull and then and now.pull != then.pull:  # The forge has news.
+                update["edit"] = await edit_in(case, arrival, sharers) or landing.edit
+            landing = landing.model_copy(update=update)
             paths |= {*then.paths} if then else set()
         else:
             landing = None
@@ -169,8 +171,8 @@ class Target:
             has_more = await case.has_more(landed, self._merged_tip(case))
         elif now.pull and now.pull.state == "merged":
             landing = _by_word_alone(now)
-        update = {"paths": tuple(sorted(paths)), "landing": landing, "has_more": has_more}
-        return now.model_copy(update=update)
+        found = {"paths": tuple(sorted(paths)), "landing": landing, "has_more": has_more}
+        return now.model_copy(update=found)
 
     def _merged_tip(self, case: Case) -> str | None:
         """The branch's tip when `graphlemon merge` or the forge merged it."""
