@@ -221,23 +221,24 @@ def test_red_statuses_become_one_revision_whose_checks_gate_it_and_later_tasks(l
 
 
 @pytest.mark.slow
-def test_a_fault_of_cis_own_is_nothing_to_do_and_a_persons_push_teaches_nothing(lemon):
+def test_a_fault_of_cis_own_is_nothing_to_do_and_teaches_nothing(lemon):
     lemon.repository(FILES | {"tests/test_a.py": "def test_a():\n    pass\n"})
     base = lemon.git("rev-parse", "HEAD")
     holds = [{"id": "R1", "proof": "existing_suite", "text": "It passes.", "unchanged": True}]
     idle = {"planner@1/:draw": plans({"expect": ["nothing to do"]}, requirements=holds)}
+    idle["learning/check_finder"] = [{"answer": {"jobs": []}}]
     scripted = lemon.script({"nodes": news("Sale"), "runs": {"r": idle}})
     ran = lemon("do", "Announce the sale.", "--id", "t", "--json", *scripted)
     lemon.git("checkout", "-q", "graphlemon/t")
     lemon.git("commit", "-q", "--allow-empty", "-m", "Mine")
-    red = RedCi(commit=ran["commit"], base=base, jobs=[RedJob(name="Same news", log="No space")])
+    red = RedCi(commit=ran["commit"], base=base, jobs=[RedJob(name="scanner", log="No space")])
     with pytest.raises(BadInput, match="has newer commits"):
         queue(lemon, "stale", red)
 
     queue(lemon, "r", red.model_copy(update={"commit": lemon.git("rev-parse", "HEAD")}))
     idled = lemon("resume", "r", "--json")
     assert (idled.code, idled["result"]["readiness"]) == (0, "nothing_to_do"), idled
-    assert "none of the gates' commands shows it" in idled["result"]["shown_by"][-1]
-    assert agents(idled) == ["planner@1/:draw"]
+    assert "no file that graphlemon reads has its commands" in idled["result"]["shown_by"][-1]
+    assert agents(idled) == ["learning/check_finder", "planner@1/:draw"]
     with Journal(lemon.home) as journal:
-        assert not journal.memos.under("ci-checks/")
+        assert not journal.memos.under("scripted-ci-checks/")

@@ -131,10 +131,12 @@ class _Search:
 async def reproduce(scope: TaskScope) -> Learnt:
     search = await _Search.begin(scope)
     names, journal = search.red.names, scope.run.journal
-    if why := _why_nothing_is_learnt(scope, search.red):
-        found = {job: await search.by_the_gates(job, why) for job in names}
-    else:
-        found = {job: await search.by_its_files(job, search.origins(job)) for job in names}
+    found, why = dict[str, Reproduced](), _why_nothing_is_learnt(scope)
+    if why or not search.red.gated:  # On a person's commit, the gates' own commands may fail.
+        found = {job: await search.by_the_gates(job, why or _UNREAD) for job in names}
+    if not why:
+        for job in [x for x in names if not (x in found and found[x].lines)]:
+            found[job] = await search.by_its_files(job, search.origins(job))
         unseen = [one for one in found.values() if one.why_not]
         short = [one for one in unseen if await search.needs_an_agent(one.job)]
         for pick in await _picked(scope, search.red, short) if short else []:
@@ -151,9 +153,7 @@ async def reproduce(scope: TaskScope) -> Learnt:
     )
 
 
-def _why_nothing_is_learnt(scope: TaskScope, red: RedCi) -> str | None:
-    if not red.gated:
-        return "none of the gates' commands shows it"
+def _why_nothing_is_learnt(scope: TaskScope) -> str | None:
     if "check" in given_roles(scope.settings):
         return "no check is learnt while the setting `checks` names them"
     return None if scope.run.executor.sandboxed else "there is no sandbox to try its commands in"
