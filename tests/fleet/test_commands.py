@@ -10,6 +10,7 @@ import graphlemon
 import shop
 from fleets import new_database
 from forge.github_server import TOKEN, running_github
+from forge.steps import over_ssh
 from graphlemon.api.retention import gc
 from graphlemon.api.tasks import revise
 from graphlemon.journal import Journal, Ticket
@@ -20,7 +21,7 @@ from graphlemon.status import board, changes, details, listing, tree
 from graphlemon.status.morning_report import morning_report
 from graphlemon.web.html_export import write_shared_page
 from graphlemon.workspace import pins
-from harness import git, write_files
+from harness import git
 from programs import program
 from serving import configure, run_nodes
 
@@ -35,9 +36,7 @@ def github(lemon, monkeypatch):
     git(lemon.root, "clone", "-q", "--bare", lemon.folder, "reader/shop.git")
     lemon.git("remote", "add", "upstream", "git@127.0.0.1:acme/shop.git")
     lemon.git("remote", "add", "origin", "git@127.0.0.1:reader/shop.git")
-    write_files(lemon.root, {"ssh": f'cd "{lemon.root}" && eval "$2"\n'})
-    monkeypatch.setenv("GIT_SSH_COMMAND", f"sh {lemon.root}/ssh")
-    monkeypatch.setenv("GIT_SSH_VARIANT", "simple")
+    over_ssh(lemon, monkeypatch)
     monkeypatch.setenv("GH_TOKEN", TOKEN)
     with running_github() as server:
         yield server

@@ -23,6 +23,7 @@ HOURLY_LIMIT = 5000
 # As the API gives them: `maintain` is reported as write, and `triage` as read.
 RIGHTS = {"owner": "admin", "writer": "write", "triager": "read", "reader": "read"}
 IDS = {"acme/shop": 7, "reader/shop": 8, "triager/shop": 9, "acme/copy": 10}
+_READER = {"permission": "read"}
 NOT_FOUND = 404, {"message": "Not Found"}
 
 
@@ -58,6 +59,8 @@ class GitHub:
         self.url = None
         self.issues, self.pulls, self.requests = {}, {}, []
         self.comments, self.events, self.edits = (defaultdict(list) for _ in range(3))
+        self.branches = {}
+        """The commit of each."""
         self.may_write = True
         self.contributor = None
         """The token's account, if that may write only to its own fork."""
@@ -127,7 +130,8 @@ class GitHub:
 
     def _described(self, request):
         # GitHub's links name a repository by its id, which the description leaves out.
-        path = request.url.path.removeprefix("/api/v3").replace("repositories/7", "repos/acme/shop")
+        path = request.url.raw_path.decode().partition("?")[0]
+        path = path.removeprefix("/api/v3").replace("repositories/7", "repos/acme/shop")
         # We learn whether we may open a pull request by asking for one that cannot be opened.
         is_probe = request.method == "POST" and path.endswith("/pulls") and request.fields == {}
         operation = self._description.check_request(
@@ -163,6 +167,7 @@ class GitHub:
         there = re.fullmatch("/api/v3/repos/([^/]+/[^/]+)(.*)", request.url.path)
         if there and there[1] in IDS.keys() - {"acme/shop"}:
             answers = {"": (200, self._repository(there[1])), "/pulls": (200, [])}
+            answers |= {f"/collaborators/{x}/permission": (200, _READER) for x in RIGHTS}
             return answers.get(there[2], NOT_FOUND)
         here = re.fullmatch("/api/v3/(?:repos/acme/shop|repositories/7)(.*)", request.url.path)
         parts = [int(one) if one.isdecimal() else one for one in here[1].split("/")] if here else []
@@ -186,6 +191,8 @@ class GitHub:
                 return self._page(request, getattr(self, kind)[number])
             case "POST", "issues", number, "comments":
                 return 201, self.comment("writer", number, request.fields["body"])
+            case "GET", "branches", *names if (name := "/".join(map(str, names))) in self.branches:
+                return 200, {"name": name, "commit": {"sha": self.branches[name]}}
             case "GET", "pulls", number if number in self.pulls:
                 return 200, as_pull(self.pulls[number])
             case "GET", "pulls", number, "reviews" | "comments" as kind:

@@ -5,6 +5,7 @@ import asyncio
 from graphlemon.forge.address import address_of
 from graphlemon.forge.connection import connect
 from graphlemon.settings import ForgeHost
+from harness import write_files
 from shop import FILES
 from watching import until
 
@@ -15,6 +16,14 @@ def clone_of(lemon, hosted, files=None):
     lemon.git("remote", "add", "origin", hosted.url)
     lemon.git("push", "-q", hosted.url_for("owner"), "main")
     until(lambda: not hosted.ask("owner", "GET", "")["empty"], 120, every=0.1)
+
+
+def over_ssh(lemon, monkeypatch):
+    """git@127.0.0.1:NAME is then a folder of the test's. Gives the file that logs each call."""
+    write_files(lemon.root, {"ssh": f'cd "{lemon.root}" && echo "$2" >> ssh.log && eval "$2"\n'})
+    monkeypatch.setenv("GIT_SSH_COMMAND", f"sh {lemon.root}/ssh")
+    monkeypatch.setenv("GIT_SSH_VARIANT", "simple")
+    return lemon.root / "ssh.log"
 
 
 def on_forge(url, action, kind="gitea", cache=None):

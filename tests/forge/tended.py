@@ -5,7 +5,7 @@ import asyncio
 from forge.steps import clone_of
 from graphlemon.journal import Journal, Status
 from graphlemon.service.tending.polling import Tending
-from shop import TEST, news
+from shop import PASS, TEST, news
 
 
 def opened(lemon, gitea, runs, settings="", **more):
@@ -21,6 +21,12 @@ def opened(lemon, gitea, runs, settings="", **more):
 
 def reads(*readings, **turn):
     return {"reader": [{"answer": {str(n): one for n, one in enumerate(readings, 1)}, **turn}]}
+
+
+def resolves(path):
+    keeps_both = {"bash": f"sed -i '/^|/,/^=/d; /^[<=>]/d' {path}"}
+    answer = {"answer": {"resolved": True, "note": "Both stay."}}
+    return {"*:resolve*": [keeps_both, answer], "*validator*/review*": PASS}
 
 
 def look(lemon):

@@ -7,7 +7,8 @@ import pytest
 
 import graphlemon
 from backlogs import writes
-from forge.steps import clone_of
+from forge.steps import clone_of, on_forge
+from forge.tended import resolves
 from graphlemon.api.retention import gc
 from graphlemon.factory.delivery.pull_requests import reach
 from graphlemon.journal import Journal
@@ -16,19 +17,12 @@ from graphlemon.service.tending import base_conflicts
 from graphlemon.settings import Settings
 from graphlemon.workspace import Repository
 from harness import git, write_files
-from shop import PASS
 from watching import until
 
 pytestmark = pytest.mark.slow
 
 FILES = {".graphlemon/config.toml": 'mutation_seconds = 0\ntest = "true"\n', "guide.md": "Guide\n"}
-RESOLVES = {
-    "*:resolve*": [
-        {"bash": "sed -i '/^|/,/^=/d; /^[<=>]/d' guide.md"},
-        {"answer": {"resolved": True, "note": "Both stay."}},
-    ],
-    "*validator*/review*": PASS,
-}
+RESOLVES = resolves("guide.md")
 
 
 class Project:
@@ -64,7 +58,7 @@ class Project:
         async def find():
             repository = await Repository.find(self.lemon.folder)
             async with reach(repository, Settings()) as (forge, remote):
-                return await base_conflicts.find(repository, remote, await forge.pull(number))
+                return await base_conflicts.find(forge, remote, await forge.pull(number))
 
         return asyncio.run(find())
 
@@ -124,6 +118,8 @@ def test_what_a_squash_left_out_of_a_parent_stays_out_of_its_child(lemon, gitea)
     project.deliver("a", "printf 'a\\n\\n1\\n2\\n3\\nslip\\n' > a.md", {})
     project.deliver("b", "sed -i 1s/a/b/ a.md", {}, base="graphlemon/a")
     project.push("graphlemon/a", "Take the slip out", {"a.md": "a\n\n1\n2\n3\n"})
+    tip = on_forge(project.hosted.url, lambda forge: forge.tip("graphlemon/a"))
+    assert tip == git(project.theirs, "rev-parse", "HEAD")
 
     def squashed():
         with suppress(AssertionError):  # Gitea checks a pull request from a queue.

@@ -1,12 +1,14 @@
 """Looking at a pull request again and again, within GitHub's hourly limit."""
 
 import time
+from functools import partial
 
 import pytest
 
 from forge.github_server import HOURLY_LIMIT
 from forge.steps import on_github
 from graphlemon.errors import BadInput, Fault
+from graphlemon.forge.common import Forge
 from graphlemon.forge.reply_cache import REFUSAL_SECONDS, Kept, ReplyCache
 from graphlemon.forge.rest import RateLimited
 
@@ -22,6 +24,12 @@ def look(github, cache):
     seen = on_github(github, read, cache)
     graphql = sum(one.method == "POST" for one in github.requests[start:])
     return seen, before - github.remaining + graphql
+
+
+def test_a_branchs_tip_is_known_without_git(github):
+    github.branches["release/1#2"] = commit = "1" * 40
+    tips = [on_github(github, partial(Forge.tip, branch=x)) for x in ("release/1#2", "gone")]
+    assert tips == [commit, None]
 
 
 @pytest.mark.parametrize("denied", [(), ("checks", "statuses")])

@@ -93,7 +93,7 @@ def test_a_contributor_takes_the_projects_issue_to_a_pull_request_there(lemon, g
     git(theirs, "push", "-q")
 
     async def conflict(forge, remote):
-        return await base_conflicts.find(remote.repository, remote, await forge.pull(3))
+        return await base_conflicts.find(forge, remote, await forge.pull(3))
 
     assert reaching(lemon, FROM_FORK, conflict) == git(theirs, "rev-parse", "HEAD")
 

@@ -9,12 +9,12 @@ import pytest
 
 from forge.github_server import TOKEN
 from forge.loopback import serving
-from forge.steps import files_holding, on_github
+from forge.steps import files_holding, on_github, over_ssh
 from graphlemon.agents.scripted import Script, ScriptedApi
 from graphlemon.errors import BadInput, Fault
 from graphlemon.forge.markdown import with_report
 from graphlemon.forge.rest import Rest
-from harness import git, write_files
+from harness import git
 from shop import FILES, PASS, TASK, TEST, codes, script
 
 LIMITED = {"message": "API rate limit exceeded for user ID 1."}
@@ -28,9 +28,7 @@ def test_a_pull_request_over_ssh_and_no_agent_gets_the_token_even_unconfined(
     """By the user's own login, since a scripted run's agents inherit no variable at all."""
     lemon.repository(FILES | {".graphlemon/config.toml": 'sandbox = "off"\n'})
     git(lemon.root, "clone", "-q", "--bare", lemon.folder, "acme/shop.git")
-    write_files(lemon.root, {"ssh": f'cd "{lemon.root}" && eval "$2"\n'})
-    monkeypatch.setenv("GIT_SSH_COMMAND", f"sh {lemon.root}/ssh")
-    monkeypatch.setenv("GIT_SSH_VARIANT", "simple")
+    over_ssh(lemon, monkeypatch)
     monkeypatch.setenv("ORDINARY", "is-passed-on")
     lemon.git("remote", "add", "upstream", "git@127.0.0.1:acme/shop.git")
     lemon.git("commit", "-q", "--allow-empty", "-m", "Not pushed yet")

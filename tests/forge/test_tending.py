@@ -114,7 +114,7 @@ def test_it_asks_at_its_limit_and_before_publishing_and_keeps_a_rebase(lemon, gi
     delivered = lemon.git("rev-parse", "graphlemon/t")
     private = lemon.git("commit-tree", "-p", delivered, "-m", "Mine", f"{delivered}^{{tree}}")
     lemon.git("branch", "-f", "graphlemon/t", private)
-    assert settle(lemon) == ["t-trouble1-1"]
+    assert settle(lemon) == ["t-trouble-review1-1"]
     (asked,) = lemon("report", "--json")["needs_you"]
     assert "has commits here that the pull request lacks" in asked["detail"]
     assert tip(hosted) == delivered
@@ -127,7 +127,7 @@ def test_it_asks_at_its_limit_and_before_publishing_and_keeps_a_rebase(lemon, gi
     git(theirs, "commit", "-q", "--amend", "--no-edit")
     git(theirs, "push", "-q", "--force")
     assert settle(lemon) == ["t-review1"]
-    assert status(lemon, "t-trouble1-1") == "cancelled"
+    assert status(lemon, "t-trouble-review1-1") == "cancelled"
     assert lemon.git("rev-parse", f"{tip(hosted)}^") == git(theirs, "rev-parse", "HEAD")
     assert [text[:22] for _, text in replies(hosted, number)] == [
         "I have reached my limi",

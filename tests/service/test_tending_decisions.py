@@ -101,8 +101,8 @@ def test_a_reply_is_short_and_inert_and_nobody_else_can_make_its_mark():
             "nothing_to_do",
             "Nothing was changed, since the tests show that this holds already: X.",
         ),
-        ("failed", "a" * 40, None, "Not done, and left to a person: X."),
-        ("cancelled", None, None, "Not done, and left to a person: X."),
+        ("failed", "a" * 40, None, "I leave this to a person: X."),
+        ("cancelled", None, None, "I leave this to a person: X."),
     ],
 )
 def test_a_reply_says_what_became_of_the_revision(status, commit, readiness, words):

@@ -18,6 +18,12 @@ MAX_TASK_CHARACTERS = 100_000
 MERGING: tuple[Land, ...] = ("merge", "auto")
 """The ways of landing that may move the branch that the task started from."""
 AskedBy = Literal["person", "review", "ci", "base"]
+_OPENINGS: dict[AskedBy, str] = {
+    "person": "The author now asks",
+    "review": "Its pull request's reviewers now ask",
+    "ci": "CI has failed on it, so",
+    "base": "The work under it has changed, so",
+}
 
 
 class Delivered(BaseModel, frozen=True, extra="forbid"):
@@ -82,7 +88,7 @@ class Task(BaseModel, frozen=True, extra="forbid"):
     """Whether the repository has no commit, so that the task starts from an empty one of ours."""
     revises: Delivered | None = None
     asked_by: AskedBy = "person"
-    """Where a revision's `text` comes from: `revise`, or what happened on its pull request."""
+    """Where a revision's `text` comes from: `revise`, or what happened on or under its branch."""
     only: Literal["measure", "learn"] | None = None
     """For `doctor`: the run ends with its baseline, and only "learn" lets an agent work on that."""
     project: Project | None = None
@@ -102,7 +108,8 @@ class Task(BaseModel, frozen=True, extra="forbid"):
         since = "; ".join(self.revises.commits_since) or "none"
         return (
             f"{self.revises.words}\n\nThat has been delivered, and is in the repository. Commits "
-            f"made since, which must be kept: {since}.\nThe author now asks:\n\n{self.text}"
+            f"made since, which must be kept: {since}.\n"
+            f"{_OPENINGS[self.asked_by]}:\n\n{self.text}"
         )
 
 

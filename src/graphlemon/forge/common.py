@@ -4,6 +4,9 @@ import asyncio
 from abc import abstractmethod
 from dataclasses import dataclass
 from functools import partial
+from urllib.parse import quote
+
+from pydantic import AliasChoices, AliasPath, BaseModel, Field
 
 from graphlemon.errors import BadInput, GraphlemonError
 from graphlemon.forge.checks import Check, one_of_each_name
@@ -11,9 +14,15 @@ from graphlemon.forge.issues import Issues
 from graphlemon.forge.pulls import PullRequest
 from graphlemon.forge.remarks import InConversation, Remark
 from graphlemon.forge.rest import Refused
-from graphlemon.forge.shapes import each
+from graphlemon.forge.shapes import each, parsed
 
 _PUSH_DELAYS = (0.5, 1, 2, 4, 8)
+
+
+class _Branch(BaseModel):
+    commit: str = Field(
+        validation_alias=AliasChoices(AliasPath("commit", "sha"), AliasPath("commit", "id"))
+    )
 
 
 @dataclass(frozen=True)
@@ -68,6 +77,16 @@ class Forge(Issues):
 
     async def pull(self, number: int) -> PullRequest:
         return PullRequest.of(await self.rest.get(f"{self.path}/pulls/{number}"))
+
+    async def tip(self, branch: str) -> str | None:
+        """Its commit, if there is such a branch. Unlike git, this can ask conditionally."""
+        try:
+            found = await self.rest.get(f"{self.path}/branches/{quote(branch, safe='')}")
+        except Refused as refusal:
+            if refusal.status != 404:
+                raise
+            return None
+        return parsed(_Branch, found).commit
 
     async def checks(self, commit: str) -> list[Check]:
         """The latest of each name, of those that the token may read."""

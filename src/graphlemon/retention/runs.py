@@ -11,6 +11,7 @@ from graphlemon.agents.claude_code import leftover_files
 from graphlemon.agents.programs import SCRIPTED_FOLDER
 from graphlemon.errors import BadInput, Fault
 from graphlemon.factory.merging.records import copies
+from graphlemon.factory.tended import TENDED
 from graphlemon.journal import ENDED, Journal, Owned, RunRecord, Status
 from graphlemon.retention import pools
 from graphlemon.retention.exchanges import Exchanges, leaves_no_work
@@ -210,6 +211,7 @@ class Runs:
                 moved = sweep.set_aside([run_folder(sweep.home, run.id)])
                 if not sweep.dry_run:
                     outcome_memos.forget(self._journal.memos, run.id)
+                    self._journal.memos.set(TENDED + run.id, None)  # Its id may be used again.
                     self._journal.discard(run.id)
             await sweep.delete("summaries", run.id, why, moved)
 

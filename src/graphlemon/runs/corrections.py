@@ -53,7 +53,7 @@ async def _add_edits(journal: Journal, scope: TaskScope) -> None:
 
 def _note_of(scope: TaskScope) -> Correction | None:
     task, record = scope.task, scope.run.journal.run
-    if task.revises is None or task.asked_by != "person" or task.carries:
+    if task.revises is None or task.asked_by != "person":
         return None
     return Correction(
         # An id can be used again once its run is forgotten.

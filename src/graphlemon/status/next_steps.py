@@ -7,6 +7,7 @@ from datetime import date, datetime, time, timedelta
 from functools import cached_property
 from typing import Literal
 
+from graphlemon.factory import tended
 from graphlemon.factory.backlog.graph import BUDGET_WAIT, TASKS_WAIT
 from graphlemon.factory.concerns import Readiness
 from graphlemon.graph.data import Json
@@ -19,6 +20,7 @@ from graphlemon.status import merges
 from graphlemon.status.backlogs import in_brief, progress
 from graphlemon.status.queue_waits import Obstacles, is_paused, is_up
 from graphlemon.status.views import iso, readiness_of
+from graphlemon.text import listed
 
 Section = Literal["needs_you", "landed", "failed", "parked", "in_progress", "queued"]
 
@@ -103,7 +105,7 @@ class HomeStatus:
     def troubles(self) -> list[ReportItem]:
         """Lists what holds up many runs at once."""
         finders = self._held, self._refused_models, self._spent_days, self._broken_schedules
-        return [self._hidden(item) for find in finders for item in find()]
+        return [self._hidden(item) for find in (*finders, self._untended) for item in find()]
 
     def limits(self) -> Iterator[ReportItem]:
         """Lists the usage limits in force. They pass by themselves, so they get no notice."""
@@ -260,6 +262,14 @@ class HomeStatus:
                 key = f"{SCHEDULES}{schedule.name}/{state['done_to']}"
                 title = f"The schedule {schedule.name} cannot submit its run"
                 yield ReportItem("needs_you", key, title, why, self._edit_command)
+
+    def _untended(self) -> Iterator[ReportItem]:
+        """One item stands for all, since the cause is most often the token or the forge."""
+        if found := tended.troubles(self.journal.memos):
+            id, why = min(found.items())
+            title = f"Pull requests cannot be tended: {listed(sorted(found), 5)}"
+            command = f"graphlemon show {shlex.quote(id)}"
+            yield ReportItem("needs_you", tended.TENDED, title, why, command)
 
     def _hidden(self, item: ReportItem) -> ReportItem:
         hide = self._secrets.hide

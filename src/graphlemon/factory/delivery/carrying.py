@@ -48,7 +48,7 @@ def carrying(
     since = task.revises.commits_since if base and task.revises else []
     account = histories[-1].last(Coded).account
     changes = {
-        "asked_by": "base" if base else "person",
+        "asked_by": "base",
         "revises": Delivered(
             run_id=last.id, words=landed.words, prd=prd, commits_since=since, doubts=doubts
         ),

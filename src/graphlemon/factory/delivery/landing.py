@@ -37,6 +37,7 @@ async def land(scope: TaskScope) -> Landed:
                 commit = await exported(export, commit, run_id)
             if task.land == "pr":
                 await pull_requests.catch_up_to_land(scope)
+            await wait_for_unpushed(scope, commit)
             if not await scope.repository.advance(scope.sealed, commit, branch, expected):
                 return Landed(verdict="behind")
         await share_validated(scope)
@@ -45,6 +46,15 @@ async def land(scope: TaskScope) -> Landed:
             pull_request = await pull_requests.publish(scope, branch, commit, title)
         landed = await _landed(scope, branch, commit)
     return landed.model_copy(update={"pull_request": pull_request, "merged": task.land in MERGING})
+
+
+async def wait_for_unpushed(scope: TaskScope, own: str | None = None) -> None:
+    """A revision that the user has not asked for must not publish their commits."""
+    if scope.task.land == "pr" and scope.task.asked_by != "person":
+        from graphlemon.factory.delivery.pull_requests import require_pushed
+
+        with waiting_for_the_user(scope):
+            await require_pushed(scope, own)
 
 
 async def leave_branch(scope: TaskScope) -> Landed:

@@ -6,7 +6,7 @@ from graphlemon.engine.results import NodeFailed
 from graphlemon.engine.steps import failure
 from graphlemon.factory.commands.formatting import formatted
 from graphlemon.factory.delivery import carrying
-from graphlemon.factory.delivery.landing import after_a_rewrite, set_aside
+from graphlemon.factory.delivery.landing import after_a_rewrite, set_aside, wait_for_unpushed
 from graphlemon.factory.outputs import Merged
 from graphlemon.factory.scope import TaskScope
 from graphlemon.text import listed
@@ -17,6 +17,7 @@ class _CannotMerge(Exception):
 
 
 async def merge(scope: TaskScope) -> Merged:
+    await wait_for_unpushed(scope)
     if scope.task.carries:
         return await carrying.merge(scope)
     try:

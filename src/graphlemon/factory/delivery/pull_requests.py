@@ -22,7 +22,7 @@ from graphlemon.forge.reply_cache import ReplyCache
 from graphlemon.jobs.delivery import branch_of
 from graphlemon.settings import Settings, home_folder
 from graphlemon.text import listed
-from graphlemon.workspace import Repository, Store, lfs
+from graphlemon.workspace import InTheWay, Repository, Store, lfs
 from graphlemon.workspace.branch_names import free_name
 from graphlemon.workspace.remote import Remote, choose_remote, upstream_of, url_of
 
@@ -157,6 +157,20 @@ async def catch_up_to_land(scope: TaskScope) -> None:
     with suppress(GraphlemonError):
         task = scope.task
         await catch_up(scope.repository, scope.settings, task.branch, task.target, scope.run.id)
+
+
+async def require_pushed(scope: TaskScope, own: str | None) -> None:
+    """The pull request must have all of the user's branch, unless that is at the run's `own`."""
+    repository, branch = scope.repository, scope.task.branch
+    if (ours := await repository.branch_tip(branch)) is None or ours == own:
+        return
+    async with reach(repository, scope.settings) as (_, remote):
+        theirs = await remote.fetch(branch)
+    if theirs and not await repository.holds(theirs, ours):
+        raise InTheWay(
+            f"{branch} has commits here that its pull request lacks, which only you may publish. "
+            f"Push them, or move the branch to {theirs[:12]}, where the pull request is."
+        )
 
 
 async def require_same_base(scope: TaskScope, carry: Carry) -> None:

@@ -146,6 +146,8 @@ async def _queue_carry(
     place, stations = _place(scope, parents, start), scope.backlog.template.stations
     task = task.model_copy(update={"text": text, "in_backlog": place, "stations": stations})
     spec = spec.replaced(task=task, library=scope.spec.library, script=scope.spec.script)
+    # Tending may have left the last revision only the rest of its pull request's budget.
+    spec = spec.replaced(settings=spec.settings.overridden({"budget": spec.usual_budget}))
     await _queue(scope, run_id, last.title, spec, tip, last.branch)
 
 

@@ -20,12 +20,13 @@ from graphlemon.workspace.remote import Remote
 from graphlemon.workspace.trial_store import Commit, trial_store
 
 
-async def find(repository: Repository, remote: Remote, pull: PullRequest) -> str | None:
+async def find(forge: Forge, remote: Remote, pull: PullRequest) -> str | None:
     """The tip of the pull request's base, if git cannot merge the two."""
-    if (onto := await remote.base.fetch(pull.base)) is None:
+    if (onto := await forge.tip(pull.base)) is None:
         return None
+    await remote.base.obtain(onto)
     await remote.obtain(pull.head)
-    async with trial_store(repository, onto) as store:
+    async with trial_store(remote.repository, onto) as store:
         trial = await store.merge(pull.head, onto)
     # A partial clone may lack the files to tell.
     return onto if trial.conflicts or (trial.tree is None and pull.may_conflict) else None

@@ -9,7 +9,6 @@ from graphlemon.factory.lessons.own_words import own_words
 from graphlemon.factory.tended import TENDED
 from graphlemon.forge.remarks import Remark
 from graphlemon.forge.rest import Refused
-from graphlemon.journal import Status
 from graphlemon.redaction import secrets_of_run
 from graphlemon.service.tending import base_conflicts, red_ci, replies, reviews, rounds
 from graphlemon.service.tending.pull import Pull
@@ -27,22 +26,26 @@ async def look(pull: Pull) -> None:
     if state.is_closed and not (request.is_open or request.is_merged):
         return None
     remarks = await pull.forge.remarks(request.number)
+    # A reply that a person edits later must not then pass for a request.
+    ours = (one.id for one in remarks if one.by_a_writer and replies.is_ours(one))
+    state.handled = [*dict.fromkeys([*state.handled, *ours])]
     threads = reviews.unheard(remarks, set(state.handled))
     _keep_for_lessons(pull, threads, remarks)
-    if state.is_closed and request.is_open:
-        await note_pull_request(pull.journal, pull.repository, pull.remote, pull.task.id, request)
-    state.number, state.is_closed = request.number, not request.is_open
+    state.number = request.number
     if not request.is_open:
         return await _close(pull)
+    if state.is_closed:
+        await note_pull_request(pull.journal, pull.repository, pull.remote, pull.task.id, request)
+        state.is_closed = False
     if request.head not in state.published:
         state.published.append(request.head)
     try:
         has_ended = state.round is None or await rounds.advance(pull)
         if has_ended and await _begin_round(pull, threads):
-            pull.save()
+            pull.runs.save()
             await rounds.advance(pull)
     finally:
-        pull.save()
+        pull.runs.save()
     return await _send(pull, remarks)
 
 
@@ -50,36 +53,24 @@ async def _begin_round(pull: Pull, threads: list[Thread]) -> bool:
     """A review comes first, since its revision may change the rest."""
     state, head = pull.state, pull.request.head
     if threads:
-        state.begin(Round(head=head, threads=threads), *(x.id for one in threads for x in one.new))
-    elif not _is_being_revised(pull) and (found := await _trouble_with_head(pull)):
+        state.begin(Round(head=head, threads=threads))
+    elif not pull.is_being_revised() and (found := await _trouble_with_head(pull)):
         # The forge learns of a push from a queue, and may still tell of the commit before it.
         is_current = await pull.remote.fetch(pull.branch) == head
         if is_current:
-            state.begin(*found)
+            state.begin(found)
     return state.round is not None
 
 
-async def _trouble_with_head(pull: Pull) -> tuple[Round, str] | None:
+async def _trouble_with_head(pull: Pull) -> Round | None:
     """Each is tried once for a commit. GitHub runs no CI on a pull request that conflicts."""
-    request, handled, head = pull.request, pull.state.handled, pull.request.head
-    if (key := f"conflict/{head}") in handled:
+    forge, remote, request, head = pull.forge, pull.remote, pull.request, pull.request.head
+    if request.may_conflict and (onto := await base_conflicts.find(forge, remote, request)):
+        return None if f"merge/{head}" in pull.state.handled else Round(head=head, onto=onto)
+    if f"ci/{head}" in pull.state.handled:
         return None
-    if onto := await base_conflicts.find(pull.repository, pull.remote, request):
-        return Round(head=head, onto=onto), key
-    if (key := f"red/{head}") in handled:
-        return None
-    red = await red_ci.find(pull.forge, pull.remote, request)
-    return (Round(head=head, red=red), key) if red else None
-
-
-def _is_being_revised(pull: Pull) -> bool:
-    """Then its commit is about to change, and with it the checks and conflicts."""
-    journal = pull.journal
-    for run in journal.runs_with(Status.QUEUED, Status.RUNNING):
-        is_near = run.kind == "task" and run.repo == pull.task.repo
-        if is_near and journal.spec(run.id)["task"]["branch"] == pull.branch:
-            return True
-    return False
+    red = await red_ci.find(forge, remote, request)
+    return Round(head=head, red=red) if red else None
 
 
 def _keep_for_lessons(pull: Pull, threads: Sequence[Thread], remarks: Sequence[Remark]) -> None:
@@ -100,12 +91,13 @@ def _keep_for_lessons(pull: Pull, threads: Sequence[Thread], remarks: Sequence[R
 
 async def _close(pull: Pull) -> None:
     """One that was closed unmerged is still looked at now and then, since it can be reopened."""
-    await pull.runs.cancel()
+    await pull.runs.withdraw()
     await note_pull_request(pull.journal, pull.repository, pull.remote, pull.task.id, pull.request)
     if pull.request.is_merged:
         pull.journal.memos.set(TENDED + pull.task.id, None)
     else:
-        pull.save()
+        pull.state.is_closed = True
+        pull.runs.save()
 
 
 async def _send(pull: Pull, remarks: Sequence[Remark]) -> None:
@@ -128,4 +120,4 @@ async def _send(pull: Pull, remarks: Sequence[Remark]) -> None:
                     raise
                 log.warning("A reply on %s is dropped: %s", pull.request.url, refusal)
         state.unsent.remove(reply)
-        pull.save()
+        pull.runs.save()

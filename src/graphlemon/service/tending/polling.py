@@ -5,8 +5,10 @@ import time
 from dataclasses import dataclass, field
 
 from graphlemon.errors import GraphlemonError
+from graphlemon.factory import tended
 from graphlemon.factory.delivery.pull_requests import reach
 from graphlemon.factory.tended import TENDED
+from graphlemon.forge.checks import warn_once
 from graphlemon.forge.reply_cache import ReplyCache
 from graphlemon.forge.rest import RateLimited
 from graphlemon.journal import ENDED, Journal, RunRecord, Status
@@ -26,6 +28,7 @@ TICK_SECONDS = 2.0
 LOOK_SECONDS = 60.0
 _CLOSED_SECONDS = 3600.0
 _LONGEST_BACKOFF_SECONDS = 900.0
+_FAILURES_UNTOLD = 2
 
 
 @dataclass
@@ -34,7 +37,8 @@ class _Watch:
     awaited: list[str] = field(default_factory=list)
     """The runs at whose end it is looked at early."""
     trouble: str | None = None
-    backoff: float = LOOK_SECONDS
+    failures: int = 0
+    """In a row."""
 
 
 class Tending:
@@ -72,19 +76,20 @@ class Tending:
         try:
             await self._look(journal, task, state)
         except Exception as error:
-            if isinstance(error, RateLimited):
-                self._limited_until[task.repo] = time.time() + error.seconds
-            watch.backoff = min(watch.backoff * 2, _LONGEST_BACKOFF_SECONDS)
-            watch.due = time.time() + watch.backoff
+            watch.failures += 1
+            wait = min(LOOK_SECONDS * 2 ** min(watch.failures, 10), _LONGEST_BACKOFF_SECONDS)
             if watch.trouble != (why := secrets_of_home(journal.home).hide(str(error))):
                 watch.trouble, expected = why, isinstance(error, GraphlemonError | OSError)
                 log.error("The pull request of %s: %s", id, why, exc_info=not expected)
+            if isinstance(error, RateLimited):
+                self._limited_until[task.repo] = time.time() + error.seconds
+            elif watch.failures > _FAILURES_UNTOLD and not state.is_closed:
+                tended.note_trouble(journal.memos, id, why or type(error).__name__)
         else:
-            watch.trouble, watch.backoff = None, LOOK_SECONDS
-            watch.due = time.time() + (_CLOSED_SECONDS if state.is_closed else LOOK_SECONDS)
-        watch.awaited = [
-            x.id for x in Runs(journal, id, state.nonce).all() if x.status not in ENDED
-        ]
+            watch.trouble, watch.failures = None, 0
+            wait = _CLOSED_SECONDS if state.is_closed else LOOK_SECONDS
+            tended.note_trouble(journal.memos, id, None)
+        watch.due, watch.awaited = time.time() + wait, Runs(journal, id, state).unfinished()
         return None
 
     async def _look(self, journal: Journal, task: RunRecord, state: State) -> None:
@@ -92,8 +97,13 @@ class Tending:
         assert spec.task is not None
         assert spec.task.target is not None
         assert task.branch is not None
+        if journal.fleet and not spec.folder.is_dir():
+            warn_once(f"This machine lacks {spec.folder}, so it tends no pull request from there.")
+            return
         settings = load_settings(journal.home, spec.folder, {})
         if not settings.tend:
+            if state.round:
+                await Runs(journal, task.id, state).withdraw()
             return
         deployment = deployment_of(journal, task)
         repository, reaching = await deployment.delivered_to(journal.home, spec, settings)

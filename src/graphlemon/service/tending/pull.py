@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from graphlemon.errors import BadInput
-from graphlemon.factory.tended import TENDED
 from graphlemon.forge.common import Forge
 from graphlemon.forge.pulls import PullRequest
-from graphlemon.journal import Journal, RunRecord
+from graphlemon.journal import Journal, RunRecord, Status
+from graphlemon.library import Library
 from graphlemon.runs.spec import Spec
 from graphlemon.service.tending.runs import Runs
 from graphlemon.service.tending.state import State
@@ -14,6 +14,14 @@ from graphlemon.settings import Settings
 from graphlemon.status.deliveries import last_revision
 from graphlemon.workspace import Repository, Store
 from graphlemon.workspace.remote import Remote
+
+_BARE: dict[str, object] = {
+    "copied": [],
+    "env": [],
+    "setup": None,
+    "services": [],
+    "repository_hooks": False,
+}
 
 
 @dataclass(frozen=True)
@@ -37,12 +45,26 @@ class Pull:
 
     @property
     def runs(self) -> Runs:
-        return Runs(self.journal, self.task.id, self.state.nonce)
+        return Runs(self.journal, self.task.id, self.state)
 
-    def save(self) -> None:
-        key, value = TENDED + self.task.id, self.state.model_dump(mode="json")
-        if self.journal.memos.get(key) != value:
-            self.journal.memos.set(key, value)
+    def is_being_revised(self) -> bool:
+        """Then its commit is about to change, and the user's branch will be ahead for a moment."""
+        journal = self.journal
+        for run in journal.runs_with(Status.QUEUED, Status.RUNNING):
+            is_near = run.kind == "task" and run.repo == self.task.repo
+            if is_near and journal.spec(run.id)["task"]["branch"] == self.branch:
+                return True
+        return False
+
+    def bare_spec(self) -> Spec:
+        """An agent's answers are public, so it gets no copied file and no variable."""
+        return Spec(
+            folder=self.spec.folder,
+            settings=self.settings.model_copy(update=_BARE),
+            library=Library.load(self.spec.folder),
+            script=self.spec.script,
+            tends=self.task.id,
+        )
 
     async def tip_and_fork(self) -> tuple[str, str]:
         """Its commit on the remote, and the one at which that left the base."""

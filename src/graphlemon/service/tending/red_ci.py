@@ -37,8 +37,9 @@ async def find(forge: Forge, remote: Remote, pull: PullRequest) -> RedCi | None:
     checks, now = await forge.checks(pull.head), datetime.now(UTC)
     if not (red := own_failures(checks, {}, {}, now)):
         return None
-    if (tip := await remote.base.fetch(pull.base)) is None:
+    if (tip := await forge.tip(pull.base)) is None:
         return None
+    await remote.base.obtain(tip)
     await remote.obtain(pull.head)
     git, names = remote.repository.git, {name_of(one) for one in red}
     if not (base := await git.text("merge-base", pull.head, tip, ok=(0, 1))):

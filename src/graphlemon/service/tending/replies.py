@@ -36,9 +36,12 @@ def body_of(text: str, to: Remark | None, mark: str) -> str:
 
 
 def about_revision(run: RunRecord | None, wanted: str) -> str:
-    """It never quotes a failure, which may name paths and hosts of the owner's."""
+    """It never quotes a failure, which may name paths and hosts of the owner's.
+
+    Nor does it say that a failed revision has changed nothing, since one can fail after its push.
+    """
     if run is None or run.status != Status.DONE:
-        return f"Not done, and left to a person: {wanted}"
+        return f"I leave this to a person: {wanted}"
     if run.commit is None:
         return f"Nothing was changed, since the tests show that this holds already: {wanted}"
     doubt = "\n\nThe description names what needs a second look."

@@ -10,15 +10,20 @@ from typing import NamedTuple
 
 from graphlemon.api.runs import cancel
 from graphlemon.errors import BadInput
-from graphlemon.graph.models import Manifest
+from graphlemon.factory.tended import TENDED
 from graphlemon.journal import ENDED, Journal, RunRecord, Status, Ticket
 from graphlemon.runs.launching import NewRun, enqueue
 from graphlemon.runs.preparation import new_id
-from graphlemon.runs.spec import Spec, Submission
+from graphlemon.service.tending.state import State
 
 LIMIT, TROUBLE = "limit", "trouble"
 """The steps that are questions begin with these."""
-_QUESTION = {"node_id": "go_on", "ask": "{{ inputs.question }}", "on_error": "continue"}
+READ = "read"
+"""The steps that read a review begin with this. All others are revisions."""
+
+
+class NotYet(Exception):
+    """The round waits for a run, or for a person's answer."""
 
 
 class Used(NamedTuple):
@@ -32,11 +37,21 @@ class Used(NamedTuple):
 class Runs:
     journal: Journal
     task_id: str
-    nonce: str
-    """It keeps them apart from those of a forgotten task with the same id."""
+    state: State
+
+    def save(self) -> None:
+        key, value = TENDED + self.task_id, self.state.model_dump(mode="json")
+        if self.journal.memos.get(key) != value:
+            self.journal.memos.set(key, value)
 
     def _origin(self, step: str) -> str:
-        return f"tending/{self.task_id}/{self.nonce[:8]}/{step}"
+        # The nonce keeps them apart from those of a forgotten task with the same id.
+        return f"tending/{self.task_id}/{self.state.nonce[:8]}/{step}"
+
+    @property
+    def limit(self) -> str:
+        """The step of the question that stands at a limit, or else of the next."""
+        return f"{LIMIT}{self.state.limits + 1}"
 
     def has(self, step: str) -> bool:
         return self.journal.run_from(self._origin(step)) is not None
@@ -46,14 +61,18 @@ class Runs:
         id = self.journal.run_from(self._origin(step))
         return next(iter(self.journal.runs_called([id] if id else [])), None)
 
-    def steps(self, prefix: str = "") -> list[str]:
+    def steps(self, prefix: str = "") -> dict[str, str]:
+        """Each with the id of its run."""
         start = f"origin/{self._origin('')}"
-        return [key.removeprefix(start) for key in self.journal.memos.under(start + prefix)]
+        found = self.journal.memos.under(start + prefix)
+        return {key.removeprefix(start): id for key, id in found.items()}
 
-    def all(self, prefix: str = "") -> list[RunRecord]:
-        """The newest comes first."""
-        ids = self.journal.memos.under(f"origin/{self._origin(prefix)}").values()
-        return self.journal.runs_called(list(ids))
+    def paid_steps(self) -> list[str]:
+        return [step for step in self.steps() if not step.startswith((LIMIT, TROUBLE))]
+
+    def unfinished(self, prefix: str = "") -> list[str]:
+        found = self.journal.runs_called(list(self.steps(prefix).values()))
+        return [run.id for run in found if run.status not in ENDED]
 
     def id_for(self, step: str) -> str:
         try:
@@ -64,32 +83,33 @@ class Runs:
     async def queue(self, step: str, new: NewRun) -> None:
         await enqueue(self.journal, new, Ticket(origin=self._origin(step)))
 
+    def note_costs(self) -> None:
+        steps = self.steps()
+        costs = self.journal.browsing.costs(list(steps.values()))
+        self.state.costs |= {step: costs[id] for step, id in steps.items() if costs.get(id)}
+
     def used(self) -> Used:
         """Counts from the person's last approval."""
-        approved = next(filter(is_approved, self.all(LIMIT)), None)
-        since = [x for x in self.all() if not approved or x.created_at > approved.created_at]
-        dollars = sum(self.journal.browsing.costs([run.id for run in since]).values())
-        revisions = sum(run.kind == "task" for run in since)
-        is_fresh = approved is not None and not any(run.has_agents for run in since)
-        return Used(revisions, dollars, is_fresh)
-
-    async def ask(self, kind: str, title: str, question: str, like: Spec) -> RunRecord:
-        """Gives the question that stands. A new one is put only if the last was approved."""
-        last = next(iter(self.all(kind)), None)
-        if last and last.status != Status.CANCELLED and not is_approved(last):
-            return last
-        step = f"{kind}{len(self.steps(kind)) + 1}"
-        manifest = Manifest.model_validate({"inputs": {"question": True}, "nodes": [_QUESTION]})
-        spec = like.replaced(manifest=manifest, inputs={"question": question}, script=None)
-        new = NewRun(self.id_for(step), title, spec, Submission(follows=None, notices=[]))
-        await self.queue(step, new)
-        return self.journal.run(new.id)
+        excused = self.state.excused
+        since = set(self.paid_steps()).difference(excused or ())
+        revisions = sum(not step.startswith(READ) for step in since)
+        dollars = sum(self.state.costs.get(step, 0) for step in since)
+        return Used(revisions, dollars, is_fresh=excused is not None and not since)
 
     async def cancel(self, prefix: str = "") -> None:
-        for run in (one for one in self.all(prefix) if one.status not in ENDED):
+        for id in self.unfinished(prefix):
             with suppress(BadInput):  # It has ended meanwhile.
-                await cancel(run.id)
+                await cancel(id)
 
-
-def is_approved(question: RunRecord) -> bool:
-    return question.status == Status.DONE and bool(question.result["go_on"])
+    async def withdraw(self) -> None:
+        """Stops all. If tending goes on later, it takes up afresh what the round had not done."""
+        state = self.state
+        state.limits += bool((asked := self.of(self.limit)) and asked.status not in ENDED)
+        self.save()  # Or after a kill, our own cancelling would pass for the person's refusal.
+        await self.cancel()
+        if round := state.round:
+            revision = self.of(f"{round.kind}{state.rounds}")
+            if revision is None or revision.status == Status.CANCELLED:
+                state.put_back(round)
+                state.round = None
+        self.save()

@@ -1,12 +1,8 @@
 """What the service knows of a pull request. It is stored before anything acts on it."""
 
-from typing import Self
-
 from pydantic import BaseModel
 
-from graphlemon.factory.tended import TENDED
 from graphlemon.forge.remarks import Remark
-from graphlemon.journal.memos import Memos
 from graphlemon.service.tending.red_ci import RedCi
 
 
@@ -19,6 +15,10 @@ class Thread(BaseModel, frozen=True):
     left_out: int
     """How many remarks by others it has."""
 
+    @property
+    def reply_key(self) -> str:
+        return f"reply/{self.new[-1].id}"
+
 
 class Round(BaseModel, frozen=True):
     """One thing to deal with: a review, red CI, or a conflict. It makes one revision at most."""
@@ -29,6 +29,16 @@ class Round(BaseModel, frozen=True):
     """The tip of the base, with which the branch conflicts."""
     head: str
     """The pull request's commit when the round began."""
+
+    @property
+    def kind(self) -> str:
+        """The name of its revision's step, but for the round's number."""
+        return "review" if self.threads else "ci" if self.red else "merge"
+
+    @property
+    def keys(self) -> list[str]:
+        """What it takes up."""
+        return [x.id for one in self.threads for x in one.new] or [f"{self.kind}/{self.head}"]
 
 
 class Reply(BaseModel, frozen=True):
@@ -50,16 +60,26 @@ class State(BaseModel):
     rounds: int = 0
     round: Round | None = None
     unsent: list[Reply] = []
+    costs: dict[str, float] = {}
+    """By step, since a run that is forgotten still counts."""
+    excused: list[str] | None = None
+    """The steps from before the owner last allowed as much again, if they have."""
+    limits: int = 0
+    """How many questions at a limit have been approved or withdrawn."""
+    stuck_at: str | None = None
+    """The pull request's commit when a step last could not begin."""
+    trouble: str | None = None
+    """Why look after look fails."""
 
-    @classmethod
-    def all_in(cls, memos: Memos) -> dict[str, Self]:
-        """By the id of the task that opened the pull request."""
-        found = memos.under(TENDED).items()
-        return {key.removeprefix(TENDED): cls.model_validate(value) for key, value in found}
-
-    def begin(self, round: Round, *keys: str) -> None:
+    def begin(self, round: Round) -> None:
         self.round, self.rounds = round, self.rounds + 1
-        self.handled += keys
+        self.handled += round.keys
+
+    def put_back(self, round: Round) -> None:
+        """What it has not answered can then be taken up again."""
+        answered = [x for x in round.threads if x.reply_key in self.handled]
+        keys = set(round.keys) - {x.id for one in answered for x in one.new}
+        self.handled = [key for key in self.handled if key not in keys]
 
     def say(self, key: str, to: Remark | None, text: str) -> None:
         if key not in self.handled:
