@@ -63,11 +63,12 @@ nodes:
       reports a bug or gives an example, run that first.
       {% if inputs.earlier.prd %}
       The earlier PRD has been built, and the author wants more. Size only what they now ask. The new
-      PRD amends the earlier one: keep each requirement that still holds, with its id and the proof
-      `existing_suite` and its `tests`, and number new ones after them. Mark none of the kept ones
-      `unchanged`, unless there is nothing to do. The earlier acceptance tests are ordinary locked
-      tests now, so list those that must change in `superseded_tests`. Give `title`, `summary` and
-      `demonstrations` for the new commit alone.
+      PRD amends the earlier one: keep each requirement that still holds, with its id, and number new
+      ones after them. A kept one that tests prove gets the proof `existing_suite` and its `tests`,
+      and a `command` stays one. Leave out those that only a review proved, unless this bears on them.
+      Mark none of the kept ones `unchanged`, unless there is nothing to do. The earlier acceptance
+      tests are ordinary locked tests now, so list those that must change in `superseded_tests`. Give
+      `title`, `summary` and `demonstrations` for the new commit alone.
       {% endif %}
     inputs: {task: inputs.task, repository: inputs.repository, earlier_prd: inputs.earlier.prd}
     verify:
@@ -123,9 +124,11 @@ nodes:
       concern only the design, the tests or how to write the code, give it back exactly as it is.
       {% elif inputs.earlier.prd %}
       The earlier PRD has been built, and the author wants more. Amend it: keep each requirement that
-      still holds, with its id and the proof `existing_suite` and its `tests`, and number new ones
-      after them. Mark none of the kept ones `unchanged`. The earlier acceptance tests are ordinary
-      locked tests now. Give `title`, `summary` and `demonstrations` for the new commit alone.
+      still holds, with its id, and number new ones after them. A kept one that tests prove gets the
+      proof `existing_suite` and its `tests`, and a `command` stays one. Leave out those that only a
+      review proved, unless this bears on them. Mark none of the kept ones `unchanged`. The earlier
+      acceptance tests are ordinary locked tests now. Give `title`, `summary` and `demonstrations` for
+      the new commit alone.
       {% else %}
       Write the PRD of this task. If it reports a bug or gives an example, run that first.
       {% endif %}
