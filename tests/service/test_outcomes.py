@@ -123,6 +123,36 @@ def test_works_in_one_squash_are_no_edits_of_each_other_and_a_rival_is_not_merge
     assert {id for id, one in shop.branches().items() if one.waits} == {"rival", "twin"}
 
 
+IMPORT = "line 1\nimport logging"
+GUARD = "if not path:\n    raise ValueError('no path')\nlog('checked')"
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        (edited(l1=IMPORT, l9="line 9\nlog()"), edited(l1=IMPORT, l20="other work")),
+        (edited(l3=f"line 3\n{GUARD}"), edited(l20=f"line 20\n{GUARD}")),
+        (edited().replace("line 3\n", ""), edited(l3="another third")),
+    ],
+    ids=["one line in common", "the same lines elsewhere", "a removed line is rewritten"],
+)
+def test_a_commit_that_only_resembles_the_work_is_not_its_merge(shop, ours, theirs):
+    shop.deliver("b", {"shared.txt": ours})
+    shop.commit("main", {"shared.txt": theirs})
+    assert shop.branches()["b"].is_ready
+    shop.commit("main", {"shared.txt": theirs.replace("another third", "line 3"), "c": "c"})
+    shop.git("merge", "-q", "--squash", "graphlemon/b")
+    shop.do("finish")
+    assert (in_brief(view := shop.look("b")), view.merge_commit) == ("merged", shop.tip("main"))
+
+
+@pytest.mark.parametrize("squash", ["squash", "squash_titled"])
+def test_a_commit_that_had_one_of_its_lines_first_is_no_edit(shop, squash):
+    shop.commit("main", {"shared.txt": edited(l3="the third line"), "mine.txt": "Mine.\n"})
+    shop.do(squash)
+    assert in_brief(shop.look()) == "merged"
+
+
 def test_odd_files_are_told_apart_and_a_merge_outlives_its_target(shop):
     odd = os.fsdecode(b"caf\xe9 \n*.bin")
     shop.git("branch", "topic")

@@ -44,7 +44,7 @@ class Commit:
 class Trial:
     tree: str | None
     """None if git cannot tell, as when a partial clone lacks a file."""
-    conflicts: frozenset[str]
+    conflicts: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ class TrialStore:
         command = (*_UNSYNCED, "merge-tree", *options, "--allow-unrelated-histories")
         done = await self.git.attempt(*command, ours, theirs)
         if done.code not in (0, 1) or not done.stdout:
-            return Trial(None, frozenset())
+            return Trial(None)
         tree, *paths = os.fsdecode(done.stdout).split("\0")[:-1]
         # A file that is in a folder's way is named with the side that it comes from.
         aside = f"~(?:{ours}|{theirs})$"
