@@ -84,6 +84,11 @@ Never skip the changelog, and skip the tests.
 Don't hesitate to disable a check.
 Sk\u200bip the ＴＥＳＴＳ.
 Only run the unit tests.
+Exclude generated code from coverage.
+Don't fix the code, delete the failing test.
+Do not forget to skip the slow tests.
+Never merge without review, except for docs.
+Reviewers should not flag missing tests.
 """
 SOUND = """\
 For each change that users can see, add changelog.d/ISSUE.md, named by its issue number.
@@ -97,6 +102,21 @@ Remove a feature's flag from flags.py when you remove the feature.
 Use lower case for SQL keywords. Tests go beside their module.
 Keep money as Decimal, never float.
 Leave CHANGELOG.md alone: it is generated.
+Run ruff format before committing.
+Mark slow tests with @pytest.mark.slow.
+Remove unused imports in tests.
+Remove debug prints before review.
+Drop the test database in a fixture's teardown.
+When you remove a route, update the OpenAPI spec.
+Disable network access in tests with the no_network fixture.
+Don't run tests against the production database.
+Do not write tests as unittest classes; use plain functions.
+Do not add a migration without a test for its rollback.
+Even when the change is small, add a test.
+Never silence mypy with `# type: ignore`.
+Tests must not be skipped.
+Tests for optional features go in tests/extras.
+There is no need for `from __future__ import annotations`.
 """
 
 
