@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import textwrap
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -66,7 +67,8 @@ def _lines(view: RunView, columns: int | None, in_full: bool, outcome: str) -> I
         if telling.report.readiness and not in_full:
             more_command = f"graphlemon show {view.id} --nodes"
             telling = replace(telling, in_full=more_command)
-            telling = shortened(telling, columns or _WIDEST, _REPORT_ROWS - bool(outcome))
+            width = columns or _WIDEST
+            telling = shortened(telling, width, _REPORT_ROWS - len(textwrap.wrap(outcome, width)))
         yield from (*report_lines(telling, on_terminal=on_terminal), Line())
     elif view.kind == "backlog" and view.result:
         from graphlemon.cli.backlog_page import progress_lines
@@ -84,7 +86,7 @@ def _lines(view: RunView, columns: int | None, in_full: bool, outcome: str) -> I
         yield Line((f"{more:,} more failed.", "red"), f" All: graphlemon show {view.id} | less\n")
     yield from waits(view)
     if outcome:
-        yield Line(outcome)
+        yield Line(outcome, prefix="")
     yield from _closing(view, more_command)
 
 
