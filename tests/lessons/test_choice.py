@@ -6,7 +6,7 @@ import pytest
 
 from graphlemon.factory.lessons import choice, gone_code
 from graphlemon.factory.lessons.choice import Paths, chosen, unsaid_in
-from graphlemon.factory.lessons.lesson import Lesson, Source
+from graphlemon.factory.lessons.lesson import Lesson, Source, checked_paths
 from graphlemon.workspace import Repository
 from harness import write_files
 
@@ -46,13 +46,16 @@ def test_paths_are_read_from_words(text, named):
         (["./web/app.js"], ["web/app.js"], True),
         (["*.sql"], ["src/shop/db/a.sql"], True),
         (["*.[ch]"], ["a.c"], True),
+        (["[Mm]akefile"], ["Makefile"], True),
+        (["app/[id]/"], ["app/[id]/page.tsx"], True),
+        (["[[...slug]].tsx"], ["pages/[[...slug]].tsx"], True),
         (["src/", "!*.sql"], ["src/shop/db/a.sql"], False),
         (["*", "!docs/"], ["docs/a.md"], False),
         (["*", "!docs/"], ["docs/a.md", "Makefile"], True),
     ],
 )
 def test_a_lesson_goes_only_to_a_task_that_touches_its_paths(paths, touched, given):
-    assert bool(chosen([lesson(*paths)], touched)) == given
+    assert bool(chosen([lesson(*checked_paths(paths))], touched)) == given
 
 
 def test_the_most_specific_and_best_backed_come_first():

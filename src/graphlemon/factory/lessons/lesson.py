@@ -18,6 +18,9 @@ MOST_PATHS = 10
 MOST_PATH_CHARACTERS = 200
 EVERYWHERE = "*"
 
+# A route's folder or file, such as [id] or [...slug].tsx, which a pattern would read as one letter.
+_NAME_IN_BRACKETS = re.compile(r"(?<![^/!])\[+(?:\.\.\.)?[^\W\d]\w+\]+(?![^/.])")
+
 
 class Source(BaseModel, frozen=True):
     kind: Literal["edit", "review", "note", "added"]
@@ -94,7 +97,7 @@ def checked_text(text: str) -> str:
 
 def checked_paths(paths: Iterable[str]) -> tuple[str, ...]:
     """Each once, and in its last place, which is the one that counts in a .gitignore."""
-    found = _last_of_each([re.sub(r"^\./?$", EVERYWHERE, path.strip()) for path in paths])
+    found = _last_of_each([_as_meant(path.strip()) for path in paths])
     if len(found) > MOST_PATHS:
         raise BadInput(
             f"A lesson has {len(found):,} paths, and may have {MOST_PATHS}. Name their folder, "
@@ -125,6 +128,12 @@ def joined_paths(ours: Sequence[str], theirs: Sequence[str]) -> tuple[str, ...]:
     left_out = (path for path in ours if path.startswith("!") and path in theirs)
     both = tuple(ours) if ours == theirs else tuple(dict.fromkeys([*taken, *left_out]))
     return both if len(both) <= MOST_PATHS else (EVERYWHERE,)
+
+
+def _as_meant(path: str) -> str:
+    if path in (".", "./"):
+        return EVERYWHERE
+    return _NAME_IN_BRACKETS.sub(lambda name: re.sub(r"[][]", r"\\\g<0>", name[0]), path)
 
 
 def _last_of_each(paths: list[str]) -> tuple[str, ...]:
