@@ -23,7 +23,7 @@ def lemon(lemon):
 def test_lessons_are_added_listed_exported_and_forgotten(lemon, monkeypatch):
     assert "No lessons" in lemon("lessons").stdout
     assert (lemon("lessons", "export").stdout, lemon("lessons", "--json").json) == ("", [])
-    id = lemon("lessons", "add", CHANGELOG, "--path", "src/", "--json")["id"]
+    id = lemon("lessons", "add", CHANGELOG, "--path", "src/", "--path", "!*.md", "--json")["id"]
     misspelt = lemon("lessons", "add", "Oops.", "--path", "scr/", "--path", "src", "--json")
     assert "No file matches scr/ yet" in misspelt.stderr
     graphlemon.forget_lesson(misspelt["id"], repo=lemon.folder)
@@ -33,22 +33,22 @@ def test_lessons_are_added_listed_exported_and_forgotten(lemon, monkeypatch):
     graphlemon.add_lesson("Leave it.", "old/", repo=lemon.folder)
     with Journal(lemon.home) as journal:
         scripted = Lessons(journal.memos, str(lemon.folder), Secrets(), scripted=True)
-        scripted.add("Made up.", ["src/", "!*.md"], [Source(kind="note", cites="t-r1")])
+        scripted.add("Made up.", ["src/"], [Source(kind="note", cites="t-r1")])
     lemon.git("rm", "-qr", "old")
     lemon.git("commit", "-qm", "Drop it")
 
     listed = lemon("lessons")
-    assert f"{id}  {CHANGELOG}\n          Paths: src/\n          Sources: added by" in listed.stdout
+    assert f"{id}  {CHANGELOG}\n          Paths: src/, !*.md\n          Sources:" in listed.stdout
     assert "Sources: the revision t-r1\n          Scripted: only" in listed.stdout
     assert "Leave it." not in listed.stdout
     assert "Lapsed or forgotten: 2." in listed.stderr
     assert "Lapsed: Its code is gone: old/." in lemon("lessons", "--lapsed").stdout
 
     exported = lemon("lessons", "export").stdout
-    assert f"### When you change `src/`\n\n- {CHANGELOG}\n" in exported
-    assert "### When you change `src/`, but for `*.md`\n\n- Made up.\n" in exported
+    assert f"### When you change `src/`, but for `*.md`\n\n- {CHANGELOG}\n" in exported
     found = graphlemon.lessons(repo=lemon.folder)
-    assert (len(found), unsaid_in(f"No newline{exported}", found)) == (3, [])
+    unsaid = [one.text for one in unsaid_in(f"No newline{exported}", found)]
+    assert (len(found), unsaid) == (3, ["Made up."])
 
     typed = {"TYPED": f"graphlemon lessons forget {id[:4]}", "REPLACED": id[:4]}
     offered = lemon(env=os.environ | typed | {"_GRAPHLEMON_COMPLETE": "bash_complete"})

@@ -87,7 +87,9 @@ async def export_lessons(*, repo: _Folder = None) -> str:
         repo: A folder of the repository; by default the current one.
     """
     by_paths: dict[tuple[str, ...], list[str]] = {}
-    for lesson in sorted(await lessons(repo=repo), key=lambda one: one.paths):
+    # Real tasks read AGENTS.md, and a scripted answer must not stand in for a model's.
+    real = (one for one in await lessons(repo=repo) if not one.scripted)
+    for lesson in sorted(real, key=lambda one: one.paths):
         by_paths.setdefault(lesson.paths, []).append(f"- {lesson.text}\n")
     parts = [f"\n### {_heading(paths)}\n\n{''.join(lines)}" for paths, lines in by_paths.items()]
     # It opens with an empty line, since the file that it is appended to may end without one.
