@@ -6,7 +6,9 @@ import time
 import pytest
 
 import graphlemon
+from graphlemon.journal import Journal
 from graphlemon.status import forge_news
+from graphlemon.status.judging import records
 from harness import git
 from outcome_steps import Shop
 from watching import until
@@ -69,6 +71,13 @@ def test_the_forge_tells_what_the_repository_has_not_fetched(lemon, gitea, monke
     assert graphlemon.show("closed").outcome == "open"
     assert set(lemon.folder.rglob("*")) == before
 
+    # A pull brings the edit, and only the forge can tell that it came by our pull request.
+    lemon.git("pull", "-q", url, "main")
+    with Journal(lemon.home) as journal:
+        records.forget(journal.memos, "rebased")
+        assert "rebased" in [one.run for one in shop.edits()]
+        assert journal.memos.get(records.PULLS + "rebased")["state"] == "merged"
+
     monkeypatch.setattr(forge_news, "ANSWER_SECONDS", 0.2)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         address = f"http://127.0.0.1:{silent.getsockname()[1]}/{hosted.name}.git"
@@ -77,7 +86,6 @@ def test_the_forge_tells_what_the_repository_has_not_fetched(lemon, gitea, monke
     assert (view.outcome, time.monotonic() - began < 10) == ("edited", True)
     assert view.outcome_note == "The forge could not be asked. It gave no answer in 0.2 s."
     monkeypatch.delenv("GITEA_TOKEN")
-    lemon.git("pull", "-q", url, "main")
     view = graphlemon.show("squashed")
     assert (view.outcome, bool(view.reverted_by)) == ("merged", True)
     assert "GITEA_TOKEN" in view.outcome_note

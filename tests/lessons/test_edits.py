@@ -103,6 +103,20 @@ def test_what_was_pushed_to_our_pull_request_counts_with_only_known_writers_mess
     assert (shown["words"], "+other = 1" in shown["diff"]) == ("We list each change", True)
 
 
+@pytest.mark.parametrize("was_pushed", [True, False])
+def test_a_strangers_commit_counts_if_it_was_pushed_to_our_pull_request(project, was_pushed):
+    delivered = project.tip(BRANCH)
+    project.git("switch", "-q", BRANCH)
+    commit(project, "stranger", {"changelog.d/1.md": "Numbers.\n"}, "Add an entry")
+    project.git("switch", "-q", "main")
+    project.git("merge", "-q", "--no-ff", "--no-edit", BRANCH)
+    pull = {"run": "a", "state": "merged", "head": project.tip(BRANCH) if was_pushed else delivered}
+    with Journal(project.lemon.home) as journal:
+        journal.memos.set(PULLS + "a", pull | {"merge_commit": project.tip("main")})
+    shown = [one.keys() for one in heard(project).values()]
+    assert shown == [{"kind", "date", "diff"}] * was_pushed
+
+
 def test_old_work_is_not_looked_at(lemon):
     project = Project(lemon)
     project.deliver("a", {"a.py": "first = 1\nsecond = 2\n"}, text="A.", days_ago=MOST_DAYS + 1)

@@ -57,7 +57,11 @@ async def _writers(git: Git, base: str) -> set[str]:
 def _is_on_our_pull_request(journal: Journal, edit: Edit) -> bool:
     """Only writers can push to it and merge it, whatever names its commits bear."""
     pull = journal.memos.get(PULLS + edit.run)
-    return bool(pull) and pull["state"] == "merged" and not edit.reverted
+    if edit.reverted or not (pull and pull["state"] == "merged"):
+        return False
+    # GitHub also calls it merged when anyone's pull request has brought its commits in.
+    was_pushed_to = journal.has(pull["run"]) and pull["head"] != journal.run(pull["run"]).commit
+    return bool(was_pushed_to or pull["merge_commit"] == edit.commit)
 
 
 async def _date_of(git: Git, commit: str) -> float | None:

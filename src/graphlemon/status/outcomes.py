@@ -58,7 +58,7 @@ async def with_outcomes(
         found = outcomes_among(deliveries, wanted, judged)
     except Fault as fault:
         why = first_line(without_logins(str(fault)), 300)
-        note, is_readable = f"This is as it was last seen, since git cannot look: {why}", False
+        note, is_readable = f"This is as last seen: {why}", False
         found = {work.id: _remembered(journal, work) for work in wanted}
     return [
         _told(view, found[works[view.id].id], note, is_readable) if view.id in works else view
@@ -117,7 +117,9 @@ async def note_pull_request(
 
 
 async def edits_of(journal: Journal, repo: str, skip: Collection[str]) -> list[Edit]:
-    """One for each task that a person has changed and merged, or reverted. It asks no forge.
+    """One for each task that a person has changed and merged, or reverted.
+
+    The forge is asked only about work that git shows merged, until it has said so too.
 
     Args:
         skip: The ids of first runs to leave out.
@@ -129,6 +131,12 @@ async def edits_of(journal: Journal, repo: str, skip: Collection[str]) -> list[E
         return []
     async with judge_of(deliveries) as judge:
         judged = await judge.judge(works)
+        merged = (x for x in works if x.pull_request and judged[x.id].landing)
+        if asked := [work for work in merged if judged[work.id].awaits_the_forge]:
+            from graphlemon.status.forge_news import ask
+
+            await ask(judge, asked)
+            judged |= await judge.judge(asked)
     found = []
     for work in works:
         landing = judged[work.id].landing
