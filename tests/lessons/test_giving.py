@@ -100,15 +100,16 @@ def test_a_task_that_began_with_no_lessons_takes_none_and_its_revision_does(lemo
 
     (lemon.root / "requests.jsonl").unlink()
     nodes = shop.news("more")
-    nodes["planner@1/:draw"][0]["answer"]["prd"]["pointers"] = ["Mind web/app.js."]
+    nodes["planner@1/:draw"][0]["answer"]["prd"]["files"] = ["NEWS.md", "web/app.js"]
     nodes["planner@1/:draw~2"] = [nodes["planner@1/:draw"][0] | {"expect": ["had not seen"]}]
     script = lemon.script(shop.script(nodes, auto=True))
     ran = lemon("revise", "t", "Say more in NEWS.md.", "--json", *script)
     assert ran["status"] == "done", ran
-    # The revision's words name NEWS.md, and the earlier plan names shop.prices.
+    # The revision's words name NEWS.md. Both plans name shop.prices, but this one leaves it alone.
     first = {"late", "changed", "planned"}
-    later = ("planner@1/:draw~2", "coder@1/writer", "validator@1/review")
+    later = ("coder@1/writer", "validator@1/review")
     assert {path: got for path, got in given(lemon).items() if "@" in path} == {
         "planner@1/:draw": first,
-        **{path: first | {"web"} for path in later},
+        "planner@1/:draw~2": first | {"web"},
+        **{path: {"late", "changed", "web"} for path in later},
     }

@@ -118,6 +118,9 @@ class Prd(Artifact):
     pointers: list[str] = Field(
         default=[], description="Where to work: files, functions, tests to extend, conventions."
     )
+    files: list[str] = Field(
+        default=[], description="Always give the paths that the change will edit, add or delete."
+    )
     demonstrations: list[Demonstration] = []
     bug_has_example: bool = Field(
         default=False, description="The task reports a bug, and gives an example of it."

@@ -7,9 +7,10 @@ from pydantic import BaseModel
 from graphlemon.engine.prompts import with_data
 
 _RULES = """\
-Find the cause in this branch's work, and mend that. Never weaken CI: do not skip, delete or \
-loosen a test or a check, silence its complaint, or change CI's workflows or a tool's settings. A \
-file that a check compares with, such as a snapshot, may be renewed if the change was meant."""
+Find the cause in this branch's commits, whoever made them, and mend that. Never weaken CI: do not \
+skip, delete or loosen a test or a check, silence its complaint, or change CI's workflows or a \
+tool's settings. A file that a check compares with, such as a snapshot, may be renewed if the \
+change was meant."""
 _NOT_SHOWN = """\
 If the logs show a fault of CI's machines or network, or a test that comes and goes and that this \
 branch has no part in, there is nothing to do. Then the plan marks every requirement \
@@ -71,7 +72,7 @@ def briefing(red: RedCi, jobs: Sequence[Reproduced]) -> str:
     if lines := lines_of(jobs):
         parts.append(
             "These commands show the failure here. The gates will allow them no complaint that "
-            f"they do not have at {red.base[:12]}. One that passes there is a `command` proof, "
-            "and needs no new test:\n" + "\n".join(f"- `{line}`" for line in lines)
+            f"they do not have at {red.base[:12]}. If one passes at that commit, use it as a "
+            "`command` proof, with no new test:\n" + "\n".join(f"- `{line}`" for line in lines)
         )
     return with_logs("\n\n".join([*parts, *[_NOT_SHOWN] * (not lines)]), red)

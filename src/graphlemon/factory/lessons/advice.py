@@ -45,7 +45,7 @@ _IN_CODE = (
 )
 _HOW = {
     "planner": "The coder and the reviewer get them too. So no requirement, design or test may go "
-    "against one, and where you name the files to change, name any that one calls for. What "
+    "against one, and the files to change must include any that one calls for. What "
     "a lesson calls for is no added feature.",
     "coder": _IN_CODE,
     "validator": f"{_IN_CODE} If you are reviewing, check each against the change. One that bears "
@@ -102,7 +102,7 @@ async def _with_adviser(scope: TaskScope, station: str) -> TaskScope:
         return scope
     files = Paths(await scope.mirror.files(scope.base))
     plan, revises = scope.history.latest(Planned), scope.task.revises
-    plans = [one.model_dump() for one in (plan, revises and revises.prd) if one]
+    plans = [one.model_dump() for one in [plan or (revises and revises.prd)] if one]
     touched = files.named_in([*_places(plans), scope.text])
     touched |= {change.path for change in await scope.mirror.changes(scope.base, scope.code)}
     adviser = Adviser(station, lessons, files, frozenset(touched))
@@ -170,7 +170,9 @@ def _places(value: Json) -> Iterator[str]:
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict):
-        yield from _places([part for name, part in value.items() if name in _PLACES])
+        # Prose also names the files that are only to be read, or left alone.
+        parts = [part for name, part in value.items() if name in _PLACES]
+        yield from _places(value.get("files") or parts)
     elif isinstance(value, list):
         yield from (text for part in value for text in _places(part))
 

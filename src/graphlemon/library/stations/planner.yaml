@@ -251,7 +251,7 @@ nodes:
       - for a script: `./PATH`, or `sh`, `bash`, `python3`, `node` or `ruby` and its path, with no
         arguments.
 
-      They are run from scratch, and accepted only if one fails on this branch and does not fail in
+      They are run in a fresh checkout, after `setup_command`, and accepted only if one fails on this branch and does not fail in
       that way at `base`. Every later task is then held to it. Leave a job out if its failure needs
       another system, a secret or a service, or comes and goes.
     inputs: {logs: inputs.task, repository: inputs.repository}
