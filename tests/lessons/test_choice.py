@@ -83,6 +83,7 @@ def test_lessons_are_capped_by_number_and_by_size(length, count):
         ("## Lessons\n\n### For any change\n\n- Use tabs. Always.\n- More.\n", True),
         ("# Style\nBe brief. Use\r\n`tabs`. Always.", True),
         ("1. use tabs. always\n2. More", True),
+        ("#\xa0Style\r-\xa0Use tabs. Always.\r", True),
         ("Never use tabs. Always.", False),
         ("", False),
     ],

@@ -16,7 +16,7 @@ _MOST_MEANINGS = 20
 _QUOTED = re.compile(r"`([^`\n]{1,200})`")
 _WORD = re.compile(r"[\w.*@+/-]+")
 _WILDCARD = re.compile(r"\[.*\]|\\.|[*?]")
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n\s*\n|^\s*(?:(?:[-*+>]|\d+[.)]) +)+|^#+ .*\n", re.M)
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n\s*\n|^\s*(?:(?:[-*+>]|\d+[.)])\s+)+|^#+\s.*\n", re.M)
 
 
 class Paths:
@@ -117,4 +117,5 @@ def _stem(path: str) -> str:
 
 
 def _sentences(text: str) -> str:
-    return "\n".join(["", *filter(None, map(words_of, _SENTENCE_END.split(text))), ""])
+    lines = "\n".join(text.splitlines())
+    return "\n".join(["", *filter(None, map(words_of, _SENTENCE_END.split(lines))), ""])
