@@ -18,6 +18,7 @@ from threading import Thread
 
 from graphlemon.errors import BadInput, Fault, GraphlemonError
 from graphlemon.factory.concerns import Readiness, words
+from graphlemon.factory.tended import tending_runs
 from graphlemon.forge.markdown import inert
 from graphlemon.journal import ENDED, Journal, RunRecord, Status
 from graphlemon.redaction import secrets_of_home
@@ -234,7 +235,8 @@ def _deserves_a_notice(journal: Journal, run: RunRecord) -> bool:
     # A run with no budget, such as the doctor's, was meant to stop at its first agent.
     if run.has_agents and journal.spec(run.id)["settings"]["budget"] == 0:
         return False
-    return run.status not in (Status.CANCELLED, Status.QUEUED) and not is_no_news(journal, run)
+    is_news = not is_no_news(journal, run, tending_runs(journal.memos))
+    return is_news and run.status not in (Status.CANCELLED, Status.QUEUED)
 
 
 def _notices_of(items: list[ReportItem]) -> list[Notice]:

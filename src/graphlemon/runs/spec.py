@@ -85,8 +85,6 @@ class Spec(_Stored):
     """Those of a task's limits that came from flags, and not from a settings file."""
     usual_budget: float | None = None
     """What a later revision inherits, where a pull request's limit has lowered this one's."""
-    tends: str | None = None
-    """For a graph that reads a review or asks about a pull request, the task that opened that."""
 
     def frozen(self) -> dict[str, Any]:
         # Settings in full, so that a later release's defaults do not change a run under way.

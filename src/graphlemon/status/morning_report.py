@@ -10,6 +10,7 @@ from typing import get_args
 
 from graphlemon.errors import BadInput, Fault
 from graphlemon.factory.concerns import Concern, Readiness
+from graphlemon.factory.tended import tending_runs
 from graphlemon.journal import UNFINISHED, Journal, Status
 from graphlemon.journal.browsing import Delivery
 from graphlemon.redaction import Secrets, secrets_of_home
@@ -73,7 +74,8 @@ def morning_report(journal: Journal, since: str = "24h") -> MorningReport:
     home, costs = HomeStatus(journal), journal.browsing.costs_since(moment)
     # Ended runs are read last, so that a run that ends meanwhile is not missed.
     found = [*journal.runs_with(Status.QUEUED, *UNFINISHED), *journal.runs_ended_since(moment)]
-    runs = {run.id: run for run in found if not is_no_news(journal, run)}
+    tending = tending_runs(journal.memos)
+    runs = {run.id: run for run in found if not is_no_news(journal, run, tending)}
     repositories = asyncio.run(_Repositories.read(journal, moment))
     branches = repositories.branches
     older = {x.latest.id: x.latest for x, _ in branches.values() if x.latest.id not in runs}

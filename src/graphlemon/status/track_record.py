@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from graphlemon.factory.tended import tending_runs
 from graphlemon.journal import Journal
 from graphlemon.status.delivered_work import Deliveries, Work
 from graphlemon.status.judging.records import Judgement
 
-_TENDING = "origin/tending/"
 _ROWS = ("ready", "needs_review", "unrated", "merged_itself")
 
 Spent = Mapping[tuple[str | None, bool], float]
@@ -50,8 +50,7 @@ class TrackRecord:
 
 def spent_by_repository(journal: Journal) -> Spent:
     """A graph run is no work on a task, unless it tends one."""
-    memos = journal.memos.under(_TENDING).items()
-    tended = {run: key.removeprefix(_TENDING).partition("/")[0] for key, run in memos}
+    tended = tending_runs(journal.memos)
     tasks = {one.id: one for one in journal.runs_called(list(set(tended.values())))}
     found: dict[tuple[str | None, bool], float] = {}
     for id, repo, scripted, cost in journal.browsing.spent_on_tasks(tended):

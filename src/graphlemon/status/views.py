@@ -1,6 +1,6 @@
 """A run as programs and people see it. The JSON of these classes is a public contract."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
@@ -141,12 +141,12 @@ def summarise(run: RunRecord, cost: float) -> RunView:
     )
 
 
-def is_no_news(journal: Journal, run: RunRecord) -> bool:
+def is_no_news(journal: Journal, run: RunRecord, tending: Collection[str]) -> bool:
     """A plan was read when it was made, and a step of tending shows on its pull request."""
     if run.kind == "backlog" and run.status in ENDED:
         return bool(journal.spec(run.id)["backlog"].get("dry_run"))
     is_over = run.kind == "graph" and run.status in (Status.DONE, Status.CANCELLED)
-    return is_over and "tends" in journal.spec(run.id)
+    return is_over and run.id in tending
 
 
 def readiness_of(run: RunRecord | RunView) -> tuple[Readiness | None, list[Json]]:

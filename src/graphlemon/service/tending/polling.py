@@ -55,7 +55,8 @@ class Tending:
         ids = [key.removeprefix(TENDED) for key in journal.memos.under(TENDED)]
         self._watches = {id: self._watches.get(id) or _Watch() for id in ids}
         for id, watch in self._watches.items():
-            has_news = any(run.status in ENDED for run in journal.runs_called(watch.awaited))
+            awaited = journal.runs_called(watch.awaited) if watch.awaited else []
+            has_news = any(run.status in ENDED for run in awaited)
             # A fleet can have a service on several machines.
             if (has_news or time.time() >= watch.due) and (
                 done := journal.locks.try_turn(TENDED, id)

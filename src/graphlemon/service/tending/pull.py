@@ -63,7 +63,6 @@ class Pull:
             settings=self.settings.model_copy(update=_BARE),
             library=Library.load(self.spec.folder),
             script=self.spec.script,
-            tends=self.task.id,
         )
 
     async def tip_and_fork(self) -> tuple[str, str]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from graphlemon.api.runs import cancel
 from graphlemon.errors import BadInput
-from graphlemon.factory.tended import TENDED
+from graphlemon.factory.tended import ORIGIN, TENDED
 from graphlemon.journal import ENDED, Journal, RunRecord, Status, Ticket
 from graphlemon.runs.launching import NewRun, enqueue
 from graphlemon.runs.preparation import new_id
@@ -46,7 +46,7 @@ class Runs:
 
     def _origin(self, step: str) -> str:
         # The nonce keeps them apart from those of a forgotten task with the same id.
-        return f"tending/{self.task_id}/{self.state.nonce[:8]}/{step}"
+        return f"{ORIGIN}{self.task_id}/{self.state.nonce[:8]}/{step}"
 
     @property
     def limit(self) -> str:
