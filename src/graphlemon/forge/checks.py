@@ -1,7 +1,7 @@
 """What CI says of a commit."""
 
 import logging
-from collections.abc import Awaitable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from datetime import datetime
 from functools import cache
 from typing import Literal, TypeVar
@@ -13,7 +13,7 @@ from graphlemon.text import head
 
 State = Literal["pending", "passed", "failed"]
 MOST_SUMMARY_CHARACTERS = 4000
-_WORST_LAST = ("passed", "pending", "failed")
+WORST_LAST = ("passed", "pending", "failed")
 
 log = logging.getLogger(__name__)
 Item = TypeVar("Item")
@@ -39,10 +39,9 @@ def summary_of(*parts: str) -> str:
     return head("\n\n".join(filter(None, parts)), MOST_SUMMARY_CHARACTERS)
 
 
-def one_of_each_name(checks: Iterable[Check]) -> list[Check]:
-    """Two workflows may have a job of the same name, and a pass must not hide a failure."""
-    worst = {one.name: one for one in sorted(checks, key=lambda one: _WORST_LAST.index(one.state))}
-    return [worst[name] for name in sorted(worst)]
+def worst_of_each(checks: Iterable[Check], name: Callable[[Check], str]) -> dict[str, Check]:
+    """Two workflows or events may run a job of one name, and a pass must not hide a failure."""
+    return {name(one): one for one in sorted(checks, key=lambda one: WORST_LAST.index(one.state))}
 
 
 async def if_allowed(reading: Awaitable[list[Item]], what: str) -> list[Item] | None:

@@ -9,7 +9,7 @@ from urllib.parse import quote
 from pydantic import AliasChoices, AliasPath, BaseModel, Field
 
 from graphlemon.errors import BadInput, GraphlemonError
-from graphlemon.forge.checks import Check, one_of_each_name
+from graphlemon.forge.checks import Check, worst_of_each
 from graphlemon.forge.issues import Issues
 from graphlemon.forge.pulls import PullRequest
 from graphlemon.forge.remarks import InConversation, Remark
@@ -90,7 +90,8 @@ class Forge(Issues):
 
     async def checks(self, commit: str) -> list[Check]:
         """The latest of each name, of those that the token may read."""
-        return one_of_each_name(await self._checks(commit))
+        worst = worst_of_each(await self._checks(commit), lambda one: one.name)
+        return [worst[name] for name in sorted(worst)]
 
     async def remarks(self, number: int) -> list[Remark]:
         """The oldest comes first."""

@@ -44,6 +44,7 @@ class Corrections:
         self._memos, self._unread, self._read = memos, f"{self.name}/unread/", f"{self.name}/read/"
 
     def add(self, correction: Correction) -> None:
+        """Does nothing for a key that it has had."""
         key = correction.key
         with self._memos.together():
             if not self.has_had(key):
@@ -72,8 +73,3 @@ class Corrections:
                 self._memos.set(self._unread + one.key, one.model_dump() | {"failures": failures})
                 if failures >= MOST_FAILURES:
                     self.mark_read([one.key])
-
-
-def add_correction(memos: Memos, repo: str, correction: Correction, *, scripted: bool) -> None:
-    """Does nothing for a key that it has had. `repo` is as the runs' records name it."""
-    Corrections(memos, repo, scripted=scripted).add(correction)

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Sequence
 
-from graphlemon.factory.lessons.corrections import Correction, add_correction
+from graphlemon.factory.lessons.corrections import Correction, Corrections
 from graphlemon.factory.lessons.own_words import own_words
 from graphlemon.factory.tended import TENDED
 from graphlemon.forge.remarks import Remark
@@ -74,6 +74,7 @@ async def _trouble_with_head(pull: Pull) -> Round | None:
 
 
 def _keep_for_lessons(pull: Pull, threads: Sequence[Thread], remarks: Sequence[Remark]) -> None:
+    corrections = Corrections(pull.journal.memos, str(pull.task.repo), scripted=pull.task.scripted)
     outsiders = [one for one in remarks if not one.by_a_writer]
     for one in (remark for thread in threads for remark in thread.new):
         correction = Correction(
@@ -85,8 +86,7 @@ def _keep_for_lessons(pull: Pull, threads: Sequence[Thread], remarks: Sequence[R
             at=one.at.timestamp(),
             **one.model_dump(include={"path", "line", "hunk"}),
         )
-        memos, task = pull.journal.memos, pull.task
-        add_correction(memos, str(task.repo), correction, scripted=task.scripted)
+        corrections.add(correction)
 
 
 async def _close(pull: Pull) -> None:

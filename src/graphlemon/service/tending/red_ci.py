@@ -1,13 +1,13 @@
 """A pull request whose CI fails gets one revision, for the jobs that do not fail on its base."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 
 from graphlemon.api.revisions import prepare_revision
 from graphlemon.errors import BadInput
 from graphlemon.factory.red_jobs import RedCi, RedJob
-from graphlemon.forge.checks import Check
+from graphlemon.forge.checks import WORST_LAST, Check, worst_of_each
 from graphlemon.forge.common import Forge
 from graphlemon.forge.pulls import PullRequest
 from graphlemon.journal import Journal
@@ -29,7 +29,6 @@ PATIENCE = timedelta(hours=1)
 _MOST_JOBS, _MOST_LOGS, _LOG_CHARACTERS = 30, 6, 18_000
 _COMMITS_BACK = 5
 _EVENT = re.compile(r" \((push|pull_request\w*|merge_group|schedule|workflow_\w+)\)$")
-_RANK = ("passed", "pending", "failed")
 
 
 async def find(forge: Forge, remote: Remote, pull: PullRequest) -> RedCi | None:
@@ -50,11 +49,11 @@ async def find(forge: Forge, remote: Remote, pull: PullRequest) -> RedCi | None:
         found: dict[str, str] = {}
         line = await git.text("rev-list", "--first-parent", f"-{_COMMITS_BACK}", commit)
         for one in (one for one in line.split() if names - found.keys()):
-            theirs = by_name(await forge.checks(one)).items()
+            theirs = worst_of_each(await forge.checks(one), name_of).items()
             found = {name: x.state for name, x in theirs if x.state in among} | found
         return found
 
-    under = await states(base, _RANK)
+    under = await states(base, WORST_LAST)
     newest = await states(tip, ("passed", "failed")) if tip != base else {}
     if not (red := own_failures(checks, under, newest, now)):
         return None
@@ -67,18 +66,14 @@ def name_of(check: Check) -> str:
     return head(" ".join(plain.split()), 100) or "unnamed"
 
 
-def by_name(checks: Iterable[Check]) -> dict[str, Check]:
-    """A job that two events have started has the worse of its two states."""
-    return {name_of(one): one for one in sorted(checks, key=lambda one: _RANK.index(one.state))}
-
-
 def own_failures(
     checks: Sequence[Check], under: Mapping[str, str], newest: Mapping[str, str], now: datetime
 ) -> list[Check]:
     """The failures to mend now, given the jobs' states at the merge base and at the base's tip."""
-    failed = {name: one for name, one in by_name(checks).items() if one.state == "failed"}
+    jobs = worst_of_each(checks, name_of)
+    failed = {name: one for name, one in jobs.items() if one.state == "failed"}
     own = [x for x in sorted(failed) if "failed" not in (under.get(x), newest.get(x))]
-    states = [*(one.state for one in by_name(checks).values()), *map(under.get, own)]
+    states = [*(one.state for one in jobs.values()), *map(under.get, own)]
     red = [failed[name] for name in own]
     is_early = all(one.at and now - one.at < PATIENCE for one in red)
     return [] if is_early and "pending" in states else red
