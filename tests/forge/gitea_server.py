@@ -74,6 +74,12 @@ class Gitea:
         assert answer.is_success, answer.text
         return answer.json() if answer.content else None
 
+    def forward(self, request):
+        """Its answer to a request that a server of the test's has received in its place."""
+        url = self.url + request.url.raw_path.decode()
+        headers = {"Authorization": request.headers["authorization"]}
+        return self._client.request(request.method, url, json=request.fields, headers=headers)
+
     def render(self, hosted, text):
         fields = {"Text": text, "Mode": "comment", "Context": f"/{hosted.name}"}
         path = f"/repos/{hosted.name}/markdown"

@@ -114,14 +114,7 @@ def test_kills_around_the_creation_make_one_pull_request_with_its_large_files(
         """Kills the first creator before Gitea hears of it, and the second before it is told."""
         creating = request.method == "POST" and request.fields
         if creations or not creating:
-            answer = httpx.request(
-                request.method,
-                gitea.url + request.url.raw_path.decode(),
-                json=request.fields,
-                headers={"Authorization": request.headers["authorization"]},
-                verify=False,
-                timeout=60,
-            )
+            answer = gitea.forward(request)
             if not creating or answer.status_code == 404:  # Its queue may be behind the push.
                 return answer.status_code, answer.json()
         creations.append(request)

@@ -3,11 +3,11 @@
 import signal
 import time
 
-import httpx
 import pytest
 
 from forge.loopback import serving
 from forge.tended import look, opened, reads, replies, settle
+from graphlemon.factory.lessons.corrections import Corrections
 from graphlemon.journal import Journal
 from harness import git, write_files
 from serving import configure, service, status
@@ -50,14 +50,7 @@ def test_one_review_makes_one_revision_and_one_reply_a_thread_through_kills(lemo
 
     def relay(request):
         """Kills the service when Gitea has taken a reply, before it hears so."""
-        answer = httpx.request(
-            request.method,
-            gitea.url + request.url.raw_path.decode(),
-            json=request.fields,
-            headers={"Authorization": request.headers["authorization"]},
-            trust_env=False,
-            timeout=60,
-        )
+        answer = gitea.forward(request)
         if request.method == "POST" and "Written by" in str(request.fields) and len(posts) < 2:
             posts.append(request)
             until(lambda: len(services) == len(posts))
@@ -93,6 +86,10 @@ def test_one_review_makes_one_revision_and_one_reply_a_thread_through_kills(lemo
     look(lemon)
     with Journal(lemon.home) as journal:
         assert journal.memos.under("tended/") == {}
+        kept = Corrections(journal.memos, journal.run("t").repo, scripted=True).unread()
+    for_lessons = {(None, "Two things."), (None, "Is there any code?")}
+    for_lessons |= {(path, text) for path, _, text in on_lines}
+    assert {(one.path, one.text) for one in kept} == for_lessons
     assert lemon("show", "t", "--json")["outcome"] == "merged"
 
 
