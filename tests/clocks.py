@@ -1,7 +1,9 @@
 """Time limits that mean the same on a slow or busy machine."""
 
 import asyncio
+import gc
 import time
+import weakref
 from contextlib import contextmanager
 
 _YARDSTICK_SECONDS = 0.035  # On the machine where the limits were chosen.
@@ -35,3 +37,25 @@ def run_leaping(coroutine, seconds, *, when):
         return await task
 
     return asyncio.run(main())
+
+
+@contextmanager
+def slow_garbage_collection(seconds):
+    """The next automatic collection takes this much CPU time, as in a program with a large heap."""
+
+    class Garbage:
+        def __del__(self):
+            until = time.thread_time() + seconds
+            while time.thread_time() < until:
+                pass
+
+    gc.collect()
+    garbage, thresholds = Garbage(), gc.get_threshold()
+    garbage.cycle, is_left = garbage, weakref.ref(garbage)
+    del garbage
+    gc.set_threshold(2000)  # Enough to get the work under way first.
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+    assert not is_left(), "no collection happened"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from clocks import cpu_limit
+from clocks import cpu_limit, slow_garbage_collection
 from graphlemon.agents.claude_code.answer_tool import offer
 from graphlemon.agents.scripted import sample
 
@@ -32,3 +32,10 @@ HUGE = {
 def test_a_huge_answer_is_refused(schema, message):
     with cpu_limit(3), pytest.raises(sample.NoSample, match=message):
         sample.sample(offer(schema))
+
+
+def test_a_garbage_collection_is_not_held_against_an_answer():
+    schema = offer({"minItems": 3000, "items": {"properties": {"n": {"type": "array"}}}})
+    expected = sample.sample(schema)
+    with slow_garbage_collection(1.2):
+        assert sample.sample(schema) == expected

@@ -1,9 +1,11 @@
 """No schema can make a check take long."""
 
+from itertools import count
+
 import jsonschema
 import pytest
 
-from clocks import cpu_limit
+from clocks import cpu_limit, slow_garbage_collection
 from graphlemon.graph import schema_timeouts
 from graphlemon.graph.schemas import mismatch, overlong_texts
 
@@ -42,13 +44,25 @@ def test_a_check_ends_soon_and_never_passes_for_lack_of_time(value, schema, mess
 
 
 @pytest.mark.parametrize(
-    "items",
-    [{"oneOf": [{"const": f"c{n}"} for n in range(250)]}, {"enum": [*range(5000), "c249"]}],
+    ("items", "step_seconds"),
+    [
+        ({"oneOf": [{"const": f"c{n}"} for n in range(250)]}, 0.0005),
+        ({"enum": [*range(5000), "c249"]}, 0.04),
+    ],
     ids=["oneOf", "enum"],
 )
-def test_the_allowance_grows_with_the_schema(items, monkeypatch):
-    monkeypatch.setattr(schema_timeouts, "_CHECK_SECONDS", 0.2)
+def test_the_allowance_grows_with_the_schema(items, step_seconds, monkeypatch):
+    """The clock is the test's own, and by it each check takes several times the plain limit."""
+    monkeypatch.setattr(schema_timeouts, "cpu_seconds", count(step=step_seconds).__next__)
     assert mismatch(["c249"] * 200 + ["c"], {"items": items}).startswith("at [200], 'c' is not")
+
+
+def test_a_garbage_collection_is_not_held_against_a_check(monkeypatch):
+    schema = {"anyOf": [{"const": n} for n in range(500)]}
+    assert mismatch(0, schema) is None  # Its imports would bring the collection on too soon.
+    monkeypatch.setattr(schema_timeouts, "_CHECK_SECONDS", 1)
+    with slow_garbage_collection(1.2):
+        assert mismatch(499, schema) is None
 
 
 def test_many_items_do_not_each_wait_in_full():

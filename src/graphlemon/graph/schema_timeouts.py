@@ -2,7 +2,6 @@
 
 import re
 import sys
-import time
 from collections import Counter
 from collections.abc import ItemsView, Iterator
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
 from graphlemon.errors import BadInput
+from graphlemon.graph.cpu_time import cpu_seconds
 from graphlemon.graph.data import Json, shorten
 from graphlemon.graph.patterns import for_regex
 from graphlemon.graph.values import identity, metered
@@ -57,12 +57,12 @@ class _Allowance:
         self._steps: Counter[int] = Counter()
         self._free_seconds = 0.0
         seconds = _CHECK_SECONDS + len(repr(value)) * _CHECK_SECONDS_PER_CHARACTER
-        self._last_step = time.thread_time()
+        self._last_step = cpu_seconds()
         self._deadline = self._last_step + seconds
         self._latest_deadline = self._deadline + _ALL_STEPS_SECONDS
 
     def step(self, part: Timed) -> None:
-        now = time.thread_time()
+        now = cpu_seconds()
         self._deadline += min(now - self._last_step, self._free_seconds)
         self._last_step, self._free_seconds = now, 0.0
         self._steps[id(part)] += 1
@@ -113,7 +113,7 @@ def _are_unique(items: list[Json]) -> bool:
 def _search(pattern: str, text: str) -> object:
     if (allowance := _allowance.get()) is None:  # Someone else in this process uses jsonschema.
         return re.search(pattern, text)
-    allowance.require_time(time.thread_time())
+    allowance.require_time(cpu_seconds())
     seconds = _MATCH_AGAIN_SECONDS if pattern in _ran_out else _MATCH_SECONDS
     seconds += len(text) * _MATCH_SECONDS_PER_CHARACTER
     try:

@@ -2,12 +2,12 @@
 
 import json
 import math
-import time
 from contextlib import suppress
 from typing import Any
 
 from graphlemon.agents.claude_code.answer_tool import ALSO
 from graphlemon.bounded_reads import MAX_FILE_BYTES, MB
+from graphlemon.graph.cpu_time import cpu_seconds
 
 Schema = dict[str, Any]
 
@@ -49,13 +49,13 @@ class _Sampler:
     def __init__(self, definitions: dict[str, Schema]) -> None:
         self._definitions = definitions
         self._characters_left, self._parts = MAX_FILE_BYTES, 0
-        self._deadline = time.thread_time() + _CPU_SECONDS
+        self._deadline = cpu_seconds() + _CPU_SECONDS
 
     def _spend(self, characters: float) -> None:
         self._characters_left -= math.ceil(characters)
         if self._characters_left < 0:
             raise NoSample(f"it would be over the limit of {MAX_FILE_BYTES / MB:g} MB")
-        if time.thread_time() > self._deadline:
+        if cpu_seconds() > self._deadline:
             raise NoSample(f"it takes over the limit of {_CPU_SECONDS} s")
 
     def make(self, schema: Schema, inside: frozenset[str], variant: int = 0) -> Any:
