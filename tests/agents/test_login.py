@@ -4,7 +4,6 @@ import asyncio
 import json
 import os
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -135,11 +134,10 @@ def test_a_passing_error_is_retried_by_the_binary(bench, monkeypatch):
     assert bench.logged("retry") == ["The request failed (500); trying again."]
 
 
-def test_a_bad_key_is_reported_in_seconds(bench, monkeypatch):
+def test_a_bad_key_is_reported_without_waiting_for_every_retry(bench, api, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "made-up")
-    start = time.monotonic()
     assert ask(bench, path="locked")[1].ending is Ending.LOGIN
-    assert time.monotonic() - start < 30
+    assert len(api.requests) < 8  # Claude Code's ten retries would take minutes.
 
 
 @pytest.mark.parametrize(

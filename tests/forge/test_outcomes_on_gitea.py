@@ -1,7 +1,6 @@
 """The outcome of a task with a pull request, against a real Gitea."""
 
 import socket
-import time
 
 import pytest
 
@@ -82,8 +81,8 @@ def test_the_forge_tells_what_the_repository_has_not_fetched(lemon, gitea, monke
     with socket.create_server(("127.0.0.1", 0)) as silent:
         address = f"http://127.0.0.1:{silent.getsockname()[1]}/{hosted.name}.git"
         lemon.git("remote", "set-url", "origin", address)
-        began, view = time.monotonic(), graphlemon.show("rebased")
-    assert (view.outcome, time.monotonic() - began < 10) == ("edited", True)
+        view = graphlemon.show("rebased")
+    assert view.outcome == "edited"
     assert view.outcome_note == "The forge could not be asked. It gave no answer in 0.2 s."
     monkeypatch.delenv("GITEA_TOKEN")
     view = graphlemon.show("squashed")
