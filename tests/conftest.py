@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 import time
 from contextlib import closing
@@ -20,6 +21,10 @@ collect_ignore = [] if os.environ.get("GRAPHLEMON_TEST_LIVE") else ["live"]
 
 
 def pytest_sessionstart():
+    # `&` and `nohup` ignore these. A test's commands would inherit that, but inherit no handler.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) is signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, lambda *_: None)
     machines_problem()
 
 

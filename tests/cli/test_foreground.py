@@ -54,9 +54,7 @@ def release(lemon):
 @pytest.mark.parametrize("python", [False, True], ids=["cli", "python"])
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["ctrl-c", "sigterm"])
 def test_a_signal_stops_the_children_keeps_their_work_and_says_how_to_go_on(lemon, number, python):
-    # A test runner in the background ignores Ctrl-C, and would pass that on.
-    default = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
-    with held(lemon, python=python, start_new_session=True, **default) as process:
+    with held(lemon, python=python, start_new_session=True) as process:
         children = having(descendants(process), lambda child: child.name() == "sh")
         children += [child for shell in children for child in descendants(shell)]
         os.killpg(process.pid, number)  # As a terminal does it.

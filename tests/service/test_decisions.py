@@ -43,12 +43,8 @@ def taken_up(lemon):
 
 
 def begun(lemon, *nodes):
-    def as_on_a_terminal():
-        for number in (signal.SIGINT, signal.SIGHUP):
-            signal.signal(number, signal.SIG_DFL)
-
     manifest = lemon.save({"nodes": nodes})
-    process = lemon.start("run", manifest, "--id", "r", preexec_fn=as_on_a_terminal)
+    process = lemon.start("run", manifest, "--id", "r")
     until(lambda: (lemon.folder / "began").exists() or process.poll() is not None)
     return process
 
