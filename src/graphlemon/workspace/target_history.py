@@ -27,7 +27,7 @@ class TargetHistory:
         self._renames: dict[str, set[str]] | None = None
         for target in targets:
             self._place(target)
-        for commit in (commits[id] for id in self.places if len(commits[id].parents) < 2):
+        for commit in (commits[id] for id in self.places if not commits[id].is_merge):
             for path in commit.paths:
                 self._by_path.setdefault(path, []).append(commit.id)
             for run in commit.runs:

@@ -39,6 +39,14 @@ class Commit:
     def subject(self) -> str:
         return self.message.partition("\n")[0]
 
+    @property
+    def is_merge(self) -> bool:
+        return len(self.parents) > 1
+
+
+def without_merges(commits: Iterable[Commit]) -> list[Commit]:
+    return [one for one in commits if not one.is_merge]
+
 
 @dataclass(frozen=True)
 class Trial:

@@ -102,7 +102,7 @@ async def _require_nothing_dropped(
             if not await repository.holds(tip, parent.merge_commit):
                 squashed += _tips(shared, lacking)
     known |= _with_descendants(own, lacking)
-    if strays := [x for x in lacking.values() if x.id not in known and len(x.parents) < 2]:
+    if strays := [x for x in lacking.values() if x.id not in known and not x.is_merge]:
         raise BadInput(
             f"The pull request has commits from under its own that {pull.base} lacks, as after a "
             f"force-push, and a merge would bring them back: "

@@ -12,7 +12,7 @@ from graphlemon.status.judging.records import Judgement
 from graphlemon.status.judging.search import Found, Search
 from graphlemon.workspace.line_changes import Change
 from graphlemon.workspace.target_history import Reflog, TargetHistory
-from graphlemon.workspace.trial_store import Commit
+from graphlemon.workspace.trial_store import Commit, without_merges
 
 
 @dataclass(frozen=True)
@@ -27,10 +27,6 @@ class Arrival:
     """A person's commits and merges on the branch, as far as it was merged."""
     merge: Commit | None = None
     is_a_guess: bool = False
-
-
-def _changing(commits: Iterable[Commit]) -> list[Commit]:
-    return [one for one in commits if len(one.parents) < 2]
 
 
 @dataclass(frozen=True)
@@ -72,7 +68,7 @@ class Case:
         first = min((places[one.id] for one in known), default=len(places))
 
         def is_on_it(commit: Commit) -> bool:
-            is_anothers = commit.runs and len(commit.parents) < 2 and not self._is_ours(commit)
+            is_anothers = commit.runs and not commit.is_merge and not self._is_ours(commit)
             is_later = places.get(commit.id, first) >= first and commit.id != base
             return is_later and (commit in known or not is_anothers)
 
@@ -122,7 +118,7 @@ class Case:
             return None
         landed = history.in_order([*copies, history.commits[memo["commit"]]])
         line = self.branch_at(tip, copies)
-        versions = _changing(filter(self._is_ours, line)) or _changing(line)
+        versions = without_merges(filter(self._is_ours, line)) or without_merges(line)
         return Arrival(memo["commit"], landed, versions, self._persons(line, versions))
 
     async def _as_rewritten(self) -> Found | None:
@@ -130,9 +126,9 @@ class Case:
         history, search = self.history, self.search
         if self.facts.tip == self.facts.ours:
             return None
-        if own := _changing(self.branch_at(self.facts.tip)):
+        if own := without_merges(self.branch_at(self.facts.tip)):
             return await replace(search, pieces=await pieces_of(history.changes, own, "")).find()
-        merges = [x.parents[-1] if x.parents[1:] else x.id for x in self._logged_merges]
+        merges = [x.parents[-1] if x.is_merge else x.id for x in self._logged_merges]
         for tip in (x for x in [*merges, self.facts.tip or ""] if x in history.places):
             commit = history.commits[tip]
             if commit.runs or history.places[tip] <= search.after:
@@ -188,14 +184,14 @@ class Case:
         """The line from `tip` down to a place, without what a dependant has put on top."""
         places, line = self.history.places, list[Commit]()
         for one in takewhile(lambda x: places[x.id] >= place, self.history.first_parents(tip)):
-            is_anothers = one.runs and len(one.parents) < 2 and places[one.id] > place
+            is_anothers = one.runs and not one.is_merge and places[one.id] > place
             line = [] if is_anothers else [*line, one]
         return line
 
     async def _with_copies(self, taken: list[Commit]) -> list[Commit]:
         """The target's copies of the commits that a person put on the branch."""
         history, found = self.history, []
-        for one in (x for x in _changing(self.branch_at(self.tip)) if not x.runs):
+        for one in (x for x in without_merges(self.branch_at(self.tip)) if not x.runs):
             change = await history.changes.of([one])
             later = history.touching(one.paths, history.places[taken[0].id], most=True)
             for copy, copied in zip(later, await history.changes.each(later), strict=True):
@@ -209,12 +205,14 @@ class Case:
         history, tip = self.history, self.facts.tip
         if self.facts.is_gone or tip in (self.facts.ours, merged_tip) or tip in history.places:
             return False
-        held = [one for one in self.branch_at(tip, landed) if one.id in history.places]
-        if not (line := _changing(self.branch_at(tip, landed)))[len(_changing(held)) :]:
+        branch = self.branch_at(tip, landed)
+        held, line = [one for one in branch if one.id in history.places], without_merges(branch)
+        if all(one.id in history.places for one in line):
             return False
         if held or merged_tip:
             return not (merged_tip and await history.store.holds(merged_tip, tip or ""))
-        there, now = await history.changes.of(_changing(landed)), await history.changes.of(line)
+        there = await history.changes.of(without_merges(landed))
+        now = await history.changes.of(line)
         before = [self.search.total]
         if not line[-1].runs and line[:-1]:
             before.append(await history.changes.of(line[:-1]))

@@ -8,7 +8,7 @@ from graphlemon.status.judging.arrivals import Arrival, Case
 from graphlemon.status.judging.records import Alteration
 from graphlemon.workspace.line_changes import Change, FileChange, marks_of
 from graphlemon.workspace.target_history import TargetHistory
-from graphlemon.workspace.trial_store import Commit, Trial, TrialStore
+from graphlemon.workspace.trial_store import Commit, Trial, TrialStore, without_merges
 
 _LONGEST_DIFF = 20_000
 _MOST_FILES_IN_A_DIFF = 100
@@ -36,18 +36,19 @@ async def edit_in(case: Case, arrival: Arrival, sharers: Sequence[Sharer]) -> Al
     heads = [case.facts.ours, *(one.commit for one in sharers)]
     steps = [await _compared(history, total, arrival.versions, heads)]
     # A revision goes on from the branch as it is, so it holds any earlier amend.
-    for run in case.work.runs[:-1] if not case.work.merged_itself else ():
-        under = case.branch_at(case.facts.ours, arrival.landed)
-        copies = [one for one in under if run.id in one.runs and len(one.parents) < 2]
-        own = Change.sum(one.change for one in case.pieces if one.run == run.id)
-        steps.append(await _compared(history, own, copies, [run.commit or ""]))
-    commits = [one for one in arrival.added if len(one.parents) < 2]
+    if (revised := case.work.runs[:-1]) and not case.work.merged_itself:
+        under = without_merges(case.branch_at(case.facts.ours, arrival.landed))
+        for run in revised:
+            copies = [one for one in under if run.id in one.runs]
+            own = Change.sum(one.change for one in case.pieces if one.run == run.id)
+            steps.append(await _compared(history, own, copies, [run.commit or ""]))
+    commits = without_merges(arrival.added)
     lasting = (await history.changes.of(commits)).files.keys()
     steps += [_Step(one, f"{one.id}^", set(one.paths & lasting)) for one in commits]
-    merges = (one for one in arrival.added if len(one.parents) > 1)
+    merges = (one for one in arrival.added if one.is_merge)
     steps += [await _beside_git(history, total, one, one.parents) for one in merges]
     if merge := arrival.merge:
-        brought = await history.changes.of([x for x in arrival.landed if len(x.parents) < 2])
+        brought = await history.changes.of(without_merges(arrival.landed))
         if suspects := brought.differences(await history.changes.of([merge])):
             is_ours = arrival.landed[-1].id in merge.parents
             step = await _beside_git(history, total, merge, merge.parents)
@@ -56,7 +57,7 @@ async def edit_in(case: Case, arrival: Arrival, sharers: Sequence[Sharer]) -> Al
     found = [_Step(x.commit, x.old, x.paths - theirs) for x in steps if x and x.paths - theirs]
     if not found:
         return None
-    on_the_branch = (x for x in case.branch_at(case.tip) if len(x.parents) < 2)
+    on_the_branch = without_merges(case.branch_at(case.tip))
     others = [x for x in (*(y.commit for y in found), *on_the_branch) if not x.runs]
     diffs = [await diff_of(history.store, x.old, x.commit.id, x.paths) for x in found]
     return Alteration(

@@ -10,7 +10,7 @@ from graphlemon.journal import Journal, RunRecord
 from graphlemon.status.judging.records import PIECES
 from graphlemon.workspace import Repository, Store
 from graphlemon.workspace.line_changes import Change, Changes
-from graphlemon.workspace.trial_store import Commit, TrialStore, trial_store
+from graphlemon.workspace.trial_store import Commit, TrialStore, trial_store, without_merges
 
 
 @dataclass(frozen=True)
@@ -34,10 +34,10 @@ def own_commits(commits: Mapping[str, Commit], run: RunRecord, base: str) -> lis
         if (one := commits.get(id)) is None or id == base or id in found:
             continue
         # The merges of a graph's parallel work have no trailer.
-        if run.id in one.runs or (run.kind == "graph" and len(one.parents) > 1):
+        if run.id in one.runs or (run.kind == "graph" and one.is_merge):
             found[id] = one
             unseen += one.parents
-    return [one for one in reversed(found.values()) if len(one.parents) < 2]
+    return without_merges(reversed(found.values()))
 
 
 async def pieces_of(changes: Changes, commits: Collection[Commit], run: str) -> list[Piece]:

@@ -7,7 +7,7 @@ from graphlemon.status.judging.edits import diff_of
 from graphlemon.status.judging.records import Alteration, Judgement
 from graphlemon.workspace.line_changes import Change, weight
 from graphlemon.workspace.target_history import TargetHistory
-from graphlemon.workspace.trial_store import Commit
+from graphlemon.workspace.trial_store import Commit, without_merges
 
 _REVERTS = re.compile(r"This reverts commit ([0-9a-f]{7,64})")
 _SHORTEST_ID = 7
@@ -31,7 +31,7 @@ class Reverts:
         older = {x for id in landed if candidates[id] for x in landed[id]} - history.commits.keys()
         commits = history.commits | await history.store.log(older, (), walk=False)
         held = {
-            id: [commits[x] for x in landed[id] if x in commits and len(commits[x].parents) < 2]
+            id: without_merges(commits[x] for x in landed[id] if x in commits)
             for id in landed
             if candidates[id]
         }

@@ -41,6 +41,7 @@ class Search:
     def paths(self) -> set[str]:
         return {path for one in self.pieces for path in one.change.files}
 
+    @cached_property
     def named(self) -> list[Commit]:
         """Our own commits, and those with our trailer."""
         history, paths = self.history, self.paths
@@ -58,14 +59,13 @@ class Search:
 
     async def candidates(self) -> list[Commit]:
         """The commits to read, unless those that are named have all of the work."""
-        named = self.named()
-        if not self.total.differences(await self.history.changes.of(named)):
+        if not self.total.differences(await self.history.changes.of(self.named)):
             return []
         paths = await self.history.with_new_names(self.paths)
-        return [one for one in self.history.touching(paths, self.after) if one not in named]
+        return [one for one in self.history.touching(paths, self.after) if one not in self.named]
 
     async def find(self) -> Found | None:
-        history, total, named = self.history, self.total, self.named()
+        history, total, named = self.history, self.total, self.named
         if not (candidates := await self.candidates()):
             return Found(named) if named else None
         paths = await history.with_new_names(self.paths)

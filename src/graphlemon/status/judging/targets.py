@@ -11,7 +11,7 @@ from graphlemon.status.judging.records import Alteration, Judgement, Landing
 from graphlemon.status.judging.reverts import Reverts
 from graphlemon.workspace import Repository
 from graphlemon.workspace.target_history import Reflog, TargetHistory
-from graphlemon.workspace.trial_store import TrialStore
+from graphlemon.workspace.trial_store import TrialStore, without_merges
 
 _Judgements = dict[str, Judgement]
 
@@ -128,7 +128,7 @@ class Target:
         own = {r.id: own_commits(history.commits, r, w.base) for w in works for r in w.runs}
         lacking = (one for id, one in history.commits.items() if id not in history.places)
         named = history.naming(own)
-        await history.changes.load([*named, *(x for x in lacking if len(x.parents) < 2)])
+        await history.changes.load([*named, *without_merges(lacking)])
         cases = []
         for work in works:
             pieces = []
