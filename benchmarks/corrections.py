@@ -2,19 +2,17 @@
 
 import asyncio
 import os
-import tempfile
 import time
-from pathlib import Path
 
-from outcomes import Lemon, Project, fill
+from outcomes import Lemon, Project, fill, isolated_lemon
 
 from graphlemon.journal import Journal, RunRecord
 from graphlemon.runs.writers_edits import writers_edits
 from graphlemon.workspace import Repository
 
 
-def main(root: Path) -> None:
-    project, known = Project(lemon := Lemon(root)), set[str]()
+def main(lemon: Lemon) -> None:
+    project, known = Project(lemon), set[str]()
     fill(project)
     task, git = (
         RunRecord("next", "task", "", 0, False, repo=project.root),
@@ -36,8 +34,5 @@ def main(root: Path) -> None:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        path = os.environ["PATH"]
-        os.environ.clear()
-        os.environ.update(PATH=path, HOME=folder, GRAPHLEMON_HOME=f"{folder}/home")
-        main(Path(folder))
+    with isolated_lemon() as lemon:
+        main(lemon)

@@ -5,7 +5,6 @@ import os
 import resource
 import subprocess
 import sys
-import tempfile
 import time
 from collections import Counter
 from pathlib import Path
@@ -13,7 +12,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 from delivered_branches import Project
-from harness import Lemon
+from harness import Lemon, isolated_lemon
 
 TASKS = 1000
 FATES = ["forward"] * 4 + ["squash"] * 8 + ["bare"] * 2 + ["edit"] * 3 + ["drop"] * 2 + ["revert"]
@@ -92,8 +91,8 @@ def timed(lemon: Lemon, label: str, *args: str) -> str:
     return output.decode()
 
 
-def main(root: Path) -> None:
-    project = Project(lemon := Lemon(root))
+def main(lemon: Lemon) -> None:
+    project = Project(lemon)
     fill(project)
     timed(lemon, "show, with no earlier look", "show", "t984")
     first = json.loads(timed(lemon, "report, the first", "report"))["outcomes"]
@@ -105,8 +104,5 @@ def main(root: Path) -> None:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        path = os.environ["PATH"]
-        os.environ.clear()
-        os.environ.update(PATH=path, HOME=folder, GRAPHLEMON_HOME=f"{folder}/home")
-        main(Path(folder))
+    with isolated_lemon() as lemon:
+        main(lemon)

@@ -4,7 +4,6 @@ import os
 import shutil
 import sqlite3
 import sys
-import tempfile
 import time
 from pathlib import Path
 from statistics import median
@@ -14,7 +13,7 @@ import psutil
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 from dashboard import chromium, dashboard
-from harness import Lemon
+from harness import Lemon, isolated_lemon
 
 SIZE, ROUNDS, DAYS = 10_000, 3, 10
 FAN_OUT = {"nodes": [{"node_id": "each", "for_each": f"range({SIZE}) | list", "value": "item"}]}
@@ -97,9 +96,5 @@ def measure(lemon: Lemon) -> None:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        path = os.environ["PATH"]
-        os.environ.clear()
-        os.environ.update(PATH=path, HOME=folder, GRAPHLEMON_HOME=f"{folder}/home")
-        os.environ["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1"
-        measure(Lemon(Path(folder)))
+    with isolated_lemon() as lemon:
+        measure(lemon)

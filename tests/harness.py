@@ -4,6 +4,8 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import cycle
@@ -120,3 +122,14 @@ class Lemon:
     def run(self, manifest, *args, script=None):
         scripted = () if script is None else self.script(script)
         return self("run", self.save(manifest), "--json", *scripted, *args)
+
+
+@contextmanager
+def isolated_lemon():
+    """For a benchmark. It leaves this process no login or setting of whoever runs it."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = os.environ["PATH"]
+        os.environ.clear()
+        os.environ.update(PATH=path, HOME=folder, GRAPHLEMON_HOME=f"{folder}/home")
+        os.environ["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1"
+        yield Lemon(Path(folder))
