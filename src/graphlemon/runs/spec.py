@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict
 
 from graphlemon.agents.scripted.script import Script
 from graphlemon.factory.backlog.backlog import Backlog
+from graphlemon.factory.backtest.records import Backtest, Past
 from graphlemon.factory.merging.records import Merge
 from graphlemon.factory.task import Task
 from graphlemon.graph.models import STARTS_AGENTS, Manifest
@@ -79,6 +80,8 @@ class Spec(_Stored):
     task: Task | None = None
     backlog: Backlog | None = None
     merge: Merge | None = None
+    backtest: Backtest | None = None
+    past: Past | None = None
     submission: Submission | None = None
     exchange: Exchange | None = None
     given_limits: tuple[str, ...] = ()
@@ -93,7 +96,8 @@ class Spec(_Stored):
 
     @property
     def kind(self) -> str:
-        return next((x for x in ("task", "backlog", "merge") if getattr(self, x)), "graph")
+        kinds = ("task", "backlog", "merge", "backtest")
+        return next((kind for kind in kinds if getattr(self, kind)), "graph")
 
     @property
     def task_or_template(self) -> Task | None:
@@ -110,13 +114,13 @@ class Spec(_Stored):
             scripted=self.script is not None,
             has_agents=self.needs_agents,
             status=status,
-            repo=str(self.folder) if self.source else None,
+            repo=str(self.repository.root) if self.source else None,
         )
 
     @property
     def repository(self) -> Repository:
         exchange, source = self.exchange, self.source
-        found = Repository(self.folder)
+        found = Repository(self.past.repository if self.past else self.folder)
         if exchange:
             found = FleetRepository(self.folder, exchange.url, exchange.signed)
         if source is None:
@@ -140,6 +144,8 @@ class Spec(_Stored):
     def needs_agents(self) -> bool:
         if self.backlog and self.backlog.dry_run:
             return self.backlog.contents.plan is None
+        if self.backtest:
+            return not self.backtest.dry_run
         if self.manifest is None:
-            return self.merge is None
+            return self.task_or_template is not None
         return any(any(map(node.has, STARTS_AGENTS)) for node in self.manifest.walk())

@@ -1,0 +1,1 @@
+"""A backtest under way: finding its cases, running each side, and judging them."""
