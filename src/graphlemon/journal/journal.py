@@ -15,6 +15,7 @@ from graphlemon.errors import BadInput, did_you_mean
 from graphlemon.graph.data import Json
 from graphlemon.journal import rows, tables
 from graphlemon.journal.backlogs import Backlogs
+from graphlemon.journal.backtests import Backtests
 from graphlemon.journal.browsing import Browsing
 from graphlemon.journal.database import Database, JournalError
 from graphlemon.journal.decisions import Decisions
@@ -61,7 +62,7 @@ class Journal:
         self.stored_secrets = StoredSecrets(self._database, home, in_fleet=self.fleet is not None)
         self.history = History(self._database, self.stored_secrets)
         self.browsing, self.decisions = Browsing(self._database), Decisions(self._database)
-        self.backlogs = Backlogs(self._database)
+        self.backlogs, self.backtests = Backlogs(self._database), Backtests(self._database)
 
     def __enter__(self) -> Self:
         return self
@@ -160,6 +161,8 @@ class Journal:
                     self.backlogs.add(ticket.backlog, run.id, is_paid=True)
                 elif place := (spec.get("task") or {}).get("in_backlog"):
                     self.backlogs.add(place["backlog"], run.id, is_paid=False)
+                if past := spec.get("past"):
+                    self.backtests.add(past["backtest"], run.id)
             yield RunJournal(self._database, self.stored_secrets, run)
 
     def discard(self, run_id: str, origins: Sequence[str] = ()) -> None:
@@ -172,6 +175,7 @@ class Journal:
             connection.execute(runs.delete().filter_by(id=run_id))
             self.stored_secrets.drop_fingerprints(run_id)
             self.backlogs.forget(run_id)
+            self.backtests.forget(run_id)
         shutil.rmtree(run_folder(self.home, run_id) / "logs", ignore_errors=True)
 
     def require_unused(self, run_id: str) -> None:
