@@ -31,6 +31,8 @@ def renamed(run_id: str, branch: str) -> list[str]:
 async def require_deliverable(home: Path, spec: Spec) -> list[str]:
     """Raises `BadInput` if the run's commits could not leave the mirror. Also gives notices."""
     assert spec.source is not None
+    if spec.past:  # Its repository is ours, and neither signs nor filters.
+        return []
     repository, store = spec.repository, Store(spec.source.mirror)
     export = Export(
         repository, store, spec.source.base, secrets_of_run(home, spec.settings, spec.folder)

@@ -15,6 +15,9 @@ from graphlemon.workspace import Store
 
 async def base_of(home: Path, spec: Spec) -> TrustedBase:
     """A run that starts from another's work has the base of that run, if it is still known."""
+    if spec.past and spec.source:
+        project = spec.past.project
+        return TrustedBase(spec.source.base, project.setup or None)
     first: Spec | None = spec
     target = spec.merge.targets[0] if spec.merge and spec.merge.targets else None
     if target or _may_follow_a_run(spec):

@@ -19,6 +19,7 @@ from graphlemon.workspace.git_rules import GitRules
 # A store defines no filter, and must be able to tell which files have LFS's.
 _STORE_ATTRIBUTES = "* -ident -working-tree-encoding\n"
 _ATTRIBUTES = _STORE_ATTRIBUTES + "* -filter\n"
+_HISTORY_FILES = ("shallow", "packed-refs")
 
 
 def safe_name(text: str, *, key: str = "", length: int = 40) -> str:
@@ -96,13 +97,29 @@ def create_mirror(path: Path, commit: str) -> None:
 def create_sealed(path: Path, mirror: Path) -> None:
     if (path / "HEAD").exists():
         return
-    # Both change as the mirror takes in more history.
-    for name in ("shallow", "packed-refs"):
+    for name in _HISTORY_FILES:  # Both change as the mirror takes in more history.
         (path / name).unlink(missing_ok=True)
         (path / name).symlink_to(os.path.relpath(mirror / name, path))
     borrowed = os.path.relpath(mirror / "objects", path / "objects")
     write_durably(path / "objects/info/alternates", os.fsencode(borrowed + "\n"), staging=path)
     _finish_store(path, (mirror / "config").read_text())
+
+
+def create_private(root: Path, mirror: Path, commit: str) -> None:
+    """A repository to deliver to, with no files. It borrows `main` and the tags from the mirror."""
+    path = root / ".git"
+    # These overrule the user's global settings: nothing is signed, filtered or stored elsewhere.
+    settings = "[commit]\n\tgpgSign = false\n[lfs]\n\tstorage = lfs\n"
+    files = {
+        "config": (_config(commit, bare=False) + settings).encode(),
+        "info/attributes": _ATTRIBUTES.encode(),
+        "objects/info/alternates": os.fsencode(quoted(mirror / "objects") + "\n"),
+        **{one.name: one.read_bytes() for one in mirror.iterdir() if one.name in _HISTORY_FILES},
+        "refs/heads/main": f"{commit}\n".encode(),
+        "HEAD": b"ref: refs/heads/main\n",
+    }
+    for name, content in files.items():
+        write_durably(path / name, content, staging=path)
 
 
 def lenders(store: Path) -> list[Path]:

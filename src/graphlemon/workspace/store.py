@@ -70,7 +70,7 @@ class Store(BareRepository):
 
         It takes in nothing else: another branch may hold a task's Benchmark.
         """
-        async with cls._of(home, repository, like=commit) as store:
+        async with cls.opened(home, repository, like=commit) as store:
             await store.take(repository, commit, pin=pin)
         return store
 
@@ -78,19 +78,24 @@ class Store(BareRepository):
     async def unborn(cls, home: Path, repository: Repository, *, pin: str) -> tuple["Store", str]:
         """The mirror of a repository that has no commit, and an empty commit to start from."""
         tree = await repository.git.empty_tree()
-        async with cls._of(home, repository, like=tree) as store:
+        async with cls.opened(home, repository, like=tree) as store:
             await store.git.output("mktree")
             now = int(time.time())
             commit = await trees.commit_tree(store.git, tree, [], "Start", GRAPHLEMON, now)
             return store, await store.pin(commit, pin)
 
     @classmethod
+    def mirror_at(cls, home: Path, root: Path, id_length: int) -> "Store":
+        name = layout.safe_name(root.name, key=f"{root}:{id_length}", length=16)
+        return cls(home.resolve() / "stores" / name)
+
+    @classmethod
     @asynccontextmanager
-    async def _of(cls, home: Path, repository: Repository, *, like: str) -> AsyncIterator["Store"]:
+    async def opened(
+        cls, home: Path, repository: Repository, *, like: str
+    ) -> AsyncIterator["Store"]:
         """`like` is any id of the repository's, whose length tells its hash function."""
-        root = repository.root
-        name = layout.safe_name(root.name, key=f"{root}:{len(like)}", length=16)
-        store = cls(home.resolve() / "stores" / name)
+        store = cls.mirror_at(home, repository.root, len(like))
         async with store.in_use():
             async with locked(store.path / "store.flock"):
                 await in_thread(layout.create_mirror, store.path, like)
