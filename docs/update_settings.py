@@ -4,6 +4,8 @@ import json
 import re
 from pathlib import Path
 
+from pydantic_core import to_jsonable_python
+
 from graphlemon.settings import HomeSettings, Settings
 
 PAGE = Path(__file__).with_name("settings.md")
@@ -16,7 +18,9 @@ def current() -> str:
         if name == next(iter(HomeSettings.model_fields)):
             rows += ["", "These hold across all runs, so only the home's file has them:", ""]
             rows += rows[:2]
-        default = "" if field.default is None else f"`{json.dumps(field.default)}`"
+        default = (
+            "" if field.default is None else f"`{json.dumps(to_jsonable_python(field.default))}`"
+        )
         rows.append(f"| `{field.alias or name}` | {default} | {meanings[name]} |")
     table = "\n".join(rows) + "\n"
     text = PAGE.read_text(encoding="utf-8")

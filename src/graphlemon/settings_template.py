@@ -13,10 +13,11 @@ from graphlemon.settings import REPOSITORY_FOLDER, Settings, home_folder
 from graphlemon.text import listed, printable
 from graphlemon.workspace import Repository, Store
 
-# Their defaults follow from the machine or the repository, and TOML has no way to write that.
+# Their defaults follow from the machine, the repository or the stations. TOML cannot say that.
 _EXAMPLES: dict[str, object] = {"max_memory_gb": 8, "max_disk_gb": 20, "test_concurrency": 1}
 _EXAMPLES |= {name: [] for name in ("checks", "parts", "format", "services")}
 _EXAMPLES |= {name: {} for name in ("ci_env", "commit_messages")}
+_EXAMPLES["models"] = {"coder": "sonnet", "fixer": {"model": "opus", "effort": "high"}}
 _ROLES: dict[str, Role] = {"setup": "setup", "test": "test", "checks": "check", "format": "format"}
 
 
@@ -37,7 +38,7 @@ async def write_settings(folder: Path) -> Path:
     entries = ["# graphlemon's settings for this repository. Options on the command line win."]
     meanings = Settings.meanings()
     for name, field in Settings.model_fields.items():
-        usual = _EXAMPLES.get(name, "") if field.default is None else field.default
+        usual = _EXAMPLES.get(name, "" if field.default is None else field.default)
         lines = [f"# {meanings[name]}"]
         if values.get(name) and name in _ROLES:
             sources = dict.fromkeys(step.source for step in project.having(_ROLES[name]))

@@ -64,7 +64,7 @@ def test_bundled_files_name_no_code_and_every_function_is_called(tmp_path):
             "validator",
             "review_jury",
             "value: null",
-            lambda old: {"node_id": "review_jury", "value": None},
+            lambda old: {"node_id": "review_jury", "value": None, "role": "reviewer"},
         ),
         # The factory's own check stays, and stays first.
         ("planner", "prd", "verify: []", lambda old: old | {"verify": old["verify"][:1]}),

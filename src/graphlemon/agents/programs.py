@@ -30,5 +30,5 @@ async def open_agent(
         return
     from graphlemon.agents.scripted.server import ScriptedApi
 
-    with ScriptedApi(script, keep_requests=False) as api:
+    with ScriptedApi(script, keep_requests=False, models=settings.models.named) as api:
         yield ClaudeCode(api.login(run_folder / SCRIPTED_FOLDER), binary)

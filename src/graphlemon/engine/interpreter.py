@@ -15,6 +15,7 @@ MODIFIERS = (when, for_each, on_error, repeat, best_of, verify, retries)
 
 
 async def run_node(scope: Scope, node: Node, *, retries_only: bool = False) -> Result:
+    scope = scope.but(role=node.role) if node.role else scope
     body: Body = partial(_RUN[node.kind], node=node)
     for modifier in (retries,) if retries_only else reversed(MODIFIERS):
         if modifier.applies(node):

@@ -86,6 +86,7 @@ async def _resolve(scope: Scope, store: Store, conflicts: list[str]) -> Result:
     node = internal_agent(
         description="Resolve a merge conflict",
         profile="resolver",
+        role="coder",
         writes=[f"/{{{{ conflicts[{index}] }}}}" for index in range(len(allowed))],
         output_schema=answer_schema(resolved={"type": "boolean"}, note={"type": "string"}),
     )

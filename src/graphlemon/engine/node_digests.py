@@ -5,7 +5,7 @@ from graphlemon.graph.data import Json
 from graphlemon.graph.models import Node
 
 # Editing these changes how work is done, never what finished work means.
-_OPERATIONAL = {"description", "concurrency", "retries", "timeout"}
+_OPERATIONAL = {"description", "role", "concurrency", "retries", "timeout"}
 # The outermost is first. The first three reach a result by edges, or by a ruling of their own.
 _MODIFIERS = (
     *("node_id", "depends_on", "when"),

@@ -18,6 +18,7 @@ from graphlemon.jobs.protocol import Executor
 from graphlemon.journal import NodeRecord, RunJournal
 from graphlemon.library import Library
 from graphlemon.process.disk_space import DiskSpace
+from graphlemon.settings.models import Role
 
 Asker = Callable[[str, str, Json], Awaitable[Json]]
 """Puts a question to a person at once, given its path, text and the answer's schema."""
@@ -99,6 +100,10 @@ class Scope:
     setup: str | None = None
     """A set-up command that replaces the one in the settings."""
     priority: Priority = ()
+    role: Role | None = None
+    """That of the nearest node around this place that names one."""
+    seat: int | None = None
+    """For a juror, its place in the jury."""
     depth: int = 0
     """How many graphs are around this place."""
     adviser: Callable[["Scope"], Advice | None] | None = None

@@ -30,7 +30,7 @@ N = TypeVar("N", bound=Node)
 # Null here is as good as leaving the key out. Elsewhere that could drop a check or a limit unseen.
 _MAY_BE_EMPTY = (
     *("name", "description", "depends_on", "inputs", "env"),
-    *("model", "effort", "profile", "skills", "concurrency", "retries", "timeout"),
+    *("model", "effort", "role", "profile", "skills", "concurrency", "retries", "timeout"),
 )
 _CUT_SHORT = "YAML takes the # here, and all after it, for a comment. If it is text, use quotes."
 

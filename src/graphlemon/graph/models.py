@@ -13,6 +13,7 @@ from graphlemon.graph.data import MAX_ITEMS, Json, either
 from graphlemon.graph.kinds import AGENT_KEYS, Kind
 from graphlemon.graph.static_types import BOOLEAN, NUMBER, TEXT, list_of, record
 from graphlemon.graph.tally import INCONCLUSIVE
+from graphlemon.settings.models import Effort, Role
 from graphlemon.text import seconds_in
 
 MAX_SEATS = 1000
@@ -236,9 +237,8 @@ class Node(Model):
     ] = _optional("A question for a person. A template.")
 
     model: Text | None = _optional("The agents' model. A template.")
-    effort: Literal["low", "medium", "high", "xhigh", "max"] | None = _optional(
-        "How hard the agents think."
-    )
+    effort: Effort | None = _optional("How hard the agents think.")
+    role: Role | None = _optional("The role in [models] of all agents here. If set there, it wins.")
     profile: Text | None = _optional("The agents' profile.")
     skills: list[Text] = _optional("The skills that the agents are given.", default=[])
     tools: list[Text] | None = _optional("The tools that the agents may use.")

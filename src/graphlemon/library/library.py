@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
-from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
@@ -13,6 +12,7 @@ from graphlemon.errors import BadInput
 from graphlemon.graph.documents import read_data
 from graphlemon.graph.loader import KnownNames
 from graphlemon.settings import REPOSITORY_FOLDER
+from graphlemon.settings.models import Effort
 
 _BUNDLED = Path(__file__).parent
 DEMO = _BUNDLED / "demo"
@@ -25,7 +25,7 @@ class Profile(BaseModel, frozen=True, extra="forbid"):
 
     prompt: str = ""
     model: str | None = None
-    effort: Literal["low", "medium", "high", "xhigh", "max"] | None = None
+    effort: Effort | None = None
     tools: list[str] | None = None
     skills: list[str] = []
 

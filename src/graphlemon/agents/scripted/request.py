@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import chain
@@ -53,14 +53,16 @@ class Request:
                 yield from _as_blocks(message["content"])
 
 
-def check(request: Request) -> None:
+def check(request: Request, models: Collection[str] = ()) -> None:
     """Raises what the hosted API is known to, so that a script cannot pass where it would fail."""
     if not (request.headers.get("x-api-key") or request.headers.get("authorization")):
         raise ApiError(401, "x-api-key header is required")
     for key in ("model", "max_tokens", "messages"):
         if not request.body.get(key):
             raise ApiError(400, f"{key}: Field required")
-    if not _MODEL.fullmatch(model := request.body["model"]):
+    # Claude Code sends this suffix, which asks for a long context, as a header.
+    served = {re.sub(r"(?i)\[1m]", "", one) for one in models}
+    if not (_MODEL.fullmatch(model := request.body["model"]) or model in served):
         raise ApiError(400, f"model: there is none named '{model}'. Try haiku, sonnet or opus.")
     if _SURROGATE.search(request.text):
         raise ApiError(400, "The request body is not valid JSON: lone surrogate in string")

@@ -4,7 +4,7 @@ import json
 import os
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
@@ -37,12 +37,16 @@ class ScriptedApi:
     Args:
         script: What to answer.
         keep_requests: Whether to collect each request in `requests`.
+        models: The ids that it serves beside Claude's own, as a gateway would.
     """
 
-    def __init__(self, script: Script, *, keep_requests: bool = True) -> None:
+    def __init__(
+        self, script: Script, *, keep_requests: bool = True, models: Collection[str] = ()
+    ) -> None:
         self.requests: list[Request] = []
         self._script = script
         self._keep_requests = keep_requests
+        self._served = models
         self._closed = threading.Event()
         self._recording = threading.Lock()
         self._model = ScriptedModel(script, sleep=self._closed.wait)
@@ -82,7 +86,7 @@ class ScriptedApi:
         """The message that answers a request, or raises ApiError."""
         self._record(request)
         try:
-            check(request)
+            check(request, self._served)
             block, turn = self._model.reply(request)
         finally:
             request.ended_at = time.time()

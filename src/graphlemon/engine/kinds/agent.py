@@ -20,6 +20,7 @@ from graphlemon.graph.models import Node
 from graphlemon.jobs.protocol import AgentJob, JobKey, RecoveryJob, WorktreeSpec
 from graphlemon.journal import Cause, Failure, NodeRecord, Status
 from graphlemon.journal.holds import DEFAULT_MODEL
+from graphlemon.settings.models import Choice
 
 READING = ("Read", "Grep", "Glob")
 SHELL = ("Bash",)
@@ -84,7 +85,13 @@ def tools_of(scope: Scope, node: Node) -> tuple[str, ...]:
     return tuple(tool for tool in chosen if allowed is None or tool in allowed)
 
 
+def _chosen(scope: Scope) -> Choice:
+    return scope.run.admission.settings.models.choice(scope.role, scope.seat)
+
+
 def _model(scope: Scope, node: Node) -> str | None:
+    if chosen := _chosen(scope).model:
+        return chosen
     named = render(node.model, scope.names) if node.model else None
     return named or scope.library.profile(node.profile).model
 
@@ -145,7 +152,7 @@ async def _call(
         prompt=prompt,
         system=scope.library.instructions(node.profile, node.skills),
         model=row.model,
-        effort=node.effort or profile.effort,
+        effort=_chosen(scope).effort or node.effort or profile.effort,
         tools=tools_of(scope, node),
         output_schema=node.output_schema,
         budget_usd=share.amount,

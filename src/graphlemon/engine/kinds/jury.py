@@ -43,7 +43,7 @@ async def _deliberate(scope: Scope, node: Node, inputs: dict[str, Json]) -> Resu
         own = seat.model_dump(exclude_none=True, exclude={"brief"})
         # What all jurors share goes first, where prompt caching can apply.
         return await run_agent(
-            scope.child(name).after(question, inputs, brief),
+            scope.child(name).after(question, inputs, brief).but(seat=[*briefs].index(name)),
             f"{shared}\n\nYour perspective ({name}): {brief}\n\n"
             f"Vote for one of: {', '.join(jury.categories)}.",
             **{"profile": "juror"} | agent_keys(node) | own,

@@ -75,6 +75,7 @@ async def _review(
             with_data("Review how this merge conflict was resolved.", evidence),
             description="Review a resolved conflict",
             profile="merge-reviewer",
+            role="reviewer",
             output_schema=Generated(ResolutionReview.model_json_schema()),
         )
     except NodeFailed as stop:

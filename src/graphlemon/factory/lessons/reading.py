@@ -117,6 +117,7 @@ async def _ask(scope: TaskScope, told: str) -> Result:
         told,
         description="Read people's corrections for lessons",
         profile=PROFILE,
+        role="reader",
         tools=list(READING),  # Whatever a repository's own profile says.
         output_schema=Generated(Conclusions.model_json_schema()),
         timeout=_AGENT_SECONDS,

@@ -106,7 +106,7 @@ def overridden(node: NodeData, changes: NodeData) -> NodeData:
 
 def _wired(node: NodeData, name: str, wiring: Wiring) -> NodeData:
     """The factory's schema and check hold whatever a file says."""
-    wired = dict(node)
+    wired = {**node, "role": node.get("role") or wiring.roles.get(name, wiring.role)}
     if (vote := wiring.votes.get(name)) and isinstance(jury := node.get("jury"), dict):
         wired["jury"] = jury | {"juror_schema": Generated(vote.model_json_schema())}
     elif answer := wiring.answers.get(name):

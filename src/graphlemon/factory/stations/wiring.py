@@ -31,6 +31,7 @@ from graphlemon.factory.stations import (
     reproducing,
     scaffold,
 )
+from graphlemon.settings.models import Role
 
 NodeData = Mapping[str, object]
 
@@ -40,6 +41,10 @@ class Wiring:
     inputs: Sequence[type[BaseModel]]
     answers: Mapping[str, type[artifacts.Artifact]]
     """What the factory reads from each agent, by the id of its node."""
+    role: Role
+    """The role in `[models]` of its nodes, those that a repository adds included."""
+    roles: Mapping[str, Role] = field(default_factory=dict)
+    """The nodes that have another."""
     votes: Mapping[str, type[artifacts.Artifact]] = field(default_factory=dict)
     """What it reads from each juror, where that node is a jury."""
     checks: Mapping[str, NodeData] = field(default_factory=dict)
@@ -68,6 +73,14 @@ WIRING = {
             "sdd": artifacts.Sdd,
             "benchmark": artifacts.Benchmark,
         },
+        role="planner",
+        roles={
+            "scaffold": "coder",
+            "benchmark": "tester",
+            "notes": "reader",
+            "learner": "reader",
+            "check_finder": "reader",
+        },
         checks={
             "backlog": _call(planning.CHECK),
             "scaffold": _call("check_scaffold"),
@@ -85,6 +98,8 @@ WIRING = {
             "draw": drawn_graphs.CoderGraph,
             **dict.fromkeys(("writer", "module", "integrator", "fixer"), artifacts.Account),
         },
+        role="coder",
+        roles={"draw": "planner", "fixer": "fixer"},
         checks={
             "draw": _call(
                 "check_coder_drawing",
@@ -107,6 +122,8 @@ WIRING = {
             "review": artifacts.Review,
             "mender": artifacts.Mend,
         },
+        role="reviewer",
+        roles={"fold_tests": "tester", "mender": "coder"},
         votes=dict.fromkeys(("review", "review_jury"), artifacts.Review),
         nodes=[
             *(
@@ -124,7 +141,12 @@ WIRING = {
             ),
         ],
     ),
-    "jury": Wiring([jury.Inputs], answers={"amendment": artifacts.Amendment}),
+    "jury": Wiring(
+        [jury.Inputs],
+        answers={"amendment": artifacts.Amendment},
+        role="juror",
+        roles={"amendment": "planner"},
+    ),
 }
 
 

@@ -74,6 +74,7 @@ nodes:
     verify:
       - when: output.size == "small" and output.prd.risk == "high"
         model: sonnet
+        role: reviewer
         jury: &prd_jury
           question: &consistent >
             Is this PRD true to the task and any BRD? It fails if it drops or contradicts something
@@ -142,6 +143,7 @@ nodes:
     verify:
       - when: output.risk != "high"
         model: sonnet
+        role: reviewer
         agent: *consistent
         inputs: &prd_evidence
           task: inputs.task
@@ -150,6 +152,7 @@ nodes:
           prd: output
       - when: output.risk == "high"
         model: sonnet
+        role: reviewer
         jury: *prd_jury
         inputs: *prd_evidence
     regenerate: 2
@@ -176,6 +179,7 @@ nodes:
           nodes.prd.risk == "high" or output.modules | map(attribute="writes") | flatten
           | select("match", inputs.repository.risky_paths) | length > 0
         model: sonnet
+        role: reviewer
         jury:
           question: >
             This change is risky. Would building this design meet the PRD safely? It fails only for

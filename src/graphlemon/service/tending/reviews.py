@@ -55,6 +55,7 @@ def graph_for(threads: Sequence[Thread]) -> Manifest:
         "node_id": "reader",
         "agent": "Say what each of these threads needs, by its number.",
         "profile": "review-reader",
+        "role": "reviewer",
         "inputs": {name: f"inputs.{name}" for name in names},
         "output_schema": schema.model_json_schema(),
     }
