@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from graphlemon.api import aio as aio
     from graphlemon.api.blocking import add_lesson as add_lesson
+    from graphlemon.api.blocking import backtest as backtest
     from graphlemon.api.blocking import cancel as cancel
     from graphlemon.api.blocking import export_lessons as export_lessons
     from graphlemon.api.blocking import forget_lesson as forget_lesson
@@ -46,7 +47,7 @@ else:
         "api.blocking": (
             *("cancel", "plan_graph", "resume", "revise", "run_graph", "run_task", "submit"),
             *("judge_root_cause", "judge_root_cause_via_work_graph", "merge", "report"),
-            *("lessons", "add_lesson", "forget_lesson", "export_lessons"),
+            *("lessons", "add_lesson", "forget_lesson", "export_lessons", "backtest"),
         ),
         "api.manifests": ("check_graph", "load_graph", "topological_layers"),
         "api.runs": ("answer", "show"),

@@ -1,5 +1,6 @@
 """The API's long-running functions for programs that have an event loop."""
 
+from graphlemon.api.backtests import backtest
 from graphlemon.api.graphs import run_graph
 from graphlemon.api.lessons import add_lesson, export_lessons, forget_lesson, lessons
 from graphlemon.api.merges import merge
@@ -12,6 +13,7 @@ from graphlemon.api.tasks import revise, run_task
 
 __all__ = [
     "add_lesson",
+    "backtest",
     "cancel",
     "export_lessons",
     "forget_lesson",

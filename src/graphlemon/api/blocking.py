@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Coroutine
 from typing import Any, ParamSpec, TypeVar
 
-from graphlemon.api import graphs, merges, planning, queue, reports, root_cause, runs, tasks
+from graphlemon.api import backtests, graphs, merges, planning, queue, reports, root_cause, runs, tasks
 from graphlemon.api import lessons as _lessons
 from graphlemon.runs.interruption import wait_for
 
@@ -24,6 +24,7 @@ run_graph = _blocking(graphs.run_graph)
 run_task = _blocking(tasks.run_task)
 revise = _blocking(tasks.revise)
 merge = _blocking(merges.merge)
+backtest = _blocking(backtests.backtest)
 resume = _blocking(runs.resume)
 submit = _blocking(queue.submit)
 cancel = _blocking(runs.cancel)

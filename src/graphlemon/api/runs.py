@@ -72,6 +72,8 @@ async def resume(
                 if owned.run.status == Status.DONE and not redone and graph is None:
                     return await look_at(journal, id)
                 spec, notices = await _edited_spec(journal, owned.run, flags, script, graph)
+                if spec.backtest and redone:
+                    raise BadInput("A backtest's results are not redone. Start a new backtest.")
                 stale = [row for path in redone for row in _rows_to_redo(owned, path)]
                 if spec.backlog:
                     stale = _to_try_again(owned)

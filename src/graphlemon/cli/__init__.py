@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 import click
 
 from graphlemon.cli import (
+    backtest_command,
     first_use_commands,
     gc_command,
     graph_commands,
@@ -65,7 +66,8 @@ def main() -> None:
 
 # `--help` lists the commands in the order of these modules, and then as they are written.
 _FOR_RUNS = run_commands, merge_command, journal_commands, queue_commands
-for _module in (*_FOR_RUNS, lesson_commands, gc_command, graph_commands, first_use_commands):
+_FOR_A_START = first_use_commands, backtest_command
+for _module in (*_FOR_RUNS, lesson_commands, gc_command, graph_commands, *_FOR_A_START):
     for _name, _command in vars(_module).items():
         if isinstance(_command, click.Command) and not _name.startswith("_"):
             main.add_command(_command)

@@ -110,6 +110,9 @@ class LiveTree:
                 node.remark = data["error"]
             case "task_moved":
                 node.route = data["route"]
+            case "side_moved":
+                node.remark = data["move"] or node.remark
+                self._add_cost(node, data["spent"] - node.cost)
             case "graph_start":
                 self._declare(node, data["nodes"])
                 self._set_working(node, False)
@@ -134,6 +137,9 @@ class LiveTree:
     def charge(self, node: LiveNode, so_far: float) -> None:
         """Takes in what the attempt under way has cost."""
         more, node.attempt_cost = so_far - node.attempt_cost, so_far
+        self._add_cost(node, more)
+
+    def _add_cost(self, node: LiveNode, more: float) -> None:
         for one in node.lineage():
             one.cost += more
 

@@ -24,6 +24,7 @@ _NOTABLE = {
     "tool_denied": ("denied", "yellow"),
     "task_moved": ("route", "cyan"),
     "merge_tried": ("tried", "cyan"),
+    "side_judged": ("judged", "cyan"),
 }
 _ROUTINE = {
     "node_start": "start",
@@ -83,6 +84,8 @@ class _EventLines:
             yield from self._notable(event, node, fan)
         elif event.type == "node_completed" and node.bad_verdict and node.kind == "station":
             yield _line("setback", "yellow", event, node, node.remark)
+        elif event.type == "side_moved" and self._routine and event.data["move"]:
+            yield _line("at", "", event, node, f"{event.data['move']}  {money(node.cost)}")
         elif self._routine and fan is None and self._is_milestone(event, node):
             yield _line(_ROUTINE[event.type], "", event, node, node.remark)
         if self._routine and fan is not None and node.parent is fan:

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -58,6 +58,10 @@ class Watcher:
     clarify: Clarifier | None = None
 
 
+GoOn = Callable[[Journal, RunJournal, Spec, Watcher], Awaitable[None]]
+"""Makes a pass over another run, as a backtest does over those of its sides."""
+
+
 class _Cancelled(Exception):
     """Someone has asked for the run to be cancelled, and its children are gone."""
 
@@ -102,6 +106,7 @@ async def drive(
     spec: Spec,
     wiring: Wiring,
     watcher: Watcher,
+    work: Callable[[Scope], Awaitable[Result]],
     notices: Sequence[str] = (),
     *,
     first: bool,
@@ -148,13 +153,7 @@ async def drive(
             checking(run.size.check, _LISTEN_SECONDS),
             wiring.disk_space.watched(),
         ):
-            root = Scope(run, spec.library, store=store, commit=base)
-            if spec.backlog:
-                from graphlemon.runs.backlog.passes import run_backlog
-
-                result = await run_backlog(root, journal, spec, watcher.clarify)
-            else:
-                result = await _work(root, spec, journal)
+            result = await work(Scope(run, spec.library, store=store, commit=base))
         status, record.result = Status.DONE, result.output
         failures = list(dict.fromkeys(result.failures))
     except Stopped as stop:
@@ -182,51 +181,6 @@ def _listen(owned: RunJournal) -> None:
         owned.read_messages()
     if owned.cancel_asked:
         raise _Cancelled
-
-
-async def _work(scope: Scope, spec: Spec, home: Journal) -> Result:
-    journal, repository = scope.run.journal, spec.repository
-    record = journal.run
-    try:
-        # A new run has just tried this. Any other may have been left for hours, or be elsewhere.
-        if spec.source and spec.delivers and record.epoch:
-            await signing.rehearse(repository, Store(spec.source.mirror))
-    except CannotCommit as error:
-        raise _waiting(scope, error) from None
-    if spec.task:
-        from graphlemon.factory.org import run_task
-        from graphlemon.runs.corrections import take_lessons
-
-        assert spec.source is not None
-        author = Identity(*spec.source.author)
-        lessons = partial(take_lessons, home, spec.script)
-        return await run_task(scope, spec.task, spec.settings, repository, author, lessons)
-    if spec.merge:
-        if spec.source is None:
-            return Result(MergeResult.before(spec.merge).model_dump(), None)
-        from graphlemon.factory.merging.rounds import Rounds
-        from graphlemon.factory.merging.running import run_merge
-
-        rounds = Rounds(home.memos, spec.exchange.url if spec.exchange else None, spec.merge.named)
-        author = Identity(*spec.source.author)
-        return await run_merge(scope, spec.merge, rounds, spec.settings, repository, author)
-    assert spec.manifest is not None
-    result = await run_graph(scope, spec.manifest, bind_inputs(spec.manifest, spec.inputs))
-    if spec.source and spec.delivers and result.commit:
-        export = Export(repository, Store(spec.source.mirror), spec.source.base, journal.secrets)
-        try:
-            delivered = await deliver(export, result.commit, record.id, branch_of(record.id))
-        except CannotCommit as error:
-            raise _waiting(scope, error, result.failures) from None
-        except (Fault, Refused) as error:
-            raise Stopped([*result.failures, Failure(":deliver", str(error))]) from None
-        record.branch, record.commit = delivered
-    return result
-
-
-def _waiting(scope: Scope, error: CannotCommit, failures: Sequence[Failure] = ()) -> Stopped:
-    why = scope.run.journal.secrets.hide(f"{error}\nThen resume.")
-    return Stopped(failures, [Failure(":deliver", why)])
 
 
 def _broken_journal(error: BaseException) -> JournalError | None:

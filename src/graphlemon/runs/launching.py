@@ -15,6 +15,7 @@ from graphlemon.runs.executor_setup import wired
 from graphlemon.runs.preparation import require_functions, with_final_branch, with_found_commands
 from graphlemon.runs.sandboxing import unusable_paths
 from graphlemon.runs.spec import Spec, Submission
+from graphlemon.runs.work import Work
 from graphlemon.status.looks import look_at
 from graphlemon.status.views import RunView, view_run
 
@@ -40,10 +41,11 @@ async def launch(
     notifying = deployment_for_queue(journal).notifying(journal)
     async with notifying, wired(home, new.id, spec) as wiring:
         with journal.create(record, spec.frozen(), known=wiring.secrets.values) as owned:
-            work = drive(journal, owned, spec, wiring, watcher or Watcher(), notices, first=True)
+            work = Work(journal, spec, watcher := watcher or Watcher(), go_on)
+            driving = drive(journal, owned, spec, wiring, watcher, work, notices, first=True)
             try:
                 with resumable(new.id):
-                    await in_foreground(journal, owned, work)
+                    await in_foreground(journal, owned, driving)
             except BadInput:  # The task's baseline refused it, before any agent ran.
                 journal.discard(new.id)
                 raise
@@ -73,8 +75,9 @@ async def go_on(
         # These share a transaction with the event that says that the run resumed.
         owned.supersede(stale)
         owned.save_spec(spec.frozen())
+        work, notices = Work(journal, here, watcher, go_on), [*notices, *remarks]
         with resumable(run.id):
-            await drive(journal, owned, here, wiring, watcher, [*notices, *remarks], first=first)
+            await drive(journal, owned, here, wiring, watcher, work, notices, first=first)
 
 
 async def enqueue(journal: Journal, new: NewRun, ticket: Ticket | None) -> None:

@@ -138,7 +138,7 @@ async def with_found_commands(
     journal: Journal, spec: Spec, repo: str | None
 ) -> tuple[Spec, list[str]]:
     """The spec with the commands that a new task has learnt, and notices of those."""
-    if not (spec.task and spec.source):
+    if not (spec.task and spec.source) or spec.past:
         return spec, []
     # Graphs need none of the readers of CI, which are slow to import.
     from graphlemon.runs.found_commands import with_learnt_checks, with_project

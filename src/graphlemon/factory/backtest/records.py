@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, JsonValue
 
 from graphlemon.factory.concerns import Readiness
 from graphlemon.graph.models import Manifest
@@ -21,8 +21,10 @@ class Side(BaseModel, frozen=True, extra="forbid"):
     name: SideName
     label: str
     """What people are shown, such as "Plain agent" or the name of a compared file."""
-    settings: Settings | None = None
-    """Those of a compared file. The others have the backtest's own."""
+    budget: float
+    """The dollars that it may spend on one case. The run's own budget is for all."""
+    changes: dict[str, JsonValue] = {}
+    """The settings in which a compared file differs from the backtest's own."""
 
 
 class Backtest(BaseModel, frozen=True, extra="forbid"):
@@ -32,9 +34,10 @@ class Backtest(BaseModel, frozen=True, extra="forbid"):
     """How many of the latest commits may be looked at."""
     dry_run: bool = False
     sides: list[Side] = []
-    side_budget: float = 0
-    """The dollars that one side may spend on one case. The run's own budget is for all."""
     stations: dict[str, Manifest] = {}
+
+    def side(self, name: SideName) -> Side:
+        return next(one for one in self.sides if one.name == name)
 
 
 class Past(BaseModel, frozen=True, extra="forbid"):

@@ -1,5 +1,6 @@
 """A backtest under way, as the nodes of its Work Graph see it."""
 
+import asyncio
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
@@ -10,6 +11,8 @@ from graphlemon.factory.history import History
 from graphlemon.factory.scope import TaskScope
 from graphlemon.factory.task import Task
 from graphlemon.journal import Journal
+from graphlemon.runs.backtest.budget import SharedBudget
+from graphlemon.runs.driver import GoOn
 from graphlemon.runs.executor_setup import wired
 from graphlemon.runs.spec import Source, Spec
 from graphlemon.workspace import Identity, Store
@@ -22,6 +25,10 @@ class BacktestScope(Scope):
     spec: Spec
     """Its source is a store of its own, with the history up to the present. No agent sees it."""
     functions: Mapping[str, Callable[..., object]]
+    go_on: GoOn
+    budget: SharedBudget
+    turns: asyncio.Semaphore
+    """A side holds this while it works or is judged."""
 
     @property
     def backtest(self) -> Backtest:
