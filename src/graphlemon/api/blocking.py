@@ -4,7 +4,17 @@ import functools
 from collections.abc import Callable, Coroutine
 from typing import Any, ParamSpec, TypeVar
 
-from graphlemon.api import backtests, graphs, merges, planning, queue, reports, root_cause, runs, tasks
+from graphlemon.api import (
+    backtests,
+    graphs,
+    merges,
+    planning,
+    queue,
+    reports,
+    root_cause,
+    runs,
+    tasks,
+)
 from graphlemon.api import lessons as _lessons
 from graphlemon.runs.interruption import wait_for
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from graphlemon.cli.output import json_option
+from graphlemon.cli.output import json_option, show_json
 from graphlemon.cli.run_commands import id_option, limit_option
 
 
@@ -40,4 +40,8 @@ def backtest(as_json: bool, **options: object) -> None:
     from graphlemon.api import backtests
     from graphlemon.cli.foreground import report_and_exit, run_in_foreground
 
-    report_and_exit(run_in_foreground(backtests.backtest, **options), as_json=as_json)
+    view = run_in_foreground(backtests.backtest, **options)
+    if as_json and options["dry_run"] and view.status == "done":
+        show_json({name: view.result[name] for name in ("cases", "passed_over")} | {"id": view.id})
+    else:
+        report_and_exit(view, as_json=as_json)

@@ -11,14 +11,9 @@ from graphlemon.engine.admission import Admission
 from graphlemon.engine.interpreter import run_node, supersede_unreached
 from graphlemon.engine.joins import journalled_merges
 from graphlemon.engine.results import Resting, Result, Stopped
-from graphlemon.engine.scheduler import run_graph
 from graphlemon.engine.scope import Asker, Run, Scope
-from graphlemon.errors import Fault
 from graphlemon.factory.backlog.plan import Clarifier
-from graphlemon.factory.merging.records import MergeResult
-from graphlemon.graph.inputs import bind_inputs
 from graphlemon.jobs.configured_addresses import tests_at_once
-from graphlemon.jobs.delivery import branch_of, deliver
 from graphlemon.journal import (
     ENDED,
     Cause,
@@ -36,7 +31,7 @@ from graphlemon.runs.deployment import deployment_for_queue
 from graphlemon.runs.executor_setup import ANY_LOGIN, Wiring
 from graphlemon.runs.interruption import DRIVEN
 from graphlemon.runs.spec import Spec
-from graphlemon.workspace import CannotCommit, Export, Identity, Refused, Store, signing
+from graphlemon.workspace import Store
 
 _LISTEN_SECONDS = 0.25
 

@@ -1,4 +1,4 @@
-"""What a pass does, for each kind of run. The factory is imported only for the kinds that need it."""
+"""What a pass does, for each kind of run. Each imports only the parts that it needs."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
@@ -83,7 +83,7 @@ class Work:
         return result
 
     async def _require_signing(self, root: Scope) -> None:
-        """A new run has just tried this. Any other may have been left for hours, or be elsewhere."""
+        """A new run has just tried this. Another may have been left for hours, or be elsewhere."""
         spec = self.spec
         try:
             if spec.source and spec.delivers and root.run.journal.run.epoch:

@@ -8,7 +8,7 @@ from pydantic import BaseModel, JsonValue
 from graphlemon.factory.concerns import Readiness
 from graphlemon.graph.models import Manifest
 from graphlemon.project.steps import Project
-from graphlemon.settings import Service, Settings
+from graphlemon.settings import Service
 
 SideName = Literal["factory", "plain", "compared"]
 Verdict = Literal["solved", "wording", "wrong"]
@@ -133,8 +133,11 @@ class Attempt(BaseModel, frozen=True, extra="forbid"):
     agent_calls: int
 
 
-class BacktestResult(Selection, frozen=True, extra="forbid"):
-    """A case counts in the table only once every side has an attempt at it."""
+class BacktestResult(Selection, frozen=True, extra="ignore"):
+    """A run's `result` is this, with the `table` that follows from it.
+
+    A case counts in the table only once every side has an attempt at it.
+    """
 
     sides: dict[SideName, str] = {}
     """Each one's label. A dry run has none."""

@@ -23,6 +23,7 @@ from graphlemon.runs.driver import GoOn
 from graphlemon.runs.spec import Spec
 from graphlemon.settings import load_home_settings
 from graphlemon.status.backtests.page import page_of, page_path
+from graphlemon.status.backtests.table import table_of
 
 
 async def run_backtest(root: Scope, journal: Journal, spec: Spec, go_on: GoOn) -> Result:
@@ -118,8 +119,10 @@ def _publish(scope: BacktestScope) -> None:
         attempts=[Attempt.model_validate(x) for place in places if (x := _output(scope, place))],
         scripted=owned.run.scripted,
     )
-    owned.run.result = owned.secrets.hide_in(result.model_dump(mode="json"))
+    result = BacktestResult.model_validate(owned.secrets.hide_in(result.model_dump(mode="json")))
+    table = table_of(result).model_dump(mode="json") if sides else None
+    owned.run.result = result.model_dump(mode="json") | {"table": table}
     owned.save_run("backtest_tallied")
     if result.attempts:
-        page = page_of(BacktestResult.model_validate(owned.run.result), owned.run.title)
+        page = page_of(result, owned.run.title)
         page_path(scope.journal.home, scope.run.id).write_text(page, encoding="utf-8")
