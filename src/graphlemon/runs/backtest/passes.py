@@ -1,6 +1,7 @@
 """One pass over a backtest, and the functions that the nodes of its Work Graph call."""
 
 import asyncio
+from collections.abc import Callable
 from math import ceil
 
 from graphlemon import paths
@@ -13,9 +14,9 @@ from graphlemon.factory.backtest.records import Attempt, BacktestResult, Selecti
 from graphlemon.graph.data import Json
 from graphlemon.jobs.configured_addresses import tests_at_once
 from graphlemon.journal import Journal
+from graphlemon.retention.private_repositories import drop
 from graphlemon.runs.backtest import judging, selection
 from graphlemon.runs.backtest.budget import SharedBudget
-from graphlemon.runs.backtest.past import drop
 from graphlemon.runs.backtest.requirements import require_sandbox
 from graphlemon.runs.backtest.scope import BacktestScope
 from graphlemon.runs.backtest.sides import Worked, work_on
@@ -91,7 +92,12 @@ async def _record(scope: BacktestScope, attempt: Json) -> None:
     await drop(scope.journal.home, scope.run.id, Attempt.model_validate(attempt).run)
 
 
-_FUNCTIONS = {graph.SELECT: _select, graph.WORK: _work, graph.JUDGE: _judge, graph.RECORD: _record}
+_FUNCTIONS: dict[str, Callable[..., object]] = {
+    graph.SELECT: _select,
+    graph.WORK: _work,
+    graph.JUDGE: _judge,
+    graph.RECORD: _record,
+}
 
 
 def _output(scope: BacktestScope, path: str) -> Json:
