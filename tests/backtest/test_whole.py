@@ -5,7 +5,7 @@ import pytest
 from backtest.histories import backtest, factory, history, plain
 from harness import contents
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("sandbox")]
+pytestmark = [pytest.mark.slow]
 
 
 def verdicts(ran):
@@ -14,7 +14,7 @@ def verdicts(ran):
 
 
 def test_each_side_wins_a_case_and_nothing_of_the_user_s_is_touched(lemon):
-    commits = history(lemon, 2, {"models": "sonnet"} and None)
+    commits = history(lemon, 2)
     before = contents(lemon.folder)
     runs = {
         "1-factory": factory(1),
