@@ -7,11 +7,13 @@ from datetime import datetime
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import httpx
+from pydantic import AwareDatetime, BaseModel
 
 from graphlemon.errors import BadInput
 from graphlemon.forge.markdown import as_shown
 from graphlemon.forge.rest import Refused
 from graphlemon.forge.rights import Rights, login_of
+from graphlemon.forge.shapes import Text, parsed
 
 
 class Unvouched(BadInput):
@@ -46,6 +48,19 @@ class Issue:
         comments = (f"{one.author}, a maintainer, commented:\n{one.text}" for one in self.comments)
         parts = (as_shown(part).strip() for part in (self.body, *comments))
         return "\n\n".join(filter(None, (self.title, *parts)))
+
+
+class Opening(BaseModel):
+    """How an issue or a pull request begins, without what was said on it later."""
+
+    title: Text
+    body: Text = ""
+    created_at: AwareDatetime
+    pull_request: object = None
+
+    @property
+    def is_pull(self) -> bool:
+        return bool(self.pull_request)
 
 
 class Event(NamedTuple):
@@ -95,6 +110,15 @@ class Issues(Rights, ABC):
             comments=tuple(kept),
             left_out=len(said) - len(kept),
         )
+
+    async def opening(self, number: int) -> Opening | None:
+        """None if nothing has this number."""
+        try:
+            return parsed(Opening, await self.rest.get(f"{self.path}/issues/{number}"))
+        except Refused as refusal:
+            if refusal.status not in (404, 410):
+                raise
+            return None
 
     async def labelled(self, label: str) -> dict[int, str]:
         """When each open issue with the label last changed, by number, oldest first."""
