@@ -87,7 +87,7 @@ def show_run(id: str, nodes: bool, html: Path | None, follow: bool, as_json: boo
     if as_json:
         show_json(view.as_json())
         return
-    if nodes or not (follow or view.kind in ("task", "backlog")):
+    if nodes or not (follow or view.kind in ("task", "backlog", "backtest")):
         show(node_table(view) + "\n")
     show_summary(view, in_full=nodes, outcome=outcome_in_words(view) if view.outcome else "")
 

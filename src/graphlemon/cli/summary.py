@@ -77,6 +77,10 @@ def _lines(view: RunView, columns: int | None, in_full: bool, outcome: str) -> I
         # The table has said which tasks' runs failed.
         told = {task_node(n) for n, one in enumerate(view.result["tasks"], 1) if one.get("has_run")}
         failures = [one for one in failures if in_full or one["path"] not in told]
+    elif view.kind == "backtest":
+        from graphlemon.cli.backtest_table import result_lines
+
+        yield from result_lines(view, columns, in_full=in_full)
     elif result := _result(view):
         yield from (Line(result), Line())
     most = _MOST_FAILURES if on_terminal else len(failures)

@@ -14,7 +14,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from graphlemon.errors import BadInput
-from graphlemon.web import POLICY
+from graphlemon.status.embedding import POLICY
 from graphlemon.web.replies import refusal
 
 MOST_BODY_BYTES = 2**20

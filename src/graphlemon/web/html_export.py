@@ -1,22 +1,22 @@
 """A run as one HTML file: the dashboard's own code, with the answers that the API would give."""
 
-import hashlib
 import json
 import re
 import time
-from base64 import b64encode
 from contextlib import suppress
-from mimetypes import guess_type
 from pathlib import Path
 
 from graphlemon.errors import BadInput
+from graphlemon.factory.backtest.records import BacktestResult
 from graphlemon.graph.data import Json
 from graphlemon.journal import Journal, Status
 from graphlemon.process.orphans import supervising
-from graphlemon.status import changes, details, tree
-from graphlemon.status.run_secrets import secrets_of
+from graphlemon.status import changes, details, embedding, tree
+from graphlemon.status.backtests.page import page_of
+from graphlemon.status.embedding import STATIC
+from graphlemon.status.run_secrets import hidden, secrets_of
 from graphlemon.status.screenshots import screenshot
-from graphlemon.web import POLICY, STATIC
+from graphlemon.status.views import view_run
 
 _MOST_NODES, _MOST_DIFFS, _MOST_CHARACTERS = 1000, 100, 10_000_000
 
@@ -25,7 +25,8 @@ _EXPORT = re.compile(r"^export (?=(?:async function|function|const) (\w+))", re.
 
 
 def write_shared_page(journal: Journal, run_id: str, file: Path) -> None:
-    page = _page(journal, run_id)
+    is_backtest = journal.run(run_id).kind == "backtest"
+    page = _backtest_page(journal, run_id) if is_backtest else _page(journal, run_id)
     try:
         file.write_text(page, encoding="utf-8")
     except OSError as error:
@@ -33,19 +34,24 @@ def write_shared_page(journal: Journal, run_id: str, file: Path) -> None:
         raise BadInput(f"--html {file}: {error.strerror}. {fix}") from None
 
 
+def _backtest_page(journal: Journal, run_id: str) -> str:
+    view = hidden(view_run(journal, run_id), secrets_of(journal, run_id))
+    return page_of(BacktestResult.model_validate(view.result or {}), view.title)
+
+
 def _page(journal: Journal, run_id: str) -> str:
     with supervising(journal.home):
         frozen = {"id": run_id, "at": time.time(), "answers": _answers(journal, run_id)}
     page = _read(STATIC / "index.html")
-    style, script = _style(page), _read(STATIC / "vendor/dagre.min.js") + _script()
+    style = embedding.style(re.findall(r'href="static/(css/[\w-]+\.css)"', page))
+    script = _read(STATIC / "vendor/dagre.min.js") + _script()
     licences = "\n".join(_read(file) for file in sorted(STATIC.glob("vendor/*.LICENSE")))
     script = f"/*\n{licences}*/\n{script}"
-    policy = f"{POLICY}; script-src {_hash(script)}; style-src {_hash(style)}; "
     # With no "<" in it, no text can end the element that holds it.
     data = json.dumps(frozen, separators=(",", ":")).replace("<", "\\u003c")
     head = f"""\
-<meta http-equiv="Content-Security-Policy" content="{policy}img-src data:; font-src data:">
-<link rel="icon" href="{_embedded(STATIC / "icon.svg")}">
+<meta http-equiv="Content-Security-Policy" content="{embedding.policy(style, script)}">
+<link rel="icon" href="{embedding.embedded(STATIC / "icon.svg")}">
 <style>{style}</style>
 """
     body = f'<script type="application/json" id="frozen">{data}</script>\n<script>{script}</script>'
@@ -83,18 +89,12 @@ def _screenshots(journal: Journal, run_id: str, documents: Json) -> dict[str, st
     embedded = {}
     for name in (Path(side["screenshot"]).name for side in sides if side["screenshot"]):
         with suppress(details.NotFound):
-            embedded[name] = _data_url("image/png", screenshot(journal, run_id, name))
+            embedded[name] = embedding.data_url("image/png", screenshot(journal, run_id, name))
     return embedded
 
 
 def _most_interesting_first(node: Json) -> tuple[bool, ...]:
     return "error" not in node, "cost" not in node, "critical" not in node, node["parent"] != ""
-
-
-def _style(page: str) -> str:
-    sheets = re.findall(r'href="static/(css/[\w-]+\.css)"', page)
-    style = "".join(_read(STATIC / sheet) for sheet in sheets)
-    return re.sub(r'url\("\.\./(.+?)"\)', lambda url: f'url("{_embedded(STATIC / url[1])}")', style)
 
 
 def _script() -> str:
@@ -116,15 +116,3 @@ def _script() -> str:
 
 def _read(file: Path) -> str:
     return file.read_text(encoding="utf-8")
-
-
-def _embedded(file: Path) -> str:
-    return _data_url(guess_type(file)[0] or "application/octet-stream", file.read_bytes())
-
-
-def _data_url(kind: str, content: bytes) -> str:
-    return f"data:{kind};base64,{b64encode(content).decode()}"
-
-
-def _hash(source: str) -> str:
-    return f"'sha256-{b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"

@@ -19,7 +19,7 @@ from starlette.staticfiles import StaticFiles
 from graphlemon.errors import BadInput, GraphlemonError
 from graphlemon.journal import Owned
 from graphlemon.status.details import NotFound
-from graphlemon.web import STATIC
+from graphlemon.status.embedding import STATIC
 from graphlemon.web.access_control import MOST_BODY_BYTES, Guard, token_of
 from graphlemon.web.replies import Readers, refusal
 from graphlemon.web.routes import ROUTES

@@ -1,0 +1,1 @@
+"""A backtest's result as figures, as words and as a page."""
