@@ -89,6 +89,8 @@ class Case(BaseModel, frozen=True, extra="forbid"):
     services: list[Service] | None = None
     ci_env: dict[str, str] | None = None
     real: Change
+    trial: str = ""
+    """The path of the node that tried it. Its output names all the tests that must pass."""
 
 
 class PassedOver(BaseModel, frozen=True, extra="forbid"):

@@ -46,7 +46,7 @@ async def measure(scope: TaskScope) -> Measured:
     async with rerun_on_resume(scope):
         found = await _find(scope)
     subjects = await scope.mirror.log_subjects(scope.base, 5)
-    project = _without(scope.project, found.left_out)
+    project = without_checks(scope.project, found.left_out)
     measured = Measured(verdict="measured", **dict(found), recent_commits=subjects, project=project)
     if _may_ask_an_agent(scope, found.suite):
         files = [] if found.suite.tests else await files_like_tests(scope.mirror, scope.base)
@@ -75,7 +75,7 @@ def _may_ask_an_agent(scope: TaskScope, suite: SuiteRun) -> bool:
     return project.agent_said is None or (has_broken and bool(why_no_start(project.test, suite)))
 
 
-def _without(project: Project, left_out: Mapping[str, str]) -> Project:
+def without_checks(project: Project, left_out: Mapping[str, str]) -> Project:
     checks = project.having("check")
     not_run = [
         NotRun.of(one.from_root, one.source, left_out[one.from_root])

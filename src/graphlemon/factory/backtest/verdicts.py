@@ -1,0 +1,95 @@
+"""What is wrong with some work on a case. The real commit and every side are held to this."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from graphlemon import paths
+from graphlemon.factory.backtest import proofs
+from graphlemon.factory.backtest.overlay import RealTests, with_old_settings
+from graphlemon.factory.command_results import CheckRun, SuiteRun
+from graphlemon.factory.commands.compared_runs import Side, compared
+from graphlemon.factory.commands.reruns import RERUNS
+from graphlemon.factory.commands.running import run_check, run_tests
+from graphlemon.factory.commands.shortfalls import why_left_out
+from graphlemon.factory.scope import TaskScope
+from graphlemon.project.guard.inspection import tampering
+from graphlemon.text import brief, head, listed
+
+_SLOWER, _SPARE_SECONDS = 5, 120
+
+
+@dataclass
+class Findings:
+    failures: dict[str, str] = field(default_factory=dict)
+    """The message of each test that fails."""
+    problems: list[str] = field(default_factory=list)
+    """All else, a sentence each."""
+    useless: dict[str, tuple[CheckRun, str]] = field(default_factory=dict)
+    """The checks that can judge nothing, each with its run at the parent and the reason."""
+
+    @property
+    def sentences(self) -> list[str]:
+        failing = listed(list(self.failures), 5)
+        return [f"{failing} fail{'s' * (len(self.failures) == 1)}."] * bool(failing) + self.problems
+
+
+def patience(real: SuiteRun) -> float:
+    """The seconds after which a run counts as hung, going by that of the real commit."""
+    return _SLOWER * real.seconds + _SPARE_SECONDS
+
+
+async def examined(
+    tests: RealTests,
+    work: str,
+    required: Sequence[str],
+    seconds: float,
+    run: SuiteRun | None = None,
+) -> Findings:
+    """`required` are the tests that must pass. `run` is a first run of them, if there is one."""
+    scope, found = tests.scope, Findings()
+    laid, command = await tests.over(work), scope.commands.test
+    place = scope.in_sealed(laid)
+    runs = [run or await run_tests(place.child("tests"), command, seconds=seconds)]
+    # Only whole runs will do: a test that passes alone may still be broken by the others.
+    while (unmet := proofs.unmet(required, runs)) and len(runs) <= RERUNS:
+        again = place.child(paths.item("again", len(runs) - 1))
+        runs.append(await run_tests(again, command, seconds=seconds))
+    if unmet:
+        _note_unmet(found, unmet, runs[-1], command)
+    signs = await tampering(scope.sealed, await tests.over(scope.base), laid, may_change=())
+    found.problems += [f"{one.partition(';')[0]}." for one in signs]
+    # The work's own tests stay, so that no complaint comes from mixing them with others.
+    own = scope.in_sealed(await with_old_settings(scope, work))
+    for index, line in enumerate(scope.checks):
+        await _note_check(found, own, index, line)
+    return found
+
+
+def _note_unmet(found: Findings, unmet: list[str], run: SuiteRun, command: str) -> None:
+    if run.tests is None:
+        how = "does not finish" if run.timed_out or run.limit else f"exits with {run.code}"
+        found.problems.append(f"`{head(command, 200)}` {how}.\n{brief(run.limit or run.output, 8)}")
+        return
+    failed = {name for name in run.having("failed") if name not in run.unloaded}
+    found.failures = {name: run.messages.get(name, "") for name in unmet if name in failed}
+    if lost := listed([name for name in unmet if name not in failed], 5):
+        causes = (f"\n{name}: {brief(run.messages[name], 6)}" for name in run.unloaded[:2])
+        found.problems.append(f"These do not run: {lost}.{''.join(causes)}")
+
+
+async def _note_check(found: Findings, own: TaskScope, index: int, line: str) -> None:
+    async def at(label: str, commit: str | None) -> Side:
+        assert commit is not None
+        return Side(commit, await run_check(own.child(paths.item(label, index)).on(commit), line))
+
+    if not (now := await at("check", own.commit)).run.code:
+        return
+    before = await at("check_at_parent", own.base)
+    if before.run.code and (why := why_left_out(before.run, await own.sealed.files(own.base))):
+        found.useless[line] = before.run, why
+    elif (await compared(own, before, now)).worse and (
+        worse := (await compared(own, before, await at("check_again", own.commit))).worse
+    ):
+        found.problems.append(
+            f"`{head(line, 200)}` is worse than at the parent.\n{brief(worse, 8)}"
+        )

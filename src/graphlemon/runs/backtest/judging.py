@@ -1,0 +1,48 @@
+"""Judging what a side made of a case, in the same way for every side."""
+
+from graphlemon.factory.backtest.changes import change_of
+from graphlemon.factory.backtest.overlay import RealTests
+from graphlemon.factory.backtest.records import Case, Judgement, Verdict
+from graphlemon.factory.backtest.ungiven_words import ungiven_words
+from graphlemon.factory.backtest.verdicts import examined
+from graphlemon.factory.commands.running import run_check
+from graphlemon.runs.backtest.scope import BacktestScope
+from graphlemon.runs.backtest.selection import Tried, spec_for_commands
+from graphlemon.runs.spec import Spec
+from graphlemon.text import printable
+from graphlemon.workspace import Store
+
+_MOST_WORDINGS = 10
+
+
+async def judge(scope: BacktestScope, case: Case, side: Spec, commit: str) -> Judgement:
+    """`commit` is in the side's repository. It may be the case's parent."""
+    row = scope.run.journal.last_attempt(case.trial)
+    assert row is not None
+    assert side.source is not None
+    assert side.past is not None
+    standard = Tried.model_validate(row.output).standard
+    assert standard is not None
+    # The backtest's settings and not the side's, which a compared file may have loosened.
+    found = {"services": case.services, "ci_env": case.ci_env}
+    past = side.past.model_copy(update={"project": case.project})
+    spec = spec_for_commands(scope, scope.spec.settings.model_copy(update=found), side.source, past)
+    store, hide = Store(scope.source.mirror), scope.run.journal.secrets.hide
+    async with scope.in_past(spec) as place:
+        await place.mirror.take(side.repository, commit, pin=place.pin(":judged"))
+        await run_check(place.in_sealed(case.parent).child("set_up"), "true")
+        tests, required = RealTests(place, store, case.commit), [*standard.tests, *standard.kept]
+        findings = await examined(tests, commit, required, standard.seconds)
+        change = await change_of(place.mirror, case.parent, commit)
+    words = await ungiven_words(store, case, findings.failures, change.diff)
+    problems = [
+        f"{name} wants words that the task never gave: {words[name]}"
+        for name in list(words)[:_MOST_WORDINGS]
+    ]
+    findings.failures = {x: text for x, text in findings.failures.items() if x not in words}
+    verdict: Verdict = "wrong" if findings.sentences else "wording" if words else "solved"
+    return Judgement(
+        verdict=verdict,
+        problems=[printable(hide(one)) for one in (*findings.sentences, *problems)],
+        change=change.model_copy(update={"diff": hide(change.diff)}),
+    )
