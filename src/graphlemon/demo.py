@@ -32,22 +32,23 @@ async def run_demo(*, id: str | None = None, watcher: Watcher | None = None) -> 
     return await run_task(TASK, repo=sample, test=TEST, script=SCRIPT, id=id, watcher=watcher)
 
 
-async def new_sample() -> Path:
+async def new_sample(more_settings: str = "") -> Path:
     """A fresh copy of the sample, in graphlemon's home."""
     home = home_folder()
     with Journal(home):  # Makes the home, or says why it cannot.
         (home / DEMOS).mkdir(exist_ok=True)
     folder = Path(tempfile.mkdtemp(prefix="textkit-", dir=home / DEMOS))
-    await make_sample(folder)
+    await make_sample(folder, more_settings)
     return folder
 
 
-async def make_sample(folder: Path) -> None:
+async def make_sample(folder: Path, more_settings: str = "") -> None:
     """Makes `folder` a git repository that holds the sample in one commit."""
     ignore = shutil.ignore_patterns("__pycache__")
     shutil.copytree(DEMO / "sample", folder, ignore=ignore, dirs_exist_ok=True)
     (folder / REPOSITORY_FOLDER).mkdir(exist_ok=True)
     settings = f"env = {json.dumps([f'PATH={_path_with_python()}'], ensure_ascii=False)}\n"
+    settings += more_settings
     (folder / REPOSITORY_FOLDER / "config.toml").write_text(settings, "utf-8", "replace")
     # None of the user's git settings: they could ask for a signature, or run a hook.
     env = {"PATH": os.environ.get("PATH", os.defpath), "GIT_CONFIG_NOSYSTEM": "1"}

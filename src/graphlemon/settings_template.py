@@ -1,6 +1,5 @@
 """A repository's first settings file."""
 
-import json
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from graphlemon.project.ci.pre_commit import CONFIG
 from graphlemon.project.steps import Project, Role, Step
 from graphlemon.runs.found_commands import Found, find, memory_of
 from graphlemon.settings import REPOSITORY_FOLDER, Settings, home_folder
+from graphlemon.settings.toml_text import as_toml
 from graphlemon.text import listed, printable
 from graphlemon.workspace import Repository, Store
 
@@ -43,7 +43,7 @@ async def write_settings(folder: Path) -> Path:
         if values.get(name) and name in _ROLES:
             sources = dict.fromkeys(step.source for step in project.having(_ROLES[name]))
             lines.append(f"# From: {' '.join(printable(listed([*sources], 8)).split())}")
-        line = f"{field.alias or name} = {_toml(values.get(name) or usual)}"
+        line = f"{field.alias or name} = {as_toml(values.get(name) or usual)}"
         entries.append("\n".join([*lines, line if values.get(name) else f"# {line}"]))
     file.parent.mkdir(exist_ok=True)
     file.write_text("\n\n".join(entries) + "\n", encoding="utf-8")
@@ -70,21 +70,3 @@ def _commands(steps: Iterable[Step], folder: str) -> dict[str, object]:
     part = Project(steps=tuple(own))
     found = {"test": part.test, "checks": part.lines("check")}
     return {name: value for name, value in found.items() if value}
-
-
-def _toml(value: object) -> str:
-    """Tables are inline, so that each setting is one entry, which can be edited alone."""
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_key(key)} = {_toml(one)}" for key, one in value.items()) + "}"
-    if isinstance(value, list):
-        items = [*map(_toml, value)]
-        return (
-            "[\n" + "".join(f"  {x},\n" for x in items) + "]"
-            if items[1:]
-            else f"[{''.join(items)}]"
-        )
-    return json.dumps(value, ensure_ascii=False)
-
-
-def _key(name: str) -> str:
-    return name if name.isidentifier() and name.isascii() else _toml(name)

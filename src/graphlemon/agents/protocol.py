@@ -28,6 +28,8 @@ class AgentCall(BaseModel, frozen=True, extra="forbid"):
     system: str = ""
     model: str | None = None
     effort: str | None = None
+    only_models: tuple[str, ...] = ()
+    """Those that the user has set, if `model` is one. Then no request may name any other."""
     tools: tuple[str, ...] = ()
     """The tools that it may use, such as `Read` and `Bash`."""
     output_schema: JsonValue = None

@@ -28,7 +28,11 @@ def init(repo: Path, as_json: bool) -> None:
 
 @click.command()
 @repo_option
-@click.option("--live", is_flag=True, help="Also run a tiny task on your real model, for up to $2.")
+@click.option(
+    "--live",
+    is_flag=True,
+    help="Also try each model in [models], and a tiny task: up to $2 in all.",
+)
 @click.option(
     "--learn", is_flag=True, help="If the commands found fall short, ask an agent, for up to $3."
 )

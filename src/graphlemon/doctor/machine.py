@@ -6,11 +6,10 @@ from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
-from graphlemon import demo
 from graphlemon.agents.programs import open_agent
-from graphlemon.api.tasks import run_task
 from graphlemon.doctor import Finding
 from graphlemon.doctor.commands import examine_commands
+from graphlemon.doctor.live import examine_models
 from graphlemon.errors import BadInput, Fault, GraphlemonError
 from graphlemon.factory.commands.shared_baselines import forget_baselines
 from graphlemon.factory.stations.loading import load_stations
@@ -36,8 +35,6 @@ from graphlemon.settings import (
 from graphlemon.text import listed
 from graphlemon.workspace import Repository, Store, exchange, signing
 
-LIVE_TASK = "Add shout(text) to textkit/words.py. It returns the text in upper case."
-LIVE_BUDGET = 2.0
 _EXCHANGE_SECONDS = 20
 
 
@@ -82,7 +79,8 @@ async def examine_machine(
         except GraphlemonError as error:
             yield Finding("git", "failed", str(error))
     if live and can_start and login.status == "ok":
-        yield await _tried("live task", _live_task(watcher))
+        async for finding in examine_models(settings, watcher):
+            yield finding
 
 
 async def _tried(name: str, check: Awaitable[str | None], if_silent: str = "") -> Finding:
@@ -173,14 +171,3 @@ async def _signing(repository: Repository) -> str:
     committer = await repository.identity("COMMITTER")
     await signing.rehearse(replace(repository, committer=committer), store)
     return "git signed a trial commit, and asked for nothing."
-
-
-async def _live_task(watcher: Watcher | None) -> str:
-    sample = await demo.new_sample()
-    run = await run_task(
-        LIVE_TASK, repo=sample, test=demo.TEST, budget=LIVE_BUDGET, watcher=watcher
-    )
-    if run.status != "done":
-        causes = [one["reason"] for one in run.waiting] + [one["error"] for one in run.failures]
-        raise Fault(f"{causes[0]}\nSee: graphlemon show {run.id}")
-    return f"Run {run.id} delivered a tested branch of a sample, for about ${run.cost_usd:.2f}."

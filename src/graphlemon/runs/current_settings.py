@@ -10,7 +10,7 @@ from graphlemon.factory.protected_settings import (
     SETTINGS_FILE,
     differing,
 )
-from graphlemon.journal import Journal, RunRecord
+from graphlemon.journal import Cause, Journal, RunRecord, Status
 from graphlemon.limits import LIMITS
 from graphlemon.runs.deployment import Deployment
 from graphlemon.runs.spec import Spec
@@ -42,12 +42,19 @@ async def with_current_sandbox(
     names = [
         *SANDBOX_SETTINGS,
         *(one for one in SERVICE_SETTINGS if getattr(today, one) is not None),
+        *(["models"] if run and _may_need_other_models(run, spec) else []),
     ]
     current = _with_values(spec.settings, names, today)
     settings, notices = await without_agents_edits(root, names, spec.settings, current)
     spec = spec.replaced(settings=settings)
     deployment.require_settings(spec)
     return spec, notices
+
+
+def _may_need_other_models(run: RunRecord, spec: Spec) -> bool:
+    """A mistyped model must not cost the work so far. A backtest, though, measures its own."""
+    is_refused = run.status == Status.FAILED or run.parked == Cause.ACCOUNT
+    return is_refused and not (spec.backtest or spec.past)
 
 
 def _needs_a_setting(journal: Journal, run_id: str, path: str) -> bool:

@@ -70,10 +70,11 @@ class Models(_Sparse):
     @property
     def chosen(self) -> dict[str, Choice]:
         """What is set, by role. Several jurors are "juror 1", "juror 2" and so on."""
-        found = {role: self.choice(role) for role in ROLES}.items()
-        names = {f"juror {at}": one for at, one in enumerate(self.juror, 1) if self.juror[1:]}
-        single = {role: one for role, one in found if not (names and role == "juror")}
-        return {name: one for name, one in (single | names).items() if one != Choice()}
+        found: dict[str, Choice] = {role: self.choice(role) for role in ROLES}
+        if len(self.juror) > 1:
+            del found["juror"]
+            found |= {f"juror {at}": one for at, one in enumerate(self.juror, 1)}
+        return {name: one for name, one in found.items() if one != Choice()}
 
     @property
     def named(self) -> list[str]:

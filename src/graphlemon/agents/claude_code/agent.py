@@ -55,12 +55,15 @@ class ClaudeCode:
     ) -> AgentResult:
         """Whose refusal it is. A request with nothing of the node's in it tells."""
         bare = replace(context, extensions=protocol.Extensions())
-        suspects = {call.model: Ending.MODEL_REFUSED} | {None: Ending.ACCOUNT}
+        others = [one for one in call.only_models if one != call.model]
+        suspects = {call.model: Ending.MODEL_REFUSED}
+        suspects |= dict.fromkeys(others[:1] if call.only_models else [None], Ending.ACCOUNT)
         for model, ending in suspects.items():
             plain = AgentCall(
                 path=protocol.ACCOUNT_CHECK,
                 prompt="Reply with the one word: ok",
                 model=model,
+                only_models=call.only_models,
                 budget_usd=call.budget_usd,
                 idle_seconds=min(call.idle_seconds, _CHECK_SECONDS),
                 conversation=str(uuid4()),

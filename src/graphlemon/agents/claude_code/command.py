@@ -56,6 +56,12 @@ _FIXED_ENV = {
     # Its own git runs outside the sandbox, and would obey a .git/config that the agent can write.
     "GIT_DIR": os.devnull,
 }
+# Otherwise it swaps an old id for a newer one, and lets a fallback or a subagent choose another.
+_NO_OTHER_MODEL = {
+    "CLAUDE_CODE_DISABLE_LEGACY_MODEL_REMAP": "1",
+    "CLAUDE_CODE_NO_MODEL_FALLBACK": "1",
+    "CLAUDE_CODE_SUBAGENT_MODEL_FORCE": "1",
+}
 
 
 @asynccontextmanager
@@ -96,6 +102,10 @@ async def prepared_command(
             (file := Path(folder, "servers.json")).write_text(json.dumps({"mcpServers": servers}))
             argv += (f"--mcp-config={file}",)
         env = {**_DEFAULT_ENV, **login.env, **_FIXED_ENV, "CLAUDE_CODE_TMPDIR": str(temporary)}
+        if call.only_models:
+            env |= {**_NO_OTHER_MODEL, "CLAUDE_CODE_SUBAGENT_MODEL": call.model or ""}
+        if call.effort:  # The user's variable would win over the option.
+            env.pop("CLAUDE_CODE_EFFORT_LEVEL", None)
         # The prefix is what confines: Claude Code would pass over a shell that it cannot run.
         env |= dict.fromkeys(("CLAUDE_CODE_SHELL_PREFIX", "CLAUDE_CODE_SHELL"), launcher)
         # Its working folder is the agent's, so no program may be found there.

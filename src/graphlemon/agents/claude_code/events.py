@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import BaseModel, JsonValue
 
 from graphlemon.agents.claude_code.answer_tool import ANSWER_TOOL
-from graphlemon.agents.claude_code.prices import estimate
+from graphlemon.agents.claude_code.prices import estimate, repriced
 from graphlemon.agents.protocol import Activity, ActivityKind, Ending, Replied, Report, Spent
 
 _BY_ERROR = {
@@ -170,7 +170,9 @@ class Observer:
         # not, and it includes requests that were not streamed, such as compaction.
         if by_model := result.get("model_usage_since_last_result"):
             each = (Spent(*(usage[key] for key in _SPENT_KEYS)) for usage in by_model.values())
-            self.spent = sum(each, start=Spent()) + self._settled
+            total = sum(each, start=Spent()) + self._settled
+            guessed = any(usage.get("costBasis") == "unknown" for usage in by_model.values())
+            self.spent = repriced(total, self.spent, self.model or "") if guessed else total
             self._report(self.spent)
         self._settled = self.spent
 

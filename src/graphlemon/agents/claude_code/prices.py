@@ -1,9 +1,10 @@
-"""List prices, for a running estimate. Claude Code's own figure replaces it when a turn ends.
+"""List prices, for a running estimate. Claude Code's figure replaces it, for a model that it knows.
 
 They come from the table that genai-prices carries, which fetches nothing unless it is told to.
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from graphlemon.agents.protocol import Spent
@@ -33,3 +34,19 @@ def estimate(model: str, usage: Mapping[str, Any]) -> Spent:
     except LookupError:
         price = calc_price(tokens, UNKNOWN_PRICED_AS, provider_id="anthropic")
     return Spent(float(price.total_price), fresh, output, read, written)
+
+
+def repriced(total: Spent, estimated: Spent, model: str) -> Spent:
+    """Claude Code's `total` at the prices of the `model` that answered, as `estimated` is.
+
+    It prices an id that it does not know as its default model, whichever one stands behind that
+    id. A budget that was kept by the estimate would then be overspent, or be spent twice.
+    """
+    unseen = {
+        "input_tokens": total.input_tokens - estimated.input_tokens,
+        "output_tokens": total.output_tokens - estimated.output_tokens,
+        "cache_read_input_tokens": total.cache_read_tokens - estimated.cache_read_tokens,
+        "cache_creation_input_tokens": total.cache_write_tokens - estimated.cache_write_tokens,
+    }
+    rest = estimate(model, {key: max(count, 0) for key, count in unseen.items()})
+    return replace(total, cost_usd=estimated.cost_usd + rest.cost_usd)

@@ -136,7 +136,8 @@ async def _worktree_as_left(
 async def _call(
     scope: Scope, node: Node, share: Share, stops: AgentStops, row: NodeRecord
 ) -> Result:
-    profile = scope.library.profile(node.profile)
+    profile, chosen = scope.library.profile(node.profile), _chosen(scope)
+    settings = scope.run.admission.settings
     earlier = _unfinished_attempts(scope, row)
     share.spent = share.counted = row.cost_usd
     row.conversation = (earlier[0] if earlier else row).conversation or str(uuid.uuid4())
@@ -152,11 +153,12 @@ async def _call(
         prompt=prompt,
         system=scope.library.instructions(node.profile, node.skills),
         model=row.model,
-        effort=_chosen(scope).effort or node.effort or profile.effort,
+        effort=chosen.effort or node.effort or profile.effort,
+        only_models=tuple(settings.models.named) if chosen.model else (),
         tools=tools_of(scope, node),
         output_schema=node.output_schema,
         budget_usd=share.amount,
-        idle_seconds=scope.run.admission.settings.idle_timeout,
+        idle_seconds=settings.idle_timeout,
         conversation=row.conversation,
         resume=bool(earlier),
     )

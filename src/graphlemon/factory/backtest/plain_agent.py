@@ -5,6 +5,7 @@ from pydantic import BaseModel, Field
 from graphlemon.graph.data import Json
 from graphlemon.graph.models import Manifest
 from graphlemon.project.steps import Project
+from graphlemon.settings.models import Role
 
 NODE = "plain"
 _PROMPT = """\
@@ -19,12 +20,13 @@ class Answer(BaseModel):
     summary: str = Field(description="What you changed and ran, or what kept you from it.")
 
 
-def manifest_of(effort: str | None) -> Manifest:
+def manifest_of(effort: str | None, role: Role | None = None) -> Manifest:
     """It takes `inputs_of`, so that no text is read as a template."""
     node = {
         "node_id": NODE,
         "agent": _PROMPT,
         "profile": "plain",
+        "role": role,
         "model": "{{ inputs.model }}",
         "writes": ["*"],
         "inputs": {"task": "inputs.task", "commands": "inputs.commands"},

@@ -29,7 +29,8 @@ async def new_spec(scope: BacktestScope, run_id: str, case: Case, side: Side) ->
     if side.name == "plain":
         model, effort = writer_model(settings, ours.library, stations)
         inputs = plain_agent.inputs_of(case.task.text, case.project, model)
-        return spec.replaced(manifest=plain_agent.manifest_of(effort), inputs=inputs)
+        manifest = plain_agent.manifest_of(effort, stations["coder"].by_id["writer"].role)
+        return spec.replaced(manifest=manifest, inputs=inputs)
     task = Task(
         text=case.task.text, stations=stations, branch=branch_of(run_id), project=case.project
     )
