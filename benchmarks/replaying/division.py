@@ -5,13 +5,16 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from graphlemon.errors import BadInput
+from graphlemon.factory.backtest.changes import is_test_file
+from graphlemon.factory.backtest.proofs import proofs_of
+from graphlemon.factory.gates.suite import lost_tests
 from graphlemon.graph import globs
 from graphlemon.project.testing.results import TestRun
 from graphlemon.text import listed
 from replaying import modules
-from replaying.modules import file_of, function_of, is_beside_tests, is_module
+from replaying.modules import file_of, function_of, is_module
 from replaying.trees import Tree, changed, unignoring
-from replaying.trials import Trials, having
+from replaying.trials import Trials
 
 # PKG-INFO stays, since build backends read the version from it.
 _FROZEN = ["/PKG-INFO"]
@@ -47,13 +50,11 @@ class Division:
     @property
     def still_passing(self) -> list[str]:
         """The old test functions that the change keeps, and of which no case skips or fails."""
-        other = set(
-            map(function_of, having(self.before, "skipped") + having(self.before, "failed"))
-        )
+        other = set(map(function_of, self.before.having("skipped") + self.before.having("failed")))
         other.update(self.superseded)
         return [
             test
-            for test in dict.fromkeys(map(function_of, having(self.before, "passed")))
+            for test in dict.fromkeys(map(function_of, self.before.having("passed")))
             if file_of(test) in self.old and other.isdisjoint([test, file_of(test)])
         ]
 
@@ -64,7 +65,7 @@ class Division:
                 for tree in (self.old, self.code)
             )
             return old != new
-        return globs.matches(path, _SETTINGS) or (is_beside_tests(path) and not is_module(path))
+        return globs.matches(path, _SETTINGS) or (is_test_file(path) and not is_module(path))
 
 
 def comparable(old: Tree, new: Tree) -> tuple[Tree, Tree]:
@@ -94,7 +95,7 @@ def _with_benchmark(old: Tree, new: Tree, baseline: TestRun, trials: Trials) -> 
     for _ in range(_MOST_PRUNINGS):
         command = modules.command_for(trials.suite, sorted(filter(is_module, benchmark)), old)
         suite, after = trials.run(code | benchmark, trials.suite, command)
-        failing = dict.fromkeys(having(suite, "failed") + having(after, "failed"))
+        failing = dict.fromkeys(suite.having("failed") + after.having("failed"))
         unsound = [test for test in failing if file_of(test) in benchmark]
         breaking = [test for test in _broken(baseline, suite) if file_of(test) in code]
         if not (unsound or breaking):
@@ -102,14 +103,14 @@ def _with_benchmark(old: Tree, new: Tree, baseline: TestRun, trials: Trials) -> 
         benchmark = modules.without_tests(benchmark, unsound)
         code = modules.without_tests(code, breaking)
         left_out, broken = left_out + unsound, broken + breaking
-    if not benchmark or having(after, "failed") or not changed(old, code):
+    if not benchmark or after.having("failed") or not changed(old, code):
         return None
     before, red = trials.run(old | benchmark, trials.suite, command)
-    proofs = [test for test in having(after, "passed") if _fails(test, red, benchmark)]
+    proofs = [x for x in proofs_of(red, after).tests if _can_be_named(x, red, benchmark)]
     if not proofs:
         return None
     gone = [path for path in old if is_module(path) and path not in code]
-    superseded = _superseded(gone, broken + _lost(baseline, suite))
+    superseded = _superseded(gone, broken + lost_tests(baseline, suite))
     return Division(old, code, before, superseded, benchmark, command, proofs, left_out)
 
 
@@ -122,21 +123,21 @@ def _without_one(old: Tree, new: Tree, baseline: TestRun, trials: Trials) -> Div
         if not (breaking := [test for test in _broken(baseline, suite) if file_of(test) in code]):
             break
         code, left_out = modules.without_tests(code, breaking), left_out + breaking
-    if not having(suite, "passed"):
+    if not suite.having("passed"):
         raise BadInput(
             f"No test of the new release passes with `{trials.suite}`: "
             f"{listed(left_out) or 'none ran'}. Give a --setup that installs what it needs."
         )
     edited = [path for path in changed(old, code) if is_module(path) and path in old]
     return Division(
-        old, code, baseline, _superseded(edited, _lost(baseline, suite)), left_out=left_out
+        old, code, baseline, _superseded(edited, lost_tests(baseline, suite)), left_out=left_out
     )
 
 
 def _is_new_support(path: str, old: Tree) -> bool:
     """New data and helpers go with the Benchmark, unless they also act on the old tests."""
     place = PurePosixPath(path)
-    if path in old or is_module(path) or not is_beside_tests(path):
+    if path in old or is_module(path) or not is_test_file(path):
         return False
     if place.name == "__init__.py":
         return not any(other.startswith(f"{place.parent}/") for other in old)
@@ -145,15 +146,8 @@ def _is_new_support(path: str, old: Tree) -> bool:
 
 def _broken(baseline: TestRun, suite: TestRun) -> list[str]:
     """Only in test modules: a failing doctest is no reason to delete the code that holds it."""
-    old = having(baseline, "failed")
-    return [
-        test for test in having(suite, "failed") if test not in old and is_module(file_of(test))
-    ]
-
-
-def _lost(baseline: TestRun, suite: TestRun) -> list[str]:
-    running = {*having(suite, "passed"), *having(suite, "failed")}
-    return [test for test in having(baseline, "passed") if test not in running]
+    old = baseline.having("failed")
+    return [test for test in suite.having("failed") if test not in old and is_module(file_of(test))]
 
 
 def _superseded(files: list[str], tests: list[str]) -> list[str]:
@@ -161,10 +155,7 @@ def _superseded(files: list[str], tests: list[str]) -> list[str]:
     return list(dict.fromkeys(files + functions))
 
 
-def _fails(test: str, red: TestRun, benchmark: Tree) -> bool:
-    results, path = red.tests or {}, file_of(test)
-    if test in results:
-        return results[test] == "failed"
-    # Its module did not load. The factory then looks for the test's name in the source.
-    name = function_of(test).rpartition("::")[2].encode()
-    return results.get(path) == "failed" and path in benchmark and name in benchmark[path].data
+def _can_be_named(test: str, red: TestRun, benchmark: Tree) -> bool:
+    """If its module does not load, the factory looks for a test's name in the source."""
+    path, name = file_of(test), function_of(test).rpartition("::")[2].encode()
+    return test in (red.tests or {}) or (path in benchmark and name in benchmark[path].data)

@@ -12,7 +12,6 @@ from graphlemon.project.shell import invocations
 from replaying.trees import File, Tree
 
 _MODULE = re.compile(r"(.*/)?(test_[^/]*|[^/]*_test|tests?)\.py")
-_BESIDE_TESTS = re.compile(r"(^|/)(tests?|testing)/|(^|/)conftest\.py$")
 _TAKE_A_VALUE = (
     "-m",
     "-c",
@@ -28,10 +27,6 @@ _TAKE_A_VALUE = (
 
 def is_module(path: str) -> bool:
     return bool(_MODULE.fullmatch(path))
-
-
-def is_beside_tests(path: str) -> bool:
-    return bool(_BESIDE_TESTS.search(path))
 
 
 def file_of(test: str) -> str:

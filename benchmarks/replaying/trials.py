@@ -105,10 +105,6 @@ def with_commands(settings: Settings, tree: Tree) -> Settings:
     return settings.overridden({"test": found.test, "setup": setup})
 
 
-def having(run: TestRun, status: str) -> list[str]:
-    return [name for name, found in (run.tests or {}).items() if found == status]
-
-
 def counts(run: TestRun) -> str:
     found = Counter((run.tests or {}).values())
     skipped = f", {found['skipped']} skipped" if found["skipped"] else ""
