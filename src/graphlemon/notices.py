@@ -235,8 +235,9 @@ def _deserves_a_notice(journal: Journal, run: RunRecord) -> bool:
     # A run with no budget, such as the doctor's, was meant to stop at its first agent.
     if run.has_agents and journal.spec(run.id)["settings"]["budget"] == 0:
         return False
-    is_news = not is_no_news(journal, run, tending_runs(journal.memos))
-    return is_news and run.status not in (Status.CANCELLED, Status.QUEUED)
+    if journal.backtests.of(run.id) or run.status in (Status.CANCELLED, Status.QUEUED):
+        return False
+    return not is_no_news(journal, run, tending_runs(journal.memos))
 
 
 def _notices_of(items: list[ReportItem]) -> list[Notice]:

@@ -20,7 +20,7 @@ from graphlemon.limits import LimitKeywords, given_limits
 from graphlemon.process.orphans import supervising
 from graphlemon.runs.deployment import deployment_for_queue
 from graphlemon.runs.driver import Watcher, in_foreground
-from graphlemon.runs.launching import NewRun, go_on, launch, queued_and_owned
+from graphlemon.runs.launching import NewRun, go_on, launch, queued_and_owned, require_earlier_runs
 from graphlemon.runs.preparation import is_id, script_of
 from graphlemon.runs.spec import Spec
 from graphlemon.settings import Land, home_folder, load_settings
@@ -62,8 +62,7 @@ async def submit_backlog(
     given = Given(setup, test, flags, base, land, approve_plan, dirty, id, script_of(script))
     contents, origins = _read(backlog, backlog_text), list[str]()
     with Journal(home := home_folder()) as journal, supervising(home):
-        for earlier in ticket.after:
-            journal.run(earlier)  # Raises if there is no such run.
+        require_earlier_runs(journal, ticket)
         repository = await Repository.find(Path(repo or Path.cwd()))
         planned = contents.plan.tasks if contents and contents.plan and not dry_run else ()
         new = await prepare_task(

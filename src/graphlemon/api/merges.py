@@ -59,6 +59,8 @@ async def merge(
     if not (ids or ready):
         raise BadInput("Name the tasks to merge, or give --ready. See: graphlemon report")
     with Journal(home) as journal, supervising(home):
+        for one in ids:
+            journal.backtests.refuse_side(one, "merged")
         named, run_id = [journal.run(one) for one in ids], new_id(journal, id)
         users = await _repository(journal, named, repo)
         lines = {"setup": setup, "test": test}

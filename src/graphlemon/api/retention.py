@@ -57,6 +57,7 @@ async def gc(
                 held.enter_context(supervising(home))
                 discard_lost_trials(journal)
             runs = Runs(sweep, journal, settings.history_days * DAY, forget)
+            await runs.free_private_repositories()
             spare = 0 if is_tight(home) else settings.cache_gb * 10**9
             await pools.evict(sweep, ended=runs.sealed_of_ended(), most_bytes=spare)
             await runs.expire()

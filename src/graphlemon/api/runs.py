@@ -37,6 +37,7 @@ from graphlemon.runs.launching import go_on
 from graphlemon.runs.preparation import script_of
 from graphlemon.runs.spec import Spec
 from graphlemon.settings import home_folder
+from graphlemon.status.backtests.account import judged_sides
 from graphlemon.status.looks import look_at, look_now
 from graphlemon.status.run_secrets import secrets_of
 from graphlemon.status.views import RunView, view_run
@@ -67,6 +68,7 @@ async def resume(
     """
     flags, redone = given_limits(limits), [from_path] if isinstance(from_path, str) else from_path
     with Journal(home := home_folder()) as journal, supervising(home):
+        journal.backtests.refuse_side(id, "resumed alone", "resume")
         async with nullcontext() if queued else deployment_for_queue(journal).notifying(journal):
             with journal.claim(id) as owned:
                 if owned.run.status == Status.DONE and not redone and graph is None:
@@ -93,33 +95,42 @@ async def resume(
 
 
 async def cancel(id: str) -> RunView:
-    """Ends a run, whoever has it, and a backlog's tasks with it. `resume` can still take it up.
+    """Ends a run, whoever has it, with any tasks or sides of its. `resume` can still take it up.
 
     Args:
         id: The run's id.
     """
     with Journal(home_folder()) as journal:
-        deadline = time.monotonic() + _CANCEL_SECONDS + deployment_for_queue(journal).lost_after
-        told = None
-        while (run := journal.run(id)).status != Status.CANCELLED:
-            if run.status in (Status.DONE, Status.FAILED):
-                raise BadInput(f"Run {id} has ended ({run.status}), so there is nothing to cancel.")
-            if time.monotonic() > deadline:
-                raise Fault(f"The process that has run {id} does not respond. End that process.")
-            if not journal.is_owned(id):
-                with suppress(Owned), journal.claim(id) as owned:
-                    if owned.run.status not in ENDED:
-                        conclude(owned, Status.CANCELLED)
-                continue
-            if told != run.epoch:
-                journal.decisions.cancel(run)
-                told = run.epoch
-            await asyncio.sleep(0.05)
+        journal.backtests.refuse_side(id, "cancelled alone", "cancel")
+        await _cancel(journal, id)
+        parts = journal.backlogs.tasks(id, Status.QUEUED, *UNFINISHED)
+        if sides := journal.backtests.sides(id):
+            judged = judged_sides(journal.run(id))
+            parts += [one for one in sides if one not in judged]
         # The last in the queue go first, or the service would start them in the freed slots.
-        for task in reversed(journal.backlogs.tasks(id, Status.QUEUED, *UNFINISHED)):
+        for part in reversed(parts):
             with suppress(BadInput):  # It has ended meanwhile.
-                await cancel(task)
+                await _cancel(journal, part)
         return view_run(journal, id)
+
+
+async def _cancel(journal: Journal, id: str) -> None:
+    deadline = time.monotonic() + _CANCEL_SECONDS + deployment_for_queue(journal).lost_after
+    told = None
+    while (run := journal.run(id)).status != Status.CANCELLED:
+        if run.status in (Status.DONE, Status.FAILED):
+            raise BadInput(f"Run {id} has ended ({run.status}), so there is nothing to cancel.")
+        if time.monotonic() > deadline:
+            raise Fault(f"The process that has run {id} does not respond. End that process.")
+        if not journal.is_owned(id):
+            with suppress(Owned), journal.claim(id) as owned:
+                if owned.run.status not in ENDED:
+                    conclude(owned, Status.CANCELLED)
+            continue
+        if told != run.epoch:
+            journal.decisions.cancel(run)
+            told = run.epoch
+        await asyncio.sleep(0.05)
 
 
 def answer(id: str, value: Json, path: str | None = None) -> str:
@@ -132,6 +143,7 @@ def answer(id: str, value: Json, path: str | None = None) -> str:
     """
     measure(value, "the answer")
     with Journal(home_folder()) as journal:
+        journal.backtests.refuse_side(id, "answered")
         question = _question(journal, id, path)
         schema = question.inputs["schema"]
         if why := mismatch(value, APPROVAL if schema is None else schema):

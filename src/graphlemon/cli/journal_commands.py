@@ -26,11 +26,13 @@ follow_option = click.option("--follow", is_flag=True, help="Go on until the run
 def ls(as_json: bool) -> None:
     """List the runs, the newest first."""
     from graphlemon.factory.concerns import words
+    from graphlemon.journal import Status
+    from graphlemon.status.backtests.account import in_brief
     from graphlemon.status.listing import listed_rows
     from graphlemon.status.views import first_concerns, readiness_of
 
     with open_journal() as journal:
-        runs, costs = journal.runs(), journal.browsing.costs()
+        runs, costs = journal.runs_with(*Status), journal.browsing.costs()
         # The table needs no more of an ended run than its title, which was hidden when saved.
         wanted = [run for run in runs if as_json or run.ended_at is None]
         listed = list(listed_rows(journal, wanted, costs, outcomes=as_json))
@@ -47,6 +49,8 @@ def ls(as_json: bool) -> None:
             row = by_id.get(run.id, {"title": run.title})
             readiness, concerns = readiness_of(run)
             notes = first_concerns(concerns, 1, 80) or [first_line(row.get("obstacle") or "", 100)]
+            if run.kind == "backtest":
+                notes = [notes[0] or in_brief(run)]
             title = ": ".join(filter(None, [words(readiness), row["title"]]))
             title += f"  [{notes[0]}]" * bool(notes[0])
             rows.append((run.id, run.status, started, cost, title))

@@ -55,6 +55,8 @@ def node_table(view: RunView) -> str:
 
 def _lines(view: RunView, columns: int | None, in_full: bool, outcome: str) -> Iterator[Line]:
     on_terminal, more_command, failures = columns is not None, "", view.failures
+    if view.backtest:  # Its branch is gone once it is judged, and no person answers it.
+        view = replace(view, branch=None, waiting=[])
     if view.kind == "task":
         # A graph need not import the factory.
         from graphlemon.cli.report_page import report_lines, shortened
@@ -62,7 +64,9 @@ def _lines(view: RunView, columns: int | None, in_full: bool, outcome: str) -> I
         from graphlemon.status.details import task_report
 
         where = f"Branch {view.branch} in {view.repo}" if view.branch else ""
-        telling = Telling(task_report(view.id), view.scripted, where=where)
+        telling = Telling(
+            task_report(view.id), view.scripted, where=where, is_work=not view.backtest
+        )
         # Until the work has passed, any detail may be what the reader has come for.
         if telling.report.readiness and not in_full:
             more_command = f"graphlemon show {view.id} --nodes"
@@ -144,7 +148,10 @@ def _closing(view: RunView, more_command: str) -> Iterator[Line]:
         yield Line("Branch ", (view.branch, "bold"), f" in {view.repo}")
     # A backlog goes on by itself once its questions are answered and its tasks have ended.
     is_stuck = view.status == "waiting" and (view.kind != "backlog" or any(waits(view)))
-    if is_stuck or view.status in ("interrupted", "failed"):
+    if view.backtest:
+        whose = f"It is a side of the backtest {view.backtest}, an experiment on a past commit: "
+        yield Line(whose, (f"graphlemon show {view.backtest}", "bold"))
+    elif is_stuck or view.status in ("interrupted", "failed"):
         yield Line("To go on: ", (f"graphlemon resume {view.id}", "bold"))
 
 

@@ -2,12 +2,14 @@
 
 import sqlalchemy as sa
 
+from graphlemon.errors import BadInput
 from graphlemon.journal.database import Queries
 from graphlemon.journal.memos import Memos
 from graphlemon.journal.tables import memos, runs
 
 _OF_RUN = "backtest-of/"
-_ITS_MEMO = memos.c.key == sa.literal(_OF_RUN).concat(runs.c.id)
+NO_SIDE = ~sa.exists().where(memos.c.key == sa.literal(_OF_RUN).concat(runs.c.id))
+"""The condition on runs that keeps sides out of every list."""
 
 
 class Backtests(Queries):
@@ -16,10 +18,24 @@ class Backtests(Queries):
         backtest: str | None = Memos(self._database).get(_OF_RUN + run_id)
         return backtest
 
+    def by_side(self) -> dict[str, str]:
+        """Each side's backtest."""
+        found = Memos(self._database).under(_OF_RUN)
+        return {key.removeprefix(_OF_RUN): backtest for key, backtest in found.items()}
+
     def sides(self, backtest: str) -> list[str]:
         """The runs that the backtest has made, the oldest first."""
-        query = sa.select(runs.c.id).join(memos, _ITS_MEMO).where(memos.c.value == backtest)
-        return [id for (id,) in self._database.rows(query.order_by(runs.c.created_at))]
+        made = [side for side, owner in self.by_side().items() if owner == backtest]
+        query = sa.select(runs.c.id).where(runs.c.id.in_(made)).order_by(runs.c.created_at)
+        return [id for (id,) in self._database.rows(query)]
+
+    def refuse_side(self, run_id: str, wish: str, instead: str = "show") -> None:
+        """`wish` ends "it cannot be", and `instead` is a command that takes the backtest's id."""
+        if backtest := self.of(run_id):
+            raise BadInput(
+                f"Run {run_id} is a side of the backtest {backtest}, an experiment on a past "
+                f"commit, so it cannot be {wish}. Try: graphlemon {instead} {backtest}"
+            )
 
     def add(self, backtest: str, run_id: str) -> None:
         Memos(self._database).set(_OF_RUN + run_id, backtest)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from graphlemon.graph.data import Json
+from graphlemon.journal.backtests import NO_SIDE, Backtests
 from graphlemon.journal.database import Queries
 from graphlemon.journal.decisions import ANSWERED
 from graphlemon.journal.records import UNFINISHED, Event, NodeRecord, RunRecord, Status
@@ -74,7 +75,7 @@ class RunFilter:
             tests += [runs.c.kind == "task", result.contains(pair, autoescape=True)]
         if self.ended_since is not None:
             tests.append(runs.c.ended_at >= self.ended_since)
-        return sa.and_(sa.true(), *tests)
+        return sa.and_(NO_SIDE, *tests)
 
 
 class Browsing(Queries):
@@ -89,7 +90,15 @@ class Browsing(Queries):
         return [id for (id,) in self._database.rows(query.limit(limit).offset(offset))]
 
     def costs(self, ids: Sequence[str] | sa.Select[str] | None = None) -> dict[str, float]:
-        """What each of these runs has cost, or each of all."""
+        """What each of these runs has cost, or each of all. A backtest's includes its sides'."""
+        found, backtests = self._own_costs(ids), sa.select(runs.c.id).filter_by(kind="backtest")
+        backtests = backtests if ids is None else backtests.where(runs.c.id.in_(ids))
+        for (id,) in self._database.rows(backtests):
+            sides = self._own_costs(Backtests(self._database).sides(id))
+            found[id] = found.get(id, 0.0) + sum(sides.values())
+        return found
+
+    def _own_costs(self, ids: Sequence[str] | sa.Select[str] | None) -> dict[str, float]:
         query = sa.select(nodes.c.run_id, sa.func.sum(nodes.c.cost_usd)).group_by(nodes.c.run_id)
         query = query if ids is None else query.where(nodes.c.run_id.in_(ids))
         return dict(self._database.rows(query))
@@ -104,12 +113,13 @@ class Browsing(Queries):
 
     def repositories(self, latest: int) -> list[str]:
         """The repositories of the latest runs, the most recent first."""
-        query = sa.select(runs.c.repo).order_by(runs.c.created_at.desc()).limit(latest)
+        query = sa.select(runs.c.repo).where(NO_SIDE).order_by(runs.c.created_at.desc())
+        query = query.limit(latest)
         return list(dict.fromkeys(repo for (repo,) in self._database.rows(query) if repo))
 
     def deliveries(self, repo: str | None = None) -> list[Delivery]:
         """The tasks and graph runs that are done and have a branch, the oldest first."""
-        query = sa.select(*(runs.c[name] for name in Delivery._fields))
+        query = sa.select(*(runs.c[name] for name in Delivery._fields)).where(NO_SIDE)
         query = query.where(runs.c.branch.is_not(None), runs.c.kind.in_(("task", "graph")))
         query = query.filter_by(status=Status.DONE, **{"repo": repo} if repo else {})
         return list(map(Delivery._make, self._database.rows(query.order_by(runs.c.created_at))))
@@ -121,14 +131,13 @@ class Browsing(Queries):
         return {id for (id,) in self._database.rows(query.where(names))}
 
     def spent_on_tasks(self, others: Collection[str]) -> list[tuple[str, str | None, bool, float]]:
-        """The id, repository, `scripted` and cost of each paid run but graphs, and of `others`."""
+        """The id, repository, `scripted` and cost of each paid run for tasks, and of `others`."""
         paid = sa.select(nodes.c.run_id, sa.func.sum(nodes.c.cost_usd).label("cost"))
         costs = paid.where(PAID).group_by(nodes.c.run_id).subquery()
-        query = sa.select(*runs.c["id", "repo", "scripted", "kind"], costs.c.cost)
+        query = sa.select(*runs.c["id", "repo", "scripted", "kind"], costs.c.cost).where(NO_SIDE)
         rows = self._database.rows(query.join(costs, costs.c.run_id == runs.c.id))
-        return [
-            (x.id, x.repo, x.scripted, x.cost) for x in rows if x.kind != "graph" or x.id in others
-        ]
+        wanted = (x for x in rows if x.kind in ("task", "backlog", "merge") or x.id in others)
+        return [(x.id, x.repo, x.scripted, x.cost) for x in wanted]
 
     def revisions(self, run: RunRecord, branch: str | None) -> list[str]:
         """The later tasks that delivered, on `branch` if it is given, and whose specs name it."""

@@ -15,7 +15,7 @@ from graphlemon.errors import BadInput, did_you_mean
 from graphlemon.graph.data import Json
 from graphlemon.journal import rows, tables
 from graphlemon.journal.backlogs import Backlogs
-from graphlemon.journal.backtests import Backtests
+from graphlemon.journal.backtests import NO_SIDE, Backtests
 from graphlemon.journal.browsing import Browsing
 from graphlemon.journal.database import Database, JournalError
 from graphlemon.journal.decisions import Decisions
@@ -87,20 +87,20 @@ class Journal:
         raise BadInput(f"There is no run '{run_id}'.{hint} `graphlemon ls` lists the runs.")
 
     def runs(self) -> list[RunRecord]:
-        """Every run, the newest first."""
+        """Every run, the newest first. Other lists leave out the sides of backtests."""
         return self._runs(sa.true())
 
     def runs_with(self, *statuses: Status) -> list[RunRecord]:
         # A run whose owner was killed is interrupted, though its row says that it is running.
         stored = {*statuses, Status.RUNNING} if Status.INTERRUPTED in statuses else statuses
-        found = self._runs(runs.c.status.in_(stored))
+        found = self._runs(runs.c.status.in_(stored) & NO_SIDE)
         return [run for run in found if run.status in statuses]
 
     def runs_called(self, ids: Sequence[str]) -> list[RunRecord]:
         return self._runs(runs.c.id.in_(ids))
 
     def runs_ended_since(self, moment: float) -> list[RunRecord]:
-        ids = sa.select(runs.c.id).where(runs.c.ended_at >= moment)
+        ids = sa.select(runs.c.id).where(runs.c.ended_at >= moment, NO_SIDE)
         return self._runs(runs.c.id.in_(ids))  # Or SQLite would scan all, in their order.
 
     def is_owned(self, run_id: str) -> bool:

@@ -14,8 +14,8 @@ _Refs = dict[str, str]
 
 
 def leaves_no_work(run: RunRecord) -> bool:
-    """Whether its work is in its tasks' branches or a pull request, or it found nothing to do."""
-    if run.kind in ("backlog", "merge"):
+    """Whether it has no work of its own, or that is in a pull request."""
+    if run.kind not in ("task", "graph"):
         return True
     result = run.result if run.kind == "task" and run.result else {}
     return bool(result.get("pull_request")) or result.get("readiness") == "nothing_to_do"

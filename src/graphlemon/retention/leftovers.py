@@ -8,6 +8,7 @@ from graphlemon.agents.claude_code import leftover_files
 from graphlemon.jobs.caches import cache_folder
 from graphlemon.journal import Journal, Owned
 from graphlemon.process.temporary import abandoned, temporary_root
+from graphlemon.retention import private_repositories
 from graphlemon.retention.sweep import HOUR, Sweep, last_change
 from graphlemon.workspace import pins
 from graphlemon.workspace.layout import work_folder
@@ -34,7 +35,8 @@ async def remove(sweep: Sweep, journal: Journal, *others: Journal) -> None:
             with sweep.trying(folder), suppress(Owned):
                 # Taking the lock can make its file, and the folder would then look fresh.
                 with nullcontext() if sweep.dry_run else journal.locks.owning(folder.name):
-                    moved = [] if journal.has(folder.name) else sweep.set_aside([folder])
+                    paths = [*private_repositories.all_paths(sweep.home, folder.name), folder]
+                    moved = [] if journal.has(folder.name) else sweep.set_aside(paths)
                 await sweep.delete("logs and transcripts", folder, "no run needs it", moved)
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from graphlemon.jobs.caches import baselines_folder
 from graphlemon.journal import Journal
 from graphlemon.retention import pools
+from graphlemon.retention.private_repositories import shared_mirrors
 from graphlemon.retention.sweep import Sweep, last_change, size_of
 from graphlemon.workspace import Store, disk, exchange, layout, pins
 from graphlemon.workspace.compaction import compact, untidy_mark
@@ -19,7 +20,7 @@ _UNKNOWN = "it holds work of a run that is not in the journal"
 
 
 async def tidy(sweep: Sweep, *journals: Journal) -> None:
-    for mirror in pins.mirrors(sweep.home):
+    for mirror in shared_mirrors(sweep.home):
         with sweep.trying(mirror.path):
             if (lock := disk.try_lock(mirror.use_lock)) is None:
                 sweep.keep("mirrors", mirror.path, "in use", [mirror.path])

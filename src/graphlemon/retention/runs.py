@@ -13,7 +13,7 @@ from graphlemon.errors import BadInput, Fault
 from graphlemon.factory.merging.records import copies
 from graphlemon.factory.tended import TENDED
 from graphlemon.journal import ENDED, Journal, Owned, RunRecord, Status
-from graphlemon.retention import pools
+from graphlemon.retention import pools, private_repositories
 from graphlemon.retention.exchanges import Exchanges, leaves_no_work
 from graphlemon.retention.sweep import DAY, Sweep
 from graphlemon.settings import run_folder
@@ -52,7 +52,17 @@ class Runs:
         self._unwanted = {journal.run(run_id).id for run_id in forget}
         if live := sorted(filter(journal.is_owned, self._unwanted)):
             raise BadInput(f"Run {live[0]} is in progress. Stop it: graphlemon cancel {live[0]}")
-        self._runs = [run for run in journal.runs() if run.in_fleet or journal.is_kept_here(run.id)]
+        for run_id in self._unwanted:
+            if journal.backtests.of(run_id) not in self._unwanted:
+                journal.backtests.refuse_side(run_id, "forgotten alone", "gc --forget")
+        here = [run for run in journal.runs() if run.in_fleet or journal.is_kept_here(run.id)]
+        by_side = journal.backtests.by_side()
+        self._runs: list[RunRecord] = []
+        self._sides: dict[str, list[RunRecord]] = {}
+        """They have no fate of their own, but share their backtest's."""
+        for run in here:
+            backtest = by_side.get(run.id)
+            (self._sides.setdefault(backtest, []) if backtest else self._runs).append(run)
         queued = journal.queue.entries()
         self._awaited = {one: entry.run_id for entry in queued for one in entry.after}
         # A backlog that can go on would make a forgotten task again.
@@ -67,7 +77,7 @@ class Runs:
             for run_id, conversations in by_run.items()
         }
         self._mirrors: dict[str, list[Store]] = {}
-        for mirror in pins.mirrors(sweep.home):
+        for mirror in private_repositories.shared_mirrors(sweep.home):
             for one in pins.pins_in(mirror):
                 self._mirrors.setdefault(one.folder.name, []).append(mirror)
 
@@ -83,6 +93,29 @@ class Runs:
             [Pins.of(store, run.id) for store in sealed if store.path.exists()],
         )
 
+    async def free_private_repositories(self) -> None:
+        """Those of a backtest that failed or was cancelled stay while it can be resumed."""
+        sweep = self._sweep
+        for run in (one for one in self._runs if one.kind == "backtest"):
+            is_given_up = run.ended_at is not None and sweep.is_old(run.ended_at)
+            if run.status == Status.DONE or is_given_up or run.id in self._unwanted:
+                with sweep.trying(f"Run {run.id}"), suppress(Owned):
+                    await self._drop_private(run)
+
+    async def _drop_private(self, run: RunRecord) -> None:
+        if paths := self._private(run):
+            why = "you asked" if run.id in self._unwanted else "its backtest has ended"
+            if run.status != Status.DONE:
+                self._trim(run, why)
+            with self._unchanged(run):
+                moved = self._sweep.set_aside(paths)
+            await self._sweep.delete("private repositories", run.id, why, moved)
+
+    def _private(self, run: RunRecord) -> list[Path]:
+        if run.kind != "backtest":
+            return []
+        return self._sweep.present(private_repositories.all_paths(self._sweep.home, run.id))
+
     async def expire(self) -> None:
         with self._exchanges.held:
             for run in self._runs:
@@ -94,7 +127,8 @@ class Runs:
         sweep, commits = self._sweep, self._commits(run)
 
         def keep(reason: str, advice: str | None = None) -> None:
-            if (paths := [*self._logs(run), *commits.paths]) or run.status != Status.DONE:
+            logs = [path for one in self._with_sides(run) for path in self._logs(one)]
+            if (paths := [*logs, *commits.paths, *self._private(run)]) or run.status != Status.DONE:
                 sweep.keep("run", run.id, reason, paths, advice)
 
         if run.id in self._unwanted:
@@ -107,30 +141,36 @@ class Runs:
         if not sweep.is_old(stopped):
             keep("recent")
             return
-        await self._drop_logs(run)
-        if run.status == Status.DONE:
-            self._trim(run)
+        # Nothing of a backtest is anyone's work, however it has ended.
+        is_done = run.status in ENDED if run.kind == "backtest" else run.status == Status.DONE
+        for one in self._with_sides(run):
+            await self._drop_logs(one)
+            if is_done:
+                self._trim(one)
         forget = f"graphlemon gc --forget {shlex.quote(run.id)}"
         ancient = sweep.now - stopped >= self._history_seconds and run.id not in self._awaited
-        if run.status == Status.DONE and (stranded := await self._stranded(run)):
+        if is_done and (stranded := await self._stranded(run)):
             await self._drop_commits(commits, run.id, "the exchange has them")
             reason, fetch = stranded
             sweep.keep("run", run.id, reason, [], fetch and f"`{fetch}`, or `{forget}`")
-        elif run.status == Status.DONE and commits.paths and not await self._is_out(run, commits):
+        elif is_done and commits.paths and not await self._is_out(run, commits):
             store = shlex.quote(str([*commits.sealed, *commits.mirrored][0].store.path))
             fetch = f"git fetch {store} {run.commit or min(commits.work)}:refs/heads/NEW-BRANCH"
             keep("its work is not in your repository", f"`{fetch}`, or `{forget}`")
-        elif run.status == Status.DONE and not ancient:
+        elif is_done and not ancient:
             if commits.paths and run.branch and not sweep.dry_run:
                 with suppress(Fault):  # A full disk must not keep the commits from going.
                     await keep_pieces(self._journal, run)
             await self._drop_commits(commits, run.id, "delivered")
             await self._exchanges.release(run, "delivered")
-        elif ancient and (run.status == Status.DONE or _has_ended_bare(run, commits)):
+        elif ancient and (is_done or _has_ended_bare(run, commits)):
             await self._forget(run, commits, "older than `history_days`")
         else:
             resume = f"graphlemon resume {shlex.quote(run.id)}"
             keep(f"{run.status}, and can be resumed", f"`{resume}`, or `{forget}`")
+
+    def _with_sides(self, run: RunRecord) -> list[RunRecord]:
+        return [run, *self._sides.get(run.id, ())]
 
     async def _is_out(self, run: RunRecord, commits: _Commits) -> bool:
         """Whether the run's work is kept elsewhere, if only as the copies that a merge made."""
@@ -181,6 +221,7 @@ class Runs:
             # Its prompts are most of the spec, and only a resume would read them.
             slim = spec | {"library": {"profiles": {}, "skills": {}}, "inputs": {}}
             slim["task"] = spec.get("task") and spec["task"] | {"stations": {}}
+            slim["backtest"] = spec.get("backtest") and spec["backtest"] | {"stations": {}}
             size = history.detail_bytes(run.id) + len(json.dumps(spec)) - len(json.dumps(slim))
             if not self._sweep.dry_run:
                 self._journal.backlogs.close(run.id)
@@ -203,6 +244,8 @@ class Runs:
         sweep = self._sweep
         await self._drop_logs(run, why)
         self._trim(run, why)
+        for side in self._sides.get(run.id, ()):  # First, since only its backtest leads to a side.
+            await self._forget(side, self._commits(side), why)
         if await self._drop_commits(commits, run.id, why):
             # Only its row leads to its refs. But an exchange may be gone for good.
             if not (await self._exchanges.clear(run, why) or run.id in self._unwanted):

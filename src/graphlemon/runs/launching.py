@@ -86,14 +86,19 @@ async def enqueue(journal: Journal, new: NewRun, ticket: Ticket | None) -> None:
         pass
 
 
+def require_earlier_runs(journal: Journal, ticket: Ticket | None) -> None:
+    for earlier in ticket.after if ticket else ():
+        journal.run(earlier)  # Raises if there is no such run.
+        journal.backtests.refuse_side(earlier, "waited for", "submit --after")
+
+
 @asynccontextmanager
 async def queued_and_owned(
     journal: Journal, new: NewRun, ticket: Ticket | None
 ) -> AsyncIterator[RunJournal]:
     """No service can take the run before the end of the block."""
     home, deployment = journal.home, deployment_for_queue(journal)
-    for earlier in ticket.after if ticket else ():
-        journal.run(earlier)  # Raises if there is no such run.
+    require_earlier_runs(journal, ticket)
     # Nobody would hear the refusal of a schedule's run or an issue's, so those wait in the queue.
     if not (ticket and ticket.origin):
         await deployment.require_sandbox(home, new.spec)

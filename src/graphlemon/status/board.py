@@ -7,10 +7,11 @@ from graphlemon.graph.data import Json
 from graphlemon.journal import ENDED, UNFINISHED, Cause, Journal, RunRecord, Status
 from graphlemon.journal.browsing import RunFilter
 from graphlemon.redaction import secrets_of_home
+from graphlemon.status.backtests import account
 from graphlemon.status.listing import without
 from graphlemon.status.next_steps import HomeStatus, ReportItem
 from graphlemon.status.run_secrets import secrets_in_list
-from graphlemon.status.views import iso, summarise
+from graphlemon.status.views import is_no_news, iso, summarise
 from graphlemon.text import head
 
 _DAY_SECONDS = 24 * 3600
@@ -60,6 +61,8 @@ def _open_runs(journal: Journal, home: HomeStatus) -> tuple[list[str], list[str]
     answered = {entry.run_id for entry in journal.queue.entries() if entry.answered}
     needy, queued, begun = [], [], []
     for run in journal.runs_with(Status.QUEUED, *UNFINISHED):
+        if is_no_news(journal, run, tending=()):
+            continue
         # This is the usual case, and needs no query for each run.
         stopped = run.status == Status.WAITING and not (run.parked or run.id in answered)
         if (stopped and run.kind != "backlog") or home.of(run)[0].section == "needs_you":
@@ -95,6 +98,8 @@ def _card(journal: Journal, run: RunRecord, items: list[ReportItem], cost: float
     visit = (run.kind == "task" and journal.browsing.station(run.id)) or {}
     own = without(vars(summarise(run, cost)), ["nodes", "result", "failures", "waiting"])
     return own | {
+        "backtest": journal.backtests.of(run.id),
+        "progress": account.in_brief(run) if run.kind == "backtest" else None,
         "station": visit.get("station"),
         "round": visit.get("round"),
         "doing": journal.browsing.running(run.id, 3) if running else [],

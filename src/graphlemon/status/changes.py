@@ -22,6 +22,7 @@ from graphlemon.workspace.fleet_repository import FleetRepository
 _LONGEST_PATCH = 400_000
 _UNCHANGED = "No file was changed here."
 _GONE = "The commits of this run are no longer in graphlemon's home."
+_JUDGED = "A side's commits go once it is judged. The page of the backtest {} has its diff."
 _MADE_BY = (
     "--format=%P%x00%(trailers:key=Graphlemon-Run,valueonly)"
     "%x00%(trailers:key=Graphlemon-Node,valueonly)"
@@ -47,6 +48,8 @@ def changes(
     try:
         patch = asyncio.run(read())
     except Fault as fault:
+        if backtest := journal.backtests.of(run_id):
+            return _answer("", _JUDGED.format(backtest))
         return _answer("", _GONE if journal.history.is_trimmed(run_id) else str(fault))
     secrets = secrets or secrets_of(journal, run_id)
     return _answer(secrets.hide(patch), "" if patch else _UNCHANGED)

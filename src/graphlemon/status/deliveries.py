@@ -167,6 +167,7 @@ async def target_tips(
 
 def last_revision(journal: Journal, id: str) -> RunRecord:
     """The run itself, or the newest that was delivered on top of it."""
+    journal.backtests.refuse_side(id, "revised")
     last = journal.run(id)
     if last.kind != "task" or last.status != Status.DONE:
         raise BadInput(

@@ -11,6 +11,7 @@ from graphlemon.redaction import Secrets
 from graphlemon.settings import home_folder
 from graphlemon.status.attempt_logs import activity
 from graphlemon.status.backlogs import progress
+from graphlemon.status.backtests.account import cases_of
 from graphlemon.status.run_secrets import secrets_of
 from graphlemon.status.views import outcome_of
 
@@ -82,9 +83,11 @@ def _plan(rows: list[NodeRecord]) -> Json:
 
 
 def documents(journal: Journal, run_id: str) -> Json:
-    """Gives a task's report and its latest plan, a backlog's tasks, or a graph's result."""
+    """Gives a task's report and plan, a backlog's tasks, a backtest's cases, or a result."""
     run = journal.run(run_id)
     found = {"result": progress(journal, run) if run.kind == "backlog" else run.result}
+    if run.kind == "backtest":
+        found = {"cases": cases_of(run)}
     if run.kind == "task":
         rows = [row for row in journal.nodes(run_id) if not row.superseded]
         found = _plan(rows) | {"trimmed": journal.history.is_trimmed(run_id)}

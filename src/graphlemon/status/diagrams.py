@@ -10,7 +10,7 @@ from graphlemon.status.views import RunView, view_run
 def picture(journal: Journal, run_id: str) -> str:
     view = view_run(journal, run_id)
     mark = '  scripted>"The model is scripted"]\n' if view.scripted else ""
-    if view.kind in ("task", "merge"):
+    if view.kind in ("task", "merge", "backtest"):
         return _stations(view) + mark
     if view.kind == "backlog":
         return _tasks(view) + mark

@@ -58,6 +58,8 @@ def listed_rows(
     found = [views.summarise(run, costs.get(run.id, 0)) for run in runs]
     for view in looked_at(journal, found, ask_forge=False) if outcomes else found:
         row = without(view.as_json(), ["nodes"]) | {"obstacle": obstacles.get(view.id)}
+        if view.kind == "backtest":  # Its result holds every diff, and `show` gives that.
+            row["result"] = None
         yield secrets_in_list(journal, view.id, of_home).hide_in(row)
 
 

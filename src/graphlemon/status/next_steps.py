@@ -18,6 +18,7 @@ from graphlemon.redaction import secrets_of_home
 from graphlemon.settings import HomeSettings, load_home_settings
 from graphlemon.status import merges
 from graphlemon.status.backlogs import in_brief, progress
+from graphlemon.status.backtests import account
 from graphlemon.status.queue_waits import Obstacles, is_paused, is_up
 from graphlemon.status.views import iso, readiness_of
 from graphlemon.text import listed
@@ -94,6 +95,8 @@ class HomeStatus:
     def of(self, run: RunRecord) -> list[ReportItem]:
         """Gives one item, unless the run has several things to ask of a person."""
         items = self._ended(run) if run.status in ENDED else self._unfinished(run)
+        if run.kind == "backtest" and (so_far := account.in_brief(run)):
+            items = [replace(x, detail=f"{x.detail}\n{so_far}".lstrip()) for x in items]
         return [self._hidden(item) for item in items]
 
     def obstacle(self, run: RunRecord) -> str | None:
@@ -136,6 +139,8 @@ class HomeStatus:
         yield replace(item, key=key, ended_at=ended_at, pull_request=result.get("pull_request"))
 
     def _unfinished(self, run: RunRecord) -> list[ReportItem]:
+        if run.status != Status.RUNNING and (backtest := self.journal.backtests.of(run.id)):
+            return [_item(run, "parked", account.why_stopped(self.journal, run, backtest), "show")]
         rests = run.parked == Cause.TASKS
         is_new = run.status == Status.QUEUED and not rests
         questions = [] if is_new else self.journal.browsing.questions(run.id)
@@ -166,8 +171,10 @@ class HomeStatus:
 
     def _larger_budget(self, run: RunRecord, path: str) -> list[str]:
         """Gives the options of `resume` that double the budget for which a node waits."""
-        if path == BUDGET_WAIT and (members := self.journal.backlogs.members(run.id)):
-            return ["--budget", f"{max(2 * members.budget, 1):g}"]
+        if path == BUDGET_WAIT:  # A backlog or a backtest, whose other runs have spent it.
+            members = self.journal.backlogs.members(run.id)
+            budget = members.budget if members else self.journal.spec(run.id)["settings"]["budget"]
+            return ["--budget", f"{max(2 * budget, 1):g}"]
         event = self.journal.browsing.last_wait(run.id, path)
         if not event or event.data["kind"] != "agent":
             return []

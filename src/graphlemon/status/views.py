@@ -50,13 +50,14 @@ class RunView:
     Args:
         id: The run's id.
         status: `queued`, `running`, `interrupted`, `waiting`, `done`, `failed` or `cancelled`.
-        result: The graph's result or the task's report, once it is done; or a backlog's plan.
+        result: The graph's result or the task's report, once it is done; or a backlog's plan,
+            or a backtest's findings so far.
         failures: Each `{path, error}`. A run that is done lists those that it went on from.
-        cost_usd: An estimate, which counts redone nodes too.
+        cost_usd: An estimate, which counts redone nodes too, and a backtest's sides.
         repo: The repository that gets the work.
         branch: The branch that was delivered.
         commit: The commit that was delivered.
-        kind: `task`, `graph`, `backlog` or `merge`.
+        kind: `task`, `graph`, `backlog`, `merge` or `backtest`.
         title: What `ls` shows.
         scripted: Whether the model is scripted.
         waiting: Each `{path, reason}` that it waits for.
@@ -71,6 +72,7 @@ class RunView:
         reverted_by: The commit that took the merged work out again.
         outcome_source: `git`, `forge`, or `memo` if the repository cannot be read.
         outcome_note: What could not be asked or read about the outcome.
+        backtest: The id of the backtest of which it is a side, if it is one.
     """
 
     id: str
@@ -96,6 +98,7 @@ class RunView:
     reverted_by: str | None = None
     outcome_source: str | None = None
     outcome_note: str | None = None
+    backtest: str | None = None
 
     def node(self, path: str) -> NodeView:
         return {node.path: node for node in self.nodes}[path]
@@ -118,7 +121,8 @@ def view_run(journal: Journal, run_id: str) -> RunView:
                 nodes.append(NodeView(node["node_id"], kind, Status.PENDING.value))
     if run.kind == "backlog":
         run.result = progress(journal, run)
-    return replace(summarise(run, sum(row.cost_usd for row in rows)), nodes=nodes)
+    view = summarise(run, journal.browsing.cost(run_id))
+    return replace(view, nodes=nodes, backtest=journal.backtests.of(run_id))
 
 
 def summarise(run: RunRecord, cost: float) -> RunView:
@@ -142,7 +146,9 @@ def summarise(run: RunRecord, cost: float) -> RunView:
 
 
 def is_no_news(journal: Journal, run: RunRecord, tending: Collection[str]) -> bool:
-    """A plan was read when it was made, and a step of tending shows on its pull request."""
+    """A dry run was read when it was made, and a step of tending shows on its pull request."""
+    if run.kind == "backtest":
+        return not run.has_agents and run.status not in (Status.QUEUED, Status.RUNNING)
     if run.kind == "backlog" and run.status in ENDED:
         return bool(journal.spec(run.id)["backlog"].get("dry_run"))
     is_over = run.kind == "graph" and run.status in (Status.DONE, Status.CANCELLED)

@@ -18,10 +18,15 @@ from graphlemon.status.embedding import POLICY
 from graphlemon.web.replies import refusal
 
 MOST_BODY_BYTES = 2**20
+PAGE_POLICY = (
+    f"{POLICY}; style-src 'unsafe-inline'; img-src data:; font-src data:; "
+    "frame-ancestors 'none'; sandbox"
+)
+"""For a page that quotes agents: it runs nothing, fetches nothing, and has no origin of ours."""
 
 _OWN = "; ".join(f"{kind}-src 'self'" for kind in ("script", "style", "img", "font", "connect"))
+_DASHBOARD_POLICY = f"{POLICY}; {_OWN}; frame-ancestors 'none'"
 _HEADERS = {
-    "Content-Security-Policy": f"{POLICY}; {_OWN}; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
@@ -56,6 +61,7 @@ class Guard:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
                 headers.update(_HEADERS)
+                headers.setdefault("Content-Security-Policy", _DASHBOARD_POLICY)
                 headers.setdefault("Cache-Control", "no-cache")
             await send(message)
 

@@ -38,8 +38,9 @@ class _Follower:
             batch = [{"run": event.run_id, **view} for event, view in shown]
             messages.append(self._message("events", encoded(batch)))
         self.behind = len(events) == _BATCH
-        ids = (run.id for run in journal.runs_with(Status.RUNNING))
-        running = [id for id in ids if self.run_id in (None, id)]
+        own = self.run_id
+        runs = journal.runs_with(Status.RUNNING) if own is None else journal.runs_called([own])
+        running = [run.id for run in runs if run.status == Status.RUNNING]
         state = encoded({"running": running, "paused": is_paused(journal)})
         # Logs and costs grow between events, and a killed run leaves none.
         rest = _BUSY_PULSE_SECONDS if running else _IDLE_PULSE_SECONDS

@@ -15,14 +15,17 @@ from graphlemon.api import queue, runs
 from graphlemon.api.merges import merge
 from graphlemon.api.tasks import revise
 from graphlemon.errors import BadInput
+from graphlemon.factory.backtest.records import BacktestResult
 from graphlemon.graph.data import Json
 from graphlemon.journal import Journal, Ticket
 from graphlemon.status import board, changes, details, listing, screenshots, tree
+from graphlemon.status.backtests.page import page_of
 from graphlemon.status.morning_report import morning_report
 from graphlemon.status.queue_waits import is_paused
-from graphlemon.status.run_secrets import hidden
+from graphlemon.status.run_secrets import hidden, secrets_of
 from graphlemon.status.views import RunView
 from graphlemon.web import requests
+from graphlemon.web.access_control import PAGE_POLICY
 from graphlemon.web.event_stream import event_stream
 from graphlemon.web.replies import reply
 from graphlemon.web.requests import Body, Query, parsed, require_run
@@ -82,6 +85,14 @@ def _screenshot(journal: Journal, id: str, query: requests.Screenshot) -> Respon
     return Response(picture, headers={"Cache-Control": "no-store"}, media_type="image/png")
 
 
+def _backtest_page(journal: Journal, id: str, _: Query) -> Response:
+    if (run := journal.run(id)).kind != "backtest" or run.result is None:
+        raise details.NotFound(f"Run {id} is no backtest with cases, so it has no page.")
+    result = BacktestResult.model_validate(secrets_of(journal, id).hide_in(run.result))
+    headers = {"Cache-Control": "no-store", "Content-Security-Policy": PAGE_POLICY}
+    return Response(page_of(result, run.title), headers=headers, media_type="text/html")
+
+
 def _shown(action: Coroutine[None, None, RunView]) -> Json:
     return hidden(asyncio.run(action)).as_json()
 
@@ -130,6 +141,7 @@ ROUTES = [
     _get("runs/{id}/node", requests.OneNode, _node),
     _get("runs/{id}/diff", requests.AnyNode, lambda j, id, q: changes.changes(j, id, q.path)),
     _get("runs/{id}/screenshot", requests.Screenshot, _screenshot),
+    _get("runs/{id}/page", Query, _backtest_page),
     _get("report", requests.Period, lambda j, _, q: morning_report(j, q.since).as_json()),
     _get("service", Query, lambda journal, *_: {"paused": is_paused(journal)}),
     _post("runs", requests.Submission, _submit, 201),

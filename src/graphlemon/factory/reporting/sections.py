@@ -57,6 +57,8 @@ class Telling:
     """The command that prints all that the short report leaves out."""
     is_local: bool = True
     """Whether the reader can open this machine's files."""
+    is_work: bool = True
+    """A side of a backtest is not, and is never merged."""
 
     @property
     def headline(self) -> tuple[str, str]:
@@ -65,7 +67,7 @@ class Telling:
         title = first_line(self.report.title or self.report.task, 100)
         if self.report.merged_into and readiness:
             return f"{readiness}, and merged", title
-        return "ready to merge" if readiness == "ready" else readiness, title
+        return "ready to merge" if readiness == "ready" and self.is_work else readiness, title
 
     def opening(self) -> list[Entry]:
         """What stands between the headline and the sections."""

@@ -129,7 +129,7 @@ export function setPaused(paused) {
 
 /** Gives the buttons that make sense for a run in its present state. */
 export function runButtons(run) {
-  if (frozen) return null;
+  if (frozen || run.backtest) return null;
   const stopped =
     ["waiting", "interrupted", "failed", "cancelled"].includes(run.status) && !run.questions.length;
   const resume = () =>

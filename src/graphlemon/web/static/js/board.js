@@ -201,6 +201,7 @@ function floorCard(run) {
       : run.doing.length > 0 &&
           h("p.doing", run.doing.map((path) => path.split("/").pop()).join(", ")),
     facts(
+      run.progress,
       run.round > 1 && `Round ${run.round}`,
       ago(run.started_at),
       cost(run.cost_usd),

@@ -123,7 +123,7 @@ function paper(title, subtitle, content) {
   );
 }
 
-function opening({ readiness, concerns, shown_by: shownBy }) {
+function opening({ readiness, concerns, shown_by: shownBy }, { backtest }) {
   if (!readiness) return null;
   const [title, subtitle, text] = OPENINGS[readiness];
   const rest = concerns.slice(FIRST_CONCERNS);
@@ -135,7 +135,7 @@ function opening({ readiness, concerns, shown_by: shownBy }) {
     rest.length > 0 &&
       h("details.more", h("summary", `${number(rest.length)} more`), bullets(rest.map(concern))),
   );
-  return paper(title, subtitle, content);
+  return paper(title, backtest ? "As it judged itself" : subtitle, content);
 }
 
 function demonstration(id, { title, command, page, before, after, doubt }) {
@@ -167,7 +167,7 @@ export function report(tree, data, wording) {
   ].filter(Boolean);
   const shown = data.demonstrations.map((one) => demonstration(tree.run.id, one));
   return [
-    opening(data),
+    opening(data, tree.run),
     paper("Change", "What was asked and done", [
       part("Asked", prose(data.task)),
       part("Changed", data.changed.length > 0 && [prose(data.summary), files(data.changed)]),

@@ -45,7 +45,7 @@ function close(node) {
 
 export function nodePanel(tree, node) {
   const { run } = tree;
-  const redoable = !frozen && node.status !== "pending";
+  const redoable = !frozen && !run.backtest && node.status !== "pending";
   const busy = run.status === "running";
   // As in the Org Graph, a verdict that sends the task back is not green.
   const tone = node.route && look(node) === "done" ? "waiting" : look(node);

@@ -2,6 +2,7 @@
 
 import { runButtons } from "./actions.js";
 import { backlogTasks } from "./backlog.js";
+import { backtestCases, sideNotice } from "./backtest.js";
 import { markdown, plan, report } from "./documents.js";
 import { h } from "./dom.js";
 import { ago, counted, dollars, duration, folderName, now, seconds } from "./format.js";
@@ -43,13 +44,17 @@ export function runPage(id) {
   const documents = (draw) => () => loaded(read(runUrl(id, "documents"), {}, version), draw);
   // A backlog's tasks move on while its own nodes stand still.
   const tasks = () => loaded(read(runUrl(id, "documents")), (all) => backlogTasks(all.result));
+  const backtest = run.kind === "backtest";
+  const cases = () =>
+    loaded(read(runUrl(id, "documents")), (all) => backtestCases(run, all.cases));
   const views = {
+    Cases: backtest && cases,
     Tasks: run.kind === "backlog" && tasks,
     Graph: () => graphs(tree),
     Timeline: () => timeline(tree),
     Plan: task && documents(plan),
     Report: task && documents((all) => report(tree, all.report, all.wording)),
-    Result: !task && documents((all) => result(all.result)),
+    Result: !task && !backtest && documents((all) => result(all.result)),
     Changes: (task || run.branch) && (() => loaded(read(runUrl(id, "diff"), {}, version), diff)),
   };
   const names = Object.keys(views).filter((name) => views[name]);
@@ -58,6 +63,7 @@ export function runPage(id) {
   const page = [
     outdated(answer),
     heading(tree),
+    run.backtest && sideNotice(run),
     (run.needs_you || run.reason) &&
       h(
         "section.need.sheet",
@@ -131,8 +137,11 @@ function heading({ run, nodes, root }) {
           ago(run.started_at),
           nodes.length > 1 && counted(nodes.length - 1, "node"),
         ),
-        run.repo && h("span.branch", { title: run.repo }, icon("folder"), folderName(run.repo)),
-        run.branch && branch(run.branch),
+        // A side's repository and branch are deleted once it is judged.
+        !run.backtest && [
+          run.repo && h("span.branch", { title: run.repo }, icon("folder"), folderName(run.repo)),
+          run.branch && branch(run.branch),
+        ],
         run.pull_request && outside(run.pull_request, "Pull request"),
       ),
     ),
