@@ -1,32 +1,45 @@
 """Whole backtests, with the real agent binary and a scripted model."""
 
+from collections import Counter
+
 import pytest
 
-from backtest.histories import backtest, factory, history, plain
+import shop
+from backtest.histories import backtest, factory, history, plain, script
+from graphlemon.journal import Journal
 from harness import contents
+from process.sandboxes import require_sandbox
+from watching import until
 
-pytestmark = [pytest.mark.slow]
+pytestmark = pytest.mark.slow
+DOLLAR = {"usage": {"output_tokens": 70_000}}
+"""A turn that costs a little over a dollar on sonnet."""
+
+
+@pytest.fixture(autouse=True)
+def _sandbox():
+    require_sandbox()
 
 
 def verdicts(ran):
     attempts = ran["result"]["attempts"]
-    return {x["run"]: (x["judgement"] or {}).get("verdict") for x in attempts}
+    return {one["run"]: (one["judgement"] or {}).get("verdict") for one in attempts}
+
+
+def counts(ran, name):
+    return [side[name] and side[name]["count"] for side in ran["result"]["table"]["sides"]]
 
 
 def test_each_side_wins_a_case_and_nothing_of_the_user_s_is_touched(lemon):
-    commits = history(lemon, 2)
+    commits = history(lemon, 2, shop.MUTANTS)
     before = contents(lemon.folder)
-    runs = {
-        "1-factory": factory(1),
-        "1-plain": plain(
-            1, right=False, expect=["multiplies a price by 2"], forbid=["double(100)"]
-        ),
-        "2-factory": factory(2, right=False),
-        "2-plain": plain(2),
-    }
+    told = {"expect": ["multiplies a price by 2", shop.TEST], "forbid": ["double(100)"]}
+    runs = {"1-factory": factory(1, **told), "1-plain": plain(1, right=False, **told)}
+    runs |= {"2-factory": factory(2, right=False), "2-plain": plain(2)}
     ran = backtest(lemon, runs, "--cases", 2)
     assert ran.code == 0, ran
     assert "It can cost $80 at most" in ran.stderr.split("\n")[1]
+    assert "b-2-factory  validator@1" in ran.stderr
     assert [case["commit"] for case in ran["result"]["cases"]] == commits
     assert verdicts(ran) == {
         "b-1-factory": "solved",
@@ -34,6 +47,48 @@ def test_each_side_wins_a_case_and_nothing_of_the_user_s_is_touched(lemon):
         "b-2-factory": "wrong",
         "b-2-plain": "solved",
     }
+    assert counts(ran, "solved") == counts(ran, "wrong_called_done") == [1, 1]
+    assert counts(ran, "wrong_called_ready") == [1, None]
+    for side in ran["result"]["table"]["sides"]:
+        own = (lemon("show", f"b-{n}-{side['side']}", "--json")["cost_usd"] for n in (1, 2))
+        assert side["dollars"] == pytest.approx(sum(own), abs=1e-5)
+    assert "too few to tell" in lemon("show", "b").stdout
+    assert "return price + 2" in (lemon.home / "runs/b/backtest.html").read_text()
     assert contents(lemon.folder) == before
     assert not [*(lemon.home / "stores").iterdir()]
-    print(ran["result"]["table"], ran.stderr, lemon("show", "b").stdout)
+
+
+def test_it_keeps_to_its_budget_and_repeats_no_agent_after_a_kill(lemon):
+    """The compared settings have another coder, and too small a budget to finish."""
+    history(lemon, 1)
+    (lemon.home / "config.toml").parent.mkdir(exist_ok=True)
+    (lemon.home / "config.toml").write_text('max_tasks = 1\nmodels.coder = "claude-sonnet-4-5"\n')
+    (cheap := lemon.root / "cheap.toml").write_text('budget = 0.5\nmodels.coder = "opus"\n')
+    runs = {
+        "1-factory": factory(1, **DOLLAR),
+        "1-plain": plain(1, **DOLLAR, delay=1),
+        "1-compared": factory(1, **DOLLAR),
+    }
+    ran = backtest(lemon, runs, "--cases", 1, "--compare", cheap, "--budget", 0.9)
+    assert (ran.code, [one["path"] for one in ran["waiting"]]) == (3, [":budget"]), ran
+    assert ran["result"]["attempts"] == []
+    assert lemon.requests()[-1]["path"] == "coder@1/writer"
+    assert 0.9 < ran["cost_usd"] < 1.3
+
+    with lemon.start("resume", "b", "--budget", 50) as process:
+        until(lambda: lemon.requests()[-1]["path"] == "plain")
+        process.kill()
+    ran = lemon("resume", "b", "--json", *script(lemon, runs))
+    assert ran.code == 0, ran
+    assert verdicts(ran) == {"b-1-factory": "solved", "b-1-plain": "solved", "b-1-compared": None}
+    assert "It spent its $0.5" in ran["result"]["attempts"][2]["said"]
+    assert ran["result"]["sides"]["compared"] == "cheap.toml"
+    with Journal(lemon.home) as journal:
+        rows = [row for side in journal.backtests.sides("b") for row in journal.nodes(side)]
+    agents = [row for row in rows if row.conversation]
+    assert set(Counter((x.run_id, x.path) for x in agents if x.status == "done").values()) == {1}
+    assert {x.run_id: x.model for x in agents if x.path in ("plain", "coder@1/writer")} == {
+        "b-1-factory": "claude-sonnet-4-5",
+        "b-1-plain": "claude-sonnet-4-5",
+        "b-1-compared": "opus",
+    }

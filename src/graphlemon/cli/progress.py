@@ -137,7 +137,7 @@ def _is_outermost(node: LiveNode) -> bool:
 
 
 def _line(word: str, style: str, event: Event, node: LiveNode, reason: str) -> Line:
-    facts = [node.path]
+    facts = [event.data.get("side", node.path)]
     if event.type == "node_start" and node.attempt > 1:
         facts.append(f"attempt {node.attempt}")
     if "seconds" in event.data:

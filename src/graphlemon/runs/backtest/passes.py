@@ -15,10 +15,11 @@ from graphlemon.graph.data import Json
 from graphlemon.jobs.configured_addresses import tests_at_once
 from graphlemon.journal import Journal
 from graphlemon.retention.private_repositories import drop
-from graphlemon.runs.backtest import judging, selection
 from graphlemon.runs.backtest.budget import SharedBudget
+from graphlemon.runs.backtest.judging import judge
 from graphlemon.runs.backtest.requirements import require_sandbox
 from graphlemon.runs.backtest.scope import BacktestScope
+from graphlemon.runs.backtest.selection import select
 from graphlemon.runs.backtest.sides import Worked, work_on
 from graphlemon.runs.driver import GoOn
 from graphlemon.runs.spec import Spec
@@ -62,7 +63,7 @@ async def run_backtest(root: Scope, journal: Journal, spec: Spec, go_on: GoOn) -
 
 @nesting
 async def _select(scope: BacktestScope) -> Json:
-    return (await selection.select(scope)).model_dump(mode="json")
+    return (await select(scope)).model_dump(mode="json")
 
 
 @nesting
@@ -78,11 +79,11 @@ async def _judge(scope: BacktestScope, index: int, side: SideName, worked: Json)
     if work.delivered:
         spec = Spec.model_validate(scope.journal.spec(attempt.run))
         async with scope.turns:
-            judgement = await judging.judge(scope, case, spec, work.delivered)
+            judgement = await judge(scope, case, spec, work.delivered)
         attempt = attempt.model_copy(update={"judgement": judgement})
     verdict = attempt.judgement.verdict if attempt.judgement else "stopped"
-    told = f"{case.commit[:7]} {scope.backtest.side(side).label}: {verdict}"
-    scope.run.journal.note("side_judged", scope.path, move=told)
+    told = f"{case.commit[:7]} {verdict}"
+    scope.run.journal.note("side_judged", scope.path, side=attempt.run, move=told)
     return attempt.model_dump(mode="json")
 
 

@@ -7,7 +7,6 @@ from functools import partial
 
 from pydantic import BaseModel
 
-from graphlemon import paths
 from graphlemon.engine.results import Waiting
 from graphlemon.engine.steps import failure
 from graphlemon.factory.backtest import graph, plain_agent
@@ -123,11 +122,11 @@ def _pass_on(scope: BacktestScope, side: RunJournal, event: Event) -> None:
     """Shows in the backtest's progress where a side is, and what it has cost."""
     if event.type == "run_held":
         scope.run.journal.note(event.type, None, **event.data)
-    is_a_start = event.type == "node_start" and not paths.parent(event.path or "")
-    if is_a_start or (event.data or {}).get("cost_usd"):
-        spent = sum(row.cost_usd for row in side.rows())
-        place = event.path if is_a_start and side.run.kind == "task" else None
-        scope.run.journal.note("side_moved", scope.path, move=place, spent=spent)
+    data = event.data or {}
+    is_at_a_station = event.type == "node_start" and data.get("kind") == "station"
+    if is_at_a_station or data.get("cost_usd"):
+        spent, place = sum(x.cost_usd for x in side.rows()), event.path if is_at_a_station else None
+        scope.run.journal.note("side_moved", scope.path, side=side.run.id, move=place, spent=spent)
 
 
 def _out_of_budget(scope: BacktestScope) -> Waiting:
