@@ -24,6 +24,7 @@ _NOTABLE = {
     "tool_denied": ("denied", "yellow"),
     "task_moved": ("route", "cyan"),
     "merge_tried": ("tried", "cyan"),
+    "commit_tried": ("tried", "cyan"),
     "side_judged": ("judged", "cyan"),
 }
 _ROUTINE = {

@@ -1,10 +1,11 @@
 """The files that a commit changes, as text and as symbols."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from graphlemon.bounded_reads import MAX_FILE_BYTES, decoded
+from graphlemon.factory.backtest.changes import inline_tests_apart, is_test_file
 from graphlemon.project.guard.file_roles import is_code, is_sample, is_test_code
 from graphlemon.project.symbols import symbols_of
 from graphlemon.project.symbols.records import Symbols
@@ -46,7 +47,12 @@ async def changed_files(
 ) -> ChangedFiles:
     found = ChangedFiles([], [])
     for edit in await trees.edits(store.git, parent, commit):
-        if edit.path in test_files:
+        if edit.path in test_files and edit.path.endswith(".rs") and not is_test_file(edit.path):
+            whole = await _read(store, edit)
+            parts = (inline_tests_apart(text, "\n") for text in (whole.old, whole.new))
+            for kind, old, new in zip((found.code, found.tests), *parts, strict=True):
+                kind.append(replace(whole, old=old, new=new))
+        elif edit.path in test_files:
             found.tests.append(await _read(store, edit))
         elif is_product_code(edit.path):
             found.code.append(await _read(store, edit))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from graphlemon.factory.backtest.records import Change
 from graphlemon.process.command import TooMuchOutput
 from graphlemon.project.guard import file_roles
-from graphlemon.project.guard.parsed_tests import inline_tests_apart
+from graphlemon.project.guard.parsed_tests import inline_test_lines
 from graphlemon.workspace import Store
 
 _BESIDE_TESTS = re.compile(r"(^|/)(__fixtures__|__mocks__|test[-_]data)/|^fixtures/")
@@ -30,6 +30,13 @@ def is_test_file(path: str) -> bool:
     """Whether the path is that of a test, or of a helper, fixture or snapshot of tests."""
     is_kept_with_tests = file_roles.in_test_folder(path) or bool(_BESIDE_TESTS.search(path))
     return is_kept_with_tests or file_roles.is_test_code(path) or file_roles.is_test_data(path)
+
+
+def inline_tests_apart(text: str, filler: str = "") -> tuple[str, str]:
+    """A Rust source file's code, and its tests. `filler` stands for each line of the other."""
+    numbers, lines = inline_test_lines(text), list(enumerate(re.findall(r".*\n|.+", text), 1))
+    code = "".join(filler if number in numbers else line for number, line in lines)
+    return code, "".join(line if number in numbers else filler for number, line in lines)
 
 
 async def text_of(store: Store, commit: str, path: str) -> str:

@@ -4,13 +4,12 @@ import re
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from graphlemon.factory.backtest.changes import Changed, counted_files, text_of
+from graphlemon.factory.backtest.changes import Changed, counted_files, inline_tests_apart, text_of
 from graphlemon.factory.scope import TaskScope
 from graphlemon.project.guard import build_files, settings
 from graphlemon.project.guard.command_inputs import inputs_of
 from graphlemon.project.guard.edits import Edit
 from graphlemon.project.guard.file_roles import language_of, name_of
-from graphlemon.project.guard.parsed_tests import inline_tests_apart
 from graphlemon.workspace import Store, trees
 
 _LISTED_BY_BUILDS = ("c", "cpp", "rust")

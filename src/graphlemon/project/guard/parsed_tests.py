@@ -50,20 +50,14 @@ def violations(edit: Edit, tests: Mapping[str, str], superseded: Superseded) -> 
     yield from comparison.blocks(old, new, _Position())
 
 
-def inline_tests_apart(text: str) -> tuple[str, str]:
-    """A Rust source file without its outermost items that exist only for tests, and those items."""
-    items = read("lib.rs", text) if _FOR_TESTS.search(text) else []
-    if items is None:
-        return text.removesuffix(tests := _from_first_test(text)), tests
-    numbers = {
-        number
-        for one in items
-        if any(_FOR_TESTS.match(mark.code) for mark in one.marks)
-        for number in range(one.marks[0].lines.start, one.lines.stop)
-    }
-    lines = list(enumerate(re.findall(r".*\n|.+", text), 1))
-    code = "".join(line for number, line in lines if number not in numbers)
-    return code, "".join(line for number, line in lines if number in numbers)
+def inline_test_lines(text: str) -> set[int]:
+    """The numbers of the lines of a Rust file's outermost items that exist only for tests."""
+    if not (first := _FOR_TESTS.search(text)):
+        return set()
+    if (items := read("lib.rs", text)) is None:
+        return {*range(text.count("\n", 0, first.start()) + 1, text.count("\n") + 2)}
+    tests = (one for one in items if any(_FOR_TESTS.match(mark.code) for mark in one.marks))
+    return {line for one in tests for line in range(one.marks[0].lines.start, one.lines.stop)}
 
 
 def _from_first_test(text: str | None) -> str:

@@ -79,15 +79,19 @@ class _Search:
     ends: dict[str, Case | Reason] = field(default_factory=dict)
     setting_up: asyncio.Lock = field(default_factory=asyncio.Lock)
     """Some installers cannot fill one package cache together."""
+    free: list[int] = field(default_factory=lambda: [*range(_AT_ONCE)])
+    """Each number has a worktree, since trials that took turns in one would each set it up anew."""
 
     async def next_case(self, _: int) -> Result:
+        self.free.remove(number := min(self.free))
         for one in self.remaining:
-            end = self.ends[one.commit] = await self._looked_at(one)
+            end = self.ends[one.commit] = await self._looked_at(one, number)
             if isinstance(end, Case):
                 break
+        self.free.append(number)
         return Result(None, None)
 
-    async def _looked_at(self, one: Candidate) -> Case | Reason:
+    async def _looked_at(self, one: Candidate, number: int) -> Case | Reason:
         store, place = self.store, self.scope.child(one.commit[:_SHORT_ID])
         if not one.parent:
             return candidates.why_no_parent(store, one.commit)
@@ -104,7 +108,10 @@ class _Search:
             return reason
 
         async def work(_: NodeRecord) -> Result:
-            tried = await self._tried(place, one, files)
+            sealed = await store.sealed(f"{place.run.id}/{number}")
+            tried = await self._tried(place, one, files, sealed)
+            told = f"passed over: {tried.kind}" if isinstance(tried, Reason) else "a case"
+            place.run.journal.note("commit_tried", place.path, move=told)
             whole = Tried(reason=tried) if isinstance(tried, Reason) else tried
             return Result(whole.model_dump(mode="json"), place.commit)
 
@@ -130,7 +137,7 @@ class _Search:
             await self.store.take(self.scope.spec.repository, commit, pin=pin)
 
     async def _tried(
-        self, scope: BacktestScope, one: Candidate, files: list[Changed]
+        self, scope: BacktestScope, one: Candidate, files: list[Changed], sealed: Store
     ) -> Tried | Reason:
         own, store, users = scope.spec, self.store, scope.spec.repository
         test_files = holding_tests(files)
@@ -150,7 +157,8 @@ class _Search:
         ours = root_of(scope.journal.home, scope.run.id, scope.run.id)
         past = Past(backtest=scope.run.id, repository=ours, project=project)
         source = scope.source.replaced(base=one.parent)
-        async with scope.in_past(spec_for_commands(scope, settings, source, past)) as place:
+        async with scope.in_past(spec_for_commands(scope, settings, source, past)) as wired:
+            place = wired.but(sealed=sealed)
             at_parent = place.in_sealed(one.parent)
             async with self.setting_up:
                 ran = await run_check(at_parent.child("set_up"), "true")
