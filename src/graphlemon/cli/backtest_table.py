@@ -6,6 +6,7 @@ from graphlemon.cli.output import MARKS, Line, Span, one_line
 from graphlemon.factory.backtest.records import Attempt, BacktestResult
 from graphlemon.settings import home_folder
 from graphlemon.status.backtests import words
+from graphlemon.status.backtests.findings import findings, heading
 from graphlemon.status.backtests.page import page_path
 from graphlemon.status.backtests.table import Table, attempts_by_case, table_of
 from graphlemon.status.views import RunView
@@ -75,8 +76,8 @@ def _verdicts(result: BacktestResult, width: int) -> Iterator[Line]:
         verdicts = map(words.verdict, attempts[case.commit].values())
         name = f"{number:>{len(str(len(result.cases)))}} {case.commit[:7]}"
         rows.append([(name, ""), *((word, MARKS[status][1]) for word, status in verdicts)])
-    heading, *lines = _aligned(rows)
-    yield Line(*heading, ("Subject", "bold"))
+    top, *lines = _aligned(rows)
+    yield Line(*top, ("Subject", "bold"))
     for case, spans in zip(result.cases, lines, strict=True):
         room = max(width - len(str(Line(*spans))), 20)
         yield Line(*spans, head(one_line(case.subject), room))
@@ -96,14 +97,14 @@ def _figures(table: Table, width: int) -> Iterator[Line]:
         beside = _table(table, under=False)
         fits = max(len(str(line)) for line in beside) <= width
         yield from beside if fits else _table(table, under=True)
-        yield Line(("In brackets: 95% intervals.", "dim"))
+        yield Line(("In brackets: 95% intervals. Those of dollars and minutes are rough.", "dim"))
     else:
         yield Line("No case has been finished by every side, so there is no table yet.", prefix="")
     yield Line()
     for pair in table.comparisons:
         if len(table.comparisons) > 1:
-            yield Line((one_line(words.heading(table, pair)), "bold underline"), prefix="")
-        for headline, grounds in words.findings(pair):
+            yield Line((one_line(heading(table, pair)), "bold underline"), prefix="")
+        for headline, grounds, _ in findings(pair):
             yield from (Line((headline, "bold"), prefix=""), Line(grounds, prefix="  "))
         yield Line()
     if table.scripted:

@@ -10,6 +10,8 @@ Interval = tuple[float, float]
 LEVEL = 0.05
 _Z = NormalDist().inv_cdf(1 - LEVEL / 2)
 _POWER = 0.8
+_FEWEST = 6
+"""With fewer cases, the test finds no difference even if one side has won them all."""
 _STEPS = 400
 
 
@@ -70,11 +72,11 @@ def _beta(a: int, b: int) -> list[tuple[float, float]]:
 def cases_to_see(gap: float, differing: float) -> int:
     """How many cases show this gap four times in five, if that share of cases differs.
 
-    This is Connor's formula, with a correction for the exact test's caution.
+    This is Connor's formula, with a continuity correction since the test is exact.
     """
     spread = math.sqrt(differing - gap**2)
     reach = _Z * math.sqrt(differing) + NormalDist().inv_cdf(_POWER) * spread
-    return math.ceil((reach / gap) ** 2 + 1.5 / abs(gap))
+    return max(math.ceil((reach / gap) ** 2 + 1 / gap), _FEWEST)
 
 
 def ratio_of_sums(tops: Sequence[float], bottoms: Sequence[float]) -> Interval | None:

@@ -1,17 +1,18 @@
 """A backtest as one HTML file, which runs no script and fetches nothing."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from graphlemon.factory.backtest.records import BacktestResult
+from graphlemon.factory.backtest.records import Attempt, BacktestResult, Case, SideName
 from graphlemon.graph.patches import split_patches
 from graphlemon.settings import run_folder
 from graphlemon.status import embedding
-from graphlemon.status.backtests import plot, words
+from graphlemon.status.backtests import findings, plot, words
 from graphlemon.status.backtests.table import attempts_by_case, table_of
 from graphlemon.text import duration, printable
 
@@ -24,6 +25,11 @@ class _Line(NamedTuple):
     kind: str
     text: str
     number: int | None = None
+
+
+class _File(NamedTuple):
+    name: str
+    lines: list[_Line]
 
 
 def page_path(home: Path, backtest_id: str) -> Path:
@@ -40,7 +46,8 @@ def page_of(result: BacktestResult, title: str) -> str:
         # What a macro gives is a subclass of str, which must stay one or be escaped twice.
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    templates.globals.update(words=words, plot=plot, duration=duration, files_in=_files_in)
+    templates.globals.update(words=words, findings=findings, plot=plot, duration=duration)
+    templates.globals.update(files_of=_files_of)
     style = embedding.style(["css/base.css", "css/parts.css", "css/documents.css"])
     style += (_HERE / "page.css").read_text(encoding="utf-8")
     return templates.get_template("page.html").render(
@@ -54,8 +61,20 @@ def page_of(result: BacktestResult, title: str) -> str:
     )
 
 
-def _files_in(diff: str) -> list[tuple[str, list[_Line]]]:
-    return [(x["file"], list(_lines(x["text"]))) for x in split_patches(diff, len(diff))]
+def _files_of(case: Case, attempts: Mapping[SideName, Attempt | None]) -> dict[str, list[_File]]:
+    """By side, and under "real". Those that most have changed come first, to stand side by side."""
+    diffs = {"real": case.real.diff}
+    diffs |= {side: x.judgement.change.diff for side, x in attempts.items() if x and x.judgement}
+    files = {
+        whose: [_File(x["file"], list(_lines(x["text"]))) for x in split_patches(diff, len(diff))]
+        for whose, diff in diffs.items()
+    }
+    changers = Counter(file.name for own in files.values() for file in own)
+
+    def rank(file: _File) -> tuple[bool, int]:
+        return file.name in case.test_files, -changers[file.name]
+
+    return {whose: sorted(own, key=rank) for whose, own in files.items()}
 
 
 def _lines(patch: str) -> Iterator[_Line]:

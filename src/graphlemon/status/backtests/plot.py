@@ -1,6 +1,7 @@
 """Where things go in the page's plots, in percent of the plot, so that its text never scales."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 from graphlemon.status.backtests.table import Estimate, SideFigures, Table
@@ -39,14 +40,23 @@ def solved_by_cost(table: Table) -> Plot:
     steps, digits = math.ceil(reach / step), 0 if step >= 1 else 2 if step >= 0.01 else 3
     ticks = [(100 * n / steps, f"${n * step:,.{digits}f}") for n in range(steps + 1)]
     points = [
-        Point(x, placed(cost, 0, steps * step), placed(rate, 1, 0)) for x, cost, rate in known
+        Point(side, _placed(cost, lambda x: x / (steps * step)), _placed(rate, lambda y: 1 - y))
+        for side, cost, rate in known
     ]
     return Plot(points, ticks)
 
 
-def placed(estimate: Estimate, start: float, end: float) -> Span:
-    def at(value: float | None) -> float:
-        along = ((estimate.value if value is None else value) - start) / (end - start)
-        return round(100 * min(along, 1), 2)
+def gap(estimate: Estimate | None) -> Span | None:
+    return _placed(estimate, lambda difference: (1 + difference) / 2) if estimate else None
 
-    return Span(at(estimate.value), at(estimate.low), at(estimate.high))
+
+def ratio(estimate: Estimate | None) -> Span | None:
+    """On a log scale from a twentieth to twenty times, so that half and double lie alike."""
+    if estimate is None or not estimate.value:
+        return None
+    return _placed(estimate, lambda times: (1 + math.log(max(times, 1 / 20), 20)) / 2)
+
+
+def _placed(estimate: Estimate, along: Callable[[float], float]) -> Span:
+    values = (estimate.value if x is None else x for x in (None, estimate.low, estimate.high))
+    return Span(*(round(100 * min(along(value), 1), 2) for value in values))

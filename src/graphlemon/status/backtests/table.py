@@ -1,5 +1,6 @@
 """A backtest's figures. The JSON of these classes is a public contract."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
@@ -12,8 +13,7 @@ from graphlemon.status.backtests import intervals
 Outcome = Literal["solved", "wording", "wrong_called_done", "wrong_not_called_done", "stopped"]
 
 _PAIRS: tuple[tuple[SideName, SideName], ...] = ("factory", "plain"), ("compared", "factory")
-GAP_WORTH_SEEING = 0.2
-"""For sides that are tied so far, `cases_needed` is for a gap of this size."""
+_GAP_WORTH_SEEING = 0.2
 
 
 class Estimate(BaseModel, frozen=True):
@@ -61,6 +61,14 @@ class SideFigures(BaseModel, frozen=True):
     agent_calls: int
 
 
+class Needed(BaseModel, frozen=True):
+    """About how many cases in all would show a gap of some size, four times in five."""
+
+    cases: int
+    gap: float
+    """The one that was found. After a tie, one that the cases so far may have missed."""
+
+
 class Gap(BaseModel, frozen=True):
     """How much more often something befell the first of two sides, on the same cases."""
 
@@ -72,8 +80,8 @@ class Gap(BaseModel, frozen=True):
     p: float
     more: SideName | None
     """The side that has more of it. None if the cases are too few to tell."""
-    cases_needed: int | None
-    """If they are too few: about how many in all it would take."""
+    needed: Needed | None
+    """Given if they are too few."""
 
 
 class Comparison(BaseModel, frozen=True):
@@ -183,11 +191,7 @@ def _gap(first: list[Attempt], second: list[Attempt], outcome: Outcome) -> Gap:
     if p <= intervals.LEVEL:
         more = (first if ours > theirs else second)[0].side
     elif cases:
-        gap = abs(ours - theirs) / cases or GAP_WORTH_SEEING
-        needed = intervals.cases_to_see(gap, max((ours + theirs) / cases, gap))
-        # The figure is rough, so it is rounded up. It is of use only if it is more than were run.
-        step = 5 if needed < 50 else 10 if needed < 200 else 50
-        needed = (max(needed - 1, cases) // step + 1) * step
+        needed = _needed(ours, theirs, cases)
     return Gap(
         cases=cases,
         only_first=ours,
@@ -195,8 +199,16 @@ def _gap(first: list[Attempt], second: list[Attempt], outcome: Outcome) -> Gap:
         difference=difference,
         p=p,
         more=more,
-        cases_needed=needed,
+        needed=needed,
     )
+
+
+def _needed(ours: int, theirs: int, cases: int) -> Needed:
+    _, unseen = intervals.paired_gap(ours, theirs, cases)
+    gap = abs(ours - theirs) / cases or min(_GAP_WORTH_SEEING, unseen)
+    needed = intervals.cases_to_see(gap, max((ours + theirs) / cases, gap))
+    step = 5 if needed < 50 else 10 if needed < 200 else 50  # The figure is rough.
+    return Needed(cases=math.ceil(needed / step) * step, gap=round(gap, 6))
 
 
 def _share(count: int, of: int) -> Share:

@@ -3,13 +3,10 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from graphlemon.factory.backtest.records import Attempt, BacktestResult, PassedOver, SideName
+from graphlemon.factory.backtest.records import Attempt, BacktestResult, PassedOver
 from graphlemon.factory.concerns import Readiness
 from graphlemon.status.backtests.table import (
-    GAP_WORTH_SEEING,
-    Comparison,
     Estimate,
-    Gap,
     Lines,
     Outcome,
     Share,
@@ -29,8 +26,8 @@ SCRIPTED = (
 )
 NO_CASES = (
     "No commit made a case. A case is a commit that changes code and tests, and whose tests fail "
-    "at its parent and pass with it. Look further back with --commits, or check with "
-    "`graphlemon doctor` that the project's tests run here."
+    "at its parent and pass with it. Look further back with --commits, or from another branch "
+    "with --base. If the tests did not run, give the commands with --setup and --test."
 )
 
 
@@ -44,11 +41,6 @@ class Row(NamedTuple):
     cells: list[Cell]
     is_part: bool = False
     """Whether it says more about the row above."""
-
-
-class Finding(NamedTuple):
-    headline: str
-    grounds: str
 
 
 class Verdict(NamedTuple):
@@ -102,42 +94,11 @@ def rows(table: Table) -> list[Row]:
         row("Lines of code", lambda x: _lines(x.code_lines)),
         row("Lines of tests", lambda x: _lines(x.test_lines)),
         row("Dollars", lambda x: Cell(dollars(x.dollars))),
-        row(" per case", lambda x: _amount(x.dollars_per_case, dollars)),
-        row(" per solved case", lambda x: _amount(x.dollars_per_solved, dollars)),
-        row("Minutes per case", lambda x: _amount(x.minutes_per_case, _number)),
+        row(" per case", lambda x: amount(x.dollars_per_case, dollars)),
+        row(" per solved case", lambda x: amount(x.dollars_per_solved, dollars)),
+        row("Minutes per case", lambda x: amount(x.minutes_per_case, number)),
         row("Agent calls", lambda x: Cell(f"{x.agent_calls:,}")),
     ]
-
-
-def findings(pair: Comparison) -> tuple[Finding, Finding, Finding]:
-    """On what was solved, on what was wrong but called done, and on the cost."""
-    names = names_in(pair)
-    solved, wrong = pair.solved, pair.wrong_called_done
-    ahead = "The cases are too few to tell which solves more."
-    if solved.more:
-        ahead = f"{_capital(names[solved.more])} solves more."
-    misleads = "The cases are too few to tell which calls more wrong work done."
-    if wrong.more:
-        misleads = f"{_capital(names[wrong.more])} calls more wrong work done."
-    return (
-        Finding(ahead, _grounds(solved, "solved", *names.values())),
-        Finding(misleads, _grounds(wrong, "wrongly called done", *names.values())),
-        _cost(pair, *names.values()),
-    )
-
-
-def names_in(pair: Comparison) -> dict[SideName, str]:
-    """As a sentence has them, with the pair's first side first."""
-    if pair.first == "compared":
-        return {"compared": "the compared file", "factory": "the present factory"}
-    return {"factory": "the factory", "plain": "the plain agent"}
-
-
-def heading(table: Table, pair: Comparison) -> str:
-    if pair.first != "compared":
-        return "The factory beside one plain agent"
-    label = next(side.label for side in table.sides if side.side == "compared")
-    return f"{label} beside the present settings"
 
 
 def notes(table: Table) -> Iterator[str]:
@@ -168,42 +129,6 @@ def dollars(amount: float) -> str:
     return f"${amount:.3f}" if 0 < amount < 0.0095 else f"${amount:,.2f}"
 
 
-def points(gap: float) -> str:
-    """A bound near zero keeps its sign, which is what it is read for."""
-    return f"{gap * 100:+.{1 if abs(gap) < 0.005 else 0}f}" if gap else "0"
-
-
-def _grounds(gap: Gap, what: str, first: str, second: str) -> str:
-    if (found := gap.difference) is None or found.low is None or found.high is None:
-        return "In every case, one of the two fails only on wording."
-    apart = f"{gap.only_first} {what} only by {first}, and {gap.only_second} only by {second}"
-    if not gap.only_first + gap.only_second:
-        apart = f"none {what} by only one of them"
-    p = "p < 0.001" if gap.p < 0.001 else f"p = {gap.p:.2g}"
-    span = f"{points(found.value)} points [{points(found.low)} to {points(found.high)}]"
-    said = f"Of {counted(gap.cases, 'case')}, {apart}: {span}, {p}."
-    if gap.cases_needed is None:
-        return said
-    size = "this size" if found.value else f"{GAP_WORTH_SEEING * 100:.0f} points"
-    return f"{said} A gap of {size} takes about {gap.cases_needed:,} cases to show."
-
-
-def _cost(pair: Comparison, first: str, second: str) -> Finding:
-    cost, time = pair.dollars_ratio, pair.minutes_ratio
-    if cost is None or not cost.value:
-        return Finding("The costs cannot be compared.", "One of the two spent nothing.")
-    headline = "The cases are too few to tell which costs more."
-    if cost.low is not None and cost.high is not None and not cost.low <= 1 <= cost.high:
-        headline = f"{_capital(first)} costs {'more' if cost.value > 1 else 'less'}."
-    took = f", and took {_times(time)} as long" if time else ""
-    return Finding(headline, f"{_capital(first)} spent {_times(cost)} as much as {second}{took}.")
-
-
-def _times(ratio: Estimate) -> str:
-    value, interval = _amount(ratio, _number)
-    return f"{value} times" + f" [{interval}]" * bool(interval)
-
-
 def _share(share: Share | None) -> Cell:
     if share is None or (rate := share.rate) is None or rate.low is None or rate.high is None:
         return Cell("–")
@@ -211,21 +136,17 @@ def _share(share: Share | None) -> Cell:
     return Cell(f"{share.count} of {share.of}, {rate.value:.0%}", interval)
 
 
-def _amount(amount: Estimate | None, shown: Callable[[float], str]) -> Cell:
-    if amount is None:
+def amount(found: Estimate | None, shown: Callable[[float], str]) -> Cell:
+    if found is None:
         return Cell("–")
-    if amount.low is None or amount.high is None:
-        return Cell(shown(amount.value))
-    return Cell(shown(amount.value), f"{shown(amount.low)}–{shown(amount.high).lstrip('$')}")
+    if found.low is None or found.high is None:
+        return Cell(shown(found.value))
+    return Cell(shown(found.value), f"{shown(found.low)}–{shown(found.high).lstrip('$')}")
 
 
 def _lines(lines: Lines) -> Cell:
     return Cell(f"{lines.own:,} (real: {lines.real:,})")
 
 
-def _number(value: float) -> str:
+def number(value: float) -> str:
     return f"{value:,.{2 if value < 2 else 1 if value < 100 else 0}f}"
-
-
-def _capital(text: str) -> str:
-    return text[0].upper() + text[1:]
