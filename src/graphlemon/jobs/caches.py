@@ -83,8 +83,9 @@ def baselines_folder(home: Path, mirror: Store) -> Path:
 class SharedCache:
     """A repository's cache. What set-up installs may lead into it, as a `.venv` does."""
 
-    def __init__(self, home: Path, store: Store) -> None:
-        self._folder = cache_folder(home, store.readable_paths[-1])
+    def __init__(self, home: Path, store: Store, part: str = "") -> None:
+        """Runs with another `part` share nothing of it."""
+        self._folder = cache_folder(home, store.readable_paths[-1]) / part
         self.path = self._folder / "base"
 
     def identity(self) -> int:
@@ -105,6 +106,14 @@ class SharedCache:
     def mark_written(self) -> None:
         (self._folder / "written").touch()
 
+    def has_fetched(self) -> bool:
+        """Whether it holds what the tests and checks download, too."""
+        return (self.path / "fetched").exists()
+
+    def mark_fetched(self) -> None:
+        (self.path / "fetched").touch()
+        self.mark_written()
+
     def delete(self) -> None:
         disk.remove(self._folder / "made")
         disk.remove(self.path)
@@ -116,6 +125,7 @@ class SharedCache:
 @dataclass(eq=False)
 class RunCache:
     home: Path
+    part: str = ""
     name: str = field(default_factory=lambda: secrets.token_hex(8))
     users: int = 0
     _version: int | None = None
@@ -129,7 +139,7 @@ class RunCache:
 
     async def grant(self, folders: JobFolders) -> AccessGrant:
         """First takes in what the repository's cache has gained, which the first time is all."""
-        shared = SharedCache(self.home, folders.store) if folders.store else None
+        shared = SharedCache(self.home, folders.store, self.part) if folders.store else None
         async with self._filling:
             if self._version != (version := shared.version() if shared else 0):
                 await disk.in_thread(self._fill, shared.path if shared and version else None)
@@ -167,14 +177,14 @@ class RunCache:
 class RunCaches:
     """The caches of one pass over a run."""
 
-    def __init__(self, home: Path) -> None:
-        self._home = home
+    def __init__(self, home: Path, part: str = "") -> None:
+        self._home, self._part = home, part
         self._current: dict[tuple[str | None, str], RunCache] = {}
 
     @asynccontextmanager
     async def used(self, store: str | None, group: str) -> AsyncIterator[RunCache]:
         """The cache that a group of jobs shares. It is not on disk until one needs it."""
-        cache = self._current.setdefault((store, group), RunCache(self._home))
+        cache = self._current.setdefault((store, group), RunCache(self._home, self._part))
         cache.users += 1
         try:
             yield cache

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from graphlemon.addresses import WEB_PORTS, Address, addresses_in
-from graphlemon.jobs import editable_installs, toolchains, variables
+from graphlemon.jobs import editable_installs, offline, toolchains, variables
 from graphlemon.jobs.configured_addresses import addresses_allowed, addresses_handed_in
 from graphlemon.jobs.job_folders import JobFolders
 from graphlemon.jobs.protocol import UserText
@@ -54,6 +54,8 @@ class Policy:
     withheld: tuple[Path, ...] = ()
     """Other files that give the Benchmark away."""
     user_text: UserText = field(default_factory=UserText)
+    in_past: bool = False
+    """Whether the run works at an old commit, and all that came later is kept from it."""
 
     def opening(self, text: UserText) -> "Policy":
         """The policy for one command. Most name nothing, and share what this one has found."""
@@ -81,6 +83,13 @@ class Policy:
             *(address for one in grants for address in one.reachable),
             *self.named_addresses,
         )
+        hidden = tuple(path for path in (*hidden, *sockets) if path not in named)
+        if self.in_past:
+            hidden += tuple(self._closed)
+        if self._is_offline(folders):
+            reachable = offline.services_among(self.named_addresses, grants)
+            hidden += tuple(offline.wheel_folders(grants))
+            read, write = [*read, *write], []  # Or one side could leave its work for another.
         return Confinement(
             # The user's own folder is only read.
             writable=(
@@ -89,7 +98,7 @@ class Policy:
                 *(path for one in grants for path in one.writable),
             ),
             readable=(*readable, *read),
-            hidden=tuple(path for path in (*hidden, *sockets) if path not in named),
+            hidden=hidden,
             reachable=() if settings.network is False else reachable,
             proxy=next((one.proxy for one in grants if one.proxy), None),
             limits=Limits(settings.max_memory_gb, settings.max_processes, settings.max_disk_gb),
@@ -117,6 +126,8 @@ class Policy:
         if not self.sandboxed or (self.settings.network is not False and any(ports)):
             environ[variables.SHARES_SERVICES] = "1"
         environ |= self.redirections(folders, environ)
+        if self._is_offline(folders):
+            environ |= offline.variables(folders.grants, environ)
         # What set-up installed outranks what the user has, as it does in their own shell. Without
         # a set-up of its own, a pooled worktree may still hold an earlier run's.
         for name in ("node_modules/.bin", ".venv/bin") if folders.set_up else ():
@@ -140,6 +151,9 @@ class Policy:
                     (folders.home / name).symlink_to(target.resolve())
         with suppress(FileExistsError), (folders.home / ".gitconfig").open("x") as file:
             file.write(_GIT_IDENTITY)
+
+    def _is_offline(self, folders: JobFolders) -> bool:
+        return self.in_past and not folders.is_base_setup
 
     @cached_property
     def named_addresses(self) -> list[Address]:
@@ -173,6 +187,8 @@ class Policy:
         harmless = variables.inherited(self._closed, sandboxed=True)
         needed = toolchains.needed(harmless | self._passed, self._lines, self._closed)
         needed.update(toolchains.in_home(Path(name)) for name in UNDER_HOME)
+        if self.in_past:  # The checkout's own scripts are today's. A worktree has those of then.
+            needed = {path for path in needed if not self._is_own_code(path)}
         # No toolchain is a folder that holds one of these.
         wider = [*_real(Path.home(), self.home, *map(Path, toolchains.SHARED)), *self._closed]
         return [
@@ -183,6 +199,11 @@ class Policy:
             if real.parts[1] not in ("dev", "proc")
             if real.is_dir() or real.is_file()
         ]
+
+    def _is_own_code(self, path: Path) -> bool:
+        [real] = _real(path)
+        inside = [one for one in (real, *real.parents) if is_inside(one.parent, self._closed)]
+        return bool(inside) and not any(map(toolchains.is_installation, inside))
 
     @cached_property
     def _home_links(self) -> dict[Path, Path]:

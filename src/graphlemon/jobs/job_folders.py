@@ -40,6 +40,8 @@ class JobFolders:
     tools: Path | None = None
     """$GRAPHLEMON_TOOLS, for set-up and the jobs after it."""
     grants: tuple[AccessGrant, ...] = ()
+    is_base_setup: bool = False
+    """In a run at an old commit, whether it is the one kind of job that is online."""
 
     @property
     def home(self) -> Path:

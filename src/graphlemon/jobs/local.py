@@ -1,7 +1,8 @@
 """The executor that runs jobs on this machine."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -9,13 +10,14 @@ from pathlib import Path
 from graphlemon.agents import protocol as agents
 from graphlemon.agents.protocol import EDITING_TOOLS, SHELL_TOOL, Ending, Report
 from graphlemon.errors import Fault
-from graphlemon.jobs import protocol, setup_home
+from graphlemon.jobs import offline, protocol, setup_home
 from graphlemon.jobs.caches import RunCache, RunCaches
 from graphlemon.jobs.commands import add_effects, run_command
 from graphlemon.jobs.confinement import Policy
 from graphlemon.jobs.job_folders import AccessGrant, JobFolders, temporary_folder
 from graphlemon.jobs.logs import Log
 from graphlemon.jobs.machine_faults import despite_the_network, undisturbed
+from graphlemon.jobs.past_setup import PastSetup
 from graphlemon.jobs.protocol import AgentJob, CommandJob, Job, JobKey, Outcome, SetupFailed
 from graphlemon.jobs.registries.access import Registries
 from graphlemon.jobs.repo_instructions import RepoInstructions
@@ -72,6 +74,8 @@ class LocalExecutor:
             commit = await recover(store, job.worktree, pin) or store.pinned(job.key)
             is_lost = commit is None and unsaved_mark(store, pin).exists()
             return Outcome(Ending.LOST if is_lost else Ending.DONE, output=commit)
+        if self.policy.in_past:
+            job = self._in_past(job)
         policy = self.policy.opening(job.user_text) if isinstance(job, CommandJob) else self.policy
         # A command with the user's rights shares no cache with agents, even of its own run.
         group = "at the base" if job.workspace.commit == self.base.commit else "later"
@@ -84,6 +88,27 @@ class LocalExecutor:
 
         with Log(policy.home, key, self.secrets) as log:
             return await undisturbed(job, attempt, log, report)
+
+    @asynccontextmanager
+    async def set_up(
+        self, key: JobKey, workspace: protocol.WorktreeSpec
+    ) -> AsyncIterator[JobFolders]:
+        """Holds a worktree that is ready for a confined command, and runs none."""
+        job = self._in_past(CommandJob(workspace, ()))
+        async with self.caches.used(workspace.store, "confined") as cache:
+            with Log(self.policy.home, key, self.secrets) as log:
+                attempt = _Attempt(self, key, job, self.policy, cache, log, lambda _: None)
+                async with attempt.prepared() as (_, folders):
+                    yield replace(folders, grants=await attempt.prepare_home(folders))
+
+    def _in_past(self, job: AgentJob | CommandJob) -> AgentJob | CommandJob:
+        """Nothing runs outside the sandbox, and a graph's jobs are set up as a task's are."""
+        workspace = replace(job.workspace, setup=job.workspace.setup or self.base.command)
+        if isinstance(job, CommandJob):
+            return replace(job, workspace=workspace, confined=True)
+        tools = tuple(one for one in job.call.tools if one not in offline.WEB_TOOLS)
+        system = f"{job.call.system}\n\n{offline.NOTE}" if SHELL_TOOL in tools else job.call.system
+        return AgentJob(workspace, job.call.model_copy(update={"tools": tools, "system": system}))
 
 
 @dataclass
@@ -105,10 +130,18 @@ class _Attempt:
             self._actions = JobActions(commands=[" ".join(self.job.argv)], by_agent=False)
 
     async def run(self) -> Outcome:
-        executor, spec = self.executor, self.job.workspace
+        spec = self.job.workspace
         if spec.store is None or spec.commit is None:
             async with temporary_folder() as scratch:
                 return await self._work(JobFolders(self.policy.folder, scratch, scratch))
+        async with self.prepared() as (kept, folders):
+            return await self._work_in(kept, folders)
+
+    @asynccontextmanager
+    async def prepared(self) -> AsyncIterator[tuple[KeptSetup, JobFolders]]:
+        executor, spec = self.executor, self.job.workspace
+        assert spec.store is not None
+        assert spec.commit is not None
         store, prefer = Store(Path(spec.store)), Path(spec.worktree) if spec.worktree else None
         salvage = f"{self.key}{_SALVAGED}" if spec.writes else None
         taking = checkout(store, spec.commit, prefer=prefer, salvage=salvage, rules=executor.rules)
@@ -120,7 +153,7 @@ class _Attempt:
                 kept = KeptSetup(worktree, user=self.cache.name)
                 await kept.take_over()
                 worktree.provide(self.policy.folder, self.policy.settings.copied)
-                return await self._work_in(kept, await self._set_up(kept, folders, spec.commit))
+                yield kept, await self._set_up(kept, folders, spec.commit)
 
     async def _set_up(self, kept: KeptSetup, folders: JobFolders, commit: str) -> JobFolders:
         executor, policy, job, own = self.executor, self.policy, self.job, self.job.workspace.setup
@@ -138,7 +171,8 @@ class _Attempt:
 
         folders = replace(folders, tools=kept.tools)
         uses_slot = await executor.slots.matter(policy, kept.worktree.store, base.commit, command)
-        setup = Setup(policy, executor.registries, base, kept, folders, self.cache, run, uses_slot)
+        kind = PastSetup if policy.in_past else Setup
+        setup = kind(policy, executor.registries, base, kept, folders, self.cache, run, uses_slot)
         try:
             ensure = partial(setup.ensure, command, commit)
             is_verdict = bool(own) and commit != base.commit
@@ -180,7 +214,7 @@ class _Attempt:
         return outcome
 
     async def _work(self, folders: JobFolders) -> Outcome:
-        folders = replace(folders, grants=await self._prepare_home(folders))
+        folders = replace(folders, grants=await self.prepare_home(folders))
         if not (self._runs_code or (isinstance(self.job, CommandJob) and self.job.gets_services)):
             return await self._run(folders)
         async with with_services(self.policy, folders, self.log) as served:
@@ -200,7 +234,7 @@ class _Attempt:
             return job.confined
         return SHELL_TOOL in job.call.tools or bool(extensions.hooks or extensions.servers)
 
-    async def _prepare_home(self, folders: JobFolders) -> tuple[AccessGrant, ...]:
+    async def prepare_home(self, folders: JobFolders) -> tuple[AccessGrant, ...]:
         access = self.executor.registries.plain
         # What set-up made may lead into the scratch home, as Yarn's `.pnp.cjs` does.
         if not (self._runs_code or folders.set_up):

@@ -33,6 +33,8 @@ class TrustedBase:
 
     commit: str | None = None
     command: str | None = None
+    fetching: str = ""
+    """For a run at an old commit: a line with the tests and checks that download as they run."""
 
 
 @dataclass(frozen=True)
@@ -144,7 +146,7 @@ class Setup:
                     folders = replace(folders, grants=(registries, cache, tools))
                     prepared = setup_home.stamps(folders.home)
                 await disk.in_thread(setup_home.restore, self.kept.home, folders.home)
-                ran = await self.run(command, folders)
+                ran = await self._run_line(command, folders, shared)
             if not ran["code"]:
                 await disk.in_thread(setup_home.keep, folders, self.kept.home, prepared, logins)
         except LimitExceeded as error:
@@ -154,6 +156,11 @@ class Setup:
             await self.kept.worktree.clear_scratch()
         if ran["code"]:
             raise self._failure(command, ran)
+
+    async def _run_line(
+        self, command: str, folders: JobFolders, shared: SharedCache | None
+    ) -> CommandOutput:
+        return await self.run(command, folders)
 
     def _failure(self, command: str, ran: CommandOutput) -> SetupFailed:
         said = (ran["stdout"] + ran["stderr"]).strip()
@@ -172,7 +179,7 @@ class Setup:
 
     @property
     def _shared(self) -> SharedCache:
-        return SharedCache(self.policy.home, self.kept.worktree.store)
+        return SharedCache(self.policy.home, self.kept.worktree.store, self.cache.part)
 
     def _recipe(self, command: str) -> str:
         """What it makes may hold the slot's number or a variable, and lead into the cache."""

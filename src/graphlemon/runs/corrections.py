@@ -22,7 +22,7 @@ _TOO_SLOW = "git took too long. Run `graphlemon report` once, which keeps what i
 
 
 async def take_lessons(journal: Journal, script: Script | None, scope: TaskScope) -> None:
-    if scope.task.only or not scope.settings.read_corrections:
+    if scope.task.only or scope.repository.stands_for or not scope.settings.read_corrections:
         return
     # A run that an earlier release began has frozen a library with no such profile.
     if PROFILE not in scope.library.profiles:

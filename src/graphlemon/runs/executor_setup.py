@@ -11,6 +11,7 @@ from graphlemon.agents.programs import open_agent
 from graphlemon.agents.protocol import Agent
 from graphlemon.jobs.caches import RunCaches
 from graphlemon.jobs.local import LocalExecutor
+from graphlemon.jobs.offline import confined_only
 from graphlemon.jobs.protocol import Executor
 from graphlemon.jobs.registries.search import find_registries
 from graphlemon.jobs.repo_instructions import (
@@ -71,7 +72,8 @@ async def wired(
         base = await base_of(home, spec)
         registries = find_registries(policy, await registry_settings(spec, base))
         secrets = Secrets([*secrets.values, *registries.tokens])
-        caches = RunCaches(home)
+        # A backtest tries many commits in one store, and each may have only what it fetches itself.
+        caches = RunCaches(home, spec.source.base if spec.past and spec.source else "")
         held.push_async_callback(caches.delete)
         executor = LocalExecutor(
             policy,
@@ -97,6 +99,8 @@ async def _instructions(spec: Spec) -> RepoInstructions:
     read = from_commit(Store(source.mirror), source.base) if source else from_folder(spec.folder)
     files = await Store(source.mirror).files(source.base) if source else []
     found = await read_repo_instructions(read, files, extensions=spec.settings.repository_hooks)
+    if spec.past:
+        found = replace(found, extensions=confined_only(found.extensions))
     return replace(found, commit=source.base if source else None)
 
 

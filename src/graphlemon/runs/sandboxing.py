@@ -84,7 +84,9 @@ async def untried_policy(home: Path, spec: Spec) -> Policy:
     checkouts = await checkouts_of(Repository(spec.folder)) if spec.source else ()
     withheld = spec.script.files if spec.script and spec.task_or_template else ()
     sandboxed = spec.settings.sandbox != "off"
-    return Policy(home, spec.settings, sandboxed, spec.folder, checkouts, withheld)
+    return Policy(
+        home, spec.settings, sandboxed, spec.folder, checkouts, withheld, in_past=bool(spec.past)
+    )
 
 
 def needs_sandbox(home: Path, spec: Spec) -> bool:

@@ -120,7 +120,9 @@ class Spec(_Stored):
     @property
     def repository(self) -> Repository:
         exchange, source = self.exchange, self.source
-        found = Repository(self.past.repository if self.past else self.folder)
+        found = Repository(self.folder)
+        if self.past:
+            found = Repository(self.past.repository, stands_for=self.folder)
         if exchange:
             found = FleetRepository(self.folder, exchange.url, exchange.signed)
         if source is None:

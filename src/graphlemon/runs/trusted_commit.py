@@ -7,6 +7,7 @@ from graphlemon.jobs.registries.config_locations import project_settings
 from graphlemon.jobs.repo_instructions import from_commit, from_folder
 from graphlemon.jobs.setup import TrustedBase
 from graphlemon.journal import Journal, RunRecord
+from graphlemon.project.fetching import fetching_line
 from graphlemon.project.steps import AGENT, Project
 from graphlemon.runs.spec import Spec
 from graphlemon.status.delivered_work import is_ours
@@ -16,8 +17,7 @@ from graphlemon.workspace import Store
 async def base_of(home: Path, spec: Spec) -> TrustedBase:
     """A run that starts from another's work has the base of that run, if it is still known."""
     if spec.past and spec.source:
-        project = spec.past.project
-        return TrustedBase(spec.source.base, project.setup or None)
+        return _of_past(spec.source.base, spec.past.project)
     first: Spec | None = spec
     target = spec.merge.targets[0] if spec.merge and spec.merge.targets else None
     if target or _may_follow_a_run(spec):
@@ -37,6 +37,13 @@ async def base_of(home: Path, spec: Spec) -> TrustedBase:
     ours, theirs = ({"CI": "true"} | (one.settings.ci_env or {}) for one in (spec, first))
     is_trusted = ours == theirs and not project.is_from(AGENT, "setup")
     return TrustedBase(commit, (project.setup or None) if is_trusted else None)
+
+
+def _of_past(commit: str, project: Project) -> TrustedBase:
+    if project.is_from(AGENT, "setup"):
+        return TrustedBase(commit)
+    fetching = fetching_line(project)
+    return TrustedBase(commit, project.setup or ("true" if fetching else None), fetching)
 
 
 def _may_follow_a_run(spec: Spec) -> bool:

@@ -55,7 +55,7 @@ class Export:
         return found + await self.leaks(cleaned)
 
     async def leaks(self, edits: Sequence[Edit]) -> list[str]:
-        private = [self.repository.root / name for name in self.repository.copied]
+        private = [self.repository.folder / name for name in self.repository.copied]
         return await leaks(self.store.git, self.secrets, await self.base(), edits, private)
 
     async def base(self) -> str:

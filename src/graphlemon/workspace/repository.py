@@ -30,6 +30,13 @@ class Repository:
     """Commits of ours that the run starts from: an empty first one, or changes taken along."""
     copied: tuple[str, ...] = field(default=(), kw_only=True)
     """What the setting `copy` brings into worktrees."""
+    stands_for: Path | None = field(default=None, kw_only=True)
+    """The user's checkout, if this is a repository of ours that ends at an old commit."""
+
+    @property
+    def folder(self) -> Path:
+        """Where the user's untracked files are, and the settings' paths start."""
+        return self.stands_for or self.root
 
     @property
     def git(self) -> Git:

@@ -91,9 +91,11 @@ class ObstacleFinder:
     folder: Path
     home: Path
     sandboxed: bool
+    in_past: bool = False
+    """A backtest has chosen its case under these same conditions, and asks nobody."""
 
     def obstacle(self, run: CommandRun) -> Obstacle | None:
-        if run.limit or not (text := _failure_text(run)):
+        if self.in_past or run.limit or not (text := _failure_text(run)):
             return None
         service = self._service(run, text)
         if not self.sandboxed:

@@ -19,7 +19,8 @@ _Probe = Callable[[], Awaitable[CommandRun]]
 
 def obstacle_finder(scope: TaskScope) -> ObstacleFinder:
     sandboxed = scope.run.executor.sandboxed
-    return ObstacleFinder(scope.settings, scope.repository.root, home_folder(), sandboxed)
+    folder, in_past = scope.repository.folder, bool(scope.repository.stands_for)
+    return ObstacleFinder(scope.settings, folder, home_folder(), sandboxed, in_past)
 
 
 async def run_tests_or_wait(scope: TaskScope, command: str) -> SuiteRun:

@@ -18,7 +18,7 @@ def can_overlap(scope: TaskScope, *, with_tests: bool = True) -> bool:
         return False
     if not with_tests or (settings.test_concurrency or 1) > 1:
         return True
-    return not may_share_state(settings, scope.repository.root, sandboxed=executor.sandboxed)
+    return not may_share_state(settings, scope.repository.folder, sandboxed=executor.sandboxed)
 
 
 @asynccontextmanager

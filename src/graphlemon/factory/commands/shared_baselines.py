@@ -34,7 +34,7 @@ async def file_of(scope: TaskScope, commit: str) -> Path:
     values = scope.settings.model_dump()
     settings = [scope.checks, *(values[x] for x in (*SANDBOX_SETTINGS, *SERVICE_SETTINGS))]
     settings.append([str(server_program(one)) for one in scope.settings.services or ()])
-    copied = (scope.repository.root / name for name in scope.settings.copied)
+    copied = (scope.repository.folder / name for name in scope.settings.copied)
     contents = [hashlib.sha256(file.read_bytes()).hexdigest() for file in copied if file.is_file()]
     variables = [os.environ.get(name) for name in ("PATH", *scope.settings.env)]
     sandboxed = scope.run.executor.sandboxed

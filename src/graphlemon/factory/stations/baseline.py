@@ -187,7 +187,7 @@ async def _not_working(scope: TaskScope, what: str, cause: str, setting: str) ->
     )
     said = scope.project.agent_said
     ours = f"An agent has tried to mend that, and says: {said}\n" if said else ""
-    if name := only_ours(scope.settings, scope.repository.root, cause):
+    if name := only_ours(scope.settings, scope.repository.folder, cause):
         ours += (
             f"graphlemon's own virtual environment has {name}, and is left off the PATH of agents "
             f'and tests. To pass your whole PATH, put env = ["PATH"] in {SETTINGS_FILE}.\n'

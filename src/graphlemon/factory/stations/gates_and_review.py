@@ -181,6 +181,7 @@ async def _with_sandbox(scope: TaskScope, name: str, gate: GateResult) -> GateRe
     is_red = any(row.output.get("code") for row in rows)
     if blocked and (gate.status != "passed" or gate.skipped or is_red):
         fix = f"To allow that, put this in {SETTINGS_FILE}: {network_line(scope.settings, blocked)}"
+        fix = "A backtest has no network." if scope.repository.stands_for else fix
         notes += [f"The sandbox blocked {listed(blocked)}. {fix}"]
         if has_failed or gate.lost:  # The guard fails for tests that newly skip.
             told = [one for one in blocked if await _is_public(scope, Address.parse(one))]

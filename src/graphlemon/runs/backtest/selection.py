@@ -144,11 +144,9 @@ class _Search:
         task = await wording_of(store, users, own.settings, one.parent, one.commit, test_files)
         if isinstance(task, str):
             return Reason("no fair task", task)
-        recall = found_commands.memory_of(
-            scope.journal, users.root, scripted=own.script is not None
-        )
+        # What an agent has worked out for this repository may come from later commits.
         project, found = await found_commands.find(
-            own.folder, own.settings, store, one.parent, recall
+            own.folder, own.settings, store, one.parent, lambda project: project
         )
         if not project.test:
             sentence = f"No test command was found at its parent. Set `test` in {SETTINGS_FILE}."
