@@ -12,9 +12,7 @@ from graphlemon.factory.command_results import SuiteRun
 from graphlemon.workspace import Repository, Store
 
 STATUSES = {".": "passed", "F": "failed", "U": "failed", "s": "skipped"}
-RUST = (
-    "pub fn one() -> u8 {\n    1\n}\n\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn a() {}\n}\n"
-)
+RUST = "pub fn one() -> u8 {\n    1\n}\n\n#[cfg(test)]\nmod t {\n    #[test]\n    fn a() {}\n}\n"
 
 
 def run_of(text):

@@ -1,6 +1,5 @@
 """Finding a backtest's cases among the repository's latest commits."""
 
-import asyncio
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -19,6 +18,7 @@ from graphlemon.factory.backtest.trial import Standard
 from graphlemon.factory.backtest.wording import wording_of
 from graphlemon.factory.commands.running import run_check
 from graphlemon.factory.protected_settings import SETTINGS_FILE
+from graphlemon.jobs.caches import SharedCache
 from graphlemon.journal import NodeRecord
 from graphlemon.retention.private_repositories import root_of
 from graphlemon.runs import found_commands
@@ -27,7 +27,7 @@ from graphlemon.runs.backtest.scope import BacktestScope
 from graphlemon.runs.spec import Source, Spec
 from graphlemon.settings import Settings
 from graphlemon.text import brief, printable
-from graphlemon.workspace import Store
+from graphlemon.workspace import Store, disk
 
 _AT_ONCE = 3
 _SHORT_ID = 10
@@ -77,8 +77,6 @@ class _Search:
     store: Store
     remaining: Iterator[Candidate]
     ends: dict[str, Case | Reason] = field(default_factory=dict)
-    setting_up: asyncio.Lock = field(default_factory=asyncio.Lock)
-    """Some installers cannot fill one package cache together."""
     free: list[int] = field(default_factory=lambda: [*range(_AT_ONCE)])
     """Each number has a worktree, since trials that took turns in one would each set it up anew."""
 
@@ -110,6 +108,8 @@ class _Search:
         async def work(_: NodeRecord) -> Result:
             sealed = await store.sealed(f"{place.run.id}/{number}")
             tried = await self._tried(place, one, files, sealed)
+            # Each parent fills a package cache of its own, and nothing reads this one again.
+            await disk.in_thread(SharedCache(store.home, store, one.parent).delete)
             told = f"passed over: {tried.kind}" if isinstance(tried, Reason) else "a case"
             place.run.journal.note("commit_tried", place.path, move=told)
             whole = Tried(reason=tried) if isinstance(tried, Reason) else tried
@@ -158,8 +158,7 @@ class _Search:
         async with scope.in_past(spec_for_commands(scope, settings, source, past)) as wired:
             place = wired.but(sealed=sealed)
             at_parent = place.in_sealed(one.parent)
-            async with self.setting_up:
-                ran = await run_check(at_parent.child("set_up"), "true")
+            ran = await run_check(at_parent.child("set_up"), "true")
             if ran.code:
                 return Reason(
                     "set-up fails",
