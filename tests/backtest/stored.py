@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 from backtest.results import result
 from finished_tasks import TASK, delivered, rows_of
@@ -36,7 +37,7 @@ def store_backtest(lemon, status="done", text="Add up the prices", waits=()):
             _side(journal, lemon, 3, "waiting", [_agent(SIDES[3])], waits=[spent])
             _side(journal, lemon, 4, None, [_agent(SIDES[4])])
 
-    asyncio.run(store())
+    _in_a_loop_of_its_own(store())
 
 
 def store_dry_run(lemon, id, status):
@@ -46,7 +47,7 @@ def store_dry_run(lemon, id, status):
             spec = {"backtest": {"dry_run": True}}
             _store(journal, lemon, id, "backtest", spec, status, result=found, has_agents=False)
 
-    asyncio.run(store())
+    _in_a_loop_of_its_own(store())
 
 
 def _agent(id):
@@ -75,3 +76,9 @@ def _store(journal, lemon, id, kind, spec, status, rows=(), waits=(), **facts):
         if status:
             conclude(owned, Status(status), waits=waits)
         owned.flush()
+
+
+def _in_a_loop_of_its_own(work):
+    """The journal's writer needs one, and the caller's may be Playwright's."""
+    with ThreadPoolExecutor() as thread:
+        thread.submit(asyncio.run, work).result()

@@ -6,7 +6,9 @@ import json
 import pytest
 
 import graphlemon
+from backtest.histories import backtest, history
 from backtest.stored import COST, SIDES, store_backtest, store_dry_run
+from cli.test_completion import offered
 from graphlemon import notices
 from graphlemon.journal import Failure, Journal
 from graphlemon.runs.backtest.past import private_source
@@ -21,7 +23,7 @@ from graphlemon.workspace import Repository, Store
 from harness import write_files
 from retention.test_gc import age, backdate, gc
 from service.test_notices import listening
-from serving import configure, status
+from serving import configure, reaches, service, status, submit_nodes
 
 ACCOUNT = "Cases done: 2 of 3. Solved: Factory 1, Plain agent 0."
 
@@ -66,8 +68,8 @@ def test_only_the_backtest_asks_for_a_larger_budget_and_a_dry_run_for_nothing(le
 def test_one_notice_stands_for_a_backtest(lemon, monkeypatch):
     async def finish(journal):
         async with notices.notifying(journal):
-            await asyncio.to_thread(store_backtest, lemon)
-            await asyncio.to_thread(store_dry_run, lemon, "dry", "done")
+            store_backtest(lemon)
+            store_dry_run(lemon, "dry", "done")
 
     monkeypatch.setattr(notices, "_EXIT_SECONDS", 120)
     with listening() as inbox:
@@ -78,6 +80,7 @@ def test_one_notice_stands_for_a_backtest(lemon, monkeypatch):
     assert f"{ACCOUNT}\nCost: $0.82" in inbox.notices[0]["message"]
 
 
+@pytest.mark.slow
 def test_a_side_opens_by_its_id_and_asks_nothing_of_its_reader(lemon):
     store_backtest(lemon)
     for side in SIDES:
@@ -114,6 +117,11 @@ def test_what_is_for_work_refuses_a_side(lemon, wish, instead):
     for side in SIDES[0], SIDES[2]:
         with pytest.raises(graphlemon.BadInput, match=f"is a side .* graphlemon {instead} past$"):
             wish(side)
+
+
+def test_completion_offers_a_side_only_to_be_read(lemon):
+    store_backtest(lemon)
+    assert (offered(lemon, "resume "), len(offered(lemon, "show "))) == (["past"], 1 + len(SIDES))
 
 
 def test_the_service_takes_up_a_killed_backtest_but_no_side_and_cancel_ends_both(lemon):
@@ -190,3 +198,21 @@ def test_the_stores_of_a_backtest_that_the_journal_lacks_go_after_a_day(lemon):
     assert swept(lemon, older_than=0) == (6, set())
     age(run_folder(lemon.home, "past"), days=2)
     assert swept(lemon) == (0, set())
+
+
+@pytest.mark.slow
+def test_under_the_service_a_backtest_gives_up_its_place_to_wait_out_a_usage_limit(lemon):
+    history(lemon)
+    configure(lemon, "max_tasks = 1")
+    limited = {"*": [{"error": 429, "resets_in": 3600}]}
+    runs = {"1-factory": limited, "1-plain": limited}
+    assert backtest(lemon, runs, "--cases", 1, "--budget", 0).code == 3
+    graphlemon.resume("b", queued=True, budget=40)
+    submit_nodes(lemon, "free", {"node_id": "a", "value": 1})
+    with service(lemon), Journal(lemon.home) as journal:
+        reaches(lemon, "free", "done")
+        (item,) = morning_report(journal).sections["parked"][1:]
+        assert [entry.run_id for entry in journal.queue.entries()] == ["b"]
+    assert (item.id, item.detail) == ("b", "A usage limit holds its agents.\nCases done: 0 of 1.")
+    assert len(lemon.requests()) == 1
+    assert "judge-plain" in lemon("draw", "b").stdout

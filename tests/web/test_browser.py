@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 import shop
 from backlogs import plan, writes
+from backtest.stored import store_backtest
 from dashboard import chromium, dashboard
 from finished_tasks import CONCERNS, delivered, store, store_one_of_each
 from graphlemon.journal import Cause, Journal
@@ -422,3 +423,22 @@ def test_a_backlog_from_the_api_shows_its_tasks_also_when_shared(lemon, page):
     assert ("failed    b-2  coupons" in shown.stderr, "show b-2" in shown.stdout) == (True, True)
     page.goto((lemon.folder / "page.html").as_uri())
     expect(rows).to_contain_text(["ready", "failed", "blocked", "waiting"])
+
+
+def test_a_backtest_leads_to_its_page_and_to_sides_that_take_no_action(lemon, page):
+    store_backtest(lemon, text=HOSTILE)
+    with dashboard(lemon) as api:
+        page.goto(api.address)
+        expect(page.locator("li.row")).to_contain_text(["Solved: Factory 1, Plain agent 0."])
+        click(page, "Title of past")
+        with page.expect_popup() as opened:
+            click(page, "Open the table, the plot and the diffs")
+        expect(opened.value.locator("main")).to_contain_text(HOSTILE)
+        assert opened.value.evaluate("[origin, document.scripts.length]") == ["null", 0]
+        assert api.get("runs/past/page", headers={"Authorization": ""}).status_code == 401
+        assert api.get("runs/past-1-plain/page").status_code == 404
+
+        click(page, "Factory: stopped")
+        expect(page.locator(".notice")).to_contain_text("This is a side of the backtest past")
+        expect(page.locator(".need")).to_contain_text("that is its result")
+        expect(page.locator("main").get_by_role("button")).to_have_count(0)

@@ -27,6 +27,8 @@ _PAST_ALL = "\U0010ffff"
 _OPEN = ("waiting", "running", "queued", "interrupted")
 _STATUSES = {"answer": _OPEN, "cancel": _OPEN, "revise": ("done",)}
 """These commands take only the runs that have one of these statuses."""
+_READERS = ("show", "logs", "events", "draw")
+"""Only these take a side of a backtest."""
 
 
 class _WholeWords(shell_completion.ShellComplete):
@@ -129,6 +131,8 @@ def _query(sql: str, *values: object) -> list[tuple[str, ...]]:
 def _runs(context: click.Context, typed: str) -> Offers:
     statuses = _STATUSES.get(context.command.name or "", ())
     among = f"AND status IN ({', '.join('?' * len(statuses))})" if statuses else ""
+    if context.command.name not in _READERS:
+        among += " AND 'backtest-of/' || id NOT IN (SELECT key FROM memo)"
     rows = _query(
         f"SELECT id, title FROM work_graph_run WHERE id BETWEEN ? AND ? {among} "
         f"ORDER BY created_at DESC LIMIT {_MOST}",

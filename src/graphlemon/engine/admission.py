@@ -34,6 +34,8 @@ class Admission:
         self.served = False
         """Whether the model has answered during this pass."""
         self._run, self._holds, self._account = run, journal.holds, account
+        self._queued_as = journal.backtests.of(run.run.id) or run.run.id
+        """The service takes up a side's backtest, and never the side."""
         self._announced: set[Hold] = set()
         self._parked_by: dict[str, Hold] = {}
         self._parked: tuple[str, Cause] | None = None
@@ -107,5 +109,5 @@ class Admission:
         if self.unattended and is_long and not self.slots.busy:
             if self._parked_by.get(hold.key) != hold:
                 self._parked_by[hold.key] = hold
-                self._holds.wait_for(self._run.run.id, self._parked_by.values())
+                self._holds.wait_for(self._queued_as, self._parked_by.values())
             raise Parked(reason, Cause.LIMIT)

@@ -1,5 +1,7 @@
 """Mermaid pictures of runs."""
 
+from graphlemon.factory.backtest.graph import manifest_of
+from graphlemon.factory.backtest.records import Backtest
 from graphlemon.graph.mermaid import escape, mermaid
 from graphlemon.graph.models import Manifest
 from graphlemon.journal import Journal
@@ -10,11 +12,14 @@ from graphlemon.status.views import RunView, view_run
 def picture(journal: Journal, run_id: str) -> str:
     view = view_run(journal, run_id)
     mark = '  scripted>"The model is scripted"]\n' if view.scripted else ""
-    if view.kind in ("task", "merge", "backtest"):
+    if view.kind in ("task", "merge"):
         return _stations(view) + mark
     if view.kind == "backlog":
         return _tasks(view) + mark
-    manifest = Manifest.model_validate(journal.spec(run_id)["manifest"])
+    if backtest := (spec := journal.spec(run_id)).get("backtest"):
+        manifest = manifest_of(Backtest.model_validate(backtest), cases_at_once=1)
+    else:
+        manifest = Manifest.model_validate(spec["manifest"])
     return mermaid(manifest, {node.path: node.status for node in view.nodes}) + mark
 
 

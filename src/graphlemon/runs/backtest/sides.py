@@ -115,7 +115,9 @@ async def _make_a_pass(
         # A resume may have brought a budget, a script or settings for the sandbox.
         settings = settings_of(scope, case, side, budget)
         spec = spec.replaced(settings=settings, script=scope.spec.script)
-        await scope.go_on(journal, owned, spec, Watcher(partial(_pass_on, scope, owned)))
+        is_service = scope.run.admission.unattended
+        watcher = Watcher(partial(_pass_on, scope, owned), is_service=is_service)
+        await scope.go_on(journal, owned, spec, watcher)
 
 
 def _pass_on(scope: BacktestScope, side: RunJournal, event: Event) -> None:
