@@ -71,8 +71,8 @@ def test_each_attempt_is_counted_once_and_only_when_every_side_has_finished_its_
         ("SSSSS", "WWWWW", TOO_FEW, "that size takes about 10 cases"),
         # Failing on wording loses no case.
         ("SSSSSS", "WWWWWo", TOO_FEW, "Of 5 cases"),
-        ("SSWW", "SWSW", TOO_FEW, "One of 20 points takes about 110 cases"),
-        ("S" * 30, "S" * 30, TOO_FEW, "One of 12 points takes about 80 cases"),
+        ("SSWW", "SWSW", TOO_FEW, "a gap of 20 points takes about 110 cases"),
+        ("S" * 30, "S" * 30, TOO_FEW, "a gap of 12 points takes about 80 cases"),
         ("oS", "So", TOO_FEW, "In every case, one of the two fails only on wording."),
     ],
 )

@@ -52,7 +52,8 @@ def test_each_side_wins_a_case_and_nothing_of_the_user_s_is_touched(lemon):
     for side in ran["result"]["table"]["sides"]:
         own = (lemon("show", f"b-{n}-{side['side']}", "--json")["cost_usd"] for n in (1, 2))
         assert side["dollars"] == pytest.approx(sum(own), abs=1e-5)
-    assert "too few to tell" in lemon("show", "b").stdout
+    assert "too few to tell" in lemon("show", "b", "--html", page := lemon.root / "b.html").stdout
+    assert page.read_text() == (lemon.home / "runs/b/backtest.html").read_text()
     assert "return price + 2" in (lemon.home / "runs/b/backtest.html").read_text()
     assert contents(lemon.folder) == before
     assert not [*(lemon.home / "stores").iterdir()]

@@ -25,6 +25,12 @@ def style(sheets: Iterable[str]) -> str:
     return re.sub(r'url\("\.\./(.+?)"\)', lambda url: f'url("{embedded(STATIC / url[1])}")', text)
 
 
+def licences(*names: str) -> str:
+    """Those of the vendored files that a page holds, as a comment for a style or a script."""
+    files = (STATIC / "vendor" / f"{name}.LICENSE" for name in names)
+    return "\n".join(["/*", *(file.read_text(encoding="utf-8") for file in files), "*/\n"])
+
+
 def embedded(file: Path) -> str:
     return data_url(guess_type(file)[0] or "application/octet-stream", file.read_bytes())
 

@@ -44,9 +44,8 @@ def _page(journal: Journal, run_id: str) -> str:
         frozen = {"id": run_id, "at": time.time(), "answers": _answers(journal, run_id)}
     page = _read(STATIC / "index.html")
     style = embedding.style(re.findall(r'href="static/(css/[\w-]+\.css)"', page))
-    script = _read(STATIC / "vendor/dagre.min.js") + _script()
-    licences = "\n".join(_read(file) for file in sorted(STATIC.glob("vendor/*.LICENSE")))
-    script = f"/*\n{licences}*/\n{script}"
+    script = embedding.licences("dagre", "inter", "mono")
+    script += _read(STATIC / "vendor/dagre.min.js") + _script()
     # With no "<" in it, no text can end the element that holds it.
     data = json.dumps(frozen, separators=(",", ":")).replace("<", "\\u003c")
     head = f"""\

@@ -50,7 +50,7 @@ def _finding(gap: Gap, names: dict[SideName, str], does: str, did: str) -> Findi
     )
     if gap.needed:
         size = "that size" if found.value else f"{_points(gap.needed.gap)} points"
-        grounds += f" One of {size} takes about {gap.needed.cases:,} cases to show."
+        grounds += f" To show a gap of {size} takes about {gap.needed.cases:,} cases."
     return Finding(headline, grounds, gap.more)
 
 

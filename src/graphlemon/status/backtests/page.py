@@ -48,7 +48,8 @@ def page_of(result: BacktestResult, title: str) -> str:
     )
     templates.globals.update(words=words, findings=findings, plot=plot, duration=duration)
     templates.globals.update(files_of=_files_of)
-    style = embedding.style(["css/base.css", "css/parts.css", "css/documents.css"])
+    style = embedding.licences("inter", "mono")
+    style += embedding.style(["css/base.css", "css/parts.css", "css/documents.css"])
     style += (_HERE / "page.css").read_text(encoding="utf-8")
     return templates.get_template("page.html").render(
         title=title,

@@ -52,8 +52,8 @@ def gap(estimate: Estimate | None) -> Span | None:
 
 def ratio(estimate: Estimate | None) -> Span | None:
     """On a log scale from a twentieth to twenty times, so that half and double lie alike."""
-    if estimate is None or not estimate.value:
-        return None
+    if estimate is None or estimate.low is None:
+        return None  # A point with no bar would look certain.
     return _placed(estimate, lambda times: (1 + math.log(max(times, 1 / 20), 20)) / 2)
 
 
