@@ -23,12 +23,22 @@ class ChangedFile:
     """The numbers of the lines that are new."""
 
     @cached_property
-    def before(self) -> Symbols:
-        return symbols_of(self.path, self.old) or Symbols()
+    def _symbols(self) -> tuple[Symbols, Symbols] | None:
+        """With only one of the two, everything in it would seem to be new, or gone."""
+        old, new = symbols_of(self.path, self.old), symbols_of(self.path, self.new)
+        return (old, new) if old and new else None
 
-    @cached_property
+    @property
+    def is_parsed(self) -> bool:
+        return self._symbols is not None
+
+    @property
+    def before(self) -> Symbols:
+        return self._symbols[0] if self._symbols else Symbols()
+
+    @property
     def after(self) -> Symbols:
-        return symbols_of(self.path, self.new) or Symbols()
+        return self._symbols[1] if self._symbols else Symbols()
 
     @property
     def added_lines(self) -> list[str]:

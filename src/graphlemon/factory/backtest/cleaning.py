@@ -16,34 +16,32 @@ _BLOCK = re.compile(
     r"|^.+",
     re.M,
 )
-_TRAILER = re.compile(
-    r"(?i)\W*(?:[\w-]+-(?:by|to|id|url|on|revid)|cc|link|(?:pr|refs?|issues?|bug)(?=: *\S+$)"
-    r"|differential revision): .*"
-    r"|\(cherry picked from .*|This reverts commit .*|See merge request .*|-{5,}"
-)
 _FORGE_URL = r"https?://[^\s)>]+/(?:pulls?|commits?|compare|merge_requests|issues)/[^\s)>]*[\w/]"
 _REFERENCE = rf"(?:(?:[\w.-]+/[\w.-]+)?#\d+\b|\bgh-\d+|\b(?:issue|pr) ?#?\d+|<?{_FORGE_URL}>?)"
-_LEAD = rf"\b(?:{CLOSES}|refs?|see(?: also)?|related(?: to)?|per)\b:? *(?:issue |bug )?"
+_LEAD = (
+    rf"\b(?:{CLOSES}|refs?|see(?: also)?|related(?: to)?|per|issue|bug|pr)\b:? *(?:issue |bug )?"
+)
 _REFERENCES = rf"(?:{_LEAD})?{_REFERENCE}(?:(?:,? | ?& | and |,)(?:{_LEAD})?{_REFERENCE})*"
 _DROPPED = {
     rf"\[([^\]\n]{{0,200}})\]\({_FORGE_URL}\)": r"\1",
     rf" ?[(\[]{_REFERENCES}[)\]]": "",
     rf"^([-*] )?{_REFERENCES}(?:[:.,]| -|$) *": r"\1",
-    rf"[,;]? (?={_LEAD}){_REFERENCES}(?=\.?$)": "",
+    rf"[,;.] (?={_LEAD}){_REFERENCES}(?=\.?$)": "",
     rf"<?{_FORGE_URL}>?": "[a link]",
     r"\b(?:PR|pull request) ?#?\d+": "a pull request",
     r" ?\[(?:skip ci|ci skip)\]": "",
 }
 _FILLER = frozenset(
     """
-    a address addressed addresses addressing after again all an and another apply as attempt
-    broken bug bugfix bugs build change changed changes changelog chore ci clean cleanup close
-    closes code comment comments commit done edit edits error errors failing feat feedback few
-    final fix fixed fixes fixing fixup for from hotfix improvement improvements in initial issue
-    issues it last link lint master main merge minor misc more nit nits of on oops per pr previous
-    problem progress pull refactor request requested resolve resolves review reviewer reviews small
-    some squash stuff suggestion suggestions temp test tests that the things this tmp to try tweak
-    tweaks typo typos up update updated updates various wip with work
+    a add added adding address addressed addresses addressing adds after again all an and another
+    apply as attempt authors broken bug bugfix bugs build bump case cases change changed changelog
+    changes chore ci clean cleanup cleanups close closes code comment comments commit docs
+    documentation done edit edits error errors failing feat feedback few final first fix fixed fixes
+    fixing fixup for from hotfix improvement improvements in initial issue issues it last link lint
+    master main merge minor misc more nit nits of on oops per pr previous problem progress pull
+    refactor release request requested resolve resolves review reviewer reviews small some squash
+    stuff suggestion suggestions temp test tests that the things this tmp to try tweak tweaks typo
+    typos up update updated updates various version wip with work
     """.split()  # noqa: SIM905
 )
 # These scripts put no spaces between words, of which most have about two characters.
@@ -87,7 +85,7 @@ def cleaned(text: str, solution: Solution, commit_ids: Collection[str]) -> str:
 
     def kept(block: re.Match[str]) -> str:
         is_code = block["fence"] or block["patch"] or block["indented"]
-        if solution.is_in(block[0]) or (not is_code and _TRAILER.fullmatch(block[0])):
+        if solution.is_in(block[0]):
             return "\0"
         return block[0] if is_code else _prose(block[0], solution) or "\0"
 
@@ -105,11 +103,22 @@ def _prose(line: str, solution: Solution) -> str:
 
 def says_something(text: str) -> bool:
     is_garbled = text.count("\ufffd") * 5 > len(text)
-    return len(_telling_words(text)) >= 2 and not is_garbled
+    asks_for_a_thing = bool(re.match(r"(?i)add(s|ed|ing)? ", text))
+    return len(_telling_words(text)) + asks_for_a_thing >= 2 and not is_garbled
+
+
+def each_once(messages: Iterable[str]) -> str:
+    """A pull request's title is often the subject of one of its commits, or in its body."""
+    said: dict[str, str] = {}
+    for message in messages:
+        for part in [message] if "```" in message else re.split(r"\n\n(?=\S)", message):
+            said.setdefault(" ".join(re.sub(r"\A[*-] |`|\.\Z", "", part).lower().split()), part)
+    return "\n\n".join(said.values())
 
 
 def _telling_words(text: str) -> set[str]:
-    return {word.strip("[]!") for word in _WORD.findall(text.lower())} - _FILLER
+    words = _WORD.findall(re.sub(r"\bv\d[\w.]*", "", text.lower()))
+    return {word.strip("[]!") for word in words} - _FILLER
 
 
 def _is_fence(line: str) -> bool:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from graphlemon.workspace import Store
 
-_MOST_MERGED = 50
+MOST_MERGED = 30
+"""A merge of more commits is that of a release or of a long-lived branch, and not one task."""
 # Gitea quotes the title in the subject. GitHub and GitLab give it as the next paragraph.
 _MERGE_SUBJECT = re.compile(
     r"\AMerge(?:d)? (?:pull request '(.*)' \(#\d+\)|pull request|PR|(?:remote-tracking )?branch"
@@ -13,12 +14,21 @@ _MERGE_SUBJECT = re.compile(
     re.M,
 )
 _PULL = re.compile(r"\AMerge pull request (?:'.*' \()?#(\d+)|\A.*\(#(\d+)\)\.?$", re.M)
-_CONFLICTS = re.compile(r"(?m)^(# )?Conflicts:\n(#?\s+\S.*\n?)*")
+_NOT_SAID = re.compile(
+    r"(?im)^(?:(?:# )?Conflicts:(?:\n+#?[ \t]+\S.*)*"
+    r"|[ *]*(?:[\w-]+-(?:by|off|cc)|acked|change-id|git-svn-id|[\w-]+-revid|pr-url|reviewed-on|cc"
+    r"|ghstack-source-id|differential revision|link(?=: http)|graphlemon-[\w-]+): .*"
+    r"|\(cherry picked from .*|This reverts commit .*|See merge request .*|-{5,}"
+    r"|[ *]*\[pre-commit\.ci\] auto fixes.*|for more information, see https://pre-commit\.ci"
+    r"|[ *]*Apply suggestions? from .*)$\n?"
+)
 
 
 @dataclass(frozen=True)
 class Messages:
     texts: list[str]
+    merged: int
+    """How many commits it brings, if it is a merge."""
     pull: int | None
     """The number of the pull request that it seems to come from. It may be an issue's."""
     date: int
@@ -30,14 +40,15 @@ async def messages_of(store: Store, parent: str, commit: str) -> Messages:
     facts, _, own = _decoded(found).rstrip("\0").partition("\n")
     date, *parents = facts.split()
     pull = _PULL.match(own)
-    texts = [own]
+    merged = []
     if len(parents) > 1:
-        options = ("--no-merges", "--reverse", f"--max-count={_MOST_MERGED}", "--format=%B")
-        merged = await store.git.output(*log, *options, f"{parent}..{commit}", "--")
-        texts = [_CONFLICTS.sub("", own), *_decoded(merged).split("\0")]
-    texts[0] = _MERGE_SUBJECT.sub(lambda subject: subject[1] or "", texts[0])
+        options = ("--no-merges", "--reverse", f"--max-count={MOST_MERGED + 1}", "--format=%B")
+        found = await store.git.output(*log, *options, f"{parent}..{commit}", "--")
+        merged = _decoded(found).split("\0")[:-1]
+    own = _MERGE_SUBJECT.sub(lambda subject: subject[1] or "", own)
+    texts = [_NOT_SAID.sub("", text).strip() for text in (own, *merged)]
     number = int(pull[1] or pull[2]) if pull else None
-    return Messages([text.strip() for text in texts if text.strip()], number, int(date))
+    return Messages(list(filter(None, texts)), len(merged), number, int(date))
 
 
 def _decoded(message: bytes) -> str:

@@ -22,7 +22,7 @@ CLOSES = r"(?:clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|resolv(?:e[sd]?|ing))(?: for)
 _URL = r"(?P<url>https?://[^\s)>]+?)/issues/"
 _LINK = re.compile(
     rf"(?:\b{CLOSES}:? +(?:issue|bug)? *(?:(?P<name>[\w.-]+/[\w.-]+)?#|gh-)"
-    rf"|\bissue ?#?|\A\[?(?:#|gh-)|{_URL})(?P<number>\d{{1,9}})\b",
+    rf"|\bissue:? ?#?|\A\[?(?:#|gh-)|{_URL})(?P<number>\d{{1,9}})\b",
     re.I,
 )
 _ONLY_MENTIONS = re.compile(

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from graphlemon.factory.backtest.changed_files import ChangedFile, ChangedFiles, is_product_code
+from graphlemon.project.guard.file_roles import is_code
 from graphlemon.project.symbols.records import Call, Definition, Use, reach_by_name
 from graphlemon.workspace import Store
 
@@ -13,6 +14,7 @@ _DOTTED = re.compile(r"[\w./:@-]+")
 _OPTION = re.compile(r"(?<![\w-])--[A-Za-z][\w-]+")
 _SETTING = re.compile(r"(?m)^\W*([A-Za-z][\w.-]*)\W? *[=:]")
 _KEY = re.compile(r"[A-Za-z][\w. -]{1,40}")
+_STRING_OR_COMMENT = re.compile(r"""(?s:"{3}.*?"{3})|"[^"\n]*"|'[^'\n]*'|(?:#|//|-- ).*""")
 _STANDS_FOR_FOLDER = ("__init__", "index", "mod", "lib")
 _KINDS = {
     "function": ("a function in", "a method of"),
@@ -64,7 +66,30 @@ async def public_names(store: Store, parent: str, files: ChangedFiles) -> Names:
     for name, sentence in _keys_and_options(files.code, needs).items():
         if name not in said and not await _is_known(store, parent, name):
             names.public[sentence] = name
+    for name, file in _unparsed_names(files).items():
+        if name not in said and not await _lines_with(store, parent, name):
+            if reach_by_name(name) == "private":
+                names.private.append(name)
+            else:
+                names.public[f"`{name}`, a name in `{_module(file.path)}`"] = name
     return names
+
+
+def _unparsed_names(files: ChangedFiles) -> dict[str, ChangedFile]:
+    """Where either cannot be parsed, the words that new code and new tests have in common."""
+
+    def words(file: ChangedFile) -> list[str]:
+        code = _STRING_OR_COMMENT.sub("", "\n".join(file.added_lines))
+        return re.findall(r"\b[^\W\d]\w{2,}", code)
+
+    return {
+        name: file
+        for file in files.code
+        for test in files.tests
+        if is_code(test.path) and not (file.is_parsed and test.is_parsed)
+        for name in sorted({*words(file)} & {*words(test)} - {*re.findall(r"\w+", file.old)})
+        if not file.is_parsed or any(name == one.name for one in file.after.definitions)
+    }
 
 
 def _needs(tests: list[ChangedFile]) -> _Needs:
@@ -79,7 +104,7 @@ def _needs(tests: list[ChangedFile]) -> _Needs:
         needs.calls += [one for one in read.calls if not file.added.isdisjoint(one.lines)]
         texts = [one.value for one in read.texts if not file.added.isdisjoint(one.lines)]
         # A file that is not code, such as a sample of settings, is one long string.
-        for text in texts if read.uses else ["\n".join(file.added_lines)]:
+        for text in texts if file.is_parsed else ["\n".join(file.added_lines)]:
             needs.options.update(_OPTION.findall(text))
             needs.strings.update([text, *_SETTING.findall(text)])
             if _DOTTED.fullmatch(text) and len(parts := re.findall(r"[\w-]+", text)) > 1:
@@ -114,33 +139,35 @@ def _needed_definitions(
     code: list[ChangedFile], needs: _Needs
 ) -> Iterator[tuple[ChangedFile, Definition]]:
     new: dict[str, list[tuple[ChangedFile, Definition]]] = {}
-    moved = {(one.owner, one.name) for file in code for one in file.before.definitions}
+    known = {(bool(one.owner), one.name) for file in code for one in file.before.definitions}
+    modules = {of for _, of in needs.sources}
     for file in code:
         old = {(one.owner, one.name) for one in file.before.definitions}
         for one in file.after.definitions:
-            key = one.owner, one.name
-            is_asked_of_it = (one.name, _short(_module(file.path))) in needs.sources
-            is_elsewhere = one.kind == "import" or key in moved
-            if key not in old and one.reach != "none" and (is_asked_of_it or not is_elsewhere):
+            is_import = one.kind == "import"
+            is_old = (one.owner, one.name) in old or (is_import and one.name in modules)
+            # A name that was only moved, or is only passed on, may not be sought here at all.
+            is_elsewhere = is_import or (bool(one.owner), one.name) in known
+            if is_old or one.reach == "none" or not _is_used(file, one, needs):
+                continue
+            if not is_elsewhere or _is_sought(file, one, needs):
                 new.setdefault(one.name, []).append((file, one))
-                old.add(key)
-    for name, places in new.items():
-        uses = [one for one in needs.uses if one.name == name]
-        used = [(file, one) for file, one in places if _is_used(file, one, uses, needs)]
-        # Of several with one name, the tests mean those whose module or owner they name.
-        holders = {of for other, of in needs.sources if other == name}
-        named = {other for other, _ in needs.sources}
-        meant = [
-            (file, one)
-            for file, one in used
-            if (one.owner in named if one.owner else _short(_module(file.path)) in holders)
-        ]
-        defined = next((one for _, one in used if one.kind != "import" and not one.owner), None)
-        for file, one in meant or used:
+                old.add((one.owner, one.name))
+    for places in new.values():
+        defined = next((one for _, one in places if one.kind != "import" and not one.owner), None)
+        for file, one in [place for place in places if _is_sought(*place, needs)] or places:
             yield file, defined if defined and one.kind == "import" else one
 
 
-def _is_used(file: ChangedFile, one: Definition, uses: list[Use], needs: _Needs) -> bool:
+def _is_sought(file: ChangedFile, one: Definition, needs: _Needs) -> bool:
+    """Whether the tests name its owner, or take it from its module."""
+    if one.owner:
+        return any(name == one.owner for name, _ in needs.sources)
+    return (one.name, _short(_module(file.path))) in needs.sources
+
+
+def _is_used(file: ChangedFile, one: Definition, needs: _Needs) -> bool:
+    uses = [use for use in needs.uses if use.name == one.name]
     if one.owner:
         is_field = one.kind == "value" and not file.path.endswith(".py")
         return any(x.how == "member" or (x.how == "key" and is_field) for x in uses)
@@ -153,15 +180,19 @@ def _described(file: ChangedFile, one: Definition, needs: _Needs) -> str:
     given = _given(one, needs)
     is_called = one.kind in ("function", "type") and any(x.name == one.name for x in needs.calls)
     shown = f"{one.name}({', '.join(given)})" if is_called and (given or not one.parameters) else ""
-    return f"`{shown or one.name}`, {_KINDS[one.kind][bool(one.owner)]} {_home(file, one)}"
+    home = _home(file, one, needs)
+    return f"`{shown or one.name}`, {_KINDS[one.kind][bool(one.owner)]} {home}"
 
 
-def _home(file: ChangedFile, one: Definition) -> str:
+def _home(file: ChangedFile, one: Definition, needs: _Needs) -> str:
+    """An owner that is new, and that the tests do not name, is the solution's own affair."""
     module = _module(file.path)
+    is_old = any(one.owner in (x.name, x.owner) for x in file.before.definitions)
+    is_told = (is_old and reach_by_name(one.owner) == "public") or _is_sought(file, one, needs)
+    if one.owner and not is_told:
+        return f"an object from `{module.partition('._')[0]}`"
     module = module if " " in module else f"`{module}`"
-    if not one.owner or reach_by_name(one.owner) == "public":
-        return f"`{one.owner}` in {module}" if one.owner else module
-    return f"an object from {module}"
+    return f"`{one.owner}` in {module}" if one.owner else module
 
 
 def _given(function: Definition, needs: _Needs) -> list[str]:
@@ -189,7 +220,8 @@ def _new_parameters(file: ChangedFile, needs: _Needs) -> Iterator[tuple[str, str
             name = given.removesuffix("=")
             if name not in known and (name in keywords or is_longer):
                 what = "a parameter" if given != name else f"parameter {at + 1}"
-                yield f"`{name}`, {what} of `{one.name}` of {_home(file, one)}", name
+                home = f"{'of' if one.owner else 'in'} {_home(file, one, needs)}"
+                yield f"`{name}`, {what} of `{one.name}` {home}", name
 
 
 def _keys_and_options(code: list[ChangedFile], needs: _Needs) -> dict[str, str]:
@@ -223,13 +255,18 @@ def _keys_and_options(code: list[ChangedFile], needs: _Needs) -> dict[str, str]:
     return {name: sentence for name, sentence in found.items() if name not in old}
 
 
-async def _is_known(store: Store, parent: str, name: str) -> bool:
-    """Whether the parent's code has this as a key, an attribute or an option, and not as prose."""
+async def _lines_with(store: Store, parent: str, name: str) -> list[tuple[str, str]]:
+    """Each line of the parent that has this word, after its file."""
     search = ("grep", "-IFwz", "-e", name, parent, "--")
     found = (await store.git.output(*search, ok=(0, 1))).decode(errors="replace")
+    return re.findall(r"(?m)^\w+:([^\0\n]*)\0(.*)", found)
+
+
+async def _is_known(store: Store, parent: str, name: str) -> bool:
+    """Whether the parent's code has this as a key, an attribute or an option, and not as prose."""
     word = re.escape(name)
     as_code = re.compile(rf"""[.'"]{word}\b|\b{word}(=|: |\()""")
-    for path, line in re.findall(r"(?m)^\w+:([^\0\n]*)\0(.*)", found):
+    for path, line in await _lines_with(store, parent, name):
         if is_product_code(path) and as_code.search(line) and not re.match(r"\s*(#|//|/?\*)", line):
             return True
     return False

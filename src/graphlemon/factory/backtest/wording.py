@@ -3,8 +3,14 @@
 from collections.abc import Collection, Sequence
 
 from graphlemon.factory.backtest.changed_files import changed_files
-from graphlemon.factory.backtest.cleaning import COMMIT_ID, Solution, cleaned, says_something
-from graphlemon.factory.backtest.commit_messages import messages_of
+from graphlemon.factory.backtest.cleaning import (
+    COMMIT_ID,
+    Solution,
+    cleaned,
+    each_once,
+    says_something,
+)
+from graphlemon.factory.backtest.commit_messages import MOST_MERGED, messages_of
 from graphlemon.factory.backtest.linked_issues import linked_issues
 from graphlemon.factory.backtest.public_names import public_names
 from graphlemon.factory.backtest.records import Wording
@@ -27,6 +33,9 @@ async def wording_of(
     test_files: Collection[str],
 ) -> Wording | str:
     """The task, or a sentence that says why the commit cannot be put fairly as one."""
+    messages = await messages_of(store, parent, commit)
+    if messages.merged > MOST_MERGED:
+        return f"It merges more than {MOST_MERGED} commits, which are not one task."
     files = await changed_files(store, parent, commit, test_files)
     names = await public_names(store, parent, files)
     if names.private:
@@ -35,19 +44,19 @@ async def wording_of(
     if len(names.public) > MOST_NAMES:
         return f"Its tests use {len(names.public)} new names, and a task may give {MOST_NAMES}."
 
-    messages, solution = await messages_of(store, parent, commit), Solution.of(files)
+    solution = Solution.of(files)
     linked = await linked_issues(store, users, settings, messages)
     told = {x: await _told(store, [text], solution) for x, text in linked.issues.items()}
     if numbers := [str(number) for number in told if told[number]]:
-        words = "\n\n".join(filter(None, told.values()))
+        words = "\n\n".join(text for texts in told.values() for text in texts)
         source = f"issue{'s' * (len(numbers) > 1)} {listed(numbers)}"
     else:
-        words = await _told(store, messages.texts, solution)
+        words = each_once(await _told(store, messages.texts, solution))
         why_not = "its issue says too little" if told else linked.why_not
         if not words:
             return f"Its message does not say what to do{why_not and f', and {why_not}'}."
-        source = "the merged commits' messages" if len(messages.texts) > 1 else ""
-        source = (source or "the commit's message") + (why_not and f", since {why_not}")
+        source = "the merged commits' messages" if messages.merged else "the commit's message"
+        source += why_not and f", since {why_not}"
 
     ending = "".join(f"\n- {head(one, 500)}" for one in names.public)
     ending = printable(ending and f"\n\n{_NAMES_FOLLOW}{ending}")
@@ -55,14 +64,11 @@ async def wording_of(
     return Wording(text=text, source=source, names=list(dict.fromkeys(names.public.values())))
 
 
-async def _told(store: Store, texts: Sequence[str], solution: Solution) -> str:
-    """What these say of the task, each thing once. It is empty if they say nothing."""
+async def _told(store: Store, texts: Sequence[str], solution: Solution) -> list[str]:
+    """Those that still say something once they are cleaned."""
     texts = [head(text, MAX_TASK_CHARACTERS) for text in texts]
     ids = await _commits_among(store, sorted({x for one in texts for x in COMMIT_ID.findall(one)}))
-    said = [one for text in texts if says_something(one := cleaned(text, solution, ids))]
-    # A pull request's title is often the subject of one of its commits.
-    said = [x for x in said if not any(other != x and other.startswith(x) for other in said)]
-    return "\n\n".join(dict.fromkeys(said))
+    return [one for text in texts if says_something(one := cleaned(text, solution, ids))]
 
 
 async def _commits_among(store: Store, words: list[str]) -> set[str]:

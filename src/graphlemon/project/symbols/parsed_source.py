@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from graphlemon.project.guard.statements import parse
 from graphlemon.project.symbols.records import (
+    ANY_NUMBER,
     LOOKS_UP,
     SAYS_SOMETHING,
     Call,
@@ -82,6 +83,10 @@ class _Reader:
             self.found.texts += [Text(x, _lines(node), place.is_message) for x in _pieces(node)]
         elif _NAME.fullmatch(node.type) and not node.named_children:
             self.found.uses.append(_use(node))
+            after = node.next_sibling
+            if after and after.type == "token_tree":  # A call within a Rust macro.
+                count = sum(one.type == "," for one in after.children) + (after.child_count > 2)
+                self.found.calls.append(Call(_text(node), _lines(node), count))
         elif _CALL.fullmatch(node.type):
             self._call(node)
         elif _INDEX.fullmatch(node.type):
@@ -98,7 +103,8 @@ class _Reader:
 
     def _call(self, node: "Node") -> None:
         name, given = _last_word(_callee(node)), _arguments(node)
-        self.found.calls.append(Call(name, _lines(node), len(given)))
+        spreads = any(re.match("spread|splat|variadic", one.type) for one in given)
+        self.found.calls.append(Call(name, _lines(node), ANY_NUMBER if spreads else len(given)))
         if LOOKS_UP.fullmatch(name):
             self._look_up(given[:1])
 

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 
 from graphlemon.project.symbols.records import (
+    ANY_NUMBER,
     LOOKS_UP,
     SAYS_SOMETHING,
     Call,
@@ -115,7 +116,9 @@ def _visit(node: ast.AST, found: Symbols, *, is_message: bool) -> None:
             found.uses += [Use(name, line, "lookup") for name, line in _strings([key])]
         case ast.Call(function, arguments, keywords):
             name, named = _last_name(function), {x.arg: x.lineno for x in keywords if x.arg}
-            found.calls.append(Call(name, lines, len(arguments), tuple(named)))
+            spreads = any(isinstance(one, ast.Starred) for one in arguments)
+            count = ANY_NUMBER if spreads else len(arguments)
+            found.calls.append(Call(name, lines, count, tuple(named)))
             found.uses += [Use(key, at, "key", name) for key, at in named.items()]
             if LOOKS_UP.fullmatch(name):
                 found.uses += [Use(key, at, "lookup") for key, at in _strings(arguments[:1])]

@@ -8,6 +8,7 @@ Kind = Literal["function", "type", "value", "import"]
 Reach = Literal["public", "private", "none"]
 """A test may use a private name, and has no way to use one of the last kind."""
 
+ANY_NUMBER = 1000
 SAYS_SOMETHING = re.compile(
     r"(?i)err(or|$|_)|exception|warn|panic|bail|fail|fatal|abort|deprecat|print|echo|usage|help"
     r"|message|msg|reason|description|epilog|(\b|_)log(ger|ging|f|ln)?(\b|_)|console|^(raise|throw)$"
@@ -40,6 +41,7 @@ class Call(NamedTuple):
     name: str
     lines: range
     positional: int
+    """With a list spread among them, it is `ANY_NUMBER`."""
     keywords: tuple[str, ...] = ()
 
 
