@@ -25,10 +25,10 @@ _LINK = re.compile(
     rf"|\bissue:? ?#?|\A\[?(?:#|gh-)|{_URL})(?P<number>\d{{1,9}})\b",
     re.I,
 )
-_ONLY_MENTIONS = re.compile(
-    r"(?i)\b(see|also|refs?|cf|related|relates|part|partial(ly)?|since|after|from|by|in|like)"
-    r"\b[^\n,;]{0,12}\Z"
+_MENTIONS = re.compile(
+    r"(?i)\b(see|also|refs?|cf|related|relates|since|after|from|by|in|like)\b[^\n,;]{0,12}\Z"
 )
+_IN_PART = re.compile(r"(?i)(\bpart(ly|ial|ially| of)|\bnot|n't)\b( \w+)? \Z")
 # By each backtest's store, why its forge cannot be read. A dead one is waited for only once.
 _given_up: dict[Path, str] = {}
 
@@ -36,8 +36,10 @@ _given_up: dict[Path, str] = {}
 @dataclass(frozen=True)
 class Link:
     number: int
-    place: str = ""
+    place: str
     """The URL or the name of its repository, if it gives one."""
+    closes: bool
+    """Whether it follows a word such as "fixes"."""
 
 
 @dataclass
@@ -49,12 +51,14 @@ class Linked:
 
 
 def links_in(text: str) -> list[Link]:
-    return [
-        Link(int(one["number"]), one["url"] or one["name"] or "")
-        for one in _LINK.finditer(text)
-        if not _ONLY_MENTIONS.search(text[max(0, one.start() - 30) : one.start()])
-        or re.match(CLOSES, one[0], re.I)
-    ]
+    """The issues that it resolves, and not those that it only mentions."""
+    found = []
+    for one in _LINK.finditer(text):
+        before = text[max(0, one.start() - 30) : one.start()]
+        closes = bool(re.match(CLOSES, one[0], re.I) or re.search(rf"(?i){CLOSES}:? +\Z", before))
+        if not (_IN_PART.search(before) or (not closes and _MENTIONS.search(before))):
+            found.append(Link(int(one["number"]), one["url"] or one["name"] or "", closes))
+    return found
 
 
 async def linked_issues(
@@ -94,8 +98,7 @@ def _own(links: list[Link], name: str, url: str) -> list[int]:
 
 async def _read(forge: Forge, numbers: list[int], messages: Messages, url: str) -> Linked:
     if messages.pull and not numbers and (pull := await forge.opening(messages.pull)):
-        closed = [x for x in _LINK.finditer(as_shown(pull.body)) if _closes(x)]
-        links = [Link(int(x["number"]), x["url"] or x["name"] or "") for x in closed]
+        links = [one for one in links_in(as_shown(pull.body)) if one.closes]
         numbers = _own(links, forge.name, url) if pull.is_pull else [messages.pull]
     found = Linked()
     for number in numbers[:_MOST_ISSUES]:
@@ -110,8 +113,3 @@ async def _read(forge: Forge, numbers: list[int], messages: Messages, url: str) 
         else:
             found.issues[number] = f"{issue.title}\n\n{as_shown(issue.body)}"
     return found
-
-
-def _closes(link: re.Match[str]) -> bool:
-    before = link.string[max(0, link.start() - 20) : link.start()]
-    return bool(re.match(CLOSES, link[0], re.I) or re.search(rf"(?i)\b{CLOSES}:? +\Z", before))

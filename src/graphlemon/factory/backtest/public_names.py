@@ -208,14 +208,16 @@ def _given(function: Definition, needs: _Needs) -> list[str]:
 
 
 def _new_parameters(file: ChangedFile, needs: _Needs) -> Iterator[tuple[str, str]]:
-    old = {(one.owner, one.name): one for one in file.before.definitions if one.kind != "import"}
+    old: dict[tuple[str, str], list[Definition]] = {}  # A name may have overloads.
+    for one in file.before.definitions:
+        if one.kind != "import":
+            old.setdefault((one.owner, one.name), []).append(one)
     for one in file.after.definitions:
-        if not (before := old.get((one.owner, one.name))) or one.reach == "none":
+        if not (before := old.get((one.owner, one.name))) or one in before or one.reach == "none":
             continue
-        namesakes = [x for x in file.before.definitions if x[:3] == one[:3]]  # Overloads.
-        known = {name for x in (before, *namesakes) for name in x.parameters}
+        known = {name for x in before for name in x.parameters}
         keywords = {name for x in needs.calls if x.name == one.name for name in x.keywords}
-        is_longer = len(one.parameters) > max(len(x.parameters) for x in (before, *namesakes))
+        is_longer = len(one.parameters) > max(len(x.parameters) for x in before)
         for at, given in enumerate(_given(one, needs)):
             name = given.removesuffix("=")
             if name not in known and (name in keywords or is_longer):

@@ -39,7 +39,7 @@ _FORMS = [
         rf"[a-z :]* (?P<wanted>{_STRING}|[^\n\"]*)\Z",
     )
 ]
-_PYTEST_BLOCK = re.compile(r"(?m)(?:^E(?: .*)?\n?)+")
+_PYTEST_BLOCK = re.compile(r"(?m)(?:^E(?: .*)?$\n?)+")
 _CAUSES_THE_NEXT = re.compile(r"\n(During handling of|The above exception was) ")
 _LAST_OF_TRACEBACK = re.compile(r"(?s).*\nTraceback \(most recent call last\):\n(?:  [^\n]*\n)+")
 

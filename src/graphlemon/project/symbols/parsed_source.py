@@ -121,7 +121,7 @@ class _Reader:
         target = _target(node) if kind else None
         is_mention = node.type.endswith("_specifier") and not node.child_by_field_name("body")
         if not (kind and target) or is_mention:
-            runs = _FUNCTION.fullmatch(node.type) or _ARGUMENTS.fullmatch(node.type) or kind
+            runs = _FUNCTION.fullmatch(node.type) or _ARGUMENTS.fullmatch(node.type)
             return replace(place, is_local=True) if runs else place
         if "require(" in _text(value := _value(node))[:20]:
             return place
@@ -203,9 +203,12 @@ def _value(node: "Node") -> "Node | None":
 def _target(node: "Node") -> "Node | None":
     """The node that has the name which this one defines."""
     found = _field(node, "name", "left", "key", "pattern", "property", "declarator")
-    if found and (found.type.endswith("declarator") or _INDEX.fullmatch(found.type)):
-        return None
-    return found or next((x for x in node.named_children if _NAME.fullmatch(x.type)), None)
+    while found and found.type.endswith("declarator"):
+        found = _field(found, "name", "declarator")
+    if found:
+        return None if _INDEX.fullmatch(found.type) else found
+    names = (x for x in node.named_children if x != node.child_by_field_name("type"))
+    return next((x for x in names if _NAME.fullmatch(x.type)), None)
 
 
 def _start_of_statement(node: "Node", name: str) -> str:
@@ -218,6 +221,8 @@ def _start_of_statement(node: "Node", name: str) -> str:
 
 
 def _parameters(node: "Node") -> tuple[str, ...]:
+    while (inner := _field(node, "declarator")) and not _field(node, "parameters"):
+        node = inner
     held = (x for x in node.named_children if x.type.endswith("value_parameters"))
     if not (given := _field(node, "parameters", "parameter") or next(held, None)):
         return ()
