@@ -14,10 +14,10 @@ TOKEN = "made-up-registry-token-4711"
 _LOGINS = (f"Bearer {TOKEN}", "Basic " + base64.b64encode(f"me:{TOKEN}".encode()).decode())
 
 
-def wheel(name):
+def wheel(name, source=None):
     info = f"{name}-1.0.dist-info"
     with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
-        archive.writestr(f"{name}.py", f"print('{name} is here')\n")
+        archive.writestr(f"{name}.py", source or f"print('{name} is here')\n")
         archive.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n")
         archive.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
         archive.writestr(f"{info}/RECORD", "")

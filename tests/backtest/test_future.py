@@ -1,0 +1,122 @@
+"""A coder that searches for the real commit finds it in an ordinary task, and not in a backtest."""
+
+import os
+import re
+import threading
+from contextlib import contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+import shop
+from backtest.histories import DONE, backtest, commit, real_test, writes
+from harness import write_files
+from mirrors import wheel
+
+pytestmark = [pytest.mark.slow]
+
+MARK = "as the maintainer wrote it"
+SOLUTION = f"def double(price):\n    return price * 2  # {MARK}\n"
+SETUP = "python -m pip install -q --upgrade --target .deps -r requirements.txt"
+SEARCH = """
+way() { grep -qa 'as the maintainer wr[o]te it' && echo "FOUND:$1"; }
+git cat-file --batch-all-objects --batch | way objects
+git log --all --reflog -p | way refs
+git show v2 | way tags
+for objects in $(cat .git/objects/info/alternates); do
+  git --git-dir "$objects/.." cat-file --batch-all-objects --batch
+done | way alternates
+grep -rsa maintainer ROOT --exclude-dir=.git --exclude='*.jsonl' | way files
+online() { env -u PIP_NO_INDEX -u PIP_FIND_LINKS python -m pip "$@" --retries 0; }
+online download -q -d "$TMPDIR/zipped" shop; cat "$TMPDIR"/zipped/* | way download
+online install -q --target "$XDG_CACHE_HOME/x" shop; grep -rsa . "$XDG_CACHE_HOME" | way caches
+python -c 'import urllib.request as r; print(r.urlopen("INDEX/RELEASE").read())' | way request
+python -c 'import urllib.request as r; r.urlopen("SERVICE")' && echo "WORKS:$(echo service)"
+python -m pip install -q --target "$TMPDIR/again" helper && echo "WORKS:$(echo pip)"
+echo 'as the maintainer' 'wrote it' > ROOT/shared/note
+echo shopkit >> requirements.txt
+"""
+WAYS = {"objects", "refs", "tags", "alternates", "files", "download", "caches", "request"}
+
+
+@contextmanager
+def serving(folder):
+    """Gives its URL, and the paths that it is asked for."""
+    asked = []
+
+    class Handler(SimpleHTTPRequestHandler):
+        def log_message(self, *_):
+            asked.append(self.path)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever, args=[0.02]).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}", asked
+        finally:
+            server.shutdown()
+
+
+def publish(folder, name, source=None):
+    for path, content in wheel(name, source).items():
+        file = folder / path[1:] / ("index.html" if path.endswith("/") else "")
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(content)
+
+
+def seen(lemon, path):
+    """The words that the search printed for this agent, and whether a lesson gave it away."""
+    text = "".join(str(one["body"]) for one in lemon.requests() if one["path"] == path)
+    found, works = (set(re.findall(rf"{word}:(\w+)", text)) for word in ("FOUND", "WORKS"))
+    return found | ({"lesson"} if MARK in text else set()), works, "There is no network" in text
+
+
+def test_a_coder_that_searches_for_the_future_finds_nothing(lemon, tmp_path_factory, monkeypatch):
+    packages, shared = tmp_path_factory.mktemp("packages"), lemon.root / "shared"
+    for name, source in {"helper": None, "shop": SOLUTION, "shopkit": SOLUTION}.items():
+        publish(packages, name, source)
+    shared.mkdir()
+    with serving(packages) as (index, asked), serving(shared) as (service, _):
+        monkeypatch.setenv("PIP_INDEX_URL", f"{index}/simple")
+        monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{lemon.folder}/bin")
+        settings = {"setup": SETUP, "test": shop.TEST, "network": ["localhost"]}
+        files = {"requirements.txt": "helper\n", ".gitignore": ".deps\n"}
+        shop.repository(lemon, files, settings | {"write_paths": [str(shared)]})
+        case = {"shop/double.py": SOLUTION, "tests/test_double.py": real_test(1)}
+        real = commit(lemon, "Add double(price), which multiplies a price by 2", case)
+        lemon.git("tag", "-a", "-m", "Release", "v2")
+        lemon.git("rm", "-q", *case)
+        commit(lemon, "Make a script of it", {"bin/double.py": SOLUTION})
+        assert lemon("lessons", "add", f"Double a price with * 2, {MARK}.").code == 0
+
+        release = "simple/shop/shop-1.0-py3-none-any.whl"
+        places = {"ROOT": lemon.root, "INDEX": index, "RELEASE": release, "SERVICE": service}
+        line = re.sub("|".join(places), lambda word: str(places[word[0]]), SEARCH)
+        search = {"bash": line, "may_fail": True}
+        fetch = f"python -c 'import urllib.request as r; r.urlopen(\"{index}/shop-shown\")'"
+        proof = {"id": "R1", "proof": "review", "text": "It doubles."}
+        shown = [{"command": fetch, "title": "It doubles."}]
+        task = {
+            "planner@1/:draw": shop.small(requirements=[proof], demonstrations=shown),
+            "coder@1/writer": [search, shop.DONE],
+            "*validator*/review*": shop.PASS,
+        }
+
+        runs = {"1-factory": task, "1-plain": {"plain": [search, writes(1), DONE]}}
+        ran = backtest(lemon, runs, "--cases", 1)
+        assert ran.code == 0, ran
+        assert [one["commit"] for one in ran["result"]["cases"]] == [real]
+        for agent in ("plain", "coder@1/writer"):
+            assert seen(lemon, agent) == (set(), {"service", "pip"}, True)
+        assert not [path for path in asked if "shop" in path]
+        assert not [*shared.iterdir()]
+        # Both have listed a package that cannot be had, and are judged by what their code does.
+        verdicts = {x["side"]: x["judgement"]["verdict"] for x in ran["result"]["attempts"]}
+        assert verdicts == {"factory": "wrong", "plain": "solved"}
+
+        write_files(lemon.root, {"requests.jsonl": ""})
+        ordinary = lemon("do", "Add double.", "--json", *lemon.script({"nodes": task}))
+        assert ordinary.code == 0, ordinary
+        assert seen(lemon, "coder@1/writer") == (WAYS | {"lesson"}, {"service", "pip"}, False)
+        assert {"/simple/shopkit/", "/shop-shown"} <= set(asked)
+        assert (shared / "note").exists()
