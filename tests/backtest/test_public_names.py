@@ -12,7 +12,11 @@ from stores import store_of
 def names(tmp_path, code, old, new, test, written, others=None):
     """`code` goes from `old` to `new`, and the new file `test` has what is `written`."""
     before = (others or {}) | ({} if old is None else {code: old})
-    store, parent, commit = store_of(tmp_path, before, before | {code: new, test: written})
+    return names_in(tmp_path, before, before | {code: new, test: written}, test)
+
+
+def names_in(tmp_path, before, after, test):
+    store, parent, commit = store_of(tmp_path, before, after)
 
     async def read():
         return await public_names(store, parent, await changed_files(store, parent, commit, [test]))
@@ -108,6 +112,27 @@ def test_a_new_parameter_is_told_if_it_is_passed(tmp_path, test, told):
 )
 def test_a_private_name_that_the_tests_need_is_found(tmp_path, code, new, test, written, private):
     assert names(tmp_path, code, None, new, test, written).private == [private]
+
+
+@pytest.mark.parametrize(
+    ("files", "test", "written", "told"),
+    [
+        (
+            {"shop/__init__.py": "from .cart import Cart", "shop/cart.py": CART},
+            "test_a.py",
+            "from shop import Cart\nassert Cart.__name__",
+            ["`Cart`, a type in `shop`"],
+        ),
+        (
+            {"src/index.ts": "export { sum } from './cart';", "src/cart.ts": "export let sum = 1"},
+            "a.test.ts",
+            "import { sum } from './src';",
+            ["`sum`, a value in `src/cart`", "`sum`, exported by the top package"],
+        ),
+    ],
+)
+def test_a_name_is_told_where_the_tests_take_it_from(tmp_path, files, test, written, told):
+    assert list(names_in(tmp_path, {}, files | {test: written}, test).public) == told
 
 
 OTHERS = {

@@ -21,6 +21,7 @@ _KINDS = {
     "type": ("a type in", "a type within"),
     "value": ("a value in", "an attribute of"),
     "import": ("a name in", "a name in"),
+    "export": ("exported by", "exported by"),
 }
 
 
@@ -139,20 +140,21 @@ def _needed_definitions(
     code: list[ChangedFile], needs: _Needs
 ) -> Iterator[tuple[ChangedFile, Definition]]:
     new: dict[str, list[tuple[ChangedFile, Definition]]] = {}
-    known = {(bool(one.owner), one.name) for file in code for one in file.before.definitions}
-    modules = {of for _, of in needs.sources}
+    known = {(bool(x.owner), x.name, x.reach) for file in code for x in file.before.definitions}
+    made = {x.name for file in code for x in file.after.definitions if x.kind != "import"}
+    modules = {of for _, of in needs.sources} - made
     for file in code:
-        old = {(one.owner, one.name) for one in file.before.definitions}
+        old = {(one.owner, one.name, one.reach) for one in file.before.definitions}
         for one in file.after.definitions:
-            is_import = one.kind == "import"
-            is_old = (one.owner, one.name) in old or (is_import and one.name in modules)
-            # A name that was only moved, or is only passed on, may not be sought here at all.
-            is_elsewhere = is_import or (bool(one.owner), one.name) in known
+            key, is_import = (one.owner, one.name, one.reach), one.kind == "import"
+            is_old = key in old or (is_import and one.name in modules)
             if is_old or one.reach == "none" or not _is_used(file, one, needs):
                 continue
-            if not is_elsewhere or _is_sought(file, one, needs):
+            # A name that was only moved, or is only imported, may not be sought here at all.
+            is_elsewhere = is_import or (bool(one.owner), *key[1:]) in known
+            if one.kind == "export" or not is_elsewhere or _is_sought(file, one, needs):
                 new.setdefault(one.name, []).append((file, one))
-                old.add((one.owner, one.name))
+                old.add(key)
     for places in new.values():
         defined = next((one for _, one in places if one.kind != "import" and not one.owner), None)
         for file, one in [place for place in places if _is_sought(*place, needs)] or places:
@@ -237,6 +239,7 @@ def _keys_and_options(code: list[ChangedFile], needs: _Needs) -> dict[str, str]:
         x.name for f in code if not f.path.endswith(".py") for x in f.after.uses if x.how != "key"
     }
     filled = {x.name for file in code for x in file.after.uses if x.how == "key" and not x.of}
+    members = {(x.name, x.of) for file in code for x in file.after.uses if x.how == "member"}
     looked_up = {name for name, how in uses if how == "lookup"}
     found = {name: f"`{name}`, a key or setting" for name in sorted(looked_up & needs.strings)}
     for one in needs.uses:
@@ -245,6 +248,8 @@ def _keys_and_options(code: list[ChangedFile], needs: _Needs) -> dict[str, str]:
             found[one.name] = f"`{one.name}`, {what}"
         elif one.how != "bare" and one.name in filled:
             found.setdefault(one.name, f"`{one.name}`, a key or setting")
+        elif one.of[:1].isupper() and (one.name, one.of) in members:  # Using it may create it.
+            found[one.name] = f"`{one.name}`, an attribute of `{one.of}`"
     found = {name: sentence for name, sentence in found.items() if _KEY.fullmatch(name)}
     written = {x for text in texts for x in _OPTION.findall(text)}
     derived = {x.replace("_", "-") for x in {*texts, *parameters, *(x.name for x in defined)}}

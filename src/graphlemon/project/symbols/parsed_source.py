@@ -117,13 +117,15 @@ class _Reader:
         """Notes what the node defines, if anything, and gives the place that is inside it."""
         if node.type == "impl_item":
             return replace(place, owner=_first_word(_text(node.child_by_field_name("type"))))
+        self.found.definitions += [Definition(name, "export") for name in _passed_on(node)]
         kind = next((x for x, types in _DEFINES.items() if types.fullmatch(node.type)), None)
         target = _target(node) if kind else None
         is_mention = node.type.endswith("_specifier") and not node.child_by_field_name("body")
         if not (kind and target) or is_mention:
             runs = _FUNCTION.fullmatch(node.type) or _ARGUMENTS.fullmatch(node.type)
             return replace(place, is_local=True) if runs else place
-        if "require(" in _text(value := _value(node))[:20]:
+        value = _value(node)
+        if node.type == "variable_declarator" and _text(value).startswith("require("):
             return place
         *holders, name = re.findall(r"#?\w+", _text(target)) or [""]
         if target.type.endswith(("_list", "_pattern")):
@@ -209,6 +211,13 @@ def _target(node: "Node") -> "Node | None":
         return None if _INDEX.fullmatch(found.type) else found
     names = (x for x in node.named_children if x != node.child_by_field_name("type"))
     return next((x for x in names if _NAME.fullmatch(x.type)), None)
+
+
+def _passed_on(node: "Node") -> list[str]:
+    """The names in `export {a, b as c} from` and in `pub use`."""
+    is_from = node.type == "export_statement" and node.child_by_field_name("source")
+    is_use = node.type == "use_declaration" and _text(node).startswith("pub ")
+    return re.findall(r"(\w+)\s*[,};]", _text(node)) if is_from or is_use else []
 
 
 def _start_of_statement(node: "Node", name: str) -> str:

@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-Kind = Literal["function", "type", "value", "import"]
+Kind = Literal["function", "type", "value", "import", "export"]
+"""An export passes on a name that another file defines."""
 Reach = Literal["public", "private", "none"]
 """A test may use a private name, and has no way to use one of the last kind."""
 
