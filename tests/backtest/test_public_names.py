@@ -135,6 +135,17 @@ def test_a_name_is_told_where_the_tests_take_it_from(tmp_path, files, test, writ
     assert list(names_in(tmp_path, {}, files | {test: written}, test).public) == told
 
 
+@pytest.mark.parametrize(
+    ("call", "public", "private"),
+    [("total(1)", ["`total(tax)`, a function in `src/cart`"], []), ("sum()", [], ["sum"])],
+)
+def test_rust_tests_may_be_in_the_file_that_they_test(tmp_path, call, public, private):
+    text = "pub fn total(tax: u8) -> u8 { sum() }\nfn sum() -> u8 { 0 }\n#[cfg(test)]\n"
+    text += f"mod tests {{\nuse super::*;\n#[test]\nfn adds() {{ assert_eq!({call}, 0); }}\n}}\n"
+    found = names_in(tmp_path, {}, {"src/cart.rs": text}, "src/cart.rs")
+    assert (list(found.public), found.private) == (public, private)
+
+
 OTHERS = {
     "lib/cart.js": (
         "var app = exports = module.exports = {};\n",

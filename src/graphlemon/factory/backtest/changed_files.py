@@ -6,7 +6,7 @@ from functools import cached_property
 
 from graphlemon.bounded_reads import MAX_FILE_BYTES, decoded
 from graphlemon.factory.backtest.changes import inline_tests_apart, is_test_file
-from graphlemon.project.guard.file_roles import is_code, is_sample, is_test_code
+from graphlemon.project.guard.file_roles import is_code, is_sample
 from graphlemon.project.symbols import symbols_of
 from graphlemon.project.symbols.records import Symbols
 from graphlemon.workspace import Store, trees
@@ -71,7 +71,7 @@ async def changed_files(
 
 def is_product_code(path: str) -> bool:
     is_example = is_sample(path) and path.startswith(("example", "sample"))
-    return is_code(path) and not (is_test_code(path) or is_example or path.startswith("docs/"))
+    return is_code(path) and not (is_test_file(path) or is_example or path.startswith("docs/"))
 
 
 async def _read(store: Store, edit: trees.Edit) -> ChangedFile:

@@ -16,11 +16,11 @@ _MERGE_SUBJECT = re.compile(
 _PULL = re.compile(r"\AMerge pull request (?:'.*' \()?#(\d+)|\A.*\(#(\d+)\)\.?$", re.M)
 _NOT_SAID = re.compile(
     r"(?im)^(?:(?:# )?Conflicts:(?:\n+#?[ \t]+\S.*)*"
-    r"|[ *]*(?:[\w-]+-(?:by|off|cc)|acked|change-id|git-svn-id|[\w-]+-revid|pr-url|reviewed-on|cc"
+    r"|[ *-]*(?:[\w-]+-(?:by|off|cc)|acked|change-id|git-svn-id|[\w-]+-revid|pr-url|reviewed-on|cc"
     r"|ghstack-source-id|differential revision|link(?=: http)|graphlemon-[\w-]+): .*"
     r"|\(cherry picked from .*|This reverts commit .*|See merge request .*|-{5,}"
     r"|[ *]*\[pre-commit\.ci\] auto fixes.*|for more information, see https://pre-commit\.ci"
-    r"|[ *]*Apply suggestions? from .*)$\n?"
+    r"|[ *]*(?:Apply suggestions? from|fixup!) .*)$\n?"
 )
 
 
