@@ -67,7 +67,7 @@ def judged(lemon, monkeypatch):
                 judgements[name] = await judging.judge(scope.child(name), case, side, work)
             sealed = Store(side.source.mirror).sealed_at(scope.run.id)
             objects = await sealed.git.output("cat-file", "--batch", "--batch-all-objects")
-            assert b"fn adds" in objects or b"def test_discount" in objects
+            assert case.tests[0].rpartition("::")[2].encode() in objects
             assert b"The real solution" not in objects
             return found.model_dump(mode="json")
 
@@ -130,6 +130,22 @@ def test_only_the_commit_s_own_tests_the_suite_and_the_checks_decide(lemon, judg
     assert "is worse than at the parent.\nshop/prices.py:7:# TODO" in problem
     change = judgements["own_tests"].change
     assert (change.code_lines, change.test_lines) == (4, 2)
+
+
+def test_a_package_without_tests_must_still_build(lemon, judged):
+    toolchain("go")
+    test = 'package app\n\nimport "testing"\n\nfunc Test{0}(t *testing.T) {{ _ = {0} }}\n'.format
+    old = {"one.go": "package app\n\nconst One = 1\n", "one_test.go": test("One")}
+    lemon.repository({"go.mod": "module example.com/app\n\ngo 1.19\n", **old})
+    parent, two = lemon.git("rev-parse", "HEAD"), "package app\n\nconst Two = 2\n"
+    real = {"two.go": two + "\n// The real solution.\n", "two_test.go": test("Two")}
+    commit(lemon, "Add a constant for the number two", real)
+    works = {"clashing_test": {"more.go": two, "more_test.go": test("Two")}}
+    works["broken_tool"] = {"more.go": two, "tool/tool.go": "package tool\n\nvar X = Y\n"}
+    result, judgements = judged(parent, works, cases=1, test="go test ./...")
+    assert result["cases"][0]["tests"] == ["example.com/app::TestTwo"]
+    assert [one.verdict for one in judgements.values()] == ["solved", "wrong"]
+    assert judgements["broken_tool"].problems[0].startswith("`go test ./...` exits with")
 
 
 def test_tests_inside_rust_sources_are_laid_over_without_the_code_around_them(lemon, judged):

@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Sequence
-
-from pydantic import BaseModel
+from typing import NamedTuple
 
 from graphlemon import paths
 from graphlemon.factory.backtest import proofs
 from graphlemon.factory.backtest.candidates import Reason
 from graphlemon.factory.backtest.changes import Changed, text_of
 from graphlemon.factory.backtest.overlay import RealTests
-from graphlemon.factory.backtest.verdicts import Findings, examined, patience
+from graphlemon.factory.backtest.verdicts import Findings, Standard, examined, patience
 from graphlemon.factory.command_results import SuiteRun
 from graphlemon.factory.commands import reruns
 from graphlemon.factory.commands.running import NOT_STARTED, run_tests
@@ -26,20 +25,13 @@ from graphlemon.workspace.file_kinds import is_dependency_file
 _MISSING = re.compile(r"(?:No module named|Cannot find (?:module|package)) '(@?\w[\w-]*)")
 
 
-class Standard(BaseModel, frozen=True):
-    """What work on a case is held to."""
-
-    tests: list[str]
-    """The case's own, which fail without the real change."""
-    kept: list[str]
-    """The others that must pass."""
-    seconds: float
-    """How long a run of them may take."""
+class Proved(NamedTuple):
+    standard: Standard
     project: Project
     """It lacks the learnt checks that do not work at the parent."""
 
 
-async def tried(tests: RealTests, files: Sequence[Changed]) -> Standard | Reason:
+async def tried(tests: RealTests, files: Sequence[Changed]) -> Proved | Reason:
     scope, command = tests.scope, tests.scope.commands.test
     with_it = scope.in_sealed(await tests.over(tests.commit))
     green = await run_tests(with_it.child("with_change"), command)
@@ -65,14 +57,18 @@ async def tried(tests: RealTests, files: Sequence[Changed]) -> Standard | Reason
         return Reason(
             "flaky tests", f"These come and go, so prove nothing: {listed(found.tests, 3)}."
         )
-    required = [*steady, *found.kept, *found.broken]
-    findings = await examined(tests, tests.commit, required, seconds, green)
+    standard = Standard(
+        tests=steady, kept=found.kept, seconds=seconds, code=green.code, unloaded=green.unloaded
+    )
+    # What it seems to break counts against it, unless that turns out to come and go.
+    stricter = standard.model_copy(update={"kept": [*found.kept, *found.broken]})
+    findings = await examined(tests, tests.commit, stricter, green)
     if reason := _why_not_solved(scope.project, findings):
         return reason
     left_out = {line: scope.hide(why) for line, (_, why) in findings.useless.items()}
     given = {one.from_root for one in scope.project.having("check") if one.source == SETTINGS}
     project = without_checks(scope.project, {x: left_out[x] for x in left_out.keys() - given})
-    return Standard(tests=steady, kept=found.kept, seconds=seconds, project=project)
+    return Proved(standard, project)
 
 
 def why_not_run(command: str, run: SuiteRun, where: str) -> Reason | None:

@@ -1,9 +1,11 @@
 """What is wrong with some work on a case. The real commit and every side are held to this."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from pydantic import BaseModel
+
 from graphlemon import paths
+from graphlemon.engine.steps import failure
 from graphlemon.factory.backtest import proofs
 from graphlemon.factory.backtest.overlay import RealTests, with_old_settings
 from graphlemon.factory.command_results import CheckRun, SuiteRun
@@ -13,9 +15,27 @@ from graphlemon.factory.commands.running import run_check, run_tests
 from graphlemon.factory.commands.shortfalls import why_left_out
 from graphlemon.factory.scope import TaskScope
 from graphlemon.project.guard.inspection import tampering
+from graphlemon.project.testing.diagnosis import unreachable
 from graphlemon.text import brief, head, listed
 
 _SLOWER, _SPARE_SECONDS = 5, 120
+
+
+class Standard(BaseModel, frozen=True):
+    """What work on a case is held to. It comes from the real commit's run."""
+
+    tests: list[str]
+    """The case's own, which fail without the real change."""
+    kept: list[str]
+    """The others that must pass."""
+    seconds: float
+    """How long a run of them may take."""
+    code: int = 0
+    unloaded: list[str] = []
+
+    def is_broken(self, run: SuiteRun) -> bool:
+        """Whether it fails where no test says so, as in a package that has no tests."""
+        return bool(run.code and not self.code) or not {*run.unloaded} <= {*self.unloaded}
 
 
 @dataclass
@@ -39,36 +59,52 @@ def patience(real: SuiteRun) -> float:
 
 
 async def examined(
-    tests: RealTests,
-    work: str,
-    required: Sequence[str],
-    seconds: float,
-    run: SuiteRun | None = None,
+    tests: RealTests, work: str, standard: Standard, first: SuiteRun | None = None
 ) -> Findings:
-    """`required` are the tests that must pass. `run` is a first run of them, if there is one."""
+    """`first` is a run of the real tests over this work, if there has been one."""
     scope, found = tests.scope, Findings()
     laid, command = await tests.over(work), scope.commands.test
-    place = scope.in_sealed(laid)
-    runs = [run or await run_tests(place.child("tests"), command, seconds=seconds)]
+    # The work's own tests stay here, so that no complaint comes from mixing them with others.
+    own = await with_old_settings(scope, work)
+
+    async def run(name: str, commit: str) -> SuiteRun:
+        place = scope.in_sealed(commit).child(name)
+        return await run_tests(place, command, seconds=standard.seconds)
+
+    runs, required = [first or await run("tests", laid)], [*standard.tests, *standard.kept]
     # Only whole runs will do: a test that passes alone may still be broken by the others.
-    while (unmet := proofs.unmet(required, runs)) and len(runs) <= RERUNS:
-        again = place.child(paths.item("again", len(runs) - 1))
-        runs.append(await run_tests(again, command, seconds=seconds))
+    for number in range(RERUNS):
+        if proofs.unmet(required, runs) or all(map(standard.is_broken, runs)):
+            runs.append(await run(paths.item("again", number), laid))
+    unmet = proofs.unmet(required, runs)
+    if old := {*unmet}.intersection(standard.kept):
+        without = await run("without_change_now", await tests.over(scope.base))
+        # These passed without any change when the case was chosen. So the machine is at fault.
+        excused = old.intersection(without.having("failed"))
+        if excused and (line := unreachable(without)):
+            raise failure(scope, f"The tests cannot reach a service that they need: {line}")
+        unmet = [name for name in unmet if name not in excused]
+    elif not unmet and all(map(standard.is_broken, runs)):
+        # A floor for coverage may be missed only because the work's own tests are gone.
+        as_delivered = await run("with_own_tests", own)
+        found.problems += [_ending(command, runs[-1])] * standard.is_broken(as_delivered)
     if unmet:
         _note_unmet(found, unmet, runs[-1], command)
     signs = await tampering(scope.sealed, await tests.over(scope.base), laid, may_change=())
     found.problems += [f"{one.partition(';')[0]}." for one in signs]
-    # The work's own tests stay, so that no complaint comes from mixing them with others.
-    own = scope.in_sealed(await with_old_settings(scope, work))
     for index, line in enumerate(scope.checks):
-        await _note_check(found, own, index, line)
+        await _note_check(found, scope.in_sealed(own), index, line)
     return found
+
+
+def _ending(command: str, run: SuiteRun) -> str:
+    how = "does not finish" if run.timed_out or run.limit else f"exits with {run.code}"
+    return f"`{head(command, 200)}` {how}.\n{brief(run.limit or run.output, 8)}"
 
 
 def _note_unmet(found: Findings, unmet: list[str], run: SuiteRun, command: str) -> None:
     if run.tests is None:
-        how = "does not finish" if run.timed_out or run.limit else f"exits with {run.code}"
-        found.problems.append(f"`{head(command, 200)}` {how}.\n{brief(run.limit or run.output, 8)}")
+        found.problems.append(_ending(command, run))
         return
     failed = {name for name in run.having("failed") if name not in run.unloaded}
     found.failures = {name: run.messages.get(name, "") for name in unmet if name in failed}

@@ -1,11 +1,13 @@
 """Judging what a side made of a case, in the same way for every side."""
 
+from graphlemon.engine.steps import failure
 from graphlemon.factory.backtest.changes import change_of
 from graphlemon.factory.backtest.overlay import RealTests
 from graphlemon.factory.backtest.records import Case, Judgement, Verdict
 from graphlemon.factory.backtest.ungiven_words import ungiven_words
 from graphlemon.factory.backtest.verdicts import examined
 from graphlemon.factory.commands.running import run_check
+from graphlemon.factory.commands.service_waits import rerun_on_resume
 from graphlemon.runs.backtest.scope import BacktestScope
 from graphlemon.runs.backtest.selection import Tried, spec_for_commands
 from graphlemon.runs.spec import Spec
@@ -30,9 +32,12 @@ async def judge(scope: BacktestScope, case: Case, side: Spec, commit: str) -> Ju
     store, hide = Store(scope.source.mirror), scope.run.journal.secrets.hide
     async with scope.in_past(spec) as place:
         await place.mirror.take(side.repository, commit, pin=place.pin(":judged"))
-        await run_check(place.in_sealed(case.parent).child("set_up"), "true")
-        tests, required = RealTests(place, store, case.commit), [*standard.tests, *standard.kept]
-        findings = await examined(tests, commit, required, standard.seconds)
+        # The machine's faults are no verdict on a side, so they fail this node until a resume.
+        async with rerun_on_resume(place):
+            set_up = await run_check(place.in_sealed(case.parent).child("set_up"), "true")
+            if set_up.code:
+                raise failure(place, f"Set-up no longer works at the parent: {set_up.output}")
+            findings = await examined(RealTests(place, store, case.commit), commit, standard)
         change = await change_of(place.mirror, case.parent, commit)
     words = await ungiven_words(store, case, findings.failures, change.diff)
     problems = [

@@ -14,7 +14,7 @@ from graphlemon.factory.backtest.candidates import Candidate, Reason
 from graphlemon.factory.backtest.changes import Changed, change_of, counted_files, holding_tests
 from graphlemon.factory.backtest.overlay import RealTests
 from graphlemon.factory.backtest.records import Case, PassedOver, Past, Selection
-from graphlemon.factory.backtest.trial import Standard
+from graphlemon.factory.backtest.verdicts import Standard
 from graphlemon.factory.backtest.wording import wording_of
 from graphlemon.factory.commands.running import run_check
 from graphlemon.factory.protected_settings import SETTINGS_FILE
@@ -167,9 +167,9 @@ class _Search:
                 )
             if where := await later_copy(at_parent, one.commit):
                 return Reason("solution within reach", where)
-            standard = await trial.tried(RealTests(place, store, one.commit), files)
-        if isinstance(standard, Reason):
-            return standard
+            proved = await trial.tried(RealTests(place, store, one.commit), files)
+        if isinstance(proved, Reason):
+            return proved
         case = Case(
             commit=one.commit,
             parent=one.parent,
@@ -177,11 +177,11 @@ class _Search:
             date=one.date,
             task=task,
             test_files=test_files,
-            tests=standard.tests,
-            project=standard.project,
+            tests=proved.standard.tests,
+            project=proved.project,
             services=settings.services,
             ci_env=settings.ci_env,
             real=await change_of(store, one.parent, one.commit),
             trial=scope.path,
         )
-        return Tried(case=case, standard=standard)
+        return Tried(case=case, standard=proved.standard)
