@@ -11,7 +11,8 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from graphlemon.errors import BadInput
-from graphlemon.journal import Failure, Journal, JournalError, NodeRecord, RunRecord, tables
+from graphlemon.journal import Failure, Journal, JournalError, NodeRecord, RunRecord, Status, tables
+from graphlemon.journal.browsing import RunFilter
 from graphlemon.journal.database import upgrade
 from harness import write_files
 from watching import until
@@ -205,3 +206,16 @@ def test_an_answer_reaches_a_live_owner_and_only_its_own_attempt(journal):
         owned.read_messages()
         assert owned.answer(replace(question, attempt=2)) is None
         assert owned.answer(question).data["value"] == "no"
+
+
+def test_lists_leave_out_a_side_and_its_backtest_has_its_cost(journal):
+    with journal.create(replace(record("b"), kind="backtest", status="waiting"), {}):
+        pass
+    with journal.create(replace(record(), status="waiting"), {"past": {"backtest": "b"}}) as side:
+        write(side, row(cost_usd=0.5))
+    assert (journal.backtests.sides("b"), journal.backtests.of("r")) == (["r"], "b")
+    listed = [run.id for run in journal.runs_with(*Status)]
+    assert listed == journal.browsing.ids(RunFilter(), 10) == ["b"]
+    assert journal.browsing.costs_since(0) == {"b": 0.5, "r": 0.5}
+    journal.discard("r")
+    assert journal.backtests.by_side() == {}
