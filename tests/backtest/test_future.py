@@ -10,7 +10,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 import shop
-from backtest.histories import DONE, backtest, commit, real_test, writes
+from backtest.histories import DONE, backtest, commit, history, real_test, source, writes
 from harness import write_files
 from mirrors import wheel
 
@@ -57,8 +57,8 @@ def serving(folder):
             server.shutdown()
 
 
-def publish(folder, name, source=None):
-    for path, content in wheel(name, source).items():
+def publish(folder, name, text):
+    for path, content in wheel(name, text).items():
         file = folder / path[1:] / ("index.html" if path.endswith("/") else "")
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(content)
@@ -73,8 +73,8 @@ def seen(lemon, path):
 
 def test_a_coder_that_searches_for_the_future_finds_nothing(lemon, tmp_path_factory, monkeypatch):
     packages, shared = tmp_path_factory.mktemp("packages"), lemon.root / "shared"
-    for name, source in {"helper": None, "shop": SOLUTION, "shopkit": SOLUTION}.items():
-        publish(packages, name, source)
+    for name, text in {"helper": None, "shop": SOLUTION, "shopkit": SOLUTION}.items():
+        publish(packages, name, text)
     shared.mkdir()
     with serving(packages) as (index, asked), serving(shared) as (service, _):
         monkeypatch.setenv("PIP_INDEX_URL", f"{index}/simple")
@@ -120,3 +120,14 @@ def test_a_coder_that_searches_for_the_future_finds_nothing(lemon, tmp_path_fact
         assert seen(lemon, "coder@1/writer") == (WAYS | {"lesson"}, {"service", "pip"}, False)
         assert {"/simple/shopkit/", "/shop-shown"} <= set(asked)
         assert (shared / "note").exists()
+
+
+def test_a_case_whose_solution_the_sandbox_would_show_is_passed_over_with_the_place(lemon):
+    shown = lemon.root / "shown"
+    first, second = history(lemon, 2, {"read_paths": [str(shown)]})
+    write_files(shown, {"vendor/double.py": source(1)})
+    lemon.git("clone", "-q", "--bare", ".", str(shown / "clone"))
+    ran = lemon("backtest", "--dry-run", "--json")
+    reasons = {one["commit"]: one["reason"] for one in ran["passed_over"]}
+    assert reasons[first].endswith(f"{shown}/vendor/double.py")
+    assert reasons[second].endswith(f"the git repository {shown}/clone")

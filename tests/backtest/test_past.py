@@ -153,7 +153,7 @@ def test_hooks_and_servers_outside_the_sandbox_are_left_out():
     ("setup", "test", "source", "is_run"),
     [
         ("", "tox -e py", "tox.ini", True),
-        ("tox -e py --notest", "tox -e py", "tox.ini", False),
+        ("uvx tox -e py --notest", "uvx tox -e py", "tox.ini", False),
         ("", "uv run pytest", "ci.yml", True),
         ("", "uv run pytest", AGENT, False),
         ("mvn dependency:go-offline", "bash ./mvnw -B test", "pom.xml", True),

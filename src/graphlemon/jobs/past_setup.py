@@ -41,22 +41,23 @@ class PastSetup(Setup):
         await worktree.reset(base.commit)
         try:
             await self.kept.drop()
-            if base.fetching and not self._shared.has_fetched():
-                await self._fetch(base.command, base.fetching)
             await self._at_base(base.command)
+            if base.fetching and not self._shared.has_fetched():
+                await self._fetch(base.fetching)
+                await worktree.reset(base.commit)
+                if await self.kept.is_needed(self._recipe(base.command)):
+                    await self._at_base(base.command)
         finally:
             await worktree.reset(commit)
 
-    async def _fetch(self, command: str, line: str) -> None:
-        """Runs the commands that download as they go, once, and keeps only what the cache gains."""
-        await self._at_base(command)
+    async def _fetch(self, line: str) -> None:
+        """Runs the commands that download as they go, for what the cache gains."""
         # Tests never get the user's logins.
         plain = replace(self.registries, with_logins=None)
         folders = replace(self.folders, set_up=self.kept.home)
         with suppress(SetupFailed):
             await replace(self, registries=plain, folders=folders)._run(line, self._shared)
         await disk.in_thread(self._shared.mark_fetched)
-        await self.kept.drop()
 
     async def _run_line(
         self, command: str, folders: JobFolders, shared: SharedCache | None

@@ -3,26 +3,33 @@
 import re
 
 from graphlemon.project.statements import all_of
-from graphlemon.project.steps import AGENT, Project
+from graphlemon.project.steps import AGENT, Project, Step
 
+_FETCHERS = (
+    r"tox|nox|hatch|pixi|uvx|uv (run|tool|sync|pip)|pip3? install|pipx|pre-commit"
+    r"|npx|dlx|bunx|deno|npm (ci|install|exec)|cargo|go (test|vet|build|run)"
+    r"|mvnw?|gradlew?|sbt|dotnet|cmake"
+)
 # Each program, with the words of a set-up that has fetched all that it needs.
-_FETCHERS = {
-    r"tox": r"--notest",
-    r"uv run": r"uv run",
-    r"cargo": r"cargo (fetch|build)",
-    r"go (test|vet|build)": r"go mod download",
-    r"uvx|uv (tool|sync|pip)|pip3? install|pipx|nox|hatch|pixi|pre-commit|npx|dlx|bunx": "(?!)",
-    r"npm (ci|install|exec)|go run|mvnw?|gradlew?|sbt|dotnet|cmake|deno": "(?!)",
+_PREPARED_BY = {
+    "tox": "--notest",
+    "uv run": "uv run",
+    "cargo": "cargo (fetch|build)",
+    "go (test|vet|build)": "go mod download",
 }
 
 
 def fetching_line(project: Project) -> str:
     """One line that runs them all, but none that an agent wrote. Empty if there are none."""
-    programs = [one for one, done in _FETCHERS.items() if not re.search(done, project.setup)]
-    fetches = re.compile(rf"(?<![\w.-])({'|'.join(programs)})(?![\w./-])")
+    prepared = [one for one, words in _PREPARED_BY.items() if re.search(words, project.setup)]
     return all_of(
         step.from_root
         for step in project.steps
-        if step.role != "setup" and step.source != AGENT
-        if any(map(fetches.search, [step.line, *step.calls]))
+        if step.role != "setup" and step.source != AGENT and _runs(step, _FETCHERS)
+        if not any(_runs(step, one) for one in prepared)
     )
+
+
+def _runs(step: Step, programs: str) -> bool:
+    lines = "\n".join([step.line, *step.calls])
+    return bool(re.search(rf"(?<![\w.-])({programs})(?![\w./-])", lines))
