@@ -61,7 +61,9 @@ async def solved_files(store: Store, parent: str, commit: str) -> list[SolvedFil
     for path in list(filter(file_roles.is_code, own)) or own:
         old, new = [await store.read(one, path) or b"" for one in (parent, commit)]
         found.append(SolvedFile.of(path, old, new))
-    return [one for one in found if one.added]
+    # A file that gains only an import, say, is no part of the solution worth finding.
+    least = min(_TELLING_BYTES, max((_size(one.added) for one in found), default=0) / 4)
+    return [one for one in found if one.added and _size(one.added) >= least]
 
 
 class Search:

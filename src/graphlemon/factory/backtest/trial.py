@@ -123,22 +123,23 @@ async def _steady(
     """Those that fail again without the change, and pass again with it."""
     command, seconds = with_it.commands.test, patience(green)
 
-    async def run(place: TaskScope, label: str, number: int, line: str) -> SuiteRun:
-        return await run_tests(place.child(paths.item(label, number)), line, seconds=seconds)
+    async def passing(place: TaskScope, label: str, number: int, line: str) -> set[str]:
+        run = await run_tests(place.child(paths.item(label, number)), line, seconds=seconds)
+        return set(proofs.passed(run))
 
+    # One side after the other, since each move between them may need a new set-up.
+    few = reruns.only(with_it, command, names, green) or command
     for number in range(reruns.RERUNS):
-        few = reruns.only(with_it, command, names, green) or command
-        again = await run(with_it, "with_change_again", number, few)
-        if few != command and proofs.unmet(names, [again]):  # They may need what others leave.
-            again = await run(with_it, "with_change_whole", number, few := command)
-        failing = set(proofs.unmet(names, [again]))
-        names = [name for name in names if name not in failing]
         # What does not compile or load fails in the same way each time.
-        if ran := [name for name in names if name in proofs.statuses(red)]:
-            lucky = set(proofs.passed(await run(without, "without_change_again", number, few)))
-            names = [name for name in names if not (name in lucky and name in ran)]
-        if not names:
-            break
+        if ran := proofs.statuses(red).keys() & names:
+            lucky = ran & await passing(without, "without_change_again", number, few)
+            names = [name for name in names if name not in lucky]
+    for number in range(reruns.RERUNS):
+        if names:
+            passed = await passing(with_it, "with_change_again", number, few)
+            if few != command and not passed.issuperset(names):  # They may need what others leave.
+                passed = await passing(with_it, "with_change_whole", number, few := command)
+            names = [name for name in names if name in passed]
     return names
 
 
