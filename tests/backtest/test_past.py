@@ -158,6 +158,7 @@ def test_hooks_and_servers_outside_the_sandbox_are_left_out():
         ("", "uv run pytest", AGENT, False),
         ("mvn dependency:go-offline", "bash ./mvnw -B test", "pom.xml", True),
         ("cargo fetch", "cargo test", "Cargo.toml", False),
+        ("npm ci", "npx --no-install eslint .", "package.json", False),
         ("pip install -e .", "pytest -c tox.ini", "tox.ini", False),
     ],
 )

@@ -7,7 +7,7 @@ from graphlemon.project.steps import AGENT, Project, Step
 
 _FETCHERS = (
     r"tox|nox|hatch|pixi|uvx|uv (run|tool|sync|pip)|pip3? install|pipx|pre-commit"
-    r"|npx|dlx|bunx|deno|npm (ci|install|exec)|cargo|go (test|vet|build|run)"
+    r"|npx(?! --no-install)|dlx|bunx|deno|npm (ci|install|exec)|cargo|go (test|vet|build|run)"
     r"|mvnw?|gradlew?|sbt|dotnet|cmake"
 )
 # Each program, with the words of a set-up that has fetched all that it needs.
