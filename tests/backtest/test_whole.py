@@ -5,13 +5,14 @@ from collections import Counter
 import pytest
 
 import shop
-from backtest.histories import backtest, factory, history, plain, script
+from backtest.histories import backtest, commit, factory, history, plain, script
 from graphlemon.journal import Journal
 from harness import contents
 from process.sandboxes import require_sandbox
 from watching import until
 
 pytestmark = pytest.mark.slow
+SKILL = ".graphlemon/skills/implementation/SKILL.md"
 DOLLAR = {"usage": {"output_tokens": 70_000}}
 """A turn that costs a little over a dollar on sonnet."""
 
@@ -32,10 +33,11 @@ def counts(ran, name):
 
 def test_each_side_wins_a_case_and_nothing_of_the_user_s_is_touched(lemon):
     commits = history(lemon, 2, shop.MUTANTS)
+    commit(lemon, "Amend a skill", {SKILL: "Learnt later."})
     before = contents(lemon.folder)
     told = {"expect": ["multiplies a price by 2", shop.TEST], "forbid": ["double(100)"]}
     runs = {"1-factory": factory(1, **told), "1-plain": plain(1, right=False, **told)}
-    runs |= {"2-factory": factory(2, right=False), "2-plain": plain(2)}
+    runs |= {"2-factory": factory(2, right=False, forbid=["Learnt later"]), "2-plain": plain(2)}
     ran = backtest(lemon, runs, "--cases", 2)
     assert ran.code == 0, ran
     assert "It can cost $80 at most" in ran.stderr.split("\n")[1]

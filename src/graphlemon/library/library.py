@@ -16,6 +16,7 @@ from graphlemon.settings.models import Effort
 
 _BUNDLED = Path(__file__).parent
 DEMO = _BUNDLED / "demo"
+_SKILLS = "skills/*/SKILL.md"
 _FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n", re.DOTALL)
 _read_once = cache(read_data)
 
@@ -36,7 +37,7 @@ class Library(BaseModel, frozen=True, extra="forbid"):
 
     @classmethod
     def load(cls, project: Path) -> "Library":
-        skills = {file.parent.name: _text(file) for file in _files(project, "skills/*/SKILL.md")}
+        skills = {file.parent.name: _text(file) for file in _files(project, _SKILLS)}
         files = _files(project, "profiles/*.y*ml")
         return cls(profiles={file.stem: _profile(file, skills) for file in files}, skills=skills)
 
@@ -53,6 +54,11 @@ class Library(BaseModel, frozen=True, extra="forbid"):
         texts = (self.skills[name] for name in dict.fromkeys([*chosen.skills, *skills]))
         bodies = (_FRONT_MATTER.sub("", text).strip() for text in texts)
         return "\n\n".join([chosen.prompt.strip(), *bodies])
+
+    def with_own_skills(self, own: dict[str, str]) -> "Library":
+        """With these in place of the repository's. Any other is the bundled one, or empty."""
+        bundled = {file.parent.name: _text(file) for file in _BUNDLED.glob(_SKILLS)}
+        return self.amended(dict.fromkeys(self.skills, "") | bundled | own)
 
     def amended(self, skills: dict[str, str]) -> "Library":
         return self.model_copy(update={"skills": self.skills | skills})
