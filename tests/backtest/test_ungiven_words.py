@@ -174,7 +174,11 @@ NOT_EXCUSED = {
         {"real": {"shop.py": OLD + "    raise ValueError('order is too large')"}},
     ),
     "the commit did not write them": (GOT, "no such file or directory", {}),
-    "they are a result, and no message": ("a while back", "three days ago", {}),
+    "they are a short result, which is a value": (
+        "few remain",
+        "sold out",
+        {"real": {"shop.py": OLD + "    return 'sold out'"}},
+    ),
     "the side left the old message": ("the shop is closed", WANTED, {}),
     "the side did nothing": ("invalid literal for int()", WANTED, {"side": {"shop.py": OLD}}),
     "only the side's test has its words": (GOT, WANTED, {"side": {"test_a.py": SIDE}}),
@@ -204,6 +208,13 @@ def test_a_side_is_not_excused_if(tmp_path, got, wanted, changes):
 )
 def test_the_words_that_are_wanted_are_given(tmp_path, real):
     assert excused(tmp_path, failed(GOT, WANTED), real=real) == {"test": WANTED}
+
+
+def test_a_page_whose_markup_the_task_left_open_is_wording(tmp_path):
+    wanted, got = "<head><title>Found</title></head>", "<html><title>Found</title></html>"
+    real, side = ({"shop.js": f"exports.page = '{text}'"} for text in (wanted, got))
+    message = f"Error: expected '{wanted}' response body, got '{got}'\nactual: {{}}\nexpected: 'x'"
+    assert excused(tmp_path, {"test": message}, real=real, side=side) == {"test": wanted}
 
 
 def test_a_message_that_was_cut_may_have_lost_a_failure(tmp_path):

@@ -1,4 +1,4 @@
-"""The tests that fail only because a side chose other words for a message than the commit did.
+"""The tests that fail only because a side chose other words for a text than the commit did.
 
 This excuses a side, so a failure that cannot be told to be such a one is not.
 """
@@ -21,6 +21,7 @@ _QUOTED = re.compile(
     r""""((?:[^"\\\n]|\\.)*)"|(?<!\w)[a-z]{0,2}'((?:[^'\\\n]|\\.)*)'|`([^`\n]*)`|“(.*?)”"""
 )
 _TYPE = re.compile(r"\b(?:[A-Z]\w*)?(?:Error|Exception|Warning)\b")
+_A_PHRASE = 3
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 
 
@@ -30,6 +31,8 @@ class _Evidence:
     case: Case
     real: set[_Words]
     """The fixed pieces of the messages that the commit's code introduced."""
+    results: set[_Words]
+    """Those of its other strings. A word or two of these is a value, and no wording."""
     own: set[_Words]
     """Those of the strings that the side's code introduced."""
     old: set[_Words]
@@ -51,9 +54,11 @@ async def ungiven_words(
     if not any(compared.values()):
         return {}
     code = (await changed_files(store, case.parent, case.commit, case.test_files)).code
-    real = {x for f in code for one in f.after.texts if one.is_message for x in _pieces(one.value)}
+    texts = [one for file in code for one in file.after.texts]
+    real = {x for one in texts if one.is_message for x in _pieces(one.value)}
+    results = {x for one in texts for x in _pieces(one.value)}
     old = {x for file in code for one in file.before.texts for x in _pieces(one.value)}
-    evidence = _Evidence(store, case, real - old, _written_in(diff), old)
+    evidence = _Evidence(store, case, real - old, results - old, _written_in(diff), old)
     found = {}
     for test, pairs in compared.items():
         wanted = [await _wanted_words(pair, evidence) for pair in pairs or ()]
@@ -82,6 +87,8 @@ async def _reworded(wanted: str, got: str, evidence: _Evidence) -> str:
         return ""
     for line in lacking:
         phrase = _shared(_words(line), evidence.real)
+        if not phrase and len(other := _shared(_words(line), evidence.results)) >= _A_PHRASE:
+            phrase = other
         if not phrase or _has(_words(evidence.case.task.text), phrase):
             return ""
         # With the same words it is a value that differs, unless it is only case or punctuation.
@@ -126,7 +133,7 @@ def _has(words: _Words, phrase: _Words) -> bool:
     return f" {' '.join(phrase)} " in f" {' '.join(words)} "
 
 
-def _shared(words: _Words, pieces: set[_Words], least: int = 3) -> _Words:
+def _shared(words: _Words, pieces: set[_Words], least: int = _A_PHRASE) -> _Words:
     """The longest run of these words in any piece, if it is too long to be there by chance."""
     matcher, runs = SequenceMatcher(b=words, autojunk=False), [_Words()]
     for piece in sorted(pieces):

@@ -21,6 +21,8 @@ _FORMS = [
         rf"{_ERROR}(?:Regex didn't match: )?{_WANTED} not found in (?P<got>{_STRING}|\[.*\])$",
         rf"{_ERROR}['\"].*\[\d+ chars\].*\n(?P<diff>(?:[-+? ] .*\n*)+)\Z",
         rf"{_ERROR}(?:\w+ differ: )?(?P<one>.*) != (?P<other>.*)$",
+        # SuperTest
+        rf"\AError: expected {_WANTED} response body, got {_GOT}$",
         # Node's assert, chai and Vitest.
         rf"\A.*the regular expression {_WANTED}\. Input:\n+{_GOT}$",
         rf"^  Comparison \{{\n\+ +message: {_GOT},?\n- +message: {_WANTED},?\n(?:  .*\n)+actual",
