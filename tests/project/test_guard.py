@@ -369,6 +369,33 @@ SUPERSEDED = {
 }
 
 
+INHERITED = {
+    "tests/shared.py": "class Mixin:\n    def test_key(self):\n        assert self.key == 1\n",
+    "tests/test_a.py": """\
+import unittest
+from shared import Mixin
+
+class Between(Mixin): key = 1
+class CacheTest(unittest.TestCase, Between): pass
+class TestDict(Mixin): key = 1
+class TestOwn(Mixin):
+    def test_key(self): assert True
+""",
+}
+
+
+@pytest.mark.parametrize(
+    ("heirs", "may_change"),
+    [(["CacheTest", "TestDict"], True), (["CacheTest"], False), (["TestDict", "TestOwn"], False)],
+)
+def test_an_inherited_test_may_change_once_it_is_superseded_wherever_it_runs(
+    check, heirs, may_change
+):
+    superseded = [f"tests/test_a.py::{name}::test_key" for name in heirs]
+    found = check(INHERITED, {"tests/shared.py": ("== 1", "== 2")}, superseded=superseded)
+    assert (found == []) == may_change
+
+
 @cases(SUPERSEDED)
 def test_a_superseded_test_may_change(check, case):
     test_id, changes = case

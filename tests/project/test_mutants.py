@@ -141,6 +141,12 @@ def test_every_line_that_acts_gets_a_mutant_in_every_grammar(made, path, tmp_pat
         compile_all(path, mutants, tmp_path)
 
 
+def test_a_default_that_is_dropped_leaves_nothing_that_could_pass_for_it(made):
+    mutants = made("a.js", None, "exports.f = (options) => (options || {}).cache\n")
+    [dropped] = [one for one in mutants if one.edit.change.startswith("`{}` is dropped")]
+    assert b"options || (undefined && ({}))" in dropped.content
+
+
 @pytest.mark.parametrize("path", SOURCES)
 def test_each_operand_is_dropped_in_every_grammar(made, path, tmp_path):
     source = SOURCES[path].replace("a < 10", "a < 10 && b > 1 && (a > 2 || b > 3)")

@@ -41,6 +41,7 @@ class RepositoryFacts(Sparse):
     lint_commands: list[str]
     tests_failing_already: list[str]
     tests_skipped_here: list[str] = []
+    lint_commands_failing_already: list[str] = []
     risky_paths: list[str]
     recent_commit_subjects: list[str]
 
@@ -169,6 +170,10 @@ class TaskScope(Scope):
             facts = facts.model_copy(update={"quick_test_command": quick})
         if skipped := self.baseline.having("skipped")[:_MOST_OLD_FAILURES]:
             facts = facts.model_copy(update={"tests_skipped_here": skipped})
+        measured = self.history.last(Measured)
+        lines = (line for line in self.checks if line not in measured.left_out)
+        if failing := [line for line, run in zip(lines, measured.checks, strict=False) if run.code]:
+            facts = facts.model_copy(update={"lint_commands_failing_already": failing})
         return facts
 
     def function(self, target: str) -> Callable[..., object]:

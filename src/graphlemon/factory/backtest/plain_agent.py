@@ -16,7 +16,9 @@ It is set up already.
 
 
 class Answer(BaseModel):
-    done: bool = Field(description="Whether the task is done, and the tests and checks pass.")
+    done: bool = Field(
+        description="Whether the task is done, with no test or check the worse for it."
+    )
     summary: str = Field(description="What you changed and ran, or what kept you from it.")
 
 

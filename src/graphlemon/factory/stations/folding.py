@@ -12,6 +12,7 @@ from graphlemon.factory.delivered_names import delivered_names, is_named_for_us,
 from graphlemon.factory.gates import checks, guard
 from graphlemon.factory.mutation.running import mutate
 from graphlemon.factory.mutation_results import Mutation, Trial
+from graphlemon.factory.review_diff import review_diff
 from graphlemon.factory.scope import RepositoryFacts, TaskScope
 from graphlemon.factory.stations.running_nodes import run_one
 from graphlemon.factory.stations.scratch_files import rewritten_by_tests
@@ -32,6 +33,7 @@ class Inputs(BaseModel):
     benchmark: Benchmark
     changed: list[str]
     """The Coder's files."""
+    diff: str
     size: str
     killed: list[str]
     survivors: list[str]
@@ -101,6 +103,7 @@ async def fold(scope: TaskScope, plain: Tested) -> Tested:
         repository=scope.repository_facts,
         benchmark=scope.benchmark,
         changed=[one.path for one in await scope.mirror.changes(scope.base, scope.code)],
+        diff=(await review_diff(scope.sealed, scope.base, held)).text,
         size=await compared_with_history(scope.sealed, scope.base, held),
         killed=_described(plain.mutation.having("killed")),
         survivors=_described(plain.mutation.having("survived")),

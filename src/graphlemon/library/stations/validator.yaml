@@ -23,6 +23,7 @@ nodes:
       the_coders_files: inputs.changed
       held_back_files: inputs.benchmark.files
       their_command: inputs.benchmark.command
+      diff: inputs.diff
       size: inputs.size
       must_be_caught: inputs.killed
       missed_by_the_held_back_tests: inputs.survivors

@@ -43,6 +43,9 @@ class Superseded:
         self._words = [_WORD.findall(_CASE.sub("", test_id)) for test_id in self._ids]
         self._words += [_WORD.findall(test_id) for test_id in test_ids]
 
+    def __bool__(self) -> bool:
+        return bool(self._ids)
+
     def covers(self, path: str, *names: str) -> bool:
         return any(matches(test_id, "::".join([path, *names])) for test_id in self._ids)
 

@@ -5,7 +5,7 @@ import builtins
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 from graphlemon.project.guard import edits, unparsed_tests
 from graphlemon.project.guard import python_definitions as definitions
@@ -14,6 +14,7 @@ from graphlemon.project.guard.edits import Edit, Superseded
 from graphlemon.project.guard.file_roles import folder_of, in_test_folder, name_of
 from graphlemon.project.guard.python_definitions import Binding, Function, Scope, is_test, same
 from graphlemon.project.guard.python_functions import interferes, quoted
+from graphlemon.project.guard.python_inheritance import Classes
 
 _HOOK = re.compile(r"pytest_\w+|collect_ignore(_glob)?")
 _TESTCASE_METHOD = re.compile(r"run|debug|fail\w*|subTest|_call\w+|__(call|getattribute|init)__")
@@ -55,7 +56,21 @@ class PythonTests:
         yield from comparison.scopes(before, after, ())
 
     def _keeper(self, path: str) -> Callable[..., bool]:
-        return lambda *names: not self._superseded.covers(path, *names)
+        return lambda *names: not self._is_superseded(path, *names)
+
+    def _is_superseded(self, path: str, *names: str) -> bool:
+        """A test that classes inherit is superseded once it is in all of them."""
+        covers = self._superseded.covers
+        if covers(path, *names):
+            return True
+        if len(names) != 2 or not self._superseded:
+            return False
+        running = self._classes.running(path, *names)
+        return bool(running) and all(covers(*place, names[1]) for place in running)
+
+    @cached_property
+    def _classes(self) -> Classes:
+        return Classes(self._sources)
 
     def _users(self, edit: Edit) -> list[str]:
         """The other test files that this one can affect."""

@@ -321,14 +321,18 @@ class _Reader:
                 found.swap(end - 3, end, _span(node))
 
     def _drop_operands(self, node: "Node", connective: tuple[str, ...]) -> None:
-        overrule = ("||", self.spelling.true) if connective == _AND else ("&&", self.spelling.false)
+        spelling = self.spelling
+        sign, value = ("||", spelling.true) if connective == _AND else ("&&", spelling.false)
         for part in _parts(node):
             text = self._text(part)
             is_fixed = _PLAIN_VALUE.fullmatch(text) or _STRING.fullmatch(part.type)
             is_chain = _connective(part) == connective  # Its own parts are dropped in turn.
             if not (is_fixed or is_chain or _BINDS_IN_CONDITION.search(text)):
                 assigns = any("assignment" in one.type for one in _within(part))
-                self.found.drop_operand(*_span(part), _span(node), *overrule, assigns=assigns)
+                # `false` has properties, so it would pass for a default such as `{}`.
+                is_default = connective != _AND and part.type in ("object", "array")
+                given = (is_default and spelling.nothing) or value
+                self.found.drop_operand(*_span(part), _span(node), sign, given, assigns=assigns)
 
     def _is_result(self, node: "Node", parent: "Node") -> bool:
         """Whether it is the whole value of a short function, of a case or of a variable."""
