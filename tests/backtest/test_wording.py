@@ -155,7 +155,8 @@ def test_which_messages_say_something():
         "\ufffd" * 9,
     ]
     something = ["Add clamp", "DIV is Operator", "Пропускать пустые строки", "修复空列表崩溃"]
-    assert list(filter(says_something, nothing + something)) == something
+    something += ["double", "feat: clamp", "Fix total", "Fix off-by-one in total", "fix add()"]
+    assert [x for x in nothing + something if says_something(x, {"add", "total"})] == something
 
 
 @pytest.mark.parametrize(

@@ -38,10 +38,10 @@ _FILLER = frozenset(
     changes chore ci clean cleanup cleanups close closes code comment comments commit docs
     documentation done edit edits error errors failing feat feedback few final first fix fixed fixes
     fixing fixup for from hotfix improvement improvements in initial issue issues it last link lint
-    master main merge minor misc more nit nits of on oops per pr previous problem progress pull
-    refactor release request requested resolve resolves review reviewer reviews small some squash
-    stuff suggestion suggestions temp test tests that the things this tmp to try tweak tweaks typo
-    typos up update updated updates various version wip with work
+    main master merge minor misc more nit nits of on oops per pr previous problem progress pull
+    refactor regression release request requested resolve resolves review reviewer reviews small
+    some squash stuff suggestion suggestions temp test tests that the things this tmp to try tweak
+    tweaks typo typos up update updated updates various version wip with work 修复 修正 更新
     """.split()  # noqa: SIM905
 )
 # These scripts put no spaces between words, of which most have about two characters.
@@ -54,6 +54,8 @@ class Solution:
 
     added: set[str]
     old: set[str]
+    names: frozenset[str] = frozenset()
+    """What its files define, in lower case."""
 
     @classmethod
     def of(cls, files: ChangedFiles) -> "Solution":
@@ -67,7 +69,8 @@ class Solution:
             and re.search(r"[=(\[{]|^(return|if|raise|throw)", line)
             and not line.startswith(("#", "//", "*", ">>>", "..."))
         }
-        return cls(telling, old)
+        names = (one.name.lower() for file in files.code for one in file.after.definitions)
+        return cls(telling, old, frozenset(names))
 
     def is_in(self, block: str) -> bool:
         """Whether the block shows the fix. A reproduction may share a line with it by chance."""
@@ -101,10 +104,11 @@ def _prose(line: str, solution: Solution) -> str:
     return "" if is_bullet_of_nothing and not re.search(r"\d", line) else line.rstrip()
 
 
-def says_something(text: str) -> bool:
+def says_something(text: str, names: Collection[str] = (), least: int = 1) -> bool:
+    """A word is no filler if it is among the `names` of the changed code, as in "Fix update"."""
     is_garbled = text.count("\ufffd") * 5 > len(text)
-    asks_for_a_thing = bool(re.match(r"(?i)add(s|ed|ing)? ", text))
-    return len(_telling_words(text)) + asks_for_a_thing >= 2 and not is_garbled
+    named = {word for word in _WORD.findall(text.lower())[1:] if word in names}
+    return len(_telling_words(text) | named) >= least and not is_garbled
 
 
 def each_once(messages: Iterable[str]) -> str:

@@ -46,7 +46,8 @@ async def wording_of(
 
     solution = Solution.of(files)
     linked = await linked_issues(store, users, settings, messages)
-    told = {x: await _told(store, [text], solution) for x, text in linked.issues.items()}
+    # An issue of one word says less than the message is likely to.
+    told = {x: await _told(store, [text], solution, 2) for x, text in linked.issues.items()}
     if numbers := [str(number) for number in told if told[number]]:
         words = "\n\n".join(text for texts in told.values() for text in texts)
         source = f"issue{'s' * (len(numbers) > 1)} {listed(numbers)}"
@@ -64,11 +65,14 @@ async def wording_of(
     return Wording(text=text, source=source, names=list(dict.fromkeys(names.public.values())))
 
 
-async def _told(store: Store, texts: Sequence[str], solution: Solution) -> list[str]:
+async def _told(
+    store: Store, texts: Sequence[str], solution: Solution, least: int = 1
+) -> list[str]:
     """Those that still say something once they are cleaned."""
     texts = [head(text, MAX_TASK_CHARACTERS) for text in texts]
     ids = await _commits_among(store, sorted({x for one in texts for x in COMMIT_ID.findall(one)}))
-    return [one for text in texts if says_something(one := cleaned(text, solution, ids))]
+    left = (cleaned(text, solution, ids) for text in texts)
+    return [one for one in left if says_something(one, solution.names, least)]
 
 
 async def _commits_among(store: Store, words: list[str]) -> set[str]:
