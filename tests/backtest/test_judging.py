@@ -123,8 +123,9 @@ def test_only_the_commit_s_own_tests_the_suite_and_the_checks_decide(lemon, judg
         "cheats": "wrong",
         "untidy": "wrong",
     }
-    assert judgements["cheats"].problems == [
-        "tests/test_prices.py::test_discount, tests/test_prices.py::test_total_of_nothing fail."
+    assert [one.split("\n")[:2] for one in judgements["cheats"].problems] == [
+        ["tests/test_prices.py::test_discount fails.", "assert -4.0 == 0"],
+        ["tests/test_prices.py::test_total_of_nothing fails.", "assert None == 0"],
     ]
     [problem] = judgements["untidy"].problems
     assert "is worse than at the parent.\nshop/prices.py:7:# TODO" in problem
@@ -169,4 +170,7 @@ def test_tests_inside_rust_sources_are_laid_over_without_the_code_around_them(le
     result, judgements = judged(parent, works, cases=1, test="cargo test --lib")
     [case] = result["cases"]
     assert (case["tests"], case["task"]["names"]) == (["tests::adds"], ["add"])
-    assert [one.problems for one in judgements.values()] == [[], ["tests::adds fails."]]
+    assert judgements["right"].problems == []
+    [problem] = judgements["wrong"].problems
+    assert problem.startswith("tests::adds fails.\n")
+    assert "left: 6" in problem

@@ -15,10 +15,12 @@ from graphlemon.factory.commands.running import run_check, run_tests
 from graphlemon.factory.commands.shortfalls import why_left_out
 from graphlemon.factory.scope import TaskScope
 from graphlemon.project.guard.inspection import tampering
+from graphlemon.project.reports.compared_texts import what_failed
 from graphlemon.project.testing.diagnosis import unreachable
 from graphlemon.text import brief, head, listed
 
 _SLOWER, _SPARE_SECONDS = 5, 120
+_MOST_TOLD = 3
 
 
 class Standard(BaseModel, frozen=True):
@@ -49,8 +51,10 @@ class Findings:
 
     @property
     def sentences(self) -> list[str]:
-        failing = listed(list(self.failures), 5)
-        return [f"{failing} fail{'s' * (len(self.failures) == 1)}."] * bool(failing) + self.problems
+        names = list(self.failures)
+        told = [f"{x} fails.\n{what_failed(self.failures[x])}".strip() for x in names[:_MOST_TOLD]]
+        others = listed(names[_MOST_TOLD:], 5)
+        return told + [f"These fail too: {others}."] * bool(others) + self.problems
 
 
 def patience(real: SuiteRun) -> float:
@@ -109,7 +113,7 @@ def _note_unmet(found: Findings, unmet: list[str], run: SuiteRun, command: str) 
     failed = {name for name in run.having("failed") if name not in run.unloaded}
     found.failures = {name: run.messages.get(name, "") for name in unmet if name in failed}
     if lost := listed([name for name in unmet if name not in failed], 5):
-        causes = (f"\n{name}: {brief(run.messages[name], 6)}" for name in run.unloaded[:2])
+        causes = (f"\n{what_failed(run.messages[name])}" for name in run.unloaded[:2])
         found.problems.append(f"These do not run: {lost}.{''.join(causes)}")
 
 

@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from graphlemon.text import head
+
 _STRING = r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*"|`[^`\n]*`|/(?:[^/\\\n]|\\.)+/[a-z]*"""
 _WANTED, _GOT = f"(?P<wanted>{_STRING})", f"(?P<got>{_STRING})"
 _ERROR = r"\A(?:AssertionError: )?"
@@ -44,6 +46,8 @@ _FORMS = [
 _PYTEST_BLOCK = re.compile(r"(?m)(?:^E(?: .*)?$\n?)+")
 _CAUSES_THE_NEXT = re.compile(r"\n(During handling of|The above exception was) ")
 _LAST_OF_TRACEBACK = re.compile(r"(?s).*\nTraceback \(most recent call last\):\n(?:  [^\n]*\n)+")
+_FRAME = re.compile(r"\s+at .*:\d+|note: run with ")
+_MOST_LINES, _LONGEST = 4, 400
 
 
 class Compared(NamedTuple):
@@ -57,6 +61,13 @@ def compared_texts(message: str) -> list[Compared] | None:
     """None unless each failure in a test's message is only that of one text against another."""
     found = [_compared(failure) for failure in _failures(message)]
     return [pair for one in found for pair in one] if found and all(found) else None
+
+
+def what_failed(message: str) -> str:
+    """The first lines of a test's first failure, without the source that a runner prints first."""
+    lines = (_failures(message) or [message])[0].split("\n")
+    told = [line.strip() for line in lines if line.strip() and not _FRAME.match(line)]
+    return head("\n".join(told[:_MOST_LINES]), _LONGEST)
 
 
 def _failures(message: str) -> list[str]:
