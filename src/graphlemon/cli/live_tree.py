@@ -53,6 +53,7 @@ class LiveNode:
     workers: int = 0
     """How many agents and commands are at work, here or inside."""
     items: int | None = None
+    first_item: int = 0
     items_done_earlier: int = 0
     labels: list[str | None] | None = None
     graph: Declared | None = None
@@ -169,9 +170,11 @@ class LiveTree:
 
     def _fan_out(self, node: LiveNode, event: Event) -> None:
         node.items, node.labels = event.data["items"], event.data.get("labels")
+        node.first_item = event.data.get("first", 0)
         self._set_working(node, False)
         # An earlier pass may have had more items, and its failures get another try.
-        kept = {paths.item("", index) for index in range(event.data["items"] * bool(node.groups))}
+        places = range(event.data["items"] * bool(node.groups))
+        kept = {paths.item("", node.first_item + index) for index in places}
         self._forget([one for one in node.children() if one.name not in kept])
         for item in list(node.children()):
             self._reset(item)

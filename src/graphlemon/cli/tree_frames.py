@@ -114,9 +114,10 @@ class Frame:
         quiet = node.state in ("pending", "skipped", "blocked")
         style = "dim" if quiet else "bold" if node.workers and not row.guide else ""
         name.append(*self._mark(node)).append(f" {one_line(node.name)}", style)
-        labels = node.parent.labels if node.parent and node.is_item else None
-        if labels and (index := int(node.name[1:].partition("]")[0])) < len(labels):
-            name.append(f" {one_line(labels[index] or '')}".rstrip())
+        if node.is_item and node.parent and (labels := node.parent.labels):
+            index = int(node.name[1:].partition("]")[0]) - node.parent.first_item
+            if index < len(labels):
+                name.append(f" {one_line(labels[index] or '')}".rstrip())
         if row.focus is not node:
             inner = row.focus.path.removeprefix(node.path).removeprefix("/")
             name.append(f" › {one_line(inner)}", "dim")
@@ -156,7 +157,7 @@ class Frame:
             return self._progress(node, node.items, space)
         if node in self.tree.at_work:
             again = f"attempt {node.attempt}  " * (node.attempt > 1)
-            doing = one_line(self.activity(node)) or _SILENT.get(node.kind, "")
+            doing = one_line(self.activity(node) or node.remark) or _SILENT.get(node.kind, "")
             return Text.assemble((again, "yellow"), (doing, "dim"))
         if node.state == "skipped":
             return Text("skipped", "dim")

@@ -104,6 +104,8 @@ class Scope:
     """That of the nearest node around this place that names one."""
     seat: int | None = None
     """For a juror, its place in the jury."""
+    first_item: int = 0
+    """The number in the path of a fan-out's first item. `index` counts from 0 all the same."""
     depth: int = 0
     """How many graphs are around this place."""
     adviser: Callable[["Scope"], Advice | None] | None = None

@@ -114,7 +114,8 @@ class _Builder:
             self._fill(node, graphs, declaration)
             if fanned := self.events.get(("node_fanned_out", path)):
                 node.facts["items"] = fanned[-1].data["items"]
-                labels = {f"[{n}]": one for n, one in enumerate(fanned[-1].data["labels"])}
+                numbered = enumerate(fanned[-1].data["labels"], fanned[-1].data.get("first", 0))
+                labels = {f"[{n}]": one for n, one in numbered}
                 for child in node.children:
                     child.facts["label"] = labels.get(child.name)
         if spans and not _is_container(node):

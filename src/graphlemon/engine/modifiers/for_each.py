@@ -38,16 +38,17 @@ async def _fan_out(scope: Scope, node: Node, body: Body, _: NodeRecord) -> Resul
     scope.run.size.expect(scope.path, len(items))
     texts = [item if isinstance(item, str) else None for item in items[:_LABELS]]
     labels = [text and text[:_LONGEST_LABEL] for text in scope.run.journal.secrets.hide_in(texts)]
-    scope.run.journal.note("node_fanned_out", scope.path, items=len(items), labels=labels)
+    first = {"first": scope.first_item} if scope.first_item else {}
+    scope.run.journal.note("node_fanned_out", scope.path, items=len(items), labels=labels, **first)
+    child_paths = [paths.item(scope.path, scope.first_item + index) for index in range(len(items))]
 
     def one(index: int) -> Awaitable[Result]:
         names = {**scope.names, "item": items[index], "index": index}
-        inner = scope.but(path=paths.item(scope.path, index), names=names).after(items[index])
+        inner = scope.but(path=child_paths[index], names=names).after(items[index])
         # Earlier items go first, or a pipeline's first stage would fill the queue.
         return body(inner.behind(index))
 
     results = require_all(await run_children(one, range(len(items)), node.concurrency))
-    child_paths = [paths.item(scope.path, index) for index in range(len(items))]
     require_a_success(scope, child_paths, results, "items")
     commit = await join(scope.child(":join"), (result.commit for result in results))
     return Result([result.output for result in results], commit, failures_of(results))

@@ -24,6 +24,7 @@ from graphlemon.runs.backtest.sides import Worked, work_on
 from graphlemon.runs.driver import GoOn
 from graphlemon.runs.spec import Spec
 from graphlemon.settings import load_home_settings
+from graphlemon.status.backtests import words
 from graphlemon.status.backtests.page import page_of, page_path
 from graphlemon.status.backtests.table import table_of
 
@@ -40,7 +41,7 @@ async def run_backtest(root: Scope, journal: Journal, spec: Spec, go_on: GoOn) -
         return {one: sum(row.cost_usd for row in journal.nodes(one)) for one in sides}
 
     scope = BacktestScope(
-        **vars(root),
+        **vars(root.but(first_item=1)),  # As the table and the sides' ids number the cases.
         journal=journal,
         spec=spec,
         functions=_FUNCTIONS,
@@ -81,8 +82,7 @@ async def _judge(scope: BacktestScope, index: int, side: SideName, worked: Json)
         async with scope.turns:
             judgement = await judge(scope, case, spec, work.delivered)
         attempt = attempt.model_copy(update={"judgement": judgement})
-    verdict = attempt.judgement.verdict if attempt.judgement else "stopped"
-    told = f"{case.commit[:7]} {verdict}"
+    told = f"{case.commit[:7]} {words.verdict(attempt).word}"
     scope.run.journal.note("side_judged", scope.path, side=attempt.run, move=told)
     return attempt.model_dump(mode="json")
 
@@ -116,8 +116,8 @@ def _publish(scope: BacktestScope) -> None:
     if _output(scope, graph.SELECTING) is None:
         return
     places = (
-        paths.child(paths.item(graph.CASES, index), graph.judging_node(side.name))
-        for index in range(len(found.cases))
+        paths.child(paths.item(graph.CASES, number), graph.judging_node(side.name))
+        for number, _ in enumerate(found.cases, scope.first_item)
         for side in sides
     )
     result = BacktestResult(
