@@ -7,9 +7,11 @@ import pytest
 from backtest.histories import history
 from graphlemon.journal import Event, Failure, NodeRecord, RunRecord
 from graphlemon.runs.backtest.budget import SharedBudget
+from graphlemon.runs.backtest.corrected_models import corrected
 from graphlemon.runs.backtest.endings import ending_of, seconds_at_work
+from graphlemon.settings.models import Models
 
-ASKED = ("node_asked", "q", {})
+ASKED = ("node_waiting", "q", {"kind": "ask"})
 SPENT = ("node_waiting", "a", {"limit": "budget"})
 PARKED = ("node_waiting", "a", {"limit": None})
 
@@ -18,7 +20,7 @@ PARKED = ("node_waiting", "a", {"limit": None})
     ("status", "parked", "waits", "events", "ending"),
     [
         ("done", None, "", [SPENT], "done"),
-        ("waiting", None, "q", [ASKED, ("node_waiting", "q", {})], "asks"),
+        ("waiting", None, "q", [ASKED], "asks"),
         ("waiting", None, "a", [SPENT], "spent"),
         ("waiting", None, "aq", [SPENT, ASKED], "spent"),
         ("waiting", "daily_budget", "a", [SPENT, PARKED], "waits"),
@@ -101,3 +103,11 @@ def test_without_the_sandbox_the_solutions_would_be_in_reach(lemon):
     history(lemon, settings={"sandbox": "off"})
     ran = lemon("backtest", *lemon.script({}))
     assert (ran.code, "could read each solution" in ran.stderr) == (2, True), ran
+
+
+def test_only_a_model_that_has_answered_no_side_can_be_corrected():
+    frozen = Models.model_validate({"coder": "sonnet", "fixer": "opsu", "juror": ["sonnet", "x"]})
+    today = {"coder": "haiku", "fixer": "opus", "juror": ["sonnet", "y"], "tester": "opus"}
+    assert corrected(frozen, Models.model_validate(today), {"sonnet"}) == Models.model_validate(
+        {"coder": "sonnet", "fixer": "opus", "juror": ["sonnet", "y"]}
+    )

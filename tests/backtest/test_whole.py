@@ -42,6 +42,7 @@ def test_each_side_wins_a_case_and_nothing_of_the_user_s_is_touched(lemon):
     assert ran.code == 0, ran
     assert "It can cost $80 at most" in ran.stderr.split("\n")[1]
     assert "b-2-factory  validator@1" in ran.stderr
+    assert all(x in ran.stderr for x in ("case[2]/judge-plain", f"{commits[1][:7]} wrong, ready"))
     assert [case["commit"] for case in ran["result"]["cases"]] == commits
     assert verdicts(ran) == {
         "b-1-factory": "solved",
@@ -95,3 +96,26 @@ def test_it_keeps_to_its_budget_and_repeats_no_agent_after_a_kill(lemon):
         "b-1-plain": "claude-sonnet-4-5",
         "b-1-compared": "opus",
     }
+
+
+def test_a_question_stops_a_side_and_a_mistyped_model_can_be_corrected(lemon):
+    history(lemon, 1, {"models.planner": "sonnet"})
+    (other := lemon.root / "other.toml").write_text('\ufeff[models]\r\nplanner = "hiaku"\r\n')
+    asks = {"planner@1/:draw": [{"answer": {"size": "unclear", "question": "Which currency?"}}]}
+    runs = {
+        "1-factory": asks,
+        "1-plain": {"plain": [{"answer": {"done": False, "summary": "No."}}]},
+    }
+    refused = {"1-compared": {"planner@1/:draw": [{"error": 404, "message": "model: hiaku"}]}}
+    ran = backtest(lemon, runs | refused, "--cases", 1, "--compare", other)
+    assert (ran.code, [one["path"] for one in ran["failures"]]) == (1, ["case[1]/compared"]), ran
+    assert verdicts(ran) == {"b-1-factory": None, "b-1-plain": "wrong"}
+    assert "fell short" in ran.stderr
+    stopped, idle = ran["result"]["attempts"]
+    assert stopped["said"] == "It asked for a person: Which currency?"
+    assert idle["judgement"]["problems"][0].endswith("No module named 'shop.double'")
+
+    other.write_text('models.planner = "haiku"')
+    ran = lemon("resume", "b", "--json", *script(lemon, runs | {"1-compared": asks}))
+    assert (ran.code, ran["result"]["table"]["cases"]) == (0, 1), ran
+    assert "haiku" in lemon.requests()[-1]["body"]["model"]

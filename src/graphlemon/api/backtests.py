@@ -78,7 +78,11 @@ async def backtest(
         file = Path(compare)
         changes = changes_in(file, settings, load_settings(home, users.root, flags, file))
         own = changes.pop("budget", each)
-        sides.append(Side(name="compared", label=file.name, budget=own, changes=changes))
+        sides.append(
+            Side(
+                name="compared", label=file.name, budget=own, changes=changes, file=file.absolute()
+            )
+        )
     most = cases * sum(side.budget for side in sides)
     settings = settings.overridden({"budget": most if budget is None else budget})
     settings = settings.overridden({"budget": min(settings.budget, most)})
@@ -114,7 +118,7 @@ def _cost(
     how = f"{cases} case{'s' * (cases != 1)} of up to {budgets}, one budget for each side"
     if settings.budget < whole:
         how = f"that is --budget, and it stops there. To finish it may need ${whole:,g}, for {how}"
-    told = f"{'The backtest itself' if dry_run else 'It'} can cost ${settings.budget:,g} at most"
+    told = f"{'Without --dry-run it' if dry_run else 'It'} can cost ${settings.budget:,g} at most"
     told += f": {how}."
     if is_billed and (daily := load_home_settings(home_folder()).daily_budget) < settings.budget:
         told += f" Your daily_budget stops it at ${daily:,g} a day."

@@ -12,6 +12,7 @@ from graphlemon.factory.protected_settings import (
 )
 from graphlemon.journal import Cause, Journal, RunRecord, Status
 from graphlemon.limits import LIMITS
+from graphlemon.runs.backtest.corrected_models import with_corrected_models
 from graphlemon.runs.deployment import Deployment
 from graphlemon.runs.spec import Spec
 from graphlemon.settings import Settings, load_settings, project_root
@@ -39,22 +40,20 @@ async def with_current_sandbox(
         if run and any(_needs_a_setting(journal, run.id, wait.path) for wait in run.waits):
             raise
         return spec, [f"The run keeps the settings that it had, since these are broken: {error}"]
+    # A mistyped model must not cost the work so far.
+    is_refused = run and (run.status == Status.FAILED or run.parked == Cause.ACCOUNT)
+    if run and is_refused and spec.backtest:
+        spec = with_corrected_models(journal, run.id, spec)
     names = [
         *SANDBOX_SETTINGS,
         *(one for one in SERVICE_SETTINGS if getattr(today, one) is not None),
-        *(["models"] if run and _may_need_other_models(run, spec) else []),
+        *(["models"] if is_refused and not (spec.backtest or spec.past) else []),
     ]
     current = _with_values(spec.settings, names, today)
     settings, notices = await without_agents_edits(root, names, spec.settings, current)
     spec = spec.replaced(settings=settings)
     deployment.require_settings(spec)
     return spec, notices
-
-
-def _may_need_other_models(run: RunRecord, spec: Spec) -> bool:
-    """A mistyped model must not cost the work so far. A backtest, though, measures its own."""
-    is_refused = run.status == Status.FAILED or run.parked == Cause.ACCOUNT
-    return is_refused and not (spec.backtest or spec.past)
 
 
 def _needs_a_setting(journal: Journal, run_id: str, path: str) -> bool:

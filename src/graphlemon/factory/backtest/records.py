@@ -25,6 +25,8 @@ class Side(BaseModel, frozen=True, extra="forbid"):
     """The dollars that it may spend on one case. The run's own budget is for all."""
     changes: dict[str, JsonValue] = {}
     """The settings in which a compared file differs from the backtest's own."""
+    file: Path | None = None
+    """That file, in which a mistyped model can be corrected."""
 
 
 class Backtest(BaseModel, frozen=True, extra="forbid"):

@@ -15,7 +15,7 @@ def ending_of(run: RunRecord, events: Sequence[Event]) -> Ending:
     if run.status != Status.WAITING:
         return "crashed"
     reasons = {one.path: one for one in events if one.type in ("node_asked", "node_waiting")}
-    asked = {one.path for one in events if one.type == "node_asked"}
+    asked = {path for path, one in reasons.items() if one.data.get("kind") == "ask"}
     paths = [wait.path for wait in run.waits]
     if run.parked:
         return "waits"
