@@ -26,7 +26,7 @@ from graphlemon.journal import (
 )
 from graphlemon.process.disk_space import DiskFull
 from graphlemon.process.waiting import checking
-from graphlemon.retention import pools
+from graphlemon.retention import pools, private_repositories
 from graphlemon.runs.deployment import deployment_for_queue
 from graphlemon.runs.executor_setup import ANY_LOGIN, Wiring
 from graphlemon.runs.interruption import DRIVEN
@@ -168,6 +168,8 @@ async def drive(
         conclude(owned, status, failures, waits, rests=status is Status.QUEUED)
     if status is Status.DONE and (spec.task or spec.merge) and spec.source:
         await pools.free(journal.home, Store(spec.source.mirror).sealed_at(record.id))
+    if status is Status.DONE and spec.backtest:  # Not sooner, since any resume needs its store.
+        await private_repositories.drop(journal.home, record.id, record.id)
 
 
 def _listen(owned: RunJournal) -> None:

@@ -140,8 +140,6 @@ async def with_found_commands(
     """The spec with the commands that a new task has learnt, and notices of those."""
     if not (spec.task and spec.source) or spec.past:
         return spec, []
-    if spec.past:
-        return spec.replaced(task=spec.task.model_copy(update={"project": spec.past.project})), []
     # Graphs need none of the readers of CI, which are slow to import.
     from graphlemon.runs.found_commands import with_learnt_checks, with_project
 

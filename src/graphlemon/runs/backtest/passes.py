@@ -37,8 +37,7 @@ async def run_backtest(root: Scope, journal: Journal, spec: Spec, go_on: GoOn) -
         at_once = 1  # The sides would meet in the user's database, and spoil each other's tests.
 
     def spending() -> dict[str, float]:
-        sides = journal.backtests.sides(backtest_id)
-        return {one: sum(row.cost_usd for row in journal.nodes(one)) for one in sides}
+        return journal.browsing.costs(journal.backtests.sides(backtest_id))
 
     scope = BacktestScope(
         **vars(root.but(first_item=1)),  # As the table and the sides' ids number the cases.
@@ -58,7 +57,6 @@ async def run_backtest(root: Scope, journal: Journal, spec: Spec, go_on: GoOn) -
         raise
     finally:
         _publish(scope)
-    await drop(journal.home, backtest_id, backtest_id)
     return Result(root.run.journal.run.result, None)
 
 
