@@ -19,6 +19,7 @@ from graphlemon.runs.launching import NewRun, launch
 from graphlemon.runs.preparation import is_id, new_id, script_of
 from graphlemon.runs.spec import Spec, Submission
 from graphlemon.settings import Settings, home_folder, load_home_settings, load_settings
+from graphlemon.settings.files import names_in
 from graphlemon.status.views import RunView
 from graphlemon.workspace import Repository
 
@@ -76,7 +77,10 @@ async def backtest(
     ]
     if compare is not None:
         file = Path(compare)
-        changes = changes_in(file, settings, load_settings(home, users.root, flags, file))
+        compared = load_settings(home, users.root, flags, file)
+        if "budget" not in names_in(file):
+            compared = compared.overridden({"budget": each})
+        changes = changes_in(file, settings.overridden({"budget": each}), compared)
         own = changes.pop("budget", each)
         sides.append(
             Side(

@@ -37,6 +37,11 @@ def load_settings(
     return Settings.model_validate(values).overridden(flags)
 
 
+def names_in(file: Path) -> set[str]:
+    """The settings that a file gives, whatever their values."""
+    return set(_read(file))
+
+
 def load_home_settings(home: Path) -> HomeSettings:
     return HomeSettings.model_validate(_split(home / "config.toml")[1])
 

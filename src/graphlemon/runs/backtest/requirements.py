@@ -9,7 +9,8 @@ from graphlemon.runs.spec import Spec
 from graphlemon.settings import Settings
 from graphlemon.text import listed
 
-_THE_SAME_FOR_ALL = (*RIGHTS, "setup", "test", "checks", "parts", "test_timeout", "node_budget")
+_COMMANDS = ("setup", "test", "checks", "format", "parts")
+_THE_SAME_FOR_ALL = (*RIGHTS, *_COMMANDS, "test_timeout", "node_budget")
 
 
 def require_sandbox(spec: Spec) -> None:
