@@ -5,6 +5,9 @@ import asyncio
 import pytest
 
 from backtest.histories import history
+from graphlemon.agents.protocol import NO_VALID_ANSWER
+from graphlemon.engine.admission import TOO_MANY_CALLS
+from graphlemon.engine.generations import REJECTED
 from graphlemon.journal import Event, Failure, NodeRecord, RunRecord
 from graphlemon.runs.backtest.budget import SharedBudget
 from graphlemon.runs.backtest.corrected_models import corrected
@@ -35,6 +38,23 @@ def test_only_a_side_s_own_doing_is_a_result(status, parked, waits, events, endi
     run = RunRecord("r", "task", "", 0, True, status=status, parked=parked)
     run.waits = [Failure(path, "why") for path in waits]
     assert ending_of(run, [Event("r", 0, *one) for one in events]) == ending
+
+
+@pytest.mark.parametrize(
+    ("failures", "ending"),
+    [
+        ({"plain": f"{NO_VALID_ANSWER}: 'done' is missing"}, "failed"),
+        ({"draw": f"{REJECTED} 3 times: it has a cycle"}, "failed"),
+        ({"writer": f"{TOO_MANY_CALLS} of 2 agent calls."}, "failed"),
+        ({"jury": "too few voted", "jury/a": NO_VALID_ANSWER, "jury/b": NO_VALID_ANSWER}, "failed"),
+        ({"jury": "too few voted", "jury/a": NO_VALID_ANSWER, "jury/b": "Error: 500"}, "crashed"),
+        ({"baseline": "Set-up fails."}, "crashed"),
+    ],
+)
+def test_a_side_whose_model_cannot_do_its_part_has_lost(failures, ending):
+    run = RunRecord("r", "task", "", 0, True, status="failed")
+    run.failures = [Failure(*one) for one in failures.items()]
+    assert ending_of(run, []) == ending
 
 
 def test_a_side_s_time_counts_parallel_work_once_and_no_wait():
@@ -86,6 +106,7 @@ def test_sides_never_count_on_the_same_dollars(ceiling, spends, given, most_at_o
         (["--id", "x" * 52], None, "it may have 51 characters"),
         (["--compare", "none.toml"], None, "none.toml"),
         ([], 'test = "true"', "every side of a backtest has the same test"),
+        ([], 'format = ["/opt/later/tidy"]', "every side of a backtest has the same format"),
         ([], "tend = true", "changes none of your settings"),
     ],
 )
@@ -97,6 +118,16 @@ def test_what_cannot_be_a_fair_experiment_is_refused(lemon, options, compared, s
     ran = lemon("backtest", *lemon.script({}), *options)
     assert (ran.code, said in ran.stderr) == (2, True), ran
     assert not (lemon.home / "stores").exists()
+
+
+@pytest.mark.parametrize(("compared", "its_own"), [("budget = 20", 20), ("jobs = 3", 5)])
+def test_a_compared_file_has_the_budget_that_it_names_or_that_of_the_others(
+    lemon, compared, its_own
+):
+    history(lemon, 0)
+    (file := lemon.root / "other.toml").write_text(compared)
+    ran = lemon("backtest", "--dry-run", "--case-budget", 5, "--compare", file)
+    assert f"$5 + $5 + ${its_own}," in " ".join(ran.stderr.split()), ran
 
 
 def test_without_the_sandbox_the_solutions_would_be_in_reach(lemon):

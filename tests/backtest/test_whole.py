@@ -119,3 +119,20 @@ def test_a_question_stops_a_side_and_a_mistyped_model_can_be_corrected(lemon):
     ran = lemon("resume", "b", "--json", *script(lemon, runs | {"1-compared": asks}))
     assert (ran.code, ran["result"]["table"]["cases"]) == (0, 1), ran
     assert "haiku" in lemon.requests()[-1]["body"]["model"]
+
+
+def test_a_useless_answer_is_a_loss_and_a_side_that_keeps_crashing_stops_the_spending(lemon):
+    secret = "hunter2-of-the-tests"
+    history(lemon, 3, {"test": f"API_TOKEN={secret} {shop.TEST}"})
+    (lemon.home / "config.toml").parent.mkdir(exist_ok=True)
+    (lemon.home / "config.toml").write_text("max_tasks = 1\n")
+    runs = {"factory": {"*": [{"error": 400}]}, "plain": {"plain": [{"say": f"I saw {secret}"}]}}
+    ran = backtest(lemon, runs, "--cases", 3)
+    assert ran.code == 3, ran
+    [wait] = ran["waiting"]
+    assert "Factory has crashed on 2 cases in a row" in wait["reason"]
+    assert verdicts(ran) == {"b-1-plain": None}
+    assert "It failed at plain: The agent gave no valid" in ran["result"]["attempts"][0]["said"]
+    with Journal(lemon.home) as journal:
+        assert journal.backtests.sides("b") == ["b-1-factory", "b-1-plain", "b-2-factory"]
+    assert secret not in ran.stdout + ran.stderr + (lemon.home / "runs/b/backtest.html").read_text()

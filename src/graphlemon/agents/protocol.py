@@ -14,6 +14,8 @@ from graphlemon.process.confinement import Confinement
 
 ACCOUNT_CHECK = ":account"
 """The path of the call that shows whether a refusal is the account's."""
+NO_VALID_ANSWER = "The agent gave no valid answer"
+"""How the error begins of a fault that is the model's, and not the machine's."""
 # Manifests name tools in these words, whichever program the agent is.
 SHELL_TOOL = "Bash"
 EDITING_TOOLS = frozenset({"Edit", "Write", "NotebookEdit"})

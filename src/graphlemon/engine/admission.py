@@ -14,6 +14,8 @@ from graphlemon.journal import Cause, Hold, Journal, RunJournal
 from graphlemon.journal.holds import FIRST_PROBE_SECONDS
 from graphlemon.settings import HomeSettings, Settings
 
+TOO_MANY_CALLS = "this would take the run past its limit"
+
 
 class Admission:
     def __init__(
@@ -69,8 +71,7 @@ class Admission:
     def _require_at_most(self, calls: int) -> None:
         if calls > (most := self.settings.max_agent_calls):
             raise BadInput(
-                f"this would take the run past its limit of {most:,} agent calls. "
-                "Resume with a larger --max-agent-calls."
+                f"{TOO_MANY_CALLS} of {most:,} agent calls. Resume with a larger --max-agent-calls."
             )
 
     @asynccontextmanager

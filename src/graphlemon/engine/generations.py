@@ -19,6 +19,7 @@ from graphlemon.text import head, printable
 Judge = Callable[[Scope, Result], Awaitable[str | None]]
 """Gives the reasons for rejecting a generation's result, or None to accept it."""
 
+REJECTED = "it was rejected"
 _LONGEST_REASONS = 20_000
 
 
@@ -78,7 +79,7 @@ class Generations:
                 ruling = self._rule(Status.DONE, event=event)
                 return await settle(scope, ruling, replace(result, failures=failures))
             if number >= self.last:
-                error = f"it was rejected{f' {number} times' if number > 1 else ''}: {reasons}"
+                error = f"{REJECTED}{f' {number} times' if number > 1 else ''}: {reasons}"
                 self.exhausted = True
                 ruling = self._rule(Status.FAILED, event="node_failed", error=error + self.advice)
                 own = Failure(scope.path, ruling.error or "")

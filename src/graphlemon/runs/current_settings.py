@@ -42,7 +42,7 @@ async def with_current_sandbox(
         return spec, [f"The run keeps the settings that it had, since these are broken: {error}"]
     # A mistyped model must not cost the work so far.
     is_refused = run and (run.status == Status.FAILED or run.parked == Cause.ACCOUNT)
-    if run and is_refused and spec.backtest:
+    if run and spec.backtest and (is_refused or run.failures):  # It may wait after a crash.
         spec = with_corrected_models(journal, run.id, spec)
     names = [
         *SANDBOX_SETTINGS,

@@ -19,6 +19,7 @@ from graphlemon.workspace.user_git import CannotCommit
 
 _FIELDS = ("%H", "%T", "%P", "%an", "%ae", "%cn", "%ce", "%ct", "%B")
 _SQUASHED = "squashed"
+CANNOT_BE_COMMITTED = "The work cannot be committed."
 
 
 class Refused(BadInput):
@@ -85,7 +86,7 @@ class Export:
             objections += await filtering.garbled(edit)
         cleaned = [await filtering.cleaned(edit) for edit in edits]
         if objections := objections + await self.leaks(cleaned):
-            raise Refused("\n".join(["The work cannot be committed.", *objections]))
+            raise Refused("\n".join([CANNOT_BE_COMMITTED, *objections]))
         if await self.leaks(steps):
             history, tip = self._squashed(history, work), _SQUASHED
 

@@ -12,7 +12,14 @@ from graphlemon.agents.claude_code.login import Login
 from graphlemon.agents.claude_code.permissions import FILE_TOOLS, Permissions, Question
 from graphlemon.agents.claude_code.refresh_lock import refresh_finished
 from graphlemon.agents.placeholder_answers import why_a_placeholder
-from graphlemon.agents.protocol import Activity, AgentCall, AgentResult, Ending, Report
+from graphlemon.agents.protocol import (
+    NO_VALID_ANSWER,
+    Activity,
+    AgentCall,
+    AgentResult,
+    Ending,
+    Report,
+)
 from graphlemon.graph.schemas import mismatch
 from graphlemon.process.child import Child
 from graphlemon.process.shell import Shell
@@ -134,7 +141,7 @@ class Session:
         if problem is None:
             return AgentResult(Ending.DONE, output)
         if result["subtype"] == "error_max_structured_output_retries":
-            return AgentResult(Ending.FAULT, error=f"The agent gave no valid answer: {problem}")
+            return AgentResult(Ending.FAULT, error=f"{NO_VALID_ANSWER}: {problem}")
         out_of_money = result["subtype"] == "error_max_budget_usd"
         if result["is_error"] and not out_of_money:
             ending = self.seen.failure.ending(result.get("api_error_status"))
@@ -143,7 +150,7 @@ class Session:
             error = f"The call has used its ${self._call.budget_usd:.2f} share of the budget."
             return AgentResult(Ending.BUDGET, error=error)
         if self._reminders == MOST_REMINDERS:
-            return AgentResult(Ending.FAULT, error=f"The agent gave no valid answer: {problem}")
+            return AgentResult(Ending.FAULT, error=f"{NO_VALID_ANSWER}: {problem}")
         self._reminders += 1
         self._report(Activity("retry", f"Asking again: {problem}"))
         how = f"by calling {ANSWER_TOOL}" if self._offered else "as text"

@@ -1,12 +1,13 @@
 """A backtest under way, as the nodes of its Work Graph see it."""
 
 import asyncio
+from collections import Counter
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from graphlemon.engine.scope import Scope
-from graphlemon.factory.backtest.records import Backtest
+from graphlemon.factory.backtest.records import Backtest, SideName
 from graphlemon.factory.history import History
 from graphlemon.factory.scope import TaskScope
 from graphlemon.factory.task import Task
@@ -29,6 +30,8 @@ class BacktestScope(Scope):
     budget: SharedBudget
     turns: asyncio.Semaphore
     """A side holds this while it works or is judged."""
+    crashes: Counter[SideName] = field(default_factory=Counter)
+    """For each side, how many of the runs that this pass began have crashed in a row."""
 
     @property
     def backtest(self) -> Backtest:

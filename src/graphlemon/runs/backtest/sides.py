@@ -22,6 +22,7 @@ from graphlemon.runs.spec import Spec
 from graphlemon.text import head
 
 _LONGEST_ACCOUNT = 2000
+_MOST_CRASHES = 2
 
 
 class Worked(BaseModel, frozen=True):
@@ -60,6 +61,9 @@ def _account(run: RunRecord, ending: Ending, side: Side) -> dict[str, object]:
         return {"called_done": False, "said": f"It spent its ${side.budget:g} before it finished."}
     if ending == "asks":
         return {"called_done": False, "said": f"It asked for a person: {run.waits[0].error}"}
+    if ending == "failed":
+        where, why = run.failures[0]
+        return {"called_done": False, "said": f"It failed at {where}: {why}"}
     if side.name == "plain":
         answer = plain_agent.Answer.model_validate(run.result)
         return {"called_done": answer.done, "said": answer.summary}
@@ -71,13 +75,17 @@ def _account(run: RunRecord, ending: Ending, side: Side) -> dict[str, object]:
 async def _finish(scope: BacktestScope, run_id: str, case: Case, side: Side) -> Ending:
     """Raises unless the run has got as far as this side ever will."""
     journal = scope.journal
-    if not (journal.has(run_id) and _is_final(scope, run_id, side)):
+    if (is_new := not journal.has(run_id)) or not _is_final(scope, run_id, side):
         async with scope.turns, scope.budget.held(run_id, side.budget) as budget:
+            if is_new:
+                _require_working_sides(scope)
             if budget - scope.budget.spent_by(run_id) < SMALLEST_SHARE and budget < side.budget:
                 raise _out_of_budget(scope)
             await _make_a_pass(scope, run_id, case, side, budget)
     run = journal.run(run_id)
     ending = ending_of(run, journal.events(run_id))
+    if is_new:  # Or two cases that always crash would keep every resume from the rest.
+        scope.crashes[side.name] = scope.crashes[side.name] + 1 if ending == "crashed" else 0
     if _is_final(scope, run_id, side):
         return ending
     if ending == "spent":
@@ -89,13 +97,24 @@ async def _finish(scope: BacktestScope, run_id: str, case: Case, side: Side) -> 
     raise failure(scope, f"{why}\nSee: graphlemon show {run_id}", retry=False)
 
 
+def _require_working_sides(scope: BacktestScope) -> None:
+    """A case counts only with all its sides, so one mistyped model would waste the whole budget."""
+    for side in scope.backtest.sides:
+        if scope.crashes[side.name] >= _MOST_CRASHES:
+            why = (
+                f"{side.label} has crashed on {_MOST_CRASHES} cases in a row, so nothing more is "
+                "started. Mend the cause and resume."
+            )
+            raise Waiting(waits=[Failure(scope.path, why)])
+
+
 def _is_final(scope: BacktestScope, run_id: str, side: Side) -> bool:
     """A side that got less than its whole budget has not lost by spending that."""
     journal = scope.journal
     ending = ending_of(journal.run(run_id), journal.events(run_id))
     if ending == "spent":
         return bool(journal.spec(run_id)["settings"]["budget"] >= side.budget)
-    return ending in ("done", "asks")
+    return ending in ("done", "asks", "failed")
 
 
 async def _make_a_pass(
