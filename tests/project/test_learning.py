@@ -498,6 +498,7 @@ def test_a_job_that_deploys_gives_no_check(script):
             [],
         ),
         ("Run `make test-prod` last. Never use `gofmt -l .`.", ["go test ./..."], []),
+        ("- `format(sql, encoding=None, **options)`: formats SQL.", ["go test ./..."], []),
         ("```\ncd api\ngo vet ./...\n```", ["go test ./..."], ["cd api && go vet ./..."]),
     ],
 )

@@ -26,10 +26,10 @@ _CODE = re.compile(
     r"(?ms)^ *```(?:sh|bash|shell|console|zsh)?\n(.*?)^ *```|^ *```.*?^ *```|`([^`\n]+)`"
 )
 _FORBIDS = re.compile(r"\b(not|never|avoid|instead of)\b|n['’]t\b", re.IGNORECASE)
-# Such a command is an example, runs some of the tests, changes files or never ends.
+# Such a line is an example or a function's call, runs some tests, changes files or never ends.
 _NOT_A_GATE = re.compile(
     r"[<>…]|\.\.\.(?<!/\.\.\.)|::|path/to| -(k|t|u|x|run|g)\b|--(fix|write|watch)|:(fix|watch)"
-    r"| tests?[-_:](?!types?\b|lint|format|all\b)"
+    r"| tests?[-_:](?!types?\b|lint|format|all\b)|^[\w.]+\("
 )
 
 
