@@ -140,3 +140,25 @@ async def test_what_every_job_alters_is_put_back_without_a_new_set_up(machine, f
         for after in ("", "", "echo evil > a/b", "mv a c; ln -s c a", "rm -r a; touch d", ""):
             assert await machine.command(executor, base, f"{look}; {after}") == "a\ngood"
     assert logs(machine).count(": installing") == set_ups
+
+
+@in_a_loop
+async def test_a_build_that_writes_the_version_again_needs_no_new_set_up(machine):
+    machine.lemon.repository({"src/app.py": ""})
+    machine.settings = {"setup": ": installing; echo 1 > src/_version.py"}
+    build = "cat src/_version.py; echo 2 > src/_version.py"
+    async with machine.executor() as (executor, base):
+        assert [await machine.command(executor, base, build) for _ in range(2)] == ["1", "1"]
+    assert logs(machine).count(": installing") == 1
+
+
+@in_a_loop
+async def test_at_an_old_commit_new_dependencies_start_from_the_set_up_that_is_there(machine):
+    machine.lemon.repository({"requirements.txt": "old\n"})
+    machine.settings = {"setup": ": installing; cat requirements.txt >> installed"}
+    async with machine.executor() as (present, base):
+        executor = replace(present, policy=replace(present.policy, in_past=True))
+        later = await changed(executor, base, "echo new > requirements.txt")
+        assert await machine.command(executor, later, "cat installed") == "old\nnew"
+        assert logs(machine).count(": installing") == 2
+        assert await machine.command(executor, base, "cat installed") == "old"

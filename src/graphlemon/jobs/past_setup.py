@@ -18,10 +18,10 @@ _KEEP_WHEELS = Path(__file__).with_name("keep_wheels.sh")
 class PastSetup(Setup):
     async def ensure(self, command: str, commit: str) -> None:
         recipe, base = self._recipe(command), self.base
-        if not await self.kept.is_needed(recipe):
+        if await self.kept.holds(recipe):
             return
         await self._by_base(commit)
-        if not await self.kept.is_needed(recipe, keep=True):
+        if not await self.kept.is_needed(recipe, keep=bool(base.command)):
             return
         try:
             await self._untrusted(command)
@@ -40,12 +40,14 @@ class PastSetup(Setup):
             return
         await worktree.reset(base.commit)
         try:
-            await self.kept.drop()
-            await self._at_base(base.command)
+            recipe = self._recipe(base.command)
+            if not (worktree.state.is_trusted and await self.kept.holds(recipe)):
+                await self.kept.drop()
+                await self._at_base(base.command)
             if base.fetching and not self._shared.has_fetched():
                 await self._fetch(base.fetching)
                 await worktree.reset(base.commit)
-                if await self.kept.is_needed(self._recipe(base.command)):
+                if await self.kept.is_needed(recipe):
                     await self._at_base(base.command)
         finally:
             await worktree.reset(commit)

@@ -12,8 +12,9 @@ from graphlemon.workspace.files_of_commit import expand
 from graphlemon.workspace.spare_copy import SpareCopy
 from graphlemon.workspace.worktree import Worktree
 
-# Each run of tox or nox installs the project again, and each run of Gradle writes its history.
-_ALWAYS_ALTERED = re.compile(r"(^|/)(\.tox|\.nox|\.gradle|build|[^/]*\.egg-info)$")
+# Each run of tox or nox builds and installs the project again, which may write its version from
+# git into a module. Each run of Gradle writes its history.
+_ALWAYS_ALTERED = re.compile(r"(^|/)(\.tox|\.nox|\.gradle|build|[^/]*\.egg-info|_version\.py)$")
 
 
 @dataclass(frozen=True)
@@ -44,14 +45,19 @@ class KeptSetup:
         await self.drop()
         await worktree.record(salvage=worktree.salvage, is_contested=bool(state.user))
 
-    async def is_needed(self, command: str, *, keep: bool = False) -> bool:
-        """Whether to run `command` now. If so, what the last one made is gone, unless we `keep` it.
+    async def holds(self, command: str) -> bool:
+        """Whether what `command` made is here, and fits the present commit.
 
-        It is needed again when it, a dependency file or a file that it rewrote has changed, or
+        It does not when the command, a dependency file or a file that it rewrote has changed, or
         someone altered what it made, and there is no spare. Ask before any work is done here.
         """
+        is_same = self.worktree.state.setup == self._digest(command) and self._knows_rewrites()
+        return is_same and await self._mend()
+
+    async def is_needed(self, command: str, *, keep: bool = False) -> bool:
+        """Whether to run it now. If so, what the last one made is gone, unless we `keep` it."""
         state = self.worktree.state
-        if state.setup == self._digest(command) and self._knows_rewrites() and await self._mend():
+        if await self.holds(command):
             return False
         await self._forget()
         if not keep:
