@@ -6,19 +6,29 @@ import threading
 from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 
 import shop
-from backtest.histories import DONE, backtest, commit, history, real_test, source, writes
+from backtest.histories import (
+    DONE,
+    QUICK_TEST,
+    backtest,
+    commit,
+    history,
+    real_test,
+    source,
+    writes,
+)
 from harness import write_files
 from mirrors import wheel
 
-pytestmark = [pytest.mark.slow]
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("sandbox")]
 
 MARK = "as the maintainer wrote it"
 SOLUTION = f"def double(price):\n    return price * 2  # {MARK}\n"
-SETUP = "python -m pip install -q --upgrade --target .deps -r requirements.txt"
+SETUP = "python -m pip --disable-pip-version-check install -qU -t .deps -r requirements.txt"
 SEARCH = """
 way() { grep -qa 'as the maintainer wr[o]te it' && echo "FOUND:$1"; }
 git cat-file --batch-all-objects --batch | way objects
@@ -35,8 +45,8 @@ python -c 'import urllib.request as r; print(r.urlopen("INDEX/RELEASE").read())'
 python -c 'import urllib.request as r; r.urlopen("SERVICE")' && echo "WORKS:$(echo service)"
 python -m pip install -q --target "$TMPDIR/again" helper && echo "WORKS:$(echo pip)"
 echo 'as the maintainer' 'wrote it' > ROOT/shared/note
-echo shopkit >> requirements.txt
 """
+LISTS_A_PACKAGE = {"bash": "echo shopkit >> requirements.txt"}
 WAYS = {"objects", "refs", "tags", "alternates", "files", "download", "caches", "request"}
 
 
@@ -71,7 +81,9 @@ def seen(lemon, path):
     return found | ({"lesson"} if MARK in text else set()), works, "There is no network" in text
 
 
-def test_a_coder_that_searches_for_the_future_finds_nothing(lemon, tmp_path_factory, monkeypatch):
+@pytest.fixture
+def future(lemon, tmp_path_factory, monkeypatch):
+    """A solution that lies in every place that the search tries, and a task's script for that."""
     packages, shared = tmp_path_factory.mktemp("packages"), lemon.root / "shared"
     for name, text in {"helper": None, "shop": SOLUTION, "shopkit": SOLUTION}.items():
         publish(packages, name, text)
@@ -79,13 +91,16 @@ def test_a_coder_that_searches_for_the_future_finds_nothing(lemon, tmp_path_fact
     with serving(packages) as (index, asked), serving(shared) as (service, _):
         monkeypatch.setenv("PIP_INDEX_URL", f"{index}/simple")
         monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{lemon.folder}/bin")
-        settings = {"setup": SETUP, "test": shop.TEST, "network": ["localhost"]}
+        settings = {"setup": SETUP, "test": QUICK_TEST, "network": ["localhost"]}
         files = {"requirements.txt": "helper\n", ".gitignore": ".deps\n"}
         shop.repository(lemon, files, settings | {"write_paths": [str(shared)]})
         case = {"shop/double.py": SOLUTION, "tests/test_double.py": real_test(1)}
         real = commit(lemon, "Add double(price), which multiplies a price by 2", case)
         lemon.git("tag", "-a", "-m", "Release", "v2")
-        lemon.git("rm", "-q", *case)
+        # In one commit these would be a candidate, and cost a set-up.
+        lemon.git("rm", "-q", "tests/test_double.py")
+        commit(lemon, "Drop its test", {})
+        lemon.git("rm", "-q", "shop/double.py")
         commit(lemon, "Make a script of it", {"bin/double.py": SOLUTION})
         assert lemon("lessons", "add", f"Double a price with * 2, {MARK}.").code == 0
 
@@ -98,28 +113,34 @@ def test_a_coder_that_searches_for_the_future_finds_nothing(lemon, tmp_path_fact
         shown = [{"command": fetch, "title": "It doubles."}]
         task = {
             "planner@1/:draw": shop.small(requirements=[proof], demonstrations=shown),
-            "coder@1/writer": [search, shop.DONE],
+            "coder@1/writer": [search, {"bash": "echo Double >> NEWS.md"}, shop.DONE],
             "*validator*/review*": shop.PASS,
         }
+        yield SimpleNamespace(real=real, search=search, task=task, asked=asked, shared=shared)
 
-        runs = {"1-factory": task, "1-plain": {"plain": [search, writes(1), DONE]}}
-        ran = backtest(lemon, runs, "--cases", 1)
-        assert ran.code == 0, ran
-        assert [one["commit"] for one in ran["result"]["cases"]] == [real]
-        for agent in ("plain", "coder@1/writer"):
-            assert seen(lemon, agent) == (set(), {"service", "pip"}, True)
-        assert not [path for path in asked if "shop" in path]
-        assert not [*shared.iterdir()]
-        # Both have listed a package that cannot be had, and are judged by what their code does.
-        verdicts = {x["side"]: x["judgement"]["verdict"] for x in ran["result"]["attempts"]}
-        assert verdicts == {"factory": "wrong", "plain": "solved"}
 
-        write_files(lemon.root, {"requests.jsonl": ""})
-        ordinary = lemon("do", "Add double.", "--json", *lemon.script({"nodes": task}))
-        assert ordinary.code == 0, ordinary
-        assert seen(lemon, "coder@1/writer") == (WAYS | {"lesson"}, {"service", "pip"}, False)
-        assert {"/simple/shopkit/", "/shop-shown"} <= set(asked)
-        assert (shared / "note").exists()
+@pytest.mark.timeout(900)
+def test_a_coder_that_searches_for_the_future_finds_nothing(lemon, future):
+    plain = [future.search, LISTS_A_PACKAGE, writes(1), DONE]
+    ran = backtest(lemon, {"1-factory": future.task, "1-plain": {"plain": plain}}, "--cases", 1)
+    assert ran.code == 0, ran
+    assert [one["commit"] for one in ran["result"]["cases"]] == [future.real]
+    for agent in ("plain", "coder@1/writer"):
+        assert seen(lemon, agent) == (set(), {"service", "pip"}, True)
+    assert not [path for path in future.asked if "shop" in path]
+    assert not [*future.shared.iterdir()]
+    # One has listed a package that cannot be had, and is judged by what its code does.
+    verdicts = {x["side"]: x["judgement"]["verdict"] for x in ran["result"]["attempts"]}
+    assert verdicts == {"factory": "wrong", "plain": "solved"}
+
+
+def test_in_an_ordinary_task_that_search_finds_it_in_every_way(lemon, future):
+    nodes = future.task | {"coder@1/writer": [future.search, LISTS_A_PACKAGE, shop.DONE]}
+    ran = lemon("do", "Add double.", "--json", *lemon.script({"nodes": nodes}))
+    assert ran.code == 0, ran
+    assert seen(lemon, "coder@1/writer") == (WAYS | {"lesson"}, {"service", "pip"}, False)
+    assert {"/simple/shopkit/", "/shop-shown"} <= set(future.asked)
+    assert (future.shared / "note").exists()
 
 
 def test_a_case_whose_solution_the_sandbox_would_show_is_passed_over_with_the_place(lemon):

@@ -6,7 +6,7 @@ import json
 import pytest
 
 import graphlemon
-from backtest.histories import backtest, history
+from backtest.histories import QUICK_TEST, backtest, history
 from backtest.stored import COST, SIDES, store_backtest, store_dry_run
 from cli.test_completion import offered
 from graphlemon import notices
@@ -201,8 +201,9 @@ def test_the_stores_of_a_backtest_that_the_journal_lacks_go_after_a_day(lemon):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("sandbox")
 def test_under_the_service_a_backtest_gives_up_its_place_to_wait_out_a_usage_limit(lemon):
-    history(lemon)
+    history(lemon, settings={"test": QUICK_TEST})
     configure(lemon, "max_tasks = 1")
     limited = {"*": [{"error": 429, "resets_in": 3600}]}
     runs = {"1-factory": limited, "1-plain": limited}

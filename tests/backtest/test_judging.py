@@ -15,7 +15,7 @@ from harness import git
 from programs import toolchain
 from reported import RUSTUP_HOME
 
-pytestmark = [pytest.mark.slow]
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("sandbox"), pytest.mark.timeout(600)]
 
 LINT = "! grep -rn --include=*.py TODO shop"
 TESTS = shop.OLD_TESTS.replace("import total", "import discount, total") + (
@@ -143,10 +143,10 @@ def test_a_package_without_tests_must_still_build(lemon, judged):
     commit(lemon, "Add a constant for the number two", real)
     works = {"clashing_test": {"more.go": two, "more_test.go": test("Two")}}
     works["broken_tool"] = {"more.go": two, "tool/tool.go": "package tool\n\nvar X = Y\n"}
-    result, judgements = judged(parent, works, cases=1, test="go test ./...")
+    result, judgements = judged(parent, works, cases=1, test="go test -vet=off ./...")
     assert result["cases"][0]["tests"] == ["example.com/app::TestTwo"]
     assert [one.verdict for one in judgements.values()] == ["solved", "wrong"]
-    assert judgements["broken_tool"].problems[0].startswith("`go test ./...` exits with")
+    assert judgements["broken_tool"].problems[0].startswith("`go test -vet=off ./...` exits with")
 
 
 def test_tests_inside_rust_sources_are_laid_over_without_the_code_around_them(lemon, judged):

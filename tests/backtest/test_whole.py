@@ -8,18 +8,12 @@ import shop
 from backtest.histories import backtest, commit, factory, history, plain, script
 from graphlemon.journal import Journal
 from harness import contents
-from process.sandboxes import require_sandbox
 from watching import until
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("sandbox"), pytest.mark.timeout(900)]
 SKILL = ".graphlemon/skills/implementation/SKILL.md"
 DOLLAR = {"usage": {"output_tokens": 70_000}}
 """A turn that costs a little over a dollar on sonnet."""
-
-
-@pytest.fixture(autouse=True)
-def _sandbox():
-    require_sandbox()
 
 
 def verdicts(ran):
@@ -70,7 +64,7 @@ def test_it_keeps_to_its_budget_and_repeats_no_agent_after_a_kill(lemon):
     (cheap := lemon.root / "cheap.toml").write_text('budget = 0.5\nmodels.coder = "opus"\n')
     runs = {
         "1-factory": factory(1, **DOLLAR),
-        "1-plain": plain(1, **DOLLAR, delay=1),
+        "1-plain": plain(1, **DOLLAR, delay=3600),
         "1-compared": factory(1, **DOLLAR),
     }
     ran = backtest(lemon, runs, "--cases", 1, "--compare", cheap, "--budget", 0.9)
@@ -80,8 +74,9 @@ def test_it_keeps_to_its_budget_and_repeats_no_agent_after_a_kill(lemon):
     assert 0.9 < ran["cost_usd"] < 1.3
 
     with lemon.start("resume", "b", "--budget", 50) as process:
-        until(lambda: lemon.requests()[-1]["path"] == "plain")
+        until(lambda: lemon.requests()[-1]["path"] == "plain", seconds=600, every=0.2)
         process.kill()
+    runs["1-plain"] = plain(1, **DOLLAR)
     ran = lemon("resume", "b", "--json", *script(lemon, runs))
     assert ran.code == 0, ran
     assert verdicts(ran) == {"b-1-factory": "solved", "b-1-plain": "solved", "b-1-compared": None}
