@@ -6,8 +6,10 @@ import graphlemon
 import shop
 from backtest.histories import commit
 from graphlemon.engine.call_functions import nesting
+from graphlemon.engine.results import NodeFailed
 from graphlemon.factory.backtest import graph
 from graphlemon.factory.backtest.records import Side
+from graphlemon.factory.backtest.verdicts import examined
 from graphlemon.runs.backtest import judging, passes, selection
 from graphlemon.runs.backtest.side_specs import new_spec
 from graphlemon.workspace import Store
@@ -64,7 +66,10 @@ def judged(lemon, monkeypatch):
             side = await new_spec(scope, "side", case, Side(name="factory", label="", budget=1))
             for name, work in branches.items():
                 git(side.repository.root, "fetch", "-q", str(lemon.folder), f"{name}:{name}")
-                judgements[name] = await judging.judge(scope.child(name), case, side, work)
+                try:
+                    judgements[name] = await judging.judge(scope.child(name), case, side, work)
+                except NodeFailed as stop:
+                    judgements[name] = stop
             sealed = Store(side.source.mirror).sealed_at(scope.run.id)
             objects = await sealed.git.output("cat-file", "--batch", "--batch-all-objects")
             assert case.tests[0].rpartition("::")[2].encode() in objects
@@ -131,6 +136,19 @@ def test_only_the_commit_s_own_tests_the_suite_and_the_checks_decide(lemon, judg
     assert "is worse than at the parent.\nshop/prices.py:7:# TODO" in problem
     change = judgements["own_tests"].change
     assert (change.code_lines, change.test_lines) == (4, 2)
+
+
+def test_a_machine_too_slow_for_the_parent_s_tests_gives_no_verdict(lemon, judged, monkeypatch):
+    def in_no_time(tests, work, standard):
+        return examined(tests, work, standard.model_copy(update={"seconds": 0.01}))
+
+    monkeypatch.setattr(judging, "examined", in_no_time)
+    shop.repository(lemon, settings={"test": shop.TEST})
+    parent = lemon.git("rev-parse", "HEAD")
+    files = {"shop/prices.py": REAL, "tests/test_prices.py": TESTS, "tests/conftest.py": FIXTURE}
+    commit(lemon, "Add discount(price, percent), which stops at zero", files)
+    _, judgements = judged(parent, {"right": {"shop/prices.py": shop.RIGHT}}, cases=1)
+    assert "no longer finish in time, even without the change" in str(judgements["right"])
 
 
 def test_a_package_without_tests_must_still_build(lemon, judged):

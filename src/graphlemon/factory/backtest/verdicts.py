@@ -84,6 +84,8 @@ async def examined(
     if old := {*unmet}.intersection(standard.kept):
         without = await run("without_change_now", await tests.over(scope.base))
         # These passed without any change when the case was chosen. So the machine is at fault.
+        if without.timed_out:
+            raise failure(scope, "The tests no longer finish in time, even without the change.")
         excused = old.intersection(without.having("failed"))
         if excused and (line := unreachable(without)):
             raise failure(scope, f"The tests cannot reach a service that they need: {line}")
