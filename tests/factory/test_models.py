@@ -127,6 +127,13 @@ class Gateway(ScriptedApi):
         return super().respond(request)
 
 
+def test_the_planner_draws_for_the_plan_command(lemon):
+    write_files(lemon.home, {"config.toml": MODELS})
+    drawn = {"answer": {"edges": [], "manifest": {"nodes": [{"node_id": "hi", "run": "true"}]}}}
+    assert lemon("plan", "Greet everyone", *lemon.script({"nodes": {"*": [drawn]}})).code == 0
+    assert_asked(lemon, {"plan/:draw": PLANNER})
+
+
 def test_a_run_that_a_mistyped_model_failed_goes_on_with_the_mended_one(lemon):
     nodes = [
         {"node_id": "first", "agent": "Plan.", "role": "planner"},

@@ -51,5 +51,6 @@ async def drawing(scope: Scope, goal: str) -> Json:
         "again, so give it a `name` and a `description`, and turn what will differ between runs "
         f"into `inputs` with defaults.\n\n{goal}"
     )
-    drawn = await draw(scope.child(":draw"), with_data(briefing, {"rights": rights}), lambda _: [])
+    told = with_data(briefing, {"rights": rights})
+    drawn = await draw(scope.child(":draw"), told, lambda _: [], role="planner")
     return drawn.output["manifest"]
