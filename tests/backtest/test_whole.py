@@ -120,7 +120,7 @@ def test_a_useless_answer_is_a_loss_and_a_side_that_keeps_crashing_stops_the_spe
     secret = "hunter2-of-the-tests"
     history(lemon, 3, {"test": f"API_TOKEN={secret} {shop.TEST}"})
     (lemon.home / "config.toml").parent.mkdir(exist_ok=True)
-    (lemon.home / "config.toml").write_text("max_tasks = 1\n")
+    (lemon.home / "config.toml").write_text('max_tasks = 1\nmodels.coder = "haiku"')
     runs = {"factory": {"*": [{"error": 400}]}, "plain": {"plain": [{"say": f"I saw {secret}"}]}}
     ran = backtest(lemon, runs, "--cases", 3)
     assert ran.code == 3, ran
@@ -131,3 +131,9 @@ def test_a_useless_answer_is_a_loss_and_a_side_that_keeps_crashing_stops_the_spe
     with Journal(lemon.home) as journal:
         assert journal.backtests.sides("b") == ["b-1-factory", "b-1-plain", "b-2-factory"]
     assert secret not in ran.stdout + ran.stderr + (lemon.home / "runs/b/backtest.html").read_text()
+
+    # The model that has lost a case stays, and the cases that crashed hold up no others.
+    (lemon.home / "config.toml").write_text('max_tasks = 1\nmodels.coder = "opus"')
+    ran = lemon("resume", "b", "--json", *script(lemon, runs | {"plain": plain(2)}))
+    assert (ran.code, [*verdicts(ran)]) == (1, ["b-1-plain", "b-2-plain", "b-3-plain"]), ran
+    assert "haiku" in lemon.requests()[-1]["body"]["model"]

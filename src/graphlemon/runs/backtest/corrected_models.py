@@ -3,8 +3,9 @@
 from collections.abc import Collection
 from pathlib import Path
 
+from graphlemon.agents.protocol import NO_VALID_ANSWER
 from graphlemon.factory.backtest.records import Side
-from graphlemon.journal import Journal, Status
+from graphlemon.journal import Journal, NodeRecord, Status
 from graphlemon.runs.spec import Spec
 from graphlemon.settings import load_settings
 from graphlemon.settings.models import ROLES, Models
@@ -14,7 +15,7 @@ def with_corrected_models(journal: Journal, run_id: str, spec: Spec) -> Spec:
     """The spec with what the files say now, for each role whose model has answered no side."""
     assert spec.backtest is not None
     rows = (row for side in journal.backtests.sides(run_id) for row in journal.nodes(side))
-    answered = {row.model for row in rows if row.model and row.status == Status.DONE}
+    answered = {row.model for row in rows if row.model and _was_answered(row)}
 
     def now(frozen: Models, over: Path | None = None) -> Models:
         return corrected(
@@ -31,6 +32,13 @@ def with_corrected_models(journal: Journal, run_id: str, spec: Spec) -> Spec:
         settings=spec.settings.model_copy(update={"models": now(spec.settings.models)}),
         backtest=spec.backtest.model_copy(update={"sides": [*map(of_side, spec.backtest.sides)]}),
     )
+
+
+def _was_answered(row: NodeRecord) -> bool:
+    """A useless answer, or one that the budget cut short, is in the table too."""
+    if row.status == Status.FAILED:
+        return (row.error or "").startswith(NO_VALID_ANSWER)
+    return row.cost_usd > 0
 
 
 def corrected(frozen: Models, today: Models, answered: Collection[str]) -> Models:
