@@ -151,5 +151,4 @@ def _where_next(view: RunView, result: BacktestResult) -> Iterator[Line]:
     if result.attempts:
         telling = next(filter(_first_problem, result.attempts), result.attempts[0])
         yield Line("One side of a case: ", (f"graphlemon show {telling.run}", "bold"))
-    if result.attempts and (view.failures or view.waiting):
         yield Line()
