@@ -80,6 +80,7 @@ def test_what_an_agent_gets(models, role, seat, wanted):
         ('models = "opus"', "'models' must be a table. Write [models]"),
         ('models.codr = "opus"', "[models] has no role 'codr'. Did you mean 'coder'?"),
         ('models.x = "opus"', "The roles are: planner, tester,"),
+        ("[models]\nbudget = 5", "Any other setting goes above the [models] line."),
         ("models.coder = 4", "[models] 'coder': it cannot be 4. Write \"sonnet\""),
         ('models.coder = ["a"]', "'coder': only 'juror' takes a list"),
         ('models.coder = ""', "'coder': the model cannot be ''. Give an alias"),

@@ -15,6 +15,7 @@ LONGEST_MODEL = 2048
 """As long as an ARN may be."""
 MOST_JURORS = 25
 _FORMS = 'Write "sonnet", or {model = "sonnet", effort = "high"}.'
+_THE_ROLES = f" The roles are: {', '.join(ROLES)}. Any other setting goes above the [models] line."
 
 
 class _Sparse(Table):
@@ -51,7 +52,7 @@ class Models(_Sparse):
             raise ValueError("'models' must be a table. Write [models], then: coder = \"sonnet\"")
         for role in table:
             if role not in ROLES:
-                hint = did_you_mean(role, ROLES) or f" The roles are: {', '.join(ROLES)}."
+                hint = did_you_mean(role, ROLES) or _THE_ROLES
                 raise ValueError(f"[models] has no role {role!r:.80}.{hint}")
         return {
             role: _jurors(given) if role == "juror" else _choice(f"'{role}'", given)

@@ -105,6 +105,7 @@ async def examined(
 
 def _ending(command: str, run: SuiteRun) -> str:
     how = "does not finish" if run.timed_out or run.limit else f"exits with {run.code}"
+    how += " before it reports any test" * (run.code == 0 and not run.tests)
     return f"`{head(command, 200)}` {how}.\n{brief(run.limit or run.output, 8)}"
 
 
