@@ -4,11 +4,13 @@ import asyncio
 
 import pytest
 
+import graphlemon
 from backtest.histories import history
 from graphlemon.agents.protocol import NO_VALID_ANSWER
 from graphlemon.engine.admission import TOO_MANY_CALLS
 from graphlemon.engine.generations import REJECTED
-from graphlemon.journal import Event, Failure, NodeRecord, RunRecord
+from graphlemon.journal import Event, Failure, Journal, NodeRecord, RunRecord
+from graphlemon.retention import private_repositories
 from graphlemon.runs.backtest.budget import SharedBudget
 from graphlemon.runs.backtest.corrected_models import corrected
 from graphlemon.runs.backtest.endings import ending_of, seconds_at_work
@@ -128,6 +130,19 @@ def test_a_compared_file_has_the_budget_that_it_names_or_that_of_the_others(
     (file := lemon.root / "other.toml").write_text(compared)
     ran = lemon("backtest", "--dry-run", "--case-budget", 5, "--compare", file)
     assert f"$5 + $5 + ${its_own}," in " ".join(ran.stderr.split()), ran
+
+
+def test_its_store_stays_for_as_long_as_a_resume_could_need_it(lemon, monkeypatch):
+    statuses = []
+
+    async def note_status(home, backtest_id, _):
+        with Journal(home) as journal:
+            statuses.append(journal.run(backtest_id).status)
+
+    history(lemon, 0)
+    monkeypatch.setattr(private_repositories, "drop", note_status)
+    graphlemon.backtest(dry_run=True, repo=lemon.folder)
+    assert statuses == ["done"]
 
 
 def test_without_the_sandbox_the_solutions_would_be_in_reach(lemon):

@@ -180,6 +180,10 @@ class Store(BareRepository):
             return None
         return await self.git.output("cat-file", "blob", entry.object_id)
 
+    async def read_text(self, commit: str, path: str) -> str:
+        """It is empty if there is no file at `path`."""
+        return (await self.read(commit, path) or b"").decode(errors="replace")
+
     async def files(self, commit: str) -> list[str]:
         listed = await trees.entries(self.git, commit)
         return [path for path, entry in listed.items() if entry.mode != trees.GITLINK]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from graphlemon.factory.backtest.changes import Changed, holding_tests, is_test_file, text_of
+from graphlemon.factory.backtest.changes import Changed, holding_tests, is_test_file
 from graphlemon.project.guard.file_roles import is_code
 from graphlemon.project.guard.settings import PIPELINES
 from graphlemon.text import listed
@@ -89,7 +89,7 @@ async def why_not_by_content(
     if links := listed([x.path for x in edits if trees.GITLINK in (x.old.mode, x.new.mode)]):
         return Reason("submodule or LFS", f"It changes the submodule {links}, which no side can.")
     for path in (file.path for file in files if file.is_test and file.test_lines):
-        if not is_code(path) and (await text_of(store, one.commit, path)).startswith(_LFS_POINTER):
+        if not is_code(path) and (await store.read_text(one.commit, path)).startswith(_LFS_POINTER):
             return Reason("submodule or LFS", f"Its tests need {path}, which is in Git LFS.")
     if reverted := _REVERT.search(one.message):
         return Reason("revert", f"It reverts {reverted[1]}, so its solution is in the history.")

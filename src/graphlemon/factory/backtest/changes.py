@@ -39,10 +39,6 @@ def inline_tests_apart(text: str, filler: str = "") -> tuple[str, str]:
     return code, "".join(line if number in numbers else filler for number, line in lines)
 
 
-async def text_of(store: Store, commit: str, path: str) -> str:
-    return (await store.read(commit, path) or b"").decode(errors="replace")
-
-
 async def counted_files(store: Store, old: str, new: str) -> list[Changed]:
     """A renamed file is there under both names, and only the lines that differ count."""
     query = ("diff-tree", "-r", "-M", "--numstat", "-z", old, new, "--")
@@ -57,7 +53,7 @@ async def counted_files(store: Store, old: str, new: str) -> list[Changed]:
         is_test = await _is_test(store, path, new, old)
         tests = lines * is_test
         if path.endswith(".rs") and not is_test:
-            texts = await text_of(store, old, before), await text_of(store, new, path)
+            texts = await store.read_text(old, before), await store.read_text(new, path)
             (code, inline), (new_code, new_inline) = map(inline_tests_apart, texts)
             if inline != new_inline:
                 tests = _differing(inline, new_inline)
@@ -89,7 +85,7 @@ async def _is_test(store: Store, path: str, *commits: str) -> bool:
     if not file_roles.is_namesake(path, ""):
         return is_test_file(path)
     return not file_roles.is_namesake(
-        path, "".join([await text_of(store, x, path) for x in commits])
+        path, "".join([await store.read_text(x, path) for x in commits])
     )
 
 

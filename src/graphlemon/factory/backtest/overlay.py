@@ -2,9 +2,10 @@
 
 import re
 from dataclasses import dataclass
+from functools import partial
 from pathlib import PurePosixPath
 
-from graphlemon.factory.backtest.changes import Changed, counted_files, inline_tests_apart, text_of
+from graphlemon.factory.backtest.changes import Changed, counted_files, inline_tests_apart
 from graphlemon.factory.scope import TaskScope
 from graphlemon.project.guard import build_files, settings
 from graphlemon.project.guard.command_inputs import inputs_of
@@ -58,9 +59,9 @@ class RealTests:
 
     async def _with_inline_tests(self, work: str, path: str) -> str:
         """Those of a file that the commit adds are left out: a side need not have that file."""
-        text = await text_of(self.scope.sealed, work, path)
+        text = await self.scope.sealed.read_text(work, path)
         is_old = await self.scope.sealed.read(self.scope.base, path) is not None
-        _, wanted = inline_tests_apart(await text_of(self.source, self.commit, path) * is_old)
+        _, wanted = inline_tests_apart(await self.source.read_text(self.commit, path) * is_old)
         code, own = inline_tests_apart(text)
         return text if own == wanted else f"{code}\n{wanted}"
 
@@ -72,7 +73,7 @@ class RealTests:
                 r"(akefile|\.mk|Cargo\.toml)$", name_of(one.path)
             )
             if is_build and not one.is_test:
-                named.update(re.findall(r"[\w-]+", await text_of(store, work, one.path)))
+                named.update(re.findall(r"[\w-]+", await store.read_text(work, one.path)))
         return {
             path
             for path in await store.added(self.scope.base, work)
@@ -83,10 +84,7 @@ class RealTests:
 async def with_old_settings(scope: TaskScope, work: str) -> str:
     """The work, less its changes to the files that say what the tests and checks do."""
     store, parent = scope.sealed, scope.base
-
-    async def read_parent(path: str) -> str:
-        return await text_of(store, parent, path)
-
+    read_parent = partial(store.read_text, parent)
     inputs = await inputs_of([scope.commands.test, *scope.checks], read_parent)
     changes, undone = await store.changes(parent, work), []
     added = [one.path for one in changes if one.status == "A"]
@@ -94,7 +92,7 @@ async def with_old_settings(scope: TaskScope, work: str) -> str:
         if settings.file_violation(path, "added" if path in added else "changed", inputs):
             undone.append(path)
         elif settings.is_read_by_key(path, inputs):
-            edit = Edit(path, await read_parent(path), await text_of(store, work, path))
+            edit = Edit(path, await read_parent(path), await store.read_text(work, path))
             undone += [path] * any(settings.key_violations(edit, inputs, added))
     if not undone:
         return work

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from graphlemon import paths
 from graphlemon.factory.backtest import proofs
 from graphlemon.factory.backtest.candidates import Reason
-from graphlemon.factory.backtest.changes import Changed, text_of
+from graphlemon.factory.backtest.changes import Changed
 from graphlemon.factory.backtest.overlay import RealTests
 from graphlemon.factory.backtest.verdicts import Findings, Standard, examined, patience
 from graphlemon.factory.command_results import SuiteRun
@@ -107,7 +107,7 @@ async def _why_out_of_reach(
     """No side could know which packages the real tests import."""
     missing = set(_MISSING.findall(" ".join([red.output, *red.messages.values()])))
     for path in (one.path for one in files if missing and is_dependency_file(one.path)):
-        old, new = [await text_of(tests.source, x, path) for x in (tests.scope.base, tests.commit)]
+        old, new = [await tests.source.read_text(x, path) for x in (tests.scope.base, tests.commit)]
         if added := listed(sorted(x for x in missing if _names(new, x) and not _names(old, x))):
             return Reason("new dependency", f"Its tests need {added}, which it adds to {path}.")
     return None

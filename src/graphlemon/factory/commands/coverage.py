@@ -59,7 +59,7 @@ async def delivered_tests(store: Store, commit: str, run: TestRun) -> dict[str, 
 
 
 async def _ids(store: Store, commit: str, path: str, run: TestRun) -> list[str]:
-    text = (await store.read(commit, path) or b"").decode(errors="replace")
+    text = await store.read_text(commit, path)
     return ids_in(path, text, run.tests or (), whole_groups=False) if text else []
 
 

@@ -25,7 +25,7 @@ async def held_back_tests(journal: Journal, repo: str) -> dict[str, str]:
                 # The names are known even if another machine of a fleet has the store.
                 texts = [found.get(path, ""), *benchmark.ids]
                 with suppress(GraphlemonError, OSError):
-                    texts.append((await sealed.read(commit, path) or b"").decode(errors="replace"))
+                    texts.append(await sealed.read_text(commit, path))
                 found[path] = "\n".join(texts)
     return found
 

@@ -66,7 +66,7 @@ class RelatedTests:
         return found
 
     async def _named_in(self, path: str) -> list[str]:
-        text = (await self._scope.sealed.read(self._commit, path) or b"").decode(errors="replace")
+        text = await self._scope.sealed.read_text(self._commit, path)
         return ids_in(path, text, self._passed, whole_groups=True)
 
     def commands(self, tests: list[str]) -> list[str]:

@@ -1,7 +1,6 @@
 """What a side's run freezes. The sides of a case differ only in who does the work."""
 
 from graphlemon.factory.backtest import plain_agent
-from graphlemon.factory.backtest.changes import text_of
 from graphlemon.factory.backtest.records import Case, Past, Side
 from graphlemon.factory.roles import writer_model
 from graphlemon.factory.task import Task
@@ -43,7 +42,7 @@ async def _library_at(mirror: Store, commit: str, library: Library) -> Library:
     """A skill may have been amended since, with what a later task had learnt."""
     files = {name: f"{REPOSITORY_FOLDER}/skills/{name}/SKILL.md" for name in library.skills}
     there = set(await mirror.files(commit))
-    own = {name: await text_of(mirror, commit, x) for name, x in files.items() if x in there}
+    own = {name: await mirror.read_text(commit, x) for name, x in files.items() if x in there}
     return library.with_own_skills(own)
 
 
