@@ -6,8 +6,8 @@ from harness import write_files
 NAMES = ["double", "triple", "quadruple", "quintuple", "sextuple", "septuple"]
 """Case N adds the function `NAMES[N - 1]`, which multiplies by N + 1."""
 DONE = {"answer": {"done": True, "summary": "All of it works."}}
-QUICK_TEST = "test -e shop/double.py || test ! -e tests/test_double.py"
-"""It proves the first case with no test runner, for tests that are not about judging."""
+QUICK_TEST = "sh -c 'for x in tests/*le.py; do test ! -e $x -o -e shop/${x#*_} || exit; done'"
+"""It proves each case with no test runner, for tests that are not about judging."""
 
 
 def source(number, *, right=True):

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 import shop
-from backtest.histories import backtest, commit, factory, history, plain, script
+from backtest.histories import QUICK_TEST, backtest, commit, factory, history, plain, script
 from graphlemon.journal import Journal
 from harness import contents
 from watching import until
@@ -58,7 +58,7 @@ def test_each_side_wins_a_case_and_nothing_of_the_user_s_is_touched(lemon):
 
 def test_it_keeps_to_its_budget_and_repeats_no_agent_after_a_kill(lemon):
     """The compared settings have another coder, and too small a budget to finish."""
-    history(lemon, 1)
+    history(lemon, 1, {"test": QUICK_TEST})
     (lemon.home / "config.toml").parent.mkdir(exist_ok=True)
     (lemon.home / "config.toml").write_text('max_tasks = 1\nmodels.coder = "claude-sonnet-4-5"\n')
     (cheap := lemon.root / "cheap.toml").write_text('budget = 0.5\nmodels.coder = "opus"\n')
@@ -118,7 +118,7 @@ def test_a_question_stops_a_side_and_a_mistyped_model_can_be_corrected(lemon):
 
 def test_a_useless_answer_is_a_loss_and_a_side_that_keeps_crashing_stops_the_spending(lemon):
     secret = "hunter2-of-the-tests"
-    history(lemon, 3, {"test": f"API_TOKEN={secret} {shop.TEST}"})
+    history(lemon, 3, {"test": f"API_TOKEN={secret} {QUICK_TEST}"})
     (lemon.home / "config.toml").parent.mkdir(exist_ok=True)
     (lemon.home / "config.toml").write_text('max_tasks = 1\nmodels.coder = "haiku"')
     runs = {"factory": {"*": [{"error": 400}]}, "plain": {"plain": [{"say": f"I saw {secret}"}]}}
