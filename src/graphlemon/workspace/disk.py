@@ -6,6 +6,7 @@ import os
 import stat
 import tempfile
 from collections.abc import AsyncIterator, Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path, PurePosixPath
 from typing import TypeVar
@@ -13,6 +14,7 @@ from typing import TypeVar
 from graphlemon.errors import Fault
 
 T = TypeVar("T")
+_DELETERS, _BATCH = 8, 32
 
 
 @contextmanager
@@ -108,14 +110,20 @@ def remove(path: Path) -> None:
     if not is_folder(path):
         path.unlink(missing_ok=True)
         return
-    folders = [str(path)]
-    for name, status in walk(path, lambda _: True):
-        if stat.S_ISDIR(status.st_mode):
-            folders.append(f"{path}/{name}")
-        else:
-            (path / name).unlink()
-    for folder in reversed(folders):
-        Path(folder).rmdir()
+    levels: dict[int, list[os.DirEntry[str]]] = {}
+    for prefix, _, found in listings(path, lambda _: True):
+        levels.setdefault(prefix.count("/"), []).extend(found)
+    # On some disks each deletion waits for the device, and an environment has thousands of files.
+    with ThreadPoolExecutor(_DELETERS) as pool:
+        for _, level in sorted(levels.items(), reverse=True):
+            batches = [level[at : at + _BATCH] for at in range(0, len(level), _BATCH)]
+            list((pool.map if len(batches) > 1 else map)(_delete, batches))
+    path.rmdir()
+
+
+def _delete(entries: list[os.DirEntry[str]]) -> None:
+    for one in entries:
+        (os.rmdir if one.is_dir(follow_symlinks=False) else os.unlink)(one.path)
 
 
 def walk(root: Path, enter: Callable[[str], bool]) -> Iterator[tuple[str, os.stat_result]]:
