@@ -139,7 +139,9 @@ def test_checks_may_stay_red_and_may_not_get_worse(lemon):
     ran = do(
         lemon,
         {
-            "coder@1/writer": codes(RIGHT + "# TODO: round it\n"),
+            "coder@1/writer": codes(
+                RIGHT + "# TODO: round it\n", expect=["lint_commands_failing_already"]
+            ),
             "coder@2/fixer": codes(expect=["is worse", "round it"]),
         },
         files={"shop/old.py": "# TODO: remove\n"},
