@@ -110,8 +110,8 @@ async def backtest(
 
 
 def _require_within(flag: str, value: int, least: int, most: int) -> None:
-    if not least <= value <= most:
-        raise BadInput(f"{flag} cannot be {value}. It must be from {least} to {most:,}.")
+    if value not in range(least, most + 1):
+        raise BadInput(f"{flag} cannot be {value!r}. It must be from {least} to {most:,}.")
 
 
 def _cost(
