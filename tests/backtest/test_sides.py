@@ -112,6 +112,7 @@ def test_sides_never_count_on_the_same_dollars(ceiling, spends, given, most_at_o
         ([], "tend = true", "changes none of your settings"),
     ],
 )
+@pytest.mark.usefixtures("sandbox")
 def test_what_cannot_be_a_fair_experiment_is_refused(lemon, options, compared, said):
     history(lemon)
     if compared:
