@@ -8,7 +8,7 @@ from pydantic import BaseModel, JsonValue
 from graphlemon.factory.concerns import Readiness
 from graphlemon.graph.models import Manifest
 from graphlemon.project.steps import Project
-from graphlemon.settings import Service
+from graphlemon.settings import Service, Settings
 
 SideName = Literal["factory", "plain", "compared"]
 Verdict = Literal["solved", "wording", "wrong"]
@@ -93,6 +93,10 @@ class Case(BaseModel, frozen=True, extra="forbid"):
     real: Change
     trial: str = ""
     """The path of the node that tried it. Its output names all the tests that must pass."""
+
+    def with_environment(self, settings: Settings) -> Settings:
+        """Those settings, with the services and variables that the case was tried with."""
+        return settings.model_copy(update={"services": self.services, "ci_env": self.ci_env})
 
 
 class PassedOver(BaseModel, frozen=True, extra="forbid"):

@@ -26,9 +26,9 @@ async def judge(scope: BacktestScope, case: Case, side: Spec, commit: str) -> Ju
     standard = Tried.model_validate(row.output).standard
     assert standard is not None
     # The backtest's settings and not the side's, which a compared file may have loosened.
-    found = {"services": case.services, "ci_env": case.ci_env}
+    settings = case.with_environment(scope.spec.settings)
     past = side.past.model_copy(update={"project": case.project})
-    spec = spec_for_commands(scope, scope.spec.settings.model_copy(update=found), side.source, past)
+    spec = spec_for_commands(scope, settings, side.source, past)
     store, hide = Store(scope.source.mirror), scope.run.journal.secrets.hide
     async with scope.in_past(spec) as place:
         await place.mirror.take(side.repository, commit, pin=place.pin(":judged"))

@@ -48,6 +48,6 @@ async def _library_at(mirror: Store, commit: str, library: Library) -> Library:
 
 def settings_of(scope: BacktestScope, case: Case, side: Side, budget: float) -> Settings:
     """One node may have all of a side's budget, since the plain agent is one node."""
-    shared = {"services": case.services, "ci_env": case.ci_env}
+    settings = case.with_environment(scope.spec.settings.overridden(side.changes))
     limits = {"budget": budget, "node_budget": side.budget}
-    return scope.spec.settings.overridden(side.changes).model_copy(update=shared | limits)
+    return settings.model_copy(update=limits)

@@ -75,18 +75,19 @@ def _account(run: RunRecord, ending: Ending, side: Side) -> dict[str, object]:
 async def _finish(scope: BacktestScope, run_id: str, case: Case, side: Side) -> Ending:
     """Raises unless the run has got as far as this side ever will."""
     journal = scope.journal
-    if (is_new := not journal.has(run_id)) or not _is_final(scope, run_id, side):
-        async with scope.turns, scope.budget.held(run_id, side.budget) as budget:
-            if is_new:
-                _require_working_sides(scope)
-            if budget - scope.budget.spent_by(run_id) < SMALLEST_SHARE and budget < side.budget:
-                raise _out_of_budget(scope)
-            await _make_a_pass(scope, run_id, case, side, budget)
-    run = journal.run(run_id)
-    ending = ending_of(run, journal.events(run_id))
+    is_new = not journal.has(run_id)
+    if not is_new and _is_final(scope, run_id, side, ending := _ending(scope, run_id)):
+        return ending
+    async with scope.turns, scope.budget.held(run_id, side.budget) as budget:
+        if is_new:
+            _require_working_sides(scope)
+        if budget - scope.budget.spent_by(run_id) < SMALLEST_SHARE and budget < side.budget:
+            raise _out_of_budget(scope)
+        await _make_a_pass(scope, run_id, case, side, budget)
+    run, ending = journal.run(run_id), _ending(scope, run_id)
     if is_new:  # Or two cases that always crash would keep every resume from the rest.
         scope.crashes[side.name] = scope.crashes[side.name] + 1 if ending == "crashed" else 0
-    if _is_final(scope, run_id, side):
+    if _is_final(scope, run_id, side, ending):
         return ending
     if ending == "spent":
         raise _out_of_budget(scope)
@@ -108,12 +109,14 @@ def _require_working_sides(scope: BacktestScope) -> None:
             raise Waiting(waits=[Failure(scope.path, why)])
 
 
-def _is_final(scope: BacktestScope, run_id: str, side: Side) -> bool:
+def _ending(scope: BacktestScope, run_id: str) -> Ending:
+    return ending_of(scope.journal.run(run_id), scope.journal.events(run_id))
+
+
+def _is_final(scope: BacktestScope, run_id: str, side: Side, ending: Ending) -> bool:
     """A side that got less than its whole budget has not lost by spending that."""
-    journal = scope.journal
-    ending = ending_of(journal.run(run_id), journal.events(run_id))
     if ending == "spent":
-        return bool(journal.spec(run_id)["settings"]["budget"] >= side.budget)
+        return bool(scope.journal.spec(run_id)["settings"]["budget"] >= side.budget)
     return ending in ("done", "asks", "failed")
 
 
