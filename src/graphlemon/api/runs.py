@@ -37,7 +37,6 @@ from graphlemon.runs.launching import go_on
 from graphlemon.runs.preparation import script_of
 from graphlemon.runs.spec import Spec
 from graphlemon.settings import home_folder
-from graphlemon.status.backtests.account import judged_sides
 from graphlemon.status.looks import look_at, look_now
 from graphlemon.status.run_secrets import secrets_of
 from graphlemon.status.views import RunView, view_run
@@ -105,6 +104,9 @@ async def cancel(id: str) -> RunView:
         await _cancel(journal, id)
         parts = journal.backlogs.tasks(id, Status.QUEUED, *UNFINISHED)
         if sides := journal.backtests.sides(id):
+            # Every command that drives a run imports this module, and few need the table.
+            from graphlemon.status.backtests.account import judged_sides
+
             judged = judged_sides(journal.run(id))
             parts += [one for one in sides if one not in judged]
         # The last in the queue go first, or the service would start them in the freed slots.
