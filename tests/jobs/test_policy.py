@@ -66,11 +66,11 @@ def test_no_file_or_variable_that_is_not_the_jobs_can_be_read(machine):
 
 
 def test_other_processes_and_their_environments_are_out_of_sight(machine):
-    with subprocess.Popen(["sleep", "60.4711"]) as other:
+    with subprocess.Popen(["sleep", "60.4710"]) as other:
         try:
             look = (
                 "test -r /proc/1/cmdline && echo looked; "
-                "grep -ls -e '60[.]4711' -e 'made[-]up-model' /proc/*/cmdline /proc/*/environ"
+                "grep -ls -e '60[.]4710' -e 'made[-]up-model' /proc/*/cmdline /proc/*/environ"
             )
             assert machine.in_both(look) == ("looked", "looked")
         finally:
